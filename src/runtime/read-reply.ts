@@ -30,7 +30,7 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
   return reply;
 }
 
-/** Listeners see these very objects, and what a person approved must be what runs. */
+/** Models and guards see these very objects, and what a person approved must be what runs. */
 function frozen<Value>(value: Value): Value {
   if (typeof value === 'object' && value !== null) for (const item of Object.values(Object.freeze(value))) frozen(item);
   return value;

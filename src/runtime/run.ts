@@ -93,12 +93,12 @@ export function stamp(state: State, bodies: readonly EventBody[], at: number): R
   return events;
 }
 
-/** A listener that throws or rejects cannot break the run. */
+/** Each listener gets its own copy of an event, so it cannot change the run. Nor can it break the run by throwing. */
 function announce(listener: (event: RunEvent) => unknown, events: readonly RunEvent[]): void {
   const warn = (error: unknown): void => process.emitWarning(`onEvent threw: ${messageOf(error)}`, 'HaltwiseWarning');
   for (const event of events) {
     try {
-      const result = listener(event);
+      const result = listener(structuredClone(event));
       if (result instanceof Promise) result.catch(warn);
     } catch (error) {
       warn(error);
