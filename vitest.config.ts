@@ -7,7 +7,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^haltwise$/, replacement: `${src}/index.ts` },
-      { find: /^haltwise\/(sqlite|postgres)$/, replacement: `${src}/stores/$1/index.ts` },
+      { find: /^haltwise\/sqlite$/, replacement: `${src}/stores/sqlite/index.ts` },
       { find: /^haltwise\/(ai-sdk|langchain)$/, replacement: `${src}/adapters/$1.ts` },
       { find: /^haltwise\/(.+)$/, replacement: `${src}/$1/index.ts` },
     ],

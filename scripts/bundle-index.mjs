@@ -5,7 +5,7 @@ import { build } from 'esbuild';
 
 const src = fileURLToPath(new URL('../src', import.meta.url));
 /** They hold classes, which must be the same ones in every subpath. */
-const SHARED = ['./core/errors.js', './core/model.js', './core/tool.js'];
+const SHARED = ['./core/base/errors.js', './core/contracts/model.js', './core/contracts/tool.js'];
 
 /** Leaves those, and whatever is loaded lazily, to the files that the compiler wrote. */
 function keepApart({ path, resolveDir, kind }) {

@@ -9,11 +9,11 @@ export type {
   RunOptions,
   RunStream,
 } from './agent/types.js';
-export { type ErrorCode, HaltwiseError } from './core/errors.js';
-export type { Delta, EventOf, RunEvent, StreamItem } from './core/events.js';
-export type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from './core/guard.js';
-export type { Json, JsonObject } from './core/json.js';
-export type { Duration, LimitOptions, Limits } from './core/limits.js';
+export { type ErrorCode, HaltwiseError } from './core/base/errors.js';
+export type { Json, JsonObject } from './core/base/json.js';
+export type { Delta, EventOf, RunEvent, StreamItem } from './core/contracts/events.js';
+export type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from './core/contracts/guard.js';
+export type { Duration, LimitOptions, Limits } from './core/contracts/limits.js';
 export {
   type Message,
   type Model,
@@ -25,7 +25,7 @@ export {
   type Price,
   type Prompt,
   type ToolSpec,
-} from './core/model.js';
+} from './core/contracts/model.js';
 export type {
   Evidence,
   Goal,
@@ -37,8 +37,8 @@ export type {
   ReasonCode,
   RunStatus,
   Usage,
-} from './core/outcome.js';
-export type { Lease, RunFilter, RunPage, RunQuery, RunSummary, Store } from './core/store.js';
+} from './core/contracts/outcome.js';
+export type { Lease, RunFilter, RunPage, RunQuery, RunSummary, Store } from './core/contracts/store.js';
 export {
   type Approval,
   type CallInfo,
@@ -50,10 +50,10 @@ export {
   type ToolCallInfo,
   ToolError,
   tool,
-} from './core/tool.js';
+} from './core/contracts/tool.js';
 export type { GuardOption } from './guards/watch.js';
 export type { Endpoint, ModelOption } from './models/resolve.js';
 export { textProtocol } from './models/text-protocol.js';
-export type { Check, CheckInfo, CheckResult } from './runtime/checks.js';
+export type { Check, CheckInfo, CheckResult } from './runtime/completion/checks.js';
 export { memoryStore } from './stores/memory.js';
 export { exportRuns, importRuns } from './stores/transfer.js';

@@ -8,7 +8,7 @@ const LAYERS = [
   ['runtime'],
   ['models', 'stores', 'tools', 'telemetry'],
   ['agent'],
-  ['index.ts', 'testing', 'mcp', 'adapters', 'audit', 'server', 'worker', 'dashboard'],
+  ['index.ts', 'testing', 'mcp', 'adapters', 'audit', 'server', 'worker', 'postgres', 'dashboard'],
   ['cli'],
 ];
 const layerOf = (file) =>
@@ -24,12 +24,26 @@ const imports = readdirSync('src', { recursive: true })
     return [...found].map(([, type, fixed, lazy]) => ({ file, from: fixed ?? lazy, type: Boolean(type) }));
   });
 
+const inner = imports.filter(({ from }) => from.startsWith('.'));
+
 test('imports point inward', () => {
   expect(imports.filter(({ file }) => layerOf(file) < 0)).toEqual([]);
-  // A subpath's index only gathers what that subpath exports.
-  const inner = imports.filter(({ file, from }) => from.startsWith('.') && !file.endsWith(`${sep}index.ts`));
   expect(inner.length).toBeGreaterThan(100);
   expect(inner.filter(({ file, from }) => layerOf(join(dirname(file), from)) > layerOf(file))).toEqual([]);
+});
+
+test.each(['src', 'src/core', 'src/runtime'])('the folders of %s form no cycle', (root) => {
+  const partOf = (file) => relative(root, file).split(sep)[0].replace(/\.js$/, '.ts');
+  let edges = inner
+    .map(({ file, from }) => [partOf(file), partOf(join(dirname(file), from))])
+    .filter(([user, used]) => user !== used && user !== '..' && used !== '..');
+  expect(edges.length).toBeGreaterThan(5);
+  // Imports of a folder that imports nothing are taken away until only cycles remain.
+  for (let count = 0; count !== edges.length; ) {
+    count = edges.length;
+    edges = edges.filter(([, used]) => edges.some(([user]) => user === used));
+  }
+  expect([...new Set(edges.map((edge) => edge.join(' -> ')))]).toEqual([]);
 });
 
 test('the core loads no package and no Node module', () => {

@@ -2,8 +2,8 @@
 // Usage: npx tsx bench/context/index.ts FOLDER [WINDOW] [RUNS]
 import { countTokens } from 'gpt-tokenizer';
 import { createAgent, type Message, type Model, ModelError, type Tool } from 'haltwise';
-import { isObject } from '../../src/core/json.js';
-import { messageText } from '../../src/core/transcript.js';
+import { isObject } from '../../src/core/base/json.js';
+import { messageText } from '../../src/core/log/transcript.js';
 import { loadRuns, type Run } from '../guards/runs.js';
 
 /** What a cached input token costs, against a fresh one. */

@@ -1,4 +1,4 @@
-import { canonical } from '../../src/core/json.js';
+import { canonical } from '../../src/core/base/json.js';
 import type { Turn } from './runs.js';
 import type { Rule } from './score.js';
 

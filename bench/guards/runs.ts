@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import type { TraceCall, TraceResult } from '../../src/core/guard.js';
-import type { Json } from '../../src/core/json.js';
+import type { Json } from '../../src/core/base/json.js';
+import type { TraceCall, TraceResult } from '../../src/core/contracts/guard.js';
 
 export interface Turn {
   call: TraceCall;

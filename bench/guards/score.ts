@@ -1,4 +1,4 @@
-import type { Guard, GuardRun } from '../../src/core/guard.js';
+import type { Guard, GuardRun } from '../../src/core/contracts/guard.js';
 import { startWatch } from '../../src/guards/watch.js';
 import type { Run } from './runs.js';
 

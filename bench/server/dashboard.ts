@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { serve } from 'haltwise/server';
 import { sqliteStore } from 'haltwise/sqlite';
-import { summaryOf } from '../../src/core/summary.js';
+import { summaryOf } from '../../src/core/log/summary.js';
 import { launch } from '../../test/browser/chromium.js';
 import { reader } from './long-run.js';
 

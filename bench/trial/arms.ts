@@ -1,8 +1,8 @@
 // The two agents. They get the same model, task, instructions, tools and step cap, and nobody to ask.
 import { type FlexibleSchema, jsonSchema, stepCountIs, ToolLoopAgent, tool } from 'ai';
 import { createAgent, type Model, type RunEvent, type Tool } from 'haltwise';
-import { messageOf } from '../../src/core/errors.js';
-import { failureOf } from '../../src/runtime/tool-result.js';
+import { messageOf } from '../../src/core/base/errors.js';
+import { failureOf } from '../../src/runtime/calls/tool-result.js';
 import { bridge } from './bridge.js';
 import { afterWarnings, type Reaction } from './warnings.js';
 import type { World } from './worlds.js';

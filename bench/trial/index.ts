@@ -1,7 +1,7 @@
 // A real model on tasks that a program can check, under Haltwise and under the AI SDK's agent.
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { messageOf } from '../../src/core/errors.js';
+import { messageOf } from '../../src/core/base/errors.js';
 import { resolveModel } from '../../src/models/resolve.js';
 import { STEPS } from './arms.js';
 import { judge } from './judge.js';

@@ -1,7 +1,7 @@
 // One task under one arm. Tokens and the transcript are taken at the model, so both arms are measured alike.
 import { type Message, type Model, ModelError } from 'haltwise';
-import { messageOf } from '../../src/core/errors.js';
-import { textOf } from '../../src/core/text.js';
+import { messageOf } from '../../src/core/base/errors.js';
+import { textOf } from '../../src/core/contracts/parts.js';
 import { ARMS, type ArmName, type Ending } from './arms.js';
 import type { Task } from './tasks.js';
 import { openWorld } from './worlds.js';

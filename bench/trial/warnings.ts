@@ -1,5 +1,5 @@
 import type { RunEvent } from 'haltwise';
-import { signature } from '../../src/core/json.js';
+import { signature } from '../../src/core/base/json.js';
 
 /** What the model did in its next reply. `moved on` is a call that it had not made before, and that succeeded. */
 export type Reaction = 'moved on' | 'concluded' | 'stayed stuck';

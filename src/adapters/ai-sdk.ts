@@ -1,6 +1,6 @@
 import type { ModelMessage, PrepareStepFunction, StepResult, StopCondition, ToolExecutionOptions, ToolSet } from 'ai';
-import { HaltwiseError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
 import { type Notice, textOf } from '../guards/monitor.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from '../guards/monitor-options.js';
 import { type Follower, follow, type Step } from './follower.js';

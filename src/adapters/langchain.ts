@@ -1,10 +1,10 @@
 import type { AgentMiddleware, AIMessage, BaseMessage, ToolMessage } from 'langchain';
-import { HaltwiseError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
 import { type Notice, textOf } from '../guards/monitor.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from '../guards/monitor-options.js';
 import { accountOf } from '../guards/wording.js';
-import { importOptional } from '../runtime/optional.js';
+import { importOptional } from '../runtime/run/optional.js';
 import { type Follower, follow, type Step } from './follower.js';
 
 export type { Notice } from '../guards/monitor.js';

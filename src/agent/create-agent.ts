@@ -1,10 +1,10 @@
-import type { Json, JsonObject } from '../core/json.js';
-import { DEFAULT_LIMITS, resolveLimits } from '../core/limits.js';
-import type { Outcome } from '../core/outcome.js';
-import { outcomeOf } from '../core/report.js';
-import type { Store } from '../core/store.js';
+import type { Json, JsonObject } from '../core/base/json.js';
+import { DEFAULT_LIMITS, resolveLimits } from '../core/contracts/limits.js';
+import type { Outcome } from '../core/contracts/outcome.js';
+import type { Store } from '../core/contracts/store.js';
+import { outcomeOf } from '../core/outcome/report.js';
 import { resolveGuards } from '../guards/watch.js';
-import type { Setup } from '../runtime/setup.js';
+import type { Setup } from '../runtime/run/setup.js';
 import { memoryStore } from '../stores/memory.js';
 import { checkAgentOptions } from './options.js';
 import { prepare } from './prepare.js';

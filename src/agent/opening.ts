@@ -1,16 +1,19 @@
 // The events with which a request enters a run's log, before the loop takes over.
-import { findLast } from '../core/chain.js';
-import { hasExpired, nextCall } from '../core/decide.js';
-import { messageOf } from '../core/errors.js';
-import { type EventBody, FORMAT, type GoalRecord, type RunConfig } from '../core/events.js';
-import { isProven, MOST_GOALS, openGoal } from '../core/goals.js';
-import { canonical, type Json, toJson } from '../core/json.js';
-import { type Limits, resolveLimits } from '../core/limits.js';
-import { abandonCalls } from '../core/results.js';
-import type { State } from '../core/state.js';
-import { parts, textOf } from '../core/text.js';
-import * as words from '../core/words.js';
-import { redacted, type Setup } from '../runtime/setup.js';
+
+import { findLast } from '../core/base/chain.js';
+import { messageOf } from '../core/base/errors.js';
+import { canonical, type Json, toJson } from '../core/base/json.js';
+import { abandonCalls } from '../core/calls/results.js';
+import { MOST_GOALS } from '../core/completion/goals.js';
+import { type EventBody, FORMAT, type GoalRecord, type RunConfig } from '../core/contracts/events.js';
+import { type Limits, resolveLimits } from '../core/contracts/limits.js';
+import { parts, textOf } from '../core/contracts/parts.js';
+import { isProven, openGoal } from '../core/log/goal-records.js';
+import type { State } from '../core/log/state.js';
+import { hasExpired, nextCall } from '../core/log/state.js';
+import { FAILURES } from '../core/wording/results.js';
+import * as toModel from '../core/wording/to-model.js';
+import { redacted, type Setup } from '../runtime/run/setup.js';
 import { misuse } from './options.js';
 import { inputEvents } from './replies.js';
 import type { GoalOption, ResumeOptions, RunOptions } from './types.js';
@@ -64,11 +67,11 @@ export async function resumeEvents(
   const events: EventBody[] = [{ type: next, ...(fresh && { fresh }) }, ...changes(state.config, config), ...inputs];
   if (message) {
     events.push(
-      ...abandonCalls(state, words.FAILURES.cancelled()),
+      ...abandonCalls(state, FAILURES.cancelled()),
       ...turnEvents(setup, config, message, options.goals, options.messageId),
     );
   } else if (fresh && (state.allowance.wrapUp || (state.open.length === 0 && !state.step?.answering))) {
-    events.push(...abandonCalls(state, words.FAILURES.ending()));
+    events.push(...abandonCalls(state, FAILURES.ending()));
     const blocked = state.turn.goals.filter((goal) => goal.state === 'blocked');
     const reopened = blocked.map(({ note: _note, ...goal }): GoalRecord => ({ ...goal, state: 'open' }));
     if (reopened.length > 0) events.push({ type: 'goals_changed', goals: reopened });
@@ -76,7 +79,7 @@ export async function resumeEvents(
     events.push({
       type: 'notice',
       kind: 'go_on',
-      text: words.goOn(goals.every(isProven) ? goals : goals.filter((goal) => !isProven(goal))),
+      text: toModel.goOn(goals.every(isProven) ? goals : goals.filter((goal) => !isProven(goal))),
     });
   }
   return events;
@@ -117,9 +120,9 @@ function turnEvents(
     goals: goals.length > 0 ? goals : [{ ...openGoal(1, task), bare: true }],
     messageId,
   };
-  if (goals.length > 0) return [turn, { type: 'notice', kind: 'goals', text: words.goalsListed(goals, hasTools) }];
+  if (goals.length > 0) return [turn, { type: 'notice', kind: 'goals', text: toModel.goalsListed(goals, hasTools) }];
   return hasTools && config.planning === 'upfront'
-    ? [turn, { type: 'notice', kind: 'plan', text: words.PLAN_FIRST }]
+    ? [turn, { type: 'notice', kind: 'plan', text: toModel.PLAN_FIRST }]
     : [turn];
 }
 

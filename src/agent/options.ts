@@ -1,8 +1,8 @@
-import { isControlTool } from '../core/control-tools.js';
-import { HaltwiseError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import { parseDuration } from '../core/limits.js';
-import type { Tool } from '../core/tool.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
+import { isControlTool } from '../core/contracts/control-names.js';
+import { parseDuration } from '../core/contracts/limits.js';
+import type { Tool } from '../core/contracts/tool.js';
 
 /** A test of an option's value, and what to call the values that pass it. */
 type Rule = [test: (value: unknown) => boolean, expected: string];

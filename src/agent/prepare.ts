@@ -1,12 +1,13 @@
-import { controlTools } from '../core/control-tools.js';
-import type { Locale, RunConfig } from '../core/events.js';
-import type { Json } from '../core/json.js';
-import type { Tool } from '../core/tool.js';
-import * as words from '../core/words.js';
+import type { Json } from '../core/base/json.js';
+import type { Locale } from '../core/base/locale.js';
+import { controlTools } from '../core/calls/control-tools.js';
+import type { RunConfig } from '../core/contracts/events.js';
+import type { Tool } from '../core/contracts/tool.js';
+import * as toModel from '../core/wording/to-model.js';
 import { resolveGuards } from '../guards/watch.js';
 import { type ModelOption, resolveModel } from '../models/resolve.js';
-import { prepareSchema } from '../runtime/schema.js';
-import type { ReadyTool, Setup } from '../runtime/setup.js';
+import { prepareSchema } from '../runtime/run/schema.js';
+import type { ReadyTool, Setup } from '../runtime/run/setup.js';
 import { durationsOf, misuse } from './options.js';
 import type { AgentOptions } from './types.js';
 
@@ -46,7 +47,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     if (typeof own !== 'string') throw misuse('The instructions function must return a string.');
     return {
       ...config,
-      instructions: words.instructions(own, { tools: tools.size > 0, planning, askUser, output: output?.json }),
+      instructions: toModel.instructions(own, { tools: tools.size > 0, planning, askUser, output: output?.json }),
     };
   };
   const fixed = typeof instructions === 'string' ? configWith(instructions) : undefined;

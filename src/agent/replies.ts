@@ -1,8 +1,8 @@
-import { findLast } from '../core/chain.js';
-import { HaltwiseError } from '../core/errors.js';
-import type { EventBody } from '../core/events.js';
-import { pendingOf, type State } from '../core/state.js';
-import { redacted, type Setup } from '../runtime/setup.js';
+import { findLast } from '../core/base/chain.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import type { EventBody } from '../core/contracts/events.js';
+import { pendingOf, type State } from '../core/log/state.js';
+import { redacted, type Setup } from '../runtime/run/setup.js';
 import type { Reply, ResumeOptions } from './types.js';
 
 /** A request's replies as events. One that was already given is passed over, and one that fits nothing throws. */

@@ -1,5 +1,5 @@
-import type { StreamItem } from '../core/events.js';
-import type { Outcome } from '../core/outcome.js';
+import type { StreamItem } from '../core/contracts/events.js';
+import type { Outcome } from '../core/contracts/outcome.js';
 import type { RunStream } from './types.js';
 
 /** Starts `work` at once, and holds what it pushes until that is read. */

@@ -1,13 +1,14 @@
-import type { Locale, Planning, RunEvent, StreamItem } from '../core/events.js';
-import type { JsonObject } from '../core/json.js';
-import type { LimitOptions, Limits } from '../core/limits.js';
-import type { ModelSettings, Part, Price } from '../core/model.js';
-import type { Outcome } from '../core/outcome.js';
-import type { Store } from '../core/store.js';
-import type { Schema, Tool } from '../core/tool.js';
+import type { JsonObject } from '../core/base/json.js';
+import type { Locale } from '../core/base/locale.js';
+import type { Planning, RunEvent, StreamItem } from '../core/contracts/events.js';
+import type { LimitOptions, Limits } from '../core/contracts/limits.js';
+import type { ModelSettings, Part, Price } from '../core/contracts/model.js';
+import type { Outcome } from '../core/contracts/outcome.js';
+import type { Store } from '../core/contracts/store.js';
+import type { Schema, Tool } from '../core/contracts/tool.js';
 import type { GuardOption } from '../guards/watch.js';
 import type { ModelOption } from '../models/resolve.js';
-import type { Check } from '../runtime/checks.js';
+import type { Check } from '../runtime/completion/checks.js';
 
 export interface AgentOptions<Output = unknown, Context = JsonObject> {
   /** A run can be resumed only by an agent of the same name. Default `'agent'`. */

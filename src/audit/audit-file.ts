@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import type { Guard } from '../core/guard.js';
+import type { Guard } from '../core/contracts/guard.js';
 import { startFinder } from './finder.js';
 import type { Host } from './formats/format.js';
 import { looksLikeReact, startReact } from './formats/react.js';

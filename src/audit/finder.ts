@@ -1,4 +1,4 @@
-import { isObject } from '../core/json.js';
+import { isObject } from '../core/base/json.js';
 import type { Format, Host, Reader } from './formats/format.js';
 import { formatOf } from './formats/index.js';
 import { fieldsOf, nameOf, unpack } from './formats/values.js';

@@ -1,4 +1,4 @@
-import type { Finding, Guard, TraceCall, TraceNote, TraceResult } from '../core/guard.js';
+import type { Finding, Guard, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
 import { startWatch } from '../guards/watch.js';
 import type { Verdict } from './types.js';
 

@@ -1,5 +1,5 @@
-import type { Guard, TraceNote } from '../core/guard.js';
-import { estimateTokens } from '../core/tokens.js';
+import { estimateTokens } from '../core/base/tokens.js';
+import type { Guard, TraceNote } from '../core/contracts/guard.js';
 import { startJudge } from './judge.js';
 import type { Entry, RecordedCall, Reply, Result, Verdict } from './types.js';
 

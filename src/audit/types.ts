@@ -1,5 +1,5 @@
-import type { Finding } from '../core/guard.js';
-import type { Json } from '../core/json.js';
+import type { Json } from '../core/base/json.js';
+import type { Finding } from '../core/contracts/guard.js';
 
 export type FormatName =
   | 'haltwise'

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { Agent } from '../agent/types.js';
-import { codeOf, messageOf } from '../core/errors.js';
+import { codeOf, messageOf } from '../core/base/errors.js';
 import { exitCodeOf, usage } from './failure.js';
 import { fromOrigin } from './flags.js';
 

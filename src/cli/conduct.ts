@@ -1,7 +1,7 @@
 // What `run` and `resume` share: the terminal, the signals, the turns of a conversation and the ending.
 import type { Agent } from '../agent/types.js';
-import { fold } from '../core/apply.js';
-import type { Outcome, RunStatus } from '../core/outcome.js';
+import type { Outcome, RunStatus } from '../core/contracts/outcome.js';
+import { fold } from '../core/log/apply.js';
 import { type Assembly, goalsOf } from './assemble.js';
 import type { DriveFlags } from './flags.js';
 import { nextStepLines } from './next-steps.js';

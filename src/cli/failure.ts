@@ -1,4 +1,4 @@
-import { codeOf, HaltwiseError, messageOf } from '../core/errors.js';
+import { codeOf, HaltwiseError, messageOf } from '../core/base/errors.js';
 import { safe } from './view/safe.js';
 
 /** Bad usage or input. The message names the cause and the fix. */

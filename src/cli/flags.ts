@@ -1,10 +1,10 @@
 // The flags as typed, and their readings. Each complaint names the flag.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { JsonObject } from '../core/json.js';
-import { type LimitOptions, parseDuration } from '../core/limits.js';
-import type { Price } from '../core/model.js';
-import type { RunQuery } from '../core/store.js';
+import type { JsonObject } from '../core/base/json.js';
+import { type LimitOptions, parseDuration } from '../core/contracts/limits.js';
+import type { Price } from '../core/contracts/model.js';
+import type { RunQuery } from '../core/contracts/store.js';
 import { usage } from './failure.js';
 
 export interface PlaceFlags {

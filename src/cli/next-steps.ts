@@ -1,7 +1,7 @@
 // How to go on with a run, as commands that work as printed.
 import { isAbsolute } from 'node:path';
-import type { Limits } from '../core/limits.js';
-import type { Outcome } from '../core/outcome.js';
+import type { Limits } from '../core/contracts/limits.js';
+import type { Outcome } from '../core/contracts/outcome.js';
 import type { DriveFlags } from './flags.js';
 import { nearby, programWords, quote, withoutSecrets } from './shell.js';
 import type { Look } from './view/look.js';

@@ -3,7 +3,7 @@ import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reply } from '../agent/types.js';
-import type { Pending } from '../core/outcome.js';
+import type { Pending } from '../core/contracts/outcome.js';
 import type { Output } from './output.js';
 import { joined, type Look } from './view/look.js';
 import { requestLines } from './view/request.js';

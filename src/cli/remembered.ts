@@ -4,7 +4,7 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Store } from '../core/store.js';
+import type { Store } from '../core/contracts/store.js';
 import { type AgentFlags, fromOrigin } from './flags.js';
 import { anchored } from './model.js';
 import { withoutSecrets } from './shell.js';

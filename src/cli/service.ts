@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { checkSetup } from '../agent/check-setup.js';
 import type { Agent } from '../agent/types.js';
-import type { Store } from '../core/store.js';
+import type { Store } from '../core/contracts/store.js';
 import type { ModelFlags } from './flags.js';
 import { modelOptions } from './model.js';
 import { catchInterrupts } from './signals.js';

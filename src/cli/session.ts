@@ -1,10 +1,9 @@
 // Drives a run before the user's eyes: shows its steps, and puts its requests to the person, if one is there.
 import type { Agent, DriveOptions, Reply, RunStream } from '../agent/types.js';
-import { fold } from '../core/apply.js';
-import { nextCall } from '../core/decide.js';
-import type { RunEvent } from '../core/events.js';
-import type { Outcome } from '../core/outcome.js';
-import { INITIAL, type State } from '../core/state.js';
+import type { RunEvent } from '../core/contracts/events.js';
+import type { Outcome } from '../core/contracts/outcome.js';
+import { fold } from '../core/log/apply.js';
+import { INITIAL, nextCall, type State } from '../core/log/state.js';
 import type { Person } from './person.js';
 import { titleLine } from './view/account.js';
 import type { Look } from './view/look.js';

@@ -2,8 +2,8 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Agent } from '../agent/types.js';
-import { HaltwiseError, messageOf } from '../core/errors.js';
-import type { Store } from '../core/store.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import type { Store } from '../core/contracts/store.js';
 import { memoryStore } from '../stores/memory.js';
 import { openStore, pathIn } from '../stores/open.js';
 import { loadAgent } from './agent-file.js';

@@ -1,8 +1,8 @@
-import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './budget.js';
-import { needsCompaction } from './compaction.js';
-import type { Cause, EventBody } from './events.js';
-import { type OpenCall, type State, withdrawnTools } from './state.js';
-import * as words from './words.js';
+import { needsCompaction } from './context/compaction.js';
+import type { Cause, EventBody } from './contracts/events.js';
+import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/budget.js';
+import { isWaiting, nextCall, type State, withdrawnTools } from './log/state.js';
+import * as toModel from './wording/to-model.js';
 
 export type Action =
   | { type: 'run_calls' }
@@ -45,33 +45,20 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   return needsCompaction(state) ? { type: 'compact' } : { type: 'ask_model' };
 }
 
-/** The call whose turn it is. `finish` comes last, wherever it stood in the reply. */
-export function nextCall(state: State): OpenCall | undefined {
-  return state.open.find((open) => open.call.tool !== 'finish');
-}
-
-export function isWaiting(open: OpenCall, now: number): boolean {
-  return open.request !== undefined && !open.input && !hasExpired(open, now);
-}
-
-export function hasExpired({ request }: OpenCall, now: number): boolean {
-  return request?.kind === 'approval' && request.expiresAt !== undefined && now >= request.expiresAt;
-}
-
 function dueNotice(state: State, used: Used): EventBody | undefined {
   const { stop, warnings, announced, toldLow } = state.allowance;
   const cause = stop ?? nearlyExhausted(state, used);
-  if (cause) return { type: 'notice', kind: 'wrap_up', text: words.wrapUp(state, cause), cause };
+  if (cause) return { type: 'notice', kind: 'wrap_up', text: toModel.wrapUp(state, cause), cause };
   const tools = withdrawnTools(state).filter((tool) => !announced.includes(tool));
   if (tools.length > 0) {
     return {
       type: 'notice',
       kind: 'withdrawn',
-      text: words.withdrawn(state, tools),
+      text: toModel.withdrawn(state, tools),
       cause: { code: 'failures', tools },
     };
   }
-  if (warnings.length > 0) return { type: 'notice', kind: 'warning', text: words.warning(state, warnings, used) };
-  if (!toldLow && runsLow(state, used)) return { type: 'notice', kind: 'budget', text: words.budgetLow(state, used) };
+  if (warnings.length > 0) return { type: 'notice', kind: 'warning', text: toModel.warning(state, warnings, used) };
+  if (!toldLow && runsLow(state, used)) return { type: 'notice', kind: 'budget', text: toModel.budgetLow(state, used) };
   return undefined;
 }

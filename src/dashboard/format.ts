@@ -1,4 +1,4 @@
-import { spell } from '../core/text.js';
+import { spell } from '../core/base/text.js';
 import { t } from './text/index.js';
 
 export const whole = (value: number): string => Math.round(value).toLocaleString('en');

@@ -1,5 +1,5 @@
-import type { TraceCall } from '../core/guard.js';
-import { isObject, type Json } from '../core/json.js';
+import { isObject, type Json } from '../core/base/json.js';
+import type { TraceCall } from '../core/contracts/guard.js';
 import { MAX_DEPTH } from './digest.js';
 import { hashText, join } from './scan.js';
 

@@ -1,4 +1,4 @@
-import type { TraceCall, TraceResult } from '../core/guard.js';
+import type { TraceCall, TraceResult } from '../core/contracts/guard.js';
 import type { Value } from './arguments.js';
 import { scan } from './scan.js';
 

@@ -1,5 +1,5 @@
-import type { TraceCall, TraceResult } from '../core/guard.js';
-import type { Json } from '../core/json.js';
+import type { Json } from '../core/base/json.js';
+import type { TraceCall, TraceResult } from '../core/contracts/guard.js';
 import { hashText, join, type Scan, scan } from './scan.js';
 
 export const MAX_DEPTH = 64;
@@ -24,7 +24,7 @@ let lastCall: { tool: string; call: TraceCall; args: Json; key: number } | undef
 let lastResult: { text: string; failed: boolean; digest: number; words: number } | undefined;
 
 /** Equal for calls of the same tool with the same arguments. */
-export function keyOf(call: TraceCall): number {
+export function callDigest(call: TraceCall): number {
   const { tool, args } = call;
   if (lastCall?.call !== call || lastCall.args !== args || lastCall.tool !== tool) {
     lastCall = { tool, call, args, key: join(hashText(tool), hashJson(args)) };

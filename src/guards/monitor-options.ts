@@ -1,8 +1,8 @@
-import { HaltwiseError } from '../core/errors.js';
-import type { Guard } from '../core/guard.js';
-import { isObject } from '../core/json.js';
-import { type Duration, parseDuration } from '../core/limits.js';
-import type { Effect } from '../core/tool.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
+import type { Guard } from '../core/contracts/guard.js';
+import { type Duration, parseDuration } from '../core/contracts/limits.js';
+import type { Effect } from '../core/contracts/tool.js';
 import type { Notice } from './monitor.js';
 import { type GuardOption, resolveGuards } from './watch.js';
 

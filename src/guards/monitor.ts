@@ -1,8 +1,8 @@
 import { inspect } from 'node:util';
-import { HaltwiseError, messageOf } from '../core/errors.js';
-import type { Finding, TraceCall, TraceNote, TraceResult } from '../core/guard.js';
-import { stringify, toJson } from '../core/json.js';
-import { keyOf, remember } from './digest.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import { stringify, toJson } from '../core/base/json.js';
+import type { Finding, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
+import { callDigest, remember } from './digest.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from './monitor-options.js';
 import { startWatch } from './watch.js';
 import { noticeOf } from './wording.js';
@@ -85,7 +85,7 @@ export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): 
   }
 
   function mayPoll(call: TraceCall, pending: boolean): boolean {
-    const key = keyOf(call);
+    const key = callDigest(call);
     if (!pending) polls.delete(key);
     if (!pending || call.at === undefined) return pending;
     const since = polls.get(key) ?? call.at;

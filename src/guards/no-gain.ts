@@ -1,7 +1,7 @@
-import type { Finding, Guard, GuardRun, TraceCall } from '../core/guard.js';
+import type { Finding, Guard, GuardRun, TraceCall } from '../core/contracts/guard.js';
 import { stepOf } from './digest.js';
 import { say } from './wording.js';
-import { createJudge } from './worth.js';
+import { createWorthMeter } from './worth.js';
 
 export interface NoGainSettings {
   /** The debt at which a call is refused. The warning comes two calls sooner. */
@@ -23,7 +23,7 @@ export function noGainGuard(settings: NoGainSettings): Guard {
 }
 
 function start({ limit, payback, editChars }: NoGainSettings): GuardRun {
-  const judge = createJudge(editChars);
+  const meter = createWorthMeter(editChars);
   /** The barren calls that the debt is made of. */
   let barren: { index: number; tool: string }[] = [];
   let debt = 0;
@@ -64,7 +64,7 @@ function start({ limit, payback, editChars }: NoGainSettings): GuardRun {
       }
       if (result.refusedBy === 'no_gain') refusedIn = Math.min(refusedIn, step);
       if (result.refusedBy !== undefined) return undefined;
-      const worth = judge.worth(call, result, gain);
+      const worth = meter.worth(call, result, gain);
       if (worth !== 'barren') {
         pay(worth * payback);
         return undefined;
@@ -77,7 +77,7 @@ function start({ limit, payback, editChars }: NoGainSettings): GuardRun {
       return finding('warn', call);
     },
     note(note) {
-      judge.note(note);
+      meter.note(note);
       if (note.type === 'forgotten') return;
       pay(Infinity);
       debtBeforeStep = 0;

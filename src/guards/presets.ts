@@ -1,4 +1,4 @@
-import type { Guard } from '../core/guard.js';
+import type { Guard } from '../core/contracts/guard.js';
 import { noGainGuard } from './no-gain.js';
 import { repeatGuard } from './repeat.js';
 import { stallGuard } from './stall.js';

@@ -1,5 +1,5 @@
-import type { Finding, Guard, GuardRun, TraceCall, TraceResult } from '../core/guard.js';
-import { BARE_WORDS, isStale, keyOf, remember, stepOf, summaryOf } from './digest.js';
+import type { Finding, Guard, GuardRun, TraceCall, TraceResult } from '../core/contracts/guard.js';
+import { BARE_WORDS, callDigest, isStale, remember, stepOf, summaryOf } from './digest.js';
 import { join } from './scan.js';
 import { say } from './wording.js';
 
@@ -78,7 +78,7 @@ function start({ patience }: RepeatSettings): GuardRun {
   }
 
   function before(call: TraceCall): Finding | undefined {
-    const key = keyOf(call);
+    const key = callDigest(call);
     const entry = entries.get(key);
     if (!entry || outdated(entry, call)) return undefined;
     const step = stepOf(call);
@@ -93,7 +93,7 @@ function start({ patience }: RepeatSettings): GuardRun {
 
   function refused(call: TraceCall, guard: string): undefined {
     if (guard !== 'repeat' && guard !== 'cycle') return;
-    const entry = entries.get(keyOf(call));
+    const entry = entries.get(callDigest(call));
     // Refusals count once a step: the model has to have seen one to be blamed for the next.
     if (entry && circle.refusedIn !== stepOf(call)) entry.refusals++;
     circle.refusedIn = Math.min(circle.refusedIn, stepOf(call));
@@ -110,7 +110,7 @@ function start({ patience }: RepeatSettings): GuardRun {
 
   function after(call: TraceCall, result: TraceResult): Finding | undefined {
     if (result.refusedBy !== undefined) return refused(call, result.refusedBy);
-    const key = keyOf(call);
+    const key = callDigest(call);
     const old = entries.get(key);
     const summary = summaryOf(result);
     const digest = result.skipped && old ? old.digest : summary.digest;

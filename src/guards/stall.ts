@@ -1,4 +1,4 @@
-import type { Finding, Guard, GuardRun, TraceCall } from '../core/guard.js';
+import type { Finding, Guard, GuardRun, TraceCall } from '../core/contracts/guard.js';
 import { stepOf } from './digest.js';
 import { say } from './wording.js';
 

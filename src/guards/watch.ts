@@ -1,8 +1,8 @@
-import { HaltwiseError } from '../core/errors.js';
-import type { Finding, Guard, TraceCall, TraceNote, TraceResult } from '../core/guard.js';
-import { isObject } from '../core/json.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
+import type { Finding, Guard, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
 import { saysRunning } from './cues.js';
-import { keyOf, remember, scanResult } from './digest.js';
+import { callDigest, remember, scanResult } from './digest.js';
 import { createMeter } from './gain.js';
 import { PRESETS } from './presets.js';
 
@@ -60,8 +60,8 @@ function pollMarker(): (call: TraceCall, result: TraceResult) => TraceResult {
   return (call, result) => {
     if (call.effect !== undefined || result.pending !== undefined || !saysRunning(result)) return result;
     polls ??= new Map();
-    const count = (polls.get(keyOf(call)) ?? 0) + 1;
-    remember(polls, keyOf(call), count);
+    const count = (polls.get(callDigest(call)) ?? 0) + 1;
+    remember(polls, callDigest(call), count);
     return { ...result, pending: count <= UNMARKED_POLLS };
   };
 }

@@ -1,4 +1,4 @@
-import type { Finding, TraceCall } from '../core/guard.js';
+import type { Finding, TraceCall } from '../core/contracts/guard.js';
 
 /** The sentences of the built-in guards' findings. Both the model and people read them. */
 

@@ -1,11 +1,11 @@
-import type { TraceCall, TraceNote, TraceResult } from '../core/guard.js';
+import type { TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
 import { idsOf, isPhrase, overlap, shapeOf, subjectOf, type Value, valuesOf } from './arguments.js';
 import { hasFailed, isEmpty, saysDone, signatureOf, soundsFailed } from './cues.js';
-import { BARE_WORDS, isStale, keyOf, remember, summaryOf } from './digest.js';
+import { BARE_WORDS, callDigest, isStale, remember, summaryOf } from './digest.js';
 import { join } from './scan.js';
 
-/** Judges calls one after another, remembering what it needs. */
-export interface Judge {
+/** Rates calls one after another, remembering what it needs. */
+export interface WorthMeter {
   /**
    * What the call was worth, from 0 to 1, or `'barren'` if it brought nothing and had no excuse.
    * A call that is worth 0 may have done some good that its result does not show.
@@ -29,7 +29,7 @@ const echoes = (values: readonly Value[], { text }: TraceResult): boolean =>
   values.some((value) => isPhrase(value) && text.slice(0, 200).includes(value as string));
 
 /** `editChars`: where effects are unknown, a new call whose arguments are this long is taken for an edit. */
-export function createJudge(editChars: number): Judge {
+export function createWorthMeter(editChars: number): WorthMeter {
   /** For each call, its last result, and the count of changes and the time when it got it. */
   const calls = new Map<number, { digest: number; changes: number; at: number | undefined }>();
   /** Calls with their results, failures and subjects. */
@@ -63,7 +63,7 @@ export function createJudge(editChars: number): Judge {
 
   function worth(call: TraceCall, result: TraceResult, gain: number): number | 'barren' {
     if (result.skipped) return 'barren';
-    const key = keyOf(call);
+    const key = callDigest(call);
     const { digest, words } = summaryOf(result);
     const values = valuesOf(call.args);
     const search = values.some(isPhrase);

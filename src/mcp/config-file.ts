@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import { type ParseError, parse, printParseErrorCode, visit } from 'jsonc-parser';
-import { HaltwiseError, messageOf } from '../core/errors.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { decode, detectEncoding } from '../tools/encoding.js';
 
 const MAX_BYTES = 16 * 2 ** 20;

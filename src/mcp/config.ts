@@ -1,5 +1,5 @@
-import { HaltwiseError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
 import { type Overrides, readOverrides } from './overrides.js';
 import { type Secrets, secretKeeper } from './secrets.js';
 

@@ -1,7 +1,7 @@
 import type { Tool as ListedTool } from '@modelcontextprotocol/client';
-import { HaltwiseError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import { parseDuration } from '../core/limits.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
+import { parseDuration } from '../core/contracts/limits.js';
 import { entriesOf, readServers } from './config.js';
 import { readConfigFile } from './config-file.js';
 import { type Origin, toolNames } from './names.js';

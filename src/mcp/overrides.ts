@@ -1,7 +1,7 @@
-import { HaltwiseError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import { type Duration, parseDuration } from '../core/limits.js';
-import type { Approval, Effect } from '../core/tool.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
+import { type Duration, parseDuration } from '../core/contracts/limits.js';
+import type { Approval, Effect } from '../core/contracts/tool.js';
 
 export interface Policy {
   effect?: Effect;

@@ -1,5 +1,5 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
-import { stringify } from '../core/json.js';
+import { stringify } from '../core/base/json.js';
 
 /** A result as text. Media are named, not passed on: as base64 they would fill the window and say nothing. */
 export function resultText({ content, structuredContent }: CallToolResult): string {

@@ -1,5 +1,5 @@
 import { unescape as percentDecoded } from 'node:querystring';
-import { isObject } from '../core/json.js';
+import { isObject } from '../core/base/json.js';
 import { digested } from './names.js';
 
 type Schema = Record<string, unknown>;

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Client, Transport } from '@modelcontextprotocol/client';
-import { messageOf } from '../core/errors.js';
-import { importOptional } from '../runtime/optional.js';
+import { messageOf } from '../core/base/errors.js';
+import { importOptional } from '../runtime/run/optional.js';
 import type { Server } from './config.js';
 import { stopWithDescendants } from './descendants.js';
 import { packageVersion } from './version.js';

@@ -1,6 +1,6 @@
 import type { Client, Tool as ListedTool } from '@modelcontextprotocol/client';
-import { type JsonObject, stringify } from '../core/json.js';
-import { type Tool, ToolError } from '../core/tool.js';
+import { type JsonObject, stringify } from '../core/base/json.js';
+import { type Tool, ToolError } from '../core/contracts/tool.js';
 import { visible } from '../tools/visible.js';
 import type { Server } from './config.js';
 import type { Policy } from './overrides.js';

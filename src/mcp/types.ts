@@ -1,5 +1,5 @@
-import type { Duration } from '../core/limits.js';
-import type { Approval, Effect, Tool } from '../core/tool.js';
+import type { Duration } from '../core/contracts/limits.js';
+import type { Approval, Effect, Tool } from '../core/contracts/tool.js';
 
 export interface McpOverride {
   /** Default: `read` if the server calls the tool read-only, else `write`. */

@@ -1,5 +1,5 @@
 import { calcPrice, type ModelPrice } from '@pydantic/genai-prices';
-import type { Price } from '../core/model.js';
+import type { Price } from '../core/contracts/model.js';
 
 const DEFAULT_WINDOW = 128_000;
 const HOUR_MS = 3_600_000;

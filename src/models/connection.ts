@@ -1,5 +1,5 @@
-import { HaltwiseError } from '../core/errors.js';
-import { ModelError } from '../core/model.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { ModelError } from '../core/contracts/model.js';
 
 /** `source` names the option or variable. The value is never echoed: a URL may hold a key. */
 export function readBaseUrl(value: unknown, source: string): URL {

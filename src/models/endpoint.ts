@@ -1,6 +1,6 @@
-import { HaltwiseError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import type { Model } from '../core/model.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
+import type { Model } from '../core/contracts/model.js';
 import { lookUp } from './catalog.js';
 import { chatModel } from './chat/model.js';
 import { readBaseUrl, readHeaderValue, withoutQuery } from './connection.js';

@@ -1,6 +1,6 @@
-import { messageOf } from '../core/errors.js';
-import { isObject, stringify } from '../core/json.js';
-import { ModelError, type ModelErrorKind } from '../core/model.js';
+import { messageOf } from '../core/base/errors.js';
+import { isObject, stringify } from '../core/base/json.js';
+import { ModelError, type ModelErrorKind } from '../core/contracts/model.js';
 
 export interface FailureContext {
   /** Values that must not appear in the message. */

@@ -1,5 +1,5 @@
 // Gateways, local servers and people's own mocks leave out what the provider packages insist on. This fills it in.
-import { isObject } from '../core/json.js';
+import { isObject } from '../core/base/json.js';
 import { parseJson } from '../reply/text-values.js';
 import { directFetch } from './connection.js';
 

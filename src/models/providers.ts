@@ -1,5 +1,5 @@
-import { HaltwiseError } from '../core/errors.js';
-import type { Model } from '../core/model.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import type { Model } from '../core/contracts/model.js';
 import { lookUp } from './catalog.js';
 import { directFetch, readBaseUrl, readHeaderValue, withoutQuery } from './connection.js';
 import { anthropicFetch, chatFetch } from './lenient.js';

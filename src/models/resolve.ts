@@ -1,6 +1,6 @@
-import { HaltwiseError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import type { Model, Price } from '../core/model.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
+import type { Model, Price } from '../core/contracts/model.js';
 
 /** Any server that speaks OpenAI's chat completions. */
 export interface Endpoint {

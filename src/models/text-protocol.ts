@@ -1,4 +1,4 @@
-import type { Message, Model, ModelReply, ModelRequest } from '../core/model.js';
+import type { Message, Model, ModelReply, ModelRequest } from '../core/contracts/model.js';
 import { findTextCalls } from '../reply/text-calls.js';
 import { textFormInstructions } from './wording.js';
 

@@ -1,4 +1,4 @@
-import { ModelError, type Prompt } from '../core/model.js';
+import { ModelError, type Prompt } from '../core/contracts/model.js';
 
 /** No server has a smaller window, so a count below this is a placeholder or leaves out cached tokens. */
 const SMALLEST_WINDOW = 1_000;

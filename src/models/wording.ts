@@ -1,4 +1,4 @@
-import type { ToolSpec } from '../core/model.js';
+import type { ToolSpec } from '../core/contracts/model.js';
 
 /** Stand-ins where a provider refuses an empty message, or two in a row from one side. */
 export const FILLER = { user: '(continue)', assistant: '(no reply)', empty: '(empty)' };

@@ -1,4 +1,4 @@
-import type { ToolSpec } from '../core/model.js';
+import type { ToolSpec } from '../core/contracts/model.js';
 import { findUnquoted, parametersOf, parseJson, type TextCall, toolNamed, typedValue } from './text-values.js';
 
 /** A label at the start of a line, perhaps numbered or in bold, with either width of colon. */

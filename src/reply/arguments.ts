@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, toJson } from '../core/json.js';
+import { isObject, type Json, type JsonObject, toJson } from '../core/base/json.js';
 
 const MAX_ENCODINGS = 3;
 const ADVICE = 'Send one complete JSON object.';

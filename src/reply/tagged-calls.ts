@@ -1,5 +1,5 @@
-import { isObject } from '../core/json.js';
-import type { ToolSpec } from '../core/model.js';
+import { isObject } from '../core/base/json.js';
+import type { ToolSpec } from '../core/contracts/model.js';
 import { findUnquoted, parametersOf, parseJson, type TextCall, toolNamed, typedValue } from './text-values.js';
 
 const OPENING =

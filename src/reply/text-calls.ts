@@ -1,4 +1,4 @@
-import type { ToolSpec } from '../core/model.js';
+import type { ToolSpec } from '../core/contracts/model.js';
 import { findActionCalls } from './action-calls.js';
 import { callInJson, findTaggedCalls } from './tagged-calls.js';
 import { parseJson, type TextCall, toolNamed } from './text-values.js';

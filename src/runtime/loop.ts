@@ -1,18 +1,18 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
-import { haltOf } from '../core/account.js';
-import { apply } from '../core/apply.js';
+import { messageOf } from '../core/base/errors.js';
+import { abandonCalls } from '../core/calls/results.js';
+import type { Cause } from '../core/contracts/events.js';
 import { type Action, decide } from '../core/decide.js';
-import { messageOf } from '../core/errors.js';
-import type { Cause } from '../core/events.js';
-import { abandonCalls } from '../core/results.js';
-import type { State } from '../core/state.js';
-import { FAILURES } from '../core/words.js';
-import { judgeAnswer } from './answer.js';
-import { askModel } from './ask.js';
-import { runCalls } from './calls.js';
-import { compact } from './compact.js';
-import { type Run, StoreFailure, stamp } from './run.js';
-import { redacted } from './setup.js';
+import { apply } from '../core/log/apply.js';
+import type { State } from '../core/log/state.js';
+import { haltOf } from '../core/outcome/account.js';
+import { FAILURES } from '../core/wording/results.js';
+import { runCalls } from './calls/calls.js';
+import { judgeAnswer } from './completion/answer.js';
+import { askModel } from './model/ask.js';
+import { compact } from './model/compact.js';
+import { type Run, StoreFailure, stamp } from './run/run.js';
+import { redacted } from './run/setup.js';
 
 /** Models, tools and stores that answer at once would otherwise keep timers and signals from being heard. */
 const YIELD_EVERY = 64;

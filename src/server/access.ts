@@ -1,8 +1,8 @@
 // What a caller may see and ask for.
 import { createHash } from 'node:crypto';
-import type { RunEvent } from '../core/events.js';
-import { type LimitOptions, type Limits, resolveLimits } from '../core/limits.js';
-import type { RunSummary, Store } from '../core/store.js';
+import type { RunEvent } from '../core/contracts/events.js';
+import { type LimitOptions, type Limits, resolveLimits } from '../core/contracts/limits.js';
+import type { RunSummary, Store } from '../core/contracts/store.js';
 import type { Caller } from './auth.js';
 import { Refusal } from './errors.js';
 

@@ -1,12 +1,12 @@
 // The requests that change a run.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
-import { fold } from '../core/apply.js';
-import { findLast } from '../core/chain.js';
-import { codeOf } from '../core/errors.js';
-import type { Outcome } from '../core/outcome.js';
-import { outcomeOf } from '../core/report.js';
-import type { State } from '../core/state.js';
+import { findLast } from '../core/base/chain.js';
+import { codeOf } from '../core/base/errors.js';
+import type { Outcome } from '../core/contracts/outcome.js';
+import { fold } from '../core/log/apply.js';
+import type { State } from '../core/log/state.js';
+import { outcomeOf } from '../core/outcome/report.js';
 import { findRun, limitsWithin, scopedId } from './access.js';
 import type { Caller } from './auth.js';
 import type { AnyAgent } from './options.js';

@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { isObject, type JsonObject } from '../core/json.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
 import { Refusal } from './errors.js';
 
 /** Who a request comes from. Only an operator may be without an `owner`. */

@@ -1,4 +1,4 @@
-import { codeOf } from '../core/errors.js';
+import { codeOf } from '../core/base/errors.js';
 
 /** Every error that the API answers with. */
 export const STATUS = {

@@ -1,6 +1,6 @@
 import { Hono, type Context as HonoContext } from 'hono';
-import type { JsonObject } from '../core/json.js';
-import type { RunSummary } from '../core/store.js';
+import type { JsonObject } from '../core/base/json.js';
+import type { RunSummary } from '../core/contracts/store.js';
 import { findRun } from './access.js';
 import type { Driver } from './actions.js';
 import { createGate } from './auth.js';

@@ -1,7 +1,7 @@
 import type { Agent } from '../agent/types.js';
-import { HaltwiseError, messageOf } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
-import type { Store } from '../core/store.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import type { JsonObject } from '../core/base/json.js';
+import type { Store } from '../core/contracts/store.js';
 import type { Authenticate } from './auth.js';
 
 export interface HandlerOptions<Output = unknown, Context = JsonObject> {

@@ -1,9 +1,9 @@
 // What the API answers with, for /openapi.json. The compiler holds each schema to the type that it describes.
 import { z } from 'zod';
-import type { Json } from '../core/json.js';
-import type { Limits } from '../core/limits.js';
-import type { Outcome } from '../core/outcome.js';
-import type { RunPage } from '../core/store.js';
+import type { Json } from '../core/base/json.js';
+import type { Limits } from '../core/contracts/limits.js';
+import type { Outcome } from '../core/contracts/outcome.js';
+import type { RunPage } from '../core/contracts/store.js';
 import { STATUS } from './errors.js';
 import { status } from './requests.js';
 

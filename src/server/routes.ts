@@ -1,9 +1,9 @@
 // The API under /v1. Routing and /openapi.json are both made from this table.
 import type { z } from 'zod';
-import { fold } from '../core/apply.js';
-import { codeOf, messageOf } from '../core/errors.js';
-import { outcomeOf } from '../core/report.js';
-import type { RunSummary, Store } from '../core/store.js';
+import { codeOf, messageOf } from '../core/base/errors.js';
+import type { RunSummary, Store } from '../core/contracts/store.js';
+import { fold } from '../core/log/apply.js';
+import { outcomeOf } from '../core/outcome/report.js';
 import { visibleEvent } from './access.js';
 import { abortRun, type Driver, resumeRun, startRun } from './actions.js';
 import type { Caller } from './auth.js';

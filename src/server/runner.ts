@@ -1,7 +1,7 @@
 // Drives the agent's runs in this process. The store is the queue: what is held here can always be rebuilt from it.
 import { setMaxListeners } from 'node:events';
-import { codeOf, HaltwiseError, messageOf } from '../core/errors.js';
-import type { Outcome, RunStatus } from '../core/outcome.js';
+import { codeOf, HaltwiseError, messageOf } from '../core/base/errors.js';
+import type { Outcome, RunStatus } from '../core/contracts/outcome.js';
 import { Refusal } from './errors.js';
 import type { AnyAgent, Settings } from './options.js';
 

@@ -4,8 +4,8 @@ import { createServer, type Server as HttpServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { checkSetup } from '../agent/check-setup.js';
-import { HaltwiseError, messageOf } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import type { JsonObject } from '../core/base/json.js';
 import { openHandler } from './handler.js';
 import { type HandlerOptions, settingsOf, tokenOf, whole } from './options.js';
 

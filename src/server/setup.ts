@@ -1,7 +1,7 @@
 // The library says CONFIG both of a bad request and of an agent that can take none. HTTP must tell the two apart.
 
 import { checkSetup } from '../agent/check-setup.js';
-import { codeOf, messageOf } from '../core/errors.js';
+import { codeOf, messageOf } from '../core/base/errors.js';
 import { Refusal } from './errors.js';
 import type { AnyAgent } from './options.js';
 

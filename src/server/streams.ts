@@ -1,6 +1,6 @@
 // Server-sent events. A stream reads the log only when its client asks for more, so the log is its buffer.
-import type { RunEvent } from '../core/events.js';
-import type { RunSummary } from '../core/store.js';
+import type { RunEvent } from '../core/contracts/events.js';
+import type { RunSummary } from '../core/contracts/store.js';
 import { Refusal } from './errors.js';
 import type { Settings } from './options.js';
 

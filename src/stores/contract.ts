@@ -1,6 +1,6 @@
-import { HaltwiseError } from '../core/errors.js';
-import type { RunEvent } from '../core/events.js';
-import type { RunFilter, RunPage, RunQuery, RunSummary } from '../core/store.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import type { RunEvent } from '../core/contracts/events.js';
+import type { RunFilter, RunPage, RunQuery, RunSummary } from '../core/contracts/store.js';
 
 // The parts of the `Store` contract that every store must enforce in the same way.
 

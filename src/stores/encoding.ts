@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { HaltwiseError } from '../core/errors.js';
-import type { RunEvent } from '../core/events.js';
-import type { RunFilter, RunPage, RunQuery, RunSummary } from '../core/store.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import type { RunEvent } from '../core/contracts/events.js';
+import type { RunFilter, RunPage, RunQuery, RunSummary } from '../core/contracts/store.js';
 import { QUERY_FIELDS, readPaging, toPage } from './contract.js';
 
 // How the SQL stores hold runs. Everything is JSON text, whose escapes carry what no database's text type can:
@@ -14,14 +14,14 @@ export function digest(text: string): string {
 }
 
 /** A name as an indexed column holds it. Ordinary names are unchanged, and different names stay different. */
-export function keyOf(name: string): string {
+export function storedName(name: string): string {
   const escaped = JSON.stringify(String(name)).slice(1, -1);
   // No escaped name begins with a bare quotation mark.
   return escaped.length > LONGEST_KEY ? `"${digest(name)}` : escaped;
 }
 
 export function optionalKey(name: string | undefined): string | null {
-  return name === undefined ? null : keyOf(name);
+  return name === undefined ? null : storedName(name);
 }
 
 export function damaged(where: string): HaltwiseError {
@@ -76,7 +76,7 @@ export function listClause(query: RunQuery): Clause & { limit: number } {
   const tests = ['(created_at, id) < ($1, $2)'];
   for (const field of QUERY_FIELDS) {
     const wanted = query[field];
-    if (wanted !== undefined) tests.push(`${field} = $${values.push(keyOf(wanted))}`);
+    if (wanted !== undefined) tests.push(`${field} = $${values.push(storedName(wanted))}`);
   }
   const sql = `WHERE ${tests.join(' AND ')} ORDER BY created_at DESC, id DESC LIMIT $${values.push(limit + 1)}`;
   return { sql, values, limit };
@@ -85,8 +85,8 @@ export function listClause(query: RunQuery): Clause & { limit: number } {
 export function filterClause({ runId, owner, before }: RunFilter): Clause {
   const values: Clause['values'] = [];
   const tests: string[] = [];
-  if (runId !== undefined) tests.push(`run_id = $${values.push(keyOf(runId))}`);
-  if (owner !== undefined) tests.push(`owner = $${values.push(keyOf(owner))}`);
+  if (runId !== undefined) tests.push(`run_id = $${values.push(storedName(runId))}`);
+  if (owner !== undefined) tests.push(`owner = $${values.push(storedName(owner))}`);
   if (before !== undefined) tests.push(`updated_at < $${values.push(Math.ceil(before))}`);
   return { sql: tests.join(' AND '), values };
 }

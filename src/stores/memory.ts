@@ -1,7 +1,7 @@
-import { HaltwiseError } from '../core/errors.js';
-import type { RunEvent } from '../core/events.js';
-import type { RunStatus } from '../core/outcome.js';
-import type { Lease, RunFilter, RunSummary, Store } from '../core/store.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import type { RunEvent } from '../core/contracts/events.js';
+import type { RunStatus } from '../core/contracts/outcome.js';
+import type { Lease, RunFilter, RunSummary, Store } from '../core/contracts/store.js';
 import { checkFilter, conflict, QUERY_FIELDS, readPaging, seqBefore, toPage } from './contract.js';
 import { createWatchers } from './watchers.js';
 

@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
-import { HaltwiseError } from '../core/errors.js';
-import type { Store } from '../core/store.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import type { Store } from '../core/contracts/store.js';
 
 export function isPostgres(address: string): boolean {
   return /^\s*postgres(ql)?:/i.test(address);
@@ -27,7 +27,7 @@ export async function openStore(address: string): Promise<Store> {
 }
 
 async function openPostgres(url: string): Promise<Store> {
-  const { postgresStore } = await import('./postgres/index.js');
+  const { postgresStore } = await import('./postgres/store.js');
   const store = postgresStore(url);
   try {
     await store.list({ limit: 1 });

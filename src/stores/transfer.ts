@@ -1,8 +1,8 @@
-import { HaltwiseError, messageOf } from '../core/errors.js';
-import type { RunEvent } from '../core/events.js';
-import { canonical, isObject, toJson } from '../core/json.js';
-import type { RunQuery, RunSummary, Store } from '../core/store.js';
-import { summaryOf } from '../core/summary.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import { canonical, isObject, toJson } from '../core/base/json.js';
+import type { RunEvent } from '../core/contracts/events.js';
+import type { RunQuery, RunSummary, Store } from '../core/contracts/store.js';
+import { summaryOf } from '../core/log/summary.js';
 import { readPaging } from './contract.js';
 
 export interface ImportResult {

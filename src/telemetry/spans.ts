@@ -1,12 +1,12 @@
 import type { Attributes, Span } from '@opentelemetry/api';
-import { toArray } from '../core/chain.js';
-import type { EventOf, RunEvent } from '../core/events.js';
-import type { Message } from '../core/model.js';
-import { outcomeOf } from '../core/report.js';
-import type { State } from '../core/state.js';
-import { textOf } from '../core/text.js';
-import { importOptional } from '../runtime/optional.js';
-import type { Observer } from '../runtime/setup.js';
+import { toArray } from '../core/base/chain.js';
+import type { EventOf, RunEvent } from '../core/contracts/events.js';
+import type { Message } from '../core/contracts/model.js';
+import { textOf } from '../core/contracts/parts.js';
+import type { State } from '../core/log/state.js';
+import { outcomeOf } from '../core/outcome/report.js';
+import { importOptional } from '../runtime/run/optional.js';
+import type { Observer } from '../runtime/run/setup.js';
 
 /** Spans in OpenTelemetry's GenAI conventions: one for each stretch of work on a run, with model and tool calls inside. */
 export async function spanObserver(content: boolean): Promise<Observer> {

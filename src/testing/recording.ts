@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { HaltwiseError, messageOf } from '../core/errors.js';
-import { isObject, stringify } from '../core/json.js';
-import { type Model, ModelError, type ModelReply, type ModelRequest, type Price } from '../core/model.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import { isObject, stringify } from '../core/base/json.js';
+import { type Model, ModelError, type ModelReply, type ModelRequest, type Price } from '../core/contracts/model.js';
 import { type ModelOption, resolveModel } from '../models/resolve.js';
-import { chantDetector } from '../reply/chant.js';
+import { repetitionDetector } from '../reply/repetition.js';
 import { parseJson } from '../reply/text-values.js';
 
 const FORMAT = 1;
@@ -74,7 +74,7 @@ export async function recordModel(model: ModelOption, file: string | URL): Promi
         // Two failures shape the rest of a run: an overflow shrinks the prompt, and a chant uses up a step.
         if (error instanceof ModelError && error.kind === 'overflow') {
           write({ ...cue, overflow: { contextWindow: error.contextWindow } });
-        } else if (Object.values(heard).some((text) => chantDetector()(text))) {
+        } else if (Object.values(heard).some((text) => repetitionDetector()(text))) {
           write({ ...cue, reply: heard });
         }
         throw error;

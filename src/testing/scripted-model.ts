@@ -1,4 +1,4 @@
-import { type Model, ModelError, type ModelReply, type ModelRequest, type Price } from '../core/model.js';
+import { type Model, ModelError, type ModelReply, type ModelRequest, type Price } from '../core/contracts/model.js';
 
 export type ScriptedReply = string | ModelReply;
 

@@ -1,5 +1,5 @@
-import { messageOf } from '../core/errors.js';
-import { isToolError } from '../core/tool.js';
+import { messageOf } from '../core/base/errors.js';
+import { isToolError } from '../core/contracts/tool.js';
 import { pageOf } from './page.js';
 import { locate, workingFolder } from './paths.js';
 import { streamText } from './text.js';

@@ -1,5 +1,5 @@
 import picomatch from 'picomatch';
-import { HaltwiseError } from '../core/errors.js';
+import { HaltwiseError } from '../core/base/errors.js';
 import { simpleCommands } from './shell-words.js';
 
 export interface AllowList {

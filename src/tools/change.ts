@@ -1,5 +1,5 @@
 import { access, constants } from 'node:fs/promises';
-import { type Tool, ToolError } from '../core/tool.js';
+import { type Tool, ToolError } from '../core/contracts/tool.js';
 import type { AllowList } from './allow.js';
 import { unifiedDiff } from './diff.js';
 import { encode, UTF8, unencodable } from './encoding.js';

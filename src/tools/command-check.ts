@@ -1,4 +1,4 @@
-import { HaltwiseError, messageOf } from '../core/errors.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { runCommand } from './command.js';
 import { type CommandOptions, commandSettings } from './options.js';
 

@@ -1,7 +1,7 @@
 import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { messageOf } from '../core/errors.js';
-import { ToolError } from '../core/tool.js';
+import { messageOf } from '../core/base/errors.js';
+import { ToolError } from '../core/contracts/tool.js';
 import { commandEnvironment } from './environment.js';
 import type { CommandSettings } from './options.js';
 import { boundedOutput, type Output } from './output.js';

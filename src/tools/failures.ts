@@ -1,5 +1,5 @@
-import { messageOf } from '../core/errors.js';
-import { isToolError, ToolError } from '../core/tool.js';
+import { messageOf } from '../core/base/errors.js';
+import { isToolError, ToolError } from '../core/contracts/tool.js';
 
 const KNOWN: Record<string, [code: string, problem: string, hint?: string]> = {
   ENOENT: ['NOT_FOUND', 'does not exist', 'Read its folder, or search with an empty pattern and a glob.'],

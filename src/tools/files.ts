@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { constants, existsSync, type Stats } from 'node:fs';
 import { type FileHandle, lstat, mkdir, open, readlink, realpath, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { ToolError } from '../core/tool.js';
+import { ToolError } from '../core/contracts/tool.js';
 import { errnoOf, fileFailure } from './failures.js';
 import type { Place } from './paths.js';
 

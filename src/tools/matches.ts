@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { ToolError } from '../core/tool.js';
+import { ToolError } from '../core/contracts/tool.js';
 import { decode, type Encoding, UTF8 } from './encoding.js';
 import { locate, type Place, STORE_FOLDER } from './paths.js';
 import { type RipgrepRun, ripgrep } from './ripgrep.js';

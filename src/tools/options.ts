@@ -1,5 +1,5 @@
-import { HaltwiseError } from '../core/errors.js';
-import { type Duration, parseDuration } from '../core/limits.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { type Duration, parseDuration } from '../core/contracts/limits.js';
 import { workingFolder } from './paths.js';
 
 export interface CommandOptions {

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { readlink, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { HaltwiseError } from '../core/errors.js';
-import { ToolError } from '../core/tool.js';
+import { HaltwiseError } from '../core/base/errors.js';
+import { ToolError } from '../core/contracts/tool.js';
 import { errnoOf, fileFailure } from './failures.js';
 
 /** Where the command line keeps its runs. The log holds approvals and hidden context, so no tool may touch it. */

@@ -1,5 +1,5 @@
 import { readdir } from 'node:fs/promises';
-import { type Tool, ToolError } from '../core/tool.js';
+import { type Tool, ToolError } from '../core/contracts/tool.js';
 import { fileFailure } from './failures.js';
 import { inspect } from './files.js';
 import { LINE_CHARS, type Page, type PageRequest, pageOf } from './page.js';

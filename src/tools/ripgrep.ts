@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
-import { messageOf } from '../core/errors.js';
-import { ToolError } from '../core/tool.js';
+import { messageOf } from '../core/base/errors.js';
+import { ToolError } from '../core/contracts/tool.js';
 
 export interface RipgrepRun {
   args: string[];

@@ -1,4 +1,4 @@
-import { isToolError, type Tool, ToolError } from '../core/tool.js';
+import { isToolError, type Tool, ToolError } from '../core/contracts/tool.js';
 import { fileFailure } from './failures.js';
 import { inspect } from './files.js';
 import { fileNames, MAX_MATCHES, type Match, matchesInFile, matchesInFolder, type Query } from './matches.js';

@@ -1,4 +1,4 @@
-import { type Tool, ToolError } from '../core/tool.js';
+import { type Tool, ToolError } from '../core/contracts/tool.js';
 import type { AllowList } from './allow.js';
 import { runCommand } from './command.js';
 import type { CommandSettings } from './options.js';

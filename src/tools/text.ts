@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
-import { ToolError } from '../core/tool.js';
+import { ToolError } from '../core/contracts/tool.js';
 import { decode, decoderFor, detectEncoding, type Encoding, encode } from './encoding.js';
 import { withFile } from './files.js';
 import type { Place } from './paths.js';

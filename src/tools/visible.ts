@@ -1,4 +1,4 @@
-import { spell } from '../core/text.js';
+import { spell } from '../core/base/text.js';
 
 const HIDDEN = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
 

@@ -1,4 +1,4 @@
-import type { Tool } from '../core/tool.js';
+import type { Tool } from '../core/contracts/tool.js';
 import { allowList } from './allow.js';
 import { type EditArgs, editTool } from './edit.js';
 import { commandSettings, type WorkspaceOptions } from './options.js';

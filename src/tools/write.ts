@@ -1,4 +1,4 @@
-import { type Tool, ToolError } from '../core/tool.js';
+import { type Tool, ToolError } from '../core/contracts/tool.js';
 import type { AllowList } from './allow.js';
 import { changeTool, type Revise } from './change.js';
 import { countOf, withLineEnds } from './text.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, HaltwiseError, messageOf } from '../core/errors.js';
-import type { RunSummary } from '../core/store.js';
+import { codeOf, HaltwiseError, messageOf } from '../core/base/errors.js';
+import type { RunSummary } from '../core/contracts/store.js';
 import { decode } from '../stores/encoding.js';
 import type { Backend } from '../stores/postgres/backend.js';
 import { type Call, queueOf, TIMERS, timerFor } from '../stores/postgres/jobs.js';

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { HaltwiseError } from '../core/errors.js';
+import { HaltwiseError } from '../core/base/errors.js';
 import { type Backend, backendOf } from '../stores/postgres/backend.js';
 import { explain } from '../stores/postgres/errors.js';
 import { queueOf, startBoss, TIMERS } from '../stores/postgres/jobs.js';

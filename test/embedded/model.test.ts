@@ -1,8 +1,9 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
-import { controlTools } from '../../src/core/control-tools.js';
-import { INITIAL } from '../../src/core/state.js';
-import { gapInResult, notes, stub } from '../../src/core/words.js';
+import { controlTools } from '../../src/core/calls/control-tools.js';
+import { INITIAL } from '../../src/core/log/state.js';
+import { gapInResult } from '../../src/core/wording/context.js';
+import { notes, stub } from '../../src/core/wording/to-model.js';
 import { embeddedModel } from '../../src/models/embedded/model.js';
 import { allows } from './gbnf.js';
 import { STRICT_TEMPLATE, TOOL_TEMPLATE } from './templates.js';

@@ -68,7 +68,7 @@ test.each([
   ['P5: cut by the output cap', { calls: [{ tool: 'get_order', args: '{"id":"A' }], finish: 'length' }],
   ['P6: broken off', { calls: [lookUp('B2')], broken: 'reset' }],
   ['P6: empty', {}],
-  ['L8: chanting', { text: 'I will check the order again. '.repeat(200), broken: 'hang' }],
+  ['L8: repeating', { text: 'I will check the order again. '.repeat(200), broken: 'hang' }],
   ['P10: slowed down', failure(429, 'Slow down.', {}, { 'retry-after-ms': '10' })],
 ])('%s: nothing of that reply runs, and the run goes on', async (_, turn) => {
   const { option, rejections } = await connect('anthropic', [

@@ -1,7 +1,7 @@
 import { ModelError, ToolError } from 'haltwise';
 import { expect, test } from 'vitest';
-import { estimateTokens } from '../../src/core/tokens.js';
-import { messageText } from '../../src/core/transcript.js';
+import { estimateTokens } from '../../src/core/base/tokens.js';
+import { messageText } from '../../src/core/log/transcript.js';
 import {
   call,
   calling,

@@ -1,7 +1,7 @@
 import { ModelError, ToolError } from 'haltwise';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { announcesWork } from '../../src/core/gate.js';
+import { announcesWork } from '../../src/core/completion/gate.js';
 import { call, calling, calls, done, ending, finish, prose, setUp, spy, told, transcript } from '../support/runs.js';
 
 const FACTS = { a: 'order A001 was paid', b: 'refund R7 was declined', c: 'the card has expired' };

@@ -2,8 +2,8 @@ import { createAgent, ModelError, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { apply, fold } from '../../src/core/apply.js';
-import { INITIAL, promptOf } from '../../src/core/state.js';
+import { apply, fold } from '../../src/core/log/apply.js';
+import { INITIAL, promptOf } from '../../src/core/log/state.js';
 import {
   call,
   calling,

@@ -1,8 +1,8 @@
 import { HaltwiseError, memoryStore } from 'haltwise';
 import { createHandler } from 'haltwise/server';
 import { expect, test } from 'vitest';
-import { fold } from '../../src/core/apply.js';
-import { outcomeOf } from '../../src/core/report.js';
+import { fold } from '../../src/core/log/apply.js';
+import { outcomeOf } from '../../src/core/outcome/report.js';
 import { ROUTES } from '../../src/server/routes.js';
 import { call, mount, refusal, TOKEN, testAgent } from './support.js';
 

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import type { RunQuery, Store } from '../../src/core/store.js';
+import type { RunQuery, Store } from '../../src/core/contracts/store.js';
 import { eventually, put, said, seeded, summaryAt } from './support.js';
 
 const AWKWARD = [

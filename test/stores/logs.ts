@@ -1,5 +1,5 @@
-import type { RunEvent } from '../../src/core/events.js';
-import type { RunSummary, Store } from '../../src/core/store.js';
+import type { RunEvent } from '../../src/core/contracts/events.js';
+import type { RunSummary, Store } from '../../src/core/contracts/store.js';
 
 // Stores do not interpret events, so their tests need no real run.
 

@@ -1,4 +1,4 @@
-import { isObject } from '../../core/json.js';
+import { isObject } from '../../core/base/json.js';
 import { startRecorder } from '../recorder.js';
 import type { Entry, Fields } from '../types.js';
 import { anthropicEntries } from './anthropic.js';

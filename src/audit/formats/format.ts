@@ -1,4 +1,4 @@
-import type { Guard } from '../../core/guard.js';
+import type { Guard } from '../../core/contracts/guard.js';
 import type { OnProblem } from '../input/limits.js';
 import type { Fields, JudgedRun } from '../types.js';
 

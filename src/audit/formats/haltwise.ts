@@ -1,9 +1,9 @@
-import { apply } from '../../core/apply.js';
-import { HaltwiseError } from '../../core/errors.js';
-import type { RunEvent, Spend } from '../../core/events.js';
-import type { Finding, Guard, TraceCall, TraceResult } from '../../core/guard.js';
-import { INITIAL } from '../../core/state.js';
-import { traceCall, traceOf } from '../../core/trace.js';
+import { HaltwiseError } from '../../core/base/errors.js';
+import type { RunEvent, Spend } from '../../core/contracts/events.js';
+import type { Finding, Guard, TraceCall, TraceResult } from '../../core/contracts/guard.js';
+import { apply } from '../../core/log/apply.js';
+import { INITIAL } from '../../core/log/state.js';
+import { traceCall, traceOf } from '../../core/log/trace.js';
 import { startJudge } from '../judge.js';
 import type { Verdict } from '../types.js';
 import { type Format, openRuns } from './format.js';

@@ -1,4 +1,4 @@
-import { isObject } from '../../core/json.js';
+import { isObject } from '../../core/base/json.js';
 import type { Entry, Fields, RecordedCall } from '../types.js';
 import { callOf, fieldsOf, joined, listOf, nameOf, plainEntry, proseOf, textOf, tokensOf, unpack } from './values.js';
 

@@ -1,4 +1,4 @@
-import { isObject } from '../../core/json.js';
+import { isObject } from '../../core/base/json.js';
 import type { Entry, Fields, RecordedCall } from '../types.js';
 import { messageEntries } from './messages.js';
 import { callOf, fieldsOf, listOf, nameOf, textOf, tokensOf, unpack } from './values.js';

@@ -1,4 +1,4 @@
-import { messageOf } from '../../core/errors.js';
+import { messageOf } from '../../core/base/errors.js';
 import type { Host } from './format.js';
 import { startReplay } from './haltwise.js';
 

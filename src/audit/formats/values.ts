@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { isObject, type Json } from '../../core/json.js';
+import { isObject, type Json } from '../../core/base/json.js';
 import { parseJson, scanValue } from '../input/json-scan.js';
 import { MAX_NESTING } from '../input/limits.js';
 import type { Entry, Fields, RecordedCall } from '../types.js';

@@ -1,6 +1,6 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { messageOf } from '../../core/errors.js';
+import { messageOf } from '../../core/base/errors.js';
 import { Cursor } from './cursor.js';
 import type { OnProblem } from './limits.js';
 

@@ -1,6 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { HaltwiseError, messageOf } from '../../core/errors.js';
+import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 
 export const STDIN = '-';
 

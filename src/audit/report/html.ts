@@ -2,7 +2,7 @@ import { createWriteStream } from 'node:fs';
 import { mkdir, open, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { HaltwiseError } from '../../core/errors.js';
+import { HaltwiseError } from '../../core/base/errors.js';
 import { causeOf } from '../input/files.js';
 import { PAGE_END, pageRun, pageStart } from './page.js';
 import type { Report } from './totals.js';

@@ -1,5 +1,5 @@
 import stringWidth from 'string-width';
-import { cut } from '../../core/text.js';
+import { cut } from '../../core/base/text.js';
 
 /** Text from a trace, safe to show: controls and marks that reorder a line are spelled out. */
 export function printable(text: string): string {

@@ -10,7 +10,7 @@ import { startProgress } from '../../audit/report/progress.js';
 import { tableReport } from '../../audit/report/table.js';
 import { fileName, plural, printable } from '../../audit/report/text.js';
 import { addRun, noTotals } from '../../audit/report/totals.js';
-import { HaltwiseError } from '../../core/errors.js';
+import { HaltwiseError } from '../../core/base/errors.js';
 import { resolveGuards } from '../../guards/watch.js';
 
 export interface AuditOptions {

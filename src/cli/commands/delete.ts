@@ -1,4 +1,4 @@
-import { HaltwiseError } from '../../core/errors.js';
+import { HaltwiseError } from '../../core/base/errors.js';
 import { usage } from '../failure.js';
 import { duration, type PlaceFlags } from '../flags.js';
 import { print, printJson, reserveStdout } from '../output.js';

@@ -1,8 +1,8 @@
 import { streamOf } from '../../agent/stream.js';
 import type { Agent, Reply } from '../../agent/types.js';
-import { fold } from '../../core/apply.js';
-import type { Outcome } from '../../core/outcome.js';
-import { pendingOf, type State } from '../../core/state.js';
+import type { Outcome } from '../../core/contracts/outcome.js';
+import { fold } from '../../core/log/apply.js';
+import { pendingOf, type State } from '../../core/log/state.js';
 import { modelInEnvironment } from '../../models/resolve.js';
 import { loadAgent } from '../agent-file.js';
 import { assemble, goalsOf } from '../assemble.js';

@@ -1,4 +1,4 @@
-import type { RunSummary } from '../../core/store.js';
+import type { RunSummary } from '../../core/contracts/store.js';
 import { type FilterFlags, type PlaceFlags, queryOf, wholeNumber } from '../flags.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { withPlace } from '../store.js';

@@ -31,7 +31,7 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
     // A file is made only once the port is had, and one that cannot be made ends the command.
     await store.list({ limit: 1 });
     if (agent && queues && flags.worker !== false) {
-      const { startWorker } = await import('../../stores/postgres/index.js');
+      const { startWorker } = await import('../../postgres/index.js');
       closers.push((await startWorker({ agents: [agent], concurrency })).stop);
     }
     const told = untilTold();

@@ -1,6 +1,6 @@
-import { fold } from '../../core/apply.js';
-import { outcomeOf } from '../../core/report.js';
-import { INITIAL } from '../../core/state.js';
+import { fold } from '../../core/log/apply.js';
+import { INITIAL } from '../../core/log/state.js';
+import { outcomeOf } from '../../core/outcome/report.js';
 import type { PlaceFlags } from '../flags.js';
 import { TERMINAL_AGENT } from '../instructions.js';
 import { nextStepLines } from '../next-steps.js';

@@ -29,7 +29,7 @@ export async function workerCommand({ agent: files = [], ...flags }: WorkerFlags
       if (!keepsStore) shared ??= await openPlace(flags, undefined, 'create');
       agents.push(await readyToServe(own, flags, shared && !keepsStore ? shared.store : own.store));
     }
-    const { startWorker } = await import('../../stores/postgres/index.js');
+    const { startWorker } = await import('../../postgres/index.js');
     const worker = await startWorker({ agents, concurrency });
     const told = untilTold();
     say(`Working for ${agents.map(({ name }) => name).join(', ')}, up to ${concurrency} runs of each at once.`);

@@ -1,5 +1,5 @@
-import type { Outcome, RunStatus } from '../../core/outcome.js';
-import type { State } from '../../core/state.js';
+import type { Outcome, RunStatus } from '../../core/contracts/outcome.js';
+import type { State } from '../../core/log/state.js';
 import { dotted, usageLine } from './figures.js';
 import { goalLines } from './goals.js';
 import { wrap } from './layout.js';

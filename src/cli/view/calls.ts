@@ -1,6 +1,6 @@
-import type { CallResult, ProposedCall } from '../../core/events.js';
-import { parseFailure } from '../../core/evidence.js';
-import { cut } from '../../core/text.js';
+import { cut } from '../../core/base/text.js';
+import type { CallResult, ProposedCall } from '../../core/contracts/events.js';
+import { parseFailure } from '../../core/contracts/tool.js';
 import { dotted, elapsed, plural } from './figures.js';
 import { clip } from './layout.js';
 import type { Look } from './look.js';

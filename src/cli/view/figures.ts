@@ -1,4 +1,4 @@
-import type { Usage } from '../../core/outcome.js';
+import type { Usage } from '../../core/contracts/outcome.js';
 
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;

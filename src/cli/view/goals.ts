@@ -1,5 +1,5 @@
-import type { Goal, GoalState } from '../../core/outcome.js';
-import { oneLine } from '../../core/text.js';
+import { oneLine } from '../../core/base/text.js';
+import type { Goal, GoalState } from '../../core/contracts/outcome.js';
 import type { Look, Tone } from './look.js';
 
 const MARKS: Record<GoalState, [mark: string, tone: Tone]> = {

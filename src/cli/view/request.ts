@@ -1,4 +1,4 @@
-import type { Pending } from '../../core/outcome.js';
+import type { Pending } from '../../core/contracts/outcome.js';
 import { localTime, plural } from './figures.js';
 import { wrap } from './layout.js';
 import type { Look, Tone } from './look.js';

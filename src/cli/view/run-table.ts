@@ -1,4 +1,4 @@
-import type { RunSummary } from '../../core/store.js';
+import type { RunSummary } from '../../core/contracts/store.js';
 import { STATUS_TONES } from './account.js';
 import { compact, dollars, localTime } from './figures.js';
 import { clip, pad, widthOf } from './layout.js';

@@ -1,4 +1,4 @@
-import { spell } from '../../core/text.js';
+import { spell } from '../../core/base/text.js';
 
 const CONTROLS = /(?![\n\t])[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]/gu;
 const INVISIBLE = /(?![\n\t ])[\p{Cc}\p{Cs}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;

@@ -1,4 +1,4 @@
-import { cut } from '../../core/text.js';
+import { cut } from '../../core/base/text.js';
 import type { Output } from '../output.js';
 import { elapsed } from './figures.js';
 import { clip, wrap } from './layout.js';

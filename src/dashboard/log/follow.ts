@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { RunEvent } from '../../core/events.js';
+import type { RunEvent } from '../../core/contracts/events.js';
 import { runPath, send } from '../api.js';
 import { keepLooking } from '../hooks.js';
 import { extend, newStory, type Story } from './story.js';

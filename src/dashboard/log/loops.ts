@@ -1,4 +1,4 @@
-import { signature } from '../../core/json.js';
+import { signature } from '../../core/base/json.js';
 import type { Step, Story } from './story.js';
 
 /** Steps in a row that a guard's findings tie together. */

@@ -1,10 +1,11 @@
 // A run's log, arranged by step for the timeline and the charts.
-import { apply } from '../../core/apply.js';
-import type { EventOf, ProposedCall, RunEvent } from '../../core/events.js';
-import type { Finding } from '../../core/guard.js';
-import type { Pending } from '../../core/outcome.js';
-import { INITIAL, type State } from '../../core/state.js';
-import { promptTokens } from '../../core/transcript.js';
+
+import type { EventOf, ProposedCall, RunEvent } from '../../core/contracts/events.js';
+import type { Finding } from '../../core/contracts/guard.js';
+import type { Pending } from '../../core/contracts/outcome.js';
+import { apply } from '../../core/log/apply.js';
+import { INITIAL, type State } from '../../core/log/state.js';
+import { promptTokens } from '../../core/log/transcript.js';
 
 export interface CallEntry {
   call: ProposedCall;

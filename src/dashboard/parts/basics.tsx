@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { RunStatus } from '../../core/outcome.js';
+import type { RunStatus } from '../../core/contracts/outcome.js';
 import { dateTime, relative } from '../format.js';
 import { t } from '../text/index.js';
 import { Icon, type IconName } from './icon.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { cut } from '../../core/text.js';
+import { cut } from '../../core/base/text.js';
 import { t } from '../text/index.js';
 
 interface Props {

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { isObject, type Json } from '../../core/json.js';
-import type { Pending } from '../../core/outcome.js';
+import { isObject, type Json } from '../../core/base/json.js';
+import type { Pending } from '../../core/contracts/outcome.js';
 import { post, runPath } from '../api.js';
 import { dateTime, relative, unmasked } from '../format.js';
 import { useAction } from '../hooks.js';

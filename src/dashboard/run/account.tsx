@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Outcome } from '../../core/outcome.js';
+import type { Outcome } from '../../core/contracts/outcome.js';
 import { Icon } from '../parts/icon.js';
 import { LongText } from '../parts/long-text.js';
 import { Request } from '../parts/request.js';

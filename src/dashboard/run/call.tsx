@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { CallResult, EventOf } from '../../core/events.js';
-import { parseFailure } from '../../core/evidence.js';
-import { inlineArgs, oneLine } from '../../core/text.js';
+import { inlineArgs, oneLine } from '../../core/base/text.js';
+import type { CallResult, EventOf } from '../../core/contracts/events.js';
+import { parseFailure } from '../../core/contracts/tool.js';
 import { duration, percent, pretty } from '../format.js';
 import { locate } from '../log/quote.js';
 import type { CallEntry } from '../log/story.js';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import type { Evidence, GoalState } from '../../core/outcome.js';
-import type { State } from '../../core/state.js';
-import { summarise } from '../../core/summary.js';
-import { oneLine } from '../../core/text.js';
+import { oneLine } from '../../core/base/text.js';
+import type { Evidence, GoalState } from '../../core/contracts/outcome.js';
+import type { State } from '../../core/log/state.js';
+import { summarise } from '../../core/log/summary.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import { t } from '../text/index.js';
 

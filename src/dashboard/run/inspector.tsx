@@ -1,11 +1,11 @@
 // One step: the state when it was over, and the prompt that the model was sent. Both are rebuilt from the log.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Message } from '../../core/model.js';
-import type { Evidence } from '../../core/outcome.js';
-import { outcomeOf } from '../../core/report.js';
-import { promptOf, type State } from '../../core/state.js';
-import { messageText } from '../../core/transcript.js';
+import type { Message } from '../../core/contracts/model.js';
+import type { Evidence } from '../../core/contracts/outcome.js';
+import { promptOf, type State } from '../../core/log/state.js';
+import { messageText } from '../../core/log/transcript.js';
+import { outcomeOf } from '../../core/outcome/report.js';
 import { duration, money, percent, whole } from '../format.js';
 import type { Step } from '../log/story.js';
 import { Dialog } from '../parts/dialog.js';

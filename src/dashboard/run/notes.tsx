@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { textOf } from '../../core/text.js';
+import { textOf } from '../../core/contracts/parts.js';
 import { compact } from '../format.js';
 import type { Note } from '../log/story.js';
 import { Icon, type IconName } from '../parts/icon.js';

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Evidence, Outcome } from '../../core/outcome.js';
-import { outcomeOf } from '../../core/report.js';
-import type { State } from '../../core/state.js';
-import { oneLine } from '../../core/text.js';
+import { oneLine } from '../../core/base/text.js';
+import type { Evidence, Outcome } from '../../core/contracts/outcome.js';
+import type { State } from '../../core/log/state.js';
+import { outcomeOf } from '../../core/outcome/report.js';
 import type { Me } from '../../server/responses.js';
 import { ApiError, explain, post, runPath } from '../api.js';
 import { useAction, useTitle } from '../hooks.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { RunPage } from '../../core/store.js';
+import type { RunPage } from '../../core/contracts/store.js';
 import type { Me } from '../../server/responses.js';
 import { explain } from '../api.js';
 import { usePolled, useTitle } from '../hooks.js';

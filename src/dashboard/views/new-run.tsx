@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { Limits } from '../../core/limits.js';
-import type { Outcome } from '../../core/outcome.js';
+import type { Limits } from '../../core/contracts/limits.js';
+import type { Outcome } from '../../core/contracts/outcome.js';
 import { post } from '../api.js';
 import { useAction } from '../hooks.js';
 import { onFields, Problem, submitOnEnter } from '../parts/basics.js';

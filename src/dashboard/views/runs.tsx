@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { RunStatus } from '../../core/outcome.js';
-import type { RunPage, RunSummary } from '../../core/store.js';
+import type { RunStatus } from '../../core/contracts/outcome.js';
+import type { RunPage, RunSummary } from '../../core/contracts/store.js';
 import type { Me } from '../../server/responses.js';
 import { explain } from '../api.js';
 import { compact, money, whole } from '../format.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { RunPage } from '../../core/store.js';
+import type { RunPage } from '../../core/contracts/store.js';
 import type { Me } from '../../server/responses.js';
 import { usePolled } from '../hooks.js';
 import { Icon, Logo } from '../parts/icon.js';

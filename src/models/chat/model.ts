@@ -1,5 +1,5 @@
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import type { Model } from '../../core/model.js';
+import type { Model } from '../../core/contracts/model.js';
 import { withoutQuery } from '../connection.js';
 import { chatFetch } from '../lenient.js';
 import { type Profile, sdkModel } from '../sdk/model.js';

@@ -1,5 +1,5 @@
 import type { MetadataExtractor } from '@ai-sdk/openai-compatible';
-import { isObject, type JsonObject } from '../../core/json.js';
+import { isObject, type JsonObject } from '../../core/base/json.js';
 import { EXTRA } from '../sdk/reply.js';
 
 /** Servers differ in the field that carries reasoning, and each takes back only its own. */

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { HaltwiseError, messageOf } from '../../core/errors.js';
+import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { convertSmolLm, SOURCE_FILES } from './convert.js';
 import { download, locate, Unreachable } from './download.js';
 import { readHeader } from './gguf.js';

@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { HaltwiseError, messageOf } from '../../core/errors.js';
+import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { elements, type Header } from './gguf.js';
 import type { LlamaCpp, LlamaModel, Sequence } from './llama-cpp.js';
 

@@ -1,5 +1,5 @@
 import { open } from 'node:fs/promises';
-import { HaltwiseError, messageOf } from '../../core/errors.js';
+import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 
 const MAGIC = 'GGUF';
 const ALIGNMENT = 32;

@@ -1,5 +1,5 @@
-import { isObject } from '../../core/json.js';
-import type { ToolSpec } from '../../core/model.js';
+import { isObject } from '../../core/base/json.js';
+import type { ToolSpec } from '../../core/contracts/model.js';
 
 /** How a call is written: `${before}${name}${between}${arguments}`, the arguments in JSON. */
 export interface CallSyntax {

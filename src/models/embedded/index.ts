@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
-import type { Model } from '../../core/model.js';
+import type { Model } from '../../core/contracts/model.js';
 import { candidatesFor, obtain } from './catalog.js';
 import { loadEngine } from './engine.js';
 import { readHeader } from './gguf.js';

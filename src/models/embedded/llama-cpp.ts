@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { importOptional } from '../../runtime/optional.js';
+import { importOptional } from '../../runtime/run/optional.js';
 
 // The part of node-llama-cpp that we use. It is declared here so that the project builds without the package.
 

@@ -1,4 +1,4 @@
-import type { Model, ModelReply, ModelRequest } from '../../core/model.js';
+import type { Model, ModelReply, ModelRequest } from '../../core/contracts/model.js';
 import type { Engine } from './engine.js';
 import { reply } from './reply.js';
 import { chatTemplate } from './template.js';

@@ -1,6 +1,6 @@
-import { isControlTool } from '../../core/control-tools.js';
-import { ModelError, type ModelRequest, type ToolSpec } from '../../core/model.js';
-import { pointsToRecall } from '../../core/words.js';
+import { isControlTool } from '../../core/contracts/control-names.js';
+import { ModelError, type ModelRequest, type ToolSpec } from '../../core/contracts/model.js';
+import { pointsToRecall } from '../../core/wording/context.js';
 import { type CallSyntax, callGrammar } from './grammar.js';
 import { freeText, opener, plainOpening, type Write } from './opening.js';
 import { canAddGoals, partsAreDue, writeParts } from './parts.js';

@@ -1,5 +1,5 @@
 // The part of a reply that comes before its call.
-import type { ModelRequest, ToolSpec } from '../../core/model.js';
+import type { ModelRequest, ToolSpec } from '../../core/contracts/model.js';
 import type { Completion, CompletionRequest } from './engine.js';
 import { type CallSyntax, literal } from './grammar.js';
 import { ANSWER, PLAIN_SYNTAX, THOUGHT } from './plain.js';

@@ -1,7 +1,7 @@
 // Goals in the plain form. Left to choose, a small model calls `update_goals` never or for ever; asked for the parts
 // of a request, it lists them well. So each request opens with that list, and we make the call.
-import { isObject } from '../../core/json.js';
-import type { ModelRequest, ToolSpec } from '../../core/model.js';
+import { isObject } from '../../core/base/json.js';
+import type { ModelRequest, ToolSpec } from '../../core/contracts/model.js';
 import type { Write } from './opening.js';
 
 const LABEL = 'Parts: ';

@@ -1,9 +1,10 @@
 // The form that a model is taught, by example, when its chat template knows no tools.
-import { openGoal } from '../../core/goals.js';
-import { isObject } from '../../core/json.js';
-import type { Call, Message, ToolSpec } from '../../core/model.js';
-import { textOf } from '../../core/text.js';
-import { goalLines, goalsListed, sentBack } from '../../core/words.js';
+
+import { isObject } from '../../core/base/json.js';
+import type { Call, Message, ToolSpec } from '../../core/contracts/model.js';
+import { textOf } from '../../core/contracts/parts.js';
+import { openGoal } from '../../core/log/goal-records.js';
+import { goalLines, goalsListed, sentBack } from '../../core/wording/to-model.js';
 import { EXAMPLES, type Example, SHORT_EXAMPLES } from './examples.js';
 import type { CallSyntax } from './grammar.js';
 import { canAddGoals, partsLine } from './parts.js';

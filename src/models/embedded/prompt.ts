@@ -1,5 +1,5 @@
-import type { Message, Prompt } from '../../core/model.js';
-import { textOf } from '../../core/text.js';
+import type { Message, Prompt } from '../../core/contracts/model.js';
+import { textOf } from '../../core/contracts/parts.js';
 import { plainTurns } from './plain.js';
 import { type ChatTemplate, type Turn, wireId } from './template.js';
 

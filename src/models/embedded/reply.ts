@@ -1,5 +1,5 @@
-import { ModelError, type ModelReply, type ModelRequest, type ToolSpec } from '../../core/model.js';
-import { pointsToRecall } from '../../core/words.js';
+import { ModelError, type ModelReply, type ModelRequest, type ToolSpec } from '../../core/contracts/model.js';
+import { pointsToRecall } from '../../core/wording/context.js';
 import type { Completion, Engine } from './engine.js';
 import { guidedMove, move } from './move.js';
 import type { Write } from './opening.js';

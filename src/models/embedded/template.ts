@@ -1,5 +1,5 @@
 import { Template } from '@huggingface/jinja';
-import type { ToolSpec } from '../../core/model.js';
+import type { ToolSpec } from '../../core/contracts/model.js';
 import type { Engine } from './engine.js';
 import type { CallSyntax } from './grammar.js';
 

@@ -1,7 +1,8 @@
 // What a model gets that is too small to follow a manual: fewer and simpler tools, and arguments that it only copies.
-import { isControlTool } from '../../core/control-tools.js';
-import { isObject, type JsonObject } from '../../core/json.js';
-import type { Message, ModelRequest, ToolSpec } from '../../core/model.js';
+
+import { isObject, type JsonObject } from '../../core/base/json.js';
+import { isControlTool } from '../../core/contracts/control-names.js';
+import type { Message, ModelRequest, ToolSpec } from '../../core/contracts/model.js';
 import type { Bounds } from './grammar.js';
 
 export const TINY_PARAMETERS = 300e6;

@@ -1,6 +1,6 @@
 import type { SharedV4ProviderMetadata } from '@ai-sdk/provider';
-import { isObject } from '../../core/json.js';
-import type { Message } from '../../core/model.js';
+import { isObject } from '../../core/base/json.js';
+import type { Message } from '../../core/contracts/model.js';
 
 export type AssistantMessage = Extract<Message, { role: 'assistant' }>;
 

@@ -1,6 +1,6 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4StreamPart } from '@ai-sdk/provider';
-import { HaltwiseError } from '../../core/errors.js';
-import type { Model, ModelReply, ModelRequest, Price } from '../../core/model.js';
+import { HaltwiseError } from '../../core/base/errors.js';
+import type { Model, ModelReply, ModelRequest, Price } from '../../core/contracts/model.js';
 import { lookUp } from '../catalog.js';
 import { classify } from '../failures.js';
 import type { SdkModel } from '../resolve.js';

@@ -1,5 +1,5 @@
 import type { LanguageModelV4Message, LanguageModelV4Prompt, SharedV4ProviderOptions } from '@ai-sdk/provider';
-import type { Call, Message, Prompt } from '../../core/model.js';
+import type { Call, Message, Prompt } from '../../core/contracts/model.js';
 import { FILLER } from '../wording.js';
 import { type AssistantMessage, layoutOf, type Slot } from './layout.js';
 

@@ -4,8 +4,8 @@ import type {
   LanguageModelV4Usage,
   SharedV4ProviderMetadata,
 } from '@ai-sdk/provider';
-import { isObject, toJson } from '../../core/json.js';
-import { ModelError, type ModelReply, type ModelRequest, type TokenUsage } from '../../core/model.js';
+import { isObject, toJson } from '../../core/base/json.js';
+import { ModelError, type ModelReply, type ModelRequest, type TokenUsage } from '../../core/contracts/model.js';
 import type { Layout, Slot } from './layout.js';
 
 type Finish = Extract<LanguageModelV4StreamPart, { type: 'finish' }>;

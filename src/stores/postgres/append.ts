@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { RunEvent } from '../../core/events.js';
-import type { RunSummary } from '../../core/store.js';
+import type { RunEvent } from '../../core/contracts/events.js';
+import type { RunSummary } from '../../core/contracts/store.js';
 import { seqBefore } from '../contract.js';
-import { keyOf, optionalKey } from '../encoding.js';
+import { optionalKey, storedName } from '../encoding.js';
 import type { Query } from './connection.js';
 
 /**
@@ -17,14 +17,14 @@ export function prepareAppend(
   summary: RunSummary,
   token: string | undefined,
 ): (query: Query) => Promise<string | undefined> {
-  const key = keyOf(runId);
+  const key = storedName(runId);
   const appendId = randomUUID();
   const before = seqBefore(runId, events, summary);
   const { status, reason, updatedAt, seq, agent, owner, createdAt } = summary;
   const texts = events.map((event) => JSON.stringify(event));
   const values: unknown[] = [key, token ?? null, before, texts];
   values.push(status, optionalKey(reason), updatedAt, seq, appendId, JSON.stringify(summary));
-  if (before === 0) values.push(keyOf(agent), optionalKey(owner), createdAt);
+  if (before === 0) values.push(storedName(agent), optionalKey(owner), createdAt);
 
   const columns = 'status, reason, updated_at, seq, append_id, summary';
   const leased = `($2::uuid IS NULL OR EXISTS (SELECT FROM ${schema}.leases WHERE run_id = $1 AND token = $2 FOR SHARE))`;

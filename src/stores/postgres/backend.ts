@@ -1,4 +1,4 @@
-import type { Store } from '../../core/store.js';
+import type { Store } from '../../core/contracts/store.js';
 import type { Connection } from './connection.js';
 import type { Jobs } from './jobs.js';
 

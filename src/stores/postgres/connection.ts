@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, ClientConfig, Pool } from 'pg';
-import { importOptional } from '../../runtime/optional.js';
+import { importOptional } from '../../runtime/run/optional.js';
 import { closed } from '../contract.js';
 import { describeUrl, explain, isPassing } from './errors.js';
 import { migrate } from './schema.js';

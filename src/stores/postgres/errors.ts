@@ -1,4 +1,4 @@
-import { HaltwiseError, messageOf } from '../../core/errors.js';
+import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 
 /** Network errors, and the states of a server that is restarting, is out of connections or ended our transaction. */
 const PASSING_CODE =

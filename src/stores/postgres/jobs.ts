@@ -1,6 +1,6 @@
 import type { Clock, ConstructorOptions, PgBoss } from 'pg-boss';
-import type { RunSummary } from '../../core/store.js';
-import { importOptional } from '../../runtime/optional.js';
+import type { RunSummary } from '../../core/contracts/store.js';
+import { importOptional } from '../../runtime/run/optional.js';
 import { digest } from '../encoding.js';
 import { type Connection, INSTALL, type Query, type Session } from './connection.js';
 import { jobsSchemaOf } from './schema.js';

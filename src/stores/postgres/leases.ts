@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Lease } from '../../core/store.js';
+import type { Lease } from '../../core/contracts/store.js';
 import { createPoller } from '../polling.js';
 import type { Connection } from './connection.js';
 

@@ -1,8 +1,8 @@
-import { HaltwiseError } from '../../core/errors.js';
-import type { RunEvent } from '../../core/events.js';
-import type { RunFilter, RunPage, RunQuery, RunSummary, Store } from '../../core/store.js';
+import { HaltwiseError } from '../../core/base/errors.js';
+import type { RunEvent } from '../../core/contracts/events.js';
+import type { RunFilter, RunPage, RunQuery, RunSummary, Store } from '../../core/contracts/store.js';
 import { checkFilter, conflict } from '../contract.js';
-import { decode, decodeLog, decodePage, filterClause, keyOf, listClause, type SummaryRow } from '../encoding.js';
+import { decode, decodeLog, decodePage, filterClause, listClause, type SummaryRow, storedName } from '../encoding.js';
 import { createPollingWatchers } from '../polling.js';
 import { prepareAppend } from './append.js';
 import { BACKEND, type Backend } from './backend.js';
@@ -38,7 +38,7 @@ export function postgresStore(url: string, options: PostgresStoreOptions = {}): 
     queues: true,
     async append(runId, events, summary) {
       if (events.length === 0) return;
-      const holding = leases.holding(keyOf(runId));
+      const holding = leases.holding(storedName(runId));
       const write = prepareAppend(db.schema, runId, events, summary, holding?.token);
       const call = callFor(summary, holding?.covered || backend.working.has(runId));
       const stored = await db.use<unknown>((session) =>
@@ -51,13 +51,13 @@ export function postgresStore(url: string, options: PostgresStoreOptions = {}): 
     read: (runId, afterSeq = 0) => readRun(db, runId, Math.max(0, afterSeq)),
     async summary(runId) {
       const sql = `SELECT summary FROM ${db.schema}.runs WHERE run_id = $1`;
-      const [row] = await db.use(({ query }) => query<{ summary: string }>(sql, [keyOf(runId)]));
+      const [row] = await db.use(({ query }) => query<{ summary: string }>(sql, [storedName(runId)]));
       return row && decode<RunSummary>(row.summary, db.where);
     },
     list: (query = {}) => listRuns(db, query),
     delete: (filter) => deleteRuns(db, filter),
-    lock: (runId) => leases.take(keyOf(runId)),
-    interrupt: (runId) => leases.interrupt(keyOf(runId)),
+    lock: (runId) => leases.take(storedName(runId)),
+    interrupt: (runId) => leases.interrupt(storedName(runId)),
     watch: watchers.add,
     async close() {
       watchers.clear();
@@ -82,7 +82,7 @@ function checkOptions(options: PostgresStoreOptions): Required<PostgresStoreOpti
 }
 
 async function lastSeqs(db: Connection, runIds: string[]): Promise<number[]> {
-  const keys = runIds.map(keyOf);
+  const keys = runIds.map(storedName);
   const sql = `SELECT run_id, seq FROM ${db.schema}.runs WHERE run_id = ANY($1)`;
   const rows = await db.attempt(({ query }) => query<{ run_id: string; seq: number }>(sql, [keys]));
   const seqs = new Map(rows.map((row) => [row.run_id, row.seq]));
@@ -94,7 +94,9 @@ async function readRun(db: Connection, runId: string, afterSeq: number): Promise
     SELECT runs.seq, event FROM ${db.schema}.runs
     LEFT JOIN ${db.schema}.events ON run = id AND events.seq > $2::bigint
     WHERE run_id = $1 ORDER BY events.seq`;
-  const rows = await db.use(({ query }) => query<{ seq: number; event: string | null }>(sql, [keyOf(runId), afterSeq]));
+  const rows = await db.use(({ query }) =>
+    query<{ seq: number; event: string | null }>(sql, [storedName(runId), afterSeq]),
+  );
   const texts = rows.flatMap((row) => row.event ?? []);
   return decodeLog(texts, afterSeq, rows[0]?.seq ?? 0, db.where);
 }

@@ -1,4 +1,4 @@
-import { HaltwiseError, messageOf } from '../../core/errors.js';
+import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { damaged } from '../encoding.js';
 
 const BUSY = /SQLITE_BUSY|database is locked/;

@@ -1,17 +1,17 @@
 import { resolve } from 'node:path';
-import { HaltwiseError } from '../../core/errors.js';
-import type { RunEvent } from '../../core/events.js';
-import type { RunSummary, Store } from '../../core/store.js';
+import { HaltwiseError } from '../../core/base/errors.js';
+import type { RunEvent } from '../../core/contracts/events.js';
+import type { RunSummary, Store } from '../../core/contracts/store.js';
 import { checkFilter, conflict, seqBefore } from '../contract.js';
 import {
   decode,
   decodeLog,
   decodePage,
   filterClause,
-  keyOf,
   listClause,
   optionalKey,
   type SummaryRow,
+  storedName,
 } from '../encoding.js';
 import { createPollingWatchers } from '../polling.js';
 import { type Database, openDatabase } from './database.js';
@@ -51,7 +51,7 @@ export function sqliteStore(path: string): Store {
     read: (runId, afterSeq = 0) => db.transact('DEFERRED', () => readRun(db, runId, Math.max(0, afterSeq))),
     summary: (runId) =>
       db.use(() => {
-        const [row] = db.all<{ summary: string }>('SELECT summary FROM runs WHERE run_id = ?', keyOf(runId));
+        const [row] = db.all<{ summary: string }>('SELECT summary FROM runs WHERE run_id = ?', storedName(runId));
         return row && decode<RunSummary>(row.summary, db.path);
       }),
     list: (query = {}) =>
@@ -74,8 +74,8 @@ export function sqliteStore(path: string): Store {
       if (count > 0) await scrub(db);
       return count;
     },
-    lock: (runId) => db.transact('IMMEDIATE', () => locks.take(keyOf(runId))),
-    interrupt: (runId) => db.transact('IMMEDIATE', () => locks.interrupt(keyOf(runId))),
+    lock: (runId) => db.transact('IMMEDIATE', () => locks.take(storedName(runId))),
+    interrupt: (runId) => db.transact('IMMEDIATE', () => locks.interrupt(storedName(runId))),
     watch: watchers.add,
     async close() {
       watchers.clear();
@@ -87,7 +87,7 @@ export function sqliteStore(path: string): Store {
 }
 
 function headOf(db: Database, runId: string): Head | undefined {
-  return db.all<Head>('SELECT id, seq, status, reason FROM runs WHERE run_id = ?', keyOf(runId))[0];
+  return db.all<Head>('SELECT id, seq, status, reason FROM runs WHERE run_id = ?', storedName(runId))[0];
 }
 
 function readRun(db: Database, runId: string, afterSeq: number): RunEvent[] {
@@ -116,8 +116,8 @@ function createRun(db: Database, runId: string, { agent, owner, createdAt }: Run
   db.run(
     `INSERT INTO runs (run_id, agent, owner, created_at, status, updated_at, seq, summary)
      VALUES (?, ?, ?, ?, '', 0, 0, '')`,
-    keyOf(runId),
-    keyOf(agent),
+    storedName(runId),
+    storedName(agent),
     optionalKey(owner),
     createdAt,
   );

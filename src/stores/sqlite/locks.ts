@@ -1,6 +1,6 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import Libsql from 'libsql';
-import type { Lease } from '../../core/store.js';
+import type { Lease } from '../../core/contracts/store.js';
 import { digest } from '../encoding.js';
 import { createPoller } from '../polling.js';
 import { isBusy } from './errors.js';

@@ -1,0 +1,47 @@
+import { headAndTail } from '../base/text.js';
+import { resultRoom } from '../context/compaction.js';
+import type { CallResult, EventBody } from '../contracts/events.js';
+import type { Failure } from '../contracts/tool.js';
+import type { OpenCall, State } from '../log/state.js';
+import { gap, gapInResult } from '../wording/context.js';
+import { FAILURES, INTERRUPTED } from '../wording/results.js';
+
+/** What came of a call, before it is tied to that call. */
+export type Result = Omit<CallResult, 'call' | 'tool' | 'index' | 'shown' | 'gain'>;
+export type CallFinished = Extract<EventBody, { type: 'call_finished' }>;
+
+/** The most of one result that the log keeps, in tokens: about four million characters of English. */
+const LOG_ROOM = 1_100_000;
+
+/** The runtime's own answer to a call. */
+export function runtimeResult(content: string): Result {
+  return { ok: true, content, source: 'runtime', attempts: 0, ms: 0 };
+}
+
+export function failed(failure: Failure, more?: Partial<Result>): Result {
+  const { error_code: code, retryable } = failure;
+  return { ...runtimeResult(JSON.stringify(failure)), ok: false, code, ...(retryable && { retryable }), ...more };
+}
+
+export function finished(state: State, { call, index }: OpenCall, result: Result): CallFinished {
+  const event: CallFinished = { type: 'call_finished', call: call.id, tool: call.tool, ...result };
+  if (index === undefined) return event;
+  event.index = index;
+  event.content = headAndTail(result.content, LOG_ROOM, gap);
+  const shown = headAndTail(event.content, resultRoom(state), (from, to) => gapInResult(call.id, from, to));
+  if (shown !== event.content) event.shown = shown;
+  return event;
+}
+
+/** The result of a change that was begun and cannot be followed to its end. */
+export function unknownOutcome({ started }: OpenCall): Result {
+  return failed(FAILURES.outcomeUnknown(INTERRUPTED), { attempts: 1, key: started?.key });
+}
+
+/** Gives every open call a result without running it. */
+export function abandonCalls(state: State, failure: Failure): CallFinished[] {
+  return state.open.map((open) => {
+    const begun = open.started && open.started.effect !== 'read';
+    return finished(state, open, begun ? unknownOutcome(open) : failed(failure));
+  });
+}

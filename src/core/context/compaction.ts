@@ -1,0 +1,100 @@
+import { toArray } from '../base/chain.js';
+import { estimateTokens } from '../base/tokens.js';
+import type { EventOf } from '../contracts/events.js';
+import { observationsByCall, type State } from '../log/state.js';
+import { type Entry, isUsersOwn, promptTokens } from '../log/transcript.js';
+import { stubText } from '../wording/context.js';
+
+// Shares of the threshold. A compaction aims low, since each one costs a cache miss.
+const AIM = 0.6;
+/** Stubs that reach this are enough, and no summary is paid for. */
+const ENOUGH = 0.75;
+/** A prompt that cannot be brought under this would be compacted again at once, so the run stops. */
+const MOST = 0.9;
+
+const BULKY = 120;
+/** What has failed stays verbatim unless it is this long. */
+const BULKY_FAILURE = 600;
+const LONGEST_RESULT = 6500;
+
+export function windowOf(state: State): number | undefined {
+  return state.learnedWindow ?? state.config.contextWindow;
+}
+
+function thresholdOf(state: State): number {
+  return (windowOf(state) ?? Number.POSITIVE_INFINITY) * state.config.compactAt;
+}
+
+/** The tokens that one result may take in the prompt. The rest stays in the log, for `recall`. */
+export function resultRoom(state: State): number {
+  return Math.min(LONGEST_RESULT, thresholdOf(state) / 5);
+}
+
+/** The tokens for a summary, and again for the list of failures beside it. */
+export function notesRoom(state: State): number {
+  return Math.floor(Math.min(1500, thresholdOf(state) / 14));
+}
+
+export function needsCompaction(state: State): boolean {
+  const tokens = promptTokens(state.transcript);
+  if (tokens <= thresholdOf(state)) return false;
+  // A long first prompt has nothing to give up, and is worth sending while it fits.
+  const untouched = toArray(state.transcript.entries).every(({ message }) => message.role === 'user');
+  return !untouched || tokens > (windowOf(state) ?? 0) * 0.95;
+}
+
+export function fits(state: State): boolean {
+  return promptTokens(state.transcript) <= thresholdOf(state) * MOST;
+}
+
+export interface CompactionPlan {
+  stubs: EventOf<'compacted'>['stubs'];
+  /** The oldest messages, to be replaced by notes. Empty when stubs free enough. */
+  dropped: Entry[];
+}
+
+/** The cheapest way well under the threshold: stub old results, then summarise old steps, then give up the last. */
+export function planCompaction(state: State): CompactionPlan {
+  const { transcript } = state;
+  const entries = toArray(transcript.entries);
+  const room = (share: number): number => (thresholdOf(state) * share) / transcript.scale - transcript.preamble;
+  const sizes = entries.map((entry) => entry.tokens);
+  const stubs = new Map<number, CompactionPlan['stubs'][number]>();
+  const observations = observationsByCall(state);
+  let total = transcript.tokens;
+  let drop = 0;
+
+  const stub = (from: number, to: number, share: number): void => {
+    for (let place = from; place < to && total > room(share); place++) {
+      const { message, tokens } = entries[place] as Entry;
+      if (message.role !== 'tool' || message.tool === 'ask_user' || tokens < (message.ok ? BULKY : BULKY_FAILURE))
+        continue;
+      const text = stubText(message, observations.get(message.call));
+      const size = estimateTokens(text) + 4;
+      if (size > tokens * 0.8) continue;
+      stubs.set(place, { call: message.call, text });
+      sizes[place] = size;
+      total -= tokens - size;
+    }
+  };
+  // Cuts fall only before a reply or a user's message, so a call is never parted from its result.
+  const summarise = (to: number): void => {
+    while (drop < to && (total > room(AIM) || entries[drop]?.message.role === 'tool')) {
+      if (drop === 0) total += 2 * notesRoom(state);
+      if (!isUsersOwn((entries[drop] as Entry).message)) total -= sizes[drop] ?? 0;
+      stubs.delete(drop++);
+    }
+  };
+
+  const lastStep = Math.max(
+    0,
+    entries.findLastIndex(({ message }) => message.role === 'assistant'),
+  );
+  const lastStepEnd = entries.findLastIndex(({ message }) => message.role !== 'user') + 1;
+  const before = entries.slice(0, lastStep);
+  stub(0, lastStep, AIM);
+  if (total > room(ENOUGH) && before.some(({ message }) => !isUsersOwn(message))) summarise(lastStep);
+  stub(lastStep, entries.length, ENOUGH);
+  if (total > room(MOST)) summarise(lastStepEnd);
+  return { stubs: [...stubs.values()], dropped: entries.slice(0, drop) };
+}

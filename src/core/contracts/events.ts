@@ -1,0 +1,152 @@
+import type { Json } from '../base/json.js';
+import type { Locale } from '../base/locale.js';
+import type { Finding } from './guard.js';
+import type { Limits } from './limits.js';
+import type { Call, Part, TokenUsage, ToolSpec } from './model.js';
+import type { EndStatus, Goal, Pending, Reason, ReasonCode } from './outcome.js';
+import type { Effect } from './tool.js';
+
+/** The log's format. A reader refuses a higher one, and any kind of event that it does not know. */
+export const FORMAT = 1;
+
+export type Planning = 'auto' | 'upfront' | 'off';
+
+/** All that a prompt or a decision depends on besides the other events. */
+export interface RunConfig {
+  model: string;
+  /** As sent: the agent's own, then the runtime's. */
+  instructions: string;
+  /** As offered. The runtime's own tools have no `effect`. */
+  tools: (ToolSpec & { effect?: Effect; staleAfterMs?: number })[];
+  limits: Limits;
+  planning: Planning;
+  /** When absent, each turn follows its task. */
+  locale?: Locale;
+  contextWindow?: number;
+  /** The share of the window at which the prompt is compacted. */
+  compactAt: number;
+}
+
+export interface Spend extends TokenUsage {
+  costUsd?: number;
+  estimated?: true;
+}
+
+export interface ProposedCall extends Call {
+  /** Set when the call can never run: the reply was cut off, or `args` could not be read (they are then empty). */
+  defect?: { code: 'REPLY_TRUNCATED' | 'INVALID_ARGUMENTS'; message: string };
+}
+
+/** A goal as the log holds it. `bare` marks the task itself, which an answer alone may claim. */
+export interface GoalRecord extends Goal {
+  bare?: true;
+}
+
+export type NoticeKind =
+  'goals' | 'plan' | 'budget' | 'warning' | 'withdrawn' | 'retry' | 'nudge' | 'sent_back' | 'wrap_up' | 'go_on';
+
+export type EventBody =
+  | {
+      type: 'run_started';
+      format: number;
+      runId: string;
+      agent: string;
+      owner?: string;
+      context?: Json;
+      history?: { role: 'user' | 'assistant'; content: Part[] }[];
+    }
+  /** Whole at the start; later, only the fields that changed. */
+  | { type: 'configured'; config: Partial<RunConfig>; unset?: ('locale' | 'contextWindow')[] }
+  /** The task, or a later message. Each begins a turn with its own goals and allowance. */
+  | { type: 'user_message'; content: Part[]; goals: GoalRecord[]; messageId?: string }
+  /** The run has work to do and no writer. `fresh` grants a new allowance. */
+  | { type: 'queued'; fresh?: true }
+  /** A writer took the run up. The time since the event before is not active time. */
+  | { type: 'resumed'; fresh?: true }
+  /** The runtime's words to the model, as sent. A `wrap_up` has its cause; a `sent_back`, the answer it refused. */
+  | { type: 'notice'; kind: NoticeKind; text: string; cause?: Cause; draft?: string }
+  | {
+      type: 'model_replied';
+      model: string;
+      text: string;
+      reasoning?: string;
+      calls: ProposedCall[];
+      truncated?: true;
+      usage: Spend;
+      ms: number;
+      providerData?: Json;
+    }
+  /** One attempt that gave no usable reply. After an overflow, `contextWindow` is what the run learned. */
+  | { type: 'model_failed'; model: string; kind: string; message: string; usage?: Spend; contextWindow?: number }
+  /** Stored before any call that changes something or was approved, so that a crash cannot hide it. */
+  | { type: 'call_started'; call: string; effect: Effect; key: string }
+  | ({ type: 'call_finished' } & CallResult)
+  /** Goals that were added or changed, whole. */
+  | { type: 'goals_changed'; goals: GoalRecord[] }
+  | ({ type: 'finding' } & Finding)
+  | { type: 'input_requested'; call: string; request: Pending }
+  /** `auto` marks an approval that no person gave. */
+  | {
+      type: 'input_received';
+      id: string;
+      approved?: boolean;
+      answer?: string;
+      by?: string;
+      reason?: string;
+      auto?: true;
+    }
+  | {
+      type: 'compacted';
+      /** Results replaced by a short text. */
+      stubs: { call: string; text: string }[];
+      /** The prompt's first `drop` messages, except the user's own, are replaced by these notes. */
+      summary?: { drop: number; text: string; usage?: Spend };
+      tokensBefore: number;
+    }
+  /** The loop let go of the run: at its end, or to wait for a person. */
+  | { type: 'halted'; status: EndStatus; reason: Reason; answer: string; text: string; output?: Json };
+
+/** Why a run must stop. `detail` is a guard's finding, an error's text or the model's reason for a hand-off. */
+export interface Cause {
+  code: ReasonCode;
+  detail?: string;
+  /** The tools that it concerns. */
+  tools?: string[];
+}
+
+export interface CallResult {
+  call: string;
+  tool: string;
+  /** Its place among the run's calls of the caller's tools, as findings count. Absent for the runtime's own tools. */
+  index?: number;
+  ok: boolean;
+  /** The whole result; for a failure, the JSON of its `Failure`. */
+  content: string;
+  /** What the model was shown, when `content` was too long. */
+  shown?: string;
+  /** Whose words `content` is. The runtime's own are never evidence. */
+  source: 'tool' | 'user' | 'runtime';
+  /** How often the tool was run: 0 if the call was refused, more than 1 after retries. */
+  attempts: number;
+  ms: number;
+  code?: string;
+  retryable?: true;
+  pending?: true;
+  /** The guard that refused it. */
+  refusedBy?: string;
+  /** The share of the result that was new to the run, from 0 to 1. */
+  gain?: number;
+  /** The idempotency key of a call that changes something or has a `key`. */
+  key?: string;
+}
+
+/** `seq` counts from 1 without gaps; `at` is in epoch milliseconds. */
+export type RunEvent = EventBody & { seq: number; at: number };
+export type EventOf<Type extends EventBody['type']> = Extract<RunEvent, { type: Type }>;
+
+/** Streamed, never stored. `retract` takes back the answer streamed so far: it was a thought, or was sent back. */
+export type Delta =
+  | { type: 'delta'; kind: 'thought' | 'answer'; text: string }
+  | { type: 'retract'; why: 'thought' | 'sent_back' | 'retry' };
+
+export type StreamItem = RunEvent | Delta;

@@ -1,0 +1,119 @@
+import type { Json, JsonObject } from '../base/json.js';
+
+/** A language model. The runtime does the retries, fallbacks and time-outs, so `generate` tries once. */
+export interface Model {
+  readonly name: string;
+  /** In tokens. Without one, nothing is compacted until the provider reports an overflow. */
+  readonly contextWindow?: number;
+  readonly price?: Price;
+  /** How long the model may send nothing before the call counts as stalled. Default two minutes. */
+  readonly stallMs?: number;
+  /** Resolves only after a clean finish. Throws a `ModelError` to say what kind of failure it was. */
+  generate(request: ModelRequest): Promise<ModelReply>;
+}
+
+/** US dollars per million tokens. Cached reads and cache writes cost `input` unless given. */
+export interface Price {
+  input: number;
+  output: number;
+  cachedInput?: number;
+  cacheWrite?: number;
+}
+
+export interface ModelSettings {
+  temperature?: number;
+  maxOutputTokens?: number;
+  /** Passed to the provider as they are, under its name: `{ anthropic: { thinking: ... } }`. */
+  providerOptions?: Record<string, JsonObject>;
+}
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** JSON Schema of an object. */
+  schema: JsonObject;
+}
+
+export interface TextPart {
+  type: 'text';
+  text: string;
+}
+export type Part = TextPart;
+
+export interface Call {
+  /** Ours: `c1`, `c2`, ... and unique within the run. */
+  id: string;
+  tool: string;
+  args: JsonObject;
+}
+
+export type Message =
+  /** `notice` marks the runtime's own words, which travel in the user role because every provider accepts it. */
+  | { role: 'user'; content: Part[]; notice?: true }
+  /** `model` and `providerData` are absent from `history`. */
+  | { role: 'assistant'; text: string; calls: Call[]; reasoning?: string; model?: string; providerData?: Json }
+  /** Each call's result follows its reply, before any other message, though not always in the calls' order. */
+  | { role: 'tool'; call: string; tool: string; ok: boolean; content: string };
+
+export interface Prompt {
+  instructions: string;
+  tools: readonly ToolSpec[];
+  messages: readonly Message[];
+}
+
+export interface ModelRequest extends Prompt {
+  /** The number of this reply among all of the run's, from 1. Replies that were thrown away count. */
+  step: number;
+  /** At a `wrap_up` only `finish` or plain text is honoured. A `summary` has no tools and is not a step. */
+  purpose: 'step' | 'wrap_up' | 'summary';
+  /** A tool that the reply should call. */
+  forceTool?: string;
+  settings: ModelSettings;
+  signal: AbortSignal;
+  /** Call it as the reply arrives. Any delta, even an empty one, shows that the stream is alive. */
+  onDelta(kind: 'text' | 'reasoning' | 'arguments', text: string): void;
+}
+
+export interface TokenUsage {
+  /** The whole prompt, cached tokens included. */
+  inputTokens: number;
+  outputTokens: number;
+  cachedInputTokens?: number;
+  cacheWriteTokens?: number;
+}
+
+export interface ModelReply {
+  text?: string;
+  reasoning?: string;
+  /** `args` is an object, or the raw text that the model wrote; the runtime parses and repairs it. */
+  calls?: { tool: string; args: unknown }[];
+  /** True when the output cap cut the reply. Its calls are then never run. */
+  truncated?: boolean;
+  /** Estimated when absent. */
+  usage?: TokenUsage;
+  /** Stored with the reply and handed back in later prompts: signatures, thinking blocks, the provider's call ids. */
+  providerData?: Json;
+}
+
+/**
+ * - `transient`, `rate_limit`: tried again with back-off, then the next fallback.
+ * - `overflow`: the prompt is compacted and sent again.
+ * - `tool_choice`: asked again without `forceTool`.
+ * - `auth`, `quota`, `refused`: not tried again; the next fallback takes over, or the run fails.
+ */
+export type ModelErrorKind = 'transient' | 'rate_limit' | 'overflow' | 'tool_choice' | 'auth' | 'quota' | 'refused';
+
+export class ModelError extends Error {
+  override readonly name = 'ModelError';
+  readonly kind: ModelErrorKind;
+  readonly retryAfterMs: number | undefined;
+  /** With `overflow`: the real window, when the provider named it. */
+  readonly contextWindow: number | undefined;
+
+  constructor(kind: ModelErrorKind, message: string, details: { retryAfterMs?: number; contextWindow?: number } = {}) {
+    super(message);
+    this.kind = kind;
+    this.retryAfterMs = details.retryAfterMs;
+    this.contextWindow = details.contextWindow;
+  }
+}

@@ -1,0 +1,101 @@
+import type { Json, JsonObject } from '../base/json.js';
+
+export type EndStatus = 'done' | 'stopped' | 'waiting' | 'failed';
+export type RunStatus = EndStatus | 'queued' | 'running';
+
+/** The list may grow, and a guard of your own stops a run under its own name. */
+export type ReasonCode =
+  | 'complete'
+  | ('steps' | 'tool_calls' | 'time' | 'tokens' | 'cost' | 'failures' | 'context')
+  | ('repeat' | 'cycle' | 'no_gain' | 'stall')
+  | ('incomplete' | 'blocked' | 'handoff' | 'aborted')
+  | ('approval' | 'question')
+  | ('model_error' | 'store_error' | 'crashed')
+  | ('queued' | 'running')
+  | (string & Record<never, never>);
+
+export interface Reason {
+  code: ReasonCode;
+  message: string;
+  /** A later `resume` could succeed. */
+  recoverable: boolean;
+}
+
+/** `claimed` is the model's word alone, `supported` has quotes that were found, `verified` passed your check. */
+export type GoalState = 'open' | 'blocked' | 'claimed' | 'supported' | 'verified';
+
+export interface Evidence {
+  quote: string;
+  /** The call whose result holds the quote; for the user's reply, the `ask_user` call. */
+  call: string;
+  tool: string;
+}
+
+export interface Goal {
+  id: string;
+  text: string;
+  state: GoalState;
+  evidence: Evidence[];
+  /** Why it is blocked, or what its check said. */
+  note?: string;
+  /** The name of the check that must verify it. */
+  check?: string;
+}
+
+export type Pending =
+  | { id: string; kind: 'approval'; tool: string; args: JsonObject; impact: Json; expiresAt?: number }
+  | { id: string; kind: 'question'; question: string };
+
+export interface Usage {
+  steps: number;
+  toolCalls: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** The part of `inputTokens` that was read from the provider's cache. */
+  cachedInputTokens?: number;
+  /** Absent when no price is known. */
+  costUsd?: number;
+  /** Active time. */
+  ms: number;
+  /** Some tokens were estimated, because the provider reported none. */
+  estimated?: true;
+}
+
+export interface Progress {
+  /** The last observation, in a line. */
+  latestSummary: string;
+  /** How much of the last few observations was new, from 0 to 1. */
+  evidenceGain: number;
+  /** Tool and model attempts that the runtime repeated by itself. */
+  retryCount: number;
+  /** Calls that ran and failed. */
+  failures: number;
+  availableTools: string[];
+}
+
+/** The account of a run's latest turn. */
+export interface Outcome<Output = unknown> {
+  runId: string;
+  status: RunStatus;
+  reason: Reason;
+  /** Are all of the user's goals met? */
+  goalComplete: boolean;
+  /** Has the loop ended? False while waiting. */
+  loopTerminated: boolean;
+  /** Did the run wrap up in order, whatever it achieved? */
+  runCompleted: boolean;
+  /** Is there something worth saying? */
+  canAnswer: boolean;
+  /** Could the loop go on within its boundaries? */
+  canContinue: boolean;
+  /** For the user. Unless the run is done, it holds the runtime's account of what is done, what is not and why. */
+  answer: string;
+  /** The model's own words alone. */
+  text: string;
+  /** The validated value, when the agent has an `output` schema. */
+  output?: Output;
+  goals: Goal[];
+  progress: Progress;
+  pending: Pending[];
+  usage: Usage;
+}

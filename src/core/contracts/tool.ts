@@ -1,0 +1,118 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Json, JsonObject } from '../base/json.js';
+import { isObject } from '../base/json.js';
+import type { Duration } from './limits.js';
+
+/** `read` changes nothing; `idempotent` may run again with the same key; `write` must never run twice. */
+export type Effect = 'read' | 'idempotent' | 'write';
+
+/** Any Standard Schema (Zod, ArkType, Valibot, ...), or plain JSON Schema. */
+export type Schema<Value = unknown> = StandardSchemaV1<unknown, Value> | JsonSchema;
+export type JsonSchema = { readonly [keyword: string]: unknown; readonly '~standard'?: never };
+
+export interface CallInfo<Context = JsonObject> {
+  /** The run's `context`, which the model never sees. */
+  context: Context;
+  runId: string;
+  owner: string | undefined;
+  /** Fires at the tool's time-out, the run's deadline, or an abort. */
+  signal: AbortSignal;
+}
+
+export interface ToolCallInfo<Context = JsonObject> extends CallInfo<Context> {
+  /** The same on every retry and recovery of this action. Hand it to your backend. */
+  idempotencyKey: string;
+}
+
+export interface Approval<Args = JsonObject, Context = JsonObject> {
+  /** Whether these arguments need approval. Default: always. */
+  when?(args: Args, info: CallInfo<Context>): boolean | Promise<boolean>;
+  /** What will happen, for the person who decides. If it has changed just before execution, they are asked again. */
+  impact?(args: Args, info: CallInfo<Context>): unknown;
+  /** Runs just before execution, also when `when` waived approval (`by` is then undefined). Only `true` allows. */
+  authorize?(args: Args, info: CallInfo<Context> & { by: string | undefined }): boolean | Promise<boolean>;
+  /** How long a request stays good, from when it was made. */
+  expires?: Duration;
+}
+
+export interface Tool<Args = unknown, Context = unknown> {
+  description: string;
+  input: Schema<Args>;
+  /** What the model is shown of `input`, for a Standard Schema that cannot describe itself. */
+  jsonSchema?: JsonSchema;
+  effect: Effect;
+  /** Default: `true`, unless the effect is `read`. */
+  approval?: boolean | Approval<Args, Context>;
+  /** Names the action. Once a key has succeeded in a run, proposing it again returns the stored result. */
+  key?(args: Args, context: Context): string;
+  /** Default `'60s'`. */
+  timeout?: Duration;
+  /** After this long, asking again is not a repeat. */
+  staleAfter?: Duration;
+  /** How long one call may be polled while it returns `pending(...)`. Default `'5m'`. */
+  pollFor?: Duration;
+  /** A string reaches the model as it is; anything else as JSON. */
+  run(args: Args, info: ToolCallInfo<Context>): unknown;
+}
+
+/** Defines a tool, inferring its arguments' type from `input`. */
+export function tool<Args = JsonObject, Context = JsonObject>(definition: Tool<Args, Context>): Tool<Args, Context> {
+  return definition;
+}
+
+/** A failure as the model sees it. A tool may also return this shape. */
+export interface Failure {
+  ok: false;
+  error_code: string;
+  message: string;
+  retryable: boolean;
+  next_hint: string | null;
+  [detail: string]: Json;
+}
+
+const TOOL_ERROR = Symbol.for('haltwise.ToolError');
+const PENDING = Symbol.for('haltwise.pending');
+
+/** A failure that the tool understands. From a write, it also says that nothing was changed. */
+export class ToolError extends Error {
+  override readonly name = 'ToolError';
+  readonly code: string;
+  readonly retryable: boolean;
+  readonly hint: string | undefined;
+
+  constructor(failure: { code: string; message: string; retryable?: boolean; hint?: string }) {
+    super(failure.message);
+    this.code = failure.code;
+    this.retryable = failure.retryable ?? false;
+    this.hint = failure.hint;
+    Object.defineProperty(this, TOOL_ERROR, { value: true });
+  }
+}
+
+/** By mark, not by class: an agent file may load another copy of this package than the command does. */
+export function isToolError(error: unknown): error is ToolError {
+  return error instanceof Error && TOOL_ERROR in error;
+}
+
+export interface PendingResult<Value = unknown> {
+  readonly value: Value;
+}
+
+/** Marks a result as not final yet, so that the model may poll for it. */
+export function pending<Value>(value: Value): PendingResult<Value> {
+  return Object.defineProperty({ value }, PENDING, { value: true });
+}
+
+export function isPending(result: unknown): result is PendingResult {
+  return typeof result === 'object' && result !== null && PENDING in result;
+}
+
+/** Undefined for one so long that it was cut. */
+export function parseFailure(content: string): Record<string, Json> | undefined {
+  try {
+    const failure: unknown = JSON.parse(content);
+    return isObject(failure) ? (failure as Record<string, Json>) : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,88 @@
+import type { Cause } from '../contracts/events.js';
+import type { Usage } from '../contracts/outcome.js';
+import { hasTools, type State } from './state.js';
+import { promptTokens } from './transcript.js';
+
+/** The share of `time` for work; the rest is kept for the wrap-up. */
+const WORK_SHARE = 0.9;
+/** The share of any limit at which the model is told that the budget runs low. */
+const LOW_SHARE = 0.75;
+
+/** What an allowance has used, under the names of its limits. */
+export interface Used {
+  steps: number;
+  toolCalls: number;
+  time: number;
+  tokens: number;
+  costUsd: number;
+}
+
+export function usedOf(state: State, now: number): Used {
+  const { usage } = state;
+  const { from } = state.allowance;
+  return {
+    steps: usage.steps - from.steps,
+    toolCalls: usage.toolCalls - from.toolCalls,
+    time: usage.ms - from.ms + (state.status === 'running' ? Math.max(0, now - state.at) : 0),
+    tokens: usage.inputTokens + usage.outputTokens - from.inputTokens - from.outputTokens,
+    costUsd: (usage.costUsd ?? 0) - (from.costUsd ?? 0),
+  };
+}
+
+export function usageSince(usage: Usage, from: Usage): Usage {
+  const since = { ...usage };
+  for (const name of [
+    'steps',
+    'toolCalls',
+    'inputTokens',
+    'outputTokens',
+    'ms',
+    'cachedInputTokens',
+    'costUsd',
+  ] as const) {
+    const total = usage[name];
+    if (total !== undefined) since[name] = total - (from[name] ?? 0);
+  }
+  return since;
+}
+
+/** Milliseconds until work must stop or, once the run is wrapping up, until the deadline. */
+export function timeLeft(state: State, now: number): number {
+  return state.config.limits.time * (state.allowance.wrapUp ? 1 : WORK_SHARE) - usedOf(state, now).time;
+}
+
+/** A limit that leaves no room even for a wrap-up. */
+export function exhausted(state: State, used: Used): Cause | undefined {
+  const { steps, time, tokens, costUsd } = state.config.limits;
+  if (used.time >= time) return { code: 'time' };
+  if (tokens !== undefined && used.tokens >= tokens) return { code: 'tokens' };
+  if (costUsd !== undefined && used.costUsd >= costUsd) return { code: 'cost' };
+  return used.steps >= steps ? { code: 'steps' } : undefined;
+}
+
+/** A limit that has room for one more reply, but not for two. */
+export function nearlyExhausted(state: State, used: Used): Cause | undefined {
+  const { steps, time, tokens, costUsd } = state.config.limits;
+  if (used.time >= time * WORK_SHARE) return { code: 'time' };
+  // Without tools, the first reply is the answer: there is nothing to wrap up.
+  if (used.steps >= steps - 1 && (used.steps > 0 || hasTools(state))) return { code: 'steps' };
+  const last = state.step?.reply.usage;
+  if (!last || used.steps === 0) return undefined;
+  const next = promptTokens(state.transcript) + last.outputTokens;
+  if (tokens !== undefined && used.tokens + 2 * next > tokens) return { code: 'tokens' };
+  if (costUsd !== undefined && used.costUsd + 2 * (last.costUsd ?? 0) > costUsd) return { code: 'cost' };
+  return undefined;
+}
+
+export function runsLow(state: State, used: Used): boolean {
+  const { steps, toolCalls, time, tokens, costUsd } = state.config.limits;
+  if (used.steps === 0) return false;
+  return (
+    used.steps >= Math.min(steps * LOW_SHARE, steps - 2) ||
+    used.toolCalls >= toolCalls * LOW_SHARE ||
+    used.time >= time * LOW_SHARE ||
+    // Prompts grow, so the second half of these goes in far fewer steps than the first.
+    (tokens !== undefined && used.tokens >= tokens / 2) ||
+    (costUsd !== undefined && used.costUsd >= costUsd / 2)
+  );
+}

@@ -1,0 +1,45 @@
+// Guards read only the calls of the caller's tools. This finds a loop on the runtime's own.
+
+import { signature } from '../base/json.js';
+import { isControlTool } from '../contracts/control-names.js';
+import type { RunEvent } from '../contracts/events.js';
+import type { Finding } from '../contracts/guard.js';
+import { idled } from '../wording/to-model.js';
+import type { State } from './state.js';
+
+export interface Idling {
+  /** Replies in a row that called only the runtime's tools, and changed no goal and read nothing new. */
+  replies: number;
+  /** By `signature`: what has been recalled since a tool last ran or the user spoke. */
+  recalled: readonly string[];
+}
+
+export const BUSY: Idling = { replies: 0, recalled: [] };
+
+const WARN_AT = 2;
+const STOP_AT = 4;
+
+/** `state` is the one before the event. */
+export function idlingAfter({ allowance: { idling }, open, turn }: State, event: RunEvent): Idling {
+  if (event.type === 'model_replied') {
+    const isIdle = event.calls.length > 0 && event.calls.every(({ tool }) => isControlTool(tool) && tool !== 'finish');
+    if (isIdle) return { ...idling, replies: idling.replies + 1 };
+    return idling.replies > 0 ? { ...idling, replies: 0 } : idling;
+  }
+  if (event.type === 'goals_changed') {
+    const before = new Set(turn.goals.map((goal) => JSON.stringify(goal)));
+    return event.goals.every((goal) => before.has(JSON.stringify(goal))) ? idling : { ...idling, replies: 0 };
+  }
+  if (event.type !== 'call_finished') return idling;
+  if (event.index !== undefined || event.source === 'user') return BUSY;
+  const call = event.tool === 'recall' && event.ok && open.find(({ call }) => call.id === event.call)?.call;
+  if (!call || idling.recalled.includes(signature(call))) return idling;
+  return { replies: 0, recalled: [...idling.recalled, signature(call)] };
+}
+
+/** What is due once a reply's calls all have their results. */
+export function idleFinding({ allowance: { idling, wrapUp }, open }: State): Finding | undefined {
+  const level = idling.replies >= STOP_AT ? 'stop' : idling.replies === WARN_AT && 'warn';
+  if (!level || wrapUp || open.length > 0) return undefined;
+  return { guard: 'repeat', level, call: 0, calls: [], message: idled(idling.replies) };
+}

@@ -1,0 +1,71 @@
+import { toArray } from '../base/chain.js';
+import type { CallResult, RunEvent } from '../contracts/events.js';
+import type { TraceCall, TraceNote, TraceResult } from '../contracts/guard.js';
+import { isProven } from './goal-records.js';
+import type { OpenCall, State } from './state.js';
+
+/** With this few failures left, waiting for the limit costs little and saves the other goals. */
+const NEAR_WITHDRAWAL = 3;
+
+export type TraceItem = { call: TraceCall; result: TraceResult } | TraceNote;
+
+/** What an event means to the guards. Live runs, resumed runs and audits of our logs all read this. */
+export function traceOf(before: State, event: RunEvent): TraceItem[] {
+  switch (event.type) {
+    case 'call_finished': {
+      const open = before.open.find((open) => open.call.id === event.call);
+      const call = open && traceCall(before, open);
+      return call ? [{ call, result: traceResult(event, event.at) }] : [];
+    }
+    case 'user_message':
+      return [{ type: 'user' }];
+    case 'input_received':
+      return event.answer === undefined ? [] : [{ type: 'user' }];
+    case 'queued':
+    case 'resumed':
+      return event.fresh ? [{ type: 'user' }] : [];
+    case 'goals_changed': {
+      // Only a goal's first settling counts, or a model could hold off the guards by closing it again and again.
+      const unsettled = before.turn.goals.filter((goal) => !isProven(goal) && goal.state !== 'blocked');
+      const settled = event.goals.filter((goal) => isProven(goal) || goal.state === 'blocked');
+      return settled.some((goal) => unsettled.some(({ id }) => id === goal.id)) ? [{ type: 'progress' }] : [];
+    }
+    case 'compacted': {
+      const stubbed = new Set(event.stubs.map((stub) => stub.call));
+      const calls = toArray(before.transcript.entries).flatMap(({ message, index }, place) => {
+        const gone = place < (event.summary?.drop ?? 0) || (message.role === 'tool' && stubbed.has(message.call));
+        return gone && index !== undefined ? [index] : [];
+      });
+      return [{ type: 'forgotten', calls }];
+    }
+    default:
+      return [];
+  }
+}
+
+/** Undefined for the runtime's own tools. */
+export function traceCall(state: State, { call, index }: OpenCall): TraceCall | undefined {
+  if (index === undefined) return undefined;
+  const reply = state.step?.reply;
+  const spec = state.config.tools.find((tool) => tool.name === call.tool);
+  const streak = state.allowance.streaks.get(call.tool) ?? 0;
+  const failuresLeft = state.config.limits.failures - streak;
+  return {
+    index,
+    tool: call.tool,
+    args: call.args,
+    thought: reply?.text || reply?.reasoning,
+    step: state.replies,
+    effect: spec?.effect ?? 'read',
+    at: reply?.at,
+    staleAfterMs: spec?.staleAfterMs,
+    failing: streak > 0 && failuresLeft > 0 && failuresLeft <= NEAR_WITHDRAWAL,
+  };
+}
+
+export function traceResult(
+  { content, ok, retryable, pending, attempts, refusedBy }: CallResult,
+  at: number,
+): TraceResult {
+  return { text: content, ok, retryable, pending, skipped: attempts === 0, refusedBy, at };
+}

@@ -1,0 +1,59 @@
+import { findLast } from '../base/chain.js';
+import { toJson } from '../base/json.js';
+import type { Outcome, Progress } from '../contracts/outcome.js';
+import { exhausted, usageSince, usedOf } from '../log/budget.js';
+import { isProven } from '../log/goal-records.js';
+import { isObserved, pendingOf, type State, turnObservations, withdrawnTools } from '../log/state.js';
+import { explain, observationLine } from './account.js';
+
+/** How many of the latest observations `evidenceGain` averages. */
+const RECENT = 3;
+
+/** The outcome so far. It shares nothing with the state, so the caller may change it. */
+export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
+  const { status, halt, turn, allowance } = state;
+  const reason = halt?.reason ?? explain(state, { code: status }).reason;
+  const ended = status === 'done' || status === 'stopped';
+  const bounded =
+    allowance.wrapUp?.replied || (ended && allowance.stop) || ['context', 'failures'].includes(reason.code);
+  const text = halt?.text ?? turn.draft;
+  const observed = turnObservations(state).some(({ result }) => result.ok);
+  const outcome: Outcome = {
+    runId: state.runId,
+    status,
+    reason,
+    goalComplete: status === 'done' || turn.goals.every(isProven),
+    loopTerminated: ended || status === 'failed',
+    runCompleted: ended,
+    canAnswer: text !== '' || observed || turn.goals.some(isProven),
+    canContinue:
+      !bounded &&
+      !(ended && allowance.wrapUp && reason.code !== 'aborted') &&
+      !exhausted(state, usedOf(state, state.at)),
+    answer: halt?.answer ?? '',
+    text,
+    output: halt?.output,
+    goals: turn.goals.map(({ bare: _bare, ...goal }) => goal),
+    progress: progressOf(state),
+    pending: pendingOf(state),
+    usage: usageSince(state.usage, turn.from),
+  };
+  return toJson(outcome) as unknown as Outcome<Output>;
+}
+
+function progressOf(state: State): Progress {
+  const recent = turnObservations(state, RECENT);
+  const last = recent.length > 0 ? findLast(state.observations, isObserved) : undefined;
+  const gains = recent.map(({ result }) => result.gain ?? 1);
+  const withdrawn = withdrawnTools(state);
+  return {
+    latestSummary: last ? observationLine(last) : '',
+    evidenceGain:
+      gains.length > 0 ? Math.round((gains.reduce((sum, gain) => sum + gain) / gains.length) * 100) / 100 : 0,
+    retryCount: state.turn.retries,
+    failures: state.turn.failures,
+    availableTools: state.config.tools
+      .filter(({ name, effect }) => effect && !withdrawn.includes(name))
+      .map(({ name }) => name),
+  };
+}

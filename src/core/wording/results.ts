@@ -1,0 +1,110 @@
+// The results that the runtime gives a model in a tool's place.
+import type { JsonObject } from '../base/json.js';
+import { duration, oneLine } from '../base/text.js';
+import type { GoalRecord } from '../contracts/events.js';
+import type { Finding } from '../contracts/guard.js';
+import type { Failure } from '../contracts/tool.js';
+import type { Observation } from '../log/state.js';
+import { goalLines } from './to-model.js';
+
+export function failure(code: string, message: string, hint?: string, retryable = false): Failure {
+  return { ok: false, error_code: code, message, retryable, next_hint: hint ?? null };
+}
+
+const NO_RETRY = 'Do not try this again. Tell the user, and mark the goal blocked if it depends on this.';
+
+export const FAILURES = {
+  unknownTool: (name: string, tools: readonly string[]) =>
+    failure(
+      'UNKNOWN_TOOL',
+      `There is no tool "${oneLine(name, 80)}".`,
+      tools.length > 0 ? `Use one of: ${tools.join(', ')}.` : 'Answer without tools.',
+    ),
+  invalidArguments: (issues: string, schema?: JsonObject) =>
+    failure(
+      'INVALID_ARGUMENTS',
+      issues,
+      `Call it again with ${schema ? `arguments that fit ${oneLine(JSON.stringify(schema), 600)}` : 'the arguments put right'}.`,
+    ),
+  truncated: () =>
+    failure(
+      'REPLY_TRUNCATED',
+      'Your reply was cut off by the length limit, so none of its calls ran.',
+      'Make fewer or shorter calls.',
+    ),
+  withdrawn: (tool: string) =>
+    failure(
+      'TOOL_WITHDRAWN',
+      `${tool} has failed too often in a row and was not run.`,
+      'Mark the goals that depend on it as blocked, and go on with the others.',
+    ),
+  toolCallLimit: (limit: number) =>
+    failure('TOOL_CALL_LIMIT', `Not run: all ${limit} tool calls are used.`, 'Answer with what you have.'),
+  refused: (finding: Finding) =>
+    failure(
+      'CALL_REFUSED',
+      `Not run. ${finding.message}`,
+      'Do something different, or answer with what you have. Going on like this ends the run.',
+    ),
+  ending: () => failure('NOT_RUN', 'Not run: the run is ending.'),
+  aborted: () =>
+    failure(
+      'ABORTED',
+      'The run was interrupted before this call finished.',
+      'Call it again if it is still needed.',
+      true,
+    ),
+  cancelled: () => failure('CANCELLED', 'Cancelled: the user sent a new message instead.', 'Follow the new message.'),
+  timeout: (ms: number) =>
+    failure('TIMEOUT', `No result came within ${duration(ms)}.`, 'Try once more, or another way.', true),
+  pollTimeout: (ms: number) =>
+    failure(
+      'POLL_TIMEOUT',
+      `Not run: it is still pending after ${duration(ms)}.`,
+      'Stop polling. Tell the user that it has not finished, and mark the goal blocked.',
+    ),
+  outcomeUnknown: (why: string) =>
+    failure(
+      'OUTCOME_UNKNOWN',
+      `This may or may not have taken effect: ${why}`,
+      "Check with a read before anything else. Calling this tool again needs a person's approval.",
+    ),
+  rejected: (reason: string | undefined) =>
+    failure(
+      'REJECTED',
+      `A person rejected this call${reason ? `: ${reason}` : '.'}`,
+      'Do not propose the same call again. Follow their reason, or mark the goal blocked.',
+    ),
+  expired: () =>
+    failure(
+      'APPROVAL_EXPIRED',
+      'Not run: the approval expired.',
+      'Tell the user. Propose it again only if they still want it.',
+    ),
+  notAuthorized: () => failure('NOT_AUTHORIZED', 'Not run: the permission check refused this call.', NO_RETRY),
+  nobodyToAsk: () =>
+    failure(
+      'UNKNOWN_TOOL',
+      'Nobody can be asked in this run.',
+      'Mark the goal blocked, and say what you would need. Do not invent an answer.',
+    ),
+  goalsRefused: (problems: readonly string[], goals: readonly GoalRecord[]) =>
+    failure('GOALS_NOT_UPDATED', problems.join('\n'), `The goals now:\n${goalLines(goals)}`),
+  answerRefused: () => failure('ANSWER_NOT_ACCEPTED', 'The answer was not accepted.'),
+  notInResult: (call: string) => failure('NOT_FOUND', `That text is not in the result of ${call}.`),
+  noSuchCall: () =>
+    failure(
+      'NOT_FOUND',
+      'No earlier call matches.',
+      'recall only reads results that you already got, by a call id such as "c3". For anything new, use another tool.',
+    ),
+} satisfies Record<string, (...args: never[]) => Failure>;
+
+export const ANSWER_TAKEN = 'Answer received.';
+export const INTERRUPTED = 'the run was interrupted while it ran.';
+export const NO_RESULT = '(The call succeeded and returned nothing.)';
+export const UNWRITABLE_RESULT = '(The call succeeded, but its result cannot be written as JSON.)';
+
+export function alreadyDone({ result }: Observation): string {
+  return `(Already done by call ${result.call}, and not run again.${result.pending ? ' Follow it with a read.' : ''} Its result:)\n${result.content}`;
+}

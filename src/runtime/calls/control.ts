@@ -1,0 +1,76 @@
+import { recall } from '../../core/calls/recall.js';
+import { failed, finished, type Result, runtimeResult } from '../../core/calls/results.js';
+import { changedGoals, updateGoals } from '../../core/completion/goals.js';
+import type { EventBody } from '../../core/contracts/events.js';
+import type { Failure } from '../../core/contracts/tool.js';
+import { timeLeft } from '../../core/log/budget.js';
+import { idleFinding } from '../../core/log/idling.js';
+import type { OpenCall, State } from '../../core/log/state.js';
+import { FAILURES } from '../../core/wording/results.js';
+import * as toModel from '../../core/wording/to-model.js';
+import { runChecks } from '../completion/checks.js';
+import type { Run } from '../run/run.js';
+
+/** Answers a call of `update_goals`, `ask_user` or `recall`. `finish` goes to the gate instead. */
+export async function runControlCall(run: Run, open: OpenCall): Promise<void> {
+  const { state } = run;
+  const { call } = open;
+  const answer = (result: Result): EventBody[] => [finished(state, open, result)];
+  const refusal = open.input ? undefined : refuse(run, open);
+  if (refusal) await run.commit(answer(failed(refusal)));
+  else if (open.input) await run.commit(answer({ ...runtimeResult(open.input.answer ?? ''), source: 'user' }));
+  else if (call.tool === 'ask_user') await run.commit(questions(state));
+  else if (call.tool === 'recall') await run.commit(answer(recall(state, call.args)));
+  else await changeGoals(run, open);
+
+  const finding = idleFinding(run.state);
+  if (finding && run.setup.guards.some(({ name }) => name === finding.guard)) {
+    await run.commit([{ type: 'finding', ...finding }]);
+  }
+}
+
+function refuse({ state, setup }: Run, open: OpenCall): Failure | undefined {
+  const { call } = open;
+  const { wrapUp, stop } = state.allowance;
+  if (call.defect?.code === 'REPLY_TRUNCATED') return FAILURES.truncated();
+  if (call.defect) return FAILURES.invalidArguments(call.defect.message);
+  if (wrapUp) return FAILURES.ending();
+  if (call.tool !== 'ask_user') return undefined;
+  if (!setup.askUser) return FAILURES.nobodyToAsk();
+  if (stop || timeLeft(state, Date.now()) <= 0) return FAILURES.ending();
+  return questionIn(open) ? undefined : FAILURES.invalidArguments(toModel.QUESTION_NEEDS_TEXT);
+}
+
+function questionIn({ call }: OpenCall): string | undefined {
+  const { question } = call.args;
+  return call.tool === 'ask_user' && typeof question === 'string' ? question.trim() || undefined : undefined;
+}
+
+/** All the questions of one reply are put together. */
+function questions(state: State): EventBody[] {
+  let requests = state.requests;
+  return state.open.flatMap((open): EventBody[] => {
+    const question = open.request ? undefined : questionIn(open);
+    return question
+      ? [{ type: 'input_requested', call: open.call.id, request: { id: `q${++requests}`, kind: 'question', question } }]
+      : [];
+  });
+}
+
+async function changeGoals(run: Run, open: OpenCall): Promise<void> {
+  const { state } = run;
+  const update = updateGoals(state, open.call.args);
+  const goals = await runChecks(run, update.goals, ({ id }) => update.closed.includes(id));
+  const problems = update.problems.map((problem) => problem.text);
+  for (const goal of goals.filter(({ id }) => update.closed.includes(id))) {
+    if (goal.state === 'open') problems.push(toModel.checkFailed(goal));
+    if (goal.state === 'claimed' && !goal.bare) problems.push(toModel.needsQuote(goal));
+  }
+  const changed = changedGoals(state, goals);
+  const result =
+    problems.length > 0 ? failed(FAILURES.goalsRefused(problems, goals)) : runtimeResult(toModel.goalLines(goals));
+  await run.commit([
+    ...(changed.length > 0 ? [{ type: 'goals_changed' as const, goals: changed }] : []),
+    finished(state, open, result),
+  ]);
+}

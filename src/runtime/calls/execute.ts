@@ -1,0 +1,72 @@
+import { messageOf } from '../../core/base/errors.js';
+import { signature } from '../../core/base/json.js';
+import { failed, type Result } from '../../core/calls/results.js';
+import { isToolError } from '../../core/contracts/tool.js';
+import { timeLeft } from '../../core/log/budget.js';
+import type { OpenCall } from '../../core/log/state.js';
+import { FAILURES, INTERRUPTED } from '../../core/wording/results.js';
+import { callInfo } from '../run/call-info.js';
+import type { Run } from '../run/run.js';
+import { redacted } from '../run/setup.js';
+import { ownKey, type Ready } from './admit.js';
+import { failureOf, resultOf, toolFailed } from './tool-result.js';
+
+/** The waits before the second and third attempt. */
+const BACK_OFF_MS = [100, 300];
+/** After an abort, a change gets this long to say how it ended. */
+const GRACE_MS = 500;
+const POLL = { firstMs: 100, growth: 1.6, longestMs: 30_000 };
+
+/** Runs an admitted call, retrying only where its effect makes that safe. */
+export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<Result> {
+  const { polls } = run.state.allowance;
+  const poll = polls.size > 0 ? polls.get(signature(open.call)) : undefined;
+  const left = (): number => timeLeft(run.state, Date.now());
+  if (poll) {
+    const gap = Math.min(POLL.firstMs * POLL.growth ** (poll.count - 1), POLL.longestMs);
+    await run.clock.pause(Math.min(poll.last + gap - Date.now(), left() / 2));
+  }
+  if (run.clock.aborted) return failed(FAILURES.aborted());
+
+  const began = Date.now();
+  for (let attempts = 1; ; attempts++) {
+    const result = await attempt(run, open, ready);
+    const wait = BACK_OFF_MS[attempts - 1];
+    // A call that timed out may still be running, and has had its share of the time: the model decides on that one.
+    const again = result.retryable && result.source === 'tool' && ready.tool.definition.effect !== 'write';
+    if (again && wait !== undefined && wait < left()) {
+      await run.clock.pause(wait * (0.75 + Math.random() / 4));
+      if (!run.clock.aborted) continue;
+    }
+    result.attempts = attempts;
+    result.ms = Date.now() - began;
+    if (ready.key !== undefined) result.key = ready.key;
+    return result;
+  }
+}
+
+async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Promise<Result> {
+  const { effect } = tool.definition;
+  const ms = Math.min(tool.timeoutMs, timeLeft(run.state, Date.now()));
+  const idempotencyKey = key ?? ownKey(run.state, open);
+  const ending = await run.clock.within(
+    ms,
+    (scope) => tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey })),
+    effect === 'read' ? undefined : { graceMs: GRACE_MS },
+  );
+  if ('value' in ending) return resultOf(run, ending.value);
+  if ('error' in ending && isToolError(ending.error)) return toolFailed(run, failureOf(ending.error));
+
+  const timeout = FAILURES.timeout(ms);
+  if (effect === 'write') {
+    const why =
+      'error' in ending
+        ? redacted(run.setup, messageOf(ending.error))
+        : run.clock.aborted
+          ? INTERRUPTED
+          : timeout.message;
+    return failed(FAILURES.outcomeUnknown(why));
+  }
+  if (run.clock.aborted) return failed(FAILURES.aborted());
+  return 'error' in ending ? toolFailed(run, failureOf(ending.error)) : failed(timeout);
+}

@@ -1,0 +1,65 @@
+import { messageOf } from '../../core/base/errors.js';
+import { isObject, type Json, stringify, toJson } from '../../core/base/json.js';
+import { failed, type Result } from '../../core/calls/results.js';
+import { type Failure, isPending, isToolError } from '../../core/contracts/tool.js';
+import { failure, NO_RESULT, UNWRITABLE_RESULT } from '../../core/wording/results.js';
+import type { Run } from '../run/run.js';
+import { redacted, redactedValue } from '../run/setup.js';
+
+const PASSING_FAULTS = new Set([
+  'ECONNRESET',
+  'ECONNREFUSED',
+  'ETIMEDOUT',
+  'EPIPE',
+  'EAI_AGAIN',
+  'UND_ERR_SOCKET',
+  'UND_ERR_CONNECT_TIMEOUT',
+]);
+
+/** Anything thrown, in the shape that the model sees. */
+export function failureOf(error: unknown): Failure {
+  if (isToolError(error)) return failure(String(error.code), error.message, error.hint, error.retryable);
+  const { code, cause } = Object(error) as { code?: string; cause?: { code?: string } };
+  return failure('TOOL_ERROR', messageOf(error), undefined, PASSING_FAULTS.has(code ?? cause?.code ?? ''));
+}
+
+export function toolFailed(run: Run, fault: Failure): Result {
+  return failed(redactedValue(run.setup, fault) as Failure, { source: 'tool' });
+}
+
+/** What a tool's return value says: a failure in the model's shape, a pending result, or a plain one. */
+export function resultOf(run: Run, returned: unknown): Result {
+  const value = isPending(returned) ? returned.value : returned;
+  if (isObject(value) && value.ok === false && typeof value.error_code === 'string') {
+    const whole = {
+      ...failure(value.error_code, value.error_code),
+      ...(writable(value) ? (toJson(value) as object) : {}),
+    };
+    return toolFailed(run, { ...whole, retryable: value.retryable === true });
+  }
+  const result: Result = { ok: true, content: NO_RESULT, source: 'runtime', attempts: 0, ms: 0 };
+  if (isPending(returned)) result.pending = true;
+  if (value === undefined || value === '') return result;
+  let text: string;
+  try {
+    text = typeof value === 'string' ? value : stringify(value);
+  } catch {
+    // The call did succeed, and calling it a failure would invite the model to make it again.
+    return { ...result, content: UNWRITABLE_RESULT };
+  }
+  result.source = 'tool';
+  result.content =
+    run.setup.redact && typeof value !== 'string'
+      ? JSON.stringify(redactedValue(run.setup, JSON.parse(text) as Json))
+      : redacted(run.setup, text);
+  return result;
+}
+
+function writable(value: unknown): boolean {
+  try {
+    stringify(value);
+    return true;
+  } catch {
+    return false;
+  }
+}

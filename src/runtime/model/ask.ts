@@ -1,0 +1,116 @@
+import { needsCompaction, windowOf } from '../../core/context/compaction.js';
+import type { EventBody } from '../../core/contracts/events.js';
+import type { ModelReply } from '../../core/contracts/model.js';
+import { exhausted, timeLeft, usedOf } from '../../core/log/budget.js';
+import { isPlanning, type State } from '../../core/log/state.js';
+import { promptTokens } from '../../core/log/transcript.js';
+import { haltOf } from '../../core/outcome/account.js';
+import { REPLY_REPEATED, REPLY_WAS_EMPTY } from '../../core/wording/to-model.js';
+import type { Run } from '../run/run.js';
+import type { Setup } from '../run/setup.js';
+import { generate, type ModelFailure, spendOf } from './generate.js';
+import { readReply } from './read-reply.js';
+
+/** For each kind of failure: the waits before the further attempts at one model. Other kinds get none. */
+const BACK_OFF_MS: Partial<Record<ModelFailure['kind'], number[]>> = {
+  transient: [250, 750, 1500],
+  rate_limit: [1000, 2000, 4000, 8000, 16_000],
+  empty: [0, 0],
+  chant: [0],
+  tool_choice: [0],
+};
+/** With a fallback at hand, a longer wait is not worth it. */
+const PATIENCE_MS = 10_000;
+const TOLD: Partial<Record<ModelFailure['kind'], string>> = { empty: REPLY_WAS_EMPTY, chant: REPLY_REPEATED };
+
+type Choice = Setup['models'][number];
+
+/** Gets one reply into the log, through retries and fallbacks, or records why there is none. */
+export async function askModel(run: Run): Promise<void> {
+  const { models } = run.setup;
+  const failures: string[] = [];
+  for (const choice of models) {
+    const failure = await askOne(run, choice, choice === models.at(-1) ? Number.POSITIVE_INFINITY : PATIENCE_MS);
+    if (!failure) return;
+    failures.push(`${choice.model.name}: ${failure.message}`);
+  }
+  // A wrap-up that fails takes nothing from the runtime's own account.
+  const cause = run.state.allowance.wrapUp?.cause ?? { code: 'model_error', detail: failures.join(' ') };
+  await run.commit([haltOf(run.state, cause)]);
+}
+
+/** Gives the last failure once this model is given up, and undefined when the loop should decide again. */
+async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<ModelFailure | undefined> {
+  const tries = new Map<ModelFailure['kind'], number>();
+  for (;;) {
+    const failure = await attempt(run, choice, isPlanning(run.state) && !tries.has('tool_choice'));
+    if (!failure) return undefined;
+    const tried = tries.get(failure.kind) ?? 0;
+    tries.set(failure.kind, tried + 1);
+    await run.commit(failureEvents(run.state, choice, failure, tried === 0));
+    if (failure.kind === 'overflow') return needsCompaction(run.state) ? undefined : failure;
+    if (exhausted(run.state, usedOf(run.state, Date.now()))) return undefined;
+
+    const backOff = BACK_OFF_MS[failure.kind]?.[tried];
+    if (backOff === undefined) return failure;
+    const wait = failure.retryAfterMs ?? backOff * (0.75 + Math.random() / 4);
+    if (wait >= Math.min(patienceMs, timeLeft(run.state, Date.now()))) return failure;
+    await run.clock.pause(wait);
+  }
+}
+
+async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): Promise<ModelFailure | undefined> {
+  const { state, setup } = run;
+  const began = Date.now();
+  const streamed = { text: false, reasoning: false };
+  const outcome = await generate(run, model, {
+    instructions: state.config.instructions,
+    tools: setup.toolSpecs,
+    settings: setup.settings,
+    purpose: state.allowance.wrapUp ? 'wrap_up' : 'step',
+    forceTool: forcePlan ? 'update_goals' : undefined,
+    messages: run.promptMessages(),
+    onText(kind, text) {
+      streamed[kind] = true;
+      run.emit({ type: 'delta', kind: kind === 'text' ? 'answer' : 'thought', text });
+    },
+  });
+  const failure = outcome && ('reply' in outcome ? faultIn(state, outcome.reply) : outcome);
+  if (!outcome || !('reply' in outcome) || failure) {
+    if (streamed.text) run.emit({ type: 'retract', why: 'retry' });
+    return failure;
+  }
+
+  const reply = await readReply(state, setup.toolSpecs, outcome.reply);
+  // Text is streamed as the answer, and turns out to be a thought if calls follow it.
+  const kind = reply.calls.length > 0 ? 'thought' : 'answer';
+  if (reply.reasoning && !streamed.reasoning) run.emit({ type: 'delta', kind: 'thought', text: reply.reasoning });
+  if (streamed.text && kind === 'thought') run.emit({ type: 'retract', why: 'thought' });
+  if (reply.text && (!streamed.text || kind === 'thought')) run.emit({ type: 'delta', kind, text: reply.text });
+  const usage = spendOf(outcome.reply, promptTokens(state.transcript), price);
+  await run.commit([{ type: 'model_replied', model: model.name, ...reply, usage, ms: Date.now() - began }]);
+  return undefined;
+}
+
+function faultIn(state: State, reply: ModelReply): ModelFailure | undefined {
+  if (reply.text?.trim() || reply.calls?.length || state.allowance.wrapUp) return undefined;
+  const message = reply.truncated
+    ? 'The output cap was reached before any reply; raise settings.maxOutputTokens.'
+    : 'The reply was empty.';
+  return { kind: 'empty', message, wasted: reply };
+}
+
+function failureEvents(state: State, { model, price }: Choice, failure: ModelFailure, first: boolean): EventBody[] {
+  const { kind, message, wasted } = failure;
+  const size = promptTokens(state.transcript);
+  const event: EventBody = { type: 'model_failed', model: model.name, kind, message };
+  if (wasted) event.usage = spendOf(wasted, size, price);
+  if (kind === 'overflow') {
+    // A window that the provider names is believed, unless we had kept to it already: then the reply needs room too.
+    const named = failure.contextWindow;
+    const isNews = named !== undefined && named < (windowOf(state) ?? Number.POSITIVE_INFINITY);
+    event.contextWindow = isNews ? named : Math.floor(Math.min(size, windowOf(state) ?? size) * 0.95);
+  }
+  const told = first ? TOLD[kind] : undefined;
+  return told ? [event, { type: 'notice', kind: 'retry', text: told }] : [event];
+}

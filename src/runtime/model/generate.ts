@@ -1,0 +1,150 @@
+import { messageOf } from '../../core/base/errors.js';
+import { duration, oneLine } from '../../core/base/text.js';
+import { estimateTokens } from '../../core/base/tokens.js';
+import type { Spend } from '../../core/contracts/events.js';
+import type {
+  Message,
+  Model,
+  ModelErrorKind,
+  ModelReply,
+  ModelRequest,
+  Price,
+  TokenUsage,
+} from '../../core/contracts/model.js';
+import { timeLeft } from '../../core/log/budget.js';
+import { repetitionDetector } from '../../reply/repetition.js';
+import { Signalled } from '../run/call-info.js';
+import type { Scope } from '../run/clock.js';
+import type { Run } from '../run/run.js';
+import { redacted } from '../run/setup.js';
+
+const STALL_MS = 120_000;
+const KINDS: readonly string[] = ['transient', 'rate_limit', 'overflow', 'tool_choice', 'auth', 'quota', 'refused'];
+
+export interface Question extends Pick<ModelRequest, 'instructions' | 'tools' | 'purpose' | 'forceTool' | 'settings'> {
+  /** Called only if the model reads the messages. */
+  messages(): readonly Message[];
+  onText?(kind: 'text' | 'reasoning', text: string): void;
+}
+
+/** Its `messages` are made on first use, in the same way as its `signal`. */
+class Request extends Signalled implements ModelRequest {
+  declare readonly messages: readonly Message[];
+  readonly instructions: string;
+  readonly tools: ModelRequest['tools'];
+  readonly purpose: ModelRequest['purpose'];
+  readonly forceTool: string | undefined;
+  readonly settings: ModelRequest['settings'];
+  #messages: readonly Message[] | Question['messages'];
+
+  static readonly #MESSAGES = {
+    enumerable: true,
+    get(this: Request): readonly Message[] {
+      if (typeof this.#messages === 'function') this.#messages = this.#messages();
+      return this.#messages;
+    },
+  };
+
+  constructor(
+    scope: Scope,
+    question: Question,
+    readonly step: number,
+    readonly onDelta: ModelRequest['onDelta'],
+  ) {
+    super(scope);
+    this.instructions = question.instructions;
+    this.tools = question.tools;
+    this.purpose = question.purpose;
+    this.forceTool = question.forceTool;
+    this.settings = question.settings;
+    this.#messages = question.messages;
+    Object.defineProperty(this, 'messages', Request.#MESSAGES);
+  }
+}
+
+/** Why an attempt gave no usable reply. `wasted` is what it produced all the same. */
+export interface ModelFailure {
+  /** `chant` is the log's name for a reply that repeated one passage without end. */
+  kind: ModelErrorKind | 'empty' | 'chant';
+  message: string;
+  retryAfterMs?: number;
+  contextWindow?: number;
+  wasted?: ModelReply;
+}
+
+/** One attempt at one model, cut off if it stalls or repeats one passage. Undefined if the run was aborted or ran out of time. */
+export async function generate(
+  run: Run,
+  model: Model,
+  question: Question,
+): Promise<{ reply: ModelReply } | ModelFailure | undefined> {
+  const stallMs = model.stallMs ?? STALL_MS;
+  const heard = { text: '', reasoning: '' };
+  const detectors: Partial<Record<keyof typeof heard, (delta: string) => boolean>> = {};
+  let listening = true;
+
+  const ask = (scope: Scope): Promise<ModelReply> => {
+    const onDelta: ModelRequest['onDelta'] = (kind, text) => {
+      if (!listening) return;
+      scope.heard();
+      if (kind === 'arguments' || !text) return;
+      heard[kind] += text;
+      question.onText?.(kind, text);
+      detectors[kind] ??= repetitionDetector();
+      if (!detectors[kind](text)) return;
+      listening = false;
+      scope.cut('repetition');
+    };
+    return model.generate(new Request(scope, question, run.state.replies + 1, onDelta));
+  };
+  const ending = await run.clock.within(timeLeft(run.state, Date.now()), ask, { idleMs: stallMs });
+  listening = false;
+
+  const repeated = (wasted: ModelReply): ModelFailure => ({
+    kind: 'chant',
+    message: 'The reply repeated one passage without end.',
+    wasted,
+  });
+  if ('error' in ending) return modelFailureOf(run, ending.error);
+  if ('cut' in ending) {
+    if (ending.cut === 'stalled') return { kind: 'transient', message: `Nothing came for ${duration(stallMs)}.` };
+    return ending.cut === 'repetition' ? repeated(heard) : undefined;
+  }
+  const reply: ModelReply = ending.value ?? {};
+  // A model that does not stream is checked once it has finished.
+  const unheard = (['text', 'reasoning'] as const).filter((kind) => !heard[kind] && (reply[kind]?.length ?? 0) > 200);
+  if (unheard.some((kind) => repetitionDetector()(reply[kind] ?? ''))) return repeated(reply);
+  return { reply };
+}
+
+/** By shape, not by class: the model may come from another copy of this package. */
+function modelFailureOf(run: Run, error: unknown): ModelFailure {
+  const { kind, retryAfterMs, contextWindow } = Object(error) as Partial<ModelFailure>;
+  const message = oneLine(redacted(run.setup, messageOf(error)), 600);
+  return { kind: kind && KINDS.includes(kind) ? kind : 'transient', message, retryAfterMs, contextWindow };
+}
+
+/** What a reply cost. Counts that the provider left out are estimated, and marked so. */
+export function spendOf(reply: ModelReply, promptTokens: number, price: Price | undefined): Spend {
+  const reported =
+    reply.usage && reply.usage.inputTokens > 0 && reply.usage.outputTokens >= 0 ? reply.usage : undefined;
+  const spend: Spend = reported
+    ? { ...reported }
+    : { inputTokens: promptTokens, outputTokens: outputTokens(reply), estimated: true };
+  if (price) spend.costUsd = costOf(spend, price);
+  return spend;
+}
+
+function outputTokens({ text = '', reasoning = '', calls = [] }: ModelReply): number {
+  return estimateTokens(text + reasoning + (calls.length > 0 ? JSON.stringify(calls) : ''));
+}
+
+function costOf(
+  { inputTokens, outputTokens, cachedInputTokens = 0, cacheWriteTokens = 0 }: TokenUsage,
+  price: Price,
+): number {
+  const fresh = Math.max(0, inputTokens - cachedInputTokens - cacheWriteTokens);
+  const cached =
+    cachedInputTokens * (price.cachedInput ?? price.input) + cacheWriteTokens * (price.cacheWrite ?? price.input);
+  return (fresh * price.input + cached + outputTokens * price.output) / 1e6;
+}

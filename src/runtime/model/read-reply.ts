@@ -1,0 +1,37 @@
+import { toJson } from '../../core/base/json.js';
+import type { EventOf, ProposedCall } from '../../core/contracts/events.js';
+import type { ModelReply, ToolSpec } from '../../core/contracts/model.js';
+import type { State } from '../../core/log/state.js';
+import { FAILURES } from '../../core/wording/results.js';
+import { readArguments } from '../../reply/arguments.js';
+import { findTextCalls } from '../../reply/text-calls.js';
+
+type Reply = Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls' | 'truncated' | 'providerData'>;
+
+const NO_ARGS = Object.freeze({});
+
+/** A reply as the log holds it: calls found wherever they were written, with our ids and readable arguments. */
+export async function readReply(state: State, tools: readonly ToolSpec[], raw: ModelReply): Promise<Reply> {
+  const inText = !raw.calls?.length && raw.text && tools.length > 0 ? findTextCalls(raw.text, tools) : undefined;
+  const calls: ProposedCall[] = [];
+  for (const { tool, args } of inText?.calls ?? raw.calls ?? []) {
+    const call: ProposedCall = { id: `c${state.calls + calls.length + 1}`, tool: String(tool), args: NO_ARGS };
+    const read = raw.truncated ? undefined : await readArguments(args);
+    if (!read) call.defect = { code: 'REPLY_TRUNCATED', message: FAILURES.truncated().message };
+    else if ('problem' in read) call.defect = { code: 'INVALID_ARGUMENTS', message: read.problem };
+    else call.args = frozen(read.args);
+    calls.push(Object.freeze(call));
+  }
+  // An array that was pushed to keeps room for 16 more, and this one is kept for as long as the run.
+  const reply: Reply = { text: inText?.text ?? raw.text ?? '', calls: calls.slice() };
+  if (raw.reasoning) reply.reasoning = raw.reasoning;
+  if (raw.truncated) reply.truncated = true;
+  if (raw.providerData !== undefined) reply.providerData = toJson(raw.providerData);
+  return reply;
+}
+
+/** Models and guards see these very objects, and what a person approved must be what runs. */
+function frozen<Value>(value: Value): Value {
+  if (typeof value === 'object' && value !== null) for (const item of Object.values(Object.freeze(value))) frozen(item);
+  return value;
+}

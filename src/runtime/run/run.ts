@@ -1,0 +1,107 @@
+import type { Chain } from '../../core/base/chain.js';
+import { messageOf } from '../../core/base/errors.js';
+import type { Delta, EventBody, RunEvent } from '../../core/contracts/events.js';
+import type { Message } from '../../core/contracts/model.js';
+import type { Store } from '../../core/contracts/store.js';
+import { apply } from '../../core/log/apply.js';
+import { INITIAL, type State } from '../../core/log/state.js';
+import { summarise } from '../../core/log/summary.js';
+import { traceOf } from '../../core/log/trace.js';
+import type { Entry } from '../../core/log/transcript.js';
+import { startWatch, type Watch } from '../../guards/watch.js';
+import { Clock } from './clock.js';
+import type { Setup } from './setup.js';
+
+/** The store refused an append, so nothing more may be done in the run's name. */
+export class StoreFailure extends Error {}
+
+/** A run in the hands of its one writer. Its state moves only through `commit`. */
+export class Run {
+  state: State = INITIAL;
+  readonly watch: Watch;
+  /** They hear each event once it is stored. */
+  readonly listeners: ((event: RunEvent) => unknown)[] = [];
+  onDelta: ((delta: Delta) => void) | undefined;
+  readonly clock = new Clock();
+  /** The prompt's messages as last asked for, and the end of the transcript that they were made from. */
+  private messages: { list: Message[]; upTo: Chain<Entry> } = { list: [], upTo: undefined };
+
+  constructor(
+    readonly id: string,
+    readonly setup: Setup,
+    private readonly store: Store,
+    readonly autoApprove: boolean,
+  ) {
+    this.watch = startWatch(setup.guards);
+  }
+
+  /** Catches up with what is stored. */
+  replay(log: readonly RunEvent[]): void {
+    for (const event of log) {
+      this.tellGuards(this.state, event);
+      this.state = apply(this.state, event);
+    }
+  }
+
+  /** Stores the events together, and only then lets them take effect. Never call it while one is under way. */
+  async commit(bodies: readonly EventBody[], at = Date.now()): Promise<void> {
+    const events = stamp(this.state, bodies, at);
+    let state = this.state;
+    for (const event of events) {
+      // A result with a gain has been shown to the guards: that is where the gain came from.
+      if (event.type !== 'call_finished' || event.gain === undefined) this.tellGuards(state, event);
+      state = apply(state, event);
+    }
+    try {
+      await this.store.append(this.id, events, summarise(state));
+    } catch (error) {
+      throw new StoreFailure(messageOf(error), { cause: error });
+    }
+    this.state = state;
+    for (const listener of this.listeners) announce(listener, events);
+  }
+
+  emit(delta: Delta): void {
+    this.onDelta?.(delta);
+  }
+
+  /** Gives the next prompt's messages when called, at the cost of one copy: only the new ones are collected here. */
+  promptMessages(): () => Message[] {
+    const { entries } = this.state.transcript;
+    const fresh: Message[] = [];
+    let link = entries;
+    for (; link && link !== this.messages.upTo; link = link.rest) fresh.push(link.last.message);
+    // After a compaction the chain is a new one, and the old list stays as earlier requests saw it.
+    const list = link ? this.messages.list : [];
+    while (fresh.length > 0) list.push(fresh.pop() as Message);
+    this.messages = { list, upTo: entries };
+    const { length } = list;
+    return () => list.slice(0, length);
+  }
+
+  private tellGuards(before: State, event: RunEvent): void {
+    for (const item of traceOf(before, event)) {
+      if ('call' in item) this.watch.after(item.call, item.result);
+      else this.watch.note(item);
+    }
+  }
+}
+
+export function stamp(state: State, bodies: readonly EventBody[], at: number): RunEvent[] {
+  const events: RunEvent[] = [];
+  for (const body of bodies) events.push({ seq: state.seq + events.length + 1, at, ...body });
+  return events;
+}
+
+/** Each listener gets its own copy of an event, so it cannot change the run. Nor can it break the run by throwing. */
+function announce(listener: (event: RunEvent) => unknown, events: readonly RunEvent[]): void {
+  const warn = (error: unknown): void => process.emitWarning(`onEvent threw: ${messageOf(error)}`, 'HaltwiseWarning');
+  for (const event of events) {
+    try {
+      const result = listener(structuredClone(event));
+      if (result instanceof Promise) result.catch(warn);
+    } catch (error) {
+      warn(error);
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
+import { HaltwiseError, messageOf } from '../../core/base/errors.js';
+import { type Json, type JsonObject, toJson } from '../../core/base/json.js';
+import { oneLine } from '../../core/base/text.js';
+import type { JsonSchema, Schema } from '../../core/contracts/tool.js';
+
+export type Validation = { value: unknown } | { issues: string };
+
+/** A schema as JSON Schema for the model, and as a validator for us. */
+export interface ReadySchema {
+  json: JsonObject;
+  /** The value that it gives shares nothing with the one it was given. */
+  validate(value: Json): Validation | Promise<Validation>;
+}
+
+/** `described` stands in for a Standard Schema that cannot describe itself. `what` names the schema in errors. */
+export async function prepareSchema(schema: Schema, what: string, described?: JsonSchema): Promise<ReadySchema> {
+  try {
+    const standard = schema['~standard'];
+    const { $schema: _dialect, ...json } = toJson(
+      described ?? (standard ? await describe(schema as StandardSchemaV1, what) : schema),
+    ) as JsonObject;
+    return { json, validate: standard ? standardValidator(standard) : await jsonValidator(json) };
+  } catch (error) {
+    throw new HaltwiseError('CONFIG', `${what} is not a usable schema: ${oneLine(messageOf(error), 300)}`, {
+      cause: error,
+    });
+  }
+}
+
+async function describe(schema: StandardSchemaV1, what: string): Promise<unknown> {
+  const standard: Partial<StandardJSONSchemaV1.Props> = schema['~standard'];
+  const libraryOptions = { unrepresentable: 'any' } as const;
+  if (standard.jsonSchema) return standard.jsonSchema.input({ target: 'draft-07', libraryOptions });
+  if ('_zod' in schema) {
+    return (await import('zod/v4/core')).toJSONSchema(schema as never, {
+      target: 'draft-07',
+      io: 'input',
+      ...libraryOptions,
+    });
+  }
+  if (standard.vendor === 'zod') {
+    return (await import('zod-to-json-schema')).zodToJsonSchema(schema as never, { $refStrategy: 'none' });
+  }
+  process.emitWarning(
+    `${what} cannot describe itself as JSON Schema, so the model is not shown its fields. Use a schema that can, or give the tool a jsonSchema.`,
+    'HaltwiseWarning',
+  );
+  return { type: 'object', properties: {}, additionalProperties: true };
+}
+
+function standardValidator(standard: StandardSchemaV1.Props): ReadySchema['validate'] {
+  const read = (result: StandardSchemaV1.Result<unknown>): Validation => {
+    if (!result.issues) return { value: result.value };
+    return listed(
+      result.issues.map(({ path = [], message }) => [
+        path.map((step) => String(typeof step === 'object' ? step.key : step)).join('.'),
+        message,
+      ]),
+    );
+  };
+  return (value) => {
+    const result = standard.validate(toJson(value));
+    return result instanceof Promise ? result.then(read) : read(result);
+  };
+}
+
+/** These only say that something inside failed, which the error after them says better. */
+const ENCLOSING = new Set(['properties', 'items', 'prefixItems', '$ref', 'allOf', 'false']);
+
+async function jsonValidator(schema: JsonObject): Promise<ReadySchema['validate']> {
+  const { Validator } = await import('@cfworker/json-schema');
+  const validator = new Validator(toJson(schema) as JsonObject, '2019-09', false);
+  return (value) => {
+    const { valid, errors } = validator.validate(value);
+    if (valid) return { value: toJson(value) };
+    const causes = errors.filter(({ keyword }) => !ENCLOSING.has(keyword));
+    return listed(
+      (causes.length > 0 ? causes : errors).map(({ instanceLocation, error }) => [
+        decodeURIComponent(instanceLocation.slice(2)).replaceAll('/', '.'),
+        error.replace(/\.$/, ''),
+      ]),
+    );
+  };
+}
+
+function listed(issues: [field: string, problem: string][]): Validation {
+  return {
+    issues: issues
+      .slice(0, 6)
+      .map(([field, problem]) => oneLine(field ? `${field}: ${problem}` : problem, 300))
+      .join('; '),
+  };
+}

@@ -1,0 +1,69 @@
+import type { Json } from '../../core/base/json.js';
+import type { RunConfig, RunEvent } from '../../core/contracts/events.js';
+import type { Guard } from '../../core/contracts/guard.js';
+import type { Model, ModelSettings, Price, ToolSpec } from '../../core/contracts/model.js';
+import type { Approval, Tool } from '../../core/contracts/tool.js';
+import type { State } from '../../core/log/state.js';
+import type { Check } from '../completion/checks.js';
+import type { Run } from './run.js';
+import type { ReadySchema } from './schema.js';
+
+/** An agent's options, checked and resolved. All of its runs share one. */
+export interface Setup {
+  /** The first choice, then the fallbacks. */
+  models: readonly { model: Model; price: Price | undefined }[];
+  settings: ModelSettings;
+  tools: ReadonlyMap<string, ReadyTool>;
+  /** As models are offered them, the runtime's own included. */
+  toolSpecs: readonly ToolSpec[];
+  guards: readonly Guard[];
+  checks: ReadonlyMap<string, Check<Json>>;
+  output: ReadySchema | undefined;
+  askUser: boolean;
+  redact: ((text: string) => string) | undefined;
+  observe: Observer | undefined;
+  /** What a run with this context records of the agent. */
+  configFor(context: Json): Promise<Omit<RunConfig, 'limits'>>;
+}
+
+/** Wraps the driving of a run, and hears its events. */
+export type Observer = (run: Run, drive: (listener: (event: RunEvent) => void) => Promise<State>) => Promise<State>;
+
+export interface ReadyTool {
+  definition: Tool;
+  input: ReadySchema;
+  /** Undefined for a tool that needs none. */
+  approval: Approval<unknown, unknown> | undefined;
+  timeoutMs: number;
+  pollForMs: number;
+  expiresMs: number | undefined;
+}
+
+export function redacted({ redact }: Pick<Setup, 'redact'>, text: string): string {
+  return redact ? redact(text) : text;
+}
+
+/**
+ * Redacts a value piece by piece, so that a greedy pattern cannot swallow the fields beside a secret. The hook sees
+ * each string as it is, before JSON escapes it, and then each field as `"name":value`, where it can go by the name.
+ */
+export function redactedValue(setup: Pick<Setup, 'redact'>, value: Json): Json {
+  const { redact } = setup;
+  if (!redact || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => redactedValue(setup, item));
+  if (typeof value !== 'object') {
+    const clean = redact(String(value));
+    return clean === String(value) ? value : clean;
+  }
+  const fields = Object.entries(value).map(([name, item]): [string, Json] => {
+    const [cleanName, clean] = [redact(name), redactedValue(setup, item)];
+    if (typeof item === 'object' || cleanName !== name || clean !== item) return [cleanName, clean];
+    const field = `${JSON.stringify(name)}:${JSON.stringify(item)}`;
+    const cleanField = redact(field);
+    return [
+      name,
+      cleanField === field ? item : cleanField.replace(`${JSON.stringify(name)}:`, '').replace(/^\s*"|"$/g, ''),
+    ];
+  });
+  return Object.fromEntries(fields);
+}
