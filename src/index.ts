@@ -11,6 +11,7 @@ export type {
 } from './agent/types.js';
 export { type ErrorCode, HaltwiseError } from './core/base/errors.js';
 export type { Json, JsonObject } from './core/base/json.js';
+export type { Check, CheckInfo, CheckResult } from './core/contracts/check.js';
 export type { Delta, EventOf, RunEvent, StreamItem } from './core/contracts/events.js';
 export type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from './core/contracts/guard.js';
 export type { Duration, LimitOptions, Limits } from './core/contracts/limits.js';
@@ -54,6 +55,5 @@ export {
 export type { GuardOption } from './guards/watch.js';
 export type { Endpoint, ModelOption } from './models/resolve.js';
 export { textProtocol } from './models/text-protocol.js';
-export type { Check, CheckInfo, CheckResult } from './runtime/completion/checks.js';
 export { memoryStore } from './stores/memory.js';
 export { exportRuns, importRuns } from './stores/transfer.js';

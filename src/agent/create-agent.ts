@@ -37,7 +37,7 @@ function agentOf<Output, Context>(
     });
     return prepared;
   };
-  const host = { name, store, limits, setup };
+  const host = { name, store, limits, setup, now: () => Date.now() };
   const start = async (task: string, runOptions: RunOptions<Context>, mode: requests.Mode): Promise<Outcome<Output>> =>
     outcomeOf(await requests.start(host, task, runOptions as RunOptions<Json>, mode));
   const resume = async (runId: string, resumeOptions: ResumeOptions, mode: requests.Mode): Promise<Outcome<Output>> =>

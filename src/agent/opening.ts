@@ -8,9 +8,9 @@ import { MOST_GOALS } from '../core/completion/goals.js';
 import { type EventBody, FORMAT, type GoalRecord, type RunConfig } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import { parts, textOf } from '../core/contracts/parts.js';
+import { hasExpired, nextCall } from '../core/log/calls.js';
 import { isProven, openGoal } from '../core/log/goal-records.js';
 import type { State } from '../core/log/state.js';
-import { hasExpired, nextCall } from '../core/log/state.js';
 import { FAILURES } from '../core/wording/results.js';
 import * as toModel from '../core/wording/to-model.js';
 import { redacted, type Setup } from '../runtime/run/setup.js';
@@ -49,13 +49,13 @@ export async function resumeEvents(
   state: State,
   options: ResumeOptions,
   next: Next,
+  now: number,
 ): Promise<EventBody[]> {
   const { status } = state;
   const message = newMessage(setup, state, options);
   const inputs = inputEvents(setup, state, options);
   const blocking = nextCall(state);
-  const due =
-    status === 'queued' || status === 'running' || (blocking !== undefined && hasExpired(blocking, Date.now()));
+  const due = status === 'queued' || status === 'running' || (blocking !== undefined && hasExpired(blocking, now));
   const interrupted = status === 'failed' || state.halt?.reason.code === 'aborted';
   // A request that was sent twice must not restart a run that someone has stopped since.
   const repeated = options.message !== undefined || (options.replies?.length ?? 0) > 0;
@@ -63,14 +63,17 @@ export async function resumeEvents(
   const goesOn = message || fresh || inputs.length > 0 || (interrupted && (status === 'failed' || !repeated));
   if (!due && (options.onlyIfDue || !goesOn)) return [];
 
-  const config = { ...(await setup.configFor(state.context)), limits: limitsOf(setup, state.config.limits, options) };
+  const config = {
+    ...(await setup.configFor(state.header.context)),
+    limits: limitsOf(setup, state.config.limits, options),
+  };
   const events: EventBody[] = [{ type: next, ...(fresh && { fresh }) }, ...changes(state.config, config), ...inputs];
   if (message) {
     events.push(
       ...abandonCalls(state, FAILURES.cancelled()),
       ...turnEvents(setup, config, message, options.goals, options.messageId),
     );
-  } else if (fresh && (state.allowance.wrapUp || (state.open.length === 0 && !state.step?.answering))) {
+  } else if (fresh && (state.allowance.wrapUp || (state.calls.open.length === 0 && !state.step?.answering))) {
     events.push(...abandonCalls(state, FAILURES.ending()));
     const blocked = state.turn.goals.filter((goal) => goal.state === 'blocked');
     const reopened = blocked.map(({ note: _note, ...goal }): GoalRecord => ({ ...goal, state: 'open' }));
@@ -88,7 +91,7 @@ export async function resumeEvents(
 /** Undefined for a retry: a message id seen before or, without an id, the text of a turn that has not replied. */
 function newMessage(setup: Setup, state: State, { message, messageId }: ResumeOptions): string | undefined {
   if (message === undefined) return undefined;
-  if (messageId !== undefined) return findLast(state.messageIds, (id) => id === messageId) ? undefined : message;
+  if (messageId !== undefined) return findLast(state.header.messageIds, (id) => id === messageId) ? undefined : message;
   const mayRepeat = state.status === 'done' || state.status === 'stopped' || state.halt?.reason.code === 'question';
   return !mayRepeat && redacted(setup, message) === state.turn.task ? undefined : message;
 }

@@ -1,7 +1,8 @@
 import { findLast } from '../core/base/chain.js';
 import { HaltwiseError } from '../core/base/errors.js';
 import type { EventBody } from '../core/contracts/events.js';
-import { pendingOf, type State } from '../core/log/state.js';
+import { pendingOf } from '../core/log/calls.js';
+import type { State } from '../core/log/state.js';
 import { redacted, type Setup } from '../runtime/run/setup.js';
 import type { Reply, ResumeOptions } from './types.js';
 
@@ -16,7 +17,7 @@ export function inputEvents(
   for (const reply of replies) {
     const input = inputOf(setup, reply);
     const request = pending.get(reply.id);
-    const earlier = findLast(state.inputs, ({ id }) => id === reply.id);
+    const earlier = findLast(state.calls.inputs, ({ id }) => id === reply.id);
     if (earlier && earlier.approved === input.approved && earlier.answer === input.answer) continue;
     if (earlier)
       throw badReply(
@@ -24,7 +25,7 @@ export function inputEvents(
       );
     if (!request) {
       throw badReply(
-        `Run ${state.runId} is not waiting for "${reply.id}". ${pending.size > 0 ? `It waits for ${[...pending.keys()].join(', ')}.` : 'Nothing is pending.'}`,
+        `Run ${state.header.runId} is not waiting for "${reply.id}". ${pending.size > 0 ? `It waits for ${[...pending.keys()].join(', ')}.` : 'Nothing is pending.'}`,
       );
     }
     if (request.kind === 'approval' && input.approved === undefined)
@@ -35,7 +36,7 @@ export function inputEvents(
     events.push(input);
   }
   for (const request of autoApprove && message === undefined ? pending.values() : []) {
-    if (request.kind === 'approval' && !state.uncertain.includes(request.tool)) {
+    if (request.kind === 'approval' && !state.calls.toolsWithUnknownOutcome.includes(request.tool)) {
       events.push({ type: 'input_received', id: request.id, approved: true, auto: true });
     }
   }

@@ -1,4 +1,5 @@
 // What an agent does with a request: take the run's lock, store the request, drive the loop, let go.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HaltwiseError } from '../core/base/errors.js';
 import type { Json } from '../core/base/json.js';
@@ -12,6 +13,7 @@ import { summarise } from '../core/log/summary.js';
 import { haltOf } from '../core/outcome/account.js';
 import { FAILURES } from '../core/wording/results.js';
 import { drive } from '../runtime/loop.js';
+import { Clock } from '../runtime/run/clock.js';
 import { Run, StoreFailure, stamp } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { type Next, resumeEvents, startEvents } from './opening.js';
@@ -23,6 +25,7 @@ export interface Host {
   store: Store;
   limits: Limits;
   setup(): Promise<Setup>;
+  now(): number;
 }
 
 export interface Mode {
@@ -41,7 +44,7 @@ export async function start(host: Host, task: string, options: RunOptions<Json>,
   const id = options.id ?? newId();
   const opening = await startEvents(setup, { id, agent: host.name, limits: host.limits, task }, options, mode.next);
   const joining = (state: State): State => {
-    if (state.owner !== options.owner)
+    if (state.header.owner !== options.owner)
       throw new HaltwiseError('CONFLICT', `The id "${id}" is taken by another owner's run. Choose another.`);
     return ownedBy(host, state);
   };
@@ -58,7 +61,7 @@ export async function start(host: Host, task: string, options: RunOptions<Json>,
   return await write(host, setup, id, lease, options, mode, (state) => {
     if (state.seq === 0) return opening;
     joining(state);
-    return mode.next === 'queued' ? [] : resumeEvents(setup, state, { onlyIfDue: true }, mode.next);
+    return mode.next === 'queued' ? [] : resumeEvents(setup, state, { onlyIfDue: true }, mode.next, host.now());
   });
 }
 
@@ -69,7 +72,7 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
   const lease = await host.store.lock(id);
   if (!lease) throw new HaltwiseError('RUN_BUSY', `Run ${id} is busy. Wait until it ends or waits, or abort it.`);
   return await write(host, setup, id, lease, options, mode, (state) =>
-    resumeEvents(setup, found(host, id, state), options, mode.next),
+    resumeEvents(setup, found(host, id, state), options, mode.next, host.now()),
   );
 }
 
@@ -83,7 +86,7 @@ export async function read(host: Host, id: string): Promise<State> {
 /** Needs no model, so a run can be aborted from a process that could not drive it. */
 export async function abort(host: Host, id: string): Promise<State> {
   ownedBy(host, await read(host, id));
-  for (const until = Date.now() + ABORT_WAIT_MS; Date.now() < until; await sleep(LOOK_AGAIN_MS)) {
+  for (const until = host.now() + ABORT_WAIT_MS; host.now() < until; await sleep(LOOK_AGAIN_MS)) {
     const lease = await host.store.lock(id);
     if (!lease) {
       await host.store.interrupt(id);
@@ -92,7 +95,7 @@ export async function abort(host: Host, id: string): Promise<State> {
     try {
       const before = await read(host, id);
       if (before.halt && before.status !== 'waiting') return before;
-      const events = stamp(before, [{ type: 'resumed' }, ...abandonCalls(before, FAILURES.aborted())], Date.now());
+      const events = stamp(before, [{ type: 'resumed' }, ...abandonCalls(before, FAILURES.aborted())], host.now());
       const settled = events.reduce(apply, before);
       events.push(...stamp(settled, [haltOf(settled, { code: 'aborted' })], settled.at));
       const state = events.reduce(apply, before);
@@ -115,7 +118,7 @@ async function write(
   { onItem }: Mode,
   open: (state: State) => EventBody[] | Promise<EventBody[]>,
 ): Promise<State> {
-  const run = new Run(id, setup, host.store, autoApprove);
+  const run = new Run(id, setup, host.store, new Clock(host.now), autoApprove);
   run.onDelta = onItem;
   if (onItem) run.listeners.push(onItem);
   if (onEvent) run.listeners.push(onEvent);
@@ -156,10 +159,10 @@ function found(host: Host, id: string, state: State): State {
 }
 
 function ownedBy({ name }: Host, state: State): State {
-  if (state.agent === name) return state;
+  if (state.header.agent === name) return state;
   throw new HaltwiseError(
     'WRONG_AGENT',
-    `Run ${state.runId} belongs to the agent "${state.agent}", not "${name}". Resume it with that agent.`,
+    `Run ${state.header.runId} belongs to the agent "${state.header.agent}", not "${name}". Resume it with that agent.`,
   );
 }
 

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
+import type { Check } from '../core/contracts/check.js';
 import type { Planning, RunEvent, StreamItem } from '../core/contracts/events.js';
 import type { LimitOptions, Limits } from '../core/contracts/limits.js';
 import type { ModelSettings, Part, Price } from '../core/contracts/model.js';
@@ -8,7 +9,6 @@ import type { Store } from '../core/contracts/store.js';
 import type { Schema, Tool } from '../core/contracts/tool.js';
 import type { GuardOption } from '../guards/watch.js';
 import type { ModelOption } from '../models/resolve.js';
-import type { Check } from '../runtime/completion/checks.js';
 
 export interface AgentOptions<Output = unknown, Context = JsonObject> {
   /** A run can be resumed only by an agent of the same name. Default `'agent'`. */

@@ -1,7 +1,9 @@
 import { needsCompaction } from './context/compaction.js';
 import type { Cause, EventBody } from './contracts/events.js';
+import { withdrawnTools } from './log/allowance.js';
 import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/budget.js';
-import { isWaiting, nextCall, type State, withdrawnTools } from './log/state.js';
+import { isWaiting, nextCall } from './log/calls.js';
+import type { State } from './log/state.js';
 import * as toModel from './wording/to-model.js';
 
 export type Action =

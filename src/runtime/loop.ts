@@ -21,7 +21,7 @@ const YIELD_EVERY = 64;
 export async function drive(run: Run, drain: AbortSignal | undefined): Promise<State> {
   try {
     for (let turns = 1; run.state.status === 'running'; turns++) {
-      const moment = { now: Date.now(), aborted: run.clock.aborted, draining: drain?.aborted ?? false };
+      const moment = { now: run.clock.now(), aborted: run.clock.aborted, draining: drain?.aborted ?? false };
       await perform(run, decide(run.state, moment));
       if (turns % YIELD_EVERY === 0) await yieldToIo();
     }
@@ -54,7 +54,7 @@ function perform(run: Run, action: Action): Promise<void> {
 }
 
 async function halt(run: Run, cause: Cause): Promise<void> {
-  if (cause.code === 'aborted' && run.state.open.length > 0)
+  if (cause.code === 'aborted' && run.state.calls.open.length > 0)
     await run.commit(abandonCalls(run.state, FAILURES.aborted()));
   await run.commit([haltOf(run.state, cause)]);
 }
@@ -69,7 +69,7 @@ async function fail(run: Run, error: unknown): Promise<State> {
     detail = 'The redact hook threw.';
   }
   const halted = haltOf(run.state, { code: error instanceof StoreFailure ? 'store_error' : 'crashed', detail });
-  const unstored = stamp(run.state, [halted], Date.now()).reduce(apply, run.state);
+  const unstored = stamp(run.state, [halted], run.clock.now()).reduce(apply, run.state);
   if (error instanceof StoreFailure) return unstored;
   return await run.commit([halted]).then(
     () => run.state,

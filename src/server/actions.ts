@@ -60,7 +60,7 @@ export async function resumeRun(
     } catch (error) {
       const pause = BUSY_PAUSES_MS[tries];
       const mayPass = codeOf(error) === 'RUN_BUSY' && state.status !== 'running' && pause !== undefined;
-      if (!mayPass) return await blame(error, agent, state.context);
+      if (!mayPass) return await blame(error, agent, state.header.context);
       await sleep(pause);
     }
   }
@@ -75,11 +75,11 @@ export async function abortRun({ agent, runner }: Driver, runId: string): Promis
 /** A request that is sent again mostly finds its run busy with the first copy, and that is no error. */
 function isRetry(state: State, { message, messageId, replies = [] }: Resumption): boolean {
   if (state.status !== 'running' && state.status !== 'queued') return false;
-  if (message !== undefined) return findLast(state.messageIds, (id) => id === messageId) !== undefined;
+  if (message !== undefined) return findLast(state.header.messageIds, (id) => id === messageId) !== undefined;
   return (
     replies.length > 0 &&
     replies.every((reply) => {
-      const earlier = findLast(state.inputs, ({ id }) => id === reply.id);
+      const earlier = findLast(state.calls.inputs, ({ id }) => id === reply.id);
       return 'approved' in reply ? earlier?.approved === reply.approved : earlier?.answer === reply.answer;
     })
   );

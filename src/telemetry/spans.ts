@@ -18,7 +18,7 @@ export async function spanObserver(content: boolean): Promise<Observer> {
 
   return (run, drive) => {
     const tracer = api.trace.getTracer('haltwise');
-    const { agent, runId } = run.state;
+    const { agent, runId } = run.state.header;
     const common = { 'gen_ai.agent.name': agent, 'gen_ai.conversation.id': runId };
     const attributes = { ...common, 'gen_ai.operation.name': 'invoke_agent' };
 

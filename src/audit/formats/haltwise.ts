@@ -30,7 +30,7 @@ export function startReplay(guards: readonly Guard[]): Replay {
    * did. So every open call is put to the guards before each result, and an answer that the log bears out stands.
    */
   function refusalOf(call: TraceCall, { refusedBy, skipped }: TraceResult): Finding | undefined {
-    for (const waiting of state.open.flatMap((open) => traceCall(state, open) ?? [])) {
+    for (const waiting of state.calls.open.flatMap((open) => traceCall(state, open) ?? [])) {
       const answer = judge.ask(waiting);
       answers.set(waiting.index, (answers.get(waiting.index) ?? new Map()).set(sayingOf(answer), answer));
     }
@@ -59,7 +59,7 @@ export function startReplay(guards: readonly Guard[]): Replay {
       if (event.type === 'compacted') spend(state.replies + 1, event.summary?.usage);
     },
     end() {
-      for (const open of state.open) {
+      for (const open of state.calls.open) {
         const call = traceCall(state, open);
         if (call) judge.call(call, undefined, undefined);
       }

@@ -2,7 +2,8 @@ import { streamOf } from '../../agent/stream.js';
 import type { Agent, Reply } from '../../agent/types.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { fold } from '../../core/log/apply.js';
-import { pendingOf, type State } from '../../core/log/state.js';
+import { pendingOf } from '../../core/log/calls.js';
+import type { State } from '../../core/log/state.js';
 import { modelInEnvironment } from '../../models/resolve.js';
 import { loadAgent } from '../agent-file.js';
 import { assemble, goalsOf } from '../assemble.js';
@@ -72,7 +73,7 @@ function checkTogether({ approve, reject, answer, reason, message, goal }: Resum
 }
 
 /** Refuses to go on with another agent, model or check than the run had, unless the user named it. */
-function fitToRun(flags: ResumeFlags, own: Agent | undefined, { agent, config, turn }: State): ResumeFlags {
+function fitToRun(flags: ResumeFlags, own: Agent | undefined, { header: { agent }, config, turn }: State): ResumeFlags {
   if (!own && agent !== TERMINAL_AGENT)
     throw usage(`This run belongs to the agent "${agent}". Name its file with --agent.`);
   const named = flags.model ?? own?.options.model ?? modelInEnvironment();

@@ -31,7 +31,7 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
     // Only for a run that was started here is it known what resumes it.
     const known = place.home === undefined ? undefined : recall(place.home, runId, flags);
     const resumable =
-      known && (known.agent !== undefined || state.agent === TERMINAL_AGENT) && state.status !== 'running';
+      known && (known.agent !== undefined || state.header.agent === TERMINAL_AGENT) && state.status !== 'running';
     const next = resumable ? nextStepLines(look, { outcome, limits: state.config.limits, flags: known }) : [];
     await print(joined([titleLine(look, state), ...steps, ...accountLines(look, outcome), ...next]));
     return 0;

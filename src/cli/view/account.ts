@@ -16,7 +16,7 @@ export const STATUS_TONES: Record<RunStatus, Tone> = {
   running: 'plain',
 };
 
-export function titleLine(look: Look, { runId, agent, config, owner }: State): string {
+export function titleLine(look: Look, { header: { runId, agent, owner }, config }: State): string {
   return look.paint('dim', inline(dotted(runId, agent, config.model, owner && `owner ${owner}`)));
 }
 

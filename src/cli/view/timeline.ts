@@ -1,9 +1,11 @@
 import { oneLine } from '../../core/base/text.js';
 import type { EventOf, ProposedCall, RunEvent } from '../../core/contracts/events.js';
 import { textOf } from '../../core/contracts/parts.js';
+import { withdrawnTools } from '../../core/log/allowance.js';
 import { apply } from '../../core/log/apply.js';
 import { usedOf } from '../../core/log/budget.js';
-import { nextCall, type State, withdrawnTools } from '../../core/log/state.js';
+import { nextCall } from '../../core/log/calls.js';
+import type { State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { explain } from '../../core/outcome/account.js';
 import { callLine, failureText, resultLines } from './calls.js';
@@ -66,7 +68,7 @@ export function createTimeline(
           ...announce(nextCall(state)?.call),
         ];
       case 'call_finished': {
-        const call = before.open.find((open) => open.call.id === event.call)?.call;
+        const call = before.calls.open.find((open) => open.call.id === event.call)?.call;
         const refused = !event.ok && event.tool !== 'finish';
         const result = UNSPOKEN.includes(event.tool)
           ? refused && note('!', `${event.tool}: ${brief(failureText(event.content), 300)}`, 'yellow')
@@ -79,14 +81,17 @@ export function createTimeline(
         return event.goals.flatMap((goal) => (goal.bare && goal.state === 'claimed' ? [] : goalLines(look, goal)));
       case 'finding':
         return [
-          ...(event.level === 'warn' ? [] : announce(before.open.find(({ index }) => index === event.call)?.call)),
+          ...(event.level === 'warn'
+            ? []
+            : announce(before.calls.open.find(({ index }) => index === event.call)?.call)),
           ...note('!', `${event.guard} (${event.level}): ${event.message}`, event.level === 'warn' ? 'yellow' : 'red'),
         ];
       case 'input_requested': {
         const { request } = event;
-        const doubt = request.kind === 'approval' && state.uncertain.includes(request.tool) && request.tool;
+        const doubt =
+          request.kind === 'approval' && state.calls.toolsWithUnknownOutcome.includes(request.tool) && request.tool;
         return [
-          ...(state.open[0]?.call.id === event.call ? announce(state.open[0].call) : []),
+          ...(state.calls.open[0]?.call.id === event.call ? announce(state.calls.open[0].call) : []),
           ...(doubt
             ? note('!', `An earlier call of ${doubt} may have taken effect. Check before you approve.`, 'red')
             : []),
@@ -114,7 +119,7 @@ export function createTimeline(
 
   function inputLines(event: EventOf<'input_received'>, before: State): string[] {
     if (timeline.asked.has(event.id)) return [];
-    const open = before.open.find(({ request }) => request?.id === event.id);
+    const open = before.calls.open.find(({ request }) => request?.id === event.id);
     const request = open?.request;
     const by = event.auto ? ' automatically' : event.by ? ` by ${event.by}` : '';
     if (request?.kind !== 'approval') {

@@ -13,7 +13,7 @@ const MOST_MATCHES = 20;
 export function recall(state: State, { call, offset, find }: JsonObject): Result {
   const wanted = typeof find === 'string' ? find.toLowerCase() : '';
   if (call === undefined || call === null || call === '') {
-    const found = toArray(state.observations).filter(({ args, result }) =>
+    const found = toArray(state.calls.observations).filter(({ args, result }) =>
       `${result.tool} ${JSON.stringify(args)} ${result.content}`.toLowerCase().includes(wanted),
     );
     if (found.length === 0) return failed(FAILURES.noSuchCall());
@@ -26,7 +26,7 @@ export function recall(state: State, { call, offset, find }: JsonObject): Result
   }
 
   const id = /^\d+$/.test(String(call)) ? `c${call}` : String(call);
-  const content = findLast(state.observations, ({ result }) => result.call === id)?.result.content;
+  const content = findLast(state.calls.observations, ({ result }) => result.call === id)?.result.content;
   if (content === undefined) return failed(FAILURES.noSuchCall());
   let start = Math.max(0, Math.trunc(Number(offset)) || 0);
   if (wanted) {

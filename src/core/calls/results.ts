@@ -2,7 +2,8 @@ import { headAndTail } from '../base/text.js';
 import { resultRoom } from '../context/compaction.js';
 import type { CallResult, EventBody } from '../contracts/events.js';
 import type { Failure } from '../contracts/tool.js';
-import type { OpenCall, State } from '../log/state.js';
+import type { OpenCall } from '../log/calls.js';
+import type { State } from '../log/state.js';
 import { gap, gapInResult } from '../wording/context.js';
 import { FAILURES, INTERRUPTED } from '../wording/results.js';
 
@@ -40,7 +41,7 @@ export function unknownOutcome({ started }: OpenCall): Result {
 
 /** Gives every open call a result without running it. */
 export function abandonCalls(state: State, failure: Failure): CallFinished[] {
-  return state.open.map((open) => {
+  return state.calls.open.map((open) => {
     const begun = open.started && open.started.effect !== 'read';
     return finished(state, open, begun ? unknownOutcome(open) : failed(failure));
   });

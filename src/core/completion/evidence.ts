@@ -1,13 +1,14 @@
 import type { Evidence } from '../contracts/outcome.js';
 import { parseFailure } from '../contracts/tool.js';
-import type { Observation, State } from '../log/state.js';
+import type { Observation } from '../log/calls.js';
+import type { State } from '../log/state.js';
 import type { QuoteFault } from '../wording/to-model.js';
 
 /** The names that the runtime gives the fields of every failure, as `normalise` leaves them. */
 const FAILURE_FIELDS = ',error_code:,message:,next_hint:';
 
 /** Looks for a quote in what tools returned and the user replied, newest first. */
-export function findQuote({ observations, turn }: State, quote: string): Evidence | QuoteFault {
+export function findQuote({ calls: { observations }, turn }: State, quote: string): Evidence | QuoteFault {
   const wanted = normalise(quote.trim().replace(/^(\.{3}|…)|(\.{3}|…)$/g, ''));
   const letters = wanted[0].match(/[\p{L}\p{N}]/gu)?.length ?? 0;
   const han = wanted[0].match(/\p{Script=Han}/gu)?.length ?? 0;

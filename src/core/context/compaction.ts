@@ -18,7 +18,7 @@ const BULKY_FAILURE = 600;
 const LONGEST_RESULT = 6500;
 
 export function windowOf(state: State): number | undefined {
-  return state.learnedWindow ?? state.config.contextWindow;
+  return state.transcript.learnedWindow ?? state.config.contextWindow;
 }
 
 function thresholdOf(state: State): number {

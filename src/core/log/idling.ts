@@ -4,7 +4,6 @@ import { signature } from '../base/json.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { RunEvent } from '../contracts/events.js';
 import type { Finding } from '../contracts/guard.js';
-import { idled } from '../wording/to-model.js';
 import type { State } from './state.js';
 
 export interface Idling {
@@ -20,7 +19,7 @@ const WARN_AT = 2;
 const STOP_AT = 4;
 
 /** `state` is the one before the event. */
-export function idlingAfter({ allowance: { idling }, open, turn }: State, event: RunEvent): Idling {
+export function idlingAfter({ allowance: { idling }, calls: { open }, turn }: State, event: RunEvent): Idling {
   if (event.type === 'model_replied') {
     const isIdle = event.calls.length > 0 && event.calls.every(({ tool }) => isControlTool(tool) && tool !== 'finish');
     if (isIdle) return { ...idling, replies: idling.replies + 1 };
@@ -38,8 +37,14 @@ export function idlingAfter({ allowance: { idling }, open, turn }: State, event:
 }
 
 /** What is due once a reply's calls all have their results. */
-export function idleFinding({ allowance: { idling, wrapUp }, open }: State): Finding | undefined {
+export function idleFinding({ allowance: { idling, wrapUp }, calls: { open } }: State): Finding | undefined {
   const level = idling.replies >= STOP_AT ? 'stop' : idling.replies === WARN_AT && 'warn';
   if (!level || wrapUp || open.length > 0) return undefined;
-  return { guard: 'repeat', level, call: 0, calls: [], message: idled(idling.replies) };
+  return {
+    guard: 'repeat',
+    level,
+    call: 0,
+    calls: [],
+    message: `The last ${idling.replies} replies ran no tool, changed no goal and read nothing new.`,
+  };
 }

@@ -2,8 +2,9 @@ import { cut } from '../base/text.js';
 import type { RunEvent } from '../contracts/events.js';
 import type { RunSummary } from '../contracts/store.js';
 import { fold } from './apply.js';
+import { nextCall, pendingOf } from './calls.js';
 import { isProven } from './goal-records.js';
-import { nextCall, pendingOf, type State } from './state.js';
+import type { State } from './state.js';
 
 /** Folds a whole log, and so refuses one from a newer version. */
 export function summaryOf(events: readonly RunEvent[]): RunSummary {
@@ -15,10 +16,10 @@ export function summarise(state: State): RunSummary {
   const { goals } = state.turn;
   const blocking = status === 'waiting' ? nextCall(state)?.request : undefined;
   return {
-    runId: state.runId,
-    agent: state.agent,
-    owner: state.owner,
-    task: cut(state.task, 0, 200),
+    runId: state.header.runId,
+    agent: state.header.agent,
+    owner: state.header.owner,
+    task: cut(state.header.task, 0, 200),
     status,
     reason: state.halt?.reason.code,
     goalsMet: status === 'done' ? goals.length : goals.filter(isProven).length,
@@ -29,7 +30,7 @@ export function summarise(state: State): RunSummary {
     costUsd: usage.costUsd,
     pending: status === 'waiting' ? pendingOf(state) : [],
     wakeAt: blocking?.kind === 'approval' ? blocking.expiresAt : undefined,
-    createdAt: state.createdAt,
+    createdAt: state.header.createdAt,
     updatedAt: state.at,
     seq: state.seq,
   };

@@ -1,8 +1,9 @@
 import { toArray } from '../base/chain.js';
 import type { CallResult, RunEvent } from '../contracts/events.js';
 import type { TraceCall, TraceNote, TraceResult } from '../contracts/guard.js';
+import type { OpenCall } from './calls.js';
 import { isProven } from './goal-records.js';
-import type { OpenCall, State } from './state.js';
+import type { State } from './state.js';
 
 /** With this few failures left, waiting for the limit costs little and saves the other goals. */
 const NEAR_WITHDRAWAL = 3;
@@ -13,7 +14,7 @@ export type TraceItem = { call: TraceCall; result: TraceResult } | TraceNote;
 export function traceOf(before: State, event: RunEvent): TraceItem[] {
   switch (event.type) {
     case 'call_finished': {
-      const open = before.open.find((open) => open.call.id === event.call);
+      const open = before.calls.open.find((open) => open.call.id === event.call);
       const call = open && traceCall(before, open);
       return call ? [{ call, result: traceResult(event, event.at) }] : [];
     }

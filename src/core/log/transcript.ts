@@ -1,6 +1,6 @@
 import { append, type Chain, toArray } from '../base/chain.js';
 import { estimateTokens } from '../base/tokens.js';
-import type { EventOf, RunConfig } from '../contracts/events.js';
+import type { EventOf, RunConfig, RunEvent } from '../contracts/events.js';
 import type { Message, ToolSpec } from '../contracts/model.js';
 import { parts, textOf } from '../contracts/parts.js';
 
@@ -14,6 +14,8 @@ export interface Transcript {
   counted: { tokens: number; estimate: number };
   /** The provider's tokens to one of ours. */
   scale: number;
+  /** The model's window, as an overflow showed it to be. */
+  learnedWindow: number | undefined;
 }
 
 export interface Entry {
@@ -32,7 +34,56 @@ export const EMPTY_TRANSCRIPT: Transcript = {
   preamble: 0,
   counted: UNCOUNTED,
   scale: 1,
+  learnedWindow: undefined,
 };
+
+/** `config` already includes the event. */
+export function transcriptAfter(transcript: Transcript, event: RunEvent, config: RunConfig): Transcript {
+  switch (event.type) {
+    case 'run_started':
+      return (event.history ?? []).reduce(
+        (soFar, { role, content }) =>
+          add(soFar, role === 'user' ? { role, content } : { role, text: textOf(content), calls: [] }),
+        transcript,
+      );
+    case 'configured': {
+      const isNewModel = 'model' in event.config || 'contextWindow' in event.config;
+      const learnedWindow = isNewModel ? undefined : transcript.learnedWindow;
+      return { ...transcript, preamble: preambleTokens(config), learnedWindow };
+    }
+    case 'user_message':
+      return add(transcript, { role: 'user', content: event.content });
+    case 'notice':
+      return add(transcript, { role: 'user', content: parts(event.text), notice: true });
+    case 'model_replied':
+      return afterReply(transcript, event);
+    case 'model_failed':
+      return event.contextWindow === undefined ? transcript : afterOverflow(transcript, event.contextWindow);
+    case 'call_finished': {
+      const { call, tool, ok, shown, content, index } = event;
+      return add(transcript, { role: 'tool', call, tool, ok, content: shown ?? content }, index);
+    }
+    case 'compacted':
+      return compact(transcript, event);
+    default:
+      return transcript;
+  }
+}
+
+function afterReply(transcript: Transcript, reply: EventOf<'model_replied'>): Transcript {
+  const { text, reasoning, model, providerData, usage } = reply;
+  const isSound = reply.calls.every((call) => !call.defect);
+  const calls = isSound ? reply.calls : reply.calls.map(({ id, tool, args }) => ({ id, tool, args }));
+  const counted = usage.estimated ? transcript : calibrate(transcript, usage.inputTokens);
+  return add(counted, { role: 'assistant', text, calls, reasoning, model, providerData });
+}
+
+/** The prompt did not fit, so it is at least as large as the window, whatever we had estimated. */
+function afterOverflow(transcript: Transcript, learnedWindow: number): Transcript {
+  const estimate = transcript.preamble + transcript.tokens;
+  const wasTooLow = estimate < learnedWindow || transcript.scale < 1;
+  return { ...(wasTooLow ? calibrate(transcript, Math.max(learnedWindow, estimate)) : transcript), learnedWindow };
+}
 
 export function messageText(message: Message): string {
   if (message.role === 'user') return textOf(message.content);
@@ -40,23 +91,17 @@ export function messageText(message: Message): string {
   return message.calls.reduce((text, call) => `${text}\n${call.tool} ${JSON.stringify(call.args)}`, message.text);
 }
 
-export function add(transcript: Transcript, message: Message, index?: number): Transcript {
+function add(transcript: Transcript, message: Message, index?: number): Transcript {
   const reasoning = message.role === 'assistant' && message.reasoning ? estimateTokens(message.reasoning) : 0;
   const tokens = estimateTokens(messageText(message)) + reasoning + TOKENS_AROUND_A_MESSAGE;
-  const { entries, preamble, counted, scale } = transcript;
-  return {
-    entries: append(entries, { message, tokens, index }),
-    tokens: transcript.tokens + tokens,
-    preamble,
-    counted,
-    scale,
-  };
+  const entries = append(transcript.entries, { message, tokens, index });
+  return { ...transcript, entries, tokens: transcript.tokens + tokens };
 }
 
 /** An agent's runs all share one list of tools. */
 const TOOL_TOKENS = new WeakMap<RunConfig['tools'], number>();
 
-export function preambleTokens({ instructions, tools }: RunConfig): number {
+function preambleTokens({ instructions, tools }: RunConfig): number {
   const count = (sum: number, { name, description, schema }: ToolSpec): number =>
     sum + estimateTokens(name + description + JSON.stringify(schema));
   const toolTokens = TOOL_TOKENS.get(tools) ?? tools.reduce(count, 0);
@@ -70,17 +115,17 @@ export function promptTokens({ tokens, preamble, counted, scale }: Transcript): 
 }
 
 /** Corrects the estimate by a provider's count of the prompt as it stands. An implausibly low count is not believed. */
-export function calibrate({ entries, tokens, preamble }: Transcript, reported: number): Transcript {
-  const estimate = preamble + tokens;
+function calibrate(transcript: Transcript, reported: number): Transcript {
+  const estimate = transcript.preamble + transcript.tokens;
   const counted = { tokens: Math.max(reported, Math.round(estimate * 0.6)), estimate };
-  return { entries, tokens, preamble, counted, scale: Math.min(2, counted.tokens / estimate) };
+  return { ...transcript, counted, scale: Math.min(2, counted.tokens / estimate) };
 }
 
 export function isUsersOwn(message: Message): boolean {
   return message.role === 'user' && !message.notice;
 }
 
-export function compact(
+function compact(
   transcript: Transcript,
   { stubs, summary }: Pick<EventOf<'compacted'>, 'stubs' | 'summary'>,
 ): Transcript {

@@ -3,16 +3,10 @@ import { inlineArgs, oneLine } from '../base/text.js';
 import type { Cause, EventBody, GoalRecord } from '../contracts/events.js';
 import type { EndStatus, Reason } from '../contracts/outcome.js';
 import { parseFailure } from '../contracts/tool.js';
+import { withdrawnTools } from '../log/allowance.js';
+import { type Observation, pendingOf } from '../log/calls.js';
 import { isProven } from '../log/goal-records.js';
-import {
-  effectOf,
-  isObserved,
-  type Observation,
-  pendingOf,
-  type State,
-  turnObservations,
-  withdrawnTools,
-} from '../log/state.js';
+import { effectOf, isObserved, type State, turnObservations } from '../log/state.js';
 import { PHRASES, type Phrases } from '../wording/to-user.js';
 
 const STATUS: Record<string, EndStatus> = {
@@ -96,7 +90,7 @@ function sections(state: State): string[] {
   const { done, notDone } = goalLines(state, phrases);
   const { changed, uncertain, found, failed } = sortCalls(state);
   const lines = (calls: Observation[]): string[] => abridge(calls, phrases);
-  const underWay = state.open.filter(({ started }) => started && started.effect !== 'read');
+  const underWay = state.calls.open.filter(({ started }) => started && started.effect !== 'read');
   return [
     ...(done.length > 0 ? list(heading.done, done) : [`${heading.done}${colon}${phrases.nothing}`]),
     ...list(heading.notDone, notDone),

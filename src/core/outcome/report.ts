@@ -1,9 +1,11 @@
 import { findLast } from '../base/chain.js';
 import { toJson } from '../base/json.js';
 import type { Outcome, Progress } from '../contracts/outcome.js';
+import { withdrawnTools } from '../log/allowance.js';
 import { exhausted, usageSince, usedOf } from '../log/budget.js';
+import { pendingOf } from '../log/calls.js';
 import { isProven } from '../log/goal-records.js';
-import { isObserved, pendingOf, type State, turnObservations, withdrawnTools } from '../log/state.js';
+import { isObserved, type State, turnObservations } from '../log/state.js';
 import { explain, observationLine } from './account.js';
 
 /** How many of the latest observations `evidenceGain` averages. */
@@ -19,7 +21,7 @@ export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
   const text = halt?.text ?? turn.draft;
   const observed = turnObservations(state).some(({ result }) => result.ok);
   const outcome: Outcome = {
-    runId: state.runId,
+    runId: state.header.runId,
     status,
     reason,
     goalComplete: status === 'done' || turn.goals.every(isProven),
@@ -43,7 +45,7 @@ export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
 
 function progressOf(state: State): Progress {
   const recent = turnObservations(state, RECENT);
-  const last = recent.length > 0 ? findLast(state.observations, isObserved) : undefined;
+  const last = recent.length > 0 ? findLast(state.calls.observations, isObserved) : undefined;
   const gains = recent.map(({ result }) => result.gain ?? 1);
   const withdrawn = withdrawnTools(state);
   return {

@@ -4,7 +4,8 @@ import { signature } from '../base/json.js';
 import { oneLine } from '../base/text.js';
 import { estimateTokens } from '../base/tokens.js';
 import type { Message } from '../contracts/model.js';
-import type { Observation, State } from '../log/state.js';
+import type { Observation } from '../log/calls.js';
+import type { State } from '../log/state.js';
 import { goalLines, MARK } from './to-model.js';
 
 const REMOVED = `${MARK} Earlier steps were removed to save room; recall has their results.`;
@@ -46,7 +47,7 @@ export function summaryInstructions(tokens: number): string {
 
 /** What replaces the dropped messages: the summary, and beside it, verbatim, what no summary may lose. */
 export function notesText(state: State, summary: string, room: number): string {
-  const observations = toArray(state.observations);
+  const observations = toArray(state.calls.observations);
   const said = observations.filter(({ result }) => result.source === 'user' || result.code === 'REJECTED');
   const failed = observations.filter(({ result }) => !result.ok && result.attempts > 0);
   const evidence = state.turn.goals.flatMap((goal) =>

@@ -4,7 +4,7 @@ import { duration, oneLine } from '../base/text.js';
 import type { GoalRecord } from '../contracts/events.js';
 import type { Finding } from '../contracts/guard.js';
 import type { Failure } from '../contracts/tool.js';
-import type { Observation } from '../log/state.js';
+import type { Observation } from '../log/calls.js';
 import { goalLines } from './to-model.js';
 
 export function failure(code: string, message: string, hint?: string, retryable = false): Failure {

@@ -68,10 +68,6 @@ export function warning(state: State, findings: readonly Finding[], used: Used):
   return `${MARK} ${found} Asking again needs a new reason. Try something different, ${waysOut}.`;
 }
 
-export function idled(replies: number): string {
-  return `The last ${replies} replies ran no tool, changed no goal and read nothing new.`;
-}
-
 export function withdrawn(state: State, tools: readonly string[]): string {
   return `${MARK} ${tools.join(', ')} failed ${state.config.limits.failures} times in a row and will not run again. Mark the goals that depend on it as blocked, and go on with the others.`;
 }

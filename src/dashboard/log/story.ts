@@ -100,7 +100,9 @@ export function extend(story: Story, event: RunEvent): void {
 
 function beginStep(story: Story, reply: EventOf<'model_replied'>, before: State): void {
   const number = story.steps.length + 1;
-  const calls = story.state.open.map(({ call, index }): CallEntry => ({ call, index, step: number, findings: [] }));
+  const calls = story.state.calls.open.map(
+    ({ call, index }): CallEntry => ({ call, index, step: number, findings: [] }),
+  );
   for (const entry of calls) {
     story.calls.set(entry.call.id, entry);
     if (entry.index !== undefined) story.traced[entry.index - 1] = entry;

@@ -23,7 +23,7 @@ export function RunView({ me, runId }: { me: Me; runId: string }): VNode {
   const [selected, setSelected] = useState<number>();
   const [focus, setFocus] = useState<Focus>();
   const { state, steps } = story;
-  useTitle(oneLine(state.task, 60) || t.runs.title);
+  useTitle(oneLine(state.header.task, 60) || t.runs.title);
 
   if (error instanceof ApiError && error.code === 'RUN_NOT_FOUND') {
     return (
@@ -34,10 +34,10 @@ export function RunView({ me, runId }: { me: Me; runId: string }): VNode {
       </Empty>
     );
   }
-  if (!state.task) return error ? <Problem>{explain(error)}</Problem> : <Loading />;
+  if (!state.header.task) return error ? <Problem>{explain(error)}</Problem> : <Loading />;
 
   const outcome = outcomeOf(state);
-  const canAct = state.agent === me.agent?.name;
+  const canAct = state.header.agent === me.agent?.name;
   const step = selected === undefined ? undefined : steps[selected - 1];
   function showQuote({ call, quote }: Evidence): void {
     setSelected(undefined);
@@ -81,13 +81,13 @@ function Heading({ state, outcome, canAct }: { state: State; outcome: Outcome; c
     <>
       <div class="heading of-run">
         <div>
-          <h1>{oneLine(state.task, 200)}</h1>
+          <h1>{oneLine(state.header.task, 200)}</h1>
           <p class="about">
             <span class="mono">{runId}</span>
-            {!canAct && <span>{state.agent}</span>}
-            {state.owner && <span>{state.owner}</span>}
+            {!canAct && <span>{state.header.agent}</span>}
+            {state.header.owner && <span>{state.header.owner}</span>}
             <span>{state.config.model}</span>
-            <When at={state.createdAt} />
+            <When at={state.header.createdAt} />
           </p>
         </div>
         {canAct && !loopTerminated && (

@@ -83,7 +83,7 @@ export function Timeline({ story, focus, onSelect }: Props): VNode {
       ) : (
         <Notes notes={story.notes} />
       )}
-      {!state.halt && later <= 0 && state.open.length === 0 && (
+      {!state.halt && later <= 0 && state.calls.open.length === 0 && (
         <div class={`entry note ${state.status}`}>
           <span class="node">
             <Icon name={state.status} />

@@ -3,7 +3,8 @@ import { failed, type Result, runtimeResult, unknownOutcome } from '../../core/c
 import type { Finding, TraceCall } from '../../core/contracts/guard.js';
 import type { Failure } from '../../core/contracts/tool.js';
 import { timeLeft, usedOf } from '../../core/log/budget.js';
-import { hasExpired, type OpenCall, type State, succeeded } from '../../core/log/state.js';
+import { hasExpired, type OpenCall } from '../../core/log/calls.js';
+import { type State, succeeded } from '../../core/log/state.js';
 import { traceCall } from '../../core/log/trace.js';
 import { alreadyDone, FAILURES } from '../../core/wording/results.js';
 import type { Run } from '../run/run.js';
@@ -26,7 +27,7 @@ export async function admit(run: Run, open: OpenCall, running: number): Promise<
   const { state } = run;
   const { call, started } = open;
   const tool = run.setup.tools.get(call.tool);
-  const now = Date.now();
+  const now = run.clock.now();
   if (started && started.effect !== 'read') {
     const repeatable = started.effect === 'idempotent' && tool?.definition.effect === 'idempotent';
     if (!repeatable || timeLeft(state, now) <= 0) return { result: unknownOutcome(open) };
@@ -88,23 +89,23 @@ async function admitAction(run: Run, open: OpenCall, ready: Ready): Promise<Admi
   const done = key !== undefined && isKnownKey ? succeeded(run.state, open.call.tool, key) : undefined;
   if (done)
     return { result: { ...runtimeResult(alreadyDone(done)), source: done.result.source, code: 'ALREADY_DONE' } };
-  if (!ready.tool.approval && !run.state.uncertain.includes(open.call.tool)) return { ready };
+  if (!ready.tool.approval && !run.state.calls.toolsWithUnknownOutcome.includes(open.call.tool)) return { ready };
   return (await seekApproval(run, open, ready)) ?? { ready };
 }
 
 function idempotencyKeyOf(state: State, open: OpenCall, { definition }: ReadyTool, args: unknown): string | undefined {
   const { call, request } = open;
   if (definition.key) {
-    const key: unknown = definition.key(args, toJson(state.context));
+    const key: unknown = definition.key(args, toJson(state.header.context));
     if (typeof key !== 'string' || key === '') throw new Error(`The key of ${call.tool} must be a non-empty string.`);
     return key;
   }
   if (definition.effect === 'read' && !request) return undefined;
-  return (state.unsettled.size > 0 && state.unsettled.get(signature(call))) || ownKey(state, open);
+  return (state.calls.retryKeys.size > 0 && state.calls.retryKeys.get(signature(call))) || ownKey(state, open);
 }
 
 export function ownKey(state: State, { call }: OpenCall): string {
-  return `${state.runId}:${call.id}`;
+  return `${state.header.runId}:${call.id}`;
 }
 
 function no(failure: Failure): Admitted {

@@ -2,8 +2,8 @@ import { canonical, isObject, type Json, type JsonObject, toJson } from '../../c
 import { failed } from '../../core/calls/results.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Pending } from '../../core/contracts/outcome.js';
-import { timeLeft } from '../../core/log/budget.js';
-import { type OpenCall, succeeded } from '../../core/log/state.js';
+import type { OpenCall } from '../../core/log/calls.js';
+import { succeeded } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { callInfo } from '../run/call-info.js';
 import type { Scope } from '../run/clock.js';
@@ -20,7 +20,7 @@ export interface Proposal {
 
 /** Undefined when the call may run now. It fails closed: a hook that throws or hangs keeps the call from running. */
 export async function seekApproval(run: Run, open: OpenCall, { tool, args }: Ready): Promise<Admitted | undefined> {
-  const ms = Math.min(tool.timeoutMs, timeLeft(run.state, Date.now()));
+  const ms = Math.min(tool.timeoutMs, run.timeLeft());
   const ending = await run.clock.within(ms, async (scope): Promise<Admitted | undefined> => {
     const proposal = await propose(run, open, { tool, args }, scope);
     if (proposal && !isApproved(run, open, proposal)) return { ask: proposal };
@@ -41,7 +41,7 @@ async function propose(
 ): Promise<Proposal | undefined> {
   const { approval } = tool;
   const info = callInfo(run.state, scope, {});
-  const required = request !== undefined || run.state.uncertain.includes(call.tool);
+  const required = request !== undefined || run.state.calls.toolsWithUnknownOutcome.includes(call.tool);
   if (!required && (!approval || (await approval.when?.(args, info)) === false)) return undefined;
   // The validated arguments are shown, since defaults and transforms are part of what will run.
   const shown = toJson(args);
@@ -52,7 +52,7 @@ async function propose(
 function isApproved({ state }: Run, { call, request, input }: OpenCall, { args, impact }: Proposal): boolean {
   if (request?.kind !== 'approval' || input?.approved !== true) return false;
   // Nobody read the impact of an automatic approval, so there is nobody to ask again.
-  if (input.auto) return !state.uncertain.includes(call.tool);
+  if (input.auto) return !state.calls.toolsWithUnknownOutcome.includes(call.tool);
   return canonical([request.args, request.impact]) === canonical([args, impact]);
 }
 
@@ -60,13 +60,13 @@ function isApproved({ state }: Run, { call, request, input }: OpenCall, { args, 
 export async function approvalRequests(run: Run, first: OpenCall, proposal: Proposal): Promise<EventBody[]> {
   const { state } = run;
   const events: EventBody[] = [];
-  let requests = state.requests;
+  let requests = state.calls.requests;
   const ask = ({ call }: OpenCall, { args, impact }: Proposal): void => {
     const request: Pending = { id: `a${++requests}`, kind: 'approval', tool: call.tool, args, impact };
     const expiresMs = run.setup.tools.get(call.tool)?.expiresMs;
-    if (expiresMs !== undefined) request.expiresAt = Date.now() + expiresMs;
+    if (expiresMs !== undefined) request.expiresAt = run.clock.now() + expiresMs;
     events.push({ type: 'input_requested', call: call.id, request });
-    if (run.autoApprove && !state.uncertain.includes(call.tool)) {
+    if (run.autoApprove && !state.calls.toolsWithUnknownOutcome.includes(call.tool)) {
       events.push({ type: 'input_received', id: request.id, approved: true, auto: true });
     }
   };
@@ -74,7 +74,7 @@ export async function approvalRequests(run: Run, first: OpenCall, proposal: Prop
   if (events.length > 1 || first.request) return events;
 
   const actions = new Set<string>();
-  for (const open of state.open) {
+  for (const open of state.calls.open) {
     const ahead = await lookAhead(run, open, open === first ? proposal : undefined);
     if (!ahead || (ahead.action !== undefined && actions.has(ahead.action))) continue;
     if (ahead.action !== undefined) actions.add(ahead.action);
@@ -91,10 +91,10 @@ async function lookAhead(
 ): Promise<{ proposal: Proposal; action?: string } | undefined> {
   const tool = run.setup.tools.get(open.call.tool);
   if (!tool || open.call.defect) return undefined;
-  const ending = await run.clock.within(Math.min(tool.timeoutMs, timeLeft(run.state, Date.now())), async (scope) => {
+  const ending = await run.clock.within(Math.min(tool.timeoutMs, run.timeLeft()), async (scope) => {
     const checked = await tool.input.validate(open.call.args);
     if ('issues' in checked) return undefined;
-    const key = tool.definition.key?.(checked.value, toJson(run.state.context));
+    const key = tool.definition.key?.(checked.value, toJson(run.state.header.context));
     if (!known && key !== undefined && succeeded(run.state, open.call.tool, key)) return undefined;
     const proposal = known ?? (await propose(run, open, { tool, args: checked.value }, scope));
     return proposal && { proposal, action: key === undefined ? undefined : `${open.call.tool} ${key}` };

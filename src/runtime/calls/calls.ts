@@ -2,8 +2,8 @@ import { finished, type Result } from '../../core/calls/results.js';
 import { isControlTool } from '../../core/contracts/control-names.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Finding } from '../../core/contracts/guard.js';
-import type { OpenCall } from '../../core/log/state.js';
-import { nextCall } from '../../core/log/state.js';
+import type { OpenCall } from '../../core/log/calls.js';
+import { nextCall } from '../../core/log/calls.js';
 import { traceCall, traceResult } from '../../core/log/trace.js';
 import type { Run } from '../run/run.js';
 import { type Admitted, admit } from './admit.js';
@@ -57,7 +57,7 @@ async function runTogether(run: Run, reads: readonly OpenCall[]): Promise<void> 
 }
 
 function batchFrom({ state, setup }: Run, first: OpenCall): OpenCall[] {
-  if (state.open.length === 1) return [first];
+  if (state.calls.open.length === 1) return [first];
   const isPlainRead = ({ call, request, started }: OpenCall): boolean => {
     const definition = setup.tools.get(call.tool)?.definition;
     return (
@@ -68,13 +68,13 @@ function batchFrom({ state, setup }: Run, first: OpenCall): OpenCall[] {
     );
   };
   if (!isPlainRead(first)) return [first];
-  const end = state.open.findIndex((open) => !isPlainRead(open));
-  return state.open.slice(0, end < 0 ? undefined : end).filter(({ call }) => !isControlTool(call.tool));
+  const end = state.calls.open.findIndex((open) => !isPlainRead(open));
+  return state.calls.open.slice(0, end < 0 ? undefined : end).filter(({ call }) => !isControlTool(call.tool));
 }
 
 /** Shows a result to the guards, and commits it with its gain and whatever they found. */
 function record(run: Run, open: OpenCall, result: Result, refusal?: Finding): Promise<void> {
-  const at = Date.now();
+  const at = run.clock.now();
   const event = finished(run.state, open, result);
   const call = traceCall(run.state, open);
   const seen = call && run.watch.after(call, traceResult(event, at));

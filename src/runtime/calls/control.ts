@@ -3,9 +3,9 @@ import { failed, finished, type Result, runtimeResult } from '../../core/calls/r
 import { changedGoals, updateGoals } from '../../core/completion/goals.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Failure } from '../../core/contracts/tool.js';
-import { timeLeft } from '../../core/log/budget.js';
+import type { OpenCall } from '../../core/log/calls.js';
 import { idleFinding } from '../../core/log/idling.js';
-import type { OpenCall, State } from '../../core/log/state.js';
+import type { State } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
 import * as toModel from '../../core/wording/to-model.js';
 import { runChecks } from '../completion/checks.js';
@@ -29,7 +29,8 @@ export async function runControlCall(run: Run, open: OpenCall): Promise<void> {
   }
 }
 
-function refuse({ state, setup }: Run, open: OpenCall): Failure | undefined {
+function refuse(run: Run, open: OpenCall): Failure | undefined {
+  const { state, setup } = run;
   const { call } = open;
   const { wrapUp, stop } = state.allowance;
   if (call.defect?.code === 'REPLY_TRUNCATED') return FAILURES.truncated();
@@ -37,7 +38,7 @@ function refuse({ state, setup }: Run, open: OpenCall): Failure | undefined {
   if (wrapUp) return FAILURES.ending();
   if (call.tool !== 'ask_user') return undefined;
   if (!setup.askUser) return FAILURES.nobodyToAsk();
-  if (stop || timeLeft(state, Date.now()) <= 0) return FAILURES.ending();
+  if (stop || run.timeLeft() <= 0) return FAILURES.ending();
   return questionIn(open) ? undefined : FAILURES.invalidArguments(toModel.QUESTION_NEEDS_TEXT);
 }
 
@@ -48,8 +49,8 @@ function questionIn({ call }: OpenCall): string | undefined {
 
 /** All the questions of one reply are put together. */
 function questions(state: State): EventBody[] {
-  let requests = state.requests;
-  return state.open.flatMap((open): EventBody[] => {
+  let requests = state.calls.requests;
+  return state.calls.open.flatMap((open): EventBody[] => {
     const question = open.request ? undefined : questionIn(open);
     return question
       ? [{ type: 'input_requested', call: open.call.id, request: { id: `q${++requests}`, kind: 'question', question } }]

@@ -2,8 +2,7 @@ import { messageOf } from '../../core/base/errors.js';
 import { signature } from '../../core/base/json.js';
 import { failed, type Result } from '../../core/calls/results.js';
 import { isToolError } from '../../core/contracts/tool.js';
-import { timeLeft } from '../../core/log/budget.js';
-import type { OpenCall } from '../../core/log/state.js';
+import type { OpenCall } from '../../core/log/calls.js';
 import { FAILURES, INTERRUPTED } from '../../core/wording/results.js';
 import { callInfo } from '../run/call-info.js';
 import type { Run } from '../run/run.js';
@@ -21,14 +20,14 @@ const POLL = { firstMs: 100, growth: 1.6, longestMs: 30_000 };
 export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<Result> {
   const { polls } = run.state.allowance;
   const poll = polls.size > 0 ? polls.get(signature(open.call)) : undefined;
-  const left = (): number => timeLeft(run.state, Date.now());
+  const left = (): number => run.timeLeft();
   if (poll) {
     const gap = Math.min(POLL.firstMs * POLL.growth ** (poll.count - 1), POLL.longestMs);
-    await run.clock.pause(Math.min(poll.last + gap - Date.now(), left() / 2));
+    await run.clock.pause(Math.min(poll.last + gap - run.clock.now(), left() / 2));
   }
   if (run.clock.aborted) return failed(FAILURES.aborted());
 
-  const began = Date.now();
+  const began = run.clock.now();
   for (let attempts = 1; ; attempts++) {
     const result = await attempt(run, open, ready);
     const wait = BACK_OFF_MS[attempts - 1];
@@ -39,7 +38,7 @@ export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<R
       if (!run.clock.aborted) continue;
     }
     result.attempts = attempts;
-    result.ms = Date.now() - began;
+    result.ms = run.clock.now() - began;
     if (ready.key !== undefined) result.key = ready.key;
     return result;
   }
@@ -47,7 +46,7 @@ export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<R
 
 async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Promise<Result> {
   const { effect } = tool.definition;
-  const ms = Math.min(tool.timeoutMs, timeLeft(run.state, Date.now()));
+  const ms = Math.min(tool.timeoutMs, run.timeLeft());
   const idempotencyKey = key ?? ownKey(run.state, open);
   const ending = await run.clock.within(
     ms,

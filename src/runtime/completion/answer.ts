@@ -3,9 +3,9 @@ import { failed, finished, runtimeResult } from '../../core/calls/results.js';
 import { announcesWork, judge, onlyAnnouncesWork } from '../../core/completion/gate.js';
 import { changedGoals, saysNothing, strayBlocks, updateGoals } from '../../core/completion/goals.js';
 import type { EventBody, GoalRecord } from '../../core/contracts/events.js';
-import { timeLeft } from '../../core/log/budget.js';
 import { isProven } from '../../core/log/goal-records.js';
-import { hasTools, isPlanning, type State, type Step } from '../../core/log/state.js';
+import { hasTools, isPlanning, type State } from '../../core/log/state.js';
+import type { Step } from '../../core/log/step.js';
 import { haltOf } from '../../core/outcome/account.js';
 import { ANSWER_TAKEN, FAILURES } from '../../core/wording/results.js';
 import * as toModel from '../../core/wording/to-model.js';
@@ -17,7 +17,7 @@ import { runChecks } from './checks.js';
 export async function judgeAnswer(run: Run): Promise<void> {
   const { state } = run;
   const step = state.step as Step;
-  const [finish, ...spare] = state.open;
+  const [finish, ...spare] = state.calls.open;
   const args: JsonObject = finish?.call.args ?? {};
   const given = finish ? args.answer : undefined;
   const text = (
@@ -87,7 +87,7 @@ async function readOutput(run: Run, args: JsonObject, text: string): Promise<{ v
   const parsed = typeof given === 'string' ? jsonIn(given) : undefined;
   let fault: string | undefined;
   for (const candidate of parsed === undefined ? [given] : [parsed, given]) {
-    const checked = await validate(run, schema, candidate, timeLeft(run.state, Date.now()));
+    const checked = await validate(run, schema, candidate, run.timeLeft());
     if ('value' in checked) return { value: toJson(checked.value) };
     fault ??= toModel.badOutput(checked.issues);
   }

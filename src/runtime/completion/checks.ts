@@ -1,28 +1,12 @@
 import { messageOf } from '../../core/base/errors.js';
-import type { JsonObject } from '../../core/base/json.js';
 import { headAndTail } from '../../core/base/text.js';
+import type { CheckInfo } from '../../core/contracts/check.js';
 import type { GoalRecord } from '../../core/contracts/events.js';
-import type { Evidence } from '../../core/contracts/outcome.js';
-import type { CallInfo } from '../../core/contracts/tool.js';
-import { timeLeft } from '../../core/log/budget.js';
 import { gap } from '../../core/wording/context.js';
 import { CHECK } from '../../core/wording/to-model.js';
 import { callInfo } from '../run/call-info.js';
 import type { Run } from '../run/run.js';
 import { redacted } from '../run/setup.js';
-
-export interface CheckInfo<Context = JsonObject> extends CallInfo<Context> {
-  goal: { id: string; text: string };
-  evidence: Evidence[];
-  /** Present when the check runs at the final answer. */
-  answer?: string;
-  output?: unknown;
-}
-
-export type CheckResult = boolean | { ok: boolean; message?: string };
-
-/** Decides whether a goal is met. A failure's `message` reaches the model. One that throws has not passed. */
-export type Check<Context = JsonObject> = (info: CheckInfo<Context>) => CheckResult | Promise<CheckResult>;
 
 const NOTE_TOKENS = 500;
 
@@ -51,9 +35,7 @@ async function runCheck(
   const check = run.setup.checks.get(name);
   if (!check) return { ...goal, state: 'open', note: CHECK.missing(name) };
   const about = { goal: { id: goal.id, text: goal.text }, evidence: structuredClone(goal.evidence), ...final };
-  const ending = await run.clock.within(timeLeft(run.state, Date.now()), (scope) =>
-    check(callInfo(run.state, scope, about)),
-  );
+  const ending = await run.clock.within(run.timeLeft(), (scope) => check(callInfo(run.state, scope, about)));
   if ('cut' in ending) return { ...goal, state: 'open', note: CHECK.unfinished(name) };
 
   const result = 'error' in ending ? { ok: false, message: messageOf(ending.error) } : ending.value;

@@ -1,7 +1,7 @@
 import { needsCompaction, windowOf } from '../../core/context/compaction.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { ModelReply } from '../../core/contracts/model.js';
-import { exhausted, timeLeft, usedOf } from '../../core/log/budget.js';
+import { exhausted, usedOf } from '../../core/log/budget.js';
 import { isPlanning, type State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { haltOf } from '../../core/outcome/account.js';
@@ -49,19 +49,19 @@ async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<Mod
     tries.set(failure.kind, tried + 1);
     await run.commit(failureEvents(run.state, choice, failure, tried === 0));
     if (failure.kind === 'overflow') return needsCompaction(run.state) ? undefined : failure;
-    if (exhausted(run.state, usedOf(run.state, Date.now()))) return undefined;
+    if (exhausted(run.state, usedOf(run.state, run.clock.now()))) return undefined;
 
     const backOff = BACK_OFF_MS[failure.kind]?.[tried];
     if (backOff === undefined) return failure;
     const wait = failure.retryAfterMs ?? backOff * (0.75 + Math.random() / 4);
-    if (wait >= Math.min(patienceMs, timeLeft(run.state, Date.now()))) return failure;
+    if (wait >= Math.min(patienceMs, run.timeLeft())) return failure;
     await run.clock.pause(wait);
   }
 }
 
 async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): Promise<ModelFailure | undefined> {
   const { state, setup } = run;
-  const began = Date.now();
+  const began = run.clock.now();
   const streamed = { text: false, reasoning: false };
   const outcome = await generate(run, model, {
     instructions: state.config.instructions,
@@ -88,7 +88,7 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
   if (streamed.text && kind === 'thought') run.emit({ type: 'retract', why: 'thought' });
   if (reply.text && (!streamed.text || kind === 'thought')) run.emit({ type: 'delta', kind, text: reply.text });
   const usage = spendOf(outcome.reply, promptTokens(state.transcript), price);
-  await run.commit([{ type: 'model_replied', model: model.name, ...reply, usage, ms: Date.now() - began }]);
+  await run.commit([{ type: 'model_replied', model: model.name, ...reply, usage, ms: run.clock.now() - began }]);
   return undefined;
 }
 

@@ -11,7 +11,6 @@ import type {
   Price,
   TokenUsage,
 } from '../../core/contracts/model.js';
-import { timeLeft } from '../../core/log/budget.js';
 import { repetitionDetector } from '../../reply/repetition.js';
 import { Signalled } from '../run/call-info.js';
 import type { Scope } from '../run/clock.js';
@@ -97,7 +96,7 @@ export async function generate(
     };
     return model.generate(new Request(scope, question, run.state.replies + 1, onDelta));
   };
-  const ending = await run.clock.within(timeLeft(run.state, Date.now()), ask, { idleMs: stallMs });
+  const ending = await run.clock.within(run.timeLeft(), ask, { idleMs: stallMs });
   listening = false;
 
   const repeated = (wasted: ModelReply): ModelFailure => ({

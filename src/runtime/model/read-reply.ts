@@ -15,7 +15,7 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
   const inText = !raw.calls?.length && raw.text && tools.length > 0 ? findTextCalls(raw.text, tools) : undefined;
   const calls: ProposedCall[] = [];
   for (const { tool, args } of inText?.calls ?? raw.calls ?? []) {
-    const call: ProposedCall = { id: `c${state.calls + calls.length + 1}`, tool: String(tool), args: NO_ARGS };
+    const call: ProposedCall = { id: `c${state.calls.proposed + calls.length + 1}`, tool: String(tool), args: NO_ARGS };
     const read = raw.truncated ? undefined : await readArguments(args);
     if (!read) call.defect = { code: 'REPLY_TRUNCATED', message: FAILURES.truncated().message };
     else if ('problem' in read) call.defect = { code: 'INVALID_ARGUMENTS', message: read.problem };

@@ -26,7 +26,7 @@ export class Signalled {
 
 /** What a tool, an approval or a check is told of its run. Each gets its own copy of the context. */
 export function callInfo<More extends object>(
-  { context, runId, owner }: State,
+  { header: { context, runId, owner } }: State,
   scope: Scope,
   more: More,
 ): CallInfo<Json> & More {

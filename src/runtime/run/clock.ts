@@ -18,11 +18,12 @@ export class Scope {
   #aborted = false;
 
   constructor(
+    private readonly now: () => number,
     ms: number,
     private readonly bounds: Bounds,
     private readonly end: (ending: { cut: string }) => void,
   ) {
-    this.#deadline = Date.now() + ms;
+    this.#deadline = this.now() + ms;
     this.heard();
   }
 
@@ -37,7 +38,7 @@ export class Scope {
   }
 
   heard(): void {
-    if (this.bounds.idleMs !== undefined) this.#stallsAt = Date.now() + this.bounds.idleMs;
+    if (this.bounds.idleMs !== undefined) this.#stallsAt = this.now() + this.bounds.idleMs;
   }
 
   cut(why: string): void {
@@ -52,7 +53,7 @@ export class Scope {
 
   abort(): void {
     this.#aborted = true;
-    this.#deadline = Date.now() + (this.bounds.graceMs ?? 0);
+    this.#deadline = this.now() + (this.bounds.graceMs ?? 0);
     if (this.bounds.graceMs) this.#fire(undefined);
     else this.cut('aborted');
   }
@@ -70,6 +71,9 @@ export class Clock {
   #timer: NodeJS.Timeout | undefined;
   #firesAt = Number.POSITIVE_INFINITY;
 
+  /** `now` gives epoch milliseconds. The runtime reads the time from nowhere else. */
+  constructor(readonly now: () => number) {}
+
   /** Runs `work` for at most `ms`, or until the run is aborted, whether or not it heeds its signal. Never rejects. */
   within<Value>(
     ms: number,
@@ -82,7 +86,7 @@ export class Clock {
         this.#scopes.delete(scope);
         resolve(ending);
       };
-      const scope = new Scope(ms, bounds, end);
+      const scope = new Scope(this.now, ms, bounds, end);
       this.#scopes.add(scope);
       this.#arm(scope.due);
       try {
@@ -117,14 +121,14 @@ export class Clock {
     if (due >= this.#firesAt) return;
     clearTimeout(this.#timer);
     this.#firesAt = due;
-    this.#timer = setTimeout(() => this.#look(), Math.min(Math.max(0, due - Date.now()), LONGEST_TIMER));
+    this.#timer = setTimeout(() => this.#look(), Math.min(Math.max(0, due - this.now()), LONGEST_TIMER));
   }
 
   #look(): void {
     clearTimeout(this.#timer);
     this.#firesAt = Number.POSITIVE_INFINITY;
     for (const scope of this.#scopes) {
-      if (scope.due <= Date.now()) scope.expire();
+      if (scope.due <= this.now()) scope.expire();
       else this.#arm(scope.due);
     }
   }

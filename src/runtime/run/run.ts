@@ -4,12 +4,13 @@ import type { Delta, EventBody, RunEvent } from '../../core/contracts/events.js'
 import type { Message } from '../../core/contracts/model.js';
 import type { Store } from '../../core/contracts/store.js';
 import { apply } from '../../core/log/apply.js';
+import { timeLeft } from '../../core/log/budget.js';
 import { INITIAL, type State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { traceOf } from '../../core/log/trace.js';
 import type { Entry } from '../../core/log/transcript.js';
 import { startWatch, type Watch } from '../../guards/watch.js';
-import { Clock } from './clock.js';
+import type { Clock } from './clock.js';
 import type { Setup } from './setup.js';
 
 /** The store refused an append, so nothing more may be done in the run's name. */
@@ -22,7 +23,6 @@ export class Run {
   /** They hear each event once it is stored. */
   readonly listeners: ((event: RunEvent) => unknown)[] = [];
   onDelta: ((delta: Delta) => void) | undefined;
-  readonly clock = new Clock();
   /** The prompt's messages as last asked for, and the end of the transcript that they were made from. */
   private messages: { list: Message[]; upTo: Chain<Entry> } = { list: [], upTo: undefined };
 
@@ -30,6 +30,7 @@ export class Run {
     readonly id: string,
     readonly setup: Setup,
     private readonly store: Store,
+    readonly clock: Clock,
     readonly autoApprove: boolean,
   ) {
     this.watch = startWatch(setup.guards);
@@ -44,7 +45,7 @@ export class Run {
   }
 
   /** Stores the events together, and only then lets them take effect. Never call it while one is under way. */
-  async commit(bodies: readonly EventBody[], at = Date.now()): Promise<void> {
+  async commit(bodies: readonly EventBody[], at = this.clock.now()): Promise<void> {
     const events = stamp(this.state, bodies, at);
     let state = this.state;
     for (const event of events) {
@@ -59,6 +60,11 @@ export class Run {
     }
     this.state = state;
     for (const listener of this.listeners) announce(listener, events);
+  }
+
+  /** Milliseconds that the work at hand may take. */
+  timeLeft(): number {
+    return timeLeft(this.state, this.clock.now());
   }
 
   emit(delta: Delta): void {

@@ -1,10 +1,10 @@
 import type { Json } from '../../core/base/json.js';
+import type { Check } from '../../core/contracts/check.js';
 import type { RunConfig, RunEvent } from '../../core/contracts/events.js';
 import type { Guard } from '../../core/contracts/guard.js';
 import type { Model, ModelSettings, Price, ToolSpec } from '../../core/contracts/model.js';
 import type { Approval, Tool } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
-import type { Check } from '../completion/checks.js';
 import type { Run } from './run.js';
 import type { ReadySchema } from './schema.js';
 

@@ -1,0 +1,119 @@
+import { signature } from '../base/json.js';
+import { EMPTY_MAP, withEntry } from '../base/maps.js';
+import type { Cause, EventOf, RunEvent } from '../contracts/events.js';
+import type { Finding } from '../contracts/guard.js';
+import type { Usage } from '../contracts/outcome.js';
+import { type OpenCall, openCall } from './calls.js';
+import { BUSY, type Idling, idlingAfter } from './idling.js';
+import type { State } from './state.js';
+
+/** The counters that a new message, or a resume with new limits, starts afresh. */
+export interface Allowance {
+  /** The run's usage when the allowance was granted. */
+  from: Usage;
+  /** Failures in a row, by tool. */
+  streaks: ReadonlyMap<string, number>;
+  /** By `signature`: calls whose last result was pending. */
+  polls: ReadonlyMap<string, { since: number; last: number; count: number }>;
+  idling: Idling;
+  /** Warnings that the model has not been given yet. */
+  warnings: readonly Finding[];
+  /** The withdrawn tools that it has been told of. */
+  announced: readonly string[];
+  toldLow: boolean;
+  nudged: boolean;
+  sentBack: number;
+  /** A boundary was crossed, so a wrap-up is due. */
+  stop?: Cause;
+  wrapUp?: { cause: Cause; replied: boolean };
+}
+
+export function newAllowance(from: Usage): Allowance {
+  return {
+    from,
+    streaks: EMPTY_MAP,
+    polls: EMPTY_MAP,
+    idling: BUSY,
+    warnings: [],
+    announced: [],
+    toldLow: false,
+    nudged: false,
+    sentBack: 0,
+    stop: undefined,
+    wrapUp: undefined,
+  };
+}
+
+/** `usage` already includes the event. */
+export function allowanceAfter(state: State, event: RunEvent, usage: Usage): Allowance {
+  const isResume = event.type === 'queued' || event.type === 'resumed';
+  if (event.type === 'user_message' || (isResume && event.fresh)) return newAllowance(usage);
+  const idling = idlingAfter(state, event);
+  const changes = changesAfter(state, event);
+  return changes || idling !== state.allowance.idling ? { ...state.allowance, idling, ...changes } : state.allowance;
+}
+
+function changesAfter(state: State, event: RunEvent): Partial<Allowance> | undefined {
+  const { wrapUp, nudged, warnings, stop } = state.allowance;
+  switch (event.type) {
+    case 'notice':
+      return afterNotice(state.allowance, event);
+    case 'model_replied':
+      if (wrapUp) return { wrapUp: { ...wrapUp, replied: true } };
+      return nudged && event.calls.length > 0 && event.calls.every((call) => call.tool !== 'finish')
+        ? { nudged: false }
+        : undefined;
+    case 'call_finished': {
+      if (event.code === 'TOOL_CALL_LIMIT') return { stop: stop ?? { code: 'tool_calls' } };
+      const open = event.attempts > 0 ? openCall(state, event.call) : undefined;
+      return open && { streaks: streaksAfter(state, open, event), polls: pollsAfter(state.allowance, open, event) };
+    }
+    case 'finding':
+      if (event.level === 'warn') return { warnings: [...warnings, event] };
+      return event.level === 'stop' && !stop ? { stop: { code: event.guard, detail: event.message } } : undefined;
+    case 'input_received':
+      return event.auto ? undefined : { polls: EMPTY_MAP };
+    default:
+      return undefined;
+  }
+}
+
+function afterNotice(allowance: Allowance, { kind, cause }: EventOf<'notice'>): Partial<Allowance> | undefined {
+  if (kind === 'budget') return { toldLow: true };
+  if (kind === 'warning') return { warnings: [] };
+  if (kind === 'withdrawn') return { announced: [...allowance.announced, ...(cause?.tools ?? [])] };
+  if (kind === 'wrap_up' && cause) return { wrapUp: { cause, replied: false }, warnings: [] };
+  if (kind === 'nudge') return { nudged: true };
+  return kind === 'sent_back' ? { sentBack: allowance.sentBack + 1 } : undefined;
+}
+
+function streaksAfter(
+  { allowance: { streaks }, config }: State,
+  { started }: OpenCall,
+  { tool, ok, code }: EventOf<'call_finished'>,
+): Allowance['streaks'] {
+  if (!ok) return code === 'ABORTED' ? streaks : withEntry(streaks, tool, (streaks.get(tool) ?? 0) + 1);
+  if (streaks.size === 0) return streaks;
+  // A change also resets the streaks of other tools: tests that fail after each of five edits are not a broken tool.
+  const changed = started !== undefined && started.effect !== 'read';
+  const stays = ([other, streak]: [string, number]): boolean =>
+    other !== tool && (!changed || streak >= config.limits.failures);
+  return new Map([...streaks].filter(stays));
+}
+
+function pollsAfter(
+  { polls }: Allowance,
+  { call }: OpenCall,
+  { pending, at }: EventOf<'call_finished'>,
+): Allowance['polls'] {
+  if (!pending && polls.size === 0) return polls;
+  const before = polls.get(signature(call));
+  const poll = pending ? { since: before?.since ?? at, last: at, count: (before?.count ?? 0) + 1 } : undefined;
+  return withEntry(polls, signature(call), poll);
+}
+
+export function withdrawnTools({ allowance, config }: State): string[] {
+  const tools: string[] = [];
+  for (const [tool, streak] of allowance.streaks) if (streak >= config.limits.failures) tools.push(tool);
+  return tools;
+}

@@ -1,0 +1,36 @@
+import { append, type Chain } from '../base/chain.js';
+import type { Json } from '../base/json.js';
+import type { RunEvent } from '../contracts/events.js';
+import { textOf } from '../contracts/parts.js';
+
+/** What identifies a run and the requests that it has taken. */
+export interface Header {
+  runId: string;
+  agent: string;
+  owner: string | undefined;
+  context: Json;
+  /** The first turn's task. */
+  task: string;
+  createdAt: number;
+  messageIds: Chain<string>;
+}
+
+export const NO_HEADER: Header = {
+  runId: '',
+  agent: '',
+  owner: undefined,
+  context: {},
+  task: '',
+  createdAt: 0,
+  messageIds: undefined,
+};
+
+export function headerAfter(header: Header, event: RunEvent): Header {
+  if (event.type === 'run_started') {
+    const { runId, agent, owner, context, at } = event;
+    return { ...header, runId, agent, owner, context: context ?? {}, createdAt: at };
+  }
+  if (event.type !== 'user_message') return header;
+  const messageIds = event.messageId === undefined ? header.messageIds : append(header.messageIds, event.messageId);
+  return { ...header, task: header.task || textOf(event.content), messageIds };
+}

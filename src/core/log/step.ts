@@ -1,0 +1,44 @@
+import type { EventOf, RunEvent } from '../contracts/events.js';
+import type { State } from './state.js';
+
+/** The model's latest reply, while it still matters. */
+export interface Step {
+  reply: EventOf<'model_replied'>;
+  /** The reply offers an answer, and the gate has not ruled on it. */
+  answering: boolean;
+  /** Since the answer was written, a call in the same reply failed or is pending, or the user replied. */
+  answerIsStale: boolean;
+}
+
+export function stepAfter({ step, allowance }: State, event: RunEvent): Step | undefined {
+  switch (event.type) {
+    case 'model_replied': {
+      const answering = event.calls.length === 0 || event.calls.some((call) => call.tool === 'finish');
+      return { reply: event, answering, answerIsStale: false };
+    }
+    case 'call_finished': {
+      if (step && event.tool === 'finish') return { ...step, answering: false };
+      const isNews = (event.index !== undefined && !event.ok) || event.pending || event.source === 'user';
+      return step && isNews ? { ...step, answerIsStale: true } : step;
+    }
+    case 'user_message':
+      return undefined;
+    case 'notice':
+      return event.kind === 'sent_back' || event.kind === 'nudge' ? undefined : step;
+    case 'queued':
+    case 'resumed':
+      // A wrap-up was forced on the model, so with a fresh allowance it must not count as the answer.
+      return event.fresh && allowance.wrapUp ? undefined : step;
+    case 'halted': {
+      const isPaused = event.status === 'waiting' || event.status === 'failed' || event.reason.code === 'aborted';
+      return isPaused ? step : undefined;
+    }
+    default:
+      return step;
+  }
+}
+
+/** Counts the replies behind `ModelRequest.step`, with those that were thrown away. */
+export function repliesAfter(replies: number, event: RunEvent): number {
+  return event.type === 'model_replied' || (event.type === 'model_failed' && event.usage) ? replies + 1 : replies;
+}

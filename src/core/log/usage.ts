@@ -1,0 +1,38 @@
+import type { RunEvent } from '../contracts/events.js';
+import type { Usage } from '../contracts/outcome.js';
+import type { State } from './state.js';
+
+export const NOTHING_USED: Usage = { steps: 0, toolCalls: 0, inputTokens: 0, outputTokens: 0, ms: 0 };
+
+/** The run's usage over all turns. The time before a `resumed` or `queued` event was spent waiting, and is left out. */
+export function usageAfter(state: State, event: RunEvent): Usage {
+  const isActive = state.status === 'running' && event.type !== 'resumed' && event.type !== 'queued';
+  const usage = isActive && event.at > state.at ? plus(state.usage, { ms: event.at - state.at }) : state.usage;
+  switch (event.type) {
+    case 'model_replied':
+      return plus(usage, event.usage, 1);
+    case 'model_failed':
+      return event.usage ? plus(usage, event.usage) : usage;
+    case 'compacted':
+      return event.summary?.usage ? plus(usage, event.summary.usage) : usage;
+    case 'call_finished':
+      return event.attempts > 0 ? plus(usage, { toolCalls: 1 }) : usage;
+    default:
+      return usage;
+  }
+}
+
+function plus(usage: Usage, more: Partial<Usage>, steps = 0): Usage {
+  const sum = (a: number | undefined, b: number | undefined): number | undefined =>
+    b === undefined ? a : (a ?? 0) + b;
+  return {
+    steps: usage.steps + steps,
+    toolCalls: usage.toolCalls + (more.toolCalls ?? 0),
+    inputTokens: usage.inputTokens + (more.inputTokens ?? 0),
+    outputTokens: usage.outputTokens + (more.outputTokens ?? 0),
+    cachedInputTokens: sum(usage.cachedInputTokens, more.cachedInputTokens || undefined),
+    costUsd: sum(usage.costUsd, more.costUsd),
+    ms: usage.ms + (more.ms ?? 0),
+    estimated: usage.estimated ?? more.estimated,
+  };
+}
