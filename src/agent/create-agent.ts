@@ -6,6 +6,7 @@ import { outcomeOf } from '../core/outcome/report.js';
 import { resolveGuards } from '../guards/watch.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { memoryStore } from '../stores/memory.js';
+import { mayDecide } from './approvers.js';
 import { checkAgentOptions } from './options.js';
 import { prepare } from './prepare.js';
 import * as requests from './requests.js';
@@ -55,6 +56,7 @@ function agentOf<Output, Context>(
     enqueue: (task, given = {}) => start(task, given, { next: 'queued' }),
     enqueueResume: (runId, given = {}) => resume(runId, given, { next: 'queued' }),
     get: async (runId) => outcomeOf(await requests.read(host, runId)),
+    mayDecide: async (runId, reply) => mayDecide(await setup(), await requests.read(host, runId), reply, host.now),
     abort: async (runId) => outcomeOf(await requests.abort(host, runId)),
     with: (changes) => agentOf({ ...options, ...changes, store: changes.store ?? options.store }, store),
   };

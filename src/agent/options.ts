@@ -78,15 +78,16 @@ const TOOL: Rules = {
   effect: oneOf('read', 'idempotent', 'write'),
   approval: [
     (value) => typeof value === 'boolean' || isObject(value),
-    'true, false or { when, impact, authorize, expires }',
+    'true, false or { when, impact, approvers, authorize, expires }',
   ],
   key: FUNCTION,
+  repeatable: FLAG,
   timeout: LATER,
   staleAfter: LATER,
   pollFor: LATER,
   run: FUNCTION,
 };
-const APPROVAL: Rules = { when: FUNCTION, impact: FUNCTION, authorize: FUNCTION, expires: LATER };
+const APPROVAL: Rules = { when: FUNCTION, impact: FUNCTION, approvers: FUNCTION, authorize: FUNCTION, expires: LATER };
 
 const DRIVE: Rules = {
   limits: LATER,
@@ -124,10 +125,11 @@ const RESUME: Rules = {
     listOf(
       (reply) => isObject(reply) && isText(reply.id) && isOptionalString(reply.by) && isOptionalString(reply.reason),
     ),
-    'a list of { id, approved, by?, reason? } or { id, answer }',
+    'a list of { id, approved, by?, reason?, args? } or { id, answer }',
   ],
   message: TEXT,
   messageId: TEXT,
+  keepPending: FLAG,
   onlyIfDue: FLAG,
 };
 
@@ -143,9 +145,10 @@ export function checkRunOptions(task: unknown, options: unknown): void {
 }
 
 export function checkResumeOptions(options: unknown): void {
-  const { message, replies, goals, messageId } = check(options, RESUME, 'resume');
+  const { message, replies, goals, messageId, keepPending } = check(options, RESUME, 'resume');
   if (message && (replies as unknown[] | undefined)?.length)
     throw misuse('Give replies or a message, not both: a message cancels what is pending.');
+  if (keepPending && !message) throw misuse('keepPending belongs to a message; give one too.');
   if (!message && (goals || messageId)) throw misuse('goals and messageId belong to a message; give one too.');
 }
 

@@ -70,12 +70,22 @@ export interface RunOptions<Context = JsonObject> extends DriveOptions {
 }
 
 export type Reply =
-  { id: string; approved: boolean; by?: string; reason?: string } | { id: string; answer: string; by?: string };
+  | {
+      id: string;
+      approved: boolean;
+      by?: string;
+      reason?: string;
+      /** The approver's edit. These fields replace the call's, and the others stay. `null` removes an optional one. */
+      args?: JsonObject;
+    }
+  | { id: string; answer: string; by?: string };
 
 export interface ResumeOptions extends DriveOptions {
   replies?: readonly Reply[];
-  /** The next turn. It cancels what is pending. */
+  /** The next turn. It cancels the requests that nobody has decided yet. */
   message?: string;
+  /** The model hears `message`, but the approvals go on waiting and the turn goes on. */
+  keepPending?: boolean;
   /** The goals of that turn. */
   goals?: readonly GoalOption[];
   /** Makes `message` safe to send again: an id that the run has seen starts no new turn. */
@@ -106,6 +116,8 @@ export interface Agent<Output = unknown, Context = JsonObject> {
   enqueueResume(runId: string, options?: ResumeOptions): Promise<Outcome<Output>>;
   /** The outcome so far. Throws `RUN_NOT_FOUND`. */
   get(runId: string): Promise<Outcome<Output>>;
+  /** Whether `by` may decide the request `id` now: it is still waiting, and its tool's `approvers` accepts them. */
+  mayDecide(runId: string, reply: { id: string; by?: string }): Promise<boolean>;
   /** Aborts a queued, waiting or running run, whichever process has it, and gives the outcome so far. */
   abort(runId: string): Promise<Outcome<Output>>;
   /** An agent like this one with some options replaced. It keeps the store unless given another. */

@@ -1,11 +1,22 @@
 /**
  * - `CONFIG`: a bad option, argument or model name, a missing key or a missing optional package.
  * - `RUN_NOT_FOUND`, `RUN_BUSY`, `WRONG_AGENT`, `BAD_REPLY`: a run cannot be resumed as asked.
+ * - `NOT_APPROVER`: this person may not decide the request, which goes on waiting.
+ * - `APPROVAL_EXPIRED`: the reply came after the request had expired.
  * - `CONFLICT`: another writer appended to the run first.
  * - `STORE`: the store is unreachable, full or corrupt. `FORMAT`: it was written by a newer version.
  */
 export type ErrorCode =
-  'CONFIG' | 'RUN_NOT_FOUND' | 'RUN_BUSY' | 'WRONG_AGENT' | 'BAD_REPLY' | 'CONFLICT' | 'STORE' | 'FORMAT';
+  | 'CONFIG'
+  | 'RUN_NOT_FOUND'
+  | 'RUN_BUSY'
+  | 'WRONG_AGENT'
+  | 'BAD_REPLY'
+  | 'NOT_APPROVER'
+  | 'APPROVAL_EXPIRED'
+  | 'CONFLICT'
+  | 'STORE'
+  | 'FORMAT';
 
 /** What Haltwise throws. The message is one line that names the cause and the fix. */
 export class HaltwiseError extends Error {

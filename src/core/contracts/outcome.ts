@@ -43,7 +43,16 @@ export interface Goal {
 }
 
 export type Pending =
-  | { id: string; kind: 'approval'; tool: string; args: JsonObject; impact: Json; expiresAt?: number }
+  | {
+      id: string;
+      kind: 'approval';
+      tool: string;
+      args: JsonObject;
+      impact: Json;
+      expiresAt?: number;
+      /** What the approver must know, as sentences in the run's language. Absent when there is nothing to warn of. */
+      warnings?: string[];
+    }
   | { id: string; kind: 'question'; question: string };
 
 export interface Usage {

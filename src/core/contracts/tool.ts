@@ -29,6 +29,8 @@ export interface Approval<Args = JsonObject, Context = JsonObject> {
   when?(args: Args, info: CallInfo<Context>): boolean | Promise<boolean>;
   /** What will happen, for the person who decides. If it has changed just before execution, they are asked again. */
   impact?(args: Args, info: CallInfo<Context>): unknown;
+  /** Who may decide. Only `true` allows. Anyone else's reply is refused, and the request goes on waiting. */
+  approvers?(args: Args, info: CallInfo<Context> & { by: string | undefined }): boolean | Promise<boolean>;
   /** Runs just before execution, also when `when` waived approval (`by` is then undefined). Only `true` allows. */
   authorize?(args: Args, info: CallInfo<Context> & { by: string | undefined }): boolean | Promise<boolean>;
   /** How long a request stays good, from when it was made. */
@@ -45,6 +47,8 @@ export interface Tool<Args = unknown, Context = unknown> {
   approval?: boolean | Approval<Args, Context>;
   /** Names the action. Once a key has succeeded in a run, proposing it again returns the stored result. */
   key?(args: Args, context: Context): string;
+  /** Identical calls are meant to recur, as in scrolling. Otherwise a change that was made needs a new reason. */
+  repeatable?: boolean;
   /** Default `'60s'`. */
   timeout?: Duration;
   /** After this long, asking again is not a repeat. */
