@@ -1,6 +1,5 @@
 // What `serve` and `worker` share.
 import { once } from 'node:events';
-import { checkSetup } from '../agent/check-setup.js';
 import type { Agent } from '../agent/types.js';
 import type { Store } from '../core/contracts/store.js';
 import type { ModelFlags } from './flags.js';
@@ -8,11 +7,9 @@ import { modelOptions } from './model.js';
 import { catchInterrupts } from './signals.js';
 import { safe } from './view/safe.js';
 
-/** The agent as the flags would have it. A missing key or a bad schema is refused now, not at the first request. */
-export async function readyToServe(own: Agent, flags: ModelFlags, store: Store): Promise<Agent> {
-  const agent = own.with({ ...modelOptions(flags, own), store });
-  await checkSetup(agent);
-  return agent;
+/** The agent with the model that the flags name, on this store. */
+export function withFlags(own: Agent, flags: ModelFlags, store: Store): Agent {
+  return own.with({ ...modelOptions(flags, own), store });
 }
 
 export function say(line: string): void {

@@ -2,7 +2,7 @@ import { serve } from '../../server/index.js';
 import { loadAgent } from '../agent-file.js';
 import { usage } from '../failure.js';
 import { type ModelFlags, type PlaceFlags, wholeNumber, workingFolder } from '../flags.js';
-import { readyToServe, say, untilTold } from '../service.js';
+import { say, untilTold, withFlags } from '../service.js';
 import { openPlace } from '../store.js';
 
 export interface ServeFlags extends PlaceFlags, ModelFlags {
@@ -25,8 +25,10 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
     const queues = 'queues' in store && store.queues === true;
     if (own && flags.worker === false && !queues)
       throw usage('--no-worker needs PostgreSQL. Add --store postgres://user@host/database.');
-    const agent = own && (await readyToServe(own, flags, store));
-    const server = await serve({ agent, store, port, host: flags.host, concurrency, queue });
+    const agent = own && withFlags(own, flags, store);
+    // With PostgreSQL it is the worker that drives runs, so the concurrency is the worker's.
+    const driving = queues ? {} : { concurrency };
+    const server = await serve({ agent, store, port, host: flags.host, queue, ...driving });
     closers.push(() => server.close());
     // A file is made only once the port is had, and one that cannot be made ends the command.
     await store.list({ limit: 1 });

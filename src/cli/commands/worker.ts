@@ -1,9 +1,10 @@
+import { checkSetup } from '../../agent/check-setup.js';
 import type { Agent } from '../../agent/types.js';
 import { isPostgres } from '../../stores/open.js';
 import { loadAgent } from '../agent-file.js';
 import { usage } from '../failure.js';
 import { type ModelFlags, wholeNumber, workingFolder } from '../flags.js';
-import { readyToServe, say, untilTold } from '../service.js';
+import { say, untilTold, withFlags } from '../service.js';
 import { addressOf, openPlace, type Place } from '../store.js';
 
 export interface WorkerFlags extends ModelFlags {
@@ -27,7 +28,10 @@ export async function workerCommand({ agent: files = [], ...flags }: WorkerFlags
         throw usage('A worker needs PostgreSQL. Add --store postgres://user@host/database.');
       }
       if (!keepsStore) shared ??= await openPlace(flags, undefined, 'create');
-      agents.push(await readyToServe(own, flags, shared && !keepsStore ? shared.store : own.store));
+      const agent = withFlags(own, flags, shared && !keepsStore ? shared.store : own.store);
+      // A missing key or a bad schema is refused now, not at the first run.
+      await checkSetup(agent);
+      agents.push(agent);
     }
     const { startWorker } = await import('../../postgres/index.js');
     const worker = await startWorker({ agents, concurrency });
