@@ -7,7 +7,7 @@ import { build } from 'esbuild';
 const root = fileURLToPath(new URL('..', import.meta.url));
 const source = (name) => join(root, 'src', 'dashboard', name);
 const folder = join(root, 'dist', 'dashboard');
-const BUNDLED = ['preact', '@fontsource-variable/inter', '@fontsource-variable/jetbrains-mono'];
+const BUNDLED = ['preact', 'eventsource-parser', '@fontsource-variable/inter', '@fontsource-variable/jetbrains-mono'];
 
 async function bundle(entry, options) {
   const { outputFiles } = await build({

@@ -1,3 +1,4 @@
+import { createParser } from 'eventsource-parser';
 import { useEffect, useState } from 'preact/hooks';
 import type { RunEvent } from '../../core/contracts/events.js';
 import { runPath, send } from '../api.js';
@@ -22,10 +23,10 @@ export function useStory(runId: string): { story: Story; error?: unknown } {
       try {
         const { body } = await send(`${runPath(runId)}/events?after=${story.state.seq}`, { signal });
         timer ??= setTimeout(draw, DRAW_AFTER_MS);
-        for await (const events of batches(body)) {
-          for (const event of events) if (event.seq === story.state.seq + 1) extend(story, event);
+        await readEvents(body, (event) => {
+          if (event.seq === story.state.seq + 1) extend(story, event);
           timer ??= setTimeout(draw, DRAW_AFTER_MS);
-        }
+        });
         if (!signal.aborted) draw();
       } catch (error) {
         if (!signal.aborted) draw(error);
@@ -39,16 +40,11 @@ export function useStory(runId: string): { story: Story; error?: unknown } {
   return view;
 }
 
-/** `EventSource` cannot send a token, so the stream is read by hand. */
-async function* batches(body: Response['body']): AsyncGenerator<RunEvent[]> {
+/** `EventSource` cannot send a token, so the stream is fetched and then parsed. */
+async function readEvents(body: Response['body'], onEvent: (event: RunEvent) => void): Promise<void> {
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = '';
+  const parser = createParser({ onEvent: ({ data }) => onEvent(JSON.parse(data)) });
   // A stream that broke is simply opened again, and that attempt says what is wrong.
   const read = async (): Promise<string | undefined> => (await reader?.read().catch(() => undefined))?.value;
-  for (let chunk = await read(); chunk !== undefined; chunk = await read()) {
-    const lines = chunk.split('\n');
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? '';
-    yield lines.filter((line) => line.startsWith('data: ')).map((line) => JSON.parse(line.slice(6)));
-  }
+  for (let chunk = await read(); chunk !== undefined; chunk = await read()) parser.feed(chunk);
 }
