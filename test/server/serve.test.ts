@@ -26,6 +26,16 @@ test('it binds to loopback with a new token, and leaves the globals alone', asyn
   expect([Request, Response]).toEqual(before);
 });
 
+test('a body that is sent in chunks is read, up to the limit', async () => {
+  const { url, token } = await listen({ ...testAgent(['Finished.']), bodyBytes: 100 });
+  const headers = { authorization: `Bearer ${token}` };
+  const send = async (task) => {
+    const body = new Blob([JSON.stringify({ task })]).stream();
+    return (await fetch(`${url}/v1/runs`, { method: 'POST', headers, body, duplex: 'half' })).status;
+  };
+  expect([await send('Do it'), await send('x'.repeat(100))]).toEqual([202, 413]);
+});
+
 test('HALTWISE_TOKEN is the token, unless it is blank', async () => {
   vi.stubEnv('HALTWISE_TOKEN', 'a&b#c\n');
   expect((await listen({ store: memoryStore() })).link).toMatch(/#token=a%26b%23c$/);
