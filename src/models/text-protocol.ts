@@ -1,9 +1,8 @@
 import type { Message, Model, ModelReply, ModelRequest } from '../core/contracts/model.js';
+import { findFinalAnswer } from '../reply/action-calls.js';
 import { findTextCalls } from '../reply/text-calls.js';
+import { sectionStream } from './text-stream.js';
 import { textFormInstructions } from './wording.js';
-
-/** Enough of a line to tell its label. */
-const LABEL_LENGTH = 20;
 
 /**
  * Lets a model without native tool calls use tools, through the classic Thought / Action / Observation form.
@@ -21,6 +20,8 @@ export function textProtocol(model: Model): Model {
       if (tools.length === 0) return model.generate(plain);
       const instructions = `${request.instructions}\n\n${textFormInstructions(tools)}`.trimStart();
       const reply = await untilObservation(model, { ...plain, instructions }, (text) => !!findTextCalls(text, tools));
+      const final = findFinalAnswer(reply.text ?? '');
+      if (final) return { ...reply, text: final.answer, reasoning: reply.reasoning || final.thought || undefined };
       return { ...reply, ...findTextCalls(reply.text ?? '', tools) };
     },
   };
@@ -54,34 +55,20 @@ async function untilObservation(
 ): Promise<ModelReply> {
   const cut = new AbortController();
   const seen = { text: '', reasoning: '', arguments: '' };
-  let line = '';
-  let sent = 0;
-  let acting = false;
-  let answering = false;
-  const flush = (): void => {
-    acting ||= /^\W*(?:Action|Final Answer)\b/.test(line);
-    answering ||= /^\W*(?:Action\W*finish|Final Answer)\b/i.test(line);
-    if (sent === 0 && !answering && /^Observation\W/.test(line) && hasCall(seen.text)) {
-      cut.abort();
-      return;
-    }
-    const fresh = sent === 0 ? line.replace(/^Thought: ?/, '') : line.slice(sent);
-    request.onDelta(acting ? 'arguments' : 'reasoning', fresh);
-    [line, sent] = line.endsWith('\n') ? ['', 0] : [line, line.length];
-  };
+  const sections = sectionStream(request.onDelta, () => {
+    if (hasCall(seen.text)) cut.abort();
+    return cut.signal.aborted;
+  });
   const onDelta: ModelRequest['onDelta'] = (kind, delta) => {
     if (cut.signal.aborted) return;
     seen[kind] += delta;
     if (kind !== 'text') return request.onDelta(kind, delta);
     request.onDelta('arguments', '');
-    for (const piece of delta.split(/(?<=\n)/)) {
-      line += piece;
-      if (!cut.signal.aborted && (line.length >= LABEL_LENGTH || line.endsWith('\n'))) flush();
-    }
+    sections.write(delta);
   };
   try {
     const reply = await model.generate({ ...request, onDelta, signal: AbortSignal.any([request.signal, cut.signal]) });
-    if (line.length > sent && !cut.signal.aborted) flush();
+    sections.end();
     return reply;
   } catch (error) {
     if (!cut.signal.aborted || request.signal.aborted) throw error;

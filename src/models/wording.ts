@@ -11,7 +11,7 @@ export function textFormInstructions(tools: readonly ToolSpec[]): string {
   });
   const ending = tools.some((tool) => tool.name === 'finish')
     ? 'When you have the answer, use the finish tool in the same way.'
-    : 'When you have the answer, write it as plain text.';
+    : 'When you have the answer, write "Final Answer:" and then the answer.';
   return `These tools are at hand:
 
 ${list.join('\n\n')}

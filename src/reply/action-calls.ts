@@ -1,16 +1,28 @@
 import type { ToolSpec } from '../core/contracts/model.js';
-import { findUnquoted, parametersOf, parseJson, type TextCall, toolNamed, typedValue } from './text-values.js';
+import { ACTION, FINAL_ANSWER, INPUT, OBSERVATION, THOUGHT } from './labels.js';
+import {
+  closingOf,
+  findUnquoted,
+  parametersOf,
+  parseJson,
+  type TextCall,
+  toolNamed,
+  typedValue,
+} from './text-values.js';
 
-/** A label at the start of a line, perhaps numbered or in bold, with either width of colon. */
-const label = (words: string): string =>
-  String.raw`^[ \t]*(?:\*\*)?(?:${words})(?: ?\d+)?(?:\*\*)?[:：](?:\*\*)?[ \t]*`;
-const THOUGHT = new RegExp(label('Thought|思考'));
-const ACTION = label('Action|行动');
-const MOVE = new RegExp(String.raw`${ACTION}|(?<final>${label('Final Answer|最终答案')})|^(?=Finish\[)`, 'gm');
-const NEXT_ACTION = new RegExp(ACTION);
-const INPUT = new RegExp(label('Action Input|行动输入'));
+const MOVE = new RegExp(String.raw`${ACTION.source}|(?<final>${FINAL_ANSWER.source})|^(?=Finish\[)`, 'gm');
 const OBJECT = /^(?:```\w*\s*)?\{\s*(?:["'}]|\w+\s*:)/;
-const NEXT_LABEL = new RegExp(label('Observation|观察|Thought|思考|Action|行动|Final Answer|最终答案'), 'm');
+const NEXT_LABEL = new RegExp([OBSERVATION, THOUGHT, ACTION, FINAL_ANSWER].map(({ source }) => source).join('|'), 'm');
+
+/** The two parts of a reply that gives its answer after "Final Answer:", with no action before it. */
+export function findFinalAnswer(text: string): { thought: string; answer: string } | undefined {
+  const move = findUnquoted(text, MOVE);
+  if (!move?.groups?.final) return undefined;
+  const before = text.slice(0, move.index).trim();
+  // A worked solution may end with these words too, and all of it is then the answer.
+  if (before && !THOUGHT.test(before)) return undefined;
+  return { thought: before.replace(THOUGHT, ''), answer: text.slice(move.index + move[0].length).trim() };
+}
 
 /** Calls in the classic Thought / Action / Observation form. */
 export function findActionCalls(
@@ -24,14 +36,13 @@ export function findActionCalls(
   const inForm = THOUGHT.test(before);
   const thought = before.replace(THOUGHT, '');
   if (move.groups?.final) {
-    // A worked solution may end with these words too, and all of it is then the answer.
-    const isFinish = (inForm || !before) && toolNamed('finish', tools);
-    return isFinish ? { text: thought, calls: [{ tool: 'finish', args: { answer: after.trim() } }] } : undefined;
+    const final = findFinalAnswer(text);
+    return final && { text: final.thought, calls: [{ tool: 'finish', args: { answer: final.answer } }] };
   }
   const calls: TextCall[] = [];
   let rest = after;
   do {
-    const read = readAction(rest.replace(NEXT_ACTION, '').trim());
+    const read = readAction(rest.replace(ACTION, '').trim());
     if (!read) break;
     const tool = toolNamed(read.name, tools);
     const isFinish = read.name.toLowerCase() === 'finish';
@@ -43,7 +54,7 @@ export function findActionCalls(
     // An answer written before the results of the calls beside it would be a guess.
     if (isFinish && calls.some((call) => call.tool !== 'update_goals')) break;
     calls.push({ tool: tool?.name ?? read.name, args: argumentsFor(read.input ?? '', tool) });
-  } while (NEXT_ACTION.test(rest));
+  } while (ACTION.test(rest));
   return calls.length > 0 ? { text: thought, calls } : undefined;
 }
 
@@ -72,17 +83,6 @@ function endOfInput(input: string, isAnswer: boolean): number {
   if (enclosed && !(isAnswer && input.startsWith('`'))) return enclosed;
   const end = isAnswer ? -1 : input.search(NEXT_LABEL);
   return end < 0 ? input.length : end;
-}
-
-/** Where the bracket that opens the text is closed, or -1. */
-function closingOf(text: string): number {
-  const pair = { '[': '[]', '(': '()' }[text[0] as string] ?? '{}';
-  let depth = 0;
-  for (const { 0: token, index } of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"?|[[\](){}]/gs)) {
-    if (token === pair[0]) depth++;
-    else if (token === pair[1] && --depth === 0) return index;
-  }
-  return -1;
 }
 
 function argumentsFor(input: string, tool: ToolSpec | undefined): unknown {

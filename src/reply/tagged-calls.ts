@@ -1,9 +1,9 @@
-import { isObject } from '../core/base/json.js';
 import type { ToolSpec } from '../core/contracts/model.js';
-import { findUnquoted, parametersOf, parseJson, type TextCall, toolNamed, typedValue } from './text-values.js';
+import { readJsonCalls } from './json-calls.js';
+import { findUnquoted, parametersOf, type TextCall, toolNamed, typedValue } from './text-values.js';
 
 const OPENING =
-  /<(?:\w+:)?(?:tool_calls?|function_calls?)>|<function=|<invoke name=|<[|｜](?:tool[_▁]calls?[_▁](?:section_)?begin|python_tag)[|｜]>|\[TOOL_CALLS\]/g;
+  /<(?:\w+:)?(?:tool_calls?|function_calls?)>|<function=|<invoke name=|<[|｜](?:tool[_▁]calls?[_▁](?:section_)?begin|python_tag|tool_call)[|｜]>|\[TOOL_CALLS\]/g;
 /** Marks that hold calls, with nothing of their own to say. */
 const WRAPPER =
   /^(?:\s|<\/?(?:\w+:)?(?:tool_calls|function_calls)>|<\/?\w+:tool_call>|<\/tool_call>|<[|｜](?:tool[_▁]calls[_▁](?:section_)?(?:begin|end)|eo[mt]_id|im_end)[|｜]>)*/;
@@ -17,6 +17,7 @@ const FRAMES = [
   /^<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?(?<name>[\w.-]+)(?:<｜tool▁sep｜>)?(?<body>.*?)<｜tool▁call▁end｜>/s, // DeepSeek
   /^<\|tool_call_begin\|>\s*(?:functions\.)?(?<name>[\w.-]+):\d+\s*<\|tool_call_argument_begin\|>(?<body>.*?)<\|tool_call_end\|>/s, // Kimi
   /^\[TOOL_CALLS\](?:(?<name>[\w.-]+)(?:\[ARGS\])?)?(?<body>.*?)(?=\[TOOL_CALLS\]|$)/s, // Mistral
+  /^<\|tool_call\|>(?<body>.*?)(?:<\|\/tool_call\|>|(?=<\|tool_call\|>)|$)/s, // Granite, Phi
   /^<\|python_tag\|>(?<body>.*?)(?=<\|eo[mt]_id\|>|$)/s, // Llama
 ];
 const PARAMETER =
@@ -56,19 +57,7 @@ function readBody(raw: string, tools: readonly ToolSpec[]): TextCall[] {
   if (body.startsWith('<function=')) return readFrames(body, tools).calls;
   const [, name, parameters = ''] = /^([\w.-]+)\s*(<arg_key>.*)?$/s.exec(body) ?? [];
   if (name) return [{ tool: name, args: readParameters(parameters, toolNamed(name, tools)) }];
-  const parsed = parseJson(body);
-  if (parsed !== undefined) return [parsed].flat().flatMap((item) => callInJson(item) ?? []);
-  // The arguments go on as they were written, to be repaired or refused like those of a native call.
-  const loose = /^\{\s*["']?name["']?\s*:\s*["']([\w.-]+)["']\s*,\s*["']?(?:arguments|parameters)["']?\s*:(.*?)\}?$/s;
-  const [, tool, args] = loose.exec(body.trim()) ?? [];
-  return tool ? [{ tool, args }] : [];
-}
-
-/** `{ "name": ..., "arguments": ... }`, the shape that most families share. */
-export function callInJson(value: unknown): TextCall | undefined {
-  const call = isObject(value) && isObject(value.function) ? value.function : value;
-  if (!isObject(call) || typeof call.name !== 'string') return undefined;
-  return { tool: call.name, args: call.arguments ?? call.parameters ?? call.args };
+  return readJsonCalls(body).calls;
 }
 
 function readParameters(body: string, tool: ToolSpec | undefined): unknown {

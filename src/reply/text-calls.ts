@@ -1,9 +1,26 @@
+import type { JsonObject } from '../core/base/json.js';
 import type { ToolSpec } from '../core/contracts/model.js';
 import { findActionCalls } from './action-calls.js';
-import { callInJson, findTaggedCalls } from './tagged-calls.js';
-import { parseJson, type TextCall, toolNamed } from './text-values.js';
+import { findJsonCalls } from './json-calls.js';
+import { findTaggedCalls } from './tagged-calls.js';
+import type { TextCall } from './text-values.js';
 
-const HINT = /Action|Final Answer|Finish\[|行动|最终答案|tool[_▁]call|TOOL_CALLS|<function|<invoke|python_tag|^\s*\{/;
+const HINT =
+  /Action|Final Answer|Finish\[|行动|最终答案|tool[_▁]call|TOOL_CALLS|<function|<invoke|python_tag|^\s*(?:[[{]|```)/;
+
+const TEXT = { type: 'string' };
+const LIST = { type: 'array' };
+/** The runtime's own tools may be called while they are not offered. This is enough of them to read such a call. */
+const ALWAYS_CALLABLE: ToolSpec[] = Object.entries<JsonObject>({
+  finish: { properties: { answer: TEXT, done: LIST, blocked: LIST }, required: ['answer'] },
+  update_goals: { properties: { add: LIST, done: LIST, blocked: LIST } },
+  ask_user: { properties: { question: TEXT } },
+}).map(([name, schema]) => ({ name, description: '', schema }));
+
+/** The tools that a reply may call: those offered, and the runtime's own. */
+export function callableTools(offered: readonly ToolSpec[]): ToolSpec[] {
+  return [...offered, ...ALWAYS_CALLABLE.filter(({ name }) => !offered.some((tool) => tool.name === name))];
+}
 
 /**
  * The calls that a model wrote as text, and the text before them. Undefined when the reply is an answer, even one
@@ -11,16 +28,9 @@ const HINT = /Action|Final Answer|Finish\[|行动|最终答案|tool[_▁]call|TO
  */
 export function findTextCalls(
   text: string,
-  tools: readonly ToolSpec[],
+  offered: readonly ToolSpec[],
 ): { text: string; calls: TextCall[] } | undefined {
-  if (tools.length === 0 || !HINT.test(text)) return undefined;
-  return findBareCall(text, tools) ?? findTaggedCalls(text, tools) ?? findActionCalls(text, tools);
-}
-
-function findBareCall(text: string, tools: readonly ToolSpec[]): { text: string; calls: TextCall[] } | undefined {
-  const value = text.trimStart().startsWith('{') ? parseJson(text) : undefined;
-  const call = callInJson(value);
-  // A tool's definition has a name and parameters too.
-  const isCall = call?.args !== undefined && toolNamed(call.tool, tools) && !('description' in (value as object));
-  return isCall ? { text: '', calls: [call] } : undefined;
+  if (offered.length === 0 || !HINT.test(text)) return undefined;
+  const tools = callableTools(offered);
+  return findJsonCalls(text, tools) ?? findTaggedCalls(text, tools) ?? findActionCalls(text, tools);
 }

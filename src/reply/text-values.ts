@@ -48,3 +48,14 @@ export function findUnquoted(text: string, pattern: RegExp): RegExpExecArray | u
   }
   return undefined;
 }
+
+/** Where the bracket that opens the text is closed, or -1. */
+export function closingOf(text: string): number {
+  const pair = { '[': '[]', '(': '()' }[text[0] as string] ?? '{}';
+  let depth = 0;
+  for (const { 0: token, index } of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"?|[[\](){}]/gs)) {
+    if (token === pair[0]) depth++;
+    else if (token === pair[1] && --depth === 0) return index;
+  }
+  return -1;
+}

@@ -20,7 +20,7 @@ test("an agent reads through a server freely, and waits before the server's writ
   expect([outcome.status, text('b.txt')]).toEqual(['done', 'hello']);
 });
 
-test('T2: when a server dies during a write, the model is told that the outcome is unknown', async () => {
+test('when a server dies during a write, the model is told that the outcome is unknown', async () => {
   const { tools } = await connect({ s: { ...unruly(['die']), approval: false } });
   const model = scriptedModel([{ calls: [{ tool: 'die', args: {} }] }, 'I cannot tell.']);
   await createAgent({ model, tools }).run('Go');

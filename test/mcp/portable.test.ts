@@ -6,7 +6,7 @@ import { portableInput } from '../../src/mcp/schema.js';
 const string = { type: 'string' };
 const object = (properties, more = {}) => ({ type: 'object', properties, ...more });
 
-test('T1: names are legal, distinct and the same in any order', () => {
+test('names are legal, distinct and the same in any order', () => {
   const name = fc.oneof(
     fc.constantFrom('finish', 'read', 's_read'),
     fc.string({ unit: fc.constantFrom(...'s._1中'), maxLength: 3 }),
@@ -72,11 +72,11 @@ test.each([
     object({ format: string, const: string }),
     object({ format: string, const: string }),
   ],
-])('T1: a schema with %s is made portable', (_kind, schema, expected) => {
+])('a schema with %s is made portable', (_kind, schema, expected) => {
   expect(portableInput(schema).schema).toEqual(expected);
 });
 
-test('T1: references that multiply stay bounded', () => {
+test('references that multiply stay bounded', () => {
   const level = (n) => object({ a: { $ref: `#/$defs/${n + 1}` }, b: { $ref: `#/$defs/${n + 1}` } });
   const $defs = Object.fromEntries(Array.from({ length: 40 }, (_, n) => [n, level(n)]));
   expect(JSON.stringify(portableInput({ ...level(0), $defs }).schema).length).toBeLessThan(20_000);

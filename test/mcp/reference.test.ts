@@ -85,7 +85,7 @@ test('a refused header is reported without its value', async () => {
   expect([error.cause, error.stack.includes('wrong-token')]).toEqual([undefined, false]);
 });
 
-test('T2: an HTTP server that goes away gives a structured failure', async () => {
+test('an HTTP server that goes away gives a structured failure', async () => {
   const { url, stop } = await everythingOverHttp('right-token');
   const { call } = await connect({ web: { url, headers: { Authorization: 'Bearer right-token' } } });
   stop();

@@ -5,19 +5,19 @@ import { failure, workspace } from '../tools/support.js';
 
 const env = { TOKEN: 'made-up-token' };
 
-test('T2: every page of a tool list is read, and one without end is an error', async () => {
+test('every page of a tool list is read, and one without end is an error', async () => {
   const names = Array.from({ length: 150 }, (_, n) => `tool_${n}`);
   expect(Object.keys((await connect({ s: unruly(names, { pageSize: 2 }) })).tools)).toEqual(names);
   await expect(connect({ s: unruly(['a'], { start: 'endless' }) })).rejects.toThrow(/did not connect.*pag/i);
 });
 
-test('T2: isError and a refusal are structured failures, without secrets', async () => {
+test('isError and a refusal are structured failures, without secrets', async () => {
   const { call } = await connect({ s: { ...unruly(['fail', 'refuse']), env } });
   await expect(call('fail')).rejects.toMatchObject(failure('MCP_TOOL_ERROR', 'no order for [hidden]'));
   await expect(call('refuse')).rejects.toMatchObject(failure('MCP_ERROR', 'bad arguments'));
 });
 
-test('T2: a read that hangs times out, and a server that dies is started again', async () => {
+test('a read that hangs times out, and a server that dies is started again', async () => {
   const tools = { hang: { timeout: '100ms' } };
   const { call } = await connect({ s: { ...unruly(['hang', 'die', 'ping']), effect: 'read', tools } });
   await expect(call('hang')).rejects.toMatchObject({ ...failure('TIMEOUT'), retryable: true });
@@ -26,7 +26,7 @@ test('T2: a read that hangs times out, and a server that dies is started again',
 });
 
 test.each(['hang', 'die', 'stumble'])(
-  'T2: a write that may have run (%s) never claims to have changed nothing',
+  'a write that may have run (%s) never claims to have changed nothing',
   async (name) => {
     const { call } = await connect({ s: { ...unruly([name]), timeout: '300ms' } });
     await expect(call(name)).rejects.toMatchObject({
@@ -43,7 +43,7 @@ test('an abort ends a call, and a call after close starts no server', async () =
   await expect(call('hang')).rejects.toMatchObject(failure('MCP_UNAVAILABLE', 'closed'));
 });
 
-test('T2: a server that crashes at the start is reported in its own words, without secrets', async () => {
+test('a server that crashes at the start is reported in its own words, without secrets', async () => {
   await expect(connect({ s: { ...unruly([], { start: 'crash' }), env } })).rejects.toMatchObject({
     code: 'CONFIG',
     message: expect.stringContaining('Error: the token [hidden] was refused'),
@@ -51,7 +51,7 @@ test('T2: a server that crashes at the start is reported in its own words, witho
   await expect(connect({ s: { command: 'no-such-program -y x' } })).rejects.toThrow('command was not found');
 });
 
-test('T2: a server that hangs at the start times out, and no server is left running', async () => {
+test('a server that hangs at the start times out, and no server is left running', async () => {
   const { path, text } = workspace();
   const servers = {
     good: unruly(['a'], { pidFile: path('good') }),
@@ -61,7 +61,7 @@ test('T2: a server that hangs at the start times out, and no server is left runn
   for (const pid of [text('good'), text('stuck')]) expect(() => process.kill(Number(pid), 0)).toThrow('ESRCH');
 });
 
-test('T4: close also ends a server that lingers behind a launcher', async () => {
+test('close also ends a server that lingers behind a launcher', async () => {
   const { cwd } = workspace();
   const { command, args } = unruly(['a'], { start: 'linger', pidFile: `${cwd}/pid` });
   const isAlive = () => execFileSync('ps', ['-Aww', '-o', 'args'], { encoding: 'utf8' }).includes(cwd);
@@ -71,7 +71,7 @@ test('T4: close also ends a server that lingers behind a launcher', async () => 
   await expect.poll(isAlive, { timeout: 20_000 }).toBe(false);
 });
 
-test('T3: a result of megabytes arrives whole, for the runtime to cut', async () => {
+test('a result of megabytes arrives whole, for the runtime to cut', async () => {
   expect((await (await connect({ s: unruly(['huge']) })).call('huge')).length).toBe(12e6);
 });
 
@@ -82,7 +82,7 @@ test('structured content behind a caption is kept, even if it misses its output 
   );
 });
 
-test('T1: names that clash or are refused are changed, and calls reach the original', async () => {
+test('names that clash or are refused are changed, and calls reach the original', async () => {
   const odd = [
     'search',
     'finish',
@@ -114,7 +114,7 @@ test('T1: names that clash or are refused are changed, and calls reach the origi
   }
 });
 
-test('T1: an argument whose name is refused is renamed, and given back its name', async () => {
+test('an argument whose name is refused is renamed, and given back its name', async () => {
   const inputSchema = { type: 'object', properties: { 'filter[id]': { type: 'string' } }, required: ['filter[id]'] };
   const { tools, call } = await connect({ s: unruly([{ name: 'find', inputSchema }]) });
   const [name] = tools.find.input.required;

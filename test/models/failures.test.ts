@@ -53,7 +53,7 @@ test.each([
     },
     undefined,
   ],
-])('P9: an overflow is recognised, with its window (%#, %s)', async (provider, turn, contextWindow) => {
+])('an overflow is recognised, with its window (%#, %s)', async (provider, turn, contextWindow) => {
   expect(await failure(provider, turn)).toMatchObject({ kind: 'overflow', contextWindow });
 });
 
@@ -68,7 +68,7 @@ test.each([
   ['anthropic', claude(429, 'rate_limit_error', 'Reduce the prompt length or try again later.'), undefined],
   ['google', gemini(429, 'RESOURCE_EXHAUSTED', QUOTA, violation('InputTokensPerModelPerMinute')), 26000],
   ['qwen', http(429, 'Allocated quota exceeded.', { code: 'insufficient_quota' }), undefined],
-])('P10: "slow down" is a rate limit, with its wait (%#, %s)', async (provider, turn, retryAfterMs) => {
+])('"slow down" is a rate limit, with its wait (%#, %s)', async (provider, turn, retryAfterMs) => {
   expect(await failure(provider, turn)).toMatchObject({ kind: 'rate_limit', retryAfterMs });
 });
 
@@ -80,7 +80,7 @@ test.each([
   ['kimi', http(429, 'Your account is suspended.', { type: 'exceeded_current_quota_error' })],
   ['glm', http(429, '余额不足或无可用资源包,请充值。', { code: '1113' })],
   ['qwen', http(400, 'Access denied.', { code: 'Arrearage' })],
-])('P10: "out of credit" is final, and gives the cause (%s)', async (provider, turn) => {
+])('"out of credit" is final, and gives the cause (%s)', async (provider, turn) => {
   const error = await failure(provider, turn);
   expect(error.kind).toBe('quota');
   expect(error.message).toContain(turn.body.error.message);
@@ -124,12 +124,12 @@ test('a server that is down is transient, and named', async () => {
   });
 });
 
-test('P7: a refused tool choice is told apart from other refusals', async () => {
+test('a refused tool choice is told apart from other refusals', async () => {
   expect((await failure('deepseek', {}, { forceTool: 'get_order' })).kind).toBe('tool_choice');
   expect((await failure('endpoint', http(400, 'Bad tool_choice'))).kind).toBe('refused');
 });
 
-test('P8: a prompt that the server cut in silence is an overflow, at the count that it reported', async () => {
+test('a prompt that the server cut in silence is an overflow, at the count that it reported', async () => {
   const call = stored({ calls: [{ tool: 'get_order', args: {} }] });
   const messages = [user('Go.'), call, result('c1', 'The parcel left the depot. '.repeat(2000))];
   const error = await failure('ollama', { text: 'What parcel?', usage: { input: 4096, output: 3 } }, { messages });
@@ -139,7 +139,7 @@ test('P8: a prompt that the server cut in silence is an overflow, at the count t
 test.each([
   ['rules and indentation', `${' '.repeat(60)}${'='.repeat(80)}\n`.repeat(500), 1500],
   ['Chinese', '退款已经原路退回，请耐心等待。'.repeat(500), 3500],
-])('P8: text that packs well is not taken for a cut prompt: %s', async (_, text, input) => {
+])('text that packs well is not taken for a cut prompt: %s', async (_, text, input) => {
   const { model } = await connect('ollama', [{ text: 'Fine.', usage: { input, output: 2 } }]);
   expect((await model.generate(request({ messages: [user(text)] }))).text).toBe('Fine.');
 });

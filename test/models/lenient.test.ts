@@ -51,7 +51,7 @@ test.each([
   ['just ends', stream(chunk({ tool_calls: [{ function: GET }] }))],
   ['is closed by a gateway before its finish reason', stream(chunk({ tool_calls: [{ function: GET }] }, null)) + DONE],
   ['is half a JSON body', '{"choices":[{"message":{"content":"It has'],
-])('P6: a reply that %s is still broken', async (_, body) => {
+])('a reply that %s is still broken', async (_, body) => {
   await expect((await quick(() => body)).ask()).rejects.toMatchObject({ kind: 'transient' });
 });
 
@@ -91,7 +91,7 @@ test.each([
   expect(reply.usage).toBeUndefined();
 });
 
-test('P8: a constant token count is not taken for a cut prompt, but a count that stops growing is', async () => {
+test('a constant token count is not taken for a cut prompt, but a count that stops growing is', async () => {
   const counting = (counts) => () =>
     stream({ ...chunk({ content: 'Hi.' }, 'stop'), usage: { prompt_tokens: counts.shift(), completion_tokens: 5 } });
   const long = { messages: [user('The parcel left the depot. '.repeat(2000))] };

@@ -18,7 +18,7 @@ describe.each(ALL)('%s', (provider) => {
     expect(reply.truncated).toBeUndefined();
   });
 
-  test('P3: empty and reused call ids are made unique on the wire', async () => {
+  test('empty and reused call ids are made unique on the wire', async () => {
     const reused = { reasoning: 'Hm.', calls: [lookUp('A1', 'call00000'), lookUp('B2', 'call00000')] };
     const blank = { reasoning: 'Hm.', calls: [lookUp('C3', provider === 'mistral' ? 'call00000' : '')] };
     const { model } = await connect(provider, [reused, blank, { text: 'Done.' }]);
@@ -28,19 +28,16 @@ describe.each(ALL)('%s', (provider) => {
     expect((await model.generate(request({ messages }))).text).toBe('Done.');
   });
 
-  test('P5: a reply cut by the output cap is marked as truncated', async () => {
+  test('a reply cut by the output cap is marked as truncated', async () => {
     const { model } = await connect(provider, [{ calls: [{ tool: 'get_order', args: '{"id":"A' }], finish: 'length' }]);
     expect((await model.generate(request())).truncated).toBe(true);
   });
 
-  test.each(['end', 'reset'])(
-    'P6: a stream that breaks (%s) is transient, though its call looks whole',
-    async (broken) => {
-      const { model, requests } = await connect(provider, [{ text: 'Checking.', calls: [lookUp('A1')], broken }]);
-      await expect(model.generate(request())).rejects.toMatchObject({ name: 'ModelError', kind: 'transient' });
-      expect(requests).toHaveLength(1);
-    },
-  );
+  test.each(['end', 'reset'])('a stream that breaks (%s) is transient, though its call looks whole', async (broken) => {
+    const { model, requests } = await connect(provider, [{ text: 'Checking.', calls: [lookUp('A1')], broken }]);
+    await expect(model.generate(request())).rejects.toMatchObject({ name: 'ModelError', kind: 'transient' });
+    expect(requests).toHaveLength(1);
+  });
 
   test("an abort ends a hanging stream with the signal's reason", async () => {
     const { model } = await connect(provider, [{ text: 'Checking the order.', broken: 'hang' }]);
@@ -50,7 +47,7 @@ describe.each(ALL)('%s', (provider) => {
     await expect(model.generate(request({ signal: stop.signal, onDelta }))).rejects.toBe(reason);
   });
 
-  test('E7: an awkward history is put in a form that the provider accepts', async () => {
+  test('an awkward history is put in a form that the provider accepts', async () => {
     const { model, requests } = await connect(provider, [{ text: 'Done.' }]);
     const say = (text, calls = []) => ({ role: 'assistant', text, calls });
     const messages = [
@@ -70,7 +67,7 @@ describe.each(ALL)('%s', (provider) => {
     expect(JSON.stringify(requests[0].body)).toMatch(/Hello.*there.*Find A1.*And B2.*cut in half.*Two steps.*Wrap up/);
   });
 
-  test('P8: without a count from the server, the reply has no usage', async () => {
+  test('without a count from the server, the reply has no usage', async () => {
     const { model } = await connect(provider, [{ text: 'Done.' }]);
     expect((await model.generate(request({ tools: [], instructions: '' }))).usage).toBeUndefined();
   });
@@ -88,7 +85,7 @@ async function thinkThenCall(provider) {
   return { ...connection, reply, messages: [user('Where is A1?'), stored(reply), result('c1', 'shipped')] };
 }
 
-test.each(THINKERS)('P1: %s gets its reasoning and signatures back after a restart', async (provider) => {
+test.each(THINKERS)('%s gets its reasoning and signatures back after a restart', async (provider) => {
   const { model, reply, messages, requests } = await thinkThenCall(provider);
   expect(reply.reasoning).toBe(THOUGHT);
   expect(JSON.stringify(reply.providerData)).not.toMatch(/refund record|Let me look/);
@@ -98,7 +95,7 @@ test.each(THINKERS)('P1: %s gets its reasoning and signatures back after a resta
   if (!/deepseek|kimi|ollama/.test(provider)) expect(sent).toMatch(/(ignature|encrypted_content)":"seal-1"/);
 });
 
-test.each(THINKERS)('P1: a fallback gets none of the reasoning, signatures or ids of %s', async (provider) => {
+test.each(THINKERS)('a fallback gets none of the reasoning, signatures or ids of %s', async (provider) => {
   const { messages } = await thinkThenCall(provider);
   for (const other of ALL.filter((name) => name !== provider)) {
     const { model, requests } = await connect(other, [{ text: 'Done.' }]);
@@ -107,7 +104,7 @@ test.each(THINKERS)('P1: a fallback gets none of the reasoning, signatures or id
   }
 });
 
-test('P1: a signed thought survives when the runtime takes a call out of the text', async () => {
+test('a signed thought survives when the runtime takes a call out of the text', async () => {
   const { model, requests } = await connect('anthropic', [
     { reasoning: THOUGHT, text: 'Action: get_order[A1]' },
     { text: 'Ok.' },

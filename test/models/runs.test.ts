@@ -23,7 +23,7 @@ function conversation({ body }) {
 }
 
 test.each(Object.keys(PROVIDERS))(
-  'E7: %s accepts a whole run with warnings, and each prompt extends the last',
+  '%s accepts a whole run with warnings, and each prompt extends the last',
   async (name) => {
     const { option, requests, rejections } = await connect(name, [
       { reasoning: 'Both at once.', calls: [lookUp('A1'), lookUp('B2')] },
@@ -53,7 +53,7 @@ test('a model without tool calls does a whole run in the text form', async () =>
   expect([ran, rejections]).toEqual([['A1'], []]);
 });
 
-test('P2, P4: a tagged call and mangled arguments both run', async () => {
+test('a tagged call and mangled arguments both run', async () => {
   const { option } = await connect('qwen', [
     { text: '<tool_call>\n{"name": "get_order", "arguments": {"id": "A1"}}\n</tool_call>' },
     { calls: [{ tool: 'get_order', args: "{id: 'B2',}" }] },
@@ -65,11 +65,11 @@ test('P2, P4: a tagged call and mangled arguments both run', async () => {
 });
 
 test.each([
-  ['P5: cut by the output cap', { calls: [{ tool: 'get_order', args: '{"id":"A' }], finish: 'length' }],
-  ['P6: broken off', { calls: [lookUp('B2')], broken: 'reset' }],
-  ['P6: empty', {}],
-  ['L8: repeating', { text: 'I will check the order again. '.repeat(200), broken: 'hang' }],
-  ['P10: slowed down', failure(429, 'Slow down.', {}, { 'retry-after-ms': '10' })],
+  ['cut by the output cap', { calls: [{ tool: 'get_order', args: '{"id":"A' }], finish: 'length' }],
+  ['broken off', { calls: [lookUp('B2')], broken: 'reset' }],
+  ['empty', {}],
+  ['repeating', { text: 'I will check the order again. '.repeat(200), broken: 'hang' }],
+  ['slowed down', failure(429, 'Slow down.', {}, { 'retry-after-ms': '10' })],
 ])('%s: nothing of that reply runs, and the run goes on', async (_, turn) => {
   const { option, rejections } = await connect('anthropic', [
     turn,
@@ -81,7 +81,7 @@ test.each([
   expect([ran, rejections]).toEqual([['A1'], []]);
 });
 
-test('P7: a refused tool choice is asked again without it', async () => {
+test('a refused tool choice is asked again without it', async () => {
   const { option, requests } = await connect('deepseek', [
     { calls: [{ tool: 'update_goals', args: { add: ['Find A1'] } }] },
     failure(402, 'Insufficient Balance'),
@@ -90,7 +90,7 @@ test('P7: a refused tool choice is asked again without it', async () => {
   expect(requests.slice(0, 2).map(({ body }) => body.tool_choice?.function.name)).toEqual(['update_goals', undefined]);
 });
 
-test('P10: out of credit fails at once, with the cause and without the key', async () => {
+test('out of credit fails at once, with the cause and without the key', async () => {
   const { option, requests } = await connect('openai chat', [
     failure(429, `No quota is left for ${KEY}.`, { code: 'insufficient_quota' }),
   ]);
@@ -101,7 +101,7 @@ test('P10: out of credit fails at once, with the cause and without the key', asy
   expect(requests).toHaveLength(1);
 });
 
-test('P1: a fallback takes over in mid-run from a model that signs its thoughts', async () => {
+test('a fallback takes over in mid-run from a model that signs its thoughts', async () => {
   const first = await connect('anthropic', [{ reasoning: 'Look.', calls: [lookUp('A1')] }, failure(402, 'No credit.')]);
   const second = await connect('google', [{ text: 'It has shipped.' }]);
   const { agent, ran } = shop([first.option, second.option]);
@@ -109,7 +109,7 @@ test('P1: a fallback takes over in mid-run from a model that signs its thoughts'
   expect([ran, first.rejections, second.rejections]).toEqual([['A1'], [], []]);
 });
 
-test('P9: after an overflow the prompt is made to fit the window that the provider named', async () => {
+test('after an overflow the prompt is made to fit the window that the provider named', async () => {
   const { option, requests, rejections } = await connect('kimi', [
     ...['A1', 'B2', 'C3', 'D4'].map((id) => ({ calls: [lookUp(id)] })),
     failure(400, 'Your request exceeded model token limit: 6000 (requested: 7500)'),
@@ -130,8 +130,48 @@ test('cached tokens are charged at their own price', async () => {
   expect(outcome.usage.costUsd).toBeCloseTo((1000 * 3 + 8000 * 0.3 + 1000 * 3.75 + 100 * 15) / 1e6, 8);
 });
 
-test('P8: without reported usage, tokens are estimated', async () => {
+test('without reported usage, tokens are estimated', async () => {
   const { option } = await connect('endpoint', [{ text: 'Hello there.' }]);
   const { usage } = await createAgent({ model: option }).run('Hi.');
   expect(Math.min(usage.inputTokens, usage.outputTokens)).toBeGreaterThan(0);
+});
+
+test.each([
+  ['endpoint', 'tool_calls'],
+  ['openai chat', 'tool_calls'],
+  ['anthropic', 'tool_use'],
+])('%s: a reply whose calls were lost is asked for again', async (name, finish) => {
+  const { option, requests } = await connect(name, [
+    { text: 'One moment.', finish },
+    { calls: [lookUp('A1')] },
+    { text: 'It has shipped.' },
+  ]);
+  const { agent, ran } = shop(option);
+  expect(await agent.run('Where is A1?')).toMatchObject({ status: 'done', text: 'It has shipped.' });
+  expect(ran).toEqual(['A1']);
+  expect(JSON.stringify(requests[1].body)).toContain('did not arrive');
+});
+
+test('a server that loses every call fails the run, and says so', async () => {
+  const { option } = await connect('endpoint', Array(3).fill({ text: 'One moment.', finish: 'tool_calls' }));
+  const { status, reason } = await shop(option).agent.run('Where is A1?');
+  expect([status, reason.message]).toEqual(['failed', expect.stringContaining('but sent none')]);
+});
+
+test('a call that the server left in the text is not lost', async () => {
+  const text = '<|tool_call|>[{"name": "get_order", "arguments": {"id": "A1"}}]';
+  const { option } = await connect('endpoint', [{ text, finish: 'tool_calls' }, { text: 'It has shipped.' }]);
+  const { agent, ran } = shop(option);
+  expect([(await agent.run('Where is A1?')).status, ran]).toEqual(['done', ['A1']]);
+});
+
+test('in the text form, what stays streamed is the whole answer, also when a line of it looks like an action', async () => {
+  const text = 'Cause: a time-out at the bank.\nAction: ask the bank tomorrow.';
+  const { option } = await connect('ollama', [{ calls: [lookUp('A1')] }, { text }]);
+  let shown = '';
+  for await (const item of shop(`text:${option}`).agent.stream('Why is A1 late?')) {
+    if (item.type === 'retract') shown = '';
+    if (item.type === 'delta' && item.kind === 'answer') shown += item.text;
+  }
+  expect(shown).toBe(text);
 });

@@ -64,3 +64,33 @@ test('an endpoint asks for it with toolCalls, and without tools nothing is added
   await model.generate(request({ tools: [] }));
   expect(requests[1].body.messages[0].content).toBe('You investigate refunds.');
 });
+
+test.each([
+  [
+    'Thought: I know now.\nFinal Answer: A1 has shipped.\nAction: none is needed.',
+    'I know now.\n',
+    'A1 has shipped.\nAction: none is needed.',
+  ],
+  [
+    '思考：知道了。\n最终答案：A1 已发货，预计明天送达，请保持电话畅通并留意短信。',
+    '知道了。\n',
+    'A1 已发货，预计明天送达，请保持电话畅通并留意短信。',
+  ],
+  ['A1 has shipped, and it arrives on Monday.', '', 'A1 has shipped, and it arrives on Monday.'],
+])('%j ends with an answer that streams', async (text, thought, answer) => {
+  const { model } = await inText([{ text }]);
+  const heard = { reasoning: [], text: [], arguments: [] };
+  const reply = await model.generate(request({ onDelta: (kind, piece) => heard[kind].push(piece) }));
+  expect(reply).toMatchObject({ text: answer, calls: [] });
+  expect([heard.reasoning.join(''), heard.text.join('')]).toEqual([thought, answer]);
+  expect(heard.text.length).toBeGreaterThan(1);
+});
+
+test('a tool that is added during a run is described and can be called', async () => {
+  const { model, requests } = await inText([{ text: ACTION }, { text: 'Action: recall\nAction Input: {"call":"c1"}' }]);
+  await model.generate(request());
+  const recall = { name: 'recall', description: 'Read a result again.', schema: { type: 'object' } };
+  const reply = await model.generate(request({ tools: [...request().tools, recall] }));
+  expect(stored(reply).calls).toMatchObject([{ tool: 'recall', args: { call: 'c1' } }]);
+  expect(requests[1].body.messages[0].content).toContain('recall: Read a result again.');
+});

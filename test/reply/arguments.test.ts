@@ -17,7 +17,7 @@ test.each([
   [' \n', {}],
   ['null', {}],
   [undefined, {}],
-])('P4: %j is read', async (raw, args) => {
+])('%j is read', async (raw, args) => {
   expect(await readArguments(raw)).toEqual({ args });
 });
 
@@ -34,7 +34,7 @@ test.each([
   ['[1]', /a list/],
   ['A1', /not a JSON object/],
   [7, /bare value/],
-])('P4: %j would take a guess, so it is a problem', async (raw, problem) => {
+])('%j would take a guess, so it is a problem', async (raw, problem) => {
   expect(await readArguments(raw)).toEqual({ problem: expect.stringMatching(problem) });
 });
 
@@ -47,14 +47,14 @@ test('the result is a copy, and a cycle is a problem', async () => {
 
 const objects = fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 3 }), { minKeys: 1 }).map((o) => JSON.stringify(o));
 
-test('P5: arguments cut at any point are never completed', async () => {
+test('arguments cut at any point are never completed', async () => {
   const property = fc.asyncProperty(objects, fc.nat(), async (text, at) => {
     expect(await readArguments(text.slice(0, 1 + (at % (text.length - 1))))).toHaveProperty('problem');
   });
   await fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
-test('P4: a repair never changes a value', async () => {
+test('a repair never changes a value', async () => {
   const property = fc.asyncProperty(objects, async (text) => {
     expect(await readArguments(`${text.slice(0, -1)},}`)).toEqual({ args: JSON.parse(text) });
   });

@@ -19,7 +19,7 @@ test.each([
   ['one word', 'the ', 13_000],
   ['blank lines', '\n', 13_000],
   ['a call', '<tool_call>{"name":"a"}</tool_call>\n', 13_000],
-])('L8: %s repeated without end is repeating', (_, passage, within) => {
+])('%s repeated without end is repeating', (_, passage, within) => {
   const text = `Here is what I found so far. ${passage.repeat(40_000 / passage.length)}`;
   expect(firesAt(text)).toBeLessThan(within);
   expect(firesAt(text, 1)).toBeLessThan(within);
@@ -34,6 +34,6 @@ test.each([
   ['a Chinese list', lines(1000, (n) => `${n}. 该订单已经退款，无需处理。`)],
   ['a refrain', 'We will get there in the end.\n'.repeat(12)],
   ['a lock file', readFileSync(new URL('../../package-lock.json', import.meta.url), 'utf8')],
-])('F7: %s is not repeating', (_, text) => {
+])('%s is not repeating', (_, text) => {
   expect(firesAt(text)).toBeUndefined();
 });

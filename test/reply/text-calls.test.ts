@@ -40,6 +40,17 @@ test.each([
   '<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>get_order\n```json\n{"id": "7"}\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>',
   '<|tool_calls_section_begin|><|tool_call_begin|>functions.get_order:0<|tool_call_argument_begin|>{"id":"7"}<|tool_call_end|><|tool_calls_section_end|>',
   JSON_CALL,
+  `[${JSON_CALL}]`,
+  `\`\`\`json\n${JSON_CALL}\n\`\`\``,
+  `\`\`\`\r\n[\r\n${JSON_CALL}\r\n]\r\n\`\`\`\r\n`,
+  `<|tool_call|>[${JSON_CALL}]`,
+  `<|tool_call|>${JSON_CALL}<|end_of_text|>`,
+  `<|tool_call|>\n\`\`\`json\n[${JSON_CALL}]\n\`\`\``,
+  `<|tool_call|>[${JSON_CALL}]<|/tool_call|>`,
+  `<tool_call>[${JSON_CALL}]`,
+  `{"tool_calls": [{"type": "function", "function": ${JSON_CALL}}]}`,
+  '{"tool": "get_order", "args": {"id": "7"}}',
+  "[{'name': 'get_order', 'arguments': {'id': '7'}}]",
   'Action: get_order[7]',
   'Action 1: Get_Order["7"]',
   'Action: get_order({"id": "7"})',
@@ -54,7 +65,7 @@ test.each([
   'Action: get_order\nAction Input: 7\nFinal Answer: It shipped.',
   'Action: get_order\nAction Input: 7\nThought: I will wait.',
   '行动：get_order\n行动输入：7\n观察：已发货',
-])('P2: %j is a call', async (text) => {
+])('%j is a call', async (text) => {
   expect(await read(text)).toEqual(['', ['get_order', { id: '7' }]]);
 });
 
@@ -63,6 +74,14 @@ test.each([
   ['Thought: Find it.\nAction: search[a [b] c]', ['Find it.', ['search', { query: 'a [b] c' }]]],
   ['It failed.\nAction: search {"query":"a}"}', ['It failed.', ['search', { query: 'a}' }]]],
   ['Action: search[5" pipe]', ['', ['search', { query: '5" pipe' }]]],
+  ...[
+    `${JSON_CALL}\n${JSON_CALL}`,
+    `${JSON_CALL}; ${JSON_CALL}`,
+    `[${JSON_CALL}, ${JSON_CALL}]`,
+    `\`\`\`json\n${JSON_CALL}\n\`\`\`\n\n\`\`\`json\n${JSON_CALL}\n\`\`\``,
+    `<|tool_call|>${JSON_CALL}\n<|tool_call|>${JSON_CALL}`,
+    `<tool_call>\n${JSON_CALL}\n${JSON_CALL}\n</tool_call>`,
+  ].map((text) => [text, ['', ['get_order', { id: '7' }], ['get_order', { id: '7' }]]]),
   ['Action: wait[1.5]', ['', ['wait', { seconds: 1.5 }]]],
   ['Action: now\nAction Input: None', ['', ['now', {}]]],
   ['Thought: Hm.\nAction: lookup\nAction Input: {}', ['Hm.', ['lookup', {}]]],
@@ -73,7 +92,7 @@ test.each([
     ['', ['finish', { answer: 'One.\nObservation: two.\nAction: three.' }]],
   ],
   ['Action: finish\nAction Input: {"answer": "Yes", "done": []}', ['', ['finish', { answer: 'Yes', done: [] }]]],
-])('P2: %j gives its thought and calls', async (text, expected) => {
+])('%j gives its thought and calls', async (text, expected) => {
   expect(await read(text)).toEqual(expected);
 });
 
@@ -82,7 +101,8 @@ test.each([
   '<tool_call>{"name": "search", "arguments": {"query": "a", "limit": 1',
   'Action: get_order\nAction Input: {"id": "7',
   'Action: get_order {"id": "7',
-])('P5: a call cut short has no usable arguments: %j', async (text) => {
+  '[{"name": "get_order", "arguments": {"id": "7',
+])('a call cut short has no usable arguments: %j', async (text) => {
   expect((await read(text))[1][1]).toBeUndefined();
 });
 
@@ -102,12 +122,21 @@ test.each([
   'Cause: a time-out.\nAction: search (by hand)',
   'Add the two numbers.\nFinal Answer: 579',
   '{"name": "Ada", "arguments": 3}',
+  '[{"name": "search"}, {"name": "wait"}]',
+  '[]',
+  `[${JSON_CALL}, {"total": 3}]`,
+  `${JSON_CALL} is how a call looks.`,
+  `A call looks so:\n\`\`\`json\n${JSON_CALL}\n\`\`\``,
   '{"name": "search", "description": "Finds.", "parameters": {}}',
-])('P2: %j stays an answer', (text) => {
+])('%j stays an answer', (text) => {
   expect(findTextCalls(text, TOOLS)).toBeUndefined();
 });
 
-test('without a finish tool, a final answer stays an answer', () => {
-  expect(findTextCalls('Final Answer: 579', TOOLS.slice(0, 1))).toBeUndefined();
-  expect(findTextCalls('Action: Finish[579]', TOOLS.slice(0, 1))).toBeUndefined();
+test.each([
+  ['Final Answer: 579', ['finish', { answer: '579' }]],
+  ['Action: Finish[579]', ['finish', { answer: '579' }]],
+  ['Action: ask_user[Which order?]', ['ask_user', { question: 'Which order?' }]],
+  ['{"name": "update_goals", "arguments": {"add": ["Find it"]}}', ['update_goals', { add: ['Find it'] }]],
+])("%j calls the runtime's own tool, though it is not offered", async (text, call) => {
+  expect(await read(text, TOOLS.slice(0, 1))).toEqual(['', call]);
 });

@@ -89,8 +89,12 @@ export interface ModelReply {
   calls?: { tool: string; args: unknown }[];
   /** True when the output cap cut the reply. Its calls are then never run. */
   truncated?: boolean;
+  /** True when the provider ended the reply for its calls and delivered none. It is then asked for again. */
+  callsLost?: boolean;
   /** Estimated when absent. */
   usage?: TokenUsage;
+  /** What the provider billed for this reply, in US dollars. It is preferred to the model's `price`. */
+  costUsd?: number;
   /** Stored with the reply and handed back in later prompts: signatures, thinking blocks, the provider's call ids. */
   providerData?: Json;
 }

@@ -25,6 +25,8 @@ export async function readReply(
   const slots: (Block | Extract<Slot, { type: 'call' }>)[] = [];
   const open = new Map<string, Block>();
   const calls: NonNullable<ModelReply['calls']> = [];
+  /** Calls that began to arrive and are not whole yet. */
+  const begun = new Set<string>();
   let finish: Finish | undefined;
   for await (const part of parts) {
     signal.throwIfAborted();
@@ -50,10 +52,15 @@ export async function readReply(
         }
         break;
       }
+      case 'tool-input-start':
+        if (!part.providerExecuted) begun.add(part.id);
+        onDelta('arguments', '');
+        break;
       case 'tool-input-delta':
         onDelta('arguments', part.delta);
         break;
       case 'tool-call':
+        begun.delete(part.toolCallId);
         if (part.providerExecuted) break;
         calls.push({ tool: part.toolName, args: part.input });
         slots.push({ type: 'call', id: part.toolCallId, metadata: part.providerMetadata });
@@ -70,6 +77,7 @@ export async function readReply(
   if (!finish) throw new ModelError('transient', 'The stream ended before the reply was complete.');
   const usage = usageOf(finish);
   const truncated = wasTruncated(finish, usage);
+  const callsLost = !truncated && calls.length === 0 && (begun.size > 0 || endedForCalls(finish));
   const words = (type: Block['type']): string => slots.map((slot) => (slot.type === type ? slot.text : '')).join('');
   const reasoning = words('reasoning');
   const layout: Layout = {
@@ -83,6 +91,7 @@ export async function readReply(
     calls,
     ...(reasoning && { reasoning }),
     ...(truncated && { truncated }),
+    ...(callsLost && { callsLost }),
     ...(usage && { usage }),
     ...(worthKeeping && { providerData: toJson(layout) }),
   };
@@ -94,9 +103,21 @@ function merge(old: SharedV4ProviderMetadata | undefined, news: SharedV4Provider
   return merged;
 }
 
+/** Specification v2 gives only the unified reason. */
+function reasonOf({ finishReason }: Finish): { unified: string; raw: string } {
+  return typeof finishReason === 'string'
+    ? { unified: finishReason, raw: '' }
+    : { unified: finishReason.unified, raw: finishReason.raw ?? '' };
+}
+
+function endedForCalls(finish: Finish): boolean {
+  const { unified, raw } = reasonOf(finish);
+  return unified === 'tool-calls' || /^tool_(?:use|calls?)$/i.test(raw);
+}
+
 /** Throws unless the reply ended as the model meant it to, or at the output cap. */
-function wasTruncated({ finishReason }: Finish, usage: TokenUsage | undefined): boolean {
-  const { unified, raw = '' } = typeof finishReason === 'string' ? { unified: finishReason as string } : finishReason;
+function wasTruncated(finish: Finish, usage: TokenUsage | undefined): boolean {
+  const { unified, raw } = reasonOf(finish);
   if (raw === 'model_context_window_exceeded') {
     const contextWindow = usage?.outputTokens ? usage.inputTokens + usage.outputTokens : undefined;
     throw new ModelError('overflow', 'The prompt and the reply filled the context window.', { contextWindow });

@@ -5,7 +5,9 @@ import { exhausted, usedOf } from '../../core/log/budget.js';
 import { isPlanning, type State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { haltOf } from '../../core/outcome/account.js';
+import { CALL_WAS_LOST } from '../../core/wording/lost-call.js';
 import { REPLY_REPEATED, REPLY_WAS_EMPTY } from '../../core/wording/to-model.js';
+import { findTextCalls } from '../../reply/text-calls.js';
 import type { Run } from '../run/run.js';
 import type { Setup } from '../run/setup.js';
 import { generate, type ModelFailure, spendOf } from './generate.js';
@@ -16,12 +18,17 @@ const BACK_OFF_MS: Partial<Record<ModelFailure['kind'], number[]>> = {
   transient: [250, 750, 1500],
   rate_limit: [1000, 2000, 4000, 8000, 16_000],
   empty: [0, 0],
+  calls_lost: [0, 0],
   chant: [0],
   tool_choice: [0],
 };
 /** With a fallback at hand, a longer wait is not worth it. */
 const PATIENCE_MS = 10_000;
-const TOLD: Partial<Record<ModelFailure['kind'], string>> = { empty: REPLY_WAS_EMPTY, chant: REPLY_REPEATED };
+const TOLD: Partial<Record<ModelFailure['kind'], string>> = {
+  empty: REPLY_WAS_EMPTY,
+  calls_lost: CALL_WAS_LOST,
+  chant: REPLY_REPEATED,
+};
 
 type Choice = Setup['models'][number];
 
@@ -62,7 +69,7 @@ async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<Mod
 async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): Promise<ModelFailure | undefined> {
   const { state, setup } = run;
   const began = run.clock.now();
-  const streamed = { text: false, reasoning: false };
+  const streamed = { text: '', reasoning: '' };
   const outcome = await generate(run, model, {
     instructions: state.config.instructions,
     tools: setup.toolSpecs,
@@ -71,7 +78,7 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
     forceTool: forcePlan ? 'update_goals' : undefined,
     messages: run.promptMessages(),
     onText(kind, text) {
-      streamed[kind] = true;
+      streamed[kind] += text;
       run.emit({ type: 'delta', kind: kind === 'text' ? 'answer' : 'thought', text });
     },
   });
@@ -85,15 +92,21 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
   // Text is streamed as the answer, and turns out to be a thought if calls follow it.
   const kind = reply.calls.length > 0 ? 'thought' : 'answer';
   if (reply.reasoning && !streamed.reasoning) run.emit({ type: 'delta', kind: 'thought', text: reply.reasoning });
-  if (streamed.text && kind === 'thought') run.emit({ type: 'retract', why: 'thought' });
-  if (reply.text && (!streamed.text || kind === 'thought')) run.emit({ type: 'delta', kind, text: reply.text });
+  const stands = kind === 'answer' && streamed.text.trim() === reply.text.trim();
+  if (streamed.text && !stands) run.emit({ type: 'retract', why: 'thought' });
+  if (reply.text && !stands) run.emit({ type: 'delta', kind, text: reply.text });
   const usage = spendOf(outcome.reply, promptTokens(state.transcript), price);
   await run.commit([{ type: 'model_replied', model: model.name, ...reply, usage, ms: run.clock.now() - began }]);
   return undefined;
 }
 
 function faultIn(state: State, reply: ModelReply): ModelFailure | undefined {
-  if (reply.text?.trim() || reply.calls?.length || state.allowance.wrapUp) return undefined;
+  if (reply.calls?.length || state.allowance.wrapUp) return undefined;
+  if (reply.callsLost && !findTextCalls(reply.text ?? '', state.config.tools)) {
+    const message = "The server ended the reply for tool calls, but sent none. Check the server's tool-call parser.";
+    return { kind: 'calls_lost', message, wasted: reply };
+  }
+  if (reply.text?.trim()) return undefined;
   const message = reply.truncated
     ? 'The output cap was reached before any reply; raise settings.maxOutputTokens.'
     : 'The reply was empty.';

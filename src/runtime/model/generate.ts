@@ -64,7 +64,7 @@ class Request extends Signalled implements ModelRequest {
 /** Why an attempt gave no usable reply. `wasted` is what it produced all the same. */
 export interface ModelFailure {
   /** `chant` is the log's name for a reply that repeated one passage without end. */
-  kind: ModelErrorKind | 'empty' | 'chant';
+  kind: ModelErrorKind | 'empty' | 'calls_lost' | 'chant';
   message: string;
   retryAfterMs?: number;
   contextWindow?: number;
@@ -130,7 +130,9 @@ export function spendOf(reply: ModelReply, promptTokens: number, price: Price | 
   const spend: Spend = reported
     ? { ...reported }
     : { inputTokens: promptTokens, outputTokens: outputTokens(reply), estimated: true };
-  if (price) spend.costUsd = costOf(spend, price);
+  const billed = reply.costUsd;
+  if (billed !== undefined && Number.isFinite(billed) && billed >= 0) spend.costUsd = billed;
+  else if (price) spend.costUsd = costOf(spend, price);
   return spend;
 }
 
