@@ -1,4 +1,6 @@
 import { createReadStream } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
 import type { Guard } from '../core/contracts/guard.js';
 import { startFinder } from './finder.js';
 import type { Host } from './formats/format.js';
@@ -8,7 +10,6 @@ import type { Cursor } from './input/cursor.js';
 import { decode } from './input/decode.js';
 import { causeOf, type InputFile, STDIN } from './input/files.js';
 import { readJson } from './input/json.js';
-import { readLines } from './input/lines.js';
 import type { AuditedRun } from './types.js';
 
 /** How many of a file's problems are told one by one. */
@@ -90,9 +91,9 @@ async function* readContent(file: InputFile, cursor: Cursor, host: Host): AsyncG
     return finder.end();
   }
   const reader = startReact(host);
-  for await (const { line, lines } of readLines(cursor, host.problem)) {
-    for (const [n, text] of lines.entries()) reader.add(text, line + n);
-    yield;
+  let line = 0;
+  for await (const text of createInterface({ input: Readable.from(cursor.rest()), crlfDelay: Infinity })) {
+    yield reader.add(text, ++line);
   }
   return reader.end();
 }

@@ -1,15 +1,15 @@
 import { estimateTokens } from '../core/base/tokens.js';
 import type { Guard, TraceNote } from '../core/contracts/guard.js';
-import { startJudge } from './judge.js';
-import type { Entry, RecordedCall, Reply, Result, Verdict } from './types.js';
+import { startScorer } from './scorer.js';
+import type { Entry, RecordedCall, Reply, Result, Score } from './types.js';
 
 /** How many later calls a call may wait through before it counts as never answered. */
 const MAX_WAITING = 500;
 
-/** Takes another tool's run entry by entry, pairs calls with results, and has them judged in the order of the calls. */
+/** Takes another tool's run entry by entry, pairs calls with results, and shows them to the guards in the order of the calls. */
 export interface Recorder {
   add(entry: Entry): void;
-  end(): Verdict;
+  end(): Score;
 }
 
 interface Step {
@@ -27,7 +27,7 @@ interface Waiting extends RecordedCall {
 }
 
 export function startRecorder(guards: readonly Guard[]): Recorder {
-  const judge = startJudge(guards);
+  const scorer = startScorer(guards);
   const queue: (Waiting | TraceNote)[] = [];
   let step: Step | undefined;
   let joinable = false;
@@ -38,18 +38,18 @@ export function startRecorder(guards: readonly Guard[]): Recorder {
 
   function drain(keep: number): void {
     for (let item = queue[0]; item; item = queue[0]) {
-      if ('type' in item) judge.note(item);
+      if ('type' in item) scorer.note(item);
       else if (item.result || queue.length > keep) {
         const { index, tool, args, result } = item;
         const call = { index, tool, args, step: item.step.number, thought: item.step.thought || undefined };
-        judge.call(call, judge.ask(call), result && { text: result.text, ok: result.ok });
+        scorer.call(call, scorer.ask(call), result && { text: result.text, ok: result.ok });
       } else return;
       queue.shift();
     }
   }
 
   function closeStep(): void {
-    if (step) judge.spend(step.number, step.reported ?? step.estimate, step.reported === undefined);
+    if (step) scorer.spend(step.number, step.reported ?? step.estimate, step.reported === undefined);
   }
 
   function addReply(reply: Reply): void {
@@ -111,7 +111,7 @@ export function startRecorder(guards: readonly Guard[]): Recorder {
     end() {
       drain(0);
       closeStep();
-      return judge.verdict();
+      return scorer.score();
     },
   };
 }

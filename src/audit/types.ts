@@ -55,7 +55,7 @@ export type Entry =
   | { type: 'compacted' };
 
 /** What the guards made of one run. Calls count from 1. */
-export interface Verdict {
+export interface Score {
   toolCalls: number;
   /** Each call's gain; null where the trace has no result. */
   gains: (number | null)[];
@@ -72,11 +72,11 @@ export interface Verdict {
   estimated: boolean;
 }
 
-export interface JudgedRun extends Verdict {
+export interface ScoredRun extends Score {
   id: string;
   format: FormatName;
 }
 
-export interface AuditedRun extends JudgedRun {
+export interface AuditedRun extends ScoredRun {
   file: string;
 }

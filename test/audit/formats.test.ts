@@ -116,7 +116,7 @@ describe('Claude Code', () => {
     ...fields,
   });
 
-  test('interleaved sessions and side chains are judged apart, and a line written twice counts once', async () => {
+  test('interleaved sessions and side chains are replayed apart, and a line written twice counts once', async () => {
     const side = { isSidechain: true };
     const { runs } = await audit(
       jsonLines([
@@ -154,7 +154,7 @@ describe('Codex', () => {
     ]);
   });
 
-  test("L2: the id over a command's output is not part of it", async () => {
+  test("the id over a command's output is not part of it", async () => {
     const items = [
       { type: 'function_call', call_id: 'c', name: 'exec', arguments: '{}' },
       { type: 'function_call_output', call_id: 'c', output: 'Chunk ID: 5e1a0c\nOutput: none' },
@@ -192,7 +192,7 @@ describe('OpenTelemetry', () => {
   const find = { ...bare, 'tool.call.arguments': '{}', 'tool.call.result': 'nothing' };
   const otlp = (...spans) => ({ resourceSpans: [{ scopeSpans: [{ spans }] }] });
 
-  test('interleaved traces and their sub-agents are judged apart', async () => {
+  test('interleaved traces and their sub-agents are replayed apart', async () => {
     const { runs } = await audit(
       jsonLines([
         otlp(span('t1', 'a', 'lead', find), span('t2', 'a', '', find), span('t1', 'b', 'clerk', find)),
@@ -217,7 +217,7 @@ describe('OpenTelemetry', () => {
     expect((await audit(otlp(...spans))).runs).toMatchObject([{ toolCalls: 1, tokens: 50 }]);
   });
 
-  test('calls whose content was not captured are counted and not judged', async () => {
+  test('calls whose content was not captured are counted and not checked', async () => {
     const { runs, seen } = await audit(
       otlp(span('t', 'a', '', bare), span('t', 'b', '', { ...bare, 'tool.call.result': 'ok' })),
     );

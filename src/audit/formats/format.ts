@@ -1,11 +1,11 @@
 import type { Guard } from '../../core/contracts/guard.js';
 import type { OnProblem } from '../input/limits.js';
-import type { Fields, JudgedRun } from '../types.js';
+import type { Fields, ScoredRun } from '../types.js';
 
 /** What a reader is given for one file. */
 export interface Host {
   guards: readonly Guard[];
-  emit(run: JudgedRun): void;
+  emit(run: ScoredRun): void;
   problem: OnProblem;
 }
 

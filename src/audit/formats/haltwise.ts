@@ -4,22 +4,22 @@ import type { Finding, Guard, TraceCall, TraceResult } from '../../core/contract
 import { apply } from '../../core/log/apply.js';
 import { INITIAL } from '../../core/log/state.js';
 import { traceCall, traceOf } from '../../core/log/trace.js';
-import { startJudge } from '../judge.js';
-import type { Verdict } from '../types.js';
+import { startScorer } from '../scorer.js';
+import type { Score } from '../types.js';
 import { type Format, openRuns } from './format.js';
 import { nameOf } from './values.js';
 
 export interface Replay {
   /** Throws for an event that this version cannot read. */
   add(event: RunEvent): void;
-  end(): Verdict;
+  end(): Score;
 }
 
 const sayingOf = (finding: Finding | undefined): string => (finding ? `${finding.level} ${finding.message}` : '');
 
 /** Folds one of our own logs, showing the guards just what the live loop showed them. */
 export function startReplay(guards: readonly Guard[]): Replay {
-  const judge = startJudge(guards);
+  const scorer = startScorer(guards);
   let state = INITIAL;
   /** By open call, each answer that the guards have had for it, under its `sayingOf`. */
   const answers = new Map<number, Map<string, Finding | undefined>>();
@@ -31,7 +31,7 @@ export function startReplay(guards: readonly Guard[]): Replay {
    */
   function refusalOf(call: TraceCall, { refusedBy, skipped }: TraceResult): Finding | undefined {
     for (const waiting of state.calls.open.flatMap((open) => traceCall(state, open) ?? [])) {
-      const answer = judge.ask(waiting);
+      const answer = scorer.ask(waiting);
       answers.set(waiting.index, (answers.get(waiting.index) ?? new Map()).set(sayingOf(answer), answer));
     }
     const given = answers.get(call.index);
@@ -39,19 +39,19 @@ export function startReplay(guards: readonly Guard[]): Replay {
     // A call that was skipped for another cause met no guard.
     if (skipped && !refusedBy) return undefined;
     const saying = sayingOf(refusedBy ? logged : undefined);
-    return given?.has(saying) ? given.get(saying) : judge.ask(call);
+    return given?.has(saying) ? given.get(saying) : scorer.ask(call);
   }
 
   function spend(step: number, usage: Spend | undefined): void {
-    if (usage) judge.spend(step, Number(usage.inputTokens + usage.outputTokens) || 0, usage.estimated === true);
+    if (usage) scorer.spend(step, Number(usage.inputTokens + usage.outputTokens) || 0, usage.estimated === true);
   }
 
   return {
     add(event) {
       const next = apply(state, event);
       for (const item of traceOf(state, event)) {
-        if ('type' in item) judge.note(item);
-        else judge.call(item.call, refusalOf(item.call, item.result), item.result);
+        if ('type' in item) scorer.note(item);
+        else scorer.call(item.call, refusalOf(item.call, item.result), item.result);
       }
       logged = event.type === 'finding' ? event : undefined;
       state = next;
@@ -61,9 +61,9 @@ export function startReplay(guards: readonly Guard[]): Replay {
     end() {
       for (const open of state.calls.open) {
         const call = traceCall(state, open);
-        if (call) judge.call(call, undefined, undefined);
+        if (call) scorer.call(call, undefined, undefined);
       }
-      return judge.verdict();
+      return scorer.score();
     },
   };
 }

@@ -117,7 +117,7 @@ function same(a: RecordedCall, b: RecordedCall): boolean {
 
 function stepEntries({ before, reply, tokens, exchanges }: Step): Entry[] {
   const calls = exchanges.map(({ call }, n) => ({ id: String(n), tool: call.tool, args: call.args }));
-  // Without its arguments a call cannot be told from any other, so it is counted but not judged.
+  // Without its arguments a call cannot be told from any other, so it is counted but not checked.
   const results = exchanges.flatMap(({ call, result, ok }, n): Entry[] =>
     result === undefined || call.args === null ? [] : [{ type: 'result', id: String(n), text: result, ok }],
   );

@@ -28,12 +28,12 @@ export const otel: Format = {
     ('spanId' in record && 'traceId' in record) ||
     ('span_id' in record && 'trace_id' in record && 'attributes' in record),
   start(host) {
-    const traces = openRuns((): Trace => ({ spans: new Map(), logs: new Map(), size: 0 }), judgeTrace, MAX_OPEN_TRACES);
+    const traces = openRuns((): Trace => ({ spans: new Map(), logs: new Map(), size: 0 }), endTrace, MAX_OPEN_TRACES);
     /** The traces whose root span has come, the quietest first. */
     const rooted = new Set<string>();
     let held = 0;
 
-    function judgeTrace({ spans, logs, size }: Trace, id: string): void {
+    function endTrace({ spans, logs, size }: Trace, id: string): void {
       rooted.delete(id);
       held -= size;
       for (const [spanId, messages] of logs) {

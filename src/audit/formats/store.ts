@@ -7,7 +7,7 @@ export function isStore(head: Buffer): boolean {
   return head.toString('latin1', 0, 16) === 'SQLite format 3\0' && head.toString('latin1', 68, 72) === 'HALT';
 }
 
-/** Judges a store's runs, newest first, and pauses after each. */
+/** Replays a store's runs, newest first, and pauses after each. */
 export async function* readStore(path: string, host: Host): AsyncGenerator<void> {
   const { sqliteStore } = await import('../../stores/sqlite/index.js');
   const store = sqliteStore(path);

@@ -1,4 +1,4 @@
-import type { Verdict } from '../types.js';
+import type { Score } from '../types.js';
 
 const HEIGHT = 40;
 /** A short run leaves the plot partly empty, and a long one shares each bar between several calls. */
@@ -6,7 +6,7 @@ const MIN_BARS = 24;
 const MAX_BARS = 160;
 
 /** An SVG with a bar for each call's gain, the loop shaded and the stop marked. It holds no text from the trace. */
-export function gainPlot({ gains, loopFrom, stopAt, findings }: Verdict): string {
+export function gainPlot({ gains, loopFrom, stopAt, findings }: Score): string {
   const callsPerBar = Math.max(1, Math.ceil(gains.length / MAX_BARS));
   const x = (calls: number): number => Number((calls / callsPerBar).toFixed(2));
   const paths = { gain: '', after: '', none: '' };

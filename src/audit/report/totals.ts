@@ -17,7 +17,7 @@ export interface Totals {
   calls: number;
   callsAfter: number;
   /** Calls with no recorded result, other than a run's last. */
-  unjudged: number;
+  unchecked: number;
   tokens: number;
   tokensAfter: number;
   estimated: boolean;
@@ -25,14 +25,14 @@ export interface Totals {
   tools: Map<string, ToolTotals>;
 }
 
-/** Somewhere that runs are written as they are judged. */
+/** Somewhere that runs are written as they end. */
 export interface Report {
   run(run: AuditedRun): Promise<void>;
   end(totals: Totals): Promise<void>;
 }
 
 export function noTotals(): Totals {
-  const counts = { runs: 0, warned: 0, stopped: 0, calls: 0, callsAfter: 0, unjudged: 0, tokens: 0, tokensAfter: 0 };
+  const counts = { runs: 0, warned: 0, stopped: 0, calls: 0, callsAfter: 0, unchecked: 0, tokens: 0, tokensAfter: 0 };
   return { ...counts, estimated: false, estimatedAfter: false, tools: new Map() };
 }
 
@@ -47,7 +47,7 @@ export function addRun(totals: Totals, run: AuditedRun): void {
   if (status !== 'clean') totals[status]++;
   totals.calls += run.toolCalls;
   totals.callsAfter += run.callsAfter;
-  totals.unjudged += run.gains.slice(0, -1).filter((gain) => gain === null).length;
+  totals.unchecked += run.gains.slice(0, -1).filter((gain) => gain === null).length;
   totals.tokens += run.tokens;
   totals.tokensAfter += run.tokensAfter;
   totals.estimated ||= run.estimated;
@@ -70,11 +70,11 @@ export function loopingTools({ tools }: Totals): ToolTotals[] {
 
 /** What a reader must know to trust the totals. */
 export function caveats(totals: Totals): string[] {
-  const { runs, calls, unjudged, estimated } = totals;
+  const { runs, calls, unchecked, estimated } = totals;
   return [
     estimated && '~ marks tokens that were estimated, because the trace reports none.',
-    unjudged > 0 &&
-      `${count(unjudged)} of ${plural(calls, 'call')} could not be judged: the trace lacks their results or arguments.`,
+    unchecked > 0 &&
+      `${count(unchecked)} of ${plural(calls, 'call')} could not be checked: the trace lacks their results or arguments.`,
     runs > 0 &&
       calls === 0 &&
       'No tool calls were found. Actions that a model wrote as plain text in a message are not read.',

@@ -1,9 +1,9 @@
 import type { Finding, Guard, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
 import { startWatch } from '../guards/watch.js';
-import type { Verdict } from './types.js';
+import type { Score } from './types.js';
 
 /** Replays one run before the guards and keeps the score. */
-export interface Judge {
+export interface Scorer {
   /** The refusal or stop that a call would meet now. */
   ask(call: TraceCall): Finding | undefined;
   /** A call, the refusal that it met, and what the trace says came of it. */
@@ -11,13 +11,13 @@ export interface Judge {
   note(note: TraceNote): void;
   /** The tokens of one reply. */
   spend(step: number, tokens: number, estimated: boolean): void;
-  verdict(): Verdict;
+  score(): Score;
 }
 
-export function startJudge(guards: readonly Guard[]): Judge {
+export function startScorer(guards: readonly Guard[]): Scorer {
   const watch = startWatch(guards);
   const gains: (number | null)[] = [];
-  const findings: Verdict['findings'] = [];
+  const findings: Score['findings'] = [];
   /** The replies that a stop may yet come before. Their tokens are in `tokens` already. */
   let recent: { step: number; tokens: number }[] = [];
   let tokens = 0;
@@ -37,9 +37,9 @@ export function startJudge(guards: readonly Guard[]): Judge {
   }
 
   /** Lets go of the replies whose side of the stop is known. */
-  function settle(judged: number): void {
+  function settle(lastChecked: number): void {
     for (const reply of recent) if (stop && reply.step > stop.step) tokensAfter += reply.tokens;
-    recent = stop ? [] : recent.filter(({ step }) => step > judged);
+    recent = stop ? [] : recent.filter(({ step }) => step > lastChecked);
   }
 
   return {
@@ -65,7 +65,7 @@ export function startJudge(guards: readonly Guard[]): Judge {
       recent.push({ step, tokens: spent });
       estimated ||= isEstimate;
     },
-    verdict() {
+    score() {
       const cause = stop?.finding ?? findings[0];
       settle(0);
       return {
