@@ -92,7 +92,7 @@ function onFirstUse(store: () => Promise<Store>): Omit<Store, 'close'> {
     list: async (query) => (await store()).list(query),
     delete: async (filter) => (await store()).delete(filter),
     lock: async (runId) => (await store()).lock(runId),
-    interrupt: async (runId) => (await store()).interrupt(runId),
+    interrupt: async (...args) => (await store()).interrupt(...args),
     watch(runId, onAppend) {
       // A store that cannot be opened says so to whoever reads it.
       const watching = store()

@@ -1,5 +1,6 @@
 import { HaltwiseError } from '../core/base/errors.js';
 import type { RunEvent } from '../core/contracts/events.js';
+import type { RunStatus } from '../core/contracts/outcome.js';
 import type { RunFilter, RunPage, RunQuery, RunSummary } from '../core/contracts/store.js';
 
 // The parts of the `Store` contract that every store must enforce in the same way.
@@ -30,7 +31,29 @@ export function seqBefore(runId: string, events: readonly RunEvent[], summary: R
   return before;
 }
 
-export function checkFilter({ runId, owner, before }: RunFilter): void {
+/** The events that a read asks for: those after the first `after`, and at most `most` of them. */
+export interface Range {
+  after: number;
+  most: number;
+}
+
+export function readRange(afterSeq = 0, limit?: number): Range {
+  if (limit !== undefined && !(Number.isSafeInteger(limit) && limit >= 1)) {
+    throw new HaltwiseError('CONFIG', `The limit of a read must be a whole number from 1, not ${limit}.`);
+  }
+  return { after: Math.max(0, afterSeq), most: limit ?? Number.MAX_SAFE_INTEGER };
+}
+
+function givenNames(options: object): string[] {
+  return Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : name));
+}
+
+/** An unknown field is refused, because a filter without it would delete more than was meant. */
+export function checkFilter({ runId, owner, before, ...others }: RunFilter): void {
+  const [unknown] = givenNames(others);
+  if (unknown !== undefined) {
+    throw new HaltwiseError('CONFIG', `delete has no filter "${unknown}". It takes runId, owner and before.`);
+  }
   if (runId === undefined && owner === undefined && before === undefined) {
     throw new HaltwiseError('CONFIG', 'Say which runs to delete: give a runId, an owner or a time in `before`.');
   }
@@ -39,7 +62,30 @@ export function checkFilter({ runId, owner, before }: RunFilter): void {
   }
 }
 
-export function readPaging({ limit = 50, cursor }: RunQuery): { limit: number; after: Position } {
+const LIST_OPTIONS: readonly string[] = [...QUERY_FIELDS, 'limit', 'cursor'];
+const STATUSES: readonly RunStatus[] = ['queued', 'running', 'waiting', 'done', 'stopped', 'failed'];
+/** A list may be asked for every second, so each warning is given once. */
+const warned = new Set<string>();
+
+function warn(message: string): void {
+  if (!warned.has(message)) process.emitWarning(message, 'HaltwiseWarning');
+  warned.add(message);
+}
+
+function warnOfMistakes(query: RunQuery): void {
+  for (const name of givenNames(query)) {
+    if (!LIST_OPTIONS.includes(name))
+      warn(`list ignores the unknown option "${name}". It takes ${LIST_OPTIONS.join(', ')}.`);
+  }
+  if (query.status !== undefined && !STATUSES.includes(query.status)) {
+    warn(`list was given a status that no run has. Use one of ${STATUSES.join(', ')}.`);
+  }
+}
+
+/** Checks a list's query, and gives the page that it asks for. */
+export function readPaging(query: RunQuery): { limit: number; after: Position } {
+  warnOfMistakes(query);
+  const { limit = 50, cursor } = query;
   if (!Number.isSafeInteger(limit) || limit < 1) {
     throw new HaltwiseError('CONFIG', `The limit of a list must be a whole number from 1, not ${limit}.`);
   }

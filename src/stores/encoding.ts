@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { HaltwiseError } from '../core/base/errors.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunFilter, RunPage, RunQuery, RunSummary } from '../core/contracts/store.js';
-import { QUERY_FIELDS, readPaging, toPage } from './contract.js';
+import { QUERY_FIELDS, type Range, readPaging, toPage } from './contract.js';
 
 // How the SQL stores hold runs. Everything is JSON text, whose escapes carry what no database's text type can:
 // NUL and lone surrogates.
@@ -46,10 +46,15 @@ export function decode<Value>(text: string, where: string): Value {
 }
 
 /** A log with a gap is refused: resuming from it could repeat a write. */
-export function decodeLog(texts: readonly string[], afterSeq: number, lastSeq: number, where: string): RunEvent[] {
+export function decodeLog(
+  texts: readonly string[],
+  { after, most }: Range,
+  lastSeq: number,
+  where: string,
+): RunEvent[] {
   const events = texts.map((text) => decode<RunEvent>(text, where));
-  const whole = events.length === Math.max(0, lastSeq - afterSeq);
-  if (!whole || events.some((event, index) => event.seq !== afterSeq + index + 1)) throw damaged(where);
+  const whole = events.length === Math.min(most, Math.max(0, lastSeq - after));
+  if (!whole || events.some((event, index) => event.seq !== after + index + 1)) throw damaged(where);
   return events;
 }
 

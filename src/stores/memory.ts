@@ -2,40 +2,51 @@ import { HaltwiseError } from '../core/base/errors.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunStatus } from '../core/contracts/outcome.js';
 import type { Lease, RunFilter, RunSummary, Store } from '../core/contracts/store.js';
-import { checkFilter, conflict, QUERY_FIELDS, readPaging, seqBefore, toPage } from './contract.js';
+import { checkFilter, conflict, QUERY_FIELDS, readPaging, readRange, seqBefore, toPage } from './contract.js';
 import { createWatchers } from './watchers.js';
 
 export interface MemoryStoreOptions {
   /** How many ended runs to keep; the oldest are forgotten. Waiting runs are always kept. Default 10,000. */
   keep?: number;
+  /**
+   * About how many bytes of events to hold. Past it, the oldest ended runs are forgotten, and if the other runs alone
+   * fill it, a new run is refused. Default 256 MB.
+   */
+  maxBytes?: number;
 }
 
 interface Entry {
   id: number;
   events: RunEvent[];
   summary: RunSummary;
+  bytes: number;
 }
 
 const ENDED: ReadonlySet<RunStatus> = new Set(['done', 'stopped', 'failed']);
 
 /** Keeps runs until the process ends. Events are not copied, so treat what you read as read-only. */
-export function memoryStore({ keep = 10_000 }: MemoryStoreOptions = {}): Store {
+export function memoryStore({ keep = 10_000, maxBytes = 256 * 2 ** 20 }: MemoryStoreOptions = {}): Store {
   if (!(keep >= 1)) throw new HaltwiseError('CONFIG', `\`keep\` must be a number of runs from 1, not ${keep}.`);
+  if (!(maxBytes >= 1)) throw new HaltwiseError('CONFIG', `\`maxBytes\` must be a number from 1, not ${maxBytes}.`);
   const runs = new Map<string, Entry>();
   /** In the order in which they ended. */
   const ended = new Set<string>();
   const leases = new Map<string, Lease>();
   const watchers = createWatchers();
   let lastId = 0;
+  let bytes = 0;
 
   function forget(runId: string): void {
+    bytes -= runs.get(runId)?.bytes ?? 0;
     runs.delete(runId);
     ended.delete(runId);
   }
 
+  const isOver = (): boolean => ended.size > keep || bytes > maxBytes;
+
   function forgetOldest(): void {
     for (const runId of ended) {
-      if (ended.size <= keep) return;
+      if (!isOver()) return;
       if (!leases.has(runId)) forget(runId);
     }
   }
@@ -43,16 +54,27 @@ export function memoryStore({ keep = 10_000 }: MemoryStoreOptions = {}): Store {
   return {
     async append(runId, events, summary) {
       if (events.length === 0) return;
-      const entry = runs.get(runId) ?? { id: ++lastId, events: [], summary };
+      const entry = runs.get(runId) ?? { id: ++lastId, events: [], summary, bytes: 0 };
       if (seqBefore(runId, events, summary) !== entry.events.length) throw conflict(runId);
+      if (entry.events.length === 0 && isOver()) {
+        forgetOldest();
+        if (bytes > maxBytes) throw full(maxBytes);
+      }
       for (const event of events) entry.events.push(event);
+      const added = sizeOf(events);
+      entry.bytes += added;
+      bytes += added;
       entry.summary = summary;
       runs.set(runId, entry);
       ended.delete(runId);
-      if (ENDED.has(summary.status) && ended.add(runId).size > keep) forgetOldest();
+      if (ENDED.has(summary.status)) ended.add(runId);
+      if (isOver()) forgetOldest();
       watchers.notify(runId);
     },
-    read: async (runId, afterSeq = 0) => runs.get(runId)?.events.slice(Math.max(0, afterSeq)) ?? [],
+    async read(runId, afterSeq, limit) {
+      const { after, most } = readRange(afterSeq, limit);
+      return runs.get(runId)?.events.slice(after, after + most) ?? [];
+    },
     summary: async (runId) => runs.get(runId)?.summary,
     async list(query = {}) {
       const { limit, after } = readPaging(query);
@@ -78,13 +100,28 @@ export function memoryStore({ keep = 10_000 }: MemoryStoreOptions = {}): Store {
       leases.set(runId, lease);
       return lease;
     },
-    async interrupt(runId) {
-      leases.get(runId)?.onInterrupt?.();
+    async interrupt(runId, aborter) {
+      leases.get(runId)?.onInterrupt?.(aborter);
       return leases.has(runId);
     },
     watch: watchers.add,
     close: async () => watchers.clear(),
   };
+}
+
+/** About how many bytes a JSON value takes in memory. */
+function sizeOf(value: unknown): number {
+  if (typeof value === 'string') return 16 + Buffer.byteLength(value);
+  let size = 16;
+  if (typeof value === 'object' && value !== null) for (const item of Object.values(value)) size += sizeOf(item);
+  return size;
+}
+
+function full(maxBytes: number): HaltwiseError {
+  return new HaltwiseError(
+    'STORE',
+    `The memory store's ${maxBytes} bytes are taken by runs that have not ended. Abort or delete some, raise maxBytes, or use sqliteStore.`,
+  );
 }
 
 function matches(summary: RunSummary, { runId, owner, before }: RunFilter): boolean {

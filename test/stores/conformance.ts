@@ -1,4 +1,4 @@
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import type { RunQuery, Store } from '../../src/core/contracts/store.js';
 import { eventually, put, said, seeded, summaryAt } from './support.js';
 
@@ -34,6 +34,38 @@ export function conformance(open: () => [Store, Store]) {
     expect(await other.read('r', 3)).toEqual([]);
     expect(await other.read('r', 99)).toEqual([]);
     expect(await other.summary('r')).toEqual(summaryAt('r', 3, { costUsd: 0.25 }));
+  });
+
+  test('a read with a limit gives one page of the log', async () => {
+    const [store] = open();
+    await store.append('r', [said(1), said(2), said(3)], summaryAt('r', 3));
+    expect(await store.read('r', 0, 2)).toEqual([said(1), said(2)]);
+    expect(await store.read('r', 1, 1)).toEqual([said(2)]);
+    expect(await store.read('r', 2, 5)).toEqual([said(3)]);
+    expect(await store.read('r', 3, 5)).toEqual([]);
+    await expect(store.read('r', 0, 0)).rejects.toMatchObject({ code: 'CONFIG' });
+  });
+
+  test('a list warns of an unknown option or status, and still answers', async () => {
+    const [store] = open();
+    const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    await put(store, 'r');
+    expect(await listed(store, { ownr: 'ann', unset: undefined } as RunQuery)).toEqual(['r']);
+    expect(await listed(store, { ownr: 'ann', status: 'wating' } as unknown as RunQuery)).toEqual([]);
+    expect(warn.mock.calls.map(([message]) => message)).toEqual([
+      expect.stringMatching(/unknown option "ownr"/),
+      expect.stringMatching(/status that no run has/),
+    ]);
+  });
+
+  test('an interrupt tells the writer who asked', async () => {
+    const [store, other] = open();
+    const onInterrupt = vi.fn();
+    Object.assign((await store.lock('r')) ?? expect.fail(), { onInterrupt });
+    await other.interrupt('r', { role: 'operator', by: '小李' });
+    await other.interrupt('r', { role: 'owner', by: 'ann' });
+    await eventually(() => expect(onInterrupt).toHaveBeenNthCalledWith(1, { role: 'operator', by: '小李' }));
   });
 
   test('an unknown run has no events and no summary, even when locked or given nothing', async () => {
@@ -142,12 +174,15 @@ export function conformance(open: () => [Store, Store]) {
     expect(await store.read('d')).toEqual([said(1, 'afresh')]);
   });
 
-  test.each([{}, { owner: undefined }, { before: Number.NaN }])('deleting by %o is refused', async (filter) => {
-    const [store] = open();
-    await put(store, 'r');
-    await expect(store.delete(filter)).rejects.toMatchObject({ code: 'CONFIG' });
-    expect(await listed(store)).toEqual(['r']);
-  });
+  test.each([{}, { owner: undefined }, { before: Number.NaN }, { runId: 'r', status: 'failed' }])(
+    'deleting by %o is refused',
+    async (filter) => {
+      const [store] = open();
+      await put(store, 'r');
+      await expect(store.delete(filter)).rejects.toMatchObject({ code: 'CONFIG' });
+      expect(await listed(store)).toEqual(['r']);
+    },
+  );
 
   test('a run that is being written is not deleted', async () => {
     const [store, other] = open();

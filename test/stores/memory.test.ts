@@ -23,3 +23,18 @@ test('past `keep`, the runs that ended longest ago are forgotten, but none that 
 test.each([0, -1, Number.NaN])('keep: %d is refused', (keep) => {
   expect(() => memoryStore({ keep })).toThrow(/from 1/);
 });
+
+test('past `maxBytes`, ended runs are forgotten, and a new run is refused only when the others fill the store', async () => {
+  const store = memoryStore({ maxBytes: 25_000 });
+  const text = 'x'.repeat(10_000);
+  const kept = async () => (await store.list()).runs.map((run) => run.runId);
+  await put(store, 'waiting', 1, { status: 'waiting' }, text);
+  for (const runId of ['old', 'new']) await put(store, runId, 1, {}, text);
+  expect(await kept()).toEqual(['new', 'waiting']);
+  for (const seq of [2, 3, 4]) await put(store, 'waiting', seq, { status: 'waiting' }, text);
+  await expect(put(store, 'refused')).rejects.toThrow(/raise maxBytes/);
+  expect(await kept()).toEqual(['waiting']);
+  await store.delete({ runId: 'waiting' });
+  await put(store, 'accepted');
+  expect(await kept()).toEqual(['accepted']);
+});

@@ -4,6 +4,7 @@ import { postgresStore } from 'haltwise/postgres';
 import pg from 'pg';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openStore } from '../../src/stores/open.js';
+import { explain } from '../../src/stores/postgres/errors.js';
 import { describePostgres, flakyRelay, freshDatabase, POSTGRES, sql } from '../support/postgres.js';
 import { conformance } from './conformance.js';
 import { eventually, put, said, startProcess, summaryAt } from './support.js';
@@ -14,6 +15,16 @@ test.each([{ schema: 'a; drop' }, { schema: '' }, { maxConnections: 0 }, { retry
     expect(() => postgresStore('postgres://127.0.0.1/runs', options)).toThrow(Object.keys(options)[0]);
   },
 );
+
+test.each([
+  ['SELF_SIGNED_CERT_IN_CHAIN', 'self-signed certificate in certificate chain', /sslrootcert=ca.pem/],
+  ['UNABLE_TO_VERIFY_LEAF_SIGNATURE', 'unable to verify the first certificate', /sslrootcert=ca.pem/],
+  ['ERR_TLS_CERT_ALTNAME_INVALID', "Hostname/IP does not match certificate's altnames", /by the host name/],
+  ['28000', 'no pg_hba.conf entry for host "h", user "u", database "d", no encryption', /add sslmode=verify-full/],
+  ['28P01', 'password authentication failed', /Check the user and the password/],
+])('the error %s comes with its remedy', (code, message, advice) => {
+  expect(explain(Object.assign(new Error(message), { code }), 'postgres://db').message).toMatch(advice);
+});
 
 describePostgres('the PostgreSQL store', () => {
   conformance(() => {
@@ -63,6 +74,23 @@ describePostgres('the PostgreSQL store', () => {
 
   test.each(['user', 'pg_runs'])('the reserved name %s is explained', async (schema) => {
     await expect(freshDatabase().open({ schema }).list()).rejects.toThrow(/`schema` a name that is not reserved/);
+  });
+
+  test('tables of the first version are brought up to date with their runs', async () => {
+    const { open, schema } = freshDatabase();
+    await put(open(), 'old', 1, { status: 'queued' });
+    await sql(`ALTER TABLE ${schema}.runs DROP round; ALTER TABLE ${schema}.leases DROP aborter;
+      UPDATE ${schema}.store_version SET version = 1`);
+    const store = open();
+    await put(store, 'new', 1, { status: 'queued' });
+    expect([await store.read('old'), await store.interrupt('old')]).toEqual([[said(1)], false]);
+  });
+
+  test.each([
+    ['sslmode=verify-full', /Turn TLS on in the server/],
+    ['sslrootcert=missing.pem', /Check the paths/],
+  ])('a URL with %s is explained', async (options, advice) => {
+    await expect(freshDatabase().open({}, `${POSTGRES}?${options}`).list()).rejects.toThrow(advice);
   });
 
   test('tables of a newer version are refused and left as they were', async () => {

@@ -65,6 +65,17 @@ describePostgres('a worker', () => {
     expect(worker.errors).toEqual([]);
   });
 
+  test('takes the owners in turn, and each owner’s runs in order', async () => {
+    const onCall = vi.fn();
+    const agent = refunds(freshDatabase().open(), { onCall });
+    for (const id of ['a1', 'a2', 'a3', 'a4', 'a5', 'b1', 'b2', 'c1'])
+      await agent.enqueue('Refund it.', { id, owner: id[0] });
+    await work(agent, { concurrency: 1 });
+    await reaches(agent, 'a5', 'complete');
+    const order = onCall.mock.calls.flatMap(([tool, runId]) => (tool === 'look' ? runId : []));
+    expect(order).toEqual(['a1', 'a2', 'b1', 'c1', 'a3', 'b2', 'a4', 'a5']);
+  });
+
   test('drives no more runs at once than its concurrency, and only those of its own agents', async () => {
     const store = freshDatabase().open();
     const { calls, open, onCall } = gate('look');

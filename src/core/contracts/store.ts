@@ -8,8 +8,11 @@ export interface Store {
    * event's `seq` is the run's next (1 for a new run).
    */
   append(runId: string, events: readonly RunEvent[], summary: RunSummary): Promise<void>;
-  /** The events after `afterSeq`, in order; none for an unknown run. */
-  read(runId: string, afterSeq?: number): Promise<RunEvent[]>;
+  /**
+   * The events after `afterSeq`, in order; none for an unknown run. With `limit`, only the first so many. A store may
+   * ignore `limit`, so a caller must accept more.
+   */
+  read(runId: string, afterSeq?: number, limit?: number): Promise<RunEvent[]>;
   summary(runId: string): Promise<RunSummary | undefined>;
   /** Newest first. */
   list(query?: RunQuery): Promise<RunPage>;
@@ -17,16 +20,25 @@ export interface Store {
   delete(filter: RunFilter): Promise<number>;
   /** Makes the caller the run's only writer, or gives undefined while another lives. The run need not exist yet. */
   lock(runId: string): Promise<Lease | undefined>;
-  /** Asks the run's writer, in whatever process, to abort. False if it has none. */
-  interrupt(runId: string): Promise<boolean>;
+  /**
+   * Asks the run's writer, in whatever process, to abort. False if it has none. `aborter` is passed on to the writer;
+   * while an operator's request is on its way, an owner's does not replace it.
+   */
+  interrupt(runId: string, aborter?: Aborter): Promise<boolean>;
   /** Calls back soon after each append to the run, by any process, until the returned function is called. */
   watch(runId: string, onAppend: () => void): () => void;
   close(): Promise<void>;
 }
 
+/** Who aborted a run. Anyone who is not confined to one owner's runs is an operator. */
+export interface Aborter {
+  role: 'operator' | 'owner';
+  by?: string;
+}
+
 export interface Lease {
   /** Set by the writer; the store calls it when someone interrupts the run. */
-  onInterrupt?: () => void;
+  onInterrupt?: (aborter?: Aborter) => void;
   /** Never throws, and may be called twice. */
   release(): Promise<void>;
 }

@@ -77,8 +77,8 @@ export function createConnection(url: string, { schema, maxConnections, retryMs 
         });
         return await work((await opening).session);
       } catch (error) {
-        deadline ??= Date.now() + patienceMs;
-        if (!opened || !isPassing(error) || Date.now() >= deadline) throw explain(error, where);
+        deadline ??= performance.now() + patienceMs;
+        if (!opened || !isPassing(error) || performance.now() >= deadline) throw explain(error, where);
       }
       await sleep(pause);
     }

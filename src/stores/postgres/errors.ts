@@ -6,6 +6,23 @@ const PASSING_CODE =
 /** The driver gives these no code. */
 const PASSING_MESSAGE = /^Connection terminated|^timeout e|^Query read timeout|is not queryable/;
 
+/** By the error's code and message. The first that matches is given. */
+const TLS_ADVICE: readonly [sign: RegExp, advice: string][] = [
+  [/^ENOENT .*, open '/, 'Check the paths that the URL gives in sslrootcert, sslcert and sslkey.'],
+  [/^ERR_TLS_CERT_ALTNAME_INVALID/, "Connect by the host name that the server's TLS certificate holds."],
+  [/^CERT_(HAS_EXPIRED|NOT_YET_VALID)/, "Renew the server's TLS certificate, or correct this machine's clock."],
+  [
+    /^(\w*SELF_SIGNED_CERT|UNABLE_TO_(GET_ISSUER|VERIFY))/,
+    "The server's TLS certificate is not trusted. Save your provider's CA certificate and add sslmode=verify-full&sslrootcert=ca.pem to the URL. sslmode=no-verify encrypts without checking the server.",
+  ],
+  [/does not support SSL/, 'Turn TLS on in the server or, on a private network, put sslmode=disable in the URL.'],
+  [/valid client certificate/, 'Add sslcert=client.pem&sslkey=client.key to the URL.'],
+  [
+    /no encryption|SSL off|(SSL|TLS)( connection)? (is )?required|connection is insecure/i,
+    'The server may accept only TLS: add sslmode=verify-full to the URL. If that fails too, check pg_hba.conf.',
+  ],
+];
+
 function codeOf(error: unknown): string {
   return String((error as { code?: unknown } | undefined)?.code ?? '');
 }
@@ -24,6 +41,8 @@ export function explain(error: unknown, where: string): HaltwiseError {
 
 function adviceFor(error: unknown): string {
   const code = codeOf(error);
+  const tls = TLS_ADVICE.find(([sign]) => sign.test(`${code} ${messageOf(error)}`));
+  if (tls) return ` ${tls[1]}`;
   if (isPassing(error)) return ' Check the address, and that PostgreSQL is running.';
   if (code.startsWith('28') || messageOf(error).startsWith('SASL')) return ' Check the user and the password.';
   if (code === '3D000') return ' Create the database first.';

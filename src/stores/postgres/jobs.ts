@@ -3,6 +3,7 @@ import type { RunSummary } from '../../core/contracts/store.js';
 import { importOptional } from '../../runtime/run/optional.js';
 import { digest } from '../encoding.js';
 import { type Connection, INSTALL, type Query, type Session } from './connection.js';
+import { joinRound } from './rounds.js';
 import { jobsSchemaOf } from './schema.js';
 
 // A job says only "look at this run"; the log says what to do. So a spare job is harmless, and the one rule is that
@@ -18,6 +19,8 @@ export interface Call {
   afterSeconds: number;
   /** Moves a job that the run has in this queue already. Otherwise that job is left as it is. */
   moves: boolean;
+  /** The job waits for its owner's turn. Any other job, such as a take-over, goes before those that do. */
+  takesTurns?: boolean;
 }
 
 /** Timers have a queue and a table of their own, or every fetch of a run would read past them all. */
@@ -55,7 +58,7 @@ export function timerFor(wakeAt: number, moves: boolean): Call {
 
 /** The job that an append calls for. A running run that no job covers gets one, in case its process dies. */
 export function callFor({ agent, status, wakeAt }: RunSummary, covered: boolean): Call | undefined {
-  if (status === 'queued') return { queue: queueOf(agent), afterSeconds: 0, moves: true };
+  if (status === 'queued') return { queue: queueOf(agent), afterSeconds: 0, moves: true, takesTurns: true };
   if (status === 'running' && !covered) return { queue: queueOf(agent), afterSeconds: 5, moves: false };
   return status === 'waiting' && wakeAt !== undefined ? timerFor(wakeAt, true) : undefined;
 }
@@ -108,13 +111,14 @@ export function createJobs({ schema }: Connection): Jobs {
 
   return {
     prepare,
-    async commit(session, { queue, afterSeconds, moves }, write) {
+    async commit(session, { queue, afterSeconds, moves, takesTurns }, write) {
       const boss = await prepare(session, queue);
       return session.transact(async (query) => {
         const run = await write(query);
         if (run === undefined) return false;
         const data: JobData = { run };
-        const options = { db: adapt(query), singletonKey: run, startAfter: `${afterSeconds} seconds` };
+        const priority = takesTurns ? -(await joinRound(query, schema, run)) : 0;
+        const options = { db: adapt(query), singletonKey: run, priority, startAfter: `${afterSeconds} seconds` };
         await (moves ? boss.upsert(queue, data, options) : boss.send(queue, data, options));
         if (afterSeconds === 0) await query('SELECT pg_notify($1, $2)', [jobsSchemaOf(schema), queue]);
         return true;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Lease } from '../../core/contracts/store.js';
+import type { Aborter, Lease } from '../../core/contracts/store.js';
 import { createPoller } from '../polling.js';
 import type { Connection } from './connection.js';
 
@@ -24,10 +24,17 @@ export interface Holding {
   told: boolean;
 }
 
+interface LeaseRow {
+  token: string;
+  interrupted: boolean;
+  /** The JSON of an `Aborter`. */
+  aborter: string | null;
+}
+
 export interface Leases {
   take(key: string): Promise<Lease | undefined>;
   holding(key: string): Holding | undefined;
-  interrupt(key: string): Promise<boolean>;
+  interrupt(key: string, aborter?: Aborter): Promise<boolean>;
   releaseAll(): Promise<void>;
 }
 
@@ -48,18 +55,19 @@ export function createLeases(db: Connection): Leases {
   /** A writer that has been replaced is interrupted too: nothing that it does can be stored. */
   async function deliverInterrupts(): Promise<void> {
     const holdings = new Map(held);
-    const sql = `SELECT token FROM ${table} WHERE run_id = ANY($1) AND NOT interrupted`;
-    const rows = await db.attempt(({ query }) => query<{ token: string }>(sql, [[...holdings.keys()]]));
-    const undisturbed = new Set(rows.map(({ token }) => token));
+    const sql = `SELECT token, interrupted, aborter FROM ${table} WHERE run_id = ANY($1)`;
+    const rows = await db.attempt(({ query }) => query<LeaseRow>(sql, [[...holdings.keys()]]));
+    const byToken = new Map(rows.map((row) => [row.token, row]));
     for (const [key, holding] of holdings) {
-      if (!undisturbed.has(holding.token)) tell(key, holding);
+      const row = byToken.get(holding.token);
+      if (!row || row.interrupted) tell(key, holding, row?.aborter);
     }
   }
 
-  function tell(key: string, holding: Holding): void {
+  function tell(key: string, holding: Holding, aborter: string | null | undefined): void {
     if (held.get(key) !== holding || holding.told || !holding.lease.onInterrupt) return;
     holding.told = true;
-    holding.lease.onInterrupt();
+    holding.lease.onInterrupt(aborter ? (JSON.parse(aborter) as Aborter) : undefined);
   }
 
   async function release(key: string, token: string): Promise<void> {
@@ -78,21 +86,24 @@ export function createLeases(db: Connection): Leases {
         INSERT INTO ${table} AS lease (run_id, token, expires_at) VALUES ($1, $2, ${EXPIRY})
         ON CONFLICT (run_id) DO UPDATE SET token = $2, expires_at = ${EXPIRY}
         WHERE lease.token = $2 OR ${LAPSED}
-        RETURNING interrupted`;
-      const [taken] = await db.use(({ query }) => query<{ interrupted: boolean }>(sql, [key, token]));
+        RETURNING token, interrupted, aborter`;
+      const [taken] = await db.use(({ query }) => query<LeaseRow>(sql, [key, token]));
       if (!taken) return undefined;
       const lease: Lease = { release: () => release(key, token) };
       const holding = { token, lease, covered: false, told: false };
       held.set(key, holding);
       // An interrupt that a dead holder never heard reaches its successor before that can make a call.
-      if (taken.interrupted) setImmediate(tell, key, holding);
+      if (taken.interrupted) setImmediate(tell, key, holding, taken.aborter);
       for (const poller of pollers) poller.start();
       return lease;
     },
     holding: (key) => held.get(key),
-    async interrupt(key) {
-      const sql = `UPDATE ${table} AS lease SET interrupted = true WHERE run_id = $1 AND NOT ${LAPSED} RETURNING token`;
-      return (await db.use(({ query }) => query(sql, [key]))).length > 0;
+    async interrupt(key, aborter) {
+      const sql = `
+        UPDATE ${table} AS lease SET interrupted = true, aborter = CASE WHEN $3 OR aborter IS NULL THEN $2 ELSE aborter END
+        WHERE run_id = $1 AND NOT ${LAPSED} RETURNING token`;
+      const values = [key, aborter ? JSON.stringify(aborter) : null, aborter?.role === 'operator'];
+      return (await db.use(({ query }) => query(sql, values))).length > 0;
     },
     async releaseAll() {
       await Promise.all([...held.values()].map(({ lease }) => lease.release()));

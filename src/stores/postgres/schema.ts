@@ -36,6 +36,11 @@ const MIGRATIONS: readonly ((schema: string) => string)[] = [
       expires_at timestamptz NOT NULL,
       interrupted boolean NOT NULL DEFAULT false
     )`,
+  (schema) => `
+    ALTER TABLE ${schema}.leases ADD COLUMN aborter text;
+    ALTER TABLE ${schema}.runs ADD COLUMN round integer NOT NULL DEFAULT 0;
+    CREATE INDEX queued_by_round ON ${schema}.runs (agent, round) WHERE status = 'queued';
+    CREATE INDEX queued_by_owner ON ${schema}.runs (agent, coalesce(owner, ''), round) WHERE status = 'queued'`,
 ];
 
 /** Names the queue's schema, and the channel on which its jobs are announced. */

@@ -1,7 +1,7 @@
 import { HaltwiseError } from '../../core/base/errors.js';
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { RunFilter, RunPage, RunQuery, RunSummary, Store } from '../../core/contracts/store.js';
-import { checkFilter, conflict } from '../contract.js';
+import { checkFilter, conflict, type Range, readRange } from '../contract.js';
 import { decode, decodeLog, decodePage, filterClause, listClause, type SummaryRow, storedName } from '../encoding.js';
 import { createPollingWatchers } from '../polling.js';
 import { prepareAppend } from './append.js';
@@ -48,7 +48,7 @@ export function postgresStore(url: string, options: PostgresStoreOptions = {}): 
       if (holding && summary.status === 'running') holding.covered = true;
       watchers.notify(runId);
     },
-    read: (runId, afterSeq = 0) => readRun(db, runId, Math.max(0, afterSeq)),
+    read: async (runId, afterSeq, limit) => await readRun(db, runId, readRange(afterSeq, limit)),
     async summary(runId) {
       const sql = `SELECT summary FROM ${db.schema}.runs WHERE run_id = $1`;
       const [row] = await db.use(({ query }) => query<{ summary: string }>(sql, [storedName(runId)]));
@@ -57,7 +57,7 @@ export function postgresStore(url: string, options: PostgresStoreOptions = {}): 
     list: (query = {}) => listRuns(db, query),
     delete: (filter) => deleteRuns(db, filter),
     lock: (runId) => leases.take(storedName(runId)),
-    interrupt: (runId) => leases.interrupt(storedName(runId)),
+    interrupt: (runId, aborter) => leases.interrupt(storedName(runId), aborter),
     watch: watchers.add,
     async close() {
       watchers.clear();
@@ -89,16 +89,16 @@ async function lastSeqs(db: Connection, runIds: string[]): Promise<number[]> {
   return keys.map((key) => seqs.get(key) ?? 0);
 }
 
-async function readRun(db: Connection, runId: string, afterSeq: number): Promise<RunEvent[]> {
+async function readRun(db: Connection, runId: string, range: Range): Promise<RunEvent[]> {
   const sql = `
     SELECT runs.seq, event FROM ${db.schema}.runs
-    LEFT JOIN ${db.schema}.events ON run = id AND events.seq > $2::bigint
+    LEFT JOIN ${db.schema}.events ON run = id AND events.seq > $2::bigint AND events.seq <= $2::bigint + $3::bigint
     WHERE run_id = $1 ORDER BY events.seq`;
   const rows = await db.use(({ query }) =>
-    query<{ seq: number; event: string | null }>(sql, [storedName(runId), afterSeq]),
+    query<{ seq: number; event: string | null }>(sql, [storedName(runId), range.after, range.most]),
   );
   const texts = rows.flatMap((row) => row.event ?? []);
-  return decodeLog(texts, afterSeq, rows[0]?.seq ?? 0, db.where);
+  return decodeLog(texts, range, rows[0]?.seq ?? 0, db.where);
 }
 
 async function listRuns(db: Connection, wanted: RunQuery): Promise<RunPage> {

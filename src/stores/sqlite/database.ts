@@ -52,7 +52,8 @@ export interface Database {
   /** With links resolved, so that every process gives the file the same name. */
   readonly path: string;
   all<Row>(sql: string, ...values: Value[]): Row[];
-  run(sql: string, ...values: Value[]): void;
+  /** Gives the number of rows that changed. */
+  run(sql: string, ...values: Value[]): number;
   exec(sql: string): void;
   /** Runs `work`, again while another process is in the way, and explains its failure. */
   use<Result>(work: () => Result): Promise<Result>;
@@ -62,7 +63,7 @@ export interface Database {
 }
 
 export function openDatabase(path: string): Database {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = performance.now() + PATIENCE_MS;
   for (;;) {
     let connection: Libsql.Database | undefined;
     try {
@@ -74,7 +75,7 @@ export function openDatabase(path: string): Database {
       return wrap(connection, realpathSync(path));
     } catch (error) {
       connection?.close();
-      if (!isBusy(error) || Date.now() > deadline) throw explain(error, path);
+      if (!isBusy(error) || performance.now() > deadline) throw explain(error, path);
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5 + Math.random() * 20);
     }
   }
@@ -139,7 +140,7 @@ function wrap(connection: Libsql.Database, path: string): Database {
   }
 
   async function use<Result>(work: () => Result): Promise<Result> {
-    const deadline = Date.now() + PATIENCE_MS;
+    const deadline = performance.now() + PATIENCE_MS;
     for (;;) {
       if (!connection.open) throw closed();
       try {
@@ -148,7 +149,7 @@ function wrap(connection: Libsql.Database, path: string): Database {
         checkLog();
         return result;
       } catch (error) {
-        if (!isBusy(error) || Date.now() > deadline) throw explain(error, path);
+        if (!isBusy(error) || performance.now() > deadline) throw explain(error, path);
       }
       await sleep(Math.random() * 20);
     }
@@ -157,7 +158,7 @@ function wrap(connection: Libsql.Database, path: string): Database {
   return {
     path,
     all: <Row>(sql: string, ...values: Value[]) => prepared(sql).all(values) as Row[],
-    run: (sql, ...values) => void prepared(sql).run(values),
+    run: (sql, ...values) => prepared(sql).run(values).changes,
     exec: (sql) => void connection.exec(sql),
     use,
     transact: (mode, work) => use(() => inTransaction(connection, mode, work)),

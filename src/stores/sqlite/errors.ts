@@ -2,6 +2,8 @@ import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { damaged } from '../encoding.js';
 
 const BUSY = /SQLITE_BUSY|database is locked/;
+const FULL = /SQLITE_FULL|ENOSPC|EDQUOT|disk is full/;
+const DISK_ERROR = /SQLITE_IOERR|disk I\/O error/;
 
 /** libsql gives some failures a code and others only a message. */
 function textOf(error: unknown): string {
@@ -10,6 +12,12 @@ function textOf(error: unknown): string {
 
 export function isBusy(error: unknown): boolean {
   return !(error instanceof HaltwiseError) && BUSY.test(textOf(error));
+}
+
+/** Takes an error that `explain` gave. SQLite reports some writes to a full disk as disk errors. */
+export function mayBeFull(error: unknown): boolean {
+  const { cause } = error as Error;
+  return cause !== undefined && [FULL, DISK_ERROR].some((sign) => sign.test(textOf(cause)));
 }
 
 export function foreign(path: string): HaltwiseError {
@@ -34,10 +42,10 @@ export function explain(error: unknown, path: string): HaltwiseError {
 }
 
 function trouble(text: string): string | undefined {
-  if (/SQLITE_FULL|ENOSPC|EDQUOT|disk is full/.test(text)) {
+  if (FULL.test(text)) {
     return 'cannot grow: the disk is full. Nothing stored was lost; free some space and resume.';
   }
-  if (/SQLITE_IOERR|disk I\/O error/.test(text)) {
+  if (DISK_ERROR.test(text)) {
     return 'met a disk error: the disk may be full or failing. Check it, then resume.';
   }
   if (BUSY.test(text)) return 'is held by another process. End that process or its transaction, then try again.';

@@ -2,21 +2,14 @@ import { resolve } from 'node:path';
 import { HaltwiseError } from '../../core/base/errors.js';
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { RunSummary, Store } from '../../core/contracts/store.js';
-import { checkFilter, conflict, seqBefore } from '../contract.js';
-import {
-  decode,
-  decodeLog,
-  decodePage,
-  filterClause,
-  listClause,
-  optionalKey,
-  type SummaryRow,
-  storedName,
-} from '../encoding.js';
+import { conflict, type Range, readRange, seqBefore } from '../contract.js';
+import { decode, decodeLog, decodePage, listClause, optionalKey, type SummaryRow, storedName } from '../encoding.js';
 import { createPollingWatchers } from '../polling.js';
 import { type Database, openDatabase } from './database.js';
+import { deleteRuns } from './delete.js';
 import { createLocks } from './locks.js';
-import { emptyLog, scrub } from './tidy.js';
+import { createReserve } from './reserve.js';
+import { emptyLog } from './tidy.js';
 
 interface Head {
   id: number;
@@ -38,6 +31,7 @@ export function sqliteStore(path: string): Store {
   }
   const db = openDatabase(resolve(path));
   const locks = createLocks(db.path);
+  const reserve = createReserve(db.path);
   const watchers = createPollingWatchers((runIds) => db.use(() => runIds.map((runId) => headOf(db, runId)?.seq ?? 0)));
   let wrote = false;
 
@@ -46,9 +40,10 @@ export function sqliteStore(path: string): Store {
       if (events.length === 0) return;
       await db.transact('IMMEDIATE', () => writeRun(db, runId, events, summary));
       wrote = true;
+      reserve.keep();
       watchers.notify(runId);
     },
-    read: (runId, afterSeq = 0) => db.transact('DEFERRED', () => readRun(db, runId, Math.max(0, afterSeq))),
+    read: (runId, afterSeq, limit) => db.transact('DEFERRED', () => readRun(db, runId, readRange(afterSeq, limit))),
     summary: (runId) =>
       db.use(() => {
         const [row] = db.all<{ summary: string }>('SELECT summary FROM runs WHERE run_id = ?', storedName(runId));
@@ -59,23 +54,9 @@ export function sqliteStore(path: string): Store {
         const { sql, values, limit } = listClause(query);
         return decodePage(db.all<SummaryRow>(`SELECT id, summary FROM runs ${sql}`, ...values), limit, db.path);
       }),
-    async delete(filter) {
-      checkFilter(filter);
-      const { sql, values } = filterClause(filter);
-      const count = await db.transact('IMMEDIATE', () => {
-        const rows = db.all<{ id: number; run_id: string }>(`SELECT id, run_id FROM runs WHERE ${sql}`, ...values);
-        const idle = rows.filter((row) => !locks.isHeld(row.run_id));
-        for (const { id } of idle) {
-          db.run('DELETE FROM events WHERE run = ?', id);
-          db.run('DELETE FROM runs WHERE id = ?', id);
-        }
-        return idle.length;
-      });
-      if (count > 0) await scrub(db);
-      return count;
-    },
+    delete: (filter) => deleteRuns(db, locks, reserve, filter),
     lock: (runId) => db.transact('IMMEDIATE', () => locks.take(storedName(runId))),
-    interrupt: (runId) => db.transact('IMMEDIATE', () => locks.interrupt(storedName(runId))),
+    interrupt: (runId, aborter) => db.transact('IMMEDIATE', () => locks.interrupt(storedName(runId), aborter)),
     watch: watchers.add,
     async close() {
       watchers.clear();
@@ -90,12 +71,14 @@ function headOf(db: Database, runId: string): Head | undefined {
   return db.all<Head>('SELECT id, seq, status, reason FROM runs WHERE run_id = ?', storedName(runId))[0];
 }
 
-function readRun(db: Database, runId: string, afterSeq: number): RunEvent[] {
+function readRun(db: Database, runId: string, range: Range): RunEvent[] {
   const head = headOf(db, runId);
   if (!head) return [];
-  const sql = 'SELECT event FROM events WHERE run = ? AND seq > ? ORDER BY seq';
-  const texts = db.all<{ event: string }>(sql, head.id, afterSeq).map((row) => row.event);
-  return decodeLog(texts, afterSeq, head.seq, db.path);
+  const sql = 'SELECT event FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?';
+  const texts = db
+    .all<{ event: string }>(sql, head.id, range.after, Math.min(range.most, head.seq + 1))
+    .map((row) => row.event);
+  return decodeLog(texts, range, head.seq, db.path);
 }
 
 function writeRun(db: Database, runId: string, events: readonly RunEvent[], summary: RunSummary): void {

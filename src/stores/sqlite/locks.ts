@@ -1,6 +1,6 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import Libsql from 'libsql';
-import type { Lease } from '../../core/contracts/store.js';
+import type { Aborter, Lease } from '../../core/contracts/store.js';
 import { digest } from '../encoding.js';
 import { createPoller } from '../polling.js';
 import { isBusy } from './errors.js';
@@ -16,7 +16,7 @@ export interface Locks {
   take(key: string): Lease | undefined;
   /** Also clears away what a dead writer left. */
   isHeld(key: string): boolean;
-  interrupt(key: string): boolean;
+  interrupt(key: string, aborter?: Aborter): boolean;
   releaseAll(): Promise<void>;
 }
 
@@ -55,10 +55,10 @@ export function createLocks(storePath: string): Locks {
       return lease;
     },
     isHeld,
-    interrupt(key) {
+    interrupt(key, aborter) {
       if (!isHeld(key)) return false;
       const file = fileOf(key);
-      writeFileSync(flagOf(file), '');
+      if (aborter?.role === 'operator' || !existsSync(flagOf(file))) raiseFlag(file, aborter);
       const own = leases.get(file);
       if (own) queueMicrotask(() => deliverInterrupt(own, file));
       return true;
@@ -73,10 +73,31 @@ function flagOf(file: string): string {
   return `${file}-interrupt`;
 }
 
+/** The flag holds who asked. It is renamed into place, so that the writer never reads half of it. */
+function raiseFlag(file: string, aborter: Aborter | undefined): void {
+  const draft = `${flagOf(file)}-new`;
+  try {
+    writeFileSync(draft, aborter ? JSON.stringify(aborter) : '');
+  } catch {
+    // A full disk still has room for an empty file, and the run must stop even if it cannot learn who asked.
+    writeFileSync(draft, '');
+  }
+  renameSync(draft, flagOf(file));
+}
+
+function aborterIn(file: string): Aborter | undefined {
+  try {
+    return JSON.parse(readFileSync(flagOf(file), 'utf8')) as Aborter;
+  } catch {
+    return undefined;
+  }
+}
+
 function deliverInterrupt(lease: Lease, file: string): void {
   if (!lease.onInterrupt || !existsSync(flagOf(file))) return;
+  const aborter = aborterIn(file);
   remove(flagOf(file));
-  lease.onInterrupt();
+  lease.onInterrupt(aborter);
 }
 
 /** Locks the file and gives the function that lets go, or undefined if another has it. */

@@ -1,16 +1,18 @@
 import { statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Database } from './database.js';
 
 // Nothing here throws: it follows work that is committed already, and a full disk must not make that look failed.
 
-/** Rewriting a larger file would hold up its writers for seconds. */
-const REWRITE_UP_TO_BYTES = 64 * 2 ** 20;
+/** A rewrite blocks this process and every writer for about 20 ms a megabyte. */
+const REWRITE_UP_TO_BYTES = 4 * 2 ** 20;
 
 /** Moves the write-ahead log into the file and truncates it, unless readers are in the way at every try. */
 export async function emptyLog(db: Database, tries: number): Promise<void> {
   for (let left = tries; left > 0; left--) {
     const rows = await db.use(() => db.all<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')).catch(() => []);
     if (!rows[0]?.busy) return;
+    if (left > 1) await sleep(20);
   }
 }
 
@@ -20,5 +22,5 @@ export async function emptyLog(db: Database, tries: number): Promise<void> {
  */
 export async function scrub(db: Database): Promise<void> {
   await db.use(() => statSync(db.path).size <= REWRITE_UP_TO_BYTES && db.exec('VACUUM')).catch(() => undefined);
-  await emptyLog(db, 50);
+  await emptyLog(db, 25);
 }
