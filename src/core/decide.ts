@@ -1,13 +1,18 @@
+import { nextBatch } from './calls/batch.js';
 import { needsCompaction } from './context/compaction.js';
+import { isControlTool } from './contracts/control-names.js';
 import type { Cause, EventBody } from './contracts/events.js';
 import { withdrawnTools } from './log/allowance.js';
 import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/budget.js';
-import { isWaiting, nextCall } from './log/calls.js';
+import { isWaiting, nextCall, type OpenCall } from './log/calls.js';
 import type { State } from './log/state.js';
 import * as toModel from './wording/to-model.js';
 
 export type Action =
-  | { type: 'run_calls' }
+  /** One call of the caller's tools, or reads that may run together. */
+  | { type: 'run_calls'; calls: OpenCall[] }
+  /** A call of one of the runtime's own tools. */
+  | { type: 'run_control_call'; call: OpenCall }
   | { type: 'judge_answer' }
   | { type: 'notify'; notice: EventBody }
   | { type: 'compact' }
@@ -33,7 +38,8 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   // A reply is dealt with whole before anything else, so no notice comes between a call and its result.
   const next = nextCall(state);
   if (next?.request && isWaiting(next, now)) return { type: 'halt', cause: { code: next.request.kind } };
-  if (next) return { type: 'run_calls' };
+  if (next && isControlTool(next.call.tool)) return { type: 'run_control_call', call: next };
+  if (next) return { type: 'run_calls', calls: nextBatch(state) };
   if (state.step?.answering) return { type: 'judge_answer' };
 
   const { wrapUp, stop } = state.allowance;

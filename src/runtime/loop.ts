@@ -8,6 +8,7 @@ import type { State } from '../core/log/state.js';
 import { haltOf } from '../core/outcome/account.js';
 import { FAILURES } from '../core/wording/results.js';
 import { runCalls } from './calls/calls.js';
+import { runControlCall } from './calls/control.js';
 import { judgeAnswer } from './completion/answer.js';
 import { askModel } from './model/ask.js';
 import { compact } from './model/compact.js';
@@ -39,7 +40,9 @@ function perform(run: Run, action: Action): Promise<void> {
     case 'ask_model':
       return askModel(run);
     case 'run_calls':
-      return runCalls(run);
+      return runCalls(run, action.calls);
+    case 'run_control_call':
+      return runControlCall(run, action.call);
     case 'judge_answer':
       return judgeAnswer(run);
     case 'compact':

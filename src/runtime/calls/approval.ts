@@ -1,4 +1,5 @@
 import { canonical, isObject, type Json, type JsonObject, toJson } from '../../core/base/json.js';
+import type { Refusal } from '../../core/calls/admission.js';
 import { failed } from '../../core/calls/results.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Pending } from '../../core/contracts/outcome.js';
@@ -9,7 +10,7 @@ import { callInfo } from '../run/call-info.js';
 import type { Scope } from '../run/clock.js';
 import type { Run } from '../run/run.js';
 import { redactedValue } from '../run/setup.js';
-import type { Admitted, Ready } from './admit.js';
+import type { Ready } from './execute.js';
 import { failureOf, toolFailed } from './tool-result.js';
 
 /** What a person is shown, and what their approval is bound to. */
@@ -18,10 +19,13 @@ export interface Proposal {
   impact: Json;
 }
 
+type Objection = Refusal | { ask: Proposal };
+
 /** Undefined when the call may run now. It fails closed: a hook that throws or hangs keeps the call from running. */
-export async function seekApproval(run: Run, open: OpenCall, { tool, args }: Ready): Promise<Admitted | undefined> {
+export async function seekApproval(run: Run, open: OpenCall, { tool, args }: Ready): Promise<Objection | undefined> {
+  if (!tool.approval && !run.state.calls.toolsWithUnknownOutcome.includes(open.call.tool)) return undefined;
   const ms = Math.min(tool.timeoutMs, run.timeLeft());
-  const ending = await run.clock.within(ms, async (scope): Promise<Admitted | undefined> => {
+  const ending = await run.clock.within(ms, async (scope): Promise<Objection | undefined> => {
     const proposal = await propose(run, open, { tool, args }, scope);
     if (proposal && !isApproved(run, open, proposal)) return { ask: proposal };
     if (!tool.approval?.authorize) return undefined;

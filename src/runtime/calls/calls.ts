@@ -1,86 +1,116 @@
-import { finished, type Result } from '../../core/calls/results.js';
-import { isControlTool } from '../../core/contracts/control-names.js';
+// The path of every call of the caller's tools, alone or in a batch: admit, store, execute, record.
+
+import { toJson } from '../../core/base/json.js';
+import { defaultKey, type Refusal, refusal, screen, screenRepeat } from '../../core/calls/admission.js';
+import { finished, type Result, unknownOutcome } from '../../core/calls/results.js';
 import type { EventBody } from '../../core/contracts/events.js';
-import type { Finding } from '../../core/contracts/guard.js';
+import type { Finding, TraceCall } from '../../core/contracts/guard.js';
 import type { OpenCall } from '../../core/log/calls.js';
-import { nextCall } from '../../core/log/calls.js';
 import { traceCall, traceResult } from '../../core/log/trace.js';
+import { FAILURES } from '../../core/wording/results.js';
 import type { Run } from '../run/run.js';
-import { type Admitted, admit } from './admit.js';
-import { approvalRequests } from './approval.js';
-import { runControlCall } from './control.js';
-import { execute } from './execute.js';
+import type { ReadyTool } from '../run/setup.js';
+import { validate } from '../run/validate.js';
+import { approvalRequests, type Proposal, seekApproval } from './approval.js';
+import { execute, type Ready } from './execute.js';
+import { failureOf, toolFailed } from './tool-result.js';
 
-/** Deals with the next open call. If that is a read, the reads that follow it run beside it. */
-export function runCalls(run: Run): Promise<void> {
-  const first = nextCall(run.state) as OpenCall;
-  if (isControlTool(first.call.tool)) return runControlCall(run, first);
-  const batch = batchFrom(run, first);
-  return batch.length > 1 ? runTogether(run, batch) : runAlone(run, first);
+/** A call may run, or gets a result without running, or must be put to a person. */
+type Admission = { ready: Ready } | Refusal | { ask: Proposal };
+type Admitted = { open: OpenCall } & ({ ready: Ready } | Refusal);
+
+/** Deals with one call, or with reads that may run together. Those that it leaves open come round again. */
+export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<void> {
+  // 1. Admit the calls in order. One that needs a person or has a key of its own is dealt with alone.
+  const batch: Admitted[] = [];
+  for (const open of calls) {
+    const hasKey = run.setup.tools.get(open.call.tool)?.definition.key !== undefined;
+    if (hasKey && batch.length > 0) break;
+    const admission = await admit(run, open, batch.filter((other) => 'ready' in other).length);
+    if (run.clock.aborted) return;
+    if ('ask' in admission) {
+      if (batch.length > 0) break;
+      return await run.commit(await approvalRequests(run, open, admission.ask));
+    }
+    batch.push({ open, ...admission });
+    if (hasKey || ('finding' in admission && admission.finding?.level === 'stop')) break;
+  }
+
+  // 2. Store that a change begins, so that a crash cannot hide it.
+  const starts = batch.flatMap(startOf);
+  if (starts.length > 0) await run.commit(starts);
+
+  // 3. Execute them all at once.
+  const endings = batch.map((admitted) => settle(run, admitted));
+  // If one rejects, the error is thrown below, when its turn comes.
+  for (const ending of endings) ending.catch(() => {});
+
+  // 4. Record the results in the calls' order, whichever ends first, so that the same run always gives the same prompt.
+  for (const ending of endings) {
+    const { open, result, finding } = await ending;
+    const at = run.clock.now();
+    await run.commit(resultEvents(run, open, result, finding, at), at);
+  }
 }
 
-async function runAlone(run: Run, open: OpenCall): Promise<void> {
-  const admitted = await admit(run, open, 0);
-  if (run.clock.aborted) return;
-  if ('ask' in admitted) return await run.commit(await approvalRequests(run, open, admitted.ask));
-  if ('result' in admitted) return await record(run, open, admitted.result, admitted.finding);
+/** Every reason for a call not to run, cheapest first. `ahead` calls of its batch were admitted before it. */
+async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission> {
+  const { state } = run;
+  const { call, started } = open;
+  const known = run.setup.tools.get(call.tool);
+  const screened = screen(state, open, {
+    now: run.clock.now(),
+    tool: known && { effect: known.definition.effect, schema: known.input.json, pollForMs: known.pollForMs },
+    finding: started ? undefined : run.watch.before(traceCall(state, open) as TraceCall),
+    ahead,
+  });
+  if (screened) return screened;
+  // The screen has refused a call of an unknown tool.
+  const tool = known as ReadyTool;
+
+  try {
+    const checked = await validate(run, tool.input, call.args, Math.min(tool.timeoutMs, run.timeLeft()));
+    // Recovering a call is the same use of its approval, with the same key.
+    if (started) {
+      return 'issues' in checked
+        ? { result: unknownOutcome(open) }
+        : { ready: { tool, args: checked.value, key: started.key } };
+    }
+    if ('issues' in checked) return refusal(FAILURES.invalidArguments(checked.issues, tool.input.json));
+
+    const ready = { tool, args: checked.value, key: keyOf(run, open, tool, checked.value) };
+    // A check of the caller's own on a valid call belongs here, before a person is troubled with it.
+    return screenRepeat(state, open, ready.key) ?? (await seekApproval(run, open, ready)) ?? { ready };
+  } catch (error) {
+    return { result: started ? unknownOutcome(open) : toolFailed(run, failureOf(error)) };
+  }
+}
+
+function keyOf({ state }: Run, open: OpenCall, { definition }: ReadyTool, args: unknown): string | undefined {
+  if (!definition.key) return defaultKey(state, open, definition.effect);
+  const key: unknown = definition.key(args, toJson(state.header.context));
+  if (typeof key !== 'string' || key === '')
+    throw new Error(`The key of ${open.call.tool} must be a non-empty string.`);
+  return key;
+}
+
+function startOf(admitted: Admitted): EventBody[] {
+  const { call, started } = admitted.open;
+  if (started || !('ready' in admitted)) return [];
   const { tool, key } = admitted.ready;
-  if (key !== undefined && !open.started) {
-    await run.commit([{ type: 'call_started', call: open.call.id, effect: tool.definition.effect, key }]);
-  }
-  await record(run, open, await execute(run, open, admitted.ready));
+  return key === undefined ? [] : [{ type: 'call_started', call: call.id, effect: tool.definition.effect, key }];
 }
 
-/** Results are recorded in the calls' order, whichever ends first, so that the same run always gives the same prompt. */
-async function runTogether(run: Run, reads: readonly OpenCall[]): Promise<void> {
-  const batch: { open: OpenCall; admitted: Exclude<Admitted, { ask: unknown }> }[] = [];
-  let running = 0;
-  for (const open of reads) {
-    const admitted = await admit(run, open, running);
-    if ('ask' in admitted && batch.length === 0) return await runAlone(run, open);
-    if ('ask' in admitted) break;
-    batch.push({ open, admitted });
-    if ('ready' in admitted) running += 1;
-    else if (admitted.finding?.level === 'stop') break;
-  }
-  if (run.clock.aborted) return;
-
-  const results = batch.map(async ({ open, admitted }) =>
-    'ready' in admitted ? { open, result: await execute(run, open, admitted.ready) } : { open, ...admitted },
-  );
-  // One that rejects is heard when its turn comes.
-  for (const result of results) result.catch(() => {});
-  for (const next of results) {
-    const { open, result, finding } = await next;
-    await record(run, open, result, finding);
-  }
+/** Every result of a tool passes through here, before the guards or the log see it. */
+async function settle(run: Run, admitted: Admitted): Promise<{ open: OpenCall } & Refusal> {
+  if (!('ready' in admitted)) return admitted;
+  return { open: admitted.open, result: await execute(run, admitted.open, admitted.ready) };
 }
 
-function batchFrom({ state, setup }: Run, first: OpenCall): OpenCall[] {
-  if (state.calls.open.length === 1) return [first];
-  const isPlainRead = ({ call, request, started }: OpenCall): boolean => {
-    const definition = setup.tools.get(call.tool)?.definition;
-    return (
-      call.tool !== 'ask_user' &&
-      !request &&
-      !started &&
-      (!definition || (definition.effect === 'read' && !definition.key))
-    );
-  };
-  if (!isPlainRead(first)) return [first];
-  const end = state.calls.open.findIndex((open) => !isPlainRead(open));
-  return state.calls.open.slice(0, end < 0 ? undefined : end).filter(({ call }) => !isControlTool(call.tool));
-}
-
-/** Shows a result to the guards, and commits it with its gain and whatever they found. */
-function record(run: Run, open: OpenCall, result: Result, refusal?: Finding): Promise<void> {
-  const at = run.clock.now();
+/** Shows a result to the guards, and gives it with its gain and with whatever they found before and after it. */
+function resultEvents(run: Run, open: OpenCall, result: Result, before: Finding | undefined, at: number): EventBody[] {
   const event = finished(run.state, open, result);
-  const call = traceCall(run.state, open);
-  const seen = call && run.watch.after(call, traceResult(event, at));
-  event.gain = seen?.gain;
-  const events: EventBody[] = [event];
-  if (refusal) events.unshift({ type: 'finding', ...refusal });
-  if (seen?.finding) events.push({ type: 'finding', ...seen.finding });
-  return run.commit(events, at);
+  const { gain, finding: after } = run.watch.after(traceCall(run.state, open) as TraceCall, traceResult(event, at));
+  const found = (finding: Finding | undefined): EventBody[] => (finding ? [{ type: 'finding', ...finding }] : []);
+  return [...found(before), { ...event, gain }, ...found(after)];
 }

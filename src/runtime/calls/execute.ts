@@ -1,14 +1,21 @@
 import { messageOf } from '../../core/base/errors.js';
 import { signature } from '../../core/base/json.js';
+import { ownKey } from '../../core/calls/admission.js';
 import { failed, type Result } from '../../core/calls/results.js';
 import { isToolError } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { FAILURES, INTERRUPTED } from '../../core/wording/results.js';
 import { callInfo } from '../run/call-info.js';
 import type { Run } from '../run/run.js';
-import { redacted } from '../run/setup.js';
-import { ownKey, type Ready } from './admit.js';
+import { type ReadyTool, redacted } from '../run/setup.js';
 import { failureOf, resultOf, toolFailed } from './tool-result.js';
+
+/** A call that may run, with its validated arguments. `key` is set if its start must be stored first. */
+export interface Ready {
+  tool: ReadyTool;
+  args: unknown;
+  key: string | undefined;
+}
 
 /** The waits before the second and third attempt. */
 const BACK_OFF_MS = [100, 300];
@@ -18,8 +25,7 @@ const POLL = { firstMs: 100, growth: 1.6, longestMs: 30_000 };
 
 /** Runs an admitted call, retrying only where its effect makes that safe. */
 export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<Result> {
-  const { polls } = run.state.allowance;
-  const poll = polls.size > 0 ? polls.get(signature(open.call)) : undefined;
+  const poll = run.state.allowance.polls.get(signature(open.call));
   const left = (): number => run.timeLeft();
   if (poll) {
     const gap = Math.min(POLL.firstMs * POLL.growth ** (poll.count - 1), POLL.longestMs);

@@ -1,0 +1,89 @@
+// The rules on whether a call may run, in the order in which runtime/calls/calls.ts asks them.
+
+import { type JsonObject, signature } from '../base/json.js';
+import type { Finding } from '../contracts/guard.js';
+import type { Effect, Failure } from '../contracts/tool.js';
+import { timeLeft, usedOf } from '../log/budget.js';
+import { hasExpired, type OpenCall } from '../log/calls.js';
+import { type State, succeeded } from '../log/state.js';
+import { alreadyDone, FAILURES } from '../wording/results.js';
+import { failed, type Result, runtimeResult, unknownOutcome } from './results.js';
+
+/** What the model gets in place of the tool's result, and the guard's finding if that is the cause. */
+export interface Refusal {
+  result: Result;
+  finding?: Finding;
+}
+
+/** What the rules need to know and the state does not hold. */
+export interface Circumstances {
+  now: number;
+  /** Undefined if the agent has no such tool. */
+  tool: { effect: Effect; schema: JsonObject; pollForMs: number } | undefined;
+  /** What the guards say against the call. */
+  finding: Finding | undefined;
+  /** How many calls of its batch were admitted before it. */
+  ahead: number;
+}
+
+/** The reasons against a call that need none of the tool's own code. Undefined if there are none. */
+export function screen(state: State, open: OpenCall, circumstances: Circumstances): Refusal | undefined {
+  if (open.started) return screenInterrupted(state, open, circumstances);
+  const { now, tool, finding, ahead } = circumstances;
+  const { call, input } = open;
+  const { limits } = state.config;
+  const { wrapUp, stop, streaks, polls } = state.allowance;
+
+  if (input?.approved === false) return refusal(FAILURES.rejected(input.reason));
+  if (hasExpired(open, now)) return refusal(FAILURES.expired());
+  if (wrapUp || (stop && stop.code !== 'tool_calls') || timeLeft(state, now) <= 0) return refusal(FAILURES.ending());
+
+  const withdrawn = (streaks.get(call.tool) ?? 0) >= limits.failures ? FAILURES.withdrawn(call.tool) : undefined;
+  if (finding) return { result: failed(withdrawn ?? FAILURES.refused(finding), { refusedBy: finding.guard }), finding };
+  if (withdrawn) return refusal(withdrawn);
+
+  if (call.defect?.code === 'REPLY_TRUNCATED') return refusal(FAILURES.truncated());
+  if (!tool) return unknownTool(state, open);
+  if (call.defect) return refusal(FAILURES.invalidArguments(call.defect.message, tool.schema));
+  if (usedOf(state, now).toolCalls + ahead >= limits.toolCalls)
+    return refusal(FAILURES.toolCallLimit(limits.toolCalls));
+  const poll = polls.get(signature(call));
+  return poll && now - poll.since >= tool.pollForMs ? refusal(FAILURES.pollTimeout(tool.pollForMs)) : undefined;
+}
+
+/** A call that was started and has no result runs again only if that is safe: it reads, or is still idempotent. */
+function screenInterrupted(state: State, open: OpenCall, { now, tool }: Circumstances): Refusal | undefined {
+  const effect = open.started?.effect;
+  if (effect === 'read') return tool ? undefined : unknownTool(state, open);
+  const isSafe = effect === 'idempotent' && tool?.effect === 'idempotent';
+  return isSafe && timeLeft(state, now) > 0 ? undefined : { result: unknownOutcome(open) };
+}
+
+function unknownTool({ config }: State, { call }: OpenCall): Refusal {
+  const names = config.tools.flatMap(({ name, effect }) => (effect ? [name] : []));
+  return refusal(FAILURES.unknownTool(call.tool, names));
+}
+
+/**
+ * The idempotency key of a call whose tool has no `key` function. A call that tries an earlier one again takes over
+ * its key. A read has none, unless a person was asked about it.
+ */
+export function defaultKey(state: State, open: OpenCall, effect: Effect): string | undefined {
+  if (effect === 'read' && !open.request) return undefined;
+  return state.calls.retryKeys.get(signature(open.call)) ?? ownKey(state, open);
+}
+
+/** A key that no other call has. */
+export function ownKey(state: State, { call }: OpenCall): string {
+  return `${state.header.runId}:${call.id}`;
+}
+
+/** The stored result, if the action that `key` names has already succeeded. */
+export function screenRepeat(state: State, open: OpenCall, key: string | undefined): Refusal | undefined {
+  const done = key === undefined || key === ownKey(state, open) ? undefined : succeeded(state, open.call.tool, key);
+  return done && { result: { ...runtimeResult(alreadyDone(done)), source: done.result.source, code: 'ALREADY_DONE' } };
+}
+
+export function refusal(failure: Failure): Refusal {
+  return { result: failed(failure) };
+}

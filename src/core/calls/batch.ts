@@ -1,0 +1,21 @@
+import { isControlTool } from '../contracts/control-names.js';
+import { nextCall, type OpenCall } from '../log/calls.js';
+import { effectOf, type State } from '../log/state.js';
+
+/** The calls whose turn it is: the next one alone or, if that is a read, the reads that follow it too. */
+export function nextBatch(state: State): OpenCall[] {
+  const first = nextCall(state);
+  if (!first) return [];
+  if (!mayShare(state, first)) return [first];
+  const batch: OpenCall[] = [];
+  for (const open of state.calls.open) {
+    if (!mayShare(state, open)) break;
+    // The runtime's own tools, such as `recall`, do not part two reads. They are answered after the batch.
+    if (!isControlTool(open.call.tool)) batch.push(open);
+  }
+  return batch;
+}
+
+function mayShare(state: State, { call, request, started }: OpenCall): boolean {
+  return call.tool !== 'ask_user' && !request && !started && effectOf(state, call.tool) === 'read';
+}
