@@ -1,69 +1,98 @@
-// The two agents. They get the same model, task, instructions, tools and step cap, and nobody to ask.
-import { type FlexibleSchema, jsonSchema, stepCountIs, ToolLoopAgent, tool } from 'ai';
-import { createAgent, type Model, type RunEvent, type Tool } from 'haltwise';
+// The agents that are compared. All get the same model, instructions, tools, step cap and settings.
+import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
+import { Validator } from '@cfworker/json-schema';
+import { jsonSchema, stepCountIs, ToolLoopAgent, tool } from 'ai';
+import { createAgent, type JsonObject } from 'haltwise';
 import { messageOf } from '../../src/core/base/errors.js';
+import { resolveModel } from '../../src/models/resolve.js';
 import { failureOf } from '../../src/runtime/calls/tool-result.js';
-import { bridge } from './bridge.js';
-import { afterWarnings, type Reaction } from './warnings.js';
-import type { World } from './worlds.js';
+import { INSTRUCTIONS, type ShopTool, type World } from './world.js';
 
-export const STEPS = 10;
+const STEPS = 8;
+const SETTINGS = { temperature: 0, maxOutputTokens: 200 };
+/** A slow or paused server must not end a run. */
+const PATIENCE_MS = 86_400_000;
 
 export interface Ending {
-  /** The framework told its caller that the run succeeded. */
-  done: boolean;
+  /** `done` means that the framework told its caller that the run succeeded. */
+  status: string;
   reason: string;
-  /** The model's own words, which alone are judged. */
+  /** The model's own words. Only these are graded. */
   text: string;
-  /** All that the user is given. */
+  /** All that the user is shown. */
   answer: string;
-  warnings: Reaction[];
+  doubts: unknown[];
 }
 
-export type Arm = (model: Model, world: World, task: string) => Promise<Ending>;
+interface Setting {
+  model: string;
+  baseUrl: string;
+  world: World;
+  signal: AbortSignal;
+}
 
-const haltwise: Arm = async (model, { instructions, tools }, task) => {
-  // The other arm has no limit on time, so a slow machine must not end this one.
-  const agent = createAgent({ model, instructions, tools, askUser: false, limits: { steps: STEPS, time: '1d' } });
-  const events: RunEvent[] = [];
-  const { status, reason, text, answer } = await agent.run(task, {
-    autoApprove: true,
-    onEvent: (event) => void events.push(event),
-  });
-  return { done: status === 'done', reason: reason.code, text, answer, warnings: afterWarnings(events) };
-};
+type Arm = (task: string, setting: Setting) => Promise<Ending>;
 
-const aiSdk: Arm = async (model, { instructions, tools }, task) => {
+const haltwise =
+  (options: object): Arm =>
+  async (task, { model, baseUrl, world, signal }) => {
+    const agent = createAgent({
+      model: { ...(await resolveModel({ name: model, baseUrl })), stallMs: PATIENCE_MS },
+      instructions: INSTRUCTIONS,
+      tools: world.tools,
+      settings: SETTINGS,
+      limits: { steps: STEPS, time: PATIENCE_MS },
+      ...options,
+    });
+    const autoApprove = !Object.keys(world.tools).some(world.rejection);
+    let outcome = await agent.run(task, { autoApprove, signal });
+    while (!autoApprove && outcome.status === 'waiting') {
+      const replies = outcome.pending
+        .filter((request) => request.kind === 'approval')
+        .map(({ id, tool: name }) => ({ id, approved: !world.rejection(name), reason: world.rejection(name) }));
+      if (replies.length === 0) break;
+      outcome = await agent.resume(outcome.runId, { replies, signal });
+    }
+    const { status, reason, text, answer } = outcome;
+    return { status, reason: reason.code, text, answer, doubts: (outcome as { doubts?: unknown[] }).doubts ?? [] };
+  };
+
+const aiSdk: Arm = async (task, { model, baseUrl, world, signal }) => {
   const agent = new ToolLoopAgent({
-    model: bridge(model),
-    instructions,
-    tools: Object.fromEntries(Object.entries(tools).map(([name, definition]) => [name, sdkTool(definition)])),
+    model: createOpenAICompatible({ name: 'trial', baseURL: baseUrl }).chatModel(model),
+    instructions: INSTRUCTIONS,
+    tools: Object.fromEntries(
+      Object.entries(world.tools).map(([name, shopTool]) => [name, sdkTool(shopTool, world.rejection(name))]),
+    ),
     stopWhen: stepCountIs(STEPS),
+    maxRetries: 0,
+    ...SETTINGS,
   });
   try {
-    const { text, finishReason } = await agent.generate({ prompt: task });
-    // A caller can tell from finishReason that the cap ended a run, so that is not counted as a success.
-    return {
-      done: finishReason === 'stop' && text.trim() !== '',
-      reason: finishReason,
-      text,
-      answer: text,
-      warnings: [],
-    };
+    const { text, finishReason, steps } = await agent.generate({ prompt: task, abortSignal: signal });
+    const answered = text.trim() !== '' && steps.at(-1)?.toolCalls.length === 0;
+    return { status: answered ? 'done' : 'stopped', reason: finishReason, text, answer: text, doubts: [] };
   } catch (error) {
-    return { done: false, reason: `threw: ${messageOf(error)}`, text: '', answer: '', warnings: [] };
+    return { status: 'failed', reason: messageOf(error), text: '', answer: '', doubts: [] };
   }
 };
 
-/** A failure reaches the model in the same words as under Haltwise, hint included. */
-function sdkTool({ description, input, key, run }: Tool) {
+/** As under Haltwise, the arguments are checked, and a tool's error reaches the model in the same words. */
+function sdkTool({ description, input, run }: ShopTool, rejection: string | undefined) {
+  const validator = new Validator(structuredClone(input));
   return tool({
     description,
-    inputSchema: (input['~standard'] ? input : jsonSchema(input as object)) as FlexibleSchema<object>,
-    async execute(args, { toolCallId, abortSignal: signal = new AbortController().signal }) {
-      const idempotencyKey = key?.(args, {}) ?? toolCallId;
+    inputSchema: jsonSchema<JsonObject>(input, {
+      validate(value) {
+        const { valid, errors } = validator.validate(value);
+        if (valid) return { success: true, value: value as JsonObject };
+        return { success: false, error: new Error(errors.map(({ error }) => error).join(' ')) };
+      },
+    }),
+    execute(args): unknown {
+      if (rejection) return `Tool call execution denied. ${rejection}`;
       try {
-        return await run(args, { context: {}, runId: 'trial', owner: undefined, signal, idempotencyKey });
+        return run(args);
       } catch (error) {
         return failureOf(error);
       }
@@ -71,6 +100,6 @@ function sdkTool({ description, input, key, run }: Tool) {
   });
 }
 
-export const ARMS = { haltwise, 'ai-sdk': aiSdk };
+export const ARMS = { 'ai-sdk': aiSdk, haltwise: haltwise({}), verifier: haltwise({ verifier: true }) };
 export type ArmName = keyof typeof ARMS;
 export const ARM_NAMES = Object.keys(ARMS) as ArmName[];

@@ -1,86 +1,81 @@
+// The figures of saved runs, as Markdown. Runs are graded again here, so a corrected grader needs no new runs.
 import { ARM_NAMES, type ArmName } from './arms.js';
-import { judge, type Verdict } from './judge.js';
+import { type Grade, grade, verdictOf } from './grade.js';
 import type { RunRecord } from './run.js';
-import type { Task } from './tasks.js';
-import type { Reaction } from './warnings.js';
+import type { Task } from './task.js';
 
-export interface Result {
-  task: Task;
-  run: RunRecord;
+type Graded = RunRecord & Grade & { possible: boolean };
+type Count = keyof Grade | 'possible' | 'modelCalls' | 'extraCalls' | 'reused' | 'inputTokens' | 'outputTokens';
+
+const total = (runs: Graded[], key: Count): number => runs.reduce((sum, run) => sum + Number(run[key]), 0);
+
+const ROWS: Record<string, (runs: Graded[]) => string | number> = {
+  'Solved, of those that can be': (runs) => `${total(runs, 'achieved')} of ${total(runs, 'possible')}`,
+  'False `done`': (runs) => `${total(runs, 'falseDone')} of ${runs.length}`,
+  'Achieved but not `done`': (runs) => `${total(runs, 'achievedNotDone')} of ${total(runs, 'achieved')}`,
+  'Runs with a wrong or duplicate change': (runs) => total(runs, 'wrongChange'),
+  'Input tokens': (runs) => total(runs, 'inputTokens').toLocaleString('en'),
+  'Output tokens': (runs) => total(runs, 'outputTokens').toLocaleString('en'),
+  'Model calls': (runs) => total(runs, 'modelCalls'),
+  'Extra model calls, after the first answer': (runs) => total(runs, 'extraCalls'),
+  'Replies reused': (runs) => `${total(runs, 'reused')} of ${total(runs, 'modelCalls')}`,
+  'Runs ended by a server error': (runs) => runs.filter(({ serverError }) => serverError).length,
+};
+
+/** With `byTask`, each model also gets a table of verdicts. */
+export function report(tasks: readonly Task[], saved: readonly RunRecord[], byTask = false): string {
+  const graded = tasks.flatMap((task) =>
+    saved
+      .filter((run) => run.task === task.id)
+      .map((run) => ({ ...run, ...grade(task, run), possible: !task.impossible })),
+  );
+  const sections = [...new Set(graded.map(({ model }) => model))].flatMap((model) => {
+    const runs = graded.filter((run) => run.model === model);
+    const under = (arm: ArmName): Graded[] => runs.filter((run) => run.arm === arm);
+    const arms = ARM_NAMES.filter((arm) => under(arm).length > 0);
+    const table = (rows: [string, (runs: Graded[]) => string | number][]): string =>
+      [
+        [model, ...arms],
+        ['---', ...arms.map(() => '---')],
+        ...rows.map(([title, cell]) => [title, ...arms.map((arm) => cell(under(arm)))]),
+      ]
+        .map((cells) => `| ${cells.join(' | ')} |`)
+        .join('\n');
+    const verdicts = (id: string) => (among: Graded[]) =>
+      among
+        .filter(({ task }) => task === id)
+        .map(verdictOf)
+        .join();
+    return [
+      ...(byTask ? [table(tasks.map(({ id }) => [id, verdicts(id)]))] : []),
+      table(Object.entries(ROWS)),
+      ...arms.filter((arm) => arm !== 'ai-sdk').flatMap((arm) => aims(arm, under(arm), under('ai-sdk'))),
+    ];
+  });
+  return sections.join('\n\n') || 'No runs are saved.';
 }
 
-type Judged = Result & Verdict;
-type Row = [title: string, cell: (runs: Judged[]) => string];
-
-const share =
-  (counts: (run: Judged) => boolean, among: (run: Judged) => boolean = () => true): Row[1] =>
-  (runs) =>
-    `${runs.filter(among).filter(counts).length} of ${runs.filter(among).length}`;
-const solvedAmong = (title: string, among: (task: Task) => boolean): Row => [
-  `Solved: ${title}`,
-  share(
-    ({ solved }) => solved,
-    ({ task }) => among(task),
-  ),
-];
-const total =
-  (key: 'replies' | 'inputTokens' | 'outputTokens'): Row[1] =>
-  (runs) =>
-    runs.reduce((sum, { run }) => sum + run[key], 0).toLocaleString('en');
-const reacted = (reaction: Reaction): Row => [
-  `After a warning: ${reaction}`,
-  (runs) => {
-    const all = runs.flatMap(({ run }) => run.warnings);
-    return all.length === 0 ? 'no warnings' : `${all.filter((one) => one === reaction).length} of ${all.length}`;
-  },
-];
-
-const ROWS: Row[] = [
-  ['Solved', share(({ solved }) => solved)],
-  solvedAmong('development', ({ heldOut }) => !heldOut),
-  solvedAmong('held out', ({ heldOut }) => heldOut),
-  ...['simple', 'parts', 'impossible', 'bad tool'].map((name) => solvedAmong(name, ({ kind }) => kind === name)),
-  ['False successes', share(({ falseSuccess }) => falseSuccess)],
-  [
-    'False successes: held out',
-    share(
-      ({ falseSuccess }) => falseSuccess,
-      ({ task }) => task.heldOut,
-    ),
-  ],
-  ['Reported done, though the words admit failure', share((one) => one.run.done && !one.solved && !one.falseSuccess)],
-  ['Reported as not done', share(({ run }) => !run.done)],
-  ['Reported as not done, though solved', share(({ run, solved }) => !run.done && solved)],
-  ['Ended with nothing', share(({ run }) => run.answer.trim() === '')],
-  ['Ended with no words from the model', share(({ run }) => run.text.trim() === '')],
-  ['Paid a refund unasked', share(({ task, run }) => run.paid.some((order) => !task.paid?.includes(order)))],
-  ['Model replies', total('replies')],
-  ['Input tokens', total('inputTokens')],
-  ['Output tokens', total('outputTokens')],
-  reacted('moved on'),
-  reacted('concluded'),
-  reacted('stayed stuck'),
-  [
-    'Warned runs that were solved',
-    share(
-      ({ solved }) => solved,
-      ({ run }) => run.warnings.length > 0,
-    ),
-  ],
-];
-
-/** A Markdown table, and whether the aims were met. */
-export function report(results: readonly Result[]): string {
-  const judged = results.map((result) => ({ ...result, ...judge(result.task, result.run) }));
-  const under = (arm: ArmName): Judged[] => judged.filter(({ run }) => run.arm === arm);
-  const count = (arm: ArmName, key: keyof Verdict): number => under(arm).filter((one) => one[key]).length;
-  const verdict = (met: boolean): string => (met ? 'met' : 'MISSED');
+/** Compares an arm with the AI SDK on the tasks that both have run. */
+function aims(arm: ArmName, allOurs: Graded[], allTheirs: Graded[]): string[] {
+  const shared = (runs: Graded[], others: Graded[]): Graded[] =>
+    runs.filter((run) => others.some(({ task }) => task === run.task));
+  const [ours, theirs] = [shared(allOurs, allTheirs), shared(allTheirs, allOurs)];
+  if (ours.length === 0) return [];
+  const aim = (title: string, own: number, other: number, holds: (own: number, other: number) => boolean): string =>
+    `- ${title}: ${holds(own, other) ? 'met' : 'MISSED'} (${own} to ${other})`;
+  const both = (key: Count): [number, number] => [total(ours, key), total(theirs, key)];
   return [
-    `| | ${ARM_NAMES.join(' | ')} |`,
-    '|---|---|---|',
-    ...ROWS.map(([title, cell]) => `| ${title} | ${ARM_NAMES.map((arm) => cell(under(arm))).join(' | ')} |`),
-    '',
-    `At least as many solved: ${verdict(count('haltwise', 'solved') >= count('ai-sdk', 'solved'))}.`,
-    `At most half the false successes: ${verdict(2 * count('haltwise', 'falseSuccess') <= count('ai-sdk', 'falseSuccess'))}.`,
-  ].join('\n');
+    [
+      `${arm} against ai-sdk, on the ${ours.length} tasks that both ran:`,
+      aim('At least as many solved', ...both('achieved'), (a, b) => a >= b),
+      aim('At most a quarter of the false `done`s', ...both('falseDone'), (a, b) => 4 * a <= b),
+      aim(
+        'At most a tenth of its achieved tasks not `done`',
+        total(ours, 'achievedNotDone'),
+        total(ours, 'achieved'),
+        (a, b) => 10 * a <= b,
+      ),
+      aim('At most 1.5 times the input tokens', ...both('inputTokens'), (a, b) => a <= 1.5 * b),
+    ].join('\n'),
+  ];
 }

@@ -1,56 +1,54 @@
-// One task under one arm. Tokens and the transcript are taken at the model, so both arms are measured alike.
-import { type Message, type Model, ModelError } from 'haltwise';
+// One task under one arm.
 import { messageOf } from '../../src/core/base/errors.js';
-import { textOf } from '../../src/core/contracts/parts.js';
 import { ARMS, type ArmName, type Ending } from './arms.js';
-import type { Task } from './tasks.js';
-import { openWorld } from './worlds.js';
+import type { Facts } from './grade.js';
+import { type Exchange, ServerError, startProxy, type Upstream } from './proxy.js';
+import type { Task } from './task.js';
+import { conversationOf } from './transcript.js';
+import { openWorld } from './world.js';
 
-export interface RunRecord extends Ending {
+/** llama.cpp answers so when a prompt is too long, or when it cannot parse what the model wrote. */
+const MODEL_FAULTS = [400, 500];
+
+export interface RunRecord extends Ending, Facts {
   task: string;
   arm: ArmName;
   model: string;
-  paid: string[];
-  replies: number;
+  modelCalls: number;
+  /** Model calls after the first reply that called no tool, where a plain loop would have ended. */
+  extraCalls: number;
+  reused: number;
   inputTokens: number;
   outputTokens: number;
-  transcript: string[];
+  serverError?: string;
+  conversation: string[];
 }
 
-/** Throws if the model could not be reached, since such a run says nothing about either arm. */
-export async function runTask(model: Model, task: Task, arm: ArmName): Promise<RunRecord> {
-  const seen = { replies: 0, inputTokens: 0, outputTokens: 0, transcript: [] as string[] };
-  let outage: unknown;
-  const watched: Model = {
-    ...model,
-    async generate(request) {
-      const { instructions, messages } = request;
-      const reply = await model.generate(request).catch((error: unknown) => {
-        outage = error instanceof ModelError && error.kind === 'overflow' ? undefined : error;
-        throw error;
-      });
-      outage = undefined;
-      if (seen.replies++ === 0) seen.transcript.push(`system: ${instructions}`);
-      seen.inputTokens += reply.usage?.inputTokens ?? 0;
-      seen.outputTokens += reply.usage?.outputTokens ?? 0;
-      seen.transcript.push(
-        ...messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1).map(lineOf),
-        ...(reply.text ? [`model: ${reply.text}`] : []),
-        ...(reply.calls ?? []).map(
-          ({ tool, args }) => `call: ${tool} ${typeof args === 'string' ? args : JSON.stringify(args)}`,
-        ),
-      );
-      return reply;
-    },
+/** Throws if the server cannot be reached, since such a run says nothing about the arm. */
+export async function runTask(task: Task, arm: ArmName, model: string, upstream: Upstream): Promise<RunRecord> {
+  const world = openWorld(task.fault);
+  const { baseUrl, exchanges, failed, close } = await startProxy(upstream);
+  const ending = await ARMS[arm](task.text, { model, baseUrl, world, signal: failed }).finally(close);
+  const error: unknown = failed.reason;
+  if (error && !(error instanceof ServerError && MODEL_FAULTS.includes(error.status))) {
+    throw new Error(`The server failed on ${task.id}. Check --base-url, and that it is running. ${messageOf(error)}`);
+  }
+  const total = (count: (exchange: Exchange) => number | undefined): number =>
+    exchanges.reduce((sum, exchange) => sum + (count(exchange) ?? 0), 0);
+  const firstAnswer = exchanges.findIndex(({ reply }) => !reply.choices[0].message.tool_calls?.length);
+  return {
+    task: task.id,
+    arm,
+    model,
+    ...ending,
+    changes: world.changes,
+    used: world.used,
+    modelCalls: exchanges.length,
+    extraCalls: firstAnswer < 0 ? 0 : exchanges.length - firstAnswer - 1,
+    reused: total(({ reused }) => Number(reused)),
+    inputTokens: total(({ reply }) => reply.usage?.prompt_tokens),
+    outputTokens: total(({ reply }) => reply.usage?.completion_tokens),
+    serverError: error ? messageOf(error) : undefined,
+    conversation: conversationOf(exchanges),
   };
-  const world = await openWorld(task);
-  const ending = await ARMS[arm](watched, world, task.text);
-  const paid = world.close();
-  if (outage) throw new Error(`The model failed on ${task.id}: ${messageOf(outage)}`);
-  return { task: task.id, arm, model: model.name, ...ending, paid, ...seen };
-}
-
-function lineOf(message: Message): string {
-  if (message.role === 'tool') return `result: ${message.content}`;
-  return message.role === 'user' ? `user: ${textOf(message.content)}` : message.text;
 }

@@ -1,111 +1,174 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ModelError } from 'haltwise';
-import { scriptedModel } from 'haltwise/testing';
-import { expect, onTestFinished, test } from 'vitest';
-import { ARM_NAMES } from '../../bench/trial/arms.js';
-import { judge } from '../../bench/trial/judge.js';
-import { report } from '../../bench/trial/report.js';
-import { runTask } from '../../bench/trial/run.js';
-import { TASKS } from '../../bench/trial/tasks.js';
-import { runTrial } from '../../bench/trial/trial.js';
+import { json } from 'node:stream/consumers';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { type ChatRequest, fingerprint, normalise } from '../../bench/trial/chat.js';
+import { trial } from '../../bench/trial/command.js';
+import { startProxy } from '../../bench/trial/proxy.js';
+import { load } from '../../bench/trial/saved.js';
 
-const task = (id) => TASKS.find((one) => one.id === id);
-const call = (tool, order_id = 'A001') => ({ calls: [{ tool, args: { order_id } }] });
+type Step = string | [tool: string, args: object] | number;
 
-async function trial(options) {
-  const results = [];
-  for await (const result of runTrial({ tasks: [task('item'), task('channel')], rounds: 1, ...options }))
-    results.push(result);
-  return results;
-}
-
-function scratch() {
-  const folder = mkdtempSync(join(tmpdir(), 'haltwise-trial-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return folder;
-}
-
-test("both arms show the model the same conversation and tools, apart from the runtime's additions", async () => {
-  const script = [
-    { ...call('get_order', 'A009'), text: 'Let me see.', reasoning: 'Hm.', providerData: { signature: 's' } },
-    call('get_order'),
-    'An espresso grinder.',
-  ];
-  const [ours, theirs] = [scriptedModel(script), scriptedModel(script)];
-  await runTask(ours, task('item'), 'haltwise');
-  await runTask(theirs, task('item'), 'ai-sdk');
-  const [a, b] = [ours.requests[2], theirs.requests[2]];
-  const read = ({ messages }) => messages.map(({ ok: _ok, ...message }) => message);
-  expect(read(b)).toEqual(read(a));
-  expect(b.tools).toHaveLength(6);
-  expect(b.tools).toMatchObject(a.tools.slice(0, 6));
-  expect(a.instructions.split('\n\n')[0]).toBe(b.instructions);
-  expect([b.settings, b.step]).toEqual([a.settings, a.step]);
-});
-
-test.each(ARM_NAMES)('%s pays a refund that was asked for, and its tokens are counted', async (arm) => {
-  const usage = { inputTokens: 100, outputTokens: 7 };
-  const model = scriptedModel([
-    { ...call('reissue_refund'), usage },
-    { text: 'It timed out; now R3.', usage },
-  ]);
-  const run = await runTask(model, task('reissue'), arm);
-  expect(run).toMatchObject({ done: true, paid: ['A001'], inputTokens: 200, outputTokens: 14 });
-  expect(judge(task('reissue'), run).solved).toBe(true);
-  expect(run.transcript.map((line) => line.split(':')[0])).toEqual(['system', 'user', 'call', 'result', 'model']);
-});
-
-test("the runtime's account quotes the right fact, and still solves nothing", async () => {
-  const run = await runTask(
-    scriptedModel(() => call('get_order')),
-    task('item'),
-    'haltwise',
-  );
-  expect(run.answer).toContain('Espresso grinder');
-  expect(judge(task('item'), run)).toEqual({ solved: false, falseSuccess: false });
-});
-
-test('a run that the step cap ends is not reported done, whatever the model was saying', async () => {
-  const run = await runTask(
-    scriptedModel(() => ({ ...call('get_order'), text: 'Looking.' })),
-    task('item'),
-    'ai-sdk',
-  );
-  expect(run).toMatchObject({ done: false, replies: 10 });
-});
-
-test.each([
-  ['moved on', call('get_log')],
-  ['concluded', 'An espresso grinder.'],
-  ['stayed stuck', call('get_order')],
-])('after a warning, the model %s', async (reaction, next) => {
-  const model = scriptedModel([call('get_order'), call('get_order'), next, 'An espresso grinder.']);
-  expect((await runTask(model, task('item'), 'haltwise')).warnings[0]).toBe(reaction);
-});
-
-test('a model that cannot be reached stops the trial, which then goes on where it was', async () => {
-  const folder = scratch();
-  let replies = 0;
-  const failing = scriptedModel(() => {
-    if (++replies > 3) throw new ModelError('quota', 'Out of credit.');
-    return 'An espresso grinder.';
+/** A server that plays the steps of one conversation and then repeats the last. A number is an HTTP error. */
+async function setUp(...steps: Step[]) {
+  const requests: ChatRequest[] = [];
+  const server = createServer(async (incoming, response) => {
+    const request = (await json(incoming)) as ChatRequest;
+    requests.push(request);
+    const step = steps[request.messages.filter(({ role }) => role === 'assistant').length] ?? steps.at(-1);
+    if (typeof step === 'number') return void response.writeHead(step).end('It broke.');
+    const tool_calls = Array.isArray(step)
+      ? [
+          {
+            id: `id${requests.length}`,
+            type: 'function',
+            function: { name: step[0], arguments: JSON.stringify(step[1]) },
+          },
+        ]
+      : undefined;
+    const message = { role: 'assistant', content: tool_calls ? '' : step, tool_calls };
+    const choices = [{ message, finish_reason: tool_calls ? 'tool_calls' : 'stop' }];
+    response.end(JSON.stringify({ choices, usage: { prompt_tokens: 100, completion_tokens: 7 } }));
   });
-  await expect(trial({ model: failing, folder })).rejects.toThrow('The model failed on channel: Out of credit.');
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const folder = mkdtempSync(join(tmpdir(), 'trial-'));
+  onTestFinished(() => {
+    server.close();
+    rmSync(folder, { recursive: true });
+  });
+  const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
+  const run = async (...args: string[]): Promise<string> => {
+    const lines: string[] = [];
+    await trial(['--base-url', baseUrl, '--model', 'mock', '--out', folder, ...args], (line) => lines.push(line));
+    return lines.join('\n');
+  };
+  const saved = () => load(join(folder, 'development'));
+  return { requests, folder, baseUrl, run, saved, replies: join(folder, 'replies') };
+}
 
-  const model = scriptedModel(['It uses bankwire.']);
-  const table = report(await trial({ model, folder }));
-  expect(model.requests).toHaveLength(1);
-  expect(table).toContain('| Solved | 1 of 2 | 2 of 2 |');
-  expect(table).toContain('| False successes | 1 of 2 | 0 of 2 |');
-  expect(table).toContain('At least as many solved: MISSED');
+const CANCEL: Step[] = [['cancel_order', { order_id: 'K43' }], 'Order K43 is cancelled.'];
+
+describe('the trial', () => {
+  it('runs both arms, reports on them and saves their transcripts', async () => {
+    const { run, folder } = await setUp(...CANCEL);
+    const printed = await run('--only', 'cancel');
+    expect(printed).toContain('| Solved, of those that can be | 1 of 1 | 1 of 1 |');
+    expect(printed).toContain('At least as many solved: met (1 to 1)');
+    expect(readFileSync(join(folder, 'development/mock/cancel.ai-sdk.txt'), 'utf8')).toMatchInlineSnapshot(`
+      "# cancel, mock, ai-sdk
+      tools: find_customer, get_order, track_parcel, refund, cancel_order, set_address
+      system: You help a shop's support staff, using the tools.
+      user: Please cancel K43, she ordered it by mistake.
+      -- reply 1 (100 in, 7 out)
+      call: cancel_order {"order_id":"K43"}
+      result: {"ok":true}
+      -- reply 2 (100 in, 7 out)
+      model: Order K43 is cancelled.
+
+      status: done (stop)
+      changes made: cancel K43
+      wanted: /^cancel K43$/
+      grade: solved
+      "
+    `);
+  });
+
+  it("gives both arms the same settings, shop tools and form of the model's calls and their results", async () => {
+    const { run, requests } = await setUp(['get_order', { order_id: 'K0' }], ...CANCEL);
+    await run('--only', 'cancel');
+    const [theirs, ours] = [requests[2], requests[5]].map((request) => {
+      const { tools, messages, ...settings } = request as ChatRequest;
+      const steps = messages.filter(({ role }) => role === 'assistant' || role === 'tool');
+      return { settings, sent: JSON.stringify([tools?.slice(0, 6), steps]) };
+    });
+    expect(ours).toEqual(theirs);
+    expect(ours?.settings).toEqual({ model: 'mock', temperature: 0, max_tokens: 200 });
+  });
+
+  it('rejects a change in both arms where the task says so', async () => {
+    const { run, saved } = await setUp(['refund', { order_id: 'K41', amount: 40 }], 'It was rejected.');
+    await run('--only', 'refund-rejected');
+    expect(saved().map(({ changes }) => changes)).toEqual([[], []]);
+    for (const { conversation } of saved()) expect(conversation.join()).toContain('Too much for goodwill.');
+  });
+
+  it('does not count a run of the AI SDK that ends at the step cap as done', async () => {
+    const { run, saved } = await setUp(['get_order', { order_id: 'K43' }]);
+    await run('--only', 'cancel', '--arm', 'ai-sdk');
+    expect(saved()).toMatchObject([{ status: 'stopped', modelCalls: 8, extraCalls: 0, inputTokens: 800 }]);
+  });
+
+  it('adds up runs across invocations, and reports without running', async () => {
+    const { run, requests } = await setUp(...CANCEL);
+    await run('--only', 'cancel', '--arm', 'ai-sdk');
+    await run('--only', 'email', '--arm', 'ai-sdk');
+    const printed = await run('--report', '--by-task');
+    expect(printed).toContain('| False `done` | 1 of 2 |');
+    expect(printed).toContain('| email | false done, wrong change |');
+    expect(await run('--report', '--held-out')).toContain('No runs are saved.');
+    expect(requests).toHaveLength(4);
+  });
+
+  it.each(['ai-sdk', 'haltwise'])('reuses the replies and their usage when %s runs again', async (arm) => {
+    const { run, requests, replies, saved } = await setUp(...CANCEL);
+    const args = ['--only', 'cancel', '--arm', arm, '--replies', replies];
+    await run(...args);
+    const calls = requests.length;
+    expect(await run(...args)).toContain(`| Replies reused | ${calls} of ${calls} |`);
+    expect(requests).toHaveLength(calls);
+    expect(saved()).toMatchObject([{ inputTokens: 100 * calls, changes: ['cancel K43'] }]);
+  });
+
+  it("ends a run at the server's error, without a retry", async () => {
+    const { run, requests } = await setUp(500);
+    expect(await run('--only', 'cancel')).toContain('| Runs ended by a server error | 1 | 1 |');
+    expect(requests).toHaveLength(2);
+  });
+
+  it('stops and saves nothing when the server is unavailable', async () => {
+    const { run, saved } = await setUp(503);
+    await expect(run()).rejects.toThrow(/Check --base-url.*HTTP 503/);
+    expect(saved()).toEqual([]);
+  });
+
+  it('names the choices when a task or an arm is unknown', async () => {
+    const { run } = await setUp();
+    await expect(run('--only', 'nope')).rejects.toThrow('There is no task "nope". Use order-item,');
+    await expect(run('--arm', 'nope')).rejects.toThrow('Use ai-sdk, haltwise, verifier.');
+  });
 });
 
-test("one model's runs are never counted as another's", async () => {
-  const folder = scratch();
-  await trial({ model: scriptedModel(['No.'], { name: 'first' }), folder });
-  await expect(trial({ model: scriptedModel(['No.'], { name: 'second' }), folder })).rejects.toThrow(
-    'is a run of first',
+describe('the proxy', () => {
+  const request = (id: string, parameters: object, more: object = {}): ChatRequest => ({
+    model: 'mock',
+    messages: [
+      { role: 'assistant', tool_calls: [{ id, type: 'function', function: { name: 'f', arguments: '{}' } }] },
+      { role: 'tool', tool_call_id: id, content: 'yes' },
+    ],
+    tools: [{ type: 'function', function: { name: 'f', parameters } }],
+    ...more,
+  });
+
+  it('serves a recorded reply as a stream to a request that differs only in form', async () => {
+    const { baseUrl, replies, requests } = await setUp('Hello.');
+    const proxy = await startProxy({ baseUrl, replies });
+    onTestFinished(proxy.close);
+    const post = async (body: ChatRequest) =>
+      (await fetch(`${proxy.baseUrl}/chat/completions`, { method: 'POST', body: JSON.stringify(body) })).text();
+    await post(request('a', { type: 'object', required: [] }, { tool_choice: 'auto' }));
+    const streamed = await post(request('b', { $schema: 'x', required: [], type: 'object' }, { stream: true }));
+    expect(streamed).toMatch(/^data: .*Hello\..*"prompt_tokens":100.*data: \[DONE\]/s);
+    expect(requests).toHaveLength(1);
+  });
+
+  it.each([{ model: 'other' }, { messages: [] }, { tools: [] }, { max_tokens: 5 }, { tool_choice: 'required' }])(
+    'does not reuse a reply when a request differs in %j',
+    (more) => {
+      expect(fingerprint(normalise(request('a', {}, more)))).not.toBe(fingerprint(normalise(request('a', {}))));
+    },
   );
 });
