@@ -1,9 +1,11 @@
 export { createAgent } from './agent/create-agent.js';
 export type {
+  AbortOptions,
   Agent,
   AgentOptions,
   DriveOptions,
   GoalOption,
+  OwnerOptions,
   Reply,
   ResumeOptions,
   RunOptions,
@@ -28,6 +30,7 @@ export {
   type ToolSpec,
 } from './core/contracts/model.js';
 export type {
+  Aborter,
   Evidence,
   Goal,
   GoalState,

@@ -55,9 +55,9 @@ function agentOf<Output, Context>(
     resumeStream: (runId, given = {}) => streamOf((onItem) => resume(runId, given, { next: 'resumed', onItem })),
     enqueue: (task, given = {}) => start(task, given, { next: 'queued' }),
     enqueueResume: (runId, given = {}) => resume(runId, given, { next: 'queued' }),
-    get: async (runId) => outcomeOf(await requests.read(host, runId)),
+    get: async (runId, given = {}) => outcomeOf(await requests.get(host, runId, given)),
     mayDecide: async (runId, reply) => mayDecide(await setup(), await requests.read(host, runId), reply, host.now),
-    abort: async (runId) => outcomeOf(await requests.abort(host, runId)),
+    abort: async (runId, given = {}) => outcomeOf(await requests.abort(host, runId, given)),
     with: (changes) => agentOf({ ...options, ...changes, store: changes.store ?? options.store }, store),
   };
 }

@@ -131,6 +131,7 @@ const RESUME: Rules = {
   messageId: TEXT,
   keepPending: FLAG,
   onlyIfDue: FLAG,
+  owner: TEXT,
 };
 
 export function checkAgentOptions(options: unknown): void {
@@ -150,6 +151,12 @@ export function checkResumeOptions(options: unknown): void {
     throw misuse('Give replies or a message, not both: a message cancels what is pending.');
   if (keepPending && !message) throw misuse('keepPending belongs to a message; give one too.');
   if (!message && (goals || messageId)) throw misuse('goals and messageId belong to a message; give one too.');
+}
+
+/** `what` names the method. */
+export function checkOwnerOptions(options: unknown, what: string): void {
+  // A method that is passed to `map` or `forEach` gets an index here.
+  if (typeof options !== 'number') check(options, { owner: TEXT, ...(what === 'abort' && { by: TEXT }) }, what);
 }
 
 function checkTool(name: string, definition: unknown): void {

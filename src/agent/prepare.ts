@@ -65,6 +65,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     observe: telemetry
       ? await (await import('../telemetry/spans.js')).spanObserver(telemetry !== true && telemetry.content === true)
       : undefined,
+    configWithoutContext: fixed ?? configWith(''),
     configFor: async (context) =>
       fixed ?? configWith(typeof instructions === 'function' && (await instructions(context))),
   };

@@ -5,8 +5,10 @@ import { HaltwiseError } from '../core/base/errors.js';
 import type { Json } from '../core/base/json.js';
 import { abandonCalls } from '../core/calls/results.js';
 import type { Delta, EventBody, RunEvent } from '../core/contracts/events.js';
-import type { Limits } from '../core/contracts/limits.js';
+import { type Limits, resolveLimits } from '../core/contracts/limits.js';
+import type { Aborter } from '../core/contracts/outcome.js';
 import type { Lease, Store } from '../core/contracts/store.js';
+import { abortApplies, abortedByOperator } from '../core/log/aborts.js';
 import { apply, fold } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
 import { summarise } from '../core/log/summary.js';
@@ -16,9 +18,10 @@ import { drive } from '../runtime/loop.js';
 import { Clock } from '../runtime/run/clock.js';
 import { Run, StoreFailure, stamp } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
+import { withBoundedInstructions } from './instructions.js';
 import { type Next, resumeEvents, startEvents } from './opening.js';
-import { checkResumeOptions, checkRunOptions, misuse } from './options.js';
-import type { DriveOptions, ResumeOptions, RunOptions } from './types.js';
+import { checkOwnerOptions, checkResumeOptions, checkRunOptions, misuse } from './options.js';
+import type { AbortOptions, DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
 
 export interface Host {
   name: string;
@@ -37,16 +40,16 @@ export interface Mode {
 const LOOK_AGAIN_MS = 50;
 /** How long `abort` waits for the run's writer to heed it. */
 const ABORT_WAIT_MS = 5000;
+const INSTRUCTIONS_HUNG = 'The instructions function did not return.';
 
 export async function start(host: Host, task: string, options: RunOptions<Json>, mode: Mode): Promise<State> {
   checkRunOptions(task, options);
   const setup = await host.setup();
   const id = options.id ?? newId();
-  const opening = await startEvents(setup, { id, agent: host.name, limits: host.limits, task }, options, mode.next);
   const joining = (state: State): State => {
     if (state.header.owner !== options.owner)
       throw new HaltwiseError('CONFLICT', `The id "${id}" is taken by another owner's run. Choose another.`);
-    return ownedBy(host, state);
+    return ofAgent(host, state);
   };
 
   // A request that was sent twice joins the run that it started the first time.
@@ -58,10 +61,11 @@ export async function start(host: Host, task: string, options: RunOptions<Json>,
     await sleep(Math.min(LOOK_AGAIN_MS * tries, 1000));
     lease = await host.store.lock(id);
   }
-  return await write(host, setup, id, lease, options, mode, (state) => {
-    if (state.seq === 0) return opening;
+  return await write(host, setup, id, lease, options, mode, (state, bounded) => {
+    if (state.seq === 0)
+      return startEvents(bounded, { id, agent: host.name, limits: host.limits, task }, options, mode.next);
     joining(state);
-    return mode.next === 'queued' ? [] : resumeEvents(setup, state, { onlyIfDue: true }, mode.next, host.now());
+    return mode.next === 'queued' ? [] : resumeEvents(bounded, state, { onlyIfDue: true }, mode.next, host.now());
   });
 }
 
@@ -69,35 +73,50 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
   checkResumeOptions(options);
   checkId(id);
   const setup = await host.setup();
+  const { owner } = options;
+  // Another owner must neither take the run's lock nor learn that it is busy.
+  if (owner !== undefined && (await host.store.summary(id))?.owner !== owner) throw notFound(id);
   const lease = await host.store.lock(id);
   if (!lease) throw new HaltwiseError('RUN_BUSY', `Run ${id} is busy. Wait until it ends or waits, or abort it.`);
-  return await write(host, setup, id, lease, options, mode, (state) =>
-    resumeEvents(setup, found(host, id, state), options, mode.next, host.now()),
-  );
+  return await write(host, setup, id, lease, options, mode, async (state, bounded) => {
+    ofAgent(host, found(id, state, owner));
+    const events = await resumeEvents(bounded, state, options, mode.next, host.now());
+    if (events.length === 0 || owner === undefined || !abortedByOperator(state)) return events;
+    throw new HaltwiseError(
+      'ABORTED_BY_OPERATOR',
+      `An operator aborted run ${id}, so only an operator can resume it. Start a new run instead.`,
+    );
+  });
 }
 
-export async function read(host: Host, id: string): Promise<State> {
+export async function get(host: Host, id: string, options: OwnerOptions): Promise<State> {
+  checkOwnerOptions(options, 'get');
+  return await read(host, id, options.owner);
+}
+
+export async function read(host: Host, id: string, owner?: string): Promise<State> {
   checkId(id);
-  const state = fold(await host.store.read(id));
-  if (state.seq === 0) throw notFound(id);
-  return state;
+  return found(id, fold(await host.store.read(id)), owner);
 }
 
 /** Needs no model, so a run can be aborted from a process that could not drive it. */
-export async function abort(host: Host, id: string): Promise<State> {
-  ownedBy(host, await read(host, id));
-  for (const until = host.now() + ABORT_WAIT_MS; host.now() < until; await sleep(LOOK_AGAIN_MS)) {
+export async function abort(host: Host, id: string, options: AbortOptions): Promise<State> {
+  checkOwnerOptions(options, 'abort');
+  const { owner, by = owner } = options;
+  const aborter: Aborter = { role: owner === undefined ? 'operator' : 'owner', ...(by !== undefined && { by }) };
+  ofAgent(host, await read(host, id, owner));
+  for (const until = performance.now() + ABORT_WAIT_MS; performance.now() < until; await sleep(LOOK_AGAIN_MS)) {
     const lease = await host.store.lock(id);
     if (!lease) {
-      await host.store.interrupt(id);
+      await host.store.interrupt(id, aborter);
       continue;
     }
     try {
-      const before = await read(host, id);
-      if (before.halt && before.status !== 'waiting') return before;
+      const before = await read(host, id, owner);
+      if (!abortApplies(before, aborter)) return before;
       const events = stamp(before, [{ type: 'resumed' }, ...abandonCalls(before, FAILURES.aborted())], host.now());
       const settled = events.reduce(apply, before);
-      events.push(...stamp(settled, [haltOf(settled, { code: 'aborted' })], settled.at));
+      events.push(...stamp(settled, [{ ...haltOf(settled, { code: 'aborted' }), aborter }], settled.at));
       const state = events.reduce(apply, before);
       await host.store.append(id, events, summarise(state));
       return state;
@@ -105,7 +124,7 @@ export async function abort(host: Host, id: string): Promise<State> {
       await lease.release();
     }
   }
-  return await read(host, id);
+  return await read(host, id, owner);
 }
 
 /** Stores a request and drives the run. It throws only while nothing of the request has been stored. */
@@ -114,23 +133,36 @@ async function write(
   setup: Setup,
   id: string,
   lease: Lease,
-  { signal, drain, onEvent, autoApprove = false }: DriveOptions,
+  { signal, drain, onEvent, autoApprove = false, limits }: DriveOptions,
   { onItem }: Mode,
-  open: (state: State) => EventBody[] | Promise<EventBody[]>,
+  open: (state: State, bounded: Setup) => EventBody[] | Promise<EventBody[]>,
 ): Promise<State> {
   const run = new Run(id, setup, host.store, new Clock(host.now), autoApprove);
   run.onDelta = onItem;
   if (onItem) run.listeners.push(onItem);
   if (onEvent) run.listeners.push(onEvent);
   const interrupt = (): void => run.clock.abort();
-  lease.onInterrupt = interrupt;
+  lease.onInterrupt = (aborter) => {
+    if (run.aborter?.role !== 'operator') run.aborter = aborter ?? run.aborter;
+    interrupt();
+  };
   signal?.addEventListener('abort', interrupt);
   if (signal?.aborted) interrupt();
   try {
     run.replay(await host.store.read(id));
-    const opening = await open(run.state);
+    const began = run.clock.now();
+    const { time } = resolveLimits(run.state.seq > 0 ? run.state.config.limits : host.limits, limits);
+    let timedOut = false;
+    const bounded = withBoundedInstructions(run, time, () => {
+      timedOut = true;
+    });
+    const opening = await open(run.state, bounded);
     if (opening.length === 0) return run.state;
-    await run.commit(opening);
+    // The request is dated from before the instructions were made, so that their time counts against the limit.
+    await run.commit(opening, began);
+    if (timedOut && run.state.status === 'running') {
+      await run.commit([haltOf(run.state, { code: 'time', detail: INSTRUCTIONS_HUNG })]);
+    }
     if (!setup.observe || run.state.status !== 'running') return await drive(run, drain);
     return await setup.observe(run, (listener) => {
       run.listeners.push(listener);
@@ -142,6 +174,7 @@ async function write(
       ? error.cause
       : new HaltwiseError('STORE', `The request could not be stored: ${error.message}`, { cause: error.cause });
   } finally {
+    run.clock.stop();
     signal?.removeEventListener('abort', interrupt);
     await lease.release();
   }
@@ -153,12 +186,12 @@ function newId(): string {
   return `run_${uuid.slice(0, 8)}${uuid.slice(-12)}`;
 }
 
-function found(host: Host, id: string, state: State): State {
-  if (state.seq === 0) throw notFound(id);
-  return ownedBy(host, state);
+function found(id: string, state: State, owner: string | undefined): State {
+  if (state.seq === 0 || (owner !== undefined && state.header.owner !== owner)) throw notFound(id);
+  return state;
 }
 
-function ownedBy({ name }: Host, state: State): State {
+function ofAgent({ name }: Host, state: State): State {
   if (state.header.agent === name) return state;
   throw new HaltwiseError(
     'WRONG_AGENT',

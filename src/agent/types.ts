@@ -80,7 +80,17 @@ export type Reply =
     }
   | { id: string; answer: string; by?: string };
 
-export interface ResumeOptions extends DriveOptions {
+export interface OwnerOptions {
+  /** Acts for this owner: any other run is `RUN_NOT_FOUND`. Without it, the caller is an operator. */
+  owner?: string;
+}
+
+export interface AbortOptions extends OwnerOptions {
+  /** Who is aborting, for the log. Default: `owner`. */
+  by?: string;
+}
+
+export interface ResumeOptions extends DriveOptions, OwnerOptions {
   replies?: readonly Reply[];
   /** The next turn. It cancels the requests that nobody has decided yet. */
   message?: string;
@@ -115,11 +125,11 @@ export interface Agent<Output = unknown, Context = JsonObject> {
   enqueue(task: string, options?: RunOptions<Context>): Promise<Outcome<Output>>;
   enqueueResume(runId: string, options?: ResumeOptions): Promise<Outcome<Output>>;
   /** The outcome so far. Throws `RUN_NOT_FOUND`. */
-  get(runId: string): Promise<Outcome<Output>>;
+  get(runId: string, options?: OwnerOptions): Promise<Outcome<Output>>;
   /** Whether `by` may decide the request `id` now: it is still waiting, and its tool's `approvers` accepts them. */
   mayDecide(runId: string, reply: { id: string; by?: string }): Promise<boolean>;
   /** Aborts a queued, waiting or running run, whichever process has it, and gives the outcome so far. */
-  abort(runId: string): Promise<Outcome<Output>>;
+  abort(runId: string, options?: AbortOptions): Promise<Outcome<Output>>;
   /** An agent like this one with some options replaced. It keeps the store unless given another. */
   with(options: Partial<AgentOptions<Output, Context>>): Agent<Output, Context>;
 }

@@ -59,7 +59,8 @@ function perform(run: Run, action: Action): Promise<void> {
 async function halt(run: Run, cause: Cause): Promise<void> {
   if (cause.code === 'aborted' && run.state.calls.open.length > 0)
     await run.commit(abandonCalls(run.state, FAILURES.aborted()));
-  await run.commit([haltOf(run.state, cause)]);
+  const aborter = cause.code === 'aborted' ? run.aborter : undefined;
+  await run.commit([{ ...haltOf(run.state, cause), ...(aborter && { aborter }) }]);
 }
 
 /** A failure that cannot be stored is reported all the same; the log then shows an interrupted run. */

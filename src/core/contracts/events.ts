@@ -3,7 +3,7 @@ import type { Locale } from '../base/locale.js';
 import type { Finding } from './guard.js';
 import type { Limits } from './limits.js';
 import type { Call, Part, TokenUsage, ToolSpec } from './model.js';
-import type { EndStatus, Goal, Pending, Reason, ReasonCode } from './outcome.js';
+import type { Aborter, EndStatus, Goal, Pending, Reason, ReasonCode } from './outcome.js';
 import type { Effect } from './tool.js';
 
 /** The log's format. A reader refuses a higher one, and any kind of event that it does not know. */
@@ -104,7 +104,15 @@ export type EventBody =
       tokensBefore: number;
     }
   /** The loop let go of the run: at its end, or to wait for a person. */
-  | { type: 'halted'; status: EndStatus; reason: Reason; answer: string; text: string; output?: Json };
+  | {
+      type: 'halted';
+      aborter?: Aborter;
+      status: EndStatus;
+      reason: Reason;
+      answer: string;
+      text: string;
+      output?: Json;
+    };
 
 /** Why a run must stop. `detail` is a guard's finding, an error's text or the model's reason for a hand-off. */
 export interface Cause {

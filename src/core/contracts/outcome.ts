@@ -14,6 +14,12 @@ export type ReasonCode =
   | ('queued' | 'running')
   | (string & Record<never, never>);
 
+/** Who aborted a run. Anyone who is not confined to one owner's runs is an operator. */
+export interface Aborter {
+  role: 'operator' | 'owner';
+  by?: string;
+}
+
 export interface Reason {
   code: ReasonCode;
   message: string;
@@ -85,8 +91,11 @@ export interface Progress {
 /** The account of a run's latest turn. */
 export interface Outcome<Output = unknown> {
   runId: string;
+  owner?: string;
   status: RunStatus;
   reason: Reason;
+  /** Who called `abort`, while the run stays aborted. */
+  aborter?: Aborter;
   /** Are all of the user's goals met? */
   goalComplete: boolean;
   /** Has the loop ended? False while waiting. */

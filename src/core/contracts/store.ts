@@ -1,5 +1,5 @@
 import type { RunEvent } from './events.js';
-import type { Pending, RunStatus } from './outcome.js';
+import type { Aborter, Pending, RunStatus } from './outcome.js';
 
 /** Keeps runs' logs. Failures are `HaltwiseError`s with the code `STORE`, `FORMAT` or `CONFLICT`. */
 export interface Store {
@@ -28,12 +28,6 @@ export interface Store {
   /** Calls back soon after each append to the run, by any process, until the returned function is called. */
   watch(runId: string, onAppend: () => void): () => void;
   close(): Promise<void>;
-}
-
-/** Who aborted a run. Anyone who is not confined to one owner's runs is an operator. */
-export interface Aborter {
-  role: 'operator' | 'owner';
-  by?: string;
 }
 
 export interface Lease {

@@ -22,8 +22,10 @@ export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
   const observed = turnObservations(state).some(({ result }) => result.ok);
   const outcome: Outcome = {
     runId: state.header.runId,
+    owner: state.header.owner,
     status,
     reason,
+    aborter: halt?.aborter,
     goalComplete: status === 'done' || turn.goals.every(isProven),
     loopTerminated: ended || status === 'failed',
     runCompleted: ended,

@@ -1,3 +1,5 @@
+import { SteadyTime } from './steady-time.js';
+
 /** `cut` says why the work was given up: `timeout`, `stalled`, `aborted`, or what it passed to `Scope.cut`. */
 export type Ending<Value> = { value: Value } | { error: unknown } | { cut: string };
 
@@ -70,9 +72,14 @@ export class Clock {
   readonly #scopes = new Set<Scope>();
   #timer: NodeJS.Timeout | undefined;
   #firesAt = Number.POSITIVE_INFINITY;
+  readonly #time: SteadyTime;
 
-  /** `now` gives epoch milliseconds. The runtime reads the time from nowhere else. */
-  constructor(readonly now: () => number) {}
+  constructor(wallClock: () => number) {
+    this.#time = new SteadyTime(wallClock);
+  }
+
+  /** Epoch milliseconds. The runtime reads the time from nowhere else. */
+  readonly now = (): number => this.#time.now();
 
   /** Runs `work` for at most `ms`, or until the run is aborted, whether or not it heeds its signal. Never rejects. */
   within<Value>(
@@ -121,7 +128,13 @@ export class Clock {
     if (due >= this.#firesAt) return;
     clearTimeout(this.#timer);
     this.#firesAt = due;
-    this.#timer = setTimeout(() => this.#look(), Math.min(Math.max(0, due - this.now()), LONGEST_TIMER));
+    const now = this.now();
+    const wait = Math.ceil(Math.min(Math.max(0, due - now), LONGEST_TIMER));
+    this.#timer = setTimeout(() => {
+      // The timer shows that this much time has passed, even where a test has faked the timers but not the clock.
+      this.#time.reach(now + wait);
+      this.#look();
+    }, wait);
   }
 
   #look(): void {

@@ -2,6 +2,7 @@ import type { Chain } from '../../core/base/chain.js';
 import { messageOf } from '../../core/base/errors.js';
 import type { Delta, EventBody, RunEvent } from '../../core/contracts/events.js';
 import type { Message } from '../../core/contracts/model.js';
+import type { Aborter } from '../../core/contracts/outcome.js';
 import type { Store } from '../../core/contracts/store.js';
 import { apply } from '../../core/log/apply.js';
 import { timeLeft } from '../../core/log/budget.js';
@@ -22,6 +23,8 @@ export class Run {
   readonly watch: Watch;
   /** They hear each event once it is stored. */
   readonly listeners: ((event: RunEvent) => unknown)[] = [];
+  /** Who aborted the run, if it was aborted through the store. */
+  aborter: Aborter | undefined;
   onDelta: ((delta: Delta) => void) | undefined;
   /** The prompt's messages as last asked for, and the end of the transcript that they were made from. */
   private messages: { list: Message[]; upTo: Chain<Entry> } = { list: [], upTo: undefined };

@@ -22,6 +22,8 @@ export interface Setup {
   askUser: boolean;
   redact: ((text: string) => string) | undefined;
   observe: Observer | undefined;
+  /** What a run records of the agent when its `instructions` function gives no answer. */
+  configWithoutContext: Omit<RunConfig, 'limits'>;
   /** What a run with this context records of the agent. */
   configFor(context: Json): Promise<Omit<RunConfig, 'limits'>>;
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Aborter, Lease } from '../../core/contracts/store.js';
+import type { Aborter } from '../../core/contracts/outcome.js';
+import type { Lease } from '../../core/contracts/store.js';
 import { createPoller } from '../polling.js';
 import type { Connection } from './connection.js';
 

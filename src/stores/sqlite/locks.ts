@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import Libsql from 'libsql';
-import type { Aborter, Lease } from '../../core/contracts/store.js';
+import type { Aborter } from '../../core/contracts/outcome.js';
+import type { Lease } from '../../core/contracts/store.js';
 import { digest } from '../encoding.js';
 import { createPoller } from '../polling.js';
 import { isBusy } from './errors.js';

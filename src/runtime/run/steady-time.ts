@@ -1,0 +1,32 @@
+/** A wall clock that is further than this from the monotonic clock has been stepped. */
+const TOLERANCE_MS = 100;
+
+/** The wall clock without its steps, so that setting the clock can neither stretch nor shorten a limit. */
+export class SteadyTime {
+  /** The epoch time at which the monotonic clock read zero. */
+  #origin: number;
+  /** What is added to the wall clock to undo its steps. */
+  #correction = 0;
+  #latest: number;
+
+  constructor(private readonly wallClock: () => number) {
+    this.#latest = wallClock();
+    this.#origin = this.#latest - performance.now();
+  }
+
+  /** Epoch milliseconds, never less than the reading before. */
+  now(): number {
+    const wall = this.wallClock();
+    const error = this.#origin + performance.now() - (wall + this.#correction);
+    if (Math.abs(error) > TOLERANCE_MS) this.#correction += Math.round(error);
+    this.#latest = Math.max(this.#latest, wall + this.#correction);
+    return this.#latest;
+  }
+
+  /** Moves forward to a time that is known to have come. */
+  reach(time: number): void {
+    if (this.now() >= time) return;
+    this.#latest = time;
+    this.#origin = Math.max(this.#origin, time - performance.now());
+  }
+}
