@@ -40,7 +40,7 @@ function shop() {
 
 const stuck = () => ({ id: 'A001' });
 
-test('S5: a repeat is warned, refused and stopped, and the model gets to answer', async () => {
+test('a repeat is warned, refused and stopped, and the model gets to answer', async () => {
   const { tools, ran } = shop();
   const model = scripted((_, prompt) => (prompt.includes('Answer now') ? 'It is paid.' : stuck()));
   const levels = [];
@@ -76,7 +76,7 @@ test('one agent serves many runs at once, each judged alone', async () => {
   expect(ran).toHaveLength(10 * 2 + 10);
 });
 
-test('S7: a cycle in parallel calls is stopped as one', async () => {
+test('a cycle in parallel calls is stopped as one', async () => {
   const model = scripted(() => [{ id: 'A' }, { id: 'B' }]);
   const { tools, ran } = shop();
   const result = await generateText(withGuards({ model, tools, prompt: 'Why?' }, { tools: { get_order: 'read' } }));
@@ -98,7 +98,7 @@ test('your own stopWhen and prepareStep still apply, and a good run is left alon
   expect((await generateText(withGuards({ model, tools, prompt: 'Why?' }))).steps).toHaveLength(20);
 });
 
-test('F5: a result that your prepareStep pruned may be fetched again', async () => {
+test('a result that your prepareStep pruned may be fetched again', async () => {
   let step = 0;
   const model = scripted(() => (++step < 4 ? { id: step === 2 ? 'B' : 'A' } : 'Done.'));
   const prepareStep = ({ messages }) => ({ messages: [messages[0], ...messages.slice(1).slice(-2)] });

@@ -45,7 +45,7 @@ function shop(script, { options, run = (id) => `Order ${id} is paid in full.`, m
 const stuck = () => ({ id: 'A001' });
 const ask = (content = 'Why?') => ({ messages: [{ role: 'user', content }] });
 
-test('S5: a repeat is warned, refused and stopped, and the model gets to answer', async () => {
+test('a repeat is warned, refused and stopped, and the model gets to answer', async () => {
   const levels = [];
   const { agent, model, ran } = shop((_, prompt) => (prompt.includes('Answer now') ? 'It is paid.' : stuck()), {
     options: { onFinding: ({ level }) => levels.push(level) },
@@ -63,7 +63,7 @@ test('S5: a repeat is warned, refused and stopped, and the model gets to answer'
   for (let n = 1; n < prompts.length; n++) expect(prompts[n].slice(0, prompts[n - 1].length)).toEqual(prompts[n - 1]);
 });
 
-test("S7: a model that never answers ends with an account, within LangChain's own recursion limit", async () => {
+test("a model that never answers ends with an account, within LangChain's own recursion limit", async () => {
   const result = await shop((step) => ({ id: `A${step % 3}` })).agent.invoke(ask());
   expect(whyStopped(result).guard).toBe('cycle');
   expect(result.messages.at(-1).text).toContain('stopped before the task was complete (cycle)');
@@ -91,7 +91,7 @@ test('a run that another agent resumes from a checkpoint is still stopped, and t
   expect(whyStopped(await second.agent.invoke(ask('Thanks'), config))).toBeUndefined();
 });
 
-test("L1: a tool's errors still reach the model, and the same one again is stopped", async () => {
+test("a tool's errors still reach the model, and the same one again is stopped", async () => {
   const run = () => Promise.reject(new Error('The database is down'));
   const result = await shop((step) => ({ id: `A${step}` }), { run }).agent.invoke(ask());
   expect(result.messages[2]).toMatchObject({ status: 'error', content: 'Error: The database is down' });

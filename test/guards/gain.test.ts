@@ -19,7 +19,7 @@ test('a Chinese text that is half known has about half the gain', () => {
   expect(gains(han(0), han(100))[1]).toBeCloseTo(0.5, 1);
 });
 
-test('L3: an overlapping range gains only what it adds', () => {
+test('an overlapping range gains only what it adds', () => {
   expect(gains(lines(1, 100), lines(11, 110), lines(5, 105))).toEqual([1, 0.1, 0]);
 });
 
@@ -60,7 +60,7 @@ test.each([
   ['{"response_time":@}', '0.12', '0.34'],
   ['{"log_id":"@"}', 'a1b2c3', 'd4e5f6'],
   ['app[@]: the queue is empty', '4242', '977'],
-])('L2: gain is blind to the value in %s', (template, first, second) => {
+])('gain is blind to the value in %s', (template, first, second) => {
   expect(gains(template.replace('@', first), template.replace('@', second))).toEqual([1, 0]);
 });
 

@@ -32,14 +32,14 @@ test('once stopped it refuses every call, until the user speaks', () => {
   expect(loop(monitor, ORDER)).toBe(2);
 });
 
-test('F1: a pending result may be polled, up to a time bound', () => {
+test('a pending result may be polled, up to a time bound', () => {
   const tools = { get_order: { effect: 'read', pending: (text) => text === 'running', pollFor: '10s' } };
   const details = (step) => ({ at: step * 1000 });
   expect(loop(createMonitor({ tools }), 'running', { details })).toBe(12);
   expect(loop(createMonitor(), 'running', { details, marks: { pending: true } })).toBe(50);
 });
 
-test('F1: a status such as "running" counts as pending only where the tool has no marks or hints', () => {
+test('a status such as "running" counts as pending only where the tool has no marks or hints', () => {
   const runs = (hints, marks) => loop(createMonitor({ tools: { get_order: hints } }), 'running', { marks });
   expect(runs({})).toBeGreaterThan(20);
   expect(runs({ pending: () => false })).toBe(4);

@@ -11,7 +11,7 @@ describe.each([true, false])('with effects known: %s', (effects) => {
   test.each([
     ['in English', (n) => `Error: no account matches user${n}@example.com`],
     ['in Chinese', (n) => `查询失败：用户 user${n}@example.com 不存在`],
-  ])('L1: the same error %s, while the arguments vary, is stopped', (_, text) => {
+  ])('the same error %s, while the arguments vary, is stopped', (_, text) => {
     const ok = effects ? false : undefined;
     expect(ladder((n) => ({ tool: 'find', args: { mail: `user${n}@example.com` }, ok, text: text(n) }))).toEqual(
       LADDER,
@@ -26,13 +26,13 @@ describe.each([true, false])('with effects known: %s', (effects) => {
     '未查询到相关记录',
     'Error: no such column: c@',
     '错误：订单 c@ 不存在',
-  ])('L1: the failure %j is stopped, though it is only text', (text) => {
+  ])('the failure %j is stopped, though it is only text', (text) => {
     const query = (n) => ({ tool: 'db', args: { sql: `select c${n} from t` }, text: text.replace('@', n) });
     expect(ladder(query)).toEqual(LADDER);
   });
 
   test.each(['Error: the text was not found', 'curl: (7) no route\nexit code 7'])(
-    'L1: a write that keeps answering %j is stopped',
+    'a write that keeps answering %j is stopped',
     (text) => {
       expect(ladder((n) => write(n, text))).toEqual(LADDER);
     },
@@ -49,7 +49,7 @@ describe.each([true, false])('with effects known: %s', (effects) => {
     ['two fields', (from) => ({ path: 'a.ts', from, to: from + 50 })],
     ['an offset and a limit', (offset) => ({ path: 'a.ts', limit: 50, offset })],
     ['a command', (from) => ({ command: `sed -n '${from},${from + 50}p' a.ts` })],
-  ])('L3: a range in %s that creeps along a file is stopped', (_, args) => {
+  ])('a range in %s that creeps along a file is stopped', (_, args) => {
     expect(ladder((n) => ({ tool: 'read', args: args(n * 3), text: lines(n * 3, n * 3 + 50) }))).toEqual(LADDER);
   });
 
@@ -57,7 +57,7 @@ describe.each([true, false])('with effects known: %s', (effects) => {
     ['ranges that meet', (n) => ({ table: 't', from: n * 20, to: n * 20 + 20 })],
     ['an offset', (n) => ({ table: 't', offset: n * 20, limit: 20 })],
     ['a page and a cursor', (n) => ({ table: 't', page: n, after: n * 20 })],
-  ])('F2: pages that look alike are progress, by %s', (_, args) => {
+  ])('pages that look alike are progress, by %s', (_, args) => {
     expect(ladder((n) => ({ tool: 'list', args: args(n), text: `${lines(1, 50)}\n${prose(99 + n, 24)}` }))).toEqual([]);
   });
 
@@ -81,7 +81,7 @@ describe.each([true, false])('with effects known: %s', (effects) => {
     '{"error":0,"msg":"ok"}',
     `Your message has been accepted. ${prose(0, 30)}`,
     '消息已成功加入发送队列，系统将在五分钟之内完成投递，请耐心等待',
-  ])('F3: many messages that each answer %j are progress', (text) => {
+  ])('many messages that each answer %j are progress', (text) => {
     expect(ladder((n) => ({ ...write(n, text), args: { body: prose(n, 5) } }))).toEqual([]);
   });
 
@@ -93,7 +93,7 @@ describe.each([true, false])('with effects known: %s', (effects) => {
     expect(ladder((n) => search(n, text))).toEqual(LADDER);
   });
 
-  test('L3: reading a file again in shifted ranges is stopped', () => {
+  test('reading a file again in shifted ranges is stopped', () => {
     const read = (from, to) => ({
       tool: 'read',
       args: { path: 'a.ts', from },
@@ -102,7 +102,7 @@ describe.each([true, false])('with effects known: %s', (effects) => {
     expect(ladder((n) => (n === 1 ? read(1, 100) : read(n, n + 60)))).toEqual(LADDER);
   });
 
-  test('F2: paging is progress, even under much boilerplate', () => {
+  test('paging is progress, even under much boilerplate', () => {
     const page = (n) => ({
       tool: 'list',
       args: { q: 'open', page: n },
@@ -112,19 +112,19 @@ describe.each([true, false])('with effects known: %s', (effects) => {
   });
 
   test.each(['ok', '', '{"ok":true,"error":null}', 'Saved with 0 errors.', 'Edited src/errors.ts'])(
-    'F3: many writes that each answer %j are progress',
+    'many writes that each answer %j are progress',
     (text) => {
       expect(ladder((n) => write(n, text), 200)).toEqual([]);
     },
   );
 
-  test('F4: twenty reads of files that are much alike are allowed', () => {
+  test('twenty reads of files that are much alike are allowed', () => {
     expect(ladder((n) => ({ tool: 'read', args: { path: `f${n}` }, text: `// f${n}\n${lines(1, 50)}` }), 20)).toEqual(
       [],
     );
   });
 
-  test('F6: the same failing test after each edit is allowed', () => {
+  test('the same failing test after each edit is allowed', () => {
     const run = { tool: 'terminal', args: { command: 'npm test' }, effect: 'write', text: 'Exit code 1.\n1 failed' };
     expect(ladder((n) => (n % 2 ? write(n, 'ok') : run), 60)).toEqual([]);
   });

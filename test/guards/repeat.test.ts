@@ -10,7 +10,7 @@ const lap =
     calls[(n - 1) % calls.length];
 const vague = (tool) => ({ tool, args: { id: 'A001' }, text: `The ${tool} shows nothing out of the ordinary.` });
 
-test('S5: a repeated look-up is warned, refused, then stopped', () => {
+test('a repeated look-up is warned, refused, then stopped', () => {
   const { ladder, findings } = play(() => order);
   expect(ladder).toEqual(['2 repeat warn', '3 repeat refuse', '4 repeat stop']);
   expect(findings[0].message).toBe(
@@ -42,7 +42,7 @@ test.each([
   ['a retryable failure', () => ({ ...order, ok: false, retryable: true })],
   ["the tool's staleAfter", (n) => ({ ...order, at: n * 1000, staleAfterMs: 1000 })],
   ['a changed result', (n) => ({ ...order, text: `${prose(0, 400)} progress ${n}%` })],
-])('S6: the same call is allowed after %s', (_, script) => {
+])('the same call is allowed after %s', (_, script) => {
   expect(play(script).ladder).toEqual([]);
 });
 
@@ -55,27 +55,27 @@ test.each([
   expect(play(script).ladder[0]).toBe(first);
 });
 
-test('S7: three vague look-ups in turn are a cycle', () => {
+test('three vague look-ups in turn are a cycle', () => {
   const { ladder, findings } = play(lap(vague('order'), vague('refund'), vague('channel')));
   expect(ladder).toEqual(['4 repeat warn', '5 cycle warn', '6 cycle warn', '7 cycle refuse', '8 cycle stop']);
   expect(findings.at(-1).message).toContain('calls 4 to 6 (order, refund, channel)');
 });
 
-test.each([2, 4, 5, 6, 7, 8])('L4: a cycle of %i calls is stopped as a cycle', (length) => {
+test.each([2, 4, 5, 6, 7, 8])('a cycle of %i calls is stopped as a cycle', (length) => {
   expect(play((n) => vague(`tool${n % length}`)).ladder.at(-1)).toMatch(/cycle stop/);
 });
 
-test('L4: a failing call interleaved with a harmless one is a cycle', () => {
+test('a failing call interleaved with a harmless one is a cycle', () => {
   const failing = { tool: 'pay', effect: 'write', ok: false, text: 'Declined.' };
   expect(play(lap(failing, order)).ladder.at(-1)).toBe('6 cycle stop');
 });
 
-test('L4: a failing call is caught even if the harmless one is always new', () => {
+test('a failing call is caught even if the harmless one is always new', () => {
   const { ladder } = play((n) => (n % 2 ? { ...order, ok: false } : fresh(n)));
   expect(ladder).toEqual(['3 repeat warn', '5 repeat refuse', '7 repeat refuse', '9 repeat stop']);
 });
 
-test.each([true, false])('L5: an edit and its revert are a cycle (effects known: %s)', (effects) => {
+test.each([true, false])('an edit and its revert are a cycle (effects known: %s)', (effects) => {
   expect(play(lap(edit('a', 'b'), edit('b', 'a')), { effects }).ladder.at(-1)).toMatch(/cycle stop/);
   const tested = lap(edit('a', 'b'), check('1 failed: totals are off'), edit('b', 'a'), check('1 failed: tax is off'));
   expect(play(tested, { effects }).ladder.at(-1)).toMatch(/cycle stop/);
@@ -85,7 +85,7 @@ test('trying an edit, reverting it and putting it back is allowed', () => {
   expect(play(lap(edit('a', 'b'), edit('b', 'a')), { steps: 3 }).ladder).toEqual([]);
 });
 
-test('L2: results that differ only in request ids, times, durations and pids are repeats', () => {
+test('results that differ only in request ids, times, durations and pids are repeats', () => {
   const text = (n) => `2026-03-0${n}T10:00:0${n}Z pid=${n}01 request_id=ab${n}f9 no refund yet, took ${n * 7}ms`;
   expect(play((n) => ({ ...order, text: text(n) })).ladder.at(-1)).toBe('4 repeat stop');
 });
@@ -96,19 +96,19 @@ test('a call that never runs can be repeated too, and is never news', () => {
   expect(gains).toEqual([0, 0, 0, 0]);
 });
 
-test('F5: what has left the prompt may be read again', () => {
+test('what has left the prompt may be read again', () => {
   const note = { type: 'forgotten', calls: Array.from({ length: 12 }, (_, n) => n + 1) };
   expect(play((n) => ({ ...fresh((n - 1) % 12), note: n === 13 ? note : undefined }), { steps: 24 }).ladder).toEqual(
     [],
   );
 });
 
-test('L7: a loop is stopped even if every result leaves the prompt at once', () => {
+test('a loop is stopped even if every result leaves the prompt at once', () => {
   const { ladder } = play((n) => ({ ...order, note: { type: 'forgotten', calls: [n - 1] } }));
   expect(ladder).toEqual(['3 repeat warn', '4 repeat refuse', '5 repeat stop']);
 });
 
-test('E6: the user gives a stuck run a fresh start', () => {
+test('the user gives a stuck run a fresh start', () => {
   const { ladder } = play((n) => ({ ...order, note: n === 4 ? { type: 'user' } : undefined }));
   expect(ladder).toEqual(['2 repeat warn', '3 repeat refuse', '5 repeat warn', '6 repeat refuse', '7 repeat stop']);
 });
@@ -124,7 +124,7 @@ test('where effects are unknown, a bare answer may be asked for twice more', () 
 });
 
 test.each(['running', '{"job":"j1","status":"in_progress"}', 'The export is queued for tonight', '任务运行中'])(
-  'F1: where nothing is known of a tool, the status %j may be polled 20 times',
+  'where nothing is known of a tool, the status %j may be polled 20 times',
   (text) => {
     const poll = () => ({ tool: 'job', text });
     expect(play(poll, { effects: false, steps: 21 }).ladder).toEqual([]);
@@ -140,7 +140,7 @@ test.each(['Running 3 tests', 'The server is not running.', '{"status":"pending"
   },
 );
 
-test('F1: a wait may be repeated between polls', () => {
+test('a wait may be repeated between polls', () => {
   const poll = { tool: 'job', text: 'not yet', pending: true };
   expect(play((n) => (n % 2 ? poll : { tool: 'sleep', args: { seconds: 30 }, text: 'ok' })).ladder).toEqual([]);
 });

@@ -16,20 +16,20 @@ async function run(tools, next, options = {}) {
   return { ...outcome, code: outcome.reason.code, told: JSON.stringify(model.requests.at(-1)) };
 }
 
-test('S5: a repeated look-up runs twice, and the run ends as a repeat', async () => {
+test('a repeated look-up runs twice, and the run ends as a repeat', async () => {
   const { status, code, usage, told } = await run({ get_order: define('read', () => 'paid') }, () => ['get_order']);
   expect([status, code, usage.toolCalls, usage.steps]).toEqual(['stopped', 'repeat', 2, 5]);
   expect(told).toContain('you already have this result');
 });
 
-test('S7: three vague look-ups in turn end as a cycle', async () => {
+test('three vague look-ups in turn end as a cycle', async () => {
   const names = ['order', 'refund', 'channel'];
   const tools = Object.fromEntries(names.map((name) => [name, define('read', () => `The ${name} looks normal.`)]));
   const { code, usage } = await run(tools, (step) => [names[step % 3]]);
   expect([code, usage.steps]).toEqual(['cycle', 9]);
 });
 
-test('S8: reading file after file ends as a stall', async () => {
+test('reading file after file ends as a stall', async () => {
   const options = { limits: { steps: 200, toolCalls: 400 } };
   const { code, usage, told } = await run(
     { read: define('read', ({ n }) => prose(n)) },
@@ -40,11 +40,11 @@ test('S8: reading file after file ends as a stall', async () => {
   expect(told).toContain('Calls 1 to 30 changed nothing');
 });
 
-test('L5: an edit and its revert end as a cycle', async () => {
+test('an edit and its revert end as a cycle', async () => {
   expect((await run({ edit: define('write', () => 'ok') }, (step) => ['edit', { to: step % 2 }])).code).toBe('cycle');
 });
 
-test('L1: the same error for varying arguments ends as failures', async () => {
+test('the same error for varying arguments ends as failures', async () => {
   const fail = ({ id }) => Promise.reject(new ToolError({ code: 'NOT_FOUND', message: `No order ${id}.` }));
   const { code, usage } = await run({ get_order: define('read', fail) }, (step) => ['get_order', { id: `A${step}` }]);
   expect([code, usage.toolCalls]).toEqual(['failures', 5]);

@@ -4,13 +4,13 @@ import { play, prose } from './support.js';
 const read = (n) => ({ tool: 'read', args: { path: `f${n}` }, text: prose(n) });
 const steps = 150;
 
-test('S8: endless reading is warned at 30 calls and stopped before 100', () => {
+test('endless reading is warned at 30 calls and stopped before 100', () => {
   const { ladder, findings } = play(read, { steps });
   expect(ladder).toEqual(['30 stall warn', '60 stall warn', '90 stall warn', '91 stall refuse', '92 stall stop']);
   expect(findings[0].message).toBe('Calls 1 to 30 changed nothing and closed no goal.');
 });
 
-test('S8: in wide batches too, no read past the 90th runs', () => {
+test('in wide batches too, no read past the 90th runs', () => {
   const { gains, ladder } = play((n) => Array.from({ length: 25 }, (_, k) => read(n * 25 + k)));
   expect(gains.filter((gain) => gain > 0)).toHaveLength(90);
   expect(ladder.at(-1)).toMatch(/stall stop/);
@@ -29,7 +29,7 @@ test('a write is not refused, and lets the run go on', () => {
   expect(ladder.at(-1)).toBe('91 stall refuse');
 });
 
-test('F1: polls are not reading', () => {
+test('polls are not reading', () => {
   expect(play(() => ({ tool: 'job', text: 'running', pending: true }), { steps }).ladder).toEqual([]);
 });
 

@@ -23,14 +23,14 @@ test('an edit waits with its diff, asks again if the file has changed, and a che
   expect(text('a.txt')).toBe('the end, at last\n');
 });
 
-test('L6: an edit that has already landed is answered without asking anyone', async () => {
+test('an edit that has already landed is answered without asking anyone', async () => {
   const model = scriptedModel([fix, 'It was fixed already.']);
   const outcome = await createAgent({ model, tools: workspace({ 'a.txt': 'the end\n' }).tools }).run('Fix the typo');
   expect(outcome.status).toBe('done');
   expect(JSON.stringify(model.requests.at(-1))).toContain('new text is already there');
 });
 
-test('T4: a failing command and one killed at its time-out are results, not failures', async () => {
+test('a failing command and one killed at its time-out are results, not failures', async () => {
   const { tools } = workspace({}, { allow: ['false', 'sleep *'], commandTimeout: '1s' });
   const model = scriptedModel([
     calling('terminal', { command: 'false' }),
@@ -42,7 +42,7 @@ test('T4: a failing command and one killed at its time-out are results, not fail
   expect(JSON.stringify(model.requests.at(-1))).toMatch(/Exit code 1.*Killed at its time-out/);
 });
 
-test('T3: of a result of megabytes, the model gets the head, the tail and a way to the rest', async () => {
+test('of a result of megabytes, the model gets the head, the tail and a way to the rest', async () => {
   const model = scriptedModel([calling('terminal', { command: 'seq 500000' }), 'Counted.']);
   await createAgent({ model, tools: workspace({}, { allow: ['seq *'] }).tools }).run('Count');
   const result = JSON.stringify(model.requests.at(-1).messages.at(-1));

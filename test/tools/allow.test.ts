@@ -12,7 +12,7 @@ test.each([
   'git status && git log -3 2>&1 | head -5',
   'git status >/dev/null; git status\ngit status',
   'npm run build && npm test > out.txt',
-])('T6: %j is allowed', async (command) => {
+])('%j is allowed', async (command) => {
   expect(await workspace({}, { allow }).asks('terminal', { command })).toBe(false);
 });
 
@@ -43,11 +43,11 @@ test.each([
   './git status',
   'make a',
   'npm run build',
-])('T6: %j needs approval', async (command) => {
+])('%j needs approval', async (command) => {
   expect(await workspace({}, { allow }).asks('terminal', { command })).toBe(true);
 });
 
-test('T6: with no allow-list, every command and change needs approval', async () => {
+test('with no allow-list, every command and change needs approval', async () => {
   const { asks } = workspace();
   expect([await asks('terminal', { command: 'ls' }), await asks('write', { path: 'a', content: '' })]).toEqual([
     true,
@@ -55,7 +55,7 @@ test('T6: with no allow-list, every command and change needs approval', async ()
   ]);
 });
 
-test('T6: a file rule is judged on where the path really leads, and allows no command', async () => {
+test('a file rule is judged on where the path really leads, and allows no command', async () => {
   const { asks, path } = workspace({ 'src/a.ts': 'a', 'package.json': '{}' }, { allow: ['edit:src/**'] });
   symlinkSync('../package.json', path('src/link'));
   expect(await asks('edit', { path: './src/a.ts', old: 'a', new: 'b' })).toBe(false);

@@ -35,7 +35,7 @@ test('edits of one file at the same time all land', async () => {
 test.each([
   ['replaces', { old: 'return 1;', new: 'return 2;' }],
   ['only adds', { old: 'function f() {', new: 'function f() {\n  log();' }],
-])('L6: a retried edit that %s text is told that the new text is already there', async (_kind, edit) => {
+])('a retried edit that %s text is told that the new text is already there', async (_kind, edit) => {
   const { run, asks, text } = workspace({ 'f.js': '// f\nfunction f() {\n  return 1;\n}\n' });
   const args = { path: 'f.js', ...edit };
   await run('edit', args);
@@ -45,7 +45,7 @@ test.each([
   expect(text('f.js')).toBe(once);
 });
 
-test('L6: a retried write is told so, and a chance match is not taken for an edit that landed', async () => {
+test('a retried write is told so, and a chance match is not taken for an edit that landed', async () => {
   const { run } = workspace({ 'a.txt': '{}\n{}\n' });
   await expect(run('write', { path: 'a.txt', content: '{}\n{}\n' })).rejects.toMatchObject(failure('ALREADY_APPLIED'));
   await expect(run('edit', { path: 'a.txt', old: 'gone', new: '}' })).rejects.toMatchObject(failure('NO_MATCH'));

@@ -23,7 +23,7 @@ describe('read', () => {
     await expect(run('read', { path: 'a.txt', offset: 5 })).rejects.toMatchObject(failure('PAST_END', 'only 4 lines'));
   });
 
-  test('T3: following the notes pages through every line once', async () => {
+  test('following the notes pages through every line once', async () => {
     const lines = numbered(9000);
     const { run } = workspace({ 'a.txt': lines.join('\r\n') });
     const seen = [];
@@ -36,7 +36,7 @@ describe('read', () => {
     expect(seen).toEqual(lines);
   });
 
-  test('T3: a file too large to count gives its size, and can be read far in but not changed', async () => {
+  test('a file too large to count gives its size, and can be read far in but not changed', async () => {
     const { run } = workspace({ 'big.log': numbered(500_000).join('\n') });
     expect(await run('read', { path: 'big.log', offset: 499_000, limit: 1 })).toBe(
       'line 499000 of the file\n[Showing lines 499000-499000. Continue with offset 499001. The file is 11.3 MB.]',
@@ -44,7 +44,7 @@ describe('read', () => {
     await expect(run('write', { path: 'big.log', content: '' })).rejects.toMatchObject(failure('TOO_LARGE'));
   });
 
-  test('T3: a line of megabytes is cut, and the next can still be reached', async () => {
+  test('a line of megabytes is cut, and the next can still be reached', async () => {
     const { run } = workspace({ 'min.js': `${'x'.repeat(3e6)}\nlast` });
     const page = await run('read', { path: 'min.js' });
     expect(page.slice(1e6)).toBe(

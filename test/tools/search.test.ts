@@ -39,7 +39,7 @@ test('a pattern that is not a regular expression is taken as text, and other bad
   await expect(run('search', { pattern: 'a', path: 'nope' })).rejects.toMatchObject(failure('NOT_FOUND'));
 });
 
-test('T5: a folder search finds text in UTF-16, GBK and Windows-1252 files', async () => {
+test('a folder search finds text in UTF-16, GBK and Windows-1252 files', async () => {
   const { run } = workspace({
     'gbk.txt': iconv.encode('id 退款失败', 'gbk'),
     'latin.txt': iconv.encode('id café', 'windows-1252'),
@@ -55,7 +55,7 @@ test('T5: a folder search finds text in UTF-16, GBK and Windows-1252 files', asy
   expect(await run('search', { pattern: '茅' })).toBe('No matches.');
 });
 
-test('T3: many matches and long lines are cut, and the result says so', async () => {
+test('many matches and long lines are cut, and the result says so', async () => {
   const { run } = workspace({ 'a.txt': `hit ${'x'.repeat(5000)}\n${'hit\n'.repeat(200_000)}` });
   for (const path of ['.', 'a.txt']) {
     const result = await run('search', { pattern: 'hit', path });
@@ -64,7 +64,7 @@ test('T3: many matches and long lines are cut, and the result says so', async ()
   }
 });
 
-test('T3: a file too large for a folder search is named, and can be searched alone', async () => {
+test('a file too large for a folder search is named, and can be searched alone', async () => {
   const { run } = workspace({ 'big.log': `${'x'.repeat(33 * 2 ** 20)}\nneedle\n` });
   expect(await run('search', { pattern: 'needle' })).toBe(
     'No matches.\n[Skipped big.log (33 MB); give it as path to search it.]',

@@ -38,20 +38,20 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
     expect(await sh('no-such-program')).toMatch(/^Exit code 127\.\n.*not found/);
   });
 
-  test('T4: stdin is closed, and there is no terminal to ask', async () => {
+  test('stdin is closed, and there is no terminal to ask', async () => {
     const { sh } = terminal();
     expect(await sh('cat; read answer || echo closed')).toBe('Exit code 0.\nclosed');
     expect(await sh('read answer < /dev/tty')).toMatch(/^Exit code [1-9]/);
   });
 
-  test('T4: children left behind are killed', async () => {
+  test('children left behind are killed', async () => {
     const { command, isAlive } = sleeper();
     const result = await terminal().sh(`${command} & until [ -e started ]; do sleep 0.01; done; echo over`);
     expect(result).toBe('Exit code 0.\nover');
     await eventually(isAlive).toBe(false);
   });
 
-  test("T4: a time-out is a result with the output so far, and comes before the runtime's", async () => {
+  test("a time-out is a result with the output so far, and comes before the runtime's", async () => {
     const { sh, tools } = terminal({ commandTimeout: '1s' });
     const { command, isAlive } = sleeper();
     expect(await sh(`trap '' TERM; echo begun; ${command}`)).toBe('Killed at its time-out of 1s.\nbegun');
@@ -59,7 +59,7 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
     await eventually(isAlive).toBe(false);
   });
 
-  test('T4: an abort kills the command, and one that comes first starts nothing', async () => {
+  test('an abort kills the command, and one that comes first starts nothing', async () => {
     const { sh, path } = terminal();
     const { command, isAlive } = sleeper();
     await expect(sh(command, AbortSignal.abort())).rejects.toMatchObject(failure('ABORTED'));
@@ -72,7 +72,7 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
     await eventually(isAlive).toBe(false);
   });
 
-  test('T4: a command dies with the process that started it', async () => {
+  test('a command dies with the process that started it', async () => {
     const { cwd, path } = terminal();
     const { command, isAlive } = sleeper();
     const script = `const { commandCheck } = await import('./src/tools/index.ts');
@@ -84,7 +84,7 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
     await eventually(isAlive).toBe(false);
   });
 
-  test('T3: long output keeps its head and tail, and endless output ends the command', async () => {
+  test('long output keeps its head and tail, and endless output ends the command', async () => {
     const { sh } = terminal();
     const long = await sh('seq 1000000');
     expect(long.length).toBeLessThan(600_000);
