@@ -19,18 +19,8 @@ async function readInput(): Promise<string> {
     if (size > MOST_BYTES) throw usage('The piped task is over 4 MB. Save it in a file, and name that in the task.');
     chunks.push(chunk);
   }
-  const bytes = Buffer.concat(chunks);
-  try {
-    const text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-    if (!text.includes('\0')) return text.replace(/\r\n?/g, '\n');
-  } catch {
-    // Reported below, like any other bytes that are not text.
-  }
-  throw usage('The piped task is not UTF-8 text. Convert it to UTF-8.');
-}
-
-/** By the byte-order mark, which Windows PowerShell writes. */
-export function encodingOf(start: Uint8Array): string {
-  if (start[0] === 0xff && start[1] === 0xfe) return 'utf-16le';
-  return start[0] === 0xfe && start[1] === 0xff ? 'utf-16be' : 'utf-8';
+  const { decode } = await import('../tools/encoding.js');
+  const text = decode(Buffer.concat(chunks));
+  if (text.includes('\0')) throw usage('The piped task is not text. Pipe in text, or name the file in the task.');
+  return text.replace(/\r\n?/g, '\n');
 }

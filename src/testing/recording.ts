@@ -8,6 +8,7 @@ import { type Model, ModelError, type ModelReply, type ModelRequest, type Price 
 import { type ModelOption, resolveModel } from '../models/resolve.js';
 import { repetitionDetector } from '../reply/repetition.js';
 import { parseJson } from '../reply/text-values.js';
+import { decode } from '../tools/encoding.js';
 
 const FORMAT = 1;
 /** Their results are in the runtime's words, which may change from one release to the next. */
@@ -161,8 +162,7 @@ function readRecording(path: string): { header: Header; entries: Entry[] } {
   };
   let text = '';
   try {
-    const bytes = readFileSync(path);
-    text = new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8', { fatal: true }).decode(bytes);
+    text = decode(readFileSync(path));
   } catch (error) {
     fail((error as { code?: unknown }).code === 'ENOENT' ? 'there is no such file' : messageOf(error));
   }

@@ -2,11 +2,11 @@ import { open } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { importRuns } from '../../stores/transfer.js';
+import { decoderFor, detectEncoding } from '../../tools/encoding.js';
 import { usage } from '../failure.js';
 import { fromOrigin, type PlaceFlags } from '../flags.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { withPlace } from '../store.js';
-import { encodingOf } from '../task.js';
 import { plural } from '../view/figures.js';
 
 export async function importCommand(file: string | undefined, flags: PlaceFlags & { json?: boolean }): Promise<number> {
@@ -36,10 +36,11 @@ async function inputOf(file: string | undefined): Promise<AsyncIterable<Buffer>>
 }
 
 async function* decoded(bytes: AsyncIterable<Buffer>): AsyncIterable<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let decoder: ReturnType<typeof decoderFor> | undefined;
   for await (const chunk of bytes) {
-    decoder ??= new TextDecoder(encodingOf(chunk));
-    yield decoder.decode(chunk, { stream: true });
+    const encoding = decoder ? undefined : detectEncoding(chunk);
+    if (encoding) decoder = decoderFor(encoding);
+    yield decoder?.write(chunk.subarray(encoding?.bom.length)) ?? '';
   }
-  if (decoder) yield decoder.decode();
+  yield decoder?.end() ?? '';
 }
