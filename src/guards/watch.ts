@@ -15,6 +15,8 @@ export interface Watch {
   before(call: TraceCall): Finding | undefined;
   /** The result's gain, and the gravest warning or stop, if any. */
   after(call: TraceCall, result: TraceResult): { gain: number; finding?: Finding };
+  /** The gravest warning or stop for this many idle replies in a row. Changes nothing. */
+  idle(replies: number): Finding | undefined;
   note(note: TraceNote): void;
 }
 
@@ -85,6 +87,10 @@ export function startWatch(guards: readonly Guard[]): Watch {
       if (!finding) return { gain };
       // A call that has run can no longer be refused.
       return { gain, finding: finding.level === 'refuse' ? { ...finding, level: 'warn' } : finding };
+    },
+    idle(replies) {
+      const finding = runs.map((run) => run.idle?.(replies)).reduce(graver, undefined);
+      return finding?.level === 'refuse' ? { ...finding, level: 'warn' } : finding;
     },
     note(note) {
       for (const run of runs) run.note?.(note);

@@ -60,6 +60,11 @@ export interface GuardRun {
   before?(call: TraceCall): Finding | undefined;
   /** Sees every call once, refused ones too, and may warn or stop. `gain` is the share of the result that is new. */
   after?(call: TraceCall, result: TraceResult, gain: number): Finding | undefined;
+  /**
+   * In Haltwise's loop: the last `replies` replies called only the runtime's own tools, changed no goal and read
+   * nothing new. May warn or stop. Changes nothing: it is not replayed.
+   */
+  idle?(replies: number): Finding | undefined;
   note?(note: TraceNote): void;
 }
 
