@@ -1,4 +1,5 @@
 import type { Guard } from '../core/contracts/guard.js';
+import { idleGuard } from './idle.js';
 import { noGainGuard } from './no-gain.js';
 import { repeatGuard } from './repeat.js';
 import { stallGuard } from './stall.js';
@@ -9,10 +10,12 @@ export const PRESETS: Readonly<Record<'careful' | 'eager', readonly Guard[]>> = 
     repeatGuard({ patience: 2 }),
     noGainGuard({ limit: 5, payback: 1, editChars: 300 }),
     stallGuard({ warnEvery: 30, refuseAfter: 90 }),
+    idleGuard,
   ],
   eager: [
     repeatGuard({ patience: 0 }),
     noGainGuard({ limit: 4, payback: 1, editChars: 300 }),
     stallGuard({ warnEvery: 20, refuseAfter: 50 }),
+    idleGuard,
   ],
 };

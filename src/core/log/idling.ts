@@ -1,9 +1,8 @@
-// Guards read only the calls of the caller's tools. This finds a loop on the runtime's own.
+// The guards' trace holds only calls of the caller's tools. This counts the replies that call only the runtime's.
 
 import { signature } from '../base/json.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { RunEvent } from '../contracts/events.js';
-import type { Finding } from '../contracts/guard.js';
 import type { State } from './state.js';
 
 export interface Idling {
@@ -14,9 +13,6 @@ export interface Idling {
 }
 
 export const BUSY: Idling = { replies: 0, recalled: [] };
-
-const WARN_AT = 2;
-const STOP_AT = 4;
 
 /** `state` is the one before the event. */
 export function idlingAfter({ allowance: { idling }, calls: { open }, turn }: State, event: RunEvent): Idling {
@@ -36,15 +32,7 @@ export function idlingAfter({ allowance: { idling }, calls: { open }, turn }: St
   return { replies: 0, recalled: [...idling.recalled, signature(call)] };
 }
 
-/** What is due once a reply's calls all have their results. */
-export function idleFinding({ allowance: { idling, wrapUp }, calls: { open } }: State): Finding | undefined {
-  const level = idling.replies >= STOP_AT ? 'stop' : idling.replies === WARN_AT && 'warn';
-  if (!level || wrapUp || open.length > 0) return undefined;
-  return {
-    guard: 'repeat',
-    level,
-    call: 0,
-    calls: [],
-    message: `The last ${idling.replies} replies ran no tool, changed no goal and read nothing new.`,
-  };
+/** The idle replies in a row, for the guards. It is 0 until the latest reply's calls all have their results. */
+export function idleReplies({ allowance: { idling, wrapUp }, calls: { open } }: State): number {
+  return wrapUp || open.length > 0 ? 0 : idling.replies;
 }

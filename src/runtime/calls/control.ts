@@ -4,7 +4,7 @@ import { changedGoals, updateGoals } from '../../core/completion/goals.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Failure } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
-import { idleFinding } from '../../core/log/idling.js';
+import { idleReplies } from '../../core/log/idling.js';
 import type { State } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
 import * as toModel from '../../core/wording/to-model.js';
@@ -13,20 +13,23 @@ import type { Run } from '../run/run.js';
 
 /** Answers a call of `update_goals`, `ask_user` or `recall`. `finish` goes to the gate instead. */
 export async function runControlCall(run: Run, open: OpenCall): Promise<void> {
+  await run.commit(await controlEvents(run, open));
+
+  const idle = idleReplies(run.state);
+  const finding = idle > 0 && run.watch.idle(idle);
+  if (finding) await run.commit([{ type: 'finding', ...finding }]);
+}
+
+async function controlEvents(run: Run, open: OpenCall): Promise<EventBody[]> {
   const { state } = run;
   const { call } = open;
   const answer = (result: Result): EventBody[] => [finished(state, open, result)];
   const refusal = open.input ? undefined : refuse(run, open);
-  if (refusal) await run.commit(answer(failed(refusal)));
-  else if (open.input) await run.commit(answer({ ...runtimeResult(open.input.answer ?? ''), source: 'user' }));
-  else if (call.tool === 'ask_user') await run.commit(questions(state));
-  else if (call.tool === 'recall') await run.commit(answer(recall(state, call.args)));
-  else await changeGoals(run, open);
-
-  const finding = idleFinding(run.state);
-  if (finding && run.setup.guards.some(({ name }) => name === finding.guard)) {
-    await run.commit([{ type: 'finding', ...finding }]);
-  }
+  if (refusal) return answer(failed(refusal));
+  if (open.input) return answer({ ...runtimeResult(open.input.answer ?? ''), source: 'user' });
+  if (call.tool === 'ask_user') return questions(state);
+  if (call.tool === 'recall') return answer(recall(state, call.args));
+  return await changeGoals(run, open);
 }
 
 function refuse(run: Run, open: OpenCall): Failure | undefined {
@@ -58,7 +61,7 @@ function questions(state: State): EventBody[] {
   });
 }
 
-async function changeGoals(run: Run, open: OpenCall): Promise<void> {
+async function changeGoals(run: Run, open: OpenCall): Promise<EventBody[]> {
   const { state } = run;
   const update = updateGoals(state, open.call.args);
   const goals = await runChecks(run, update.goals, ({ id }) => update.closed.includes(id));
@@ -70,8 +73,8 @@ async function changeGoals(run: Run, open: OpenCall): Promise<void> {
   const changed = changedGoals(state, goals);
   const result =
     problems.length > 0 ? failed(FAILURES.goalsRefused(problems, goals)) : runtimeResult(toModel.goalLines(goals));
-  await run.commit([
+  return [
     ...(changed.length > 0 ? [{ type: 'goals_changed' as const, goals: changed }] : []),
     finished(state, open, result),
-  ]);
+  ];
 }
