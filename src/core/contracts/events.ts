@@ -127,6 +127,8 @@ export interface CallResult {
   tool: string;
   /** Its place among the run's calls of the caller's tools, as findings count. Absent for the runtime's own tools. */
   index?: number;
+  /** The first call of its batch. Reads with the same `batch` ran together, and met the guards before any result. */
+  batch?: string;
   ok: boolean;
   /** The whole result; for a failure, the JSON of its `Failure`. */
   content: string;

@@ -49,7 +49,7 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
   for (const ending of endings) {
     const { open, result, finding } = await ending;
     const at = run.clock.now();
-    await run.commit(resultEvents(run, open, result, finding, at), at);
+    await run.commit(resultEvents(run, open, { ...result, batch: batch[0]?.open.call.id }, finding, at), at);
   }
 }
 
