@@ -11,8 +11,10 @@ import type { State } from './state.js';
 export interface Allowance {
   /** The run's usage when the allowance was granted. */
   from: Usage;
-  /** Failures in a row, by tool. */
+  /** Failures in a row, by tool. The failures of one reply count as one. */
   streaks: ReadonlyMap<string, number>;
+  /** By tool: the number of the reply that last added to its streak. */
+  failedIn: ReadonlyMap<string, number>;
   /** By `signature`: calls whose last result was pending. */
   polls: ReadonlyMap<string, { since: number; last: number; count: number }>;
   idling: Idling;
@@ -32,6 +34,7 @@ export function newAllowance(from: Usage): Allowance {
   return {
     from,
     streaks: EMPTY_MAP,
+    failedIn: EMPTY_MAP,
     polls: EMPTY_MAP,
     idling: BUSY,
     warnings: [],
@@ -66,7 +69,7 @@ function changesAfter(state: State, event: RunEvent): Partial<Allowance> | undef
     case 'call_finished': {
       if (event.code === 'TOOL_CALL_LIMIT') return { stop: stop ?? { code: 'tool_calls' } };
       const open = event.attempts > 0 ? openCall(state, event.call) : undefined;
-      return open && { streaks: streaksAfter(state, open, event), polls: pollsAfter(state.allowance, open, event) };
+      return open && { ...streaksAfter(state, open, event), polls: pollsAfter(state.allowance, open, event) };
     }
     case 'finding':
       if (event.level === 'warn') return { warnings: [...warnings, event] };
@@ -88,17 +91,25 @@ function afterNotice(allowance: Allowance, { kind, cause }: EventOf<'notice'>): 
 }
 
 function streaksAfter(
-  { allowance: { streaks }, config }: State,
+  { allowance: { streaks, failedIn }, config, replies }: State,
   { started }: OpenCall,
-  { tool, ok, code }: EventOf<'call_finished'>,
-): Allowance['streaks'] {
-  if (!ok) return code === 'ABORTED' ? streaks : withEntry(streaks, tool, (streaks.get(tool) ?? 0) + 1);
-  if (streaks.size === 0) return streaks;
+  { tool, ok, code, batch }: EventOf<'call_finished'>,
+): Partial<Allowance> | undefined {
+  if (!ok) {
+    // A result without a `batch` is from a release that counted every failure, and its log must fold as it did.
+    const isCounted = batch !== undefined && failedIn.get(tool) === replies && streaks.has(tool);
+    if (isCounted || code === 'ABORTED') return undefined;
+    return {
+      streaks: withEntry(streaks, tool, (streaks.get(tool) ?? 0) + 1),
+      failedIn: withEntry(failedIn, tool, replies),
+    };
+  }
+  if (streaks.size === 0) return undefined;
   // A change also resets the streaks of other tools: tests that fail after each of five edits are not a broken tool.
   const changed = started !== undefined && started.effect !== 'read';
   const stays = ([other, streak]: [string, number]): boolean =>
     other !== tool && (!changed || streak >= config.limits.failures);
-  return new Map([...streaks].filter(stays));
+  return { streaks: new Map([...streaks].filter(stays)) };
 }
 
 function pollsAfter(
