@@ -59,6 +59,7 @@ const AGENT: Rules = {
   redact: FUNCTION,
   telemetry: [(value) => typeof value === 'boolean' || isObject(value), 'true, false or { content }'],
   compactAt: [(value) => isAmount(value) && value >= 0.1 && value <= 0.95, 'a share of the window from 0.1 to 0.95'],
+  parallelReads: [(value) => Number.isInteger(value) && (value as number) > 0, 'a positive whole number'],
   store: [
     (value) => isObject(value) && isFunction(value.append) && isFunction(value.lock),
     "a store, such as sqliteStore('runs.db')",

@@ -42,6 +42,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     // A fallback may take over at any step, so the prompt must fit the smallest.
     contextWindow: options.contextWindow ?? (windows.length > 0 ? Math.min(...windows) : undefined),
     compactAt,
+    parallelReads: options.parallelReads,
   };
   const configWith = (own: unknown): Omit<RunConfig, 'limits'> => {
     if (typeof own !== 'string') throw misuse('The instructions function must return a string.');

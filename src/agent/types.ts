@@ -37,6 +37,8 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   redact?: (text: string) => string;
   /** The share of the window at which the prompt is compacted. Default 0.8. */
   compactAt?: number;
+  /** The most reads of one reply that run at once. Default 10. */
+  parallelReads?: number;
   /** Sends OpenTelemetry spans. They hold no prompts, arguments or results unless `content` is true. */
   telemetry?: boolean | { content?: boolean };
   /** Default: in memory. */

@@ -9,6 +9,7 @@ import {
   ending,
   expectWellFormed,
   never,
+  prose,
   setUp,
   spy,
   told,
@@ -183,6 +184,25 @@ test.each(['read', 'write'])('several failed %s calls in one reply are one try',
   expect((await agent.run('Find it')).progress.availableTools).toEqual([]);
   // The first failure of the second reply is the second try.
   expect(open.seen).toHaveLength(7);
+});
+
+test.each([
+  [undefined, 10],
+  [1, 1],
+  [40, 25],
+])('with parallelReads: %s, %i of 25 reads run at once, and the log says which', async (parallelReads, most) => {
+  let [running, peak] = [0, 0];
+  const look = spy('read', async ({ n }) => {
+    peak = Math.max(peak, ++running);
+    await new Promise(setImmediate);
+    running -= 1;
+    return prose(n);
+  });
+  const reads = Array.from({ length: 25 }, (_, n) => call('look', { n }));
+  const { agent, events } = setUp([calls(...reads), 'Done.'], { tools: { look }, parallelReads });
+  const results = await events(await agent.run('Go'), 'call_finished');
+  expect(peak).toBe(most);
+  expect(results.map(({ batch }) => batch)).toEqual(reads.map((_, n) => `c${n - (n % most) + 1}`));
 });
 
 const good = { description: 'x', input: z.object({}), effect: 'read', run: () => 'x' };

@@ -2,6 +2,8 @@ import { isControlTool } from '../contracts/control-names.js';
 import { nextCall, type OpenCall } from '../log/calls.js';
 import { effectOf, type State } from '../log/state.js';
 
+const PARALLEL_READS = 10;
+
 /** The calls whose turn it is: the next one alone or, if that is a read, the reads that follow it too. */
 export function nextBatch(state: State): OpenCall[] {
   const first = nextCall(state);
@@ -9,7 +11,7 @@ export function nextBatch(state: State): OpenCall[] {
   if (!mayShare(state, first)) return [first];
   const batch: OpenCall[] = [];
   for (const open of state.calls.open) {
-    if (!mayShare(state, open)) break;
+    if (!mayShare(state, open) || batch.length >= (state.config.parallelReads ?? PARALLEL_READS)) break;
     // The runtime's own tools, such as `recall`, do not part two reads. They are answered after the batch.
     if (!isControlTool(open.call.tool)) batch.push(open);
   }

@@ -25,6 +25,8 @@ export interface RunConfig {
   contextWindow?: number;
   /** The share of the window at which the prompt is compacted. */
   compactAt: number;
+  /** The most reads that run at once, if the agent sets it. */
+  parallelReads?: number;
 }
 
 export interface Spend extends TokenUsage {
@@ -56,7 +58,7 @@ export type EventBody =
       history?: { role: 'user' | 'assistant'; content: Part[] }[];
     }
   /** Whole at the start; later, only the fields that changed. */
-  | { type: 'configured'; config: Partial<RunConfig>; unset?: ('locale' | 'contextWindow')[] }
+  | { type: 'configured'; config: Partial<RunConfig>; unset?: ('locale' | 'contextWindow' | 'parallelReads')[] }
   /** The task, or a later message. Each begins a turn with its own goals and allowance. */
   | { type: 'user_message'; content: Part[]; goals: GoalRecord[]; messageId?: string }
   /** The run has work to do and no writer. `fresh` grants a new allowance. */
