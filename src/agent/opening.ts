@@ -35,8 +35,18 @@ export async function startEvents(
     }))
     .filter(({ content }) => textOf(content).trim() !== '');
   const config = { ...(await setup.configFor(context ?? {})), limits: limitsOf(setup, run.limits, options) };
+  const nonce = options.id === undefined ? undefined : crypto.randomUUID().slice(-12);
   return [
-    { type: 'run_started', format: FORMAT, runId: run.id, agent: run.agent, owner: options.owner, context, history },
+    {
+      type: 'run_started',
+      format: FORMAT,
+      runId: run.id,
+      nonce,
+      agent: run.agent,
+      owner: options.owner,
+      context,
+      history,
+    },
     { type: 'configured', config },
     ...turnEvents(setup, config, run.task, options.goals),
     ...(next === 'queued' ? [{ type: next }] : []),

@@ -205,6 +205,15 @@ test.each([
   expect(results.map(({ batch }) => batch)).toEqual(reads.map((_, n) => `c${n - (n % most) + 1}`));
 });
 
+test('keys differ when the id of a deleted run is used again', async () => {
+  const pay = spy('idempotent', () => 'paid', { approval: false });
+  const { agent } = setUp([calling('pay'), 'Paid.'], { tools: { pay } });
+  await agent.run('Pay', { id: 'chat' });
+  await agent.store.delete({ runId: 'chat' });
+  await agent.run('Pay', { id: 'chat' });
+  expect(new Set(pay.seen.map(({ key }) => key)).size).toBe(2);
+});
+
 const good = { description: 'x', input: z.object({}), effect: 'read', run: () => 'x' };
 
 test.each([

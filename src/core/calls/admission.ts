@@ -73,9 +73,9 @@ export function defaultKey(state: State, open: OpenCall, effect: Effect): string
   return state.calls.retryKeys.get(signature(open.call)) ?? ownKey(state, open);
 }
 
-/** A key that no other call has. */
-export function ownKey(state: State, { call }: OpenCall): string {
-  return `${state.header.runId}:${call.id}`;
+/** A key that no other call has, not even in a deleted run with the same id. */
+export function ownKey({ header: { runId, nonce } }: State, { call }: OpenCall): string {
+  return nonce ? `${runId}:${nonce}:${call.id}` : `${runId}:${call.id}`;
 }
 
 /** The stored result, if the action that `key` names has already succeeded. */

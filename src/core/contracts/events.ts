@@ -52,6 +52,8 @@ export type EventBody =
       type: 'run_started';
       format: number;
       runId: string;
+      /** Random, and part of the run's keys. It is set if the caller chose the id, which may be used again. */
+      nonce?: string;
       agent: string;
       owner?: string;
       context?: Json;

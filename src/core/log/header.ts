@@ -6,6 +6,7 @@ import { textOf } from '../contracts/parts.js';
 /** What identifies a run and the requests that it has taken. */
 export interface Header {
   runId: string;
+  nonce: string | undefined;
   agent: string;
   owner: string | undefined;
   context: Json;
@@ -17,6 +18,7 @@ export interface Header {
 
 export const NO_HEADER: Header = {
   runId: '',
+  nonce: undefined,
   agent: '',
   owner: undefined,
   context: {},
@@ -27,8 +29,8 @@ export const NO_HEADER: Header = {
 
 export function headerAfter(header: Header, event: RunEvent): Header {
   if (event.type === 'run_started') {
-    const { runId, agent, owner, context, at } = event;
-    return { ...header, runId, agent, owner, context: context ?? {}, createdAt: at };
+    const { runId, nonce, agent, owner, context, at } = event;
+    return { ...header, runId, nonce, agent, owner, context: context ?? {}, createdAt: at };
   }
   if (event.type !== 'user_message') return header;
   const messageIds = event.messageId === undefined ? header.messageIds : append(header.messageIds, event.messageId);
