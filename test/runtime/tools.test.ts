@@ -176,14 +176,17 @@ test('E7: a warning comes after all the results of its reply, in the user role',
   expectWellFormed(messages);
 });
 
-test.each(['read', 'write'])('several failed %s calls in one reply are one try', async (effect) => {
+test.each([
+  ['read', 12],
+  ['write', 7],
+])('several failed %s calls in one reply are one try', async (effect, ran) => {
   const missing = () => Promise.reject(new ToolError({ code: 'NOT_FOUND', message: 'No such file.' }));
   const probes = (step) => calls(...Array.from({ length: 6 }, (_, n) => call('open', { path: `${step}/${n}` })));
   const open = spy(effect, missing, { approval: false });
   const { agent } = setUp(probes, { tools: { open }, guards: false, limits: { failures: 2, steps: 5 } });
   expect((await agent.run('Find it')).progress.availableTools).toEqual([]);
-  // The first failure of the second reply is the second try.
-  expect(open.seen).toHaveLength(7);
+  // The first failure of the second reply is the second try. By then, reads beside it have run too.
+  expect(open.seen).toHaveLength(ran);
 });
 
 test.each([
