@@ -16,14 +16,14 @@ for (const [, name = '', expected] of listed) {
   for (const file of await listFiles([join(folder, name)])) {
     for await (const event of auditFile(file, { guards: resolveGuards() })) {
       if (event.type === 'run') calls.push(event.run.toolCalls);
-      notes.add(event.type === 'run' ? event.run.format : event.type === 'problem' ? event.message : event.why);
+      notes.add(event.type === 'run' ? event.run.format : event.type === 'unknown' ? event.why : event.message);
     }
   }
-  const ok = calls.reduce((a, b) => a + b, 0) === Number(expected);
+  const ok = calls.reduce((a, b) => a + b, 0) === Number(expected) && !calls.includes(0);
   if (ok) right++;
   console.log(
     `${ok ? 'ok   ' : 'WRONG'} ${name.padEnd(52)} listed ${expected}, read ${calls.join(' + ')} (${[...notes].join('; ')})`,
   );
 }
-console.log(`${right} of ${listed.length} files give their listed count.`);
+console.log(`${right} of ${listed.length} files give their listed count, with no empty run.`);
 process.exitCode = right > 0 && right === listed.length ? 0 : 1;

@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import type { Guard } from '../core/contracts/guard.js';
+import { startCoverage } from './coverage.js';
 import { startFinder } from './finder.js';
 import type { Host } from './formats/format.js';
 import { looksLikeReact, startReact } from './formats/react.js';
@@ -14,12 +15,16 @@ import type { AuditedRun } from './types.js';
 
 /** How many of a file's problems are told one by one. */
 const MAX_TOLD = 20;
+/** How many runs without a call are held back, in case the file turns out to be in an unknown format. */
+const MAX_HELD = 1000;
 
 export type FileEvent =
   | { type: 'run'; run: AuditedRun }
   | { type: 'problem'; line: number | undefined; message: string }
-  /** Nothing in the file was in a known format. */
-  | { type: 'unknown'; why: 'empty' | 'unknown format' };
+  /** The file was read, and its report may be wrong. */
+  | { type: 'warning'; message: string }
+  /** The file is in no known format. */
+  | { type: 'unknown'; why: 'empty' | 'unknown format' | 'its tool calls are in an unknown format' };
 
 export interface FileOptions {
   guards: readonly Guard[];
@@ -29,13 +34,17 @@ export interface FileOptions {
 
 /** Reads one file and gives its runs as they end. Never throws: what goes wrong is a `problem`. */
 export async function* auditFile(file: InputFile, { guards, onBytes }: FileOptions): AsyncGenerator<FileEvent> {
-  const events: FileEvent[] = [];
+  let events: FileEvent[] = [];
   let runs = 0;
+  let calls = 0;
   let problems = 0;
+  const coverage = startCoverage();
   const host: Host = {
     guards,
+    coverage,
     emit(run) {
       runs++;
+      calls += run.toolCalls;
       events.push({ type: 'run', run: { file: file.path, ...run } });
     },
     problem(line, message) {
@@ -56,9 +65,17 @@ export async function* auditFile(file: InputFile, { guards, onBytes }: FileOptio
     const empty = cursor.ahead.toString('utf8', 0, 1024).trim() === '' && cursor.ahead.length <= 1024;
     const reading = readContent(file, cursor, host);
     let step = await reading.next();
-    // Until a run shows that the file is a trace, its faults may be only those of another kind of file.
-    for (; !step.done; step = await reading.next()) if (runs > 0) yield* events.splice(0);
-    if (!step.value) {
+    // Until a call shows that the file is a trace, its faults may be only those of another kind of file.
+    for (; !step.done; step = await reading.next()) if (calls > 0 || runs > MAX_HELD) yield* events.splice(0);
+    if (calls === 0 && runs <= MAX_HELD && coverage.hasUnread()) {
+      events = [
+        ...events.filter(({ type }) => type !== 'run'),
+        { type: 'unknown', why: 'its tool calls are in an unknown format' },
+      ];
+    } else if (step.value) {
+      const warnings = runs + problems === 0 ? ['no run was found in it'] : coverage.warnings();
+      for (const message of warnings) events.push({ type: 'warning', message });
+    } else {
       if (!file.named && !/\.(jsonl?|ndjson|gz)$/i.test(file.path)) events.length = problems = 0;
       events.push({ type: 'unknown', why: empty ? 'empty' : 'unknown format' });
     }

@@ -1,13 +1,32 @@
 import { isObject } from '../core/base/json.js';
+import { holdsCall, looksLikeCall } from './coverage.js';
 import type { Format, Host, Reader } from './formats/format.js';
 import { formatOf } from './formats/index.js';
+import { langfuse } from './formats/langfuse.js';
+import { withHistory } from './formats/swe-agent.js';
 import { fieldsOf, nameOf, unpack } from './formats/values.js';
 import type { Piece } from './input/json.js';
 import { MAX_RECORD_BYTES, TOO_LARGE } from './input/limits.js';
 import type { Fields } from './types.js';
 
 /** Where an object keeps its run, best first. The first that holds records is the run; the rest are taken for copies. */
-const RUN_KEYS = ['messages', 'traj', 'trajectory', 'steps', 'conversation', 'history', 'input', 'output', 'items'];
+const RUN_KEYS = [
+  'messages',
+  'traj',
+  'trajectory',
+  'steps',
+  'conversation',
+  'history',
+  'input',
+  'output',
+  'items',
+  'contents',
+  'events',
+];
+/** An object with one of these is a span. Its messages are copies of a run's, in a layout that only its format knows. */
+const SPAN_KEY = /^(span_?id|span_parents|parent_?(span|run|call|observation)?_?ids?)$/i;
+/** An object that shows no sign of a record in so many fields is not asked again. */
+const MAX_RECORD_FIELDS = 100;
 const ID_KEYS = [
   'id',
   'run_id',
@@ -32,6 +51,7 @@ export interface Finder {
 interface List {
   format?: Format;
   reader?: Reader;
+  isUnderRunKey?: boolean;
 }
 
 /** A container that arrives member by member. */
@@ -40,14 +60,26 @@ interface Frame {
   line: number;
   /** The members that were not read on arrival. */
   held: Fields | unknown[];
+  members: number;
   bytes: number;
   list: List;
   /** It is, or lies in, a record: it is only being put together again. */
   inRecord: boolean;
+  /** It is, or lies in, a copy of the run that its object has given already. */
+  isCopy: boolean;
   found: boolean;
 }
 
-export function startFinder(host: Host): Finder {
+export function startFinder(outer: Host): Finder {
+  /** The calls of the run that ended last. */
+  let lastCalls: number | undefined;
+  const host: Host = {
+    ...outer,
+    emit(run) {
+      lastCalls = run.toolCalls;
+      outer.emit(run);
+    },
+  };
   const readers = new Map<Format, Reader>();
   const top: List = {};
   const frames: Frame[] = [];
@@ -91,10 +123,20 @@ export function startFinder(host: Host): Finder {
   function search(value: unknown, outerId?: string): boolean {
     if (Array.isArray(value)) return readList(value, outerId);
     if (!isObject(value)) return false;
+    // A Langfuse export has its trace under a key, and not in a list.
+    if (langfuse.claims(value)) return readMember(value, top);
+    if (isUnknownSpan(value)) {
+      if (holdsCall(value)) host.coverage.note('unread');
+      return false;
+    }
     const ownId = idOf(value);
     const run = runOf(value);
     if (run) {
+      lastCalls = undefined;
       readList(run, ownId ?? outerId);
+      // What lies beside a run is taken for copies of it. That cannot be so if only the copies hold calls.
+      if (lastCalls === 0 && Object.values(value).some((item) => item !== run && holdsCall(item)))
+        host.coverage.note('beside');
       search(value.subagent_trajectories);
       return true;
     }
@@ -105,6 +147,7 @@ export function startFinder(host: Host): Finder {
       Object.values(value).every((item) => typeof item === 'object');
     let any = false;
     for (const key in value) any = search(value[key], named ? key : (ownId ?? outerId)) || any;
+    if (!any && looksLikeCall(value)) host.coverage.note('unread');
     return any;
   }
 
@@ -114,11 +157,15 @@ export function startFinder(host: Host): Finder {
       readMember(value, top);
       return;
     }
+    if (frame.isCopy) return;
     const { held } = frame;
     const isList = Array.isArray(held);
+    if (!isList && ++frame.members <= MAX_RECORD_FIELDS) frame.inRecord ||= isRecord({ ...held, [key ?? '']: value });
     if (
       !frame.inRecord &&
-      (isList ? readMember(value, frame.list) : isObject(value) && runOf(value) && search(value, key))
+      (isList
+        ? readMember(value, frame.list)
+        : !isBesideRun(frame, key) && !isPayload(key) && isObject(value) && runOf(value) && search(value, key))
     ) {
       frame.found = true;
       return;
@@ -134,14 +181,16 @@ export function startFinder(host: Host): Finder {
   function open(key: string | undefined, array: boolean): void {
     const parent = frames.at(-1);
     const fields = parent && isObject(parent.held) ? parent.held : undefined;
-    if (parent && fields) parent.inRecord ||= formatOf({ ...fields, [key ?? '']: array ? [] : {} }) !== undefined;
+    if (parent && fields) parent.inRecord ||= isRecord({ ...fields, [key ?? '']: array ? [] : {} });
     frames.push({
       key,
       line,
       held: array ? [] : Object.create(null),
+      members: 0,
       bytes: 0,
       list: {},
-      inRecord: parent?.inRecord ?? false,
+      inRecord: parent?.inRecord === true || isPayload(key),
+      isCopy: parent !== undefined && (parent.isCopy || isBesideRun(parent, key)),
       found: false,
     });
   }
@@ -150,6 +199,7 @@ export function startFinder(host: Host): Finder {
     const frame = frames.pop() as Frame;
     const parent = frames.at(-1);
     line = frame.line;
+    if (frame.isCopy) return;
     if (!frame.found) {
       if (frame.bytes <= MAX_RECORD_BYTES) addValue(frame.key, frame.held, frame.bytes);
       else host.problem(line, `${TOO_LARGE}; it was skipped`);
@@ -162,7 +212,7 @@ export function startFinder(host: Host): Finder {
       search(isRun ? frame.held.subagent_trajectories : frame.held);
     } else if (parent && isObject(parent.held) && frame.list.reader) {
       // The run's name may come after its messages.
-      if (!parent.list.reader) parent.list = frame.list;
+      if (!parent.list.reader) parent.list = { ...frame.list, isUnderRunKey: RUN_KEYS.includes(frame.key ?? '') };
       else if (!RUN_KEYS.includes(frame.key ?? '')) endList(frame.list, frame.key);
     } else endList(frame.list, undefined);
   }
@@ -182,12 +232,34 @@ export function startFinder(host: Host): Finder {
   };
 }
 
+/** A LangSmith run may give these before the field that shows what it is, so they wait for the end of their object. */
+const isPayload = (key: string | undefined): boolean => key === 'inputs' || key === 'outputs';
+
+function isUnknownSpan(fields: Fields): boolean {
+  const hasOwnRun = RUN_KEYS.some((key) => !/put$|^events$/.test(key) && Array.isArray(fields[key]));
+  return !hasOwnRun && Object.keys(fields).some((key) => SPAN_KEY.test(key)) && !formatOf(fields);
+}
+
+/** Whether the members so far show an object that must be read whole. A Gemini CLI session begins like its header. */
+function isRecord(fields: Fields): boolean {
+  if ('projectHash' in fields) return false;
+  return formatOf(fields) !== undefined || isUnknownSpan(fields);
+}
+
+/** Whether a member comes after its object's run, and can only be a copy of it. */
+function isBesideRun({ held, list, inRecord }: Frame, key = ''): boolean {
+  if (inRecord || !isObject(held) || key === 'subagent_trajectories' || RUN_KEYS.includes(key)) return false;
+  return list.isUnderRunKey === true || runOf(held) !== undefined;
+}
+
 /** The records of an object that is one run. Exported tables may hold them as JSON text. */
 function runOf(fields: Fields): unknown[] | undefined {
   for (const key of RUN_KEYS) {
     const items = unpack(fields[key]);
     if (!Array.isArray(items) || !items.some((item) => formatOf(fieldsOf(item)))) continue;
-    return key === 'input' && Array.isArray(fields.output) ? [...items, ...fields.output] : items;
+    return key === 'input' && Array.isArray(fields.output)
+      ? [...items, ...fields.output]
+      : withHistory(items, fields.history);
   }
   return undefined;
 }

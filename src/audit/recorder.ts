@@ -1,7 +1,9 @@
 import { estimateTokens } from '../core/base/tokens.js';
-import type { Guard, TraceNote } from '../core/contracts/guard.js';
+import type { TraceNote } from '../core/contracts/guard.js';
+import { looksLikeTextAction } from './coverage.js';
+import type { Host } from './formats/format.js';
 import { startScorer } from './scorer.js';
-import type { Entry, RecordedCall, Reply, Result, Score } from './types.js';
+import type { Entry, FormatName, RecordedCall, Reply, Result } from './types.js';
 
 /** How many later calls a call may wait through before it counts as never answered. */
 const MAX_WAITING = 500;
@@ -9,13 +11,16 @@ const MAX_WAITING = 500;
 /** Takes another tool's run entry by entry, pairs calls with results, and shows them to the guards in the order of the calls. */
 export interface Recorder {
   add(entry: Entry): void;
-  end(): Score;
+  hasReply(): boolean;
+  /** Gives the run to the host. */
+  end(id: string, format: FormatName): void;
 }
 
 interface Step {
   number: number;
   id: string | undefined;
   thought: string;
+  answer: string;
   reported: number | undefined;
   estimate: number;
 }
@@ -26,7 +31,7 @@ interface Waiting extends RecordedCall {
   result?: Result;
 }
 
-export function startRecorder(guards: readonly Guard[]): Recorder {
+export function startRecorder({ guards, coverage, emit }: Host): Recorder {
   const scorer = startScorer(guards);
   const queue: (Waiting | TraceNote)[] = [];
   let step: Step | undefined;
@@ -35,6 +40,11 @@ export function startRecorder(guards: readonly Guard[]): Recorder {
   let promptTokens = 0;
   let calls = 0;
   let forgotten = 0;
+  let request = '';
+  /** The ids of the latest calls, to tell a result that was written twice from one whose call was not read. */
+  const ids = new Set<string | undefined>();
+  let results = 0;
+  let textActions = 0;
 
   function drain(keep: number): void {
     for (let item = queue[0]; item; item = queue[0]) {
@@ -60,6 +70,7 @@ export function startRecorder(guards: readonly Guard[]): Recorder {
         number: (step?.number ?? 0) + 1,
         id: reply.id,
         thought: '',
+        answer: '',
         reported: earlyUsage,
         estimate: promptTokens,
       };
@@ -67,7 +78,10 @@ export function startRecorder(guards: readonly Guard[]): Recorder {
     }
     let size = estimateTokens(reply.text ?? '');
     if (reply.text) step.thought += (step.thought && '\n') + reply.text;
+    if (reply.answer) step.answer += (step.answer && '\n') + reply.answer;
     for (const { id, tool, args } of reply.calls ?? []) {
+      if (calls === 0) coverage.opening(id, request);
+      if (ids.add(id).size > MAX_WAITING) ids.delete(ids.values().next().value);
       queue.push({ id, tool, args, index: ++calls, step });
       size += estimateTokens(tool + JSON.stringify(args));
     }
@@ -84,10 +98,18 @@ export function startRecorder(guards: readonly Guard[]): Recorder {
       if (result.id === undefined || item.id === undefined ? item.step === step : item.id === result.id) match = item;
     }
     if (match) match.result = result;
+    if (match || (result.id !== undefined && !ids.has(result.id))) results++;
+  }
+
+  function addUser(text: string): void {
+    queue.push({ type: 'user' });
+    request = text;
+    if (calls === 0 && joinable && step && looksLikeTextAction(step.answer)) textActions++;
   }
 
   return {
     add(entry) {
+      if (entry.type === 'unread') return coverage.note('unread');
       if (entry.type === 'usage') {
         if (step && step.reported === undefined) step.reported = entry.tokens;
         else earlyUsage = entry.tokens;
@@ -104,14 +126,18 @@ export function startRecorder(guards: readonly Guard[]): Recorder {
       } else {
         promptTokens += estimateTokens(entry.text);
         if (entry.type === 'result') addResult(entry);
-        if (entry.type === 'user') queue.push({ type: 'user' });
+        if (entry.type === 'user') addUser(entry.text);
       }
       joinable = entry.type === 'reply';
     },
-    end() {
+    hasReply: () => step !== undefined,
+    end(id, format) {
       drain(0);
       closeStep();
-      return scorer.score();
+      coverage.note('unread', results - calls);
+      // In a chat about shell commands, a few replies end with one. In an agent's run, most do.
+      if (calls === 0 && textActions * 2 >= (step?.number ?? 0)) coverage.note('text', textActions);
+      emit({ id, format, ...scorer.score() });
     },
   };
 }

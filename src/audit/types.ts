@@ -11,6 +11,16 @@ export type FormatName =
   | 'otel'
   | 'claude-code'
   | 'codex'
+  | 'gemini'
+  | 'adk'
+  | 'gemini-cli'
+  | 'qwen-code'
+  | 'bedrock'
+  | 'langchain'
+  | 'langfuse'
+  | 'langsmith'
+  | 'pi'
+  | 'swe-agent'
   | 'react';
 
 export type Fields = Record<string, unknown>;
@@ -27,7 +37,10 @@ export interface Reply {
   id?: string;
   /** A part of the reply before it, unless something else came between them. */
   joins?: boolean;
+  /** All that the model wrote, its reasoning included. */
   text?: string;
+  /** The part of `text` that the user sees. */
+  answer?: string;
   calls?: RecordedCall[];
   /** Input and output together, as reported. */
   tokens?: number;
@@ -52,7 +65,9 @@ export type Entry =
   /** A reply's tokens, reported just before or after it. */
   | { type: 'usage'; tokens: number }
   /** All results so far have left the prompt. */
-  | { type: 'compacted' };
+  | { type: 'compacted' }
+  /** Something here looks like a call, and could not be read as one. */
+  | { type: 'unread' };
 
 /** What the guards made of one run. Calls count from 1. */
 export interface Score {

@@ -154,3 +154,10 @@ test('the progress bar is drawn on a terminal only, and wiped', () => {
   });
   expect(drawn).toEqual([[`\r${'█'.repeat(12)}${'░'.repeat(12)} 50%  2.0 MB, 3 runs\x1b[K`, '\r\x1b[K'], []]);
 });
+
+test('a warning goes to standard error, also with --json, and leaves the exit code at 0', async () => {
+  const file = fileOf(busy('a'), { type: 'tool.call' });
+  const { code, stdout, stderr } = await command([file], { json: true });
+  expect([code, linesOf(stdout).length]).toEqual([0, 1]);
+  expect(stderr).toBe(`${file}: warning: the file seems to hold tool calls that were not read (in 1 place).\n`);
+});

@@ -22,9 +22,18 @@ test.each([
   ['otel.jsonl', 'otel', 'failed', true],
   ['otel-numbered.jsonl', 'otel', '->', true],
   ['otel-events.jsonl', 'otel', '->', true],
+  ['gemini.json', 'gemini', 'failed', false],
+  ['adk.json', 'adk', 'failed', true],
+  ['gemini-cli.jsonl', 'gemini-cli', 'failed', true],
+  ['qwen-code.jsonl', 'qwen-code', 'failed', true],
+  ['bedrock.json', 'bedrock', 'failed', false],
+  ['pi.jsonl', 'pi', 'failed', true],
+  ['langchain.json', 'langchain', 'failed', true],
+  ['langfuse.json', 'langfuse', 'failed', true],
+  ['langsmith.jsonl', 'langsmith', 'failed', true],
 ])('%s shows the guards the same conversation as every other format', async (name, format, failure, reported) => {
-  const { runs, seen, problems } = await audit(fixture(name));
-  expect(problems).toEqual([]);
+  const { runs, seen, problems, warnings } = await audit(fixture(name));
+  expect([...problems, ...warnings]).toEqual([]);
   expect(seen).toEqual([story(failure)]);
   expect(runs).toMatchObject([{ format, toolCalls: 3, estimated: !reported, ...(reported && { tokens: 330 }) }]);
 });
@@ -95,14 +104,6 @@ describe('messages', () => {
       const { seen } = await audit([{ role: 'assistant', content: '', ...fields }]);
       expect(seen).toEqual([['1 find {} -> {"step":0}', '2 find {} -> {"step":1}']]);
     }
-  });
-
-  test("another provider's messages are unknown, not a run without calls", async () => {
-    const contents = [
-      { role: 'user', parts: [{ text: 'Hi' }] },
-      { role: 'model', parts: [{ functionCall: { name: 'find' } }] },
-    ];
-    expect(await audit({ contents })).toMatchObject({ runs: [], unknown: 'unknown format' });
   });
 });
 

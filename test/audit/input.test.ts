@@ -1,6 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
+import { startCoverage } from '../../src/audit/coverage.js';
 import { startFinder } from '../../src/audit/finder.js';
 import { Cursor } from '../../src/audit/input/cursor.js';
 import { readJson } from '../../src/audit/input/json.js';
@@ -120,7 +121,12 @@ describe('streaming', () => {
   async function read(text, chunkBytes, wholeBytes) {
     const found = [];
     const problem = (line, message) => found.push({ line, message });
-    const finder = startFinder({ guards: resolveGuards(), emit: (run) => found.push(run), problem });
+    const finder = startFinder({
+      guards: resolveGuards(),
+      emit: (run) => found.push(run),
+      problem,
+      coverage: startCoverage(),
+    });
     for await (const piece of readJson(new Cursor(chunksOf(text, chunkBytes)), problem, wholeBytes)) finder.add(piece);
     finder.end();
     return found;
@@ -136,6 +142,11 @@ describe('streaming', () => {
       'claude-code.jsonl',
       'codex.jsonl',
       'otel.jsonl',
+      'adk.json',
+      'gemini-cli.jsonl',
+      'langfuse.json',
+      'langsmith.jsonl',
+      'swe-agent.traj',
     ].map(fixture),
     pretty({ runs: [stuck('a', 5), { messages: busy('').messages, id: 'named last' }] }),
     JSON.stringify([busy('a'), busy('b')]),
@@ -159,7 +170,12 @@ describe('streaming', () => {
       for (;;) yield Buffer.from(`${a},`.repeat(100));
     }
     const ids = [];
-    const finder = startFinder({ guards: [], emit: ({ id }) => ids.push(id), problem: expect.unreachable });
+    const finder = startFinder({
+      guards: [],
+      emit: ({ id }) => ids.push(id),
+      problem: expect.unreachable,
+      coverage: startCoverage(),
+    });
     for await (const piece of readJson(new Cursor(endless()), expect.unreachable)) {
       finder.add(piece);
       if (ids.length === 2) break;
@@ -170,7 +186,7 @@ describe('streaming', () => {
   test('no field of the wrong type stops a file from being read', async () => {
     const odd = [null, 7, 'x', [null], { toString: 1 }, [{ type: { toString: 1 } }]];
     for (const text of documents) {
-      const records = text.startsWith('{"') ? text.trim().split('\n') : [text];
+      const records = /}\n{/.test(text) ? text.trim().split('\n') : [text];
       for (let place = 0; place < 41; place++) {
         for (const value of odd) {
           let n = 0;

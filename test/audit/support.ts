@@ -28,7 +28,7 @@ export async function audit(content, guards = []) {
 }
 
 export async function auditPath(path, guards = []) {
-  const found = { runs: [], problems: [], seen: [], unknown: undefined };
+  const found = { runs: [], problems: [], warnings: [], seen: [], unknown: undefined };
   const spy = {
     name: 'spy',
     start() {
@@ -48,6 +48,7 @@ export async function auditPath(path, guards = []) {
   for await (const event of auditFile(file, { guards: [...guards, spy] })) {
     if (event.type === 'run') found.runs.push(event.run);
     else if (event.type === 'problem') found.problems.push(`${event.line ?? '-'}: ${event.message}`);
+    else if (event.type === 'warning') found.warnings.push(event.message);
     else found.unknown = event.why;
   }
   return found;

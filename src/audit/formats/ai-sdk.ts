@@ -1,5 +1,5 @@
 import type { Entry, Fields, Result } from '../types.js';
-import { callOf, fieldsOf, listOf, nameOf, plainEntry, proseOf, textOf } from './values.js';
+import { callOf, fieldsOf, listOf, nameOf, plainEntry, textOf, wordsOf } from './values.js';
 
 export function isAiSdkMessage(message: Fields): boolean {
   const isOurs = (part: Fields): boolean => 'toolCallId' in part || 'toolInvocation' in part;
@@ -10,7 +10,7 @@ export function isAiSdkMessage(message: Fields): boolean {
 export function aiSdkEntries(message: Fields): Entry[] {
   const parts = listOf(message.parts ?? message.content);
   if (message.role === 'tool') return parts.filter((part) => part.type === 'tool-result').map(resultOf);
-  if (message.role !== 'assistant') return [plainEntry(message.role, proseOf(message.parts ?? message.content))];
+  if (message.role !== 'assistant') return [plainEntry(message.role, message.parts ?? message.content)];
   const invocations = parts.some((part) => 'toolInvocation' in part) ? [] : listOf(message.toolInvocations);
   return stepsOf([...parts, ...invocations.map((toolInvocation) => ({ toolInvocation }))]).flatMap(stepEntries);
 }
@@ -43,7 +43,7 @@ function stepEntries(parts: Fields[]): Entry[] {
       ),
     );
   const answered = tools.filter((part) => (part.output ?? part.result ?? part.errorText ?? part.error) !== undefined);
-  return [{ type: 'reply', text: proseOf(parts), calls }, ...answered.map(resultOf)];
+  return [{ type: 'reply', ...wordsOf(parts), calls }, ...answered.map(resultOf)];
 }
 
 function resultOf(part: Fields): Result {

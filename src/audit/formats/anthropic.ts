@@ -1,5 +1,5 @@
 import type { Entry, Fields } from '../types.js';
-import { callOf, listOf, nameOf, plainEntry, proseOf, textOf, tokensOf } from './values.js';
+import { callOf, listOf, nameOf, plainEntry, proseOf, textOf, tokensOf, wordsOf } from './values.js';
 
 // Tools that the provider runs have longer names: `server_tool_use`, `web_search_tool_result`.
 const isUse = (block: Fields): boolean => typeof block.type === 'string' && block.type.endsWith('tool_use');
@@ -22,7 +22,7 @@ export function anthropicEntries(message: Fields): Entry[] {
   );
   if (message.role === 'assistant' || blocks.some(isUse)) {
     const calls = blocks.filter(isUse).map((block) => callOf(block.id, block.name, block.input));
-    return [{ type: 'reply', text, calls, tokens: tokensOf(message.usage) }, ...results];
+    return [{ type: 'reply', ...wordsOf(message.content), calls, tokens: tokensOf(message.usage) }, ...results];
   }
   // Text that travels with results is the harness's: the model had not yet given the turn back.
   return results.length > 0 ? [...results, { type: 'context', text }] : [plainEntry(message.role, text)];

@@ -1,14 +1,19 @@
 import { isObject } from '../../core/base/json.js';
 import { startRecorder } from '../recorder.js';
-import type { Entry, Fields } from '../types.js';
+import type { Entry, Fields, FormatName } from '../types.js';
 import { anthropicEntries } from './anthropic.js';
 import { type Format, openRuns } from './format.js';
+import { withUnread } from './messages.js';
+import { isQwenLine, qwenEntries } from './qwen-code.js';
 import { fieldsOf, nameOf } from './values.js';
 
 /** How many lines' ids are kept: a run's first, to know them again, and side chains' latest, to find their parents. */
 const MAX_LINES = 10_000;
 
-/** Claude Code's session files and its `stream-json` output. Each session and each side chain is a run. */
+/**
+ * Claude Code's session files and its `stream-json` output, and Qwen Code's session files, which differ only in their
+ * messages. Each session and each side chain is a run.
+ */
 export const claudeCode: Format = {
   scope: 'file',
   claims: (record) =>
@@ -19,8 +24,10 @@ export const claudeCode: Format = {
       (('sessionId' in record || 'session_id' in record) && (isObject(record.message) || 'subtype' in record))),
   start(host) {
     const runs = openRuns(
-      () => ({ recorder: startRecorder(host.guards), seen: new Set<string>() }),
-      ({ recorder }, id) => host.emit({ id, format: 'claude-code', ...recorder.end() }),
+      () => ({ recorder: startRecorder(host), seen: new Set<string>(), format: 'claude-code' as FormatName }),
+      ({ recorder, format }, id) => {
+        if (recorder.hasReply()) recorder.end(id, format);
+      },
     );
     const chains = new Map<unknown, string>();
 
@@ -37,12 +44,15 @@ export const claudeCode: Format = {
     return {
       add(record) {
         const chain = chainOf(record);
-        const entries = lineEntries(record);
+        const isQwen = isQwenLine(record);
+        const entries = withUnread(isQwen ? qwenEntries(record) : lineEntries(record), record.message);
         if (entries.length === 0) return;
         const session = nameOf(record.sessionId ?? record.session_id) ?? 'session';
-        const { recorder, seen } = runs.get(chain ? `${session}/${chain}` : session);
-        // A resumed session writes its earlier lines again.
-        const uuid = nameOf(record.uuid);
+        const run = runs.get(chain ? `${session}/${chain}` : session);
+        const { recorder, seen } = run;
+        if (isQwen) run.format = 'qwen-code';
+        // A resumed session writes its earlier lines again. Qwen Code may write one reply as several lines of one id.
+        const uuid = isQwen ? undefined : nameOf(record.uuid);
         if (uuid && seen.has(uuid)) return;
         if (uuid && seen.size < MAX_LINES) seen.add(uuid);
         for (const entry of entries) recorder.add(entry);

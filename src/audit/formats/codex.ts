@@ -1,41 +1,37 @@
-import { type Recorder, startRecorder } from '../recorder.js';
+import { looksLikeCall } from '../coverage.js';
 import type { Entry, Fields } from '../types.js';
-import type { Format } from './format.js';
-import { responsesEntries } from './openai-responses.js';
-import { callOf, fieldsOf, nameOf, proseOf, textOf, tokensOf, unpack } from './values.js';
+import { type Format, startSessions } from './format.js';
+import { isResponsesItem, responsesEntries } from './openai-responses.js';
+import { callOf, fieldsOf, nameOf, proseOf, textOf, tokensOf, unpack, wordsOf } from './values.js';
 
 const ROLLOUT = new Set<unknown>(['session_meta', 'response_item', 'event_msg', 'turn_context', 'compacted']);
-const EXEC = new Set<unknown>(['thread.started', 'turn.started', 'item.completed']);
+const EXEC = new Set<unknown>(['thread.started', 'turn.started', 'item.started', 'item.updated', 'item.completed']);
 
 /** Codex CLI's session files and the output of `codex exec --json`. */
 export const codex: Format = {
   scope: 'file',
   claims: (record) => (ROLLOUT.has(record.type) && 'payload' in record) || EXEC.has(record.type),
   start(host) {
-    let run: { id: string | undefined; recorder: Recorder; total?: number } | undefined;
+    const sessions = startSessions(host, 'codex');
+    let lastTotal: number | undefined;
 
-    function end(id: string): void {
-      if (run) host.emit({ id: run.id ?? id, format: 'codex', ...run.recorder.end() });
-      run = undefined;
+    /** The same count is written again whenever rate limits are. */
+    function usageOf(info: Fields): Entry[] {
+      const total = tokensOf(info.total_token_usage);
+      const tokens = tokensOf(info.last_token_usage);
+      const isNew = !total || total !== lastTotal;
+      lastTotal = total ?? lastTotal;
+      return tokens && isNew ? [{ type: 'usage', tokens }] : [];
     }
 
     return {
       add(record) {
         const payload = fieldsOf(record.payload);
-        const id = nameOf(record.type === 'session_meta' ? payload.id : record.thread_id);
-        if (id && id !== run?.id) end('session');
-        run ??= { id, recorder: startRecorder(host.guards) };
-        if (payload.type === 'token_count') {
-          // The same count is written again whenever rate limits are.
-          const info = fieldsOf(payload.info);
-          const total = tokensOf(info.total_token_usage);
-          const tokens = tokensOf(info.last_token_usage);
-          if (tokens && (!total || total !== run.total)) run.recorder.add({ type: 'usage', tokens });
-          run.total = total ?? run.total;
-        }
-        for (const entry of lineEntries(record, payload)) run.recorder.add(entry);
+        if (record.type === 'session_meta') lastTotal = undefined;
+        sessions.open(nameOf(record.type === 'session_meta' ? payload.id : record.thread_id));
+        sessions.add(payload.type === 'token_count' ? usageOf(fieldsOf(payload.info)) : lineEntries(record, payload));
       },
-      end,
+      end: sessions.end,
     };
   },
 };
@@ -44,7 +40,10 @@ function lineEntries(record: Fields, payload: Fields): Entry[] {
   if (record.type === 'compacted') return [{ type: 'compacted' }];
   if (record.type === 'turn.started') return [{ type: 'user', text: '' }];
   if (record.type === 'item.completed') return execEntries(fieldsOf(record.item));
-  return record.type === 'response_item' ? responsesEntries(payload).map(unwrapped) : [];
+  if (record.type !== 'response_item') return [];
+  return !isResponsesItem(payload) && looksLikeCall(payload)
+    ? [{ type: 'unread' }]
+    : responsesEntries(payload).map(unwrapped);
 }
 
 const CHUNK_ID = /^Chunk ID: \w+\n/;
@@ -59,10 +58,10 @@ function unwrapped(entry: Entry): Entry {
 }
 
 function execEntries(item: Fields): Entry[] {
-  if (item.type === 'agent_message' || item.type === 'reasoning')
-    return [{ type: 'reply', joins: true, text: proseOf(item.text) }];
+  if (item.type === 'agent_message') return [{ type: 'reply', joins: true, ...wordsOf(item.text) }];
+  if (item.type === 'reasoning') return [{ type: 'reply', joins: true, text: proseOf(item.text) }];
   const args = item.command ?? item.arguments ?? item.changes ?? item.query;
-  if (args === undefined) return [];
+  if (args === undefined) return looksLikeCall(item) ? [{ type: 'unread' }] : [];
   const reply: Entry = { type: 'reply', joins: true, calls: [callOf(item.id, item.tool ?? item.type, args)] };
   const output = item.aggregated_output ?? item.error ?? item.result;
   if (output === undefined) return [reply, { type: 'context', text: '' }];

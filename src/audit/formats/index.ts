@@ -1,17 +1,37 @@
 import type { Fields } from '../types.js';
+import { adk } from './adk.js';
 import { atif } from './atif.js';
 import { claudeCode } from './claude-code.js';
 import { codex } from './codex.js';
 import type { Format } from './format.js';
+import { geminiCli } from './gemini-cli.js';
 import { haltwise } from './haltwise.js';
+import { langfuse } from './langfuse.js';
+import { langsmith } from './langsmith.js';
 import { messages } from './messages.js';
 import { otel } from './otel.js';
+import { pi } from './pi.js';
+import { sweAgent } from './swe-agent.js';
 
-const FORMATS: Format[] = [haltwise, codex, messages, claudeCode, atif, otel];
+const FORMATS: Format[] = [
+  haltwise,
+  codex,
+  messages,
+  claudeCode,
+  pi,
+  geminiCli,
+  adk,
+  atif,
+  sweAgent,
+  langfuse,
+  langsmith,
+  otel,
+];
 
 export const KNOWN_FORMATS =
-  'Haltwise logs and stores, OpenAI chat messages and Responses items, Anthropic messages, AI SDK messages, ATIF, ' +
-  'OpenTelemetry GenAI spans in OTLP JSON, Claude Code and Codex CLI transcripts, and ReAct text';
+  'Haltwise logs and stores; the messages of OpenAI (chat and Responses), Anthropic, Gemini, Bedrock, the AI SDK and ' +
+  'LangChain; Langfuse and LangSmith exports; OpenTelemetry GenAI spans in OTLP JSON; the sessions of Claude Code, ' +
+  'Codex CLI, Gemini CLI, Qwen Code, pi and ADK; SWE-agent and ATIF trajectories; and ReAct text';
 
 export function formatOf(record: Fields): Format | undefined {
   return FORMATS.find((format) => format.claims(record));

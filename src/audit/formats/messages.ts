@@ -1,11 +1,16 @@
+import { holdsCall } from '../coverage.js';
 import { startRecorder } from '../recorder.js';
 import type { Entry, Fields, FormatName } from '../types.js';
 import { aiSdkEntries, isAiSdkMessage } from './ai-sdk.js';
 import { anthropicEntries, isAnthropicMessage } from './anthropic.js';
+import { bedrockEntries, isBedrockMessage } from './bedrock.js';
 import type { Format } from './format.js';
+import { geminiEntries, isGeminiContent } from './gemini.js';
+import { isLangChainMessage, langChainEntries } from './langchain.js';
 import { openaiEntries } from './openai.js';
 import { isResponsesItem, responsesEntries } from './openai-responses.js';
 import { isOtelMessage, otelEntries } from './otel-messages.js';
+import { isPiMessage, piEntries } from './pi-messages.js';
 import { listOf, roleOf } from './values.js';
 
 interface Dialect {
@@ -16,40 +21,47 @@ interface Dialect {
 
 /** Plain text reads alike in all of them, so each message is asked which it is in. The rest are OpenAI's. */
 const DIALECTS: Dialect[] = [
+  { name: 'langchain', is: isLangChainMessage, entries: langChainEntries },
   {
     name: 'openai',
     is: (message) => listOf(message.tool_calls).length > 0 || Boolean(message.function_call),
     entries: openaiEntries,
   },
   { name: 'openai-responses', is: isResponsesItem, entries: responsesEntries },
+  { name: 'pi', is: isPiMessage, entries: piEntries },
+  { name: 'bedrock', is: isBedrockMessage, entries: bedrockEntries },
   { name: 'anthropic', is: isAnthropicMessage, entries: anthropicEntries },
   { name: 'otel', is: isOtelMessage, entries: otelEntries },
   { name: 'ai-sdk', is: isAiSdkMessage, entries: aiSdkEntries },
+  { name: 'gemini', is: isGeminiContent, entries: geminiEntries },
 ];
 
 const dialectOf = (message: Fields): Dialect | undefined => DIALECTS.find((dialect) => dialect.is(message));
 
 export function messageEntries(record: Fields, dialect = dialectOf(record)): Entry[] {
-  const message: Fields = { ...record, role: roleOf(record.role) };
-  return dialect ? dialect.entries(message) : openaiEntries({ ...message, content: message.content ?? message.parts });
+  const message: Fields = 'role' in record ? { ...record, role: roleOf(record.role) } : record;
+  const entries = dialect?.entries(message) ?? openaiEntries({ ...message, content: message.content ?? message.parts });
+  return withUnread(entries, message);
+}
+
+/** Marks a reply that was read as plain text, although it seems to hold a call. */
+export function withUnread(entries: Entry[], message: unknown): Entry[] {
+  const isPlain = entries.every((entry) => entry.type === 'reply' && !entry.calls?.length);
+  return entries.length > 0 && isPlain && holdsCall(message) ? [{ type: 'unread' }, ...entries] : entries;
 }
 
 const BODY = ['content', 'parts', 'tool_calls', 'function_call', 'tool_call_id'];
 
-/** Parts without a `type` are another provider's, whose calls would be missed if the message passed for text. */
-function isForeign(message: Fields): boolean {
-  const parts = message.parts ?? message.content;
-  const untyped = (part: unknown): boolean => typeof part === 'object' && part !== null && !('type' in part);
-  return message.role !== 'tool' && message.role !== 'function' && Array.isArray(parts) && parts.some(untyped);
-}
+export const isMessage = (record: Fields): boolean =>
+  (typeof record.role === 'string' && BODY.some((key) => key in record)) ||
+  isResponsesItem(record) ||
+  isLangChainMessage(record);
 
 export const messages: Format = {
   scope: 'list',
-  claims: (record) =>
-    (typeof record.role === 'string' && BODY.some((key) => key in record) && !isForeign(record)) ||
-    isResponsesItem(record),
+  claims: isMessage,
   start(host) {
-    const recorder = startRecorder(host.guards);
+    const recorder = startRecorder(host);
     let format: FormatName | undefined;
     return {
       add(message) {
@@ -57,7 +69,7 @@ export const messages: Format = {
         format ??= dialect?.name;
         for (const entry of messageEntries(message, dialect)) recorder.add(entry);
       },
-      end: (id) => host.emit({ id, format: format ?? 'openai', ...recorder.end() }),
+      end: (id) => recorder.end(id, format ?? 'openai'),
     };
   },
 };

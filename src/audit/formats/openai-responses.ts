@@ -1,8 +1,8 @@
 import type { Entry, Fields } from '../types.js';
-import { callOf, fieldsOf, joined, nameOf, plainEntry, proseOf, textOf } from './values.js';
+import { callOf, fieldsOf, joined, nameOf, plainEntry, textOf, wordsOf } from './values.js';
 
 const CALL =
-  /^(function|custom_tool|local_shell|shell|apply_patch|computer|web_search|file_search|code_interpreter|tool_search|mcp)_call$/;
+  /^(function|custom_tool|local_shell|shell|apply_patch|computer|web_search|file_search|code_interpreter|image_generation|tool_search|mcp)_call$/;
 const OUTPUT = /^(\w+_call_(output|result)|tool_search_output)$/;
 
 /** An item of OpenAI's Responses API that a chat message could not be. */
@@ -25,18 +25,20 @@ export function responsesEntries(item: Fields): Entry[] {
     return [{ type: 'result', id, text: textOf(item.output ?? item.tools) }];
   }
   if (CALL.test(type)) {
-    const args = item.arguments ?? item.input ?? item.action ?? item.operation ?? item.queries ?? item.code;
+    const args =
+      item.arguments ?? item.input ?? item.action ?? item.operation ?? item.queries ?? item.code ?? item.revised_prompt;
     const reply: Entry = {
       type: 'reply',
       joins: true,
       calls: [callOf(id, item.name ?? type.replace(/_call$/, ''), args)],
     };
     // A tool that the provider runs has its result in the same item.
-    const output = item.error ?? item.output ?? item.results ?? item.outputs;
+    const image = item.result ? { type: 'image', data: item.result } : undefined;
+    const output = item.error ?? item.output ?? item.results ?? item.outputs ?? image;
     if (output === undefined || output === null) return [reply];
     return [reply, { type: 'result', id, text: textOf(output), ok: !item.error }];
   }
   if (type === 'reasoning') return [{ type: 'reply', joins: true, text: joined(item.summary, item.content) }];
-  if (item.role === 'assistant') return [{ type: 'reply', joins: true, text: proseOf(item.content) }];
-  return [plainEntry(item.role, proseOf(item.content))];
+  if (item.role === 'assistant') return [{ type: 'reply', joins: true, ...wordsOf(item.content) }];
+  return [plainEntry(item.role, item.content)];
 }

@@ -1,6 +1,6 @@
 import { isObject } from '../../core/base/json.js';
 import type { Entry, Fields, RecordedCall } from '../types.js';
-import { callOf, fieldsOf, joined, listOf, nameOf, plainEntry, proseOf, textOf, tokensOf, unpack } from './values.js';
+import { callOf, fieldsOf, listOf, nameOf, plainEntry, textOf, tokensOf, unpack, wordsOf } from './values.js';
 
 /** An OpenAI chat message, with `tool_calls` or the older `function_call`. */
 export function openaiEntries(message: Fields): Entry[] {
@@ -10,13 +10,13 @@ export function openaiEntries(message: Fields): Entry[] {
   }
   const calls = listOf(unpack(message.tool_calls)).map(toolCall);
   if (calls.length === 0 && isObject(message.function_call)) calls.push(toolCall(message.function_call));
-  if (role !== 'assistant' && calls.length === 0) return [plainEntry(role, proseOf(content))];
-  const text = joined(message.reasoning_content ?? message.reasoning, content);
+  if (role !== 'assistant' && calls.length === 0) return [plainEntry(role, content)];
+  const words = wordsOf(content, message.reasoning_content ?? message.reasoning);
   const usage = message.usage ?? fieldsOf(fieldsOf(message.extra).response).usage;
-  return [{ type: 'reply', text, calls, tokens: tokensOf(usage) }];
+  return [{ type: 'reply', ...words, calls, tokens: tokensOf(usage) }];
 }
 
 function toolCall(call: Fields): RecordedCall {
   const body = fieldsOf(call.function ?? call.custom ?? call);
-  return callOf(call.id, body.name, body.arguments ?? body.input ?? body.args);
+  return callOf(call.id ?? call.toolCallId, body.name ?? body.toolName, body.arguments ?? body.input ?? body.args);
 }

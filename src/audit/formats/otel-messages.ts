@@ -1,5 +1,5 @@
 import type { Entry, Fields } from '../types.js';
-import { callOf, listOf, nameOf, plainEntry, proseOf, textOf } from './values.js';
+import { callOf, listOf, nameOf, plainEntry, textOf, wordsOf } from './values.js';
 
 const isCall = (part: Fields): boolean => part.type === 'tool_call';
 const isResponse = (part: Fields): boolean => part.type === 'tool_call_response';
@@ -15,6 +15,6 @@ export function otelEntries(message: Fields): Entry[] {
     .filter(isResponse)
     .map((part): Entry => ({ type: 'result', id: nameOf(part.id), text: textOf(part.response ?? part.result) }));
   const calls = parts.filter(isCall).map((part) => callOf(part.id, part.name, part.arguments));
-  if (calls.length > 0) return [{ type: 'reply', text: proseOf(parts), calls }, ...results];
-  return results.length > 0 ? results : [plainEntry(message.role, proseOf(parts))];
+  if (calls.length > 0) return [{ type: 'reply', ...wordsOf(parts), calls }, ...results];
+  return results.length > 0 ? results : [plainEntry(message.role, parts)];
 }

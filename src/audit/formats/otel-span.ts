@@ -6,7 +6,7 @@ import { callOf, fieldsOf, listOf, nameOf, textOf, tokensOf, unpack } from './va
 /** What the audit keeps of a span. Those of no kind only link the others. */
 export interface Span {
   id: string;
-  parent: string | undefined;
+  parent?: string;
   start: number;
   kind?: 'agent' | 'model' | 'tool';
   /** An agent's. */
@@ -14,6 +14,8 @@ export interface Span {
   tokens?: number;
   input: Entry[];
   output: Entry[];
+  /** The whole conversation, where a trace's root gives it. */
+  summary?: Entry[];
   /** A tool's. `args` are null where they were not recorded. */
   call?: RecordedCall;
   result?: string;

@@ -48,13 +48,14 @@ export function startReact(host: Host): TextReader {
     convincing ||= thought !== '';
     if (action !== 'Final Answer')
       run.recorder.add({ type: 'reply', text: thought, calls: [parseAction(action, input)] });
+    else run.recorder.add({ type: 'reply', answer: input });
     thought = '';
     action = input = undefined;
   }
 
   function endRun(): void {
     flushAction();
-    if (run && convincing) host.emit({ id: `episode ${++episodes}`, format: 'react', ...run.recorder.end() });
+    if (run && convincing) run.recorder.end(`episode ${++episodes}`, 'react');
     run = undefined;
   }
 
@@ -72,7 +73,7 @@ export function startReact(host: Host): TextReader {
       flushAction();
       if (text === 'reset' || (run && number === 1 && run.number >= 1)) endRun();
       if (!run) {
-        run = { recorder: startRecorder(host.guards), number };
+        run = { recorder: startRecorder(host), number };
         run.recorder.add({ type: 'user', text: task });
       }
       run.number = number;
@@ -81,6 +82,8 @@ export function startReact(host: Host): TextReader {
       flushAction();
       thought = text;
     } else {
+      flushAction();
+      if (label === 'Final Answer') run?.recorder.add({ type: 'reply', text, answer: text });
       endRun();
       task = text;
     }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { isObject, type Json } from '../../core/base/json.js';
 import { parseJson, scanValue } from '../input/json-scan.js';
 import { MAX_NESTING } from '../input/limits.js';
-import type { Entry, Fields, RecordedCall } from '../types.js';
+import type { Entry, Fields, RecordedCall, Reply } from '../types.js';
 
 // Traces are not trusted to follow their schemas: whatever a field holds, these give something usable.
 
@@ -49,14 +49,23 @@ function mediaText(part: Fields): string {
   return `[media ${letters.replace(/.{4}(?!$)/g, '$& ')}]`;
 }
 
+const isReasoning = (part: Fields): boolean =>
+  part.thought === true || part.type === 'reasoning' || part.type === 'thinking';
+
 /** The text of those parts that are text or reasoning. */
 export function proseOf(content: unknown): string {
   if (typeof content === 'string') return content;
   return listOf(content)
-    .filter((part) => /text$|^reasoning$|^thinking$/.test(nameOf(part.type) ?? 'text'))
+    .filter((part) => isReasoning(part) || (nameOf(part.type) ?? 'text').endsWith('text'))
     .map((part) => part.text ?? part.thinking ?? part.content ?? part.reasoning)
     .filter((text) => typeof text === 'string' && text !== '')
     .join('\n');
+}
+
+/** What a model wrote, with and without its reasoning. Some formats keep the reasoning beside the content. */
+export function wordsOf(content: unknown, reasoning?: unknown): Pick<Reply, 'text' | 'answer'> {
+  const shown = typeof content === 'string' ? content : listOf(content).filter((part) => !isReasoning(part));
+  return { text: joined(reasoning, content), answer: proseOf(shown) };
 }
 
 export function joined(...texts: unknown[]): string {
@@ -66,12 +75,31 @@ export function joined(...texts: unknown[]): string {
 /** Input and output tokens together, under any provider's names. Anthropic counts cached input apart. */
 export function tokensOf(usage: unknown): number | undefined {
   if (!isObject(usage)) return undefined;
+  const total = usage.totalTokenCount ?? usage.total_token_count ?? usage.totalTokens ?? usage.total;
+  if (typeof total === 'number' && total > 0) return total;
   const counts = [
-    usage.input_tokens ?? usage.prompt_tokens ?? usage.inputTokens ?? usage.promptTokens,
-    usage.output_tokens ?? usage.completion_tokens ?? usage.outputTokens ?? usage.completionTokens,
+    usage.input_tokens ??
+      usage.prompt_tokens ??
+      usage.inputTokens ??
+      usage.promptTokens ??
+      usage.promptTokenCount ??
+      usage.input,
+    usage.output_tokens ??
+      usage.completion_tokens ??
+      usage.outputTokens ??
+      usage.completionTokens ??
+      usage.candidatesTokenCount ??
+      usage.output,
     ...('prompt_tokens' in usage ? [] : [usage.cache_read_input_tokens, usage.cache_creation_input_tokens]),
   ].map((count) => Number(nameOf(count)));
   return counts.filter((count) => count > 0 && Number.isFinite(count)).reduce((a, b) => a + b, 0) || undefined;
+}
+
+/** A time in milliseconds, from a number or an ISO date. Finer digits are kept, since they order quick spans. */
+export function timeOf(value: unknown): number {
+  if (typeof value !== 'string') return typeof value === 'number' ? value : 0;
+  const zoned = /(Z|[+-]\d\d:?\d\d)$/.test(value) ? value : `${value}Z`;
+  return (Date.parse(zoned) || 0) + Number(`0.${/\.\d{3}(\d+)/.exec(value)?.[1] ?? 0}`);
 }
 
 /** The tags in which harnesses wrap what they themselves say in the user role. */
@@ -98,7 +126,7 @@ export function roleOf(value: unknown): string {
 }
 
 /** A message that holds neither calls nor results. */
-export function plainEntry(role: unknown, text: string): Entry {
-  if (role === 'assistant') return { type: 'reply', text };
-  return role === 'user' ? userEntry(text) : { type: 'context', text };
+export function plainEntry(role: unknown, content: unknown): Entry {
+  if (role === 'assistant') return { type: 'reply', ...wordsOf(content) };
+  return role === 'user' ? userEntry(proseOf(content)) : { type: 'context', text: proseOf(content) };
 }

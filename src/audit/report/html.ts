@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { HaltwiseError } from '../../core/base/errors.js';
 import { causeOf } from '../input/files.js';
-import { PAGE_END, pageRun, pageStart } from './page.js';
+import { type Notices, PAGE_END, pageRun, pageStart } from './page.js';
 import type { Report } from './totals.js';
 
 export interface HtmlReport extends Report {
@@ -13,7 +13,7 @@ export interface HtmlReport extends Report {
 }
 
 /** The totals head the page and are known last, so the runs wait in a scratch file. */
-export async function htmlReport(path: string, guards: string, problems: readonly string[]): Promise<HtmlReport> {
+export async function htmlReport(path: string, guards: string, notices: Notices): Promise<HtmlReport> {
   const fail = (error: unknown): never => {
     throw new HaltwiseError('CONFIG', `Cannot write ${path}: ${causeOf(error)}. Give --html another path.`, {
       cause: error,
@@ -36,7 +36,7 @@ export async function htmlReport(path: string, guards: string, problems: readonl
     },
     async end(totals) {
       async function* page(): AsyncGenerator<string | Buffer> {
-        yield pageStart(totals, guards, problems);
+        yield pageStart(totals, guards, notices);
         yield* runs.createReadStream({ start: 0 });
         yield batch + PAGE_END;
       }

@@ -15,8 +15,19 @@ const POLICY = `default-src 'none'; style-src 'unsafe-inline'; script-src 'sha25
 
 export const PAGE_END = `</div></div><button id="more" hidden>Show more</button>\n<script>${SCRIPT}</script></body></html>\n`;
 
-/** All that comes before the runs. `problems` are the lines that said what could not be read. */
-export function pageStart(totals: Totals, guards: string, problems: readonly string[]): string {
+/** The lines that said what could not be read, and what may have been misread. */
+export interface Notices {
+  problems: readonly string[];
+  warnings: readonly string[];
+}
+
+function section(title: string, lines: readonly string[]): string {
+  if (lines.length === 0) return '';
+  return `<h2>${title}</h2><ul class="box">${lines.map((line) => `<li>${text(line)}</li>`).join('')}</ul>`;
+}
+
+/** All that comes before the runs. */
+export function pageStart(totals: Totals, guards: string, { problems, warnings }: Notices): string {
   const { runs, stopped, warned, calls, callsAfter, tokens, tokensAfter } = totals;
   const card = (label: string, value: string, note: string): string =>
     `<div class="box">${label}<b>${value}</b><small>${note}</small></div>`;
@@ -37,7 +48,7 @@ ${card('Tokens after the stop', tokenCount(tokensAfter, totals.estimatedAfter), 
 ${caveats(totals)
   .map((caveat) => `<p class="soft">${text(caveat)}</p>`)
   .join('')}
-${problems.length > 0 ? `<h2>Not read</h2><ul class="box">${problems.map((line) => `<li>${text(line)}</li>`).join('')}</ul>` : ''}
+${section('Not read', problems)}${section('Warnings', warnings)}
 ${toolsTable(totals)}
 <h2>Runs</h2>
 <div id="controls" hidden>

@@ -69,8 +69,7 @@ export function loopingTools({ tools }: Totals): ToolTotals[] {
 }
 
 /** What a reader must know to trust the totals. */
-export function caveats(totals: Totals): string[] {
-  const { runs, calls, unchecked, estimated } = totals;
+export function caveats({ runs, calls, unchecked, estimated }: Totals): string[] {
   return [
     estimated && '~ marks tokens that were estimated, because the trace reports none.',
     unchecked > 0 &&

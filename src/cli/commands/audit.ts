@@ -9,7 +9,7 @@ import { jsonReport } from '../../audit/report/json.js';
 import { startProgress } from '../../audit/report/progress.js';
 import { tableReport } from '../../audit/report/table.js';
 import { fileName, plural, printable } from '../../audit/report/text.js';
-import { addRun, noTotals } from '../../audit/report/totals.js';
+import { addRun, caveats, noTotals } from '../../audit/report/totals.js';
 import { HaltwiseError } from '../../core/base/errors.js';
 import { resolveGuards } from '../../guards/watch.js';
 
@@ -37,6 +37,7 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
   const sized = files.every(({ size }) => size !== undefined);
   const progress = startProgress(stderr, sized ? files.reduce((sum, { size = 0 }) => sum + size, 0) : undefined);
   const problems: string[] = [];
+  const warnings: string[] = [];
   const totals = noTotals();
   let skipped = 0;
   let known = false;
@@ -67,7 +68,7 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
     if (!readerLeft && !stdout.write(text)) await once(stdout, 'drain').catch(() => undefined);
   }
 
-  const page = options.html === undefined ? undefined : await htmlReport(options.html, setting, problems);
+  const page = options.html === undefined ? undefined : await htmlReport(options.html, setting, { problems, warnings });
   const report = options.json ? jsonReport(write) : tableReport(write, stdout.isTTY && stdout.hasColors());
   stdout.on('error', onError);
   try {
@@ -85,6 +86,10 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
           progress.add(0, 1);
         } else if (event.type === 'problem') {
           problem(`${fileName(file.path)}${event.line === undefined ? '' : `:${event.line}`}: ${event.message}`);
+        } else if (event.type === 'warning') {
+          const line = `${fileName(file.path)}: warning: ${event.message}.`;
+          tell(line);
+          if (warnings.length < MAX_ON_PAGE) warnings.push(line);
         } else {
           unknown = true;
           unread(file, event.why);
@@ -99,6 +104,8 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
       return 2;
     }
     await report.end(totals);
+    // The lines of JSON have no tokens, and no place for what the table says at its foot.
+    if (options.json) for (const caveat of caveats({ ...totals, estimated: false })) tell(caveat);
     await page?.end(totals);
     if (page) tell(`Wrote ${options.html}`);
   } finally {
