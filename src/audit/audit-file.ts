@@ -8,7 +8,7 @@ import type { Host } from './formats/format.js';
 import { looksLikeReact, startReact } from './formats/react.js';
 import { isStore, readStore } from './formats/store.js';
 import type { Cursor } from './input/cursor.js';
-import { decode } from './input/decode.js';
+import { asUtf8, unzipped } from './input/decode.js';
 import { causeOf, type InputFile, STDIN } from './input/files.js';
 import { readJson } from './input/json.js';
 import type { AuditedRun } from './types.js';
@@ -61,7 +61,7 @@ export async function* auditFile(file: InputFile, { guards, onBytes }: FileOptio
   }
 
   try {
-    const cursor = await decode(counted(), host.problem);
+    const cursor = await unzipped(counted(), host.problem);
     const empty = cursor.ahead.toString('utf8', 0, 1024).trim() === '' && cursor.ahead.length <= 1024;
     const reading = readContent(file, cursor, host);
     let step = await reading.next();
@@ -90,14 +90,15 @@ export async function* auditFile(file: InputFile, { guards, onBytes }: FileOptio
 }
 
 /** Pauses whenever there may be something to report. Returns whether the format was known. */
-async function* readContent(file: InputFile, cursor: Cursor, host: Host): AsyncGenerator<void, boolean> {
-  if (isStore(cursor.ahead)) {
+async function* readContent(file: InputFile, bytes: Cursor, host: Host): AsyncGenerator<void, boolean> {
+  if (isStore(bytes.ahead)) {
     if (file.size === undefined || /\.gz$/i.test(file.path)) {
       host.problem(undefined, 'a store cannot be read zipped or from a pipe; give the path of the store itself');
     } else yield* readStore(file.path, host);
     return true;
   }
 
+  const cursor = await asUtf8(bytes);
   const head = cursor.ahead.toString('utf8', 0, 64 * 1024);
   const isReact = looksLikeReact(head);
   if (!isReact && head.slice(0, 512).includes('\0')) return false;

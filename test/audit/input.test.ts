@@ -29,6 +29,13 @@ describe.each(['openai.json', 'claude-code.jsonl', 'react.txt'])('%s reads the s
   });
 });
 
+test('UTF-8 is read wherever the head of the file ends, also after a long stretch of ASCII', async () => {
+  for (const text of [0, 1, 2, 70_000].map((ascii) => 'x'.repeat(ascii) + '已经发货'.repeat(8000))) {
+    const { seen } = await audit(chat([['find', {}, text]]));
+    expect(seen[0][1] === `1 find {} -> ${text}`).toBe(true);
+  }
+});
+
 test('Chinese in GBK is read', async () => {
   const text = '这个订单已经从上海的仓库发出，我们会在三天以内送到您的家中。'.repeat(3);
   const { seen } = await audit(iconv.encode(JSON.stringify(chat([['find', {}, text]])), 'gbk'));

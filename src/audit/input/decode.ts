@@ -1,18 +1,23 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { messageOf } from '../../core/base/errors.js';
+import { decoderFor, detectEncoding, type Encoding, UTF8 } from '../../tools/encoding.js';
 import { Cursor } from './cursor.js';
 import type { OnProblem } from './limits.js';
 
 /** How much of a file its compression, encoding and syntax are told from. */
 const HEAD_BYTES = 64 * 1024;
 
-/** A cursor over the content as UTF-8, with its head read. A stream that fails is reported, and ends there. */
-export async function decode(chunks: AsyncIterable<Buffer>, onProblem: OnProblem): Promise<Cursor> {
-  let cursor = await peek(chunks);
-  if (cursor.ahead[0] === 0x1f && cursor.ahead[1] === 0x8b) cursor = await peek(gunzip(cursor, onProblem));
-  const encoding = await encodingOf(cursor.ahead.subarray(0, HEAD_BYTES));
-  return encoding ? peek(transcode(cursor, encoding)) : cursor;
+/** A cursor over the content, unzipped, with its head read. A stream that fails is reported, and ends there. */
+export async function unzipped(chunks: AsyncIterable<Buffer>, onProblem: OnProblem): Promise<Cursor> {
+  const cursor = await peek(chunks);
+  return cursor.ahead[0] === 0x1f && cursor.ahead[1] === 0x8b ? peek(gunzip(cursor, onProblem)) : cursor;
+}
+
+/** A cursor over the same text as UTF-8. */
+export async function asUtf8(cursor: Cursor): Promise<Cursor> {
+  const encoding = detectEncoding(cursor.ahead.subarray(0, HEAD_BYTES));
+  return encoding.name === UTF8.name ? cursor : peek(transcode(cursor, encoding));
 }
 
 async function peek(chunks: AsyncIterable<Buffer>): Promise<Cursor> {
@@ -30,26 +35,9 @@ async function* gunzip(cursor: Cursor, onProblem: OnProblem): AsyncGenerator<Buf
   }
 }
 
-/** Undefined for UTF-8, and for what is not text. */
-async function encodingOf(head: Buffer): Promise<string | undefined> {
-  const mark = head.toString('hex', 0, 4);
-  if (mark === 'fffe0000' || mark === '0000feff') return 'utf-32';
-  if (/^(fffe|(?!00)..00..00)/.test(mark)) return 'utf-16le';
-  if (/^(feff|00(?!00)..00..)/.test(mark)) return 'utf-16be';
-  if (head.includes(0)) return undefined;
-
-  const text = new TextDecoder().decode(head, { stream: true });
-  if (!text.includes('\ufffd')) return undefined;
-  const invalid = text.split('\ufffd').length - 1 - (head.toString('latin1').split('\xef\xbf\xbd').length - 1);
-  const valid = text.replace(/[\p{ASCII}\ufffd]+/gu, '').length;
-  if (invalid <= valid) return undefined;
-  const [{ analyse }, { default: iconv }] = await Promise.all([import('chardet'), import('iconv-lite')]);
-  return analyse(head).find(({ name }) => !name.startsWith('UTF') && iconv.encodingExists(name))?.name;
-}
-
-async function* transcode(cursor: Cursor, encoding: string): AsyncGenerator<Buffer> {
-  const { default: iconv } = await import('iconv-lite');
-  const decoder = iconv.getDecoder(encoding as 'utf8');
+async function* transcode(cursor: Cursor, encoding: Encoding): AsyncGenerator<Buffer> {
+  const decoder = decoderFor(encoding);
+  cursor.advance(encoding.bom.length);
   // A surrogate pair that two chunks share must be encoded whole.
   let held = '';
   for await (const chunk of cursor.rest()) {
