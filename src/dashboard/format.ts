@@ -1,4 +1,3 @@
-import { spell } from '../core/base/text.js';
 import { t } from './text/index.js';
 
 export const whole = (value: number): string => Math.round(value).toLocaleString('en');
@@ -45,7 +44,4 @@ export function pretty(text: string): string {
   }
 }
 
-/** Spells out the characters that would hide or reorder what a person is asked to approve. */
-export function unmasked(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]|[\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]/gu, spell);
-}
+export { spellHidden as unmasked } from '../core/base/hidden.js';

@@ -1,7 +1,7 @@
 import type { Client, Tool as ListedTool } from '@modelcontextprotocol/client';
+import { spellHidden } from '../core/base/hidden.js';
 import { type JsonObject, stringify } from '../core/base/json.js';
 import { type Tool, ToolError } from '../core/contracts/tool.js';
-import { visible } from '../tools/visible.js';
 import type { Server } from './config.js';
 import type { Policy } from './overrides.js';
 import { resultText } from './result.js';
@@ -31,7 +31,8 @@ export function remoteTool(
   const approval = policy.approval ?? effect !== 'read';
   const timeout = policy.timeoutMs ?? DEFAULT_TIMEOUT_MS;
   const description = listed.description || listed.title || listed.name;
-  const impact = (args: JsonObject): string => visible(`${server.name}: ${listed.name} ${stringify(restore(args))}`);
+  const impact = (args: JsonObject): string =>
+    spellHidden(`${server.name}: ${listed.name} ${stringify(restore(args))}`);
   // A result that misses its output schema is still the result of something that happened.
   const toolDefinition = { ...listed, outputSchema: undefined };
 

@@ -1,5 +1,5 @@
 import { type StructuredPatchHunk, structuredPatch } from 'diff';
-import { visible } from './visible.js';
+import { spellHidden } from '../core/base/hidden.js';
 
 /** Bounds the time of a diff. A clock would do it too, but the same change must always give the same text. */
 const MAX_EDITS = 2000;
@@ -13,7 +13,7 @@ export function unifiedDiff(name: string, before: string | undefined, after: str
     (hunk) =>
       `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@\n${hunk.lines.join('\n')}`,
   );
-  return visible([...header, ...hunks].join('\n'));
+  return spellHidden([...header, ...hunks].join('\n'));
 }
 
 function range(start: number, lines: number): string {

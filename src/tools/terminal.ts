@@ -1,9 +1,9 @@
+import { spellHidden } from '../core/base/hidden.js';
 import { type Tool, ToolError } from '../core/contracts/tool.js';
 import type { AllowList } from './allow.js';
 import { runCommand } from './command.js';
 import type { CommandSettings } from './options.js';
 import { sandboxFor } from './sandbox.js';
-import { visible } from './visible.js';
 
 export type TerminalArgs = { command: string };
 
@@ -31,7 +31,7 @@ export function terminalTool(settings: CommandSettings, allowed: AllowList): Too
       when: ({ command }) => !allowed.command(runnable(command)),
       async impact({ command }) {
         const { sandboxed, reason } = await sandboxFor(settings);
-        return visible(runnable(command)) + (sandboxed ? '' : `\n\nNot sandboxed: ${reason}.`);
+        return spellHidden(runnable(command)) + (sandboxed ? '' : `\n\nNot sandboxed: ${reason}.`);
       },
     },
     async run({ command }, { signal }) {

@@ -84,6 +84,7 @@ test('a rewrite too large to compare is still a true diff', async () => {
 test('an impact cannot redraw the terminal that shows it', async () => {
   const { impact } = workspace();
   expect(await impact('write', { path: 'a', content: 'x\x1b[2K\u202ey\n' })).toContain('+x\\u001b[2K\\u202ey');
+  expect(await impact('terminal', { command: 'rm\u00a0a\u{e0041}\u3000' })).toContain('rm\\u00a0a\\u{e0041}\u3000');
   expect(await impact('terminal', { command: 'touch a #\rls' })).toContain('touch a #\\u000dls');
 });
 

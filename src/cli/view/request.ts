@@ -1,8 +1,9 @@
+import { spellHidden } from '../../core/base/hidden.js';
 import type { Pending } from '../../core/contracts/outcome.js';
 import { localTime, plural } from './figures.js';
 import { wrap } from './layout.js';
 import type { Look, Tone } from './look.js';
-import { exact, inline } from './safe.js';
+import { inline } from './safe.js';
 
 export type ApprovalRequest = Extract<Pending, { kind: 'approval' }>;
 
@@ -28,7 +29,7 @@ export function impactLines(
   const isDiff = /^--- .*\n\+\+\+ /.test(text);
   const [first, ...others] = Object.values(args);
   const isCommand =
-    typeof first === 'string' && others.length === 0 && `${exact(text)}\n`.startsWith(`${exact(first)}\n`);
+    typeof first === 'string' && others.length === 0 && `${spellHidden(text)}\n`.startsWith(`${spellHidden(first)}\n`);
   const namesArguments = isDiff || isCommand || first === undefined;
   const call = `${tool} ${JSON.stringify(args)}`;
   const lines = (namesArguments || text === call ? text : `${call}\n${text}`).split('\n');
@@ -42,7 +43,7 @@ export function impactLines(
 function quoted(look: Look, text: string, tone: Tone = 'plain', indent = ''): string[] {
   // A row that continues a line is marked, so that a long line cannot pass for several.
   const bar = (place: number): string => indent + look.paint('dim', place === 0 ? '│' : '┆');
-  return exact(text)
+  return spellHidden(text)
     .split('\n')
     .flatMap((line) =>
       wrap(line, look.columns - indent.length - 2).map((row, place) => `${bar(place)} ${look.paint(tone, row)}`),
