@@ -70,8 +70,8 @@ test('the impact is a diff, which changes nothing and follows the file', async (
   expect(text('a.txt')).toBe('one\r\ntwo\r\n');
   put('a.txt', 'uno\ntwo\n');
   expect(await impact('edit', args)).toContain(' uno');
-  expect(await impact('write', { path: 'b.txt', content: 'new\n' })).toBe(
-    '--- /dev/null\n+++ b/b.txt\n@@ -0,0 +1,1 @@\n+new',
+  expect(await impact('write', { path: '新.txt', content: 'new\n' })).toBe(
+    '--- /dev/null\n+++ b/新.txt\n@@ -0,0 +1,1 @@\n+new',
   );
 });
 
