@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, toJson } from '../core/base/json.js';
+import { parseExactly } from './long-integers.js';
 
 const MAX_ENCODINGS = 3;
 const ADVICE = 'Send one complete JSON object.';
@@ -14,11 +15,11 @@ export async function readArguments(raw: unknown): Promise<{ args: JsonObject } 
       const text = unfence(value);
       if (text === '') return { args: {} };
       try {
-        value = JSON.parse(text);
+        value = parseExactly(text);
       } catch {
         const problem = beyondRepair(text);
         if (problem) return { problem: `${problem} ${ADVICE}` };
-        value = JSON.parse(await repair(text));
+        value = parseExactly(await repair(text));
       }
     }
     const args = typeof raw === 'string' ? ((value ?? {}) as Json) : toJson(value ?? {});

@@ -1,6 +1,6 @@
 import { isObject } from '../core/base/json.js';
 import type { ToolSpec } from '../core/contracts/model.js';
-import { closingOf, parseJson, type TextCall, toolNamed } from './text-values.js';
+import { closingOf, parseValue, type TextCall, toolNamed } from './text-values.js';
 
 /** What may stand around and between calls: space, separators, code fences and end-of-turn tokens. */
 const BETWEEN = /^(?:[\s,;]|```(?:json\w?|tool_call|tool_code)?|<\|\w*(?:end|eo[mt])\w*\|>)*/i;
@@ -35,7 +35,7 @@ export function readJsonCalls(text: string): { calls: TextCall[]; rest: string }
 }
 
 function callsInText(json: string): TextCall[] {
-  const value = parseJson(json);
+  const value = parseValue(json);
   if (value !== undefined) return callsInValue(value);
   if (json.startsWith('[')) {
     // Lists of lists are data, and reading them here could recurse without bound.

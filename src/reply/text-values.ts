@@ -1,5 +1,6 @@
 import { isObject } from '../core/base/json.js';
 import type { ToolSpec } from '../core/contracts/model.js';
+import { parseExactly } from './long-integers.js';
 
 export interface TextCall {
   tool: string;
@@ -9,6 +10,15 @@ export interface TextCall {
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A value that a model wrote as text, with Python's spelling of the booleans. Long integers keep their digits. */
+export function parseValue(text: string): unknown {
+  try {
+    return parseExactly(/^(?:True|False)$/.test(text) ? text.toLowerCase() : text);
   } catch {
     return undefined;
   }
@@ -29,7 +39,7 @@ export function typedValue(text: string, schema: unknown): unknown {
   const options = isObject(schema) ? [schema, schema.anyOf, schema.oneOf].flat().filter(isObject) : [];
   const types = options.flatMap((option) => option.type ?? []);
   if (types.includes('string') || types.length === 0) return text;
-  const value = parseJson(/^(?:True|False)$/.test(text) ? text.toLowerCase() : text);
+  const value = parseValue(text);
   return value === undefined ? text : value;
 }
 

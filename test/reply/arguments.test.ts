@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readArguments } from '../../src/reply/arguments.js';
+import { parseExactly } from '../../src/reply/long-integers.js';
 
 test.each([
   ['{"id":"A1"}', { id: 'A1' }],
@@ -56,7 +57,7 @@ test('arguments cut at any point are never completed', async () => {
 
 test('a repair never changes a value', async () => {
   const property = fc.asyncProperty(objects, async (text) => {
-    expect(await readArguments(`${text.slice(0, -1)},}`)).toEqual({ args: JSON.parse(text) });
+    expect(await readArguments(`${text.slice(0, -1)},}`)).toEqual({ args: parseExactly(text) });
   });
   await fc.assert(property, { seed: 1, numRuns: 2000 });
 });

@@ -4,7 +4,8 @@ import type { ModelReply, ToolSpec } from '../../core/contracts/model.js';
 import type { State } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { readArguments } from '../../reply/arguments.js';
-import { findTextCalls } from '../../reply/text-calls.js';
+import { fitArguments, toolMeant } from '../../reply/fit.js';
+import { callableTools, findTextCalls } from '../../reply/text-calls.js';
 
 type Reply = Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls' | 'truncated' | 'providerData'>;
 
@@ -15,8 +16,13 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
   const inText = !raw.calls?.length && raw.text && tools.length > 0 ? findTextCalls(raw.text, tools) : undefined;
   const calls: ProposedCall[] = [];
   for (const { tool, args } of inText?.calls ?? raw.calls ?? []) {
-    const call: ProposedCall = { id: `c${state.calls.proposed + calls.length + 1}`, tool: String(tool), args: NO_ARGS };
-    const read = raw.truncated ? undefined : await readArguments(args);
+    const spec = toolMeant(String(tool), callableTools(tools));
+    const call: ProposedCall = {
+      id: `c${state.calls.proposed + calls.length + 1}`,
+      tool: spec?.name ?? String(tool),
+      args: NO_ARGS,
+    };
+    const read = raw.truncated ? undefined : await argumentsOf(args, spec);
     if (!read) call.defect = { code: 'REPLY_TRUNCATED', message: FAILURES.truncated().message };
     else if ('problem' in read) call.defect = { code: 'INVALID_ARGUMENTS', message: read.problem };
     else call.args = frozen(read.args);
@@ -28,6 +34,11 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
   if (raw.truncated) reply.truncated = true;
   if (raw.providerData !== undefined) reply.providerData = toJson(raw.providerData);
   return reply;
+}
+
+async function argumentsOf(raw: unknown, tool: ToolSpec | undefined): ReturnType<typeof readArguments> {
+  const read = await readArguments(raw);
+  return 'args' in read && tool ? fitArguments(read.args, tool.schema) : read;
 }
 
 /** Models and guards see these very objects, and what a person approved must be what runs. */
