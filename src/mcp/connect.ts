@@ -37,7 +37,9 @@ export async function connectMcp(source: McpConfig | string, options: McpOptions
     const lists = await Promise.all(
       remotes.map((remote) => offersOf(remote, overrides.get(remote.server.name), signal)),
     );
-    return { ...named(lists.flat(), options.reserved ?? []), close };
+    const inUse = remotes.filter((_, index) => lists[index]?.length);
+    const notes = await Promise.all(inUse.map((remote) => instructionsOf(remote, signal)));
+    return { ...named(lists.flat(), options.reserved ?? []), instructions: notes.filter(Boolean).join('\n\n'), close };
   } catch (error) {
     await close();
     signal.throwIfAborted();
@@ -78,10 +80,15 @@ async function offersOf(remote: Remote, fromCaller: Overrides | undefined, signa
   });
 }
 
-function named(offers: Offer[], reserved: readonly string[]): Omit<McpConnection, 'close'> {
+async function instructionsOf({ server, session }: Remote, signal: AbortSignal): Promise<string> {
+  const text = (await session.client(signal)).getInstructions()?.trim();
+  return text ? `The MCP server ${server.name} says this about its tools:\n${server.secrets.inResult(text)}` : '';
+}
+
+function named(offers: Offer[], reserved: readonly string[]): Pick<McpConnection, 'tools' | 'origins'> {
   const originOf = ({ remote, listed }: Offer): Origin => ({ server: remote.server.name, tool: listed.name });
   const names = toolNames(offers.map(originOf), reserved);
-  const connection: Omit<McpConnection, 'close'> = { tools: {}, origins: {} };
+  const connection: Pick<McpConnection, 'tools' | 'origins'> = { tools: {}, origins: {} };
   offers.forEach((offer, index) => {
     const name = names[index] as string;
     connection.tools[name] = remoteTool(offer.remote, offer.listed, name, offer.policy);

@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
+import { digested, MAX_NAME_CHARS } from '../models/digested.js';
 
 const RUNTIME_TOOLS = ['finish', 'update_goals', 'ask_user', 'recall'];
-const MAX_CHARS = 64;
 
 export interface Origin {
   server: string;
@@ -31,16 +30,10 @@ export function toolNames(origins: Origin[], reserved: readonly string[]): strin
   return origins.map(({ server, tool }, index) => names[index] ?? digested(legal(`${server}_${tool}`), [server, tool]));
 }
 
-/** `stem`, shortened if need be, with an ending that only `identity` gives. */
-export function digested(stem: string, identity: string[]): string {
-  const digest = createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 8);
-  return `${stem.slice(0, MAX_CHARS - digest.length - 1)}_${digest}`;
-}
-
 function legal(name: string): string {
   return name.replace(/[^\w-]+/g, '_').replace(/^(?![a-zA-Z_])/, '_');
 }
 
 function isTelling(name: string): boolean {
-  return name.length <= MAX_CHARS && /[a-z0-9]/i.test(name) && !(name in Object.prototype);
+  return name.length <= MAX_NAME_CHARS && /[a-z0-9]/i.test(name) && !(name in Object.prototype);
 }

@@ -2,10 +2,10 @@ import type { Client, Tool as ListedTool } from '@modelcontextprotocol/client';
 import { spellHidden } from '../core/base/hidden.js';
 import { type JsonObject, stringify } from '../core/base/json.js';
 import { type Tool, ToolError } from '../core/contracts/tool.js';
+import { portableInput } from '../models/portable-schema.js';
 import type { Server } from './config.js';
 import type { Policy } from './overrides.js';
 import { resultText } from './result.js';
-import { portableInput } from './schema.js';
 import type { Sdk, Session } from './session.js';
 
 export interface Remote {
@@ -16,6 +16,8 @@ export interface Remote {
 }
 
 const DEFAULT_TIMEOUT_MS = 60_000;
+/** Each report of progress starts the time-out again, for this long in all. */
+const LONGEST_CALL_MS = 3_600_000;
 /** JSON-RPC's codes for a request that was turned away: unparsable, invalid, no such method, bad parameters. */
 const REFUSALS: readonly unknown[] = [-32700, -32600, -32601, -32602];
 
@@ -35,6 +37,8 @@ export function remoteTool(
     spellHidden(`${server.name}: ${listed.name} ${stringify(restore(args))}`);
   // A result that misses its output schema is still the result of something that happened.
   const toolDefinition = { ...listed, outputSchema: undefined };
+  // The client asks for progress only when something listens to it.
+  const options = { timeout, toolDefinition, resetTimeoutOnProgress: true, onprogress: () => {} };
 
   return {
     description: name === listed.name ? description : `${description} (${listed.name} on ${server.name})`,
@@ -42,14 +46,14 @@ export function remoteTool(
     effect,
     approval: approval && { impact, ...(approval === true ? {} : approval) },
     // A call may have to restart its server first.
-    timeout: timeout + remote.connectMs + 1000,
+    timeout: Math.max(timeout, LONGEST_CALL_MS) + remote.connectMs + 1000,
     async run(args, { signal }) {
       const client = await session.client(signal).catch((error: unknown) => {
         const message = `MCP server ${server.name} is not available: ${session.explain(error)}.`;
         throw new ToolError({ code: 'MCP_UNAVAILABLE', message, retryable: true });
       });
       const result = await client
-        .callTool({ name: listed.name, arguments: restore(args) }, { signal, timeout, toolDefinition })
+        .callTool({ name: listed.name, arguments: restore(args) }, { ...options, signal })
         .catch((error: unknown) => {
           const { failure, mayHaveRun } = classify(error, remote, client);
           // Only a ToolError tells the runtime that nothing was changed.

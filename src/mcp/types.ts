@@ -6,7 +6,7 @@ export interface McpOverride {
   effect?: Effect;
   /** Default: `true`, unless the effect is `read`. */
   approval?: boolean | Approval;
-  /** For one call. Default `'60s'`. */
+  /** For one call, counted from the server's last report of progress. Default `'60s'`. */
   timeout?: Duration;
 }
 
@@ -47,6 +47,8 @@ export interface McpConnection {
   tools: Record<string, Tool>;
   /** Where each of `tools` comes from, and what its server calls it. */
   origins: Record<string, { server: string; tool: string }>;
+  /** What the servers say about using their tools, for the agent's `instructions`. Empty if they say nothing. */
+  instructions: string;
   /** Ends the sessions and stops the servers that were started. */
   close(): Promise<void>;
 }

@@ -4,6 +4,7 @@ import type { Model } from '../core/contracts/model.js';
 import { lookUp } from './catalog.js';
 import { chatModel } from './chat/model.js';
 import { readBaseUrl, readHeaderValue, withoutQuery } from './connection.js';
+import { OLLAMA_PORT, ollamaProfile } from './ollama.js';
 import type { Endpoint } from './resolve.js';
 import { textProtocol } from './text-protocol.js';
 
@@ -47,7 +48,9 @@ export function endpointModel(endpoint: Endpoint): Model {
       keyAdvice: apiKey
         ? "Check the endpoint's key."
         : 'No API key was given: set apiKey, or HALTWISE_API_KEY with --base-url.',
-      mayTruncate: true,
+      truncation: { advice: 'Raise its context length.' },
+      ...(url.port === OLLAMA_PORT &&
+        ollamaProfile(url, name, { ...(apiKey && { authorization: `Bearer ${apiKey}` }), ...headers })),
     },
   );
   return toolCalls === 'text' ? textProtocol(model) : model;

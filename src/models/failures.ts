@@ -1,11 +1,14 @@
 import { messageOf } from '../core/base/errors.js';
 import { isObject, stringify } from '../core/base/json.js';
 import { ModelError, type ModelErrorKind } from '../core/contracts/model.js';
+import { parseJson } from '../reply/text-values.js';
 
 export interface FailureContext {
   /** Values that must not appear in the message. */
   secrets: readonly string[];
   keyAdvice?: string | undefined;
+  modelId: string;
+  modelAdvice?: string | undefined;
   forcedTool: boolean;
 }
 
@@ -24,23 +27,43 @@ const WINDOW = anyOf(
   /exceeded model token limit:? (\d+)/, // Kimi
   /"n_ctx": ?(\d+)|available context size \((\d+)/, // llama.cpp
   /context length (?:of only |is only |\()(\d+)|maximum model length of (\d+)/, // LM Studio, SGLang, vLLM
+  /maximum allowed input length of (\d+)/, // OpenRouter
+  /prompt token count of \d+ exceeds the limit of (\d+)/, // GitHub Copilot
+  /configured context size is (\d+)|maximum (?:context|input) (?:length|tokens?)[: (]+(\d+)/,
 );
 const OVERFLOW = anyOf(
   /context_length_exceeded|model_context_window_exceeded|exceed_context_size_error|request_too_large/,
   /(?:prompt|input) (?:is )?too long|prompt exceeds max length|prompt ?超长/,
   /exceeds? (?:the )?(?:model's |available |maximum )*context|context (?:window|length|size) exceed/,
   /maximum context length|exceeded model token limit|input token count.{0,30}exceeds|reduce the length of the messages/,
+  /(?:longer|greater|larger) than the (?:model's |maximum )*context|(?:input|prompt) (?:length|tokens?).{0,30}exceeds?.{0,30}(?:length|context)/,
+  /(?:输入|上下文).{0,8}(?:超长|过长|超过|超出)/,
 );
 const NO_CREDIT = anyOf(
   /insufficient[_ ](?:quota|balance|credits?|funds)|exceeded_current_quota|credit balance|arrearage/,
   /billing_(?:error|hard_limit|not_active)|(?:spend|usage) limit|free ?tier ?only|余额不足|欠费/,
-  /per[ -]?day|limit: 0\b/,
+  /per[ -]?day|limit: 0\b|key limit exceeded|(?:weekly|monthly) limit|使用上限|额度(?:已用[完尽]|不足)|套餐已到期/,
 );
 /** DashScope calls its tokens-per-minute limit `insufficient_quota`, and links to this part of its manual. */
 const THROTTLE = /allocated quota exceeded|#token-limit/i;
 const BAD_KEY = /api[_ ]key[_ ](?:invalid|not valid|expired)|invalid[_ ]api[_ ]key|authentication_error|LoadAPIKey/i;
 const TOOL_CHOICE = /tool.?choice|function.?calling.?(?:config|mode)|forced? (?:tool|function)/i;
 const NO_TOOLS = /not support (?:tools|function)|support tool use|enable-auto-tool-choice|--jinja/i;
+const UNKNOWN_MODEL = anyOf(
+  /model_(?:not_found|decommissioned|deprecated)|unknown model|(?:invalid|not a valid) model|supported (?:API )?model names/,
+  /\bmodels?(?:[ /:]+\S+)? (?:(?:is|was|has been|does) )?(?:not (?:exist|found)|deprecated|decommissioned|retired|no longer)/,
+  /not found the model|"message": ?"model: |no endpoints found for|模型不存在|模型已下线/,
+);
+/** An error that says a safety filter blocked the prompt or the reply. */
+const FILTERED = anyOf(
+  /content_filter|content[_ ](?:management |usage )?policy|data_?inspection_?failed|content exists risk|considered high risk/,
+  /(?:was|been) flagged|requires moderation|inappropriate content|unsafe or sensitive|不安全或敏感|PROHIBITED_CONTENT/,
+);
+/** A finish reason that says the same, or that the model refused. */
+export const FILTERED_FINISH =
+  /refusal|sensitive|safety|content[_-]filter|guardrail|prohibited|blocklist|recitation|^spii$/i;
+const BAD_THINKING =
+  /signature.{0,20}thinking|thinking.{0,20}signature|bound to a different conversation|thinking.{0,60}cannot be modified/i;
 const BAD_REQUEST = /invalid_request|invalid_prompt|AI_(?:InvalidArgument|InvalidPrompt|Unsupported|NoSuchModel)/;
 const KEY_SHAPES = /\b(?:sk-|gsk_|xai-|hf_|AIza)[\w*.-]{12,}|(?<=Bearer )[\w*.~+/=-]{12,}/g;
 
@@ -55,9 +78,13 @@ export function classify(error: unknown, context: FailureContext): ModelError {
     .join(' ')
     .replace(/(?<=\d),(?=\d{3}\b)/g, '');
   const kind = kindOf(status, evidence, context.forcedTool);
+  const isUnknown = kind === 'refused' && UNKNOWN_MODEL.test(evidence);
   const advice = [
     kind === 'auth' && context.keyAdvice,
-    status === 404 && 'Check the model name and the base URL.',
+    kind === 'refused' && FILTERED.test(evidence) && "The provider's content filter refused the request.",
+    isUnknown && `The model ${context.modelId} is unknown to the provider, or retired.`,
+    isUnknown && (context.modelAdvice ?? "Choose one from the provider's current list."),
+    !isUnknown && kind === 'refused' && status === 404 && 'Check the model name and the base URL.',
     NO_TOOLS.test(evidence) &&
       "For a model without native tool calls, put text: before its name, or set toolCalls: 'text'.",
   ];
@@ -69,13 +96,19 @@ export function classify(error: unknown, context: FailureContext): ModelError {
   });
 }
 
+/** Whether a request failed because of thinking that was sent back with it. */
+export function refusesThinking(error: unknown): boolean {
+  return error instanceof ModelError && error.kind !== 'rate_limit' && BAD_THINKING.test(error.message);
+}
+
 function kindOf(status: number | undefined, evidence: string, forcedTool: boolean): ModelErrorKind {
   if (status === 402 || (NO_CREDIT.test(evidence) && !THROTTLE.test(evidence))) return 'quota';
   if (status === 401 || BAD_KEY.test(evidence)) return 'auth';
   if (WINDOW.test(evidence) || OVERFLOW.test(evidence) || status === 413) return 'overflow';
   if (status === 429 || THROTTLE.test(evidence) || /rate_limit|RESOURCE_EXHAUSTED/.test(evidence)) return 'rate_limit';
+  if (FILTERED.test(evidence)) return 'refused';
   if (status === 403) return 'auth';
-  if (NO_TOOLS.test(evidence)) return 'refused';
+  if (NO_TOOLS.test(evidence) || UNKNOWN_MODEL.test(evidence)) return 'refused';
   if (forcedTool && TOOL_CHOICE.test(evidence)) return 'tool_choice';
   // Groq answers 400 when the model wrote a malformed call, which another sample may not.
   if (evidence.includes('tool_use_failed')) return 'transient';
@@ -86,6 +119,8 @@ function kindOf(status: number | undefined, evidence: string, forcedTool: boolea
 function describe(error: unknown, body: string, status: number | undefined): string {
   if (!isObject(error)) return messageOf(error);
   if (isObject(error.error)) return describe(error.error, body, status);
+  const sent = parseJson(body);
+  if (isObject(sent) && isObject(sent.error) && sent.error.metadata) return messageWithCause(sent.error);
   const message = typeof error.message === 'string' ? error.message : '';
   // A body in a shape that the provider package does not know leaves only the status text as the message.
   if (status && body && !error.data && !body.trimStart().startsWith('<')) return body;
@@ -94,6 +129,17 @@ function describe(error: unknown, body: string, status: number | undefined): str
   const cause = root === error ? '' : messageOf(root);
   if (cause && !message.includes(cause)) return `${message} (${cause})`;
   return message || 'The provider gave no reason';
+}
+
+/** OpenRouter says only "Provider returned error", and keeps what that provider said in `metadata.raw`. */
+export function messageWithCause({ message, metadata }: Record<string, unknown>): string {
+  const outer = typeof message === 'string' ? message : 'The provider gave no reason';
+  if (!isObject(metadata) || !metadata.raw) return outer;
+  const raw = typeof metadata.raw === 'string' ? metadata.raw : stringify(metadata.raw);
+  const [body] = [parseJson(raw)].flat();
+  const inner = isObject(body) && (isObject(body.error) ? body.error.message : body.message);
+  const name = typeof metadata.provider_name === 'string' ? ` (${metadata.provider_name})` : '';
+  return `${outer}${name}: ${typeof inner === 'string' ? inner : raw}`;
 }
 
 function retryAfter(headers: unknown, evidence: string): number | undefined {

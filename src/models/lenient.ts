@@ -1,7 +1,9 @@
 // Gateways, local servers and people's own mocks leave out what the provider packages insist on. This fills it in.
 import { isObject } from '../core/base/json.js';
 import { parseJson } from '../reply/text-values.js';
+import { adaptingFetch } from './chat/request-changes.js';
 import { directFetch } from './connection.js';
+import { FILTERED_FINISH, messageWithCause } from './failures.js';
 
 type Fields = Record<string, unknown>;
 
@@ -17,22 +19,10 @@ interface Mender {
 const objectsIn = (list: unknown): Fields[] => (Array.isArray(list) ? list.filter(isObject) : []);
 const errorIn = (body: Fields): Fields => (isObject(body.error) ? body.error : { message: JSON.stringify(body) });
 
-/** For chat completions. It learns whether its server refuses `stream_options`, which only asks for usage. */
+/** For one chat completions server. */
 export function chatFetch(): typeof fetch {
-  let refuses = false;
-  const plainly: typeof fetch = (input, init) => {
-    const body = JSON.stringify({ ...JSON.parse(String(init?.body)), stream_options: undefined });
-    return directFetch(input, { ...init, body });
-  };
-  return async (input, init) => {
-    let response = await (refuses ? plainly : directFetch)(input, init);
-    const isRefusal = !refuses && (response.status === 400 || response.status === 422);
-    if (isRefusal && /stream_options|include_usage/.test(await response.clone().text())) {
-      response = await plainly(input, init);
-      refuses = response.ok;
-    }
-    return mended(response, chatMender());
-  };
+  const send = adaptingFetch();
+  return async (input, init) => mended(await send(input, init), chatMender());
 }
 
 export const anthropicFetch: typeof fetch = async (input, init) => mended(await directFetch(input, init), ANTHROPIC);
@@ -55,10 +45,13 @@ function chatMender(): Mender {
       return [{ ...body, choices }];
     },
     event(event) {
+      if (isObject(event.error)) return { error: { ...event.error, message: messageWithCause(event.error) } };
       if (!Array.isArray(event.choices)) return event.usage && !event.error ? { ...event, choices: [] } : event;
       const choices = objectsIn(event.choices).map((choice) => {
         givesReasons ||= 'finish_reason' in choice;
-        const { delta } = choice;
+        const { delta, native_finish_reason: native } = choice;
+        // OpenRouter may report a block by the provider's filter as an ordinary stop.
+        if (typeof native === 'string' && FILTERED_FINISH.test(native)) choice.finish_reason = native;
         if (isObject(delta) && delta.tool_calls) delta.tool_calls = objectsIn(delta.tool_calls).map(mendCall);
         return { index: 0, ...choice };
       });

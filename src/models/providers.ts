@@ -3,11 +3,9 @@ import type { Model } from '../core/contracts/model.js';
 import { lookUp } from './catalog.js';
 import { directFetch, readBaseUrl, readHeaderValue, withoutQuery } from './connection.js';
 import { anthropicFetch, chatFetch } from './lenient.js';
+import { OLLAMA_PORT, ollamaProfile } from './ollama.js';
 import { PRESETS, type Preset } from './presets.js';
 import { type Profile, sdkModel } from './sdk/model.js';
-
-/** Ollama sends nothing while it loads a model and reads the prompt. */
-const OLLAMA_STALL_MS = 300_000;
 
 /** The model that a `'provider/name'` string names. */
 export async function providerModel(spec: string): Promise<Model> {
@@ -33,7 +31,7 @@ export async function providerModel(spec: string): Promise<Model> {
     ...lookUp(modelId, { providerApiUrl: preset.baseUrl }),
     secrets: apiKey ? [apiKey] : [],
     ...(key && { keyAdvice: `Check ${key.name}.${otherRegion}` }),
-    ...(provider === 'ollama' && { mayTruncate: true, stallMs: OLLAMA_STALL_MS }),
+    ...(provider === 'ollama' && ollamaProfile(url, modelId)),
   };
   const settings = { baseURL: withoutQuery(url), apiKey, fetch: directFetch };
   switch (preset.protocol) {
@@ -67,7 +65,7 @@ function baseUrlOf(preset: Preset): URL {
   const { name, value } = override;
   const isBareHost = name === 'OLLAMA_HOST' && !value.includes('://');
   const url = readBaseUrl(isBareHost ? `http://${value.replace(/^(?=:)/, '127.0.0.1')}` : value, name);
-  if (isBareHost && !/:\d+(\/|$)/.test(value)) url.port = '11434';
+  if (isBareHost && !/:\d+(\/|$)/.test(value)) url.port = OLLAMA_PORT;
   if (preset.versionPath && !/\/v\d\w*$/.test(url.pathname)) {
     url.pathname = url.pathname.replace(/\/?$/, preset.versionPath);
   }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toolNames } from '../../src/mcp/names.js';
-import { portableInput } from '../../src/mcp/schema.js';
+import { portableInput } from '../../src/models/portable-schema.js';
 
 const string = { type: 'string' };
 const object = (properties, more = {}) => ({ type: 'object', properties, ...more });
@@ -35,7 +35,7 @@ test.each([
       { a: { $ref: '#/$defs/n' }, b: { $ref: 'other.json' } },
       { $defs: { n: object({ next: { $ref: '#/$defs/n' } }) } },
     ),
-    object({ a: object({ next: {} }), b: {} }),
+    object({ a: object({ next: { description: 'Has the same form as the value that holds it.' } }), b: {} }),
   ],
   [
     'allOf at the top',
@@ -64,7 +64,7 @@ test.each([
       a: { anyOf: [string, { type: 'null' }] },
       b: { type: 'number', minimum: 0 },
       c: { ...string, description: 'Format: uri.' },
-      d: { type: 'array', items: {} },
+      d: { type: 'array', items: {}, description: 'Items in order: {"type":"string"}, {"type":"string"}.' },
     }),
   ],
   [

@@ -16,10 +16,24 @@ export interface Layout {
   slots: Slot[];
   /** What belongs to the message as a whole. */
   extra?: unknown;
+  /** The provider refused the thinking of earlier replies, so this reply was made without it, as later ones must be. */
+  thinkingDropped?: true;
+  prompt?: PromptCount;
+}
+
+/** The size of the prompt that a reply answered: the server's count, and ours of the pieces of text in it. */
+export interface PromptCount {
+  tokens: number;
+  pieces: number;
 }
 
 /** Signatures and ids mean nothing to another model, which may reject them. */
 export function layoutOf({ providerData }: AssistantMessage, author: string): Layout | undefined {
   const isOwn = isObject(providerData) && providerData.author === author && Array.isArray(providerData.slots);
   return isOwn ? (providerData as unknown as Layout) : undefined;
+}
+
+/** A reply of plain text can be given back without a layout. */
+export function isWorthKeeping({ slots, extra, thinkingDropped, prompt }: Layout): boolean {
+  return Boolean(extra || thinkingDropped || prompt) || slots.some((slot) => slot.type !== 'text' || slot.metadata);
 }

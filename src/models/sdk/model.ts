@@ -1,12 +1,22 @@
-import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4StreamPart } from '@ai-sdk/provider';
+import type {
+  LanguageModelV4,
+  LanguageModelV4CallOptions,
+  LanguageModelV4FunctionTool,
+  LanguageModelV4Prompt,
+  LanguageModelV4StreamPart,
+} from '@ai-sdk/provider';
 import { HaltwiseError } from '../../core/base/errors.js';
+import { toJson } from '../../core/base/json.js';
 import type { Model, ModelReply, ModelRequest, Price } from '../../core/contracts/model.js';
 import { lookUp } from '../catalog.js';
-import { classify } from '../failures.js';
+import { watchBytes } from '../connection.js';
+import { classify, refusesThinking } from '../failures.js';
 import type { SdkModel } from '../resolve.js';
-import { truncationCheck } from '../truncation.js';
+import { type Truncation, truncationCheck } from '../truncation.js';
+import { isWorthKeeping } from './layout.js';
 import { cachePoints, type PromptStyle, toSdkPrompt } from './prompt.js';
 import { readReply } from './reply.js';
+import { wireTools } from './tools.js';
 
 /** What is known of a model beyond its AI SDK object. */
 export interface Profile {
@@ -16,8 +26,10 @@ export interface Profile {
   stallMs?: number;
   secrets?: readonly string[];
   keyAdvice?: string;
-  /** The server may cut a long prompt without saying so. */
-  mayTruncate?: boolean;
+  /** What to do when the server does not know the model. */
+  modelAdvice?: string;
+  /** Set if the server may cut a long prompt without saying so. */
+  truncation?: Truncation;
   /** Tells apart servers that use the same names. */
   host?: string;
   messageOptions?: PromptStyle['messageOptions'];
@@ -29,6 +41,8 @@ const VERSIONS = ['v2', 'v3', 'v4'];
 /** OpenAI's and Google's reasoning models send nothing while they think. */
 const SILENT_THINKER = /^(?:openai|azure|google)\./;
 const THINKING_STALL_MS = 300_000;
+/** Without a cap, Bedrock stops Claude at 4,096 tokens. Models before Claude 3.7 refuse one this high. */
+const BEDROCK_OUTPUT_CAP = 16_384;
 
 export function sdkModel(given: SdkModel, known?: Profile): Model {
   if (typeof given.doStream !== 'function') {
@@ -46,42 +60,64 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
   const sdk = given as LanguageModelV4;
   const providerId = sdk.provider.split('.')[0] as string;
   const profile = known ?? { name: `${providerId}/${sdk.modelId}`, ...lookUp(sdk.modelId, { providerId }) };
-  const { name, contextWindow, price, secrets = [], keyAdvice } = profile;
+  const { name, contextWindow, price, secrets = [], keyAdvice, modelAdvice } = profile;
   const stallMs = profile.stallMs ?? (SILENT_THINKER.test(sdk.provider) ? THINKING_STALL_MS : undefined);
   const style: PromptStyle = {
     author: `${profile.host ?? sdk.provider}/${sdk.modelId}`,
     mistral: /(?:mi[sx]|magis|minis|code?s|devs)tral/i.test(sdk.modelId),
     messageOptions: profile.messageOptions,
   };
-  const checkPromptWasRead = profile.mayTruncate ? truncationCheck() : undefined;
+  const truncation = profile.truncation && truncationCheck(profile.truncation, style.author);
+
+  const ask = async (request: ModelRequest, dropThinking: boolean): Promise<ModelReply> => {
+    const { tools, restore } = wireTools(request.tools, isClaude(sdk));
+    const options = callOptions(sdk, request, toSdkPrompt(request, style, dropThinking), tools);
+    try {
+      await truncation?.before(request);
+      const { stream } = await sdk.doStream(options);
+      const parts = stream as unknown as AsyncIterable<LanguageModelV4StreamPart>;
+      const { reply, layout } = await readReply(profile.mapParts?.(parts) ?? parts, style.author, request);
+      if (dropThinking) layout.thinkingDropped = true;
+      if (reply.usage) layout.prompt = await truncation?.after(request, reply.usage.inputTokens);
+      return { ...restore(reply), ...(isWorthKeeping(layout) && { providerData: toJson(layout) }) };
+    } catch (error) {
+      request.signal.throwIfAborted();
+      const forcedTool = options.toolChoice !== undefined;
+      throw classify(error, { secrets, keyAdvice, modelAdvice, modelId: sdk.modelId, forcedTool });
+    }
+  };
   return {
     name,
     contextWindow,
     ...(price && { price }),
     ...(stallMs && { stallMs }),
     async generate(request: ModelRequest): Promise<ModelReply> {
-      const options = callOptions(sdk, request, style);
+      watchBytes(request.signal, () => request.onDelta('arguments', ''));
       try {
-        const { stream } = await sdk.doStream(options);
-        const parts = stream as unknown as AsyncIterable<LanguageModelV4StreamPart>;
-        const reply = await readReply(profile.mapParts?.(parts) ?? parts, style.author, request);
-        if (reply.usage) checkPromptWasRead?.(request, reply.usage.inputTokens);
-        return reply;
+        return await ask(request, false);
       } catch (error) {
-        request.signal.throwIfAborted();
-        throw classify(error, { secrets, keyAdvice, forcedTool: options.toolChoice !== undefined });
+        // Claude binds thinking to all that came before it, so a compaction or a new tool makes it invalid.
+        if (!refusesThinking(error)) throw error;
+        return await ask(request, true);
       }
     },
   };
 }
 
-function callOptions(sdk: LanguageModelV4, request: ModelRequest, style: PromptStyle): LanguageModelV4CallOptions {
-  const { tools, forceTool, settings } = request;
-  const prompt = toSdkPrompt(request, style);
+function isClaude(sdk: LanguageModelV4): boolean {
+  return /anthropic|claude/i.test(sdk.provider + sdk.modelId);
+}
+
+function callOptions(
+  sdk: LanguageModelV4,
+  request: ModelRequest,
+  prompt: LanguageModelV4Prompt,
+  tools: LanguageModelV4FunctionTool[],
+): LanguageModelV4CallOptions {
+  const { forceTool, settings } = request;
   const providerOptions = { ...settings.providerOptions };
-  const isClaude = /anthropic|claude/i.test(sdk.provider + sdk.modelId);
   // A summary's prompt is never sent again, and a user's own cache setting would clash with ours.
-  if (isClaude && request.purpose !== 'summary' && !providerOptions.anthropic?.cacheControl) {
+  if (isClaude(sdk) && request.purpose !== 'summary' && !providerOptions.anthropic?.cacheControl) {
     for (const message of cachePoints(prompt)) {
       message.providerOptions = {
         anthropic: { cacheControl: { type: 'ephemeral' } },
@@ -90,20 +126,19 @@ function callOptions(sdk: LanguageModelV4, request: ModelRequest, style: PromptS
     }
   }
   // The log is the only record: a run must not depend on items that OpenAI keeps for a while, or never.
-  if (sdk.provider === 'openai.responses') providerOptions.openai = { store: false, ...providerOptions.openai };
+  if (/^(?:openai|azure)\.responses$/.test(sdk.provider))
+    providerOptions.openai = { store: false, ...providerOptions.openai };
+  if (sdk.provider === 'azure.responses')
+    providerOptions.azure = { ...providerOptions.openai, ...providerOptions.azure };
+  const needsCap = sdk.provider === 'amazon-bedrock' && /claude-(?!v\d|instant|3-(?!7))/.test(sdk.modelId);
   return {
     prompt,
     ...(tools.length > 0 && {
-      tools: tools.map(({ name, description, schema }) => ({
-        type: 'function',
-        name,
-        description,
-        inputSchema: schema,
-      })),
+      tools,
       ...(forceTool && { toolChoice: { type: 'tool', toolName: forceTool } }),
     }),
     temperature: settings.temperature,
-    maxOutputTokens: settings.maxOutputTokens,
+    maxOutputTokens: settings.maxOutputTokens ?? (needsCap ? BEDROCK_OUTPUT_CAP : undefined),
     providerOptions,
     abortSignal: request.signal,
     // Raw chunks show that a stream is alive while it carries only pings.

@@ -16,9 +16,13 @@ export interface PromptStyle {
 /**
  * A prompt in the order that the strictest provider accepts: it starts and ends on the user's side, the sides take
  * turns, nothing is empty, and results come in the order of their calls. A message's form depends only on those
- * before it, so each prompt extends the last.
+ * before it, so each prompt extends the last. `dropThinking` leaves out the thinking of every reply so far.
  */
-export function toSdkPrompt({ instructions, tools, messages }: Prompt, style: PromptStyle): LanguageModelV4Prompt {
+export function toSdkPrompt(
+  { instructions, tools, messages }: Prompt,
+  style: PromptStyle,
+  dropThinking = false,
+): LanguageModelV4Prompt {
   const prompt: LanguageModelV4Prompt = instructions.trim() ? [{ role: 'system', content: clean(instructions) }] : [];
   const results = new Map(messages.flatMap((message) => (message.role === 'tool' ? [[message.call, message]] : [])));
   const offered = new Set(tools.map((tool) => tool.name));
@@ -27,7 +31,12 @@ export function toSdkPrompt({ instructions, tools, messages }: Prompt, style: Pr
     const role = prompt.at(-1)?.role;
     if (role !== 'user' && role !== 'tool') addUserText(prompt, FILLER.user);
   };
-  for (const message of messages) {
+  const keepsThinkingFrom = dropThinking
+    ? messages.length
+    : messages.findLastIndex(
+        (message) => message.role === 'assistant' && layoutOf(message, style.author)?.thinkingDropped,
+      );
+  for (const [place, message] of messages.entries()) {
     if (message.role === 'user') {
       if (style.mistral && prompt.at(-1)?.role === 'tool') {
         prompt.push({ role: 'assistant', content: [{ type: 'text', text: FILLER.assistant }] });
@@ -37,7 +46,8 @@ export function toSdkPrompt({ instructions, tools, messages }: Prompt, style: Pr
     } else if (message.role === 'assistant') {
       takeTurn();
       const layout = layoutOf(message, style.author);
-      const slots = fitSlots(layout?.slots ?? [], message);
+      const keepsThinking = place >= keepsThinkingFrom;
+      const slots = fitSlots(layout?.slots ?? [], message).filter(({ type }) => keepsThinking || type !== 'reasoning');
       const issued = slots.filter((slot) => slot.type === 'call');
       const calls = message.calls.map((call, index) => ({
         toolCallId: wireId(call, style.mistral ? undefined : issued[index]?.id, usedIds),
@@ -47,7 +57,7 @@ export function toSdkPrompt({ instructions, tools, messages }: Prompt, style: Pr
       prompt.push({
         role: 'assistant',
         content: assistantParts(message, slots, calls),
-        providerOptions: style.messageOptions?.(layout?.extra, message),
+        providerOptions: style.messageOptions?.(keepsThinking ? layout?.extra : undefined, message),
       });
       const content = calls.map((call, index) => ({
         type: 'tool-result' as const,

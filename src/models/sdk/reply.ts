@@ -1,14 +1,10 @@
-import type {
-  LanguageModelV2Usage,
-  LanguageModelV4StreamPart,
-  LanguageModelV4Usage,
-  SharedV4ProviderMetadata,
-} from '@ai-sdk/provider';
-import { isObject, toJson } from '../../core/base/json.js';
+import type { LanguageModelV4StreamPart, SharedV4ProviderMetadata } from '@ai-sdk/provider';
+import { oneLine } from '../../core/base/text.js';
 import { ModelError, type ModelReply, type ModelRequest, type TokenUsage } from '../../core/contracts/model.js';
+import { FILTERED_FINISH } from '../failures.js';
 import type { Layout, Slot } from './layout.js';
+import { billedCost, type Finish, usageOf } from './usage.js';
 
-type Finish = Extract<LanguageModelV4StreamPart, { type: 'finish' }>;
 type Block = Extract<Slot, { length: number }> & { text: string };
 
 /** The key in a finish part's metadata under which our own connections pass a layout's `extra`. */
@@ -21,7 +17,7 @@ export async function readReply(
   parts: AsyncIterable<LanguageModelV4StreamPart>,
   author: string,
   { onDelta, signal }: ModelRequest,
-): Promise<ModelReply> {
+): Promise<{ reply: ModelReply; layout: Layout }> {
   const slots: (Block | Extract<Slot, { type: 'call' }>)[] = [];
   const open = new Map<string, Block>();
   const calls: NonNullable<ModelReply['calls']> = [];
@@ -75,25 +71,28 @@ export async function readReply(
     }
   }
   if (!finish) throw new ModelError('transient', 'The stream ended before the reply was complete.');
+  const words = (type: Block['type']): string => slots.map((slot) => (slot.type === type ? slot.text : '')).join('');
+  const [text, reasoning] = [words('text'), words('reasoning')];
+  throwIfRefused(finish, text);
   const usage = usageOf(finish);
+  const costUsd = billedCost(finish, author);
   const truncated = wasTruncated(finish, usage);
   const callsLost = !truncated && calls.length === 0 && (begun.size > 0 || endedForCalls(finish));
-  const words = (type: Block['type']): string => slots.map((slot) => (slot.type === type ? slot.text : '')).join('');
-  const reasoning = words('reasoning');
-  const layout: Layout = {
-    author,
-    slots: slots.map((slot) => ({ ...slot, text: undefined })),
-    extra: finish.providerMetadata?.[EXTRA],
-  };
-  const worthKeeping = layout.extra || slots.some((slot) => slot.type !== 'text' || slot.metadata);
   return {
-    text: words('text'),
-    calls,
-    ...(reasoning && { reasoning }),
-    ...(truncated && { truncated }),
-    ...(callsLost && { callsLost }),
-    ...(usage && { usage }),
-    ...(worthKeeping && { providerData: toJson(layout) }),
+    reply: {
+      text,
+      calls,
+      ...(reasoning && { reasoning }),
+      ...(truncated && { truncated }),
+      ...(callsLost && { callsLost }),
+      ...(usage && { usage }),
+      ...(costUsd !== undefined && { costUsd }),
+    },
+    layout: {
+      author,
+      slots: slots.map((slot) => ({ ...slot, text: undefined })),
+      extra: finish.providerMetadata?.[EXTRA],
+    },
   };
 }
 
@@ -115,6 +114,14 @@ function endedForCalls(finish: Finish): boolean {
   return unified === 'tool-calls' || /^tool_(?:use|calls?)$/i.test(raw);
 }
 
+function throwIfRefused(finish: Finish, text: string): void {
+  const { unified, raw } = reasonOf(finish);
+  if (unified !== 'content-filter' && !FILTERED_FINISH.test(raw)) return;
+  const reason = FILTERED_FINISH.test(raw) ? raw : unified;
+  const words = text.trim() && ` It wrote: ${oneLine(text, 200)}`;
+  throw new ModelError('refused', `The provider's content filter or the model refused to reply (${reason}).${words}`);
+}
+
 /** Throws unless the reply ended as the model meant it to, or at the output cap. */
 function wasTruncated(finish: Finish, usage: TokenUsage | undefined): boolean {
   const { unified, raw } = reasonOf(finish);
@@ -124,36 +131,5 @@ function wasTruncated(finish: Finish, usage: TokenUsage | undefined): boolean {
   }
   if (unified === 'length' || /^(?:max_tokens|model_length)$/i.test(raw)) return true;
   if (unified === 'stop' || unified === 'tool-calls' || CLEAN_STOP.test(raw)) return false;
-  if (unified === 'content-filter' || raw === 'sensitive') {
-    throw new ModelError('refused', `The provider's content filter or the model refused to reply (${raw || unified}).`);
-  }
   throw new ModelError('transient', `The stream ended before the reply was complete${raw && ` (${raw})`}.`);
-}
-
-function usageOf({ usage, providerMetadata }: Finish): TokenUsage | undefined {
-  const [input, output, cached, written] = isObject(usage?.inputTokens)
-    ? countsOf(usage)
-    : countsOfV2((usage ?? {}) as unknown as LanguageModelV2Usage, providerMetadata);
-  // Servers that do not count report zeros.
-  if (!input) return undefined;
-  return {
-    inputTokens: input,
-    outputTokens: output || 0,
-    ...(cached ? { cachedInputTokens: cached } : {}),
-    ...(written ? { cacheWriteTokens: written } : {}),
-  };
-}
-
-function countsOf({ inputTokens, outputTokens, raw }: LanguageModelV4Usage): (number | undefined)[] {
-  // DeepSeek and Kimi report cache hits in fields of their own.
-  const cached = inputTokens.cacheRead || Number(raw?.prompt_cache_hit_tokens ?? raw?.cached_tokens);
-  return [inputTokens.total, outputTokens.total, cached, inputTokens.cacheWrite];
-}
-
-/** In specification v2, Anthropic's input leaves out the cache, and Google's output leaves out the reasoning. */
-function countsOfV2(usage: LanguageModelV2Usage, metadata: SharedV4ProviderMetadata | undefined): number[] {
-  const { inputTokens = 0, outputTokens = 0, totalTokens = 0, cachedInputTokens = 0 } = usage;
-  const written = Number(metadata?.anthropic?.cacheCreationInputTokens ?? 0);
-  const input = metadata?.anthropic ? inputTokens + cachedInputTokens + written : inputTokens;
-  return [input, Math.max(outputTokens, totalTokens - input), cachedInputTokens, written];
 }

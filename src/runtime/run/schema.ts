@@ -3,6 +3,7 @@ import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { type Json, type JsonObject, toJson } from '../../core/base/json.js';
 import { oneLine } from '../../core/base/text.js';
 import type { JsonSchema, Schema } from '../../core/contracts/tool.js';
+import { checkReferences } from './references.js';
 
 export type Validation = { value: unknown } | { issues: string };
 
@@ -20,6 +21,7 @@ export async function prepareSchema(schema: Schema, what: string, described?: Js
     const { $schema: _dialect, ...json } = toJson(
       described ?? (standard ? await describe(schema as StandardSchemaV1, what) : schema),
     ) as JsonObject;
+    await checkReferences(json);
     return { json, validate: standard ? standardValidator(standard) : await jsonValidator(json) };
   } catch (error) {
     throw new HaltwiseError('CONFIG', `${what} is not a usable schema: ${oneLine(messageOf(error), 300)}`, {

@@ -1,8 +1,8 @@
-// A stdio MCP server that misbehaves on request. Its one argument is JSON: { tools?, pageSize?, start?, pidFile? }.
+// A stdio MCP server that misbehaves on request. Its one argument is JSON: { tools?, pageSize?, start?, pidFile?, instructions? }.
 import { writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 
-const { tools = [], pageSize = 100, start, pidFile } = JSON.parse(process.argv[2]);
+const { tools = [], pageSize = 100, start, pidFile, instructions } = JSON.parse(process.argv[2]);
 const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
 const text = (words) => ({ content: [{ type: 'text', text: words }] });
 
@@ -12,6 +12,14 @@ if (start === 'hang' || start === 'linger') setInterval(() => {}, 1000);
 console.log('A banner that is not JSON.');
 
 const calls = {
+  slow: ({ progressToken }, id) => {
+    let progress = 0;
+    const beat = setInterval(() => {
+      if (++progress < 15) return send({ method: 'notifications/progress', params: { progressToken, progress } });
+      clearInterval(beat);
+      send({ id, result: text('Finished.') });
+    }, 100);
+  },
   hang: () => undefined,
   die: () => process.exit(1),
   fail: () => ({ result: { ...text(`no order for ${process.env.TOKEN}`), isError: true } }),
@@ -23,7 +31,12 @@ const calls = {
 
 const methods = {
   initialize: ({ protocolVersion }) => ({
-    result: { protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'unruly', version: '1' } },
+    result: {
+      protocolVersion,
+      capabilities: { tools: {} },
+      serverInfo: { name: 'unruly', version: '1' },
+      instructions,
+    },
   }),
   'tools/list': ({ cursor }) => {
     const from = Number(cursor ?? 0);
@@ -31,12 +44,12 @@ const methods = {
     const page = tools.slice(from, from + pageSize).map((tool) => ({ inputSchema: { type: 'object' }, ...tool }));
     return { result: { tools: page, nextCursor: more ? String(from + pageSize) : undefined } };
   },
-  'tools/call': ({ name, arguments: args }) =>
-    Object.hasOwn(calls, name) ? calls[name]() : { result: text(JSON.stringify({ name, args })) },
+  'tools/call': ({ name, arguments: args, _meta }, id) =>
+    Object.hasOwn(calls, name) ? calls[name](_meta, id) : { result: text(JSON.stringify({ name, args })) },
 };
 
 createInterface({ input: process.stdin }).on('line', (line) => {
   const { id, method, params = {} } = JSON.parse(line);
-  const answer = id !== undefined && start !== 'hang' && methods[method]?.(params);
+  const answer = id !== undefined && start !== 'hang' && methods[method]?.(params, id);
   if (answer) send({ id, ...answer });
 });

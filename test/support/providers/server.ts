@@ -32,6 +32,7 @@ export async function serve(protocol, script) {
   const issued = [];
   let played = 0;
   const server = createServer(async (incoming, response) => {
+    if (incoming.method !== 'POST') return response.writeHead(404).end();
     const text = Buffer.concat(await incoming.toArray()).toString();
     const request = { url: incoming.url, headers: incoming.headers, body: JSON.parse(text) };
     requests.push(request);

@@ -1,12 +1,14 @@
-import { unescape as percentDecoded } from 'node:querystring';
 import { isObject } from '../core/base/json.js';
-import { digested } from './names.js';
+import { pointedAt } from '../core/base/json-pointer.js';
+import { digested } from './digested.js';
 
 type Schema = Record<string, unknown>;
 
 export interface PortableInput {
   schema: Schema;
-  /** Gives renamed arguments back the server's names. */
+  /** The own name of each argument that was renamed, by its new one. */
+  originals: ReadonlyMap<string, string>;
+  /** Gives renamed arguments their own names back. */
   restore(args: Record<string, unknown>): Record<string, unknown>;
 }
 
@@ -31,15 +33,40 @@ const BOUNDS = [
 ];
 const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
 
+const NOTED = ['multipleOf', 'uniqueItems', 'examples'];
+
+/** Whether a schema has none of the things that make a provider refuse a request. */
+export function isPortable(schema: Schema, plainNames: boolean): boolean {
+  const hasChoice = ['anyOf', 'oneOf', 'allOf', 'enum', 'not'].some((keyword) => keyword in schema);
+  const namesFit = !plainNames || Object.keys(propertiesOf(schema)).every((name) => ARGUMENT_NAME.test(name));
+  return !hasChoice && namesFit && isObject(schema.properties) && isPlain(schema);
+}
+
+function isPlain(node: unknown): boolean {
+  if (!isObject(node)) return true;
+  const types = [node.type ?? []].flat();
+  const { items, required = [] } = node;
+  const isRefused =
+    ['$ref', 'definitions', 'prefixItems', 'nullable'].some((keyword) => keyword in node) ||
+    Array.isArray(items) ||
+    (types.includes('array') && items === undefined) ||
+    types.some((type) => !TYPES.includes(type as string)) ||
+    BOUNDS.some((bound) => bound in node && typeof node[bound] !== 'number') ||
+    ('pattern' in node && !isPortablePattern(node.pattern)) ||
+    !Array.isArray(required);
+  const parts = [items, node.additionalProperties, ...[node.anyOf, node.oneOf, node.allOf].flatMap(listOf)];
+  return !isRefused && [...parts, ...Object.values(propertiesOf(node))].every(isPlain);
+}
+
 /**
  * An input schema in the subset that providers share: an object at the top, no references, no unknown keywords.
- * What cannot be said in that subset is loosened, never tightened, since the server checks its own arguments.
+ * What cannot be said in that subset is loosened, never tightened, since the arguments are checked against the original.
  */
-export function portableInput(input: unknown): PortableInput {
+export function portableInput(input: unknown, plainNames = true): PortableInput {
   const top = asObject(simplify(input, { root: input, open: ['#'], budget: { references: MAX_REFERENCES } }));
   const originals = new Map<string, string>();
   const rename = (name: string): string => {
-    if (ARGUMENT_NAME.test(name)) return name;
+    if (!plainNames || ARGUMENT_NAME.test(name)) return name;
     const portable = digested(name.replace(/[^\w.-]+/g, '_'), [name]);
     originals.set(portable, name);
     return portable;
@@ -51,6 +78,7 @@ export function portableInput(input: unknown): PortableInput {
   const required = requiredOf(top).map(rename);
   return {
     schema: { ...top, properties: Object.fromEntries(properties), ...(required.length > 0 && { required }) },
+    originals,
     restore: (args) =>
       Object.fromEntries(Object.entries(args).map(([name, value]) => [originals.get(name) ?? name, value])),
   };
@@ -75,7 +103,13 @@ function ownKeywords(node: Schema, scope: Scope): Schema {
   const schema: Schema = {};
   const types = [node.type].flat();
   if (types.length > 0 && types.every((type) => TYPES.includes(type as string))) schema.type = node.type;
-  const notes = [node.description, typeof node.format === 'string' && `Format: ${node.format}.`];
+  const places = listOf(node.prefixItems ?? node.items).map((item) => simplify(item, scope));
+  const notes = [
+    node.description,
+    typeof node.format === 'string' && `Format: ${node.format}.`,
+    places.length > 0 && `Items in order: ${places.map((place) => JSON.stringify(place)).join(', ')}.`,
+    ...NOTED.map((keyword) => keyword in node && `${keyword}: ${JSON.stringify(node[keyword])}.`),
+  ];
   const description = notes.filter((note) => note && typeof note === 'string').join(' ');
   if (description) schema.description = description;
   if (node.default != null) schema.default = node.default;
@@ -86,7 +120,8 @@ function ownKeywords(node: Schema, scope: Scope): Schema {
 
   const choices = listOf(node.anyOf ?? node.oneOf);
   if (choices.length > 0) schema.anyOf = choices.map((choice) => simplify(choice, scope));
-  if (node.prefixItems || Array.isArray(node.items)) schema.items = {};
+  const isClosed = node.items === false || node.additionalItems === false || Number(node.maxItems) <= places.length;
+  if (node.prefixItems || Array.isArray(node.items)) schema.items = isClosed ? anyOf(places) : {};
   else if (node.items) schema.items = simplify(node.items, scope);
 
   if (isObject(node.properties)) {
@@ -103,13 +138,9 @@ function ownKeywords(node: Schema, scope: Scope): Schema {
 
 /** A reference that is recursive, remote or broken allows anything. */
 function inline(reference: string, scope: Scope): Schema {
-  if (!reference.startsWith('#/') || scope.open.includes(reference) || scope.budget.references-- <= 0) return {};
-  const target = percentDecoded(reference)
-    .split('/')
-    .slice(1)
-    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'))
-    .reduce((node, key) => (node as Schema | undefined)?.[key], scope.root);
-  return simplify(target, { ...scope, open: [...scope.open, reference] });
+  if (scope.open.includes(reference)) return { description: 'Has the same form as the value that holds it.' };
+  if (scope.budget.references-- <= 0) return {};
+  return simplify(pointedAt(scope.root, reference), { ...scope, open: [...scope.open, reference] });
 }
 
 function merge(first: Schema, second: Schema): Schema {
@@ -132,8 +163,7 @@ function asObject(schema: Schema): Schema {
   for (const name of new Set(branches.flatMap((branch) => Object.keys(propertiesOf(branch))))) {
     if (Object.keys(properties[name] ?? {}).length > 0) continue;
     const forms = branches.map((branch) => propertiesOf(branch)[name]).filter((form) => form !== undefined);
-    const [only = {}, ...others] = new Map(forms.map((form) => [JSON.stringify(form), form])).values();
-    properties[name] = others.length > 0 ? { anyOf: [only, ...others] } : only;
+    properties[name] = anyOf(forms);
   }
   const shared = requiredOf(branches[0] ?? {}).filter((name) => branches.every((b) => requiredOf(b).includes(name)));
   const required = [...new Set([...requiredOf(schema), ...shared])];
@@ -144,6 +174,11 @@ function asObject(schema: Schema): Schema {
     ...(required.length > 0 && { required }),
     ...(additionalProperties !== undefined && { additionalProperties }),
   };
+}
+
+function anyOf(forms: Schema[]): Schema {
+  const [only = {}, ...others] = new Map(forms.map((form) => [JSON.stringify(form), form])).values();
+  return others.length > 0 ? { anyOf: [only, ...others] } : only;
 }
 
 /** Patterns from other languages may not compile here, and providers' engines lack look-around and `\p`. */
