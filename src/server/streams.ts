@@ -19,7 +19,10 @@ export interface Streams {
 
 const KEEP_ALIVE_MS = 15_000;
 const CHUNK_CHARS = 64 * 1024;
-/** Events that were read from the store are dropped if the client takes none for this long, and read again later. */
+/** How many events are asked of the store: a few at first, and then about as many as fill a chunk. */
+const FIRST_PAGE = 8;
+const LARGEST_PAGE = 64;
+/** A store that cannot read in pages gives the whole log. It is dropped if the client takes none of it for this long. */
 const HOLD_MS = 1000;
 
 export function hasEnded({ status }: RunSummary): boolean {
@@ -38,6 +41,7 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
     let sent = after;
     /** Newest first. */
     let held: RunEvent[] = [];
+    let pageSize = FIRST_PAGE;
     let hasNews = true;
     let isOver = false;
     let timer: NodeJS.Timeout | undefined;
@@ -78,13 +82,25 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
         const now = await store.summary(run.runId);
         // The run was deleted, and its id may since have gone to another.
         if (now?.createdAt !== run.createdAt || now.owner !== run.owner) return undefined;
-        if (now.seq > sent) held = (await store.read(run.runId, sent)).reverse();
-        if (held.length > 0 || hasNews) continue;
+        const page = now.seq > sent ? await store.read(run.runId, sent, pageSize) : [];
+        if (page.length > 0 && !isOver) return takePage(page);
+        if (hasNews) continue;
         if (hasEnded(now) || closing || isOver) return undefined;
         if (isQuiet) return ': keep-alive\n\n';
         isQuiet = !(await news());
       }
       return undefined;
+    }
+
+    /** What does not fit in the chunk is read again when the client asks for it. */
+    function takePage(page: RunEvent[]): string {
+      const isWholeLog = page.length > pageSize;
+      const before = sent;
+      held = page.reverse();
+      const chunk = takeHeld();
+      if (!isWholeLog) held = [];
+      pageSize = Math.min(LARGEST_PAGE, Math.ceil(((sent - before) * CHUNK_CHARS) / chunk.length) + 1);
+      return chunk;
     }
 
     function takeHeld(): string {

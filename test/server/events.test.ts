@@ -45,11 +45,31 @@ test('Last-Event-ID resumes after any event, and at the end tells a client to st
   expect(eventsIn(await (await operator.raw('/v1/runs/r/events?after=2')).text())).toEqual(log.slice(2));
 });
 
-test('a stream that is not read reads nothing, and later loses nothing', async () => {
-  const script = (step) => (step <= 15 ? call('look', { n: step, size: 20_000 }) : 'Seen.');
-  const { agent } = testAgent(script);
+const bulky = (step) => (step <= 15 ? call('look', { n: step, size: 20_000 }) : 'Seen.');
+
+test('a stream reads a page of the log for each chunk that its client takes, and keeps none', async () => {
+  const { agent } = testAgent(bulky);
+  await agent.run('Look', { id: 'r' });
+  const log = await agent.store.read('r');
+  const sizes = [];
+  async function read(runId, after, limit) {
+    const page = await agent.store.read(runId, after, limit);
+    sizes.push(page.length);
+    return page;
+  }
+  const { operator } = mount({ store: { ...agent.store, read } });
+  const reader = textOf(await operator.raw('/v1/runs/r/events'));
+  const chunks = [];
+  for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
+  expect(eventsIn(chunks.join(''))).toEqual(log);
+  expect(sizes).toHaveLength(chunks.filter((chunk) => chunk.startsWith('id:')).length);
+  expect(Math.max(...sizes)).toBeLessThan(log.length * 0.6);
+});
+
+test('with a store that cannot read in pages, a stream that is not read holds nothing, and loses nothing', async () => {
+  const { agent } = testAgent(bulky);
   await agent.enqueue('Look', { id: 'r' });
-  const read = vi.fn(agent.store.read);
+  const read = vi.fn((runId, after) => agent.store.read(runId, after));
   const { operator } = mount({ store: { ...agent.store, read } });
   const response = await operator.raw('/v1/runs/r/events');
   await agent.resume('r');
