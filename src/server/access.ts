@@ -12,6 +12,11 @@ export function scopedId({ owner }: Caller<unknown>, id: string): string {
   return `${id}~${createHash('sha256').update(JSON.stringify(owner)).digest('hex').slice(0, 16)}`;
 }
 
+/** The owner whose runs are the only ones that this caller may act on. An operator has none. */
+export function confinedTo({ owner, operator }: Caller<unknown>): string | undefined {
+  return operator ? undefined : owner;
+}
+
 /** By its `runId`, or by the `id` that this caller started it with. Another owner's run is not found. */
 export async function findRun(store: Store, caller: Caller<unknown>, id: string): Promise<RunSummary | undefined> {
   for (const runId of new Set([scopedId(caller, id), id])) {

@@ -7,7 +7,7 @@ import type { Outcome } from '../core/contracts/outcome.js';
 import { fold } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
 import { outcomeOf } from '../core/outcome/report.js';
-import { findRun, limitsWithin, scopedId } from './access.js';
+import { confinedTo, findRun, limitsWithin, scopedId } from './access.js';
 import type { Caller } from './auth.js';
 import type { AnyAgent } from './options.js';
 import type { resumeBody, startBody } from './requests.js';
@@ -37,7 +37,7 @@ export async function startRun(
   try {
     const limits = limitsWithin(agent.limits, agent.limits, asked);
     const options = { goals, limits, owner, context, id: id && scopedId(caller, id) };
-    return { outcome: await runner.admit(() => agent.enqueue(task, options)), isNew: true };
+    return { outcome: await runner.admit({ owner }, () => agent.enqueue(task, options)), isNew: true };
   } catch (error) {
     return await blame(error, agent, context);
   }
@@ -45,7 +45,7 @@ export async function startRun(
 
 export async function resumeRun(
   { agent, runner }: Driver,
-  { by }: Caller<unknown>,
+  caller: Caller<unknown>,
   runId: string,
   body: Resumption,
 ): Promise<Outcome> {
@@ -53,10 +53,13 @@ export async function resumeRun(
     const state = fold(await agent.store.read(runId));
     if (isRetry(state, body)) return outcomeOf(state);
     const renews = body.limits !== undefined || body.message !== undefined;
-    const replies = body.replies?.map((reply) => ({ ...reply, by }));
+    const replies = body.replies?.map((reply) => ({ ...reply, by: caller.by }));
     try {
       const limits = renews ? limitsWithin(agent.limits, state.config.limits, body.limits) : undefined;
-      return await runner.admit(() => agent.enqueueResume(runId, { ...body, replies, limits }));
+      const applicant = { owner: state.header.owner, isReply: isReply(state, body) };
+      return await runner.admit(applicant, () =>
+        agent.enqueueResume(runId, { ...body, replies, limits, owner: confinedTo(caller) }),
+      );
     } catch (error) {
       const pause = BUSY_PAUSES_MS[tries];
       const mayPass = codeOf(error) === 'RUN_BUSY' && state.status !== 'running' && pause !== undefined;
@@ -66,10 +69,18 @@ export async function resumeRun(
   }
 }
 
-export async function abortRun({ agent, runner }: Driver, runId: string): Promise<Outcome> {
-  const outcome = await agent.abort(runId);
+export async function abortRun({ agent, runner }: Driver, caller: Caller<unknown>, runId: string): Promise<Outcome> {
+  const outcome = await agent.abort(runId, {
+    owner: confinedTo(caller),
+    by: caller.by?.trim() ? caller.by : undefined,
+  });
   if (outcome.loopTerminated) runner.forget(runId);
   return outcome;
+}
+
+/** A message to a waiting run is a reply too, since it answers a question or withdraws a request. */
+function isReply({ status }: State, { message, replies = [] }: Resumption): boolean {
+  return replies.length > 0 || (status === 'waiting' && message !== undefined);
 }
 
 /** A request that is sent again mostly finds its run busy with the first copy, and that is no error. */

@@ -8,7 +8,7 @@ import { readBody } from './body.js';
 import { errorResponse, Refusal } from './errors.js';
 import { handOff } from './hand-off.js';
 import { openApi } from './openapi.js';
-import { type HandlerOptions, type Settings, settingsOf } from './options.js';
+import { type HandlerOptions, hasWorkers, type Settings, settingsOf, warnOfUnused } from './options.js';
 import { pageResponse } from './page.js';
 import { parse } from './requests.js';
 import { ROUTES, type Route } from './routes.js';
@@ -26,7 +26,9 @@ export interface Handler {
 export function createHandler<Output = unknown, Context = JsonObject>(
   options: HandlerOptions<Output, Context> = {},
 ): Handler {
-  return openHandler(settingsOf(options));
+  const settings = settingsOf(options);
+  warnOfUnused('createHandler', options, settings);
+  return openHandler(settings);
 }
 
 export function openHandler(settings: Settings): Handler {
@@ -102,8 +104,7 @@ export function openHandler(settings: Settings): Handler {
 
 function driverOf(settings: Settings): Driver | undefined {
   const { agent, store } = settings;
-  const hasWorkers = 'queues' in store && store.queues === true;
-  return agent && { agent, runner: hasWorkers ? handOff(agent, settings) : startRunner(agent, settings) };
+  return agent && { agent, runner: hasWorkers(store) ? handOff(agent, settings) : startRunner(agent, settings) };
 }
 
 /** A blank parameter is as good as none. */

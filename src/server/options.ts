@@ -43,6 +43,39 @@ export interface Settings {
   report(error: unknown): void;
 }
 
+const OPTIONS = Object.keys({
+  agent: true,
+  store: true,
+  token: true,
+  authenticate: true,
+  basePath: true,
+  concurrency: true,
+  queue: true,
+  streams: true,
+  bodyBytes: true,
+  onError: true,
+} satisfies Record<keyof HandlerOptions, true>);
+
+/** Whether the store's own workers drive the runs. */
+export function hasWorkers(store: Store): boolean {
+  return 'queues' in store && store.queues === true;
+}
+
+/** Programs that pass such options have always worked, so they get a warning and not an error. */
+export function warnOfUnused(what: string, options: object, { agent, store }: Settings, others: string[] = []): void {
+  const known = [...OPTIONS, ...others];
+  const warn = (message: string): void => process.emitWarning(message, 'HaltwiseWarning');
+  for (const [name, value] of Object.entries(options)) {
+    if (value === undefined) continue;
+    if (!known.includes(name)) warn(`${what} has no option "${name}", so it is ignored. It takes ${known.join(', ')}.`);
+    else if (!agent && (name === 'concurrency' || name === 'queue')) {
+      warn(`${what}: ${name} is ignored, since a server without an agent drives no runs.`);
+    } else if (name === 'concurrency' && hasWorkers(store)) {
+      warn(`${what}: concurrency is ignored, since workers drive this store's runs. Give it to startWorker.`);
+    }
+  }
+}
+
 export function settingsOf<Output, Context>(options: HandlerOptions<Output, Context>): Settings {
   const { authenticate, basePath = '', onError = print } = options;
   const agent = options.agent as AnyAgent | undefined;

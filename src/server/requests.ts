@@ -1,5 +1,6 @@
 // What a request may hold. The same schemas validate it and describe it in /openapi.json.
 import { z } from 'zod';
+import type { Json } from '../core/base/json.js';
 import { MOST_GOALS } from '../core/completion/goals.js';
 import { Refusal } from './errors.js';
 
@@ -23,12 +24,17 @@ const goals = z
   .array(z.union([text, z.strictObject({ text, check: text.optional() })], 'must be text or { text, check }'))
   .max(MOST_GOALS);
 
+const edits = z
+  .record(z.string(), z.unknown() as z.ZodType<Json>)
+  .describe("The approver's edit. These fields replace the call's, and the others stay. null removes an optional one.");
+
 const reply = z.union(
   [
-    z.strictObject({ id: text, approved: z.boolean(), reason: z.string().optional() }),
+    z.strictObject({ id: text, approved: z.literal(true), reason: z.string().optional(), args: edits.optional() }),
+    z.strictObject({ id: text, approved: z.literal(false), reason: z.string().optional() }),
     z.strictObject({ id: text, answer: text }),
   ],
-  'must be { id, approved, reason? } or { id, answer }',
+  'must be { id, approved: true, reason?, args? }, { id, approved: false, reason? } or { id, answer }',
 );
 
 export const startBody = z.strictObject({
@@ -46,7 +52,8 @@ export const startBody = z.strictObject({
 
 export const resumeBody = z.strictObject({
   replies: z.array(reply).optional(),
-  message: text.optional().describe('The next turn. It cancels what is pending.'),
+  message: text.optional().describe('The next turn. It cancels the requests that nobody has decided yet.'),
+  keepPending: z.boolean().optional().describe('The model hears the message, and the approvals go on waiting.'),
   goals: goals.optional().describe("That turn's goals."),
   messageId: text.max(128).optional().describe('Makes the message safe to send again.'),
   limits: limits.optional().describe("None may be above the agent's. Alone, even empty, it continues a stopped run."),
@@ -62,6 +69,10 @@ export const listQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(200).default(50),
   cursor: text.optional().describe("The last page's `next`."),
 });
+
+export const inboxQuery = listQuery
+  .pick({ agent: true, owner: true })
+  .extend({ limit: z.coerce.number().int().min(1).max(1000).default(50) });
 
 const seq = z.string().regex(/^\d{1,15}$/, "must be an event's id");
 export const eventsQuery = z.strictObject({ after: seq.optional().describe('Like Last-Event-ID, which wins.') });

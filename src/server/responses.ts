@@ -4,6 +4,7 @@ import type { Json } from '../core/base/json.js';
 import type { Limits } from '../core/contracts/limits.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import type { RunPage } from '../core/contracts/store.js';
+import { type Asked, REQUEST_STATES } from './asked.js';
 import { STATUS } from './errors.js';
 import { status } from './requests.js';
 
@@ -11,17 +12,31 @@ const { string, boolean, int, number, array, object } = z;
 const json = z.unknown() as z.ZodType<Json>;
 const time = int().describe('Epoch milliseconds.');
 
-const pending = z.discriminatedUnion('kind', [
-  object({
-    id: string(),
-    kind: z.literal('approval'),
-    tool: string(),
-    args: z.record(string(), json),
-    impact: json,
-    expiresAt: time.optional(),
-  }),
-  object({ id: string(), kind: z.literal('question'), question: string() }),
-]);
+const approval = object({
+  id: string(),
+  kind: z.literal('approval'),
+  tool: string(),
+  args: z.record(string(), json),
+  impact: json,
+  expiresAt: time.optional(),
+  warnings: array(string()).optional().describe('What the approver must know. Show it with the request.'),
+});
+const question = object({ id: string(), kind: z.literal('question'), question: string() });
+const pending = z.discriminatedUnion('kind', [approval, question]);
+
+const settlement = {
+  state: z.enum(REQUEST_STATES),
+  askedAt: time,
+  canDecide: boolean().describe('Whether a reply from you would be taken.'),
+  by: string().optional().describe('Who settled it.'),
+  reason: string().optional(),
+  answer: string().optional(),
+  edits: z.record(string(), json).optional().describe('The arguments that the approver changed.'),
+};
+const asked = z.discriminatedUnion('kind', [
+  approval.extend(settlement),
+  question.extend(settlement),
+]) satisfies z.ZodType<Asked>;
 
 const goal = object({
   id: string(),
@@ -34,6 +49,10 @@ const goal = object({
 
 const outcome = object({
   runId: string(),
+  owner: string().optional(),
+  aborter: object({ role: z.enum(['operator', 'owner']), by: string().optional() })
+    .optional()
+    .describe("Who aborted the run, while it stays aborted. Only an operator can undo an operator's abort."),
   status,
   reason: object({ code: string(), message: string(), recoverable: boolean() }),
   goalComplete: boolean(),
@@ -97,6 +116,8 @@ const limits = object({
 export const RESPONSES = {
   Outcome: outcome,
   RunPage: object({ runs: array(summary), next: string().optional() }) satisfies z.ZodType<RunPage>,
+  Inbox: object({ runs: array(summary), total: int().describe('How many runs are waiting.') }),
+  Requests: object({ requests: array(asked) }),
   Me: object({
     by: string().optional(),
     owner: string().optional(),
@@ -107,4 +128,5 @@ export const RESPONSES = {
   Error: object({ error: object({ code: z.enum(Object.keys(STATUS)), message: string() }) }),
 };
 
+export type InboxPage = z.output<typeof RESPONSES.Inbox>;
 export type Me = z.output<typeof RESPONSES.Me>;

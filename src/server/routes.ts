@@ -4,11 +4,13 @@ import { codeOf, messageOf } from '../core/base/errors.js';
 import type { RunSummary, Store } from '../core/contracts/store.js';
 import { fold } from '../core/log/apply.js';
 import { outcomeOf } from '../core/outcome/report.js';
-import { visibleEvent } from './access.js';
+import { confinedTo, visibleEvent } from './access.js';
 import { abortRun, type Driver, resumeRun, startRun } from './actions.js';
+import { requestsFor } from './asked.js';
 import type { Caller } from './auth.js';
 import { type ApiCode, Refusal } from './errors.js';
-import { emptyBody, eventsHeaders, eventsQuery, listQuery, resumeBody, startBody } from './requests.js';
+import { longestWaiting } from './listing.js';
+import { emptyBody, eventsHeaders, eventsQuery, inboxQuery, listQuery, resumeBody, startBody } from './requests.js';
 import type { Me, RESPONSES } from './responses.js';
 import { hasEnded, type Streams } from './streams.js';
 
@@ -68,7 +70,7 @@ export const ROUTES: Route[] = [
     query: listQuery,
     responses: { 200: ['A page of runs.', 'RunPage'] },
     async handle({ store, caller, query }) {
-      const owner = caller.operator ? query.owner : caller.owner;
+      const owner = confinedTo(caller) ?? query.owner;
       if ((query.owner ?? owner) !== owner) return Response.json({ runs: [] });
       try {
         return Response.json(await store.list({ ...query, owner }));
@@ -79,12 +81,34 @@ export const ROUTES: Route[] = [
     },
   }),
   route({
+    name: 'getInbox',
+    method: 'GET',
+    path: '/v1/inbox',
+    summary: 'List the runs that wait for a person, the longest wait first',
+    query: inboxQuery,
+    responses: { 200: ['The runs that have waited longest.', 'Inbox'] },
+    async handle({ store, caller, query }) {
+      const owner = confinedTo(caller) ?? query.owner;
+      if ((query.owner ?? owner) !== owner) return Response.json({ runs: [], total: 0 });
+      return Response.json(await longestWaiting(store, { ...query, owner }));
+    },
+  }),
+  route({
     name: 'getRun',
     method: 'GET',
     path: '/v1/runs/:id',
     summary: "Get a run's outcome so far",
     responses: { 200: ['The outcome so far.', 'Outcome'] },
     handle: async ({ store, run }) => Response.json(outcomeOf(fold(await store.read(run.runId)))),
+  }),
+  route({
+    name: 'listRequests',
+    method: 'GET',
+    path: '/v1/runs/:id/requests',
+    summary: "List a run's approvals and questions, with what became of each",
+    responses: { 200: ['The requests of all turns, in order.', 'Requests'] },
+    handle: async ({ store, driver, caller, run }) =>
+      Response.json({ requests: await requestsFor(store, driver?.agent, run, caller.by) }),
   }),
   route({
     name: 'followRun',
@@ -115,7 +139,16 @@ export const ROUTES: Route[] = [
     summary: 'Reply to a run, send it a message or continue it',
     body: resumeBody,
     responses: { 202: ['The run goes on.', 'Outcome'], 200: ['The request leaves the run as it is.', 'Outcome'] },
-    errors: ['BAD_REPLY', 'CONFIG', 'RUN_BUSY', 'WRONG_AGENT', 'QUEUE_FULL'],
+    errors: [
+      'BAD_REPLY',
+      'NOT_APPROVER',
+      'APPROVAL_EXPIRED',
+      'ABORTED_BY_OPERATOR',
+      'CONFIG',
+      'RUN_BUSY',
+      'WRONG_AGENT',
+      'QUEUE_FULL',
+    ],
     async handle({ driver, caller, run, body }) {
       const outcome = await resumeRun(needed(driver), caller, run.runId, body);
       return Response.json(outcome, {
@@ -131,7 +164,7 @@ export const ROUTES: Route[] = [
     body: emptyBody,
     responses: { 200: ['The outcome so far.', 'Outcome'] },
     errors: ['WRONG_AGENT'],
-    handle: async ({ driver, run }) => Response.json(await abortRun(needed(driver), run.runId)),
+    handle: async ({ driver, caller, run }) => Response.json(await abortRun(needed(driver), caller, run.runId)),
   }),
   route({
     name: 'getMe',

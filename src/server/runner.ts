@@ -1,13 +1,21 @@
 // Drives the agent's runs in this process. The store is the queue: what is held here can always be rebuilt from it.
-import { setMaxListeners } from 'node:events';
 import { codeOf, HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Outcome, RunStatus } from '../core/contracts/outcome.js';
 import { Refusal } from './errors.js';
+import { countByOwner, hasRoom, Line, type Owner } from './line.js';
+import { allRuns } from './listing.js';
 import type { AnyAgent, Settings } from './options.js';
+
+export interface Applicant {
+  /** The run's owner, who may not be the caller. */
+  owner: Owner;
+  /** A reply belongs to work that was taken earlier, so it is never refused for lack of room. */
+  isReply?: boolean;
+}
 
 export interface Runner {
   /** Stores a request with `enqueue` and sees that its run is driven. With no room, it stores nothing and throws. */
-  admit(enqueue: () => Promise<Outcome>): Promise<Outcome>;
+  admit(applicant: Applicant, enqueue: () => Promise<Outcome>): Promise<Outcome>;
   /** Frees the place of a run that no longer needs one. */
   forget(runId: string): void;
   /** Resolves once the runs in hand have been handed over at a step's end. */
@@ -15,7 +23,7 @@ export interface Runner {
 }
 
 const SWEEP_MS = 1000;
-/** There may be very many waiting runs, and only those parked by another process are news. */
+/** There may be very many waiting runs, and this process already knows those that it left waiting itself. */
 const SWEEP_WAITING_MS = 60_000;
 const AFTER_ERROR_MS = 10_000;
 
@@ -25,70 +33,80 @@ export function queueFull(queue: number): Refusal {
 
 export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Settings): Runner {
   const { store } = agent;
-  const draining = new AbortController();
-  setMaxListeners(0, draining.signal);
-  const line = new Set<string>();
-  const active = new Map<string, Promise<void>>();
+  const line = new Line();
+  const active = new Map<string, { owner: Owner; drain: AbortController; ended: Promise<void> }>();
   /** By run: when its approval expires, and when it may be tried again after an error. */
-  const expiries = new Map<string, number>();
-  const retries = new Map<string, number>();
-  let admitting = 0;
+  const expiries = new Map<string, { owner: Owner; at: number }>();
+  const retries = new Map<string, { owner: Owner; at: number }>();
+  const admitting = new Set<Applicant>();
+  let isStopping = false;
   let sweptWaitingAt = 0;
   let timer: NodeJS.Timeout | undefined;
   let sweeping = sweepAndRepeat();
 
   function pump(): void {
-    for (const runId of line) {
-      if (active.size >= concurrency || draining.signal.aborted) return;
-      if (active.has(runId)) continue;
+    for (let next = line.next(active); next && !isStopping; next = line.next(active)) {
+      const { runId, owner } = next;
+      if (active.size >= concurrency) {
+        makeRoomFor(owner);
+        return;
+      }
       line.delete(runId);
       expiries.delete(runId);
       retries.delete(runId);
-      const driven = drive(runId).then(() => {
+      const drain = new AbortController();
+      const ended = drive(runId, owner, drain.signal).then(() => {
         active.delete(runId);
         pump();
       });
-      active.set(runId, driven);
+      active.set(runId, { owner, drain, ended });
     }
   }
 
-  async function drive(runId: string): Promise<void> {
+  /** If another owner has at least two more runs being driven, one of those gives way at the end of its step. */
+  function makeRoomFor(owner: Owner): void {
+    const counts = countByOwner(active.values());
+    const most = Math.max(...counts.values());
+    if (most < (counts.get(owner) ?? 0) + 2) return;
+    [...active.values()].find((run) => counts.get(run.owner) === most && !run.drain.signal.aborted)?.drain.abort();
+  }
+
+  async function drive(runId: string, owner: Owner, drain: AbortSignal): Promise<void> {
     try {
-      const { status, reason } = await agent.resume(runId, { onlyIfDue: true, drain: draining.signal });
+      const { status, reason } = await agent.resume(runId, { onlyIfDue: true, drain });
       if (reason.code === 'store_error') throw new HaltwiseError('STORE', reason.message);
-      const wakeAt = status === 'waiting' ? (await store.summary(runId))?.wakeAt : undefined;
-      if (wakeAt !== undefined) expiries.set(runId, wakeAt);
+      if (status === 'queued') line.add(runId, owner, true);
+      const at = status === 'waiting' ? (await store.summary(runId))?.wakeAt : undefined;
+      if (at !== undefined) expiries.set(runId, { owner, at });
     } catch (error) {
       // A run that its writer leaves unfinished is found by a later sweep.
       if (codeOf(error) === 'RUN_BUSY' || codeOf(error) === 'RUN_NOT_FOUND') return;
-      retries.set(runId, Date.now() + AFTER_ERROR_MS);
+      retries.set(runId, { owner, at: Date.now() + AFTER_ERROR_MS });
       const message = `Run ${JSON.stringify(runId)} could not go on, and will be tried again: ${messageOf(error)}`;
       report(new HaltwiseError(codeOf(error) ?? 'STORE', message, { cause: error }));
     }
   }
 
   /** Oldest first. */
-  async function runsThatAre(status: RunStatus): Promise<{ runId: string; wakeAt?: number }[]> {
+  async function runsThatAre(status: RunStatus): Promise<{ runId: string; owner: Owner; wakeAt?: number }[]> {
     const found = [];
-    let cursor: string | undefined;
-    do {
-      const page = await store.list({ agent: agent.name, status, limit: 500, cursor });
-      found.push(...page.runs.map(({ runId, wakeAt }) => ({ runId, wakeAt })));
-      cursor = page.next;
-    } while (cursor && !draining.signal.aborted);
+    for await (const { runId, owner, wakeAt } of allRuns(store, { agent: agent.name, status })) {
+      if (isStopping) break;
+      found.push({ runId, owner, wakeAt });
+    }
     return found.reverse();
   }
 
   async function sweep(): Promise<void> {
-    for (const { runId } of [...(await runsThatAre('running')), ...(await runsThatAre('queued'))]) {
-      if (!active.has(runId) && !retries.has(runId)) line.add(runId);
+    for (const { runId, owner } of [...(await runsThatAre('running')), ...(await runsThatAre('queued'))]) {
+      if (!active.has(runId) && !retries.has(runId)) line.add(runId, owner);
     }
     if (Date.now() - sweptWaitingAt >= SWEEP_WAITING_MS) {
-      for (const { runId, wakeAt } of await runsThatAre('waiting'))
-        if (wakeAt !== undefined) expiries.set(runId, wakeAt);
+      for (const { runId, owner, wakeAt } of await runsThatAre('waiting'))
+        if (wakeAt !== undefined) expiries.set(runId, { owner, at: wakeAt });
       sweptWaitingAt = Date.now();
     }
-    for (const due of [retries, expiries]) for (const [runId, at] of due) if (at <= Date.now()) line.add(runId);
+    for (const [runId, { owner, at }] of [...retries, ...expiries]) if (at <= Date.now()) line.add(runId, owner);
     pump();
   }
 
@@ -100,22 +118,24 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
       pause = AFTER_ERROR_MS;
       report(error);
     }
-    if (draining.signal.aborted) return;
+    if (isStopping) return;
     timer = setTimeout(() => {
       sweeping = sweepAndRepeat();
     }, pause).unref();
   }
 
   return {
-    async admit(enqueue) {
-      if (active.size + line.size + admitting >= concurrency + queue) throw queueFull(queue);
-      admitting++;
+    async admit(applicant, enqueue) {
+      const { owner, isReply } = applicant;
+      const held = countByOwner([...active.values(), ...admitting], line.sizes());
+      if (!isReply && !hasRoom(held, owner, concurrency + queue)) throw queueFull(queue);
+      admitting.add(applicant);
       try {
         const outcome = await enqueue();
-        if (outcome.status === 'queued') line.add(outcome.runId);
+        if (outcome.status === 'queued') line.add(outcome.runId, owner, isReply);
         return outcome;
       } finally {
-        admitting--;
+        admitting.delete(applicant);
         pump();
       }
     },
@@ -124,9 +144,10 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
       expiries.delete(runId);
     },
     async stop() {
-      draining.abort();
+      isStopping = true;
       clearTimeout(timer);
-      await Promise.all([sweeping, ...active.values()]);
+      for (const { drain } of active.values()) drain.abort();
+      await Promise.all([sweeping, ...[...active.values()].map(({ ended }) => ended)]);
     },
   };
 }

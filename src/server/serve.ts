@@ -7,7 +7,7 @@ import { checkSetup } from '../agent/check-setup.js';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { JsonObject } from '../core/base/json.js';
 import { openHandler } from './handler.js';
-import { type HandlerOptions, settingsOf, tokenOf, whole } from './options.js';
+import { type HandlerOptions, settingsOf, tokenOf, warnOfUnused, whole } from './options.js';
 
 export interface ServeOptions<Output = unknown, Context = JsonObject> extends HandlerOptions<Output, Context> {
   /** Default 4258; 0 takes any free port. */
@@ -35,6 +35,7 @@ export async function serve<Output = unknown, Context = JsonObject>(
 ): Promise<Server> {
   const token = tokenOf(options.token) ?? randomBytes(24).toString('base64url');
   const settings = settingsOf({ ...options, token });
+  warnOfUnused('serve', options, settings, ['port', 'host']);
   if (settings.agent) await checkSetup(settings.agent);
   // Node takes an empty host for every interface.
   const server = await listen(whole('port', options.port ?? 4258, 0, 65_535), options.host || '127.0.0.1');

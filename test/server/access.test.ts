@@ -89,6 +89,21 @@ test("an operator acts on anyone's run, which keeps its owner and context", asyn
   expect(paid).toEqual([{ plan: 'alice-gold' }]);
 });
 
+test.each([
+  ['running', 'hold'],
+  ['waiting', 'pay'],
+])("an abort of a %s run records who made it, and an owner cannot undo an operator's", async (status, name) => {
+  const { alice, operator } = mount(testAgent([call(name), 'Finished.']));
+  const path = `/v1/runs/${(await alice.start(status)).runId}`;
+  expect((await alice.post(`${path}/abort`)).body.aborter).toEqual({ role: 'owner', by: 'alice@shop' });
+  expect((await operator.post(`${path}/abort`)).body.aborter).toEqual({ role: 'operator', by: 'operator' });
+  await alice.post(`${path}/abort`);
+  for (const body of [{}, { limits: {} }, { message: 'Go on' }]) {
+    expect(await alice.post(`${path}/resume`, body)).toMatchObject(refusal(403, 'ABORTED_BY_OPERATOR'));
+  }
+  expect((await operator.post(`${path}/resume`)).status).toBe(202);
+});
+
 test.each(['by', 'owner', 'context'])('%s is never taken from a body', async (field) => {
   const { alice } = mount(paying());
   const fromHook = refusal(400, 'BAD_REQUEST', expect.stringContaining('authenticate hook'));

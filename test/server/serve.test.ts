@@ -1,6 +1,6 @@
 import { Validator } from '@cfworker/json-schema';
 import { memoryStore } from 'haltwise';
-import { serve } from 'haltwise/server';
+import { createHandler, serve } from 'haltwise/server';
 import { Hono } from 'hono';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { buildDashboard } from '../browser/chromium.js';
@@ -8,7 +8,7 @@ import { byName, call, clientOf, mount, refusal, TOKEN, testAgent } from './supp
 
 afterEach(() => vi.unstubAllEnvs());
 
-async function listen(options) {
+async function listen({ paid: _paid = [], held: _held = [], release: _release = undefined, ...options }) {
   const server = await serve({ port: 0, ...options });
   onTestFinished(server.close);
   return { ...server, client: clientOf(fetch, server.url, server.token) };
@@ -64,6 +64,19 @@ test.each([
   [{ basePath: 'agent' }, /basePath/],
 ])('the option %o is refused', async (options, message) => {
   await expect(serve({ store: memoryStore(), port: 0, ...options })).rejects.toThrow(message);
+});
+
+test.each([
+  [{ authenticte: byName }, /^createHandler has no option "authenticte".*It takes agent, store, token, authenticate/],
+  [{ port: 80 }, /no option "port"/],
+  [{ queue: 5 }, /queue is ignored, since a server without an agent/],
+  [{ agent: testAgent([]).agent, store: { ...memoryStore(), queues: true }, concurrency: 2 }, /startWorker/],
+])('an option that would do nothing gets a warning (%#)', async (options, message) => {
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  await listen({ store: memoryStore(), host: '127.0.0.1', queue: undefined });
+  await createHandler({ store: memoryStore(), token: TOKEN, ...options }).close();
+  expect(warn.mock.calls).toEqual([[expect.stringMatching(message), 'HaltwiseWarning']]);
 });
 
 describe.each([
@@ -135,7 +148,10 @@ test('/openapi.json describes what the routes accept and answer', async () => {
     ['post', '/v1/runs', { task: ' ' }, 400],
     ['get', '/v1/runs', undefined, 200],
     ['get', '/v1/runs/{id}', undefined, 200],
+    ['get', '/v1/inbox', undefined, 200],
+    ['get', '/v1/runs/{id}/requests', undefined, 200],
     ['post', '/v1/runs/{id}/resume', { replies: [{ id: 'a1' }] }, 400],
+    ['post', '/v1/runs/{id}/resume', { replies: [{ id: 'a1', approved: false, args: {} }] }, 400],
     ['post', '/v1/runs/{id}/resume', { replies: [{ id: 'a1', approved: false, reason: 'No' }] }, 202],
     ['post', '/v1/runs/{id}/abort', {}, 200],
     ['get', '/v1/me', undefined, 200],
