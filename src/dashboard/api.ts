@@ -1,3 +1,4 @@
+import { setClock } from './clock.js';
 import { BASE, recall } from './storage.js';
 import { t } from './text/index.js';
 
@@ -19,11 +20,11 @@ export const runPath = (runId: string): string => `v1/runs/${encodeURIComponent(
 export async function send(path: string, init: RequestInit = {}): Promise<Response> {
   const token = recall('token');
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${encodable(token)}` }) };
-  const response = await fetch(BASE + path, { ...init, headers }).catch(() => {
-    throw new ApiError('OFFLINE', 'The server cannot be reached.');
-  });
+  const response = await fetch(BASE + path, { ...init, headers }).catch(offline);
+  setClock(Date.parse(response.headers.get('date') ?? ''));
   if (response.ok) return response;
-  if (response.status === 401) dispatchEvent(new Event(REFUSED));
+  // A refusal of an earlier token says nothing about the one that has replaced it.
+  if (response.status === 401 && token === recall('token')) dispatchEvent(new Event(REFUSED));
   const { error } = await response.json().catch(() => ({}));
   throw new ApiError(error?.code ?? 'OFFLINE', error?.message ?? `HTTP ${response.status}`);
 }
@@ -34,7 +35,8 @@ export async function get<Value>(path: string, signal?: AbortSignal): Promise<Va
 
 export async function post<Value>(path: string, body: object = {}): Promise<Value> {
   try {
-    return await (await send(path, { method: 'POST', body: JSON.stringify(body) })).json();
+    const response = await send(path, { method: 'POST', body: JSON.stringify(body) });
+    return await response.json().catch(offline);
   } finally {
     dispatchEvent(new Event(CHANGED));
   }
@@ -42,7 +44,11 @@ export async function post<Value>(path: string, body: object = {}): Promise<Valu
 
 /** In the page's language where the code says it all, and otherwise in the server's words. */
 export function explain(error: unknown): string {
-  return (error instanceof ApiError && t.errors[error.code]) || (error as Error).message;
+  return error instanceof ApiError ? (t.errors[error.code] ?? t.refused(error.message)) : (error as Error).message;
+}
+
+function offline(): never {
+  throw new ApiError('OFFLINE', 'The server cannot be reached.');
 }
 
 /** A mistyped token must be refused by the server, not make `fetch` throw. */

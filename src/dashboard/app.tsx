@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { Me } from '../server/responses.js';
 import { ApiError, explain, get, REFUSED } from './api.js';
+import { draftAs } from './drafts.js';
 import { keepLooking } from './hooks.js';
 import { Loading, Problem } from './parts/basics.js';
 import { Icon } from './parts/icon.js';
@@ -17,7 +18,7 @@ export function App(): VNode {
   const token = recall('token');
   const [changes, setChanges] = useState(0);
   const [session, setSession] = useState<{ token?: string; me?: Me; error?: unknown; refused?: true }>({});
-  const redraw = (): void => setChanges(changes + 1);
+  const redraw = (): void => setChanges((count) => count + 1);
 
   useEffect(() => {
     const refuse = (): void => setSession({ token, refused: true });
@@ -37,6 +38,12 @@ export function App(): VNode {
     };
   }, [token, changes]);
 
+  // Another tab has signed out or in, or changed the theme.
+  useEffect(() => {
+    addEventListener('storage', redraw);
+    return () => removeEventListener('storage', redraw);
+  }, []);
+
   useLayoutEffect(() => {
     const theme = recall('theme');
     document.documentElement.lang = t.code;
@@ -50,7 +57,10 @@ export function App(): VNode {
 
   const settings = <Settings onChange={redraw} />;
   const { me, error, refused } = session.token === token ? session : ({} as typeof session);
-  if (me) return <Shell {...{ me, route, settings }} signOut={token ? () => setToken(undefined) : undefined} />;
+  if (me)
+    return (
+      <Shell key={draftAs(me)} {...{ me, route, settings }} signOut={token ? () => setToken(undefined) : undefined} />
+    );
   if (refused) return <SignIn settings={settings} wasRefused={token !== undefined} onToken={setToken} />;
   return <main>{error ? <Problem>{explain(error)}</Problem> : <Loading />}</main>;
 }

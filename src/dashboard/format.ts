@@ -1,3 +1,4 @@
+import { now } from './clock.js';
 import { t } from './text/index.js';
 
 export const whole = (value: number): string => Math.round(value).toLocaleString('en');
@@ -25,10 +26,10 @@ export const dateTime = (at: number): string =>
   new Date(at).toLocaleString(t.code, { dateStyle: 'medium', timeStyle: 'medium' });
 
 /** "3 minutes ago", "in 2 hours". */
-export function relative(at: number): string {
-  const minutes = (at - Date.now()) / 6e4;
+export function relative(at: number, isFuture = false): string {
+  const minutes = (at - now()) / 6e4;
   const size = Math.abs(minutes);
-  if (size < 1) return minutes > 0.1 ? t.soon : t.justNow;
+  if (size < 1) return isFuture ? t.soon : t.justNow;
   if (size > 10 * 1440) return new Date(at).toLocaleDateString(t.code, { dateStyle: 'medium' });
   const [per, unit] = size < 60 ? [1, 'minute' as const] : size < 1440 ? [60, 'hour' as const] : [1440, 'day' as const];
   return new Intl.RelativeTimeFormat(t.code).format(Math.round(minutes / per), unit);
@@ -43,5 +44,3 @@ export function pretty(text: string): string {
     return text;
   }
 }
-
-export { spellHidden as unmasked } from '../core/base/hidden.js';

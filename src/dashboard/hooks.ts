@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { CHANGED, explain, get } from './api.js';
+import { now } from './clock.js';
 
 const POLL_MS = 2000;
 
@@ -72,7 +73,19 @@ export function useNow(ticking: boolean): number {
     const timer = ticking ? setInterval(() => tick(Date.now()), 1000) : undefined;
     return () => clearInterval(timer);
   }, [ticking]);
-  return Date.now();
+  return now();
+}
+
+/** Draws again at the moment when the time has passed. */
+export function useHasPassed(at = Infinity): boolean {
+  const [, redraw] = useState({});
+  const left = at - now();
+  useEffect(() => {
+    // A timer cannot be set for longer than 24 days.
+    const timer = left > 0 && left < 2 ** 31 ? setTimeout(() => redraw({}), left) : undefined;
+    return () => clearTimeout(timer);
+  }, [left]);
+  return left <= 0;
 }
 
 export function useTitle(title: string): void {

@@ -1,43 +1,19 @@
 import { createAgent, ToolError, tool } from 'haltwise';
 import { serve } from 'haltwise/server';
 import { scriptedModel } from 'haltwise/testing';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { reader } from '../../bench/server/long-run.js';
-import { CHROMIUM, launch } from './chromium.js';
+import { CHROMIUM } from './chromium.js';
+import { useBrowser } from './page.js';
 import { call, SCENES, shopAgent } from './scenes.js';
 
 if (!CHROMIUM) console.warn('Browser tests are skipped: Chromium is neither on PATH nor in HALTWISE_TEST_CHROMIUM.');
-
-let browser: Awaited<ReturnType<typeof launch>>;
-
-/** Any script error, breach of the page's policy or request to another server fails the test. */
-async function open(options, hash = '', context = {}) {
-  const server = await serve({ port: 0, ...options });
-  const page = await browser.newPage({ locale: 'en', ...context });
-  const faults = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('console', (line) => /Content.Security|Trusted/i.test(line.text()) && faults.push(line.text()));
-  page.on('request', (request) => request.url().startsWith(server.url) || faults.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    await server.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(server.link);
-  if (hash) await page.goto(`${server.url}/${hash}`);
-  const button = (name) => page.getByRole('button', { name, exact: true });
-  const sees = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
-  return { page, server, button, sees };
-}
 
 const play = (agent, { task, goals }, options = {}) => agent.run(task, { goals, id: 'r', ...options });
 const refunds = (shop) => shop.refunds('A001').map(({ status }) => status);
 
 describe.skipIf(!CHROMIUM)('the dashboard in Chromium', { timeout: 120_000 }, () => {
-  beforeAll(async () => {
-    browser = await launch();
-  });
-  afterAll(() => browser?.close());
+  const open = useBrowser();
 
   test('the refund goes from start through approval to done', async () => {
     const { agent, shop } = shopAgent();
@@ -147,25 +123,8 @@ describe.skipIf(!CHROMIUM)('the dashboard in Chromium', { timeout: 120_000 }, ()
     await sees('.request', 'R1 failed.');
     expect(await page.locator('.problem').count()).toBe(0);
     await button('Approve').click();
-    await sees('.request', /no longer the one that you approved.*R3 paid/);
+    await sees('.request', 'R3 paid');
     expect(refunds(shop)).toEqual(['failed', 'paid']);
-  });
-
-  test('a double click approves one request, not also the one that takes its place', async () => {
-    const { agent } = shopAgent();
-    for (const id of ['first', 'second']) await play(agent, SCENES.refund, { id });
-    const { page, button, sees } = await open({ agent }, '#/inbox');
-    await button('Approve').first().click();
-    await sees('.count', '1');
-    await expect.poll(() => button('Approve').count()).toBe(1);
-    const posts = [];
-    page.on('request', (request) => request.method() === 'POST' && posts.push(request.url()));
-    await page.mouse.down({ clickCount: 2 });
-    await page.mouse.up({ clickCount: 2 });
-    await page.locator('.request button.primary:focus').waitFor();
-    await page.locator('.inbox article a').click();
-    await sees('.account.waiting', 'Needs approval');
-    expect(posts).toEqual([]);
   });
 
   test('a stopped run is continued, aborted and given a new message', async () => {

@@ -17,10 +17,10 @@ export function When({ at }: { at: number }): VNode {
   return <time title={dateTime(at)}>{relative(at)}</time>;
 }
 
-export function Problem({ children }: { children?: string | false }): VNode | null {
+export function Problem({ children, tone = 'failed' }: { children?: string | false; tone?: string }): VNode | null {
   if (!children) return null;
   return (
-    <p class="problem" role="alert">
+    <p class={`problem ${tone}`} role="alert">
       <Icon name="warning" />
       <span>{children}</span>
     </p>
@@ -63,12 +63,16 @@ export function submitOnEnter(event: KeyboardEvent): void {
   (event.target as HTMLTextAreaElement).form?.requestSubmit();
 }
 
-/** A submit handler that is given the form's fields, trimmed. */
-export function onFields(handle: (field: (name: string) => string, form: HTMLFormElement) => void) {
-  return (event: Event): void => {
+export function onSubmit(handle: () => unknown): (event: Event) => void {
+  return (event) => {
     event.preventDefault();
-    const form = event.currentTarget as HTMLFormElement;
-    const data = new FormData(form);
-    handle((name) => String(data.get(name) ?? '').trim(), form);
+    handle();
+  };
+}
+
+/** Ignores the second half of a double click, which may land on a button that the first half brought there. */
+export function once(handle: () => unknown): (event: MouseEvent) => void {
+  return ({ detail }) => {
+    if (detail <= 1) handle();
   };
 }

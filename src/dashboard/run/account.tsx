@@ -1,13 +1,29 @@
 import type { VNode } from 'preact';
 import type { Outcome } from '../../core/contracts/outcome.js';
+import type { State } from '../../core/log/state.js';
+import type { Me } from '../../server/responses.js';
+import { explain } from '../api.js';
+import { Problem } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
 import { LongText } from '../parts/long-text.js';
-import { Request } from '../parts/request.js';
+import { useCards } from '../requests/cards.js';
+import { Request } from '../requests/request.js';
 import { named, t } from '../text/index.js';
+import { Continue } from './controls.js';
 
-export function Account({ outcome, canAct }: { outcome: Outcome; canAct: boolean }): VNode {
-  const { runId, status, reason, text, output, pending, progress, loopTerminated } = outcome;
+interface Props {
+  me: Me;
+  state: State;
+  outcome: Outcome;
+  canResume: boolean;
+}
+
+export function Account({ me, state, outcome, canResume }: Props): VNode {
+  const { runId, status, reason, text, output, pending, progress, loopTerminated, aborter } = outcome;
   const isMoving = status === 'queued' || status === 'running';
+  const { cards, error, reply } = useCards(
+    status === 'waiting' && pending.length > 0 ? [{ runId, seq: state.seq }] : [],
+  );
   const sections = sectionsOf(outcome);
   return (
     <section class={`card account ${status}`} aria-label={t.run.account}>
@@ -21,10 +37,14 @@ export function Account({ outcome, canAct }: { outcome: Outcome; canAct: boolean
             {!isMoving && <span>{named(t.reasons, reason.code)}</span>}
           </h2>
           {loopTerminated && status !== 'done' && <p class="soft">{reason.message}</p>}
+          {aborter && <p class="soft">{t.run.abortedBy(aborter)}</p>}
         </div>
+        {canResume && loopTerminated && reason.recoverable && <Continue outcome={outcome} />}
       </header>
-      {status === 'waiting' &&
-        pending.map((request) => <Request key={request.id} runId={runId} request={request} canAct={canAct} />)}
+      {cards.map((card) => (
+        <Request key={card.key} me={me} card={card} reply={(decision) => reply(card, decision)} />
+      ))}
+      <Problem>{!!error && cards.length === 0 && explain(error)}</Problem>
       {loopTerminated && text && <LongText text={text} most={2000} />}
       {output !== undefined && <LongText text={JSON.stringify(output, null, 2)} code />}
       {isMoving && progress.latestSummary && <Sections sections={[[t.run.latest, [progress.latestSummary]]]} />}

@@ -1,3 +1,5 @@
+import type { Aborter } from '../../core/contracts/outcome.js';
+
 const open = (table: Record<string, string>): Record<string, string> => table;
 const some = (count: number, noun: string): string => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
@@ -17,6 +19,8 @@ export const EN = {
   shell: {
     skip: 'Skip to content',
     theme: 'Switch between light and dark',
+    signedIn: (name: string) => `Signed in as ${name}`,
+    operator: 'Operator',
     signOut: 'Sign out',
     viewer: 'Read-only',
   },
@@ -88,10 +92,13 @@ export const EN = {
     limits: 'Lower the limits',
     seconds: 'Seconds',
     submit: 'Start run',
+    range: (label: string, least: number, most: number) => `${label} must be a whole number from ${least} to ${most}.`,
   },
   inbox: {
     title: 'Inbox',
-    help: 'Approvals and questions that runs are waiting for.',
+    help: 'Approvals and questions that runs are waiting for, oldest first.',
+    clear: 'Clear settled',
+    more: (count: number) => `Show more (${some(count, 'run')} not shown)`,
     empty: 'Nothing is waiting for you',
     emptyHelp: 'When a run needs an approval or an answer, it appears here.',
   },
@@ -101,7 +108,19 @@ export const EN = {
     expires: (when: string) => `Expires ${when}`,
     approve: 'Approve',
     reject: 'Reject',
-    changed: 'The impact is no longer the one that you approved. Read it again.',
+    edit: 'Edit',
+    editHelp: 'The impact above describes the call before your changes.',
+    approveEdited: 'Approve with changes',
+    notJson: (name: string) => `${name} must be JSON, such as 50, true or ["a"], with numbers of at most 15 digits.`,
+    edited: (edits: string) => `with changes: ${edits}`,
+    waiting: 'Waiting for someone who may decide',
+    expired: 'Expired',
+    cancelled: 'Cancelled before anyone replied',
+    already: {
+      approved: (by?: string) => (by ? `Already approved by ${by}` : 'Already approved'),
+      rejected: (by?: string) => (by ? `Already rejected by ${by}` : 'Already rejected'),
+      answered: (by?: string) => (by ? `Already answered by ${by}` : 'Already answered'),
+    },
     confirmReject: 'Reject the call',
     why: 'Why? The agent will read this. Optional.',
     answer: 'Your answer',
@@ -116,6 +135,10 @@ export const EN = {
     missingHelp: 'It may have been deleted, or be someone else’s.',
     back: 'All runs',
     abort: 'Abort',
+    abortedBy: ({ role, by }: Aborter) =>
+      role === 'operator'
+        ? `Aborted by ${by ?? 'an operator'}. Only an operator can continue it.`
+        : `Aborted by ${by ?? 'its owner'}.`,
     goOn: 'Continue',
     account: 'Account',
     latest: 'Latest',
@@ -123,6 +146,7 @@ export const EN = {
     loopTerminated: 'Loop terminated',
     runCompleted: 'Run completed',
     message: 'Send a follow-up message',
+    aside: 'Send a message. The approval goes on waiting.',
     send: 'Send',
   },
   goals: {
@@ -198,6 +222,7 @@ export const EN = {
     roles: { user: 'User', notice: 'Runtime', assistant: 'Model', tool: 'Result' },
     usage: (input: string, output: string) => `${input} tokens in, ${output} out`,
   },
+  refused: (message: string) => message,
   errors: open({
     OFFLINE: 'The server cannot be reached.',
     RUN_BUSY: 'The run is busy. Wait until it ends or waits, or abort it.',

@@ -1,57 +1,55 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { RunPage } from '../../core/contracts/store.js';
-import type { Me } from '../../server/responses.js';
+import type { InboxPage, Me } from '../../server/responses.js';
 import { explain } from '../api.js';
 import { usePolled, useTitle } from '../hooks.js';
 import { Empty, Loading, Problem, When } from '../parts/basics.js';
-import { Icon } from '../parts/icon.js';
-import { Request } from '../parts/request.js';
+import { isOpen, useCards } from '../requests/cards.js';
+import { Request } from '../requests/request.js';
 import { runLink } from '../route.js';
 import { t } from '../text/index.js';
 
-export const WAITING = 'v1/runs?status=waiting';
+const PAGE = 50;
+const MOST = 1000;
 
 export function Inbox({ me }: { me: Me }): VNode {
-  const [cursor, setCursor] = useState('');
-  const { value: page, error } = usePolled<RunPage>(`${WAITING}&cursor=${encodeURIComponent(cursor)}`);
+  const [limit, setLimit] = useState(PAGE);
+  const { value: page, error: listError } = usePolled<InboxPage>(`v1/inbox?limit=${limit}`);
+  const { cards, isLoaded, error = listError, reply, clearSettled } = useCards(page?.runs);
+  const more = page ? page.total - page.runs.length : 0;
   useTitle(t.inbox.title);
-  // New requests join at the end, so that none slides under a finger that is about to approve another.
-  const runs = page?.runs.toSorted((a, b) => a.updatedAt - b.updatedAt);
   return (
     <div class="inbox">
       <div class="heading">
-        <h1>{t.inbox.title}</h1>
-        <p class="soft">{t.inbox.help}</p>
+        <div>
+          <h1>{t.inbox.title}</h1>
+          <p class="soft">{t.inbox.help}</p>
+        </div>
+        <button type="button" disabled={cards.every(isOpen)} onClick={clearSettled}>
+          {t.inbox.clear}
+        </button>
       </div>
-      <Problem>{!!error && explain(error)}</Problem>
-      {!page && !error && <Loading />}
-      {runs?.length === 0 && !cursor && <Empty icon="inbox" title={t.inbox.empty} help={t.inbox.emptyHelp} />}
-      {runs?.map(({ runId, task, owner, agent, pending, updatedAt }) => (
-        <article key={runId} class="card">
+      {!isLoaded && !error && <Loading />}
+      {cards.map((card) => (
+        <article key={card.key} class="card">
           <header>
-            <a href={runLink(runId)}>{task}</a>
-            {owner !== me.owner && owner && <span>{owner}</span>}
-            <When at={updatedAt} />
+            <a href={runLink(card.run.runId)}>{card.run.task}</a>
+            {card.run.owner !== me.owner && card.run.owner && <span>{card.run.owner}</span>}
+            <When at={card.request.askedAt} />
           </header>
-          {pending.map((request) => (
-            <Request key={request.id} runId={runId} request={request} canAct={agent === me.agent?.name} />
-          ))}
+          <Request me={me} card={card} reply={(decision) => reply(card, decision)} />
         </article>
       ))}
-      <div class="pages">
-        {cursor && (
-          <button type="button" onClick={() => setCursor('')}>
-            <Icon name="left" />
-            {t.runs.newest}
-          </button>
-        )}
-        {page?.next && (
-          <button type="button" onClick={() => setCursor(page.next ?? '')}>
-            {t.runs.older}
-            <Icon name="right" />
-          </button>
-        )}
+      {isLoaded && !error && more === 0 && !cards.some(isOpen) && (
+        <Empty icon="inbox" title={t.inbox.empty} help={t.inbox.emptyHelp} />
+      )}
+      {isLoaded && more > 0 && (
+        <button type="button" class="more" disabled={limit >= MOST} onClick={() => setLimit(limit + PAGE)}>
+          {t.inbox.more(more)}
+        </button>
+      )}
+      <div class="floating">
+        <Problem>{!!error && explain(error)}</Problem>
       </div>
     </div>
   );

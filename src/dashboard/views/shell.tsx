@@ -1,13 +1,14 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef } from 'preact/hooks';
 import type { RunPage } from '../../core/contracts/store.js';
 import type { Me } from '../../server/responses.js';
+import { useDraft } from '../drafts.js';
 import { usePolled } from '../hooks.js';
 import { Icon, Logo } from '../parts/icon.js';
 import type { Route } from '../route.js';
 import { RunView } from '../run/page.js';
 import { t } from '../text/index.js';
-import { Inbox, WAITING } from './inbox.js';
+import { Inbox } from './inbox.js';
 import { NewRun } from './new-run.js';
 import { Runs } from './runs.js';
 
@@ -20,10 +21,11 @@ interface Props {
 }
 
 export function Shell({ me, route, settings, signOut }: Props): VNode {
-  const [isStarting, setStarting] = useState(false);
+  const [isStarting, setStarting] = useDraft<true>('starting');
   const main = useRef<HTMLElement>(null);
-  const waiting = usePolled<RunPage>(WAITING).value;
+  const waiting = usePolled<RunPage>('v1/runs?status=waiting').value;
   const count = waiting?.runs.reduce((sum, run) => sum + run.pending.length, 0) ?? 0;
+  const name = me.by ?? me.owner ?? t.shell.operator;
   const start = me.agent && ((): void => setStarting(true));
   const here = (isInbox: boolean): 'page' | undefined => (isInbox === (route.view === 'inbox') ? 'page' : undefined);
 
@@ -57,6 +59,10 @@ export function Shell({ me, route, settings, signOut }: Props): VNode {
               {count > 0 && <span class="count">{waiting?.next ? `${count}+` : count}</span>}
             </a>
           </nav>
+          <span class="who" title={t.shell.signedIn(name)}>
+            <Icon name="user" />
+            <span>{name}</span>
+          </span>
           {settings}
           {signOut && (
             <button
@@ -82,7 +88,7 @@ export function Shell({ me, route, settings, signOut }: Props): VNode {
         {route.view === 'inbox' && <Inbox me={me} />}
         {route.view === 'run' && <RunView key={route.runId} me={me} runId={route.runId} />}
       </main>
-      {isStarting && me.agent && <NewRun limits={me.agent.limits} onClose={() => setStarting(false)} />}
+      {isStarting && me.agent && <NewRun limits={me.agent.limits} onClose={() => setStarting(undefined)} />}
     </>
   );
 }

@@ -1,0 +1,73 @@
+// What a person has typed and not sent. It outlasts a reload and a new sign-in, and is forgotten with the tab.
+import { useLayoutEffect, useState } from 'preact/hooks';
+import type { Me } from '../server/responses.js';
+import { BASE } from './storage.js';
+
+/** Holds every draft too, since the browser may refuse to store one. */
+const drafts = new Map<string, unknown>();
+/** A form may be replaced while its request is under way, and the new one must see the draft being discarded. */
+const readers = new Set<(key: string) => void>();
+let author = '';
+
+/** Each person has their own drafts, which the next one to sign in does not see. Gives this person's key. */
+export function draftAs({ by, owner }: Me): string {
+  author = JSON.stringify([by, owner]);
+  return author;
+}
+
+/** Like `useState`. Setting it to undefined discards the draft. */
+export function useDraft<Value>(name: string): [Value | undefined, (value: Value | undefined) => void] {
+  const [, redraw] = useState({});
+  const key = `haltwise ${BASE} draft ${author} ${name}`;
+  if (!drafts.has(key)) drafts.set(key, load(key));
+  useLayoutEffect(() => {
+    const hear = (changed: string): unknown => changed === key && redraw({});
+    readers.add(hear);
+    return () => void readers.delete(hear);
+  }, [key]);
+  function set(value: Value | undefined): void {
+    drafts.set(key, value);
+    save(key, value);
+    for (const hear of readers) hear(key);
+  }
+  return [drafts.get(key) as Value | undefined, set];
+}
+
+/**
+ * Gives the id to send a request with. While its content stays the same, so does the id, and a request whose answer was
+ * lost is then safe to send again. Call `forget` once it has been answered.
+ */
+export function useRequestId(name: string): { idFor(content: unknown): string; forget(): void } {
+  const [last, setLast] = useDraft<{ id: string; content: string }>(`id of ${name}`);
+  return {
+    idFor(value) {
+      const content = JSON.stringify(value);
+      const id = last?.content === content ? last.id : randomId();
+      setLast({ id, content });
+      return id;
+    },
+    forget: () => setLast(undefined),
+  };
+}
+
+/** `crypto.randomUUID` is missing on a page that is served over plain HTTP. */
+function randomId(): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(10)), (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
+function load(key: string): unknown {
+  try {
+    return JSON.parse(sessionStorage.getItem(key) ?? 'null') ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function save(key: string, value: unknown): void {
+  try {
+    if (value === undefined) sessionStorage.removeItem(key);
+    else sessionStorage.setItem(key, JSON.stringify(value));
+  } catch {
+    // The draft then lasts until the page is reloaded.
+  }
+}

@@ -1,0 +1,109 @@
+import type { VNode } from 'preact';
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
+import { spellHidden } from '../../core/base/hidden.js';
+import { inlineArgs } from '../../core/base/text.js';
+import type { Asked } from '../../server/asked.js';
+import type { Me } from '../../server/responses.js';
+import { useDraft } from '../drafts.js';
+import { dateTime, relative } from '../format.js';
+import { useAction, useHasPassed } from '../hooks.js';
+import { Problem } from '../parts/basics.js';
+import { Icon, type IconName } from '../parts/icon.js';
+import { t } from '../text/index.js';
+import type { Card, Decision } from './cards.js';
+import { Answer, Decide, type Draft } from './forms.js';
+import { Fields, Impact } from './values.js';
+
+const LOOKS: Record<Asked['state'], [icon: IconName, tone: string]> = {
+  waiting: ['waiting', 'waiting'],
+  approved: ['done', 'done'],
+  answered: ['done', 'done'],
+  rejected: ['failed', 'failed'],
+  expired: ['queued', 'stopped'],
+  cancelled: ['blocked', 'queued'],
+};
+
+interface Props {
+  me: Me;
+  card: Card;
+  reply(decision: Decision): Promise<void>;
+}
+
+/** An approval or a question. Once it is settled, it says how, and keeps its height so that nothing below it moves. */
+export function Request({ me, card, reply }: Props): VNode {
+  const { request } = card;
+  const { busy, error, act } = useAction();
+  const [draft, setDraft] = useDraft<Draft>(card.key);
+  const approval = request.kind === 'approval' ? request : undefined;
+  const isLate = useHasPassed(approval?.expiresAt);
+  const state = request.state === 'waiting' && isLate ? 'expired' : request.state;
+
+  const box = useRef<HTMLDivElement>(null);
+  const whileOpen = useRef({ height: 0, canDecide: false }).current;
+  if (state === 'waiting') Object.assign(whileOpen, { height: 0, canDecide: request.canDecide });
+  else whileOpen.height ||= box.current?.getBoundingClientRect().height ?? 0;
+  useEffect(() => {
+    if (request.state !== 'waiting') setDraft(undefined);
+  }, [request.state]);
+
+  function controls(): VNode {
+    const form = { disabled: busy, draft, setDraft, reply: (decision: Decision) => void act(() => reply(decision)) };
+    if (state === 'expired' && whileOpen.canDecide) {
+      return <Decide {...form} args={approval?.args ?? {}} draft={undefined} disabled />;
+    }
+    if (state !== 'waiting' || !request.canDecide)
+      return <Result state={state} request={request} isOwn={isOwn(card, me)} />;
+    return approval ? <Decide {...form} args={approval.args} /> : <Answer {...form} />;
+  }
+
+  return (
+    <div ref={box} class={`request is-${state}`} style={{ minHeight: `${whileOpen.height}px` }}>
+      <p class="kind">
+        <b>{t.request[request.kind]}</b>
+        {approval && <code>{approval.tool}</code>}
+        {approval?.expiresAt !== undefined && (state === 'waiting' || state === 'expired') && (
+          <time title={dateTime(approval.expiresAt)}>
+            {state === 'expired' ? t.request.expired : t.request.expires(relative(approval.expiresAt, true))}
+          </time>
+        )}
+      </p>
+      {approval?.warnings?.map((warning) => (
+        <Problem key={warning} tone="stopped">
+          {spellHidden(warning)}
+        </Problem>
+      ))}
+      {request.kind === 'question' ? <p class="text ask">{request.question}</p> : <Impact impact={request.impact} />}
+      {approval && <Fields value={approval.args} code />}
+      {controls()}
+      <Problem>{state === 'waiting' && error}</Problem>
+    </div>
+  );
+}
+
+/** Whether it was the reply from this page that settled the request. */
+function isOwn({ request, sent }: Card, me: Me): boolean {
+  if (!sent || request.by !== me.by) return false;
+  return request.state === (sent.approved === undefined ? 'answered' : sent.approved ? 'approved' : 'rejected');
+}
+
+/** One line, in the place of the buttons. */
+function Result({ state, request, isOwn }: { state: Asked['state']; request: Asked; isOwn: boolean }): VNode {
+  const line = useRef<HTMLParagraphElement>(null);
+  // The button that had the focus is gone, and the keyboard would have to start again from the top.
+  useLayoutEffect(() => {
+    if (isOwn && document.activeElement === document.body) line.current?.focus({ preventScroll: true });
+  }, [isOwn]);
+  const [icon, tone] = LOOKS[state];
+  const isReplied = state === 'approved' || state === 'rejected' || state === 'answered';
+  const title = isReplied ? (isOwn ? t.request : t.request.already)[state](request.by) : t.request[state];
+  const edits = request.edits && t.request.edited(spellHidden(inlineArgs(request.edits)));
+  const detail = [edits, request.reason, request.answer].filter(Boolean).join(' · ');
+  return (
+    <p ref={line} class={`result ${tone}`} role="status" tabIndex={-1} title={`${title} ${detail}`.trim()}>
+      <Icon name={icon} />
+      <span>
+        <b>{title}</b> {detail}
+      </span>
+    </p>
+  );
+}

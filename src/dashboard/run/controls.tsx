@@ -1,0 +1,66 @@
+// What a person can do to a run, apart from settling its requests.
+import type { VNode } from 'preact';
+import type { Outcome } from '../../core/contracts/outcome.js';
+import { post, runPath } from '../api.js';
+import { useDraft, useRequestId } from '../drafts.js';
+import { useAction } from '../hooks.js';
+import { once, onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
+import { Icon, type IconName } from '../parts/icon.js';
+import { t } from '../text/index.js';
+
+export function Abort({ runId }: { runId: string }): VNode {
+  return <Action icon="square" label={t.run.abort} send={() => post(`${runPath(runId)}/abort`)} />;
+}
+
+/** Never put it where Abort was, or a second click on Abort would undo the first. */
+export function Continue({ outcome: { runId, status, reason } }: { outcome: Outcome }): VNode {
+  // An interrupted run goes on with what it had left. One that met a limit needs a fresh allowance.
+  const body = status === 'failed' || reason.code === 'aborted' ? {} : { limits: {} };
+  return <Action icon="play" label={t.run.goOn} send={() => post(`${runPath(runId)}/resume`, body)} />;
+}
+
+function Action({ icon, label, send }: { icon: IconName; label: string; send(): Promise<unknown> }): VNode {
+  const { busy, error, act } = useAction();
+  return (
+    <div class="action">
+      <button type="button" disabled={busy} onClick={once(() => act(send))}>
+        <Icon name={icon} />
+        {label}
+      </button>
+      <Problem>{error}</Problem>
+    </div>
+  );
+}
+
+/** With `keepPending`, the run's approvals go on waiting. */
+export function FollowUp({ runId, keepPending }: { runId: string; keepPending: boolean }): VNode {
+  const { busy, error, act } = useAction();
+  const [draft = '', setDraft] = useDraft<string>(`message ${runId}`);
+  const { idFor, forget } = useRequestId(`message ${runId}`);
+  const message = draft.trim();
+  async function send(): Promise<void> {
+    await post(`${runPath(runId)}/resume`, { message, messageId: idFor(message), ...(keepPending && { keepPending }) });
+    forget();
+    setDraft(undefined);
+  }
+  const label = keepPending ? t.run.aside : t.run.message;
+  return (
+    <div>
+      <form class="buttons" onSubmit={onSubmit(() => message && act(send))}>
+        <textarea
+          rows={1}
+          required
+          aria-label={label}
+          placeholder={label}
+          value={draft}
+          onInput={(event) => setDraft(event.currentTarget.value)}
+          onKeyDown={submitOnEnter}
+        />
+        <button type="submit" disabled={busy}>
+          {t.run.send}
+        </button>
+      </form>
+      <Problem>{error}</Problem>
+    </div>
+  );
+}

@@ -1,0 +1,321 @@
+import { createAgent } from 'haltwise';
+import { scriptedModel } from 'haltwise/testing';
+import { describe, expect, test } from 'vitest';
+import { CHROMIUM } from './chromium.js';
+import { byToken, deskAgent } from './desk.js';
+import { useBrowser } from './page.js';
+
+const WORDS = {
+  en: {
+    approve: 'Approve',
+    reject: 'Reject',
+    confirm: 'Reject the call',
+    byMei: 'Already approved by mei',
+    byMe: 'Approved by operator',
+    expired: 'Expired',
+    clear: 'Clear settled',
+    more: 'Show more',
+    abort: 'Abort',
+    aborted: 'Aborted',
+    newRun: 'New run',
+    start: 'Start run',
+    send: 'Send',
+    offline: 'cannot be reached',
+    range: 'Steps must be a whole number from 1 to 20.',
+    signOut: 'Sign out',
+    edit: 'Edit',
+    approveEdited: 'Approve with changes',
+    notJson: 'amount must be JSON',
+    others: 'Waiting for someone who may decide',
+  },
+  'zh-CN': {
+    approve: '批准',
+    reject: '拒绝',
+    confirm: '确认拒绝',
+    byMei: '此前已由 mei 批准',
+    byMe: 'operator 已批准',
+    expired: '已过期',
+    clear: '清除已处理',
+    more: '显示更多',
+    abort: '中止',
+    aborted: '已中止',
+    newRun: '新建运行',
+    start: '开始运行',
+    send: '发送',
+    offline: '无法连接',
+    range: '步数必须是 1 到 20 之间的整数。',
+    signOut: '退出登录',
+    edit: '修改',
+    approveEdited: '按修改批准',
+    notJson: 'amount 必须是 JSON',
+    others: '正在等待有权限的人处理',
+  },
+};
+
+const byMei = { replies: [{ id: 'a1', approved: true, by: 'mei' }] };
+const orders = (paid) => paid.map(({ order }) => order);
+
+async function pointAt(page, locator) {
+  const { x, y, width, height } = await locator.boundingBox();
+  await page.mouse.move(x + width / 2, y + height / 2);
+}
+
+async function click(page, clickCount = 1) {
+  await page.mouse.down({ clickCount });
+  await page.mouse.up({ clickCount });
+}
+
+/** Has the page look at the server now, as it does every two seconds. */
+const poll = (page) => page.evaluate("document.dispatchEvent(new Event('visibilitychange'))");
+
+function postsOf(page) {
+  const posts = [];
+  page.on('request', (request) => request.method() === 'POST' && posts.push(new URL(request.url()).pathname));
+  return posts;
+}
+
+/** The server gets the next POST, and the page does not get its response. */
+async function loseNextResponse(page) {
+  let isLost = false;
+  await page.route('**/v1/runs{,/*/resume}', async (route) => {
+    if (isLost || route.request().method() !== 'POST') return await route.continue();
+    isLost = true;
+    await route.fetch();
+    await route.abort();
+  });
+}
+
+async function signIn(page, token) {
+  await page.locator('[name=token]').fill(token);
+  await page.keyboard.press('Enter');
+  await page.locator('.who').waitFor();
+}
+
+describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, () => {
+  const openPage = useBrowser();
+
+  describe.each(Object.entries(WORDS))('in %s', (locale, words) => {
+    // The second language is tried on a phone.
+    const viewport = locale === 'en' ? { width: 1280, height: 900 } : { width: 380, height: 900 };
+    const open = (options, hash = '') => openPage(options, hash, { locale, viewport });
+
+    test('a card that a colleague settles stays under the pointer, and new cards join at the end', async () => {
+      const { agent, paid, ask } = deskAgent({ expires: '1h' });
+      for (const id of ['A1', 'A2']) await ask(id);
+      const { page, button, sees } = await open({ agent }, '#/inbox');
+      const second = page.locator('article', { hasText: 'order A2' });
+      await pointAt(page, button(words.approve).first());
+      const place = await second.boundingBox();
+      const posts = postsOf(page);
+
+      await agent.resume('A1', byMei);
+      await ask('A3');
+      await poll(page);
+      await sees('article:nth-of-type(1)', words.byMei);
+      await sees('article:nth-of-type(3)', 'order A3');
+      await click(page);
+      expect(await second.boundingBox()).toEqual(place);
+
+      await button(words.clear).click();
+      await sees('article:nth-of-type(1)', 'order A2');
+      expect([posts, orders(paid)]).toEqual([[], ['A1']]);
+    });
+
+    test.each(['#/inbox', '#/runs/A1'])('on %s, a rejection that comes too late says who approved', async (hash) => {
+      const { agent, paid, ask } = deskAgent();
+      await ask('A1');
+      const { page, button, sees } = await open({ agent }, hash);
+      await button(words.reject).click();
+      await page.route('**/resume', async (route) => {
+        await agent.resume('A1', byMei);
+        await route.continue();
+      });
+      const refused = page.waitForResponse('**/resume');
+      await button(words.confirm).click();
+      expect((await refused).ok()).toBe(false);
+      await sees('.result', words.byMei);
+      await Promise.all([page.waitForResponse(/status=waiting/), poll(page)]);
+      expect(await page.locator('.result').innerText()).toContain(words.byMei);
+      expect(orders(paid)).toEqual(['A1']);
+    });
+
+    test('an approval that expires says so and stays, with Approve off', async () => {
+      const { agent, paid } = deskAgent({ expires: '4s' });
+      const { page, button, sees } = await open({ agent }, '#/inbox');
+      await sees('.empty', '');
+      await agent.enqueue('Refund A1', { id: 'A1' });
+      await expect.poll(async () => (await agent.get('A1')).status, { timeout: 10_000 }).toBe('waiting');
+      await poll(page);
+      await page.locator('.request .primary:enabled').waitFor();
+      await sees('.request time', words.expired);
+      expect(await button(words.approve).isDisabled()).toBe(true);
+      await page.locator('.count').waitFor({ state: 'detached' });
+      await sees('.request time', words.expired);
+      expect(paid).toEqual([]);
+    });
+
+    test('a double click on Abort leaves the run aborted', async () => {
+      const { agent, ask } = deskAgent();
+      await ask('A1');
+      const { page, button, sees } = await open({ agent }, '#/runs/A1');
+      const posts = postsOf(page);
+      await pointAt(page, button(words.abort));
+      await click(page);
+      await sees('.account.stopped', words.aborted);
+      for (const count of [2, 1]) await click(page, count);
+      await Promise.all([page.waitForResponse(/status=waiting/), poll(page)]);
+      expect(posts).toEqual(['/v1/runs/A1/abort']);
+      expect((await agent.get('A1')).reason.code).toBe('aborted');
+    });
+
+    test('a new run or a message that is sent again after its response was lost counts once', async () => {
+      const agent = createAgent({ model: scriptedModel((step) => `Reply ${step}.`) });
+      const { page, button, sees } = await open({ agent });
+      await loseNextResponse(page);
+      await button(words.newRun).click();
+      await page.locator('[name=task]').fill('Hello');
+      const start = page.getByRole('dialog').getByRole('button', { name: words.start });
+      await start.click();
+      await sees('dialog .problem', words.offline);
+      await start.click();
+      await sees('.account.done', 'Reply 1.');
+
+      await loseNextResponse(page);
+      const box = page.locator('.course textarea');
+      const say = () => Promise.all([page.waitForResponse('**/resume'), button(words.send).click()]);
+      await box.fill('Again');
+      await button(words.send).click();
+      await sees('.account.done', 'Reply 2.');
+      await say();
+      await expect.poll(() => box.inputValue()).toBe('');
+      expect((await agent.store.list()).runs).toMatchObject([{ steps: 2, status: 'done' }]);
+
+      await box.fill('Again');
+      await say();
+      await sees('.account.done', 'Reply 3.');
+    });
+
+    test('of 52 waiting runs the oldest come first, and a draft outlasts changes, a reload and a new sign-in', async () => {
+      const { agent, ask } = deskAgent();
+      for (let order = 1; order <= 52; order++) await ask(`A${order}`);
+      const { page, server, button, sees } = await open({ agent, authenticate: byToken }, '#/inbox');
+      await page.getByRole('button', { name: words.more }).click();
+      await sees('article', 'order A52');
+      expect(await page.locator('article a').allInnerTexts()).toEqual(
+        Array.from({ length: 52 }, (_, place) => `Refund A${place + 1}`),
+      );
+
+      const reason = page.locator('article', { hasText: 'order A2.' }).locator('input');
+      await button(words.reject).nth(1).click();
+      await reason.fill('已手动退款');
+      await agent.resume('A1', byMei);
+      await poll(page);
+      await sees('.result', words.byMei);
+      await page.keyboard.type('!');
+      await page.reload();
+      expect(await reason.inputValue()).toBe('已手动退款!');
+
+      await button(words.signOut).click();
+      await signIn(page, 'mei@shop');
+      await sees('article', 'order A2.');
+      expect(await reason.count()).toBe(0);
+      await button(words.signOut).click();
+      await signIn(page, server.token);
+      expect(await reason.inputValue()).toBe('已手动退款!');
+    });
+
+    test('a limit that is too high is pointed out, also when its section is folded', async () => {
+      const { agent } = deskAgent();
+      const { page, button, sees } = await open({ agent });
+      await button(words.newRun).click();
+      await page.locator('[name=task]').fill('Hello');
+      await page.locator('dialog summary').click();
+      await page.locator('[name=steps]').fill('999');
+      await page.locator('dialog summary').click();
+      await page.getByRole('dialog').getByRole('button', { name: words.start }).click();
+      await sees('dialog .problem', words.range);
+      await page.locator('[name=steps]:focus').waitFor();
+      expect((await agent.store.list()).runs).toEqual([]);
+    });
+
+    test('the page says who is signed in, and follows a sign-out and a sign-in in another tab', async () => {
+      const { page, server, button, sees } = await open({ agent: deskAgent().agent, authenticate: byToken });
+      await sees('.who', 'operator');
+      const other = await page.context().newPage();
+      await other.goto(server.url);
+      await other.locator('.who').waitFor();
+      await button(words.signOut).click();
+      await signIn(other, 'mei@shop');
+      await sees('.who', 'mei@shop');
+    });
+
+    test('a customer is offered no Approve on a request that only staff may decide', async () => {
+      const { agent, paid, ask } = deskAgent({ approvers: (_args, { by }) => by.endsWith('@shop') });
+      await ask('A1', { owner: 'ann' });
+      const { page, server, button, sees } = await open({ agent, authenticate: byToken });
+      await page.goto(`${server.url}/#token=ann`);
+      for (const hash of ['#/inbox', '#/runs/A1']) {
+        await page.goto(`${server.url}/${hash}`);
+        await sees(`${hash === '#/inbox' ? '.inbox' : '.account'} .result`, words.others);
+        expect(await page.locator('.request button').count()).toBe(0);
+      }
+      await button(words.signOut).click();
+      await signIn(page, 'mei@shop');
+      await button(words.approve).click();
+      await expect.poll(() => orders(paid)).toEqual(['A1']);
+    });
+  });
+
+  test.each(['#/inbox', '#/runs/A1%20and%20A2'])(
+    'on %s, a second click does not approve the next request',
+    async (hash) => {
+      const { agent, paid, ask } = deskAgent();
+      await ask('A1 and A2');
+      const { page, button, sees } = await openPage({ agent }, hash);
+      const posts = postsOf(page);
+      await pointAt(page, button('Approve').first());
+      await click(page);
+      await sees('.result', 'Approved by operator');
+      await expect.poll(async () => (await agent.get('A1 and A2')).status).toBe('waiting');
+      for (const count of [2, 1]) await click(page, count);
+      await Promise.all([page.waitForResponse(/status=waiting/), poll(page)]);
+      expect(posts).toHaveLength(1);
+      await button('Approve').click();
+      await expect.poll(() => orders(paid)).toEqual(['A1', 'A2']);
+    },
+  );
+
+  test("an owner sees who aborted their run, and is offered no way to undo an operator's abort", async () => {
+    const { agent, ask } = deskAgent();
+    await ask('A1', { owner: 'ann' });
+    await agent.abort('A1', { by: 'mei' });
+    const { page, server, button, sees } = await openPage({ agent, authenticate: byToken }, '#/runs/A1');
+    await button('Continue').waitFor();
+    await page.goto(`${server.url}/#token=ann`);
+    await sees('.who', 'ann');
+    await page.locator('tbody a').click();
+    await sees('.account', 'Aborted by mei');
+    expect(await page.locator('.account button, textarea').count()).toBe(0);
+  });
+
+  test('a card says when its run was aborted or deleted', async () => {
+    const { agent, ask } = deskAgent();
+    for (const id of ['A1', 'A2']) await ask(id);
+    const { page, sees } = await openPage({ agent }, '#/inbox');
+    await sees('article', 'order A2');
+    await agent.abort('A1');
+    await agent.store.delete({ runId: 'A2' });
+    await poll(page);
+    for (const place of [1, 2]) await sees(`article:nth-of-type(${place})`, 'Cancelled');
+  });
+
+  test("expiry follows the server's clock, not the reader's", async () => {
+    const { agent, ask } = deskAgent({ expires: '30m' });
+    await ask('A1');
+    const { page, server, button, sees } = await openPage({ agent });
+    await page.clock.setFixedTime(Date.now() + 3_600_000);
+    await page.goto(`${server.url}/#/inbox`);
+    await sees('.request time', 'Expires in 30 minutes');
+    expect(await button('Approve').isEnabled()).toBe(true);
+  });
+});
