@@ -1,4 +1,5 @@
 // Gateways, local servers and people's own mocks leave out what the provider packages insist on. This fills it in.
+import { createParser } from 'eventsource-parser';
 import { isObject } from '../core/base/json.js';
 import { parseJson } from '../reply/text-values.js';
 import { adaptingFetch } from './chat/request-changes.js';
@@ -97,30 +98,32 @@ const ANTHROPIC: Mender = {
 /** The response as a stream of mended events. What is not understood passes as it came. */
 function mended(response: Response, mender: Mender): Response {
   if (!response.ok || !response.body) return response;
-  const line = (event: Fields): string => `data: ${JSON.stringify(mender.event(event))}`;
-  const events = (list: Fields[] = []): string => list.map((event) => `${line(event)}\n\n`).join('');
-  const mendLine = (whole: string, data: string): string => {
-    if (data.trim() === '[DONE]') return events(mender.done?.()) + whole;
-    const event = parseJson(data);
-    return isObject(event) ? line(event) : whole;
-  };
-  // `.` would stop at U+2028, which JSON may hold.
-  const mendLines = (text: string): string => text.replace(/(?<![^\r\n])data:([^\r\n]*)/g, mendLine);
+  const mend = (events: Fields[] = []): string[] => events.map((event) => JSON.stringify(mender.event(event)));
+  let send: (data: string) => void;
+  const parser = createParser({
+    onEvent({ data }) {
+      const event = parseJson(data);
+      if (data.trim() === '[DONE]') mend(mender.done?.()).forEach(send);
+      (isObject(event) ? mend([event]) : [data]).forEach(send);
+    },
+  });
 
   let held = '';
   let isJson: boolean | undefined;
   const mending = new TransformStream<string, string>({
-    transform(text, out) {
-      held += text;
-      if (isJson === undefined && held.trim()) isJson = held.trimStart().startsWith('{');
-      if (isJson) return;
-      const end = Math.max(held.lastIndexOf('\n'), held.lastIndexOf('\r')) + 1;
-      out.enqueue(mendLines(held.slice(0, end)));
-      held = held.slice(end);
+    start(out) {
+      send = (data) => out.enqueue(`data: ${data.replaceAll('\n', '\ndata: ')}\n\n`);
     },
-    flush(out) {
-      const body = isJson ? parseJson(held) : undefined;
-      out.enqueue(isObject(body) ? events(mender.whole(body)) : mendLines(held));
+    transform(text) {
+      if (isJson === undefined && text.trim()) isJson = text.trimStart().startsWith('{');
+      if (isJson) held += text;
+      else parser.feed(text);
+    },
+    flush() {
+      // A server may leave out the blank line after its last event.
+      parser.feed('\n\n');
+      const body = parseJson(held);
+      if (isObject(body)) mend(mender.whole(body)).forEach(send);
     },
   });
   const body = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(mending);
