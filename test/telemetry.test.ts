@@ -76,3 +76,16 @@ test('a failed run and its failed model call are errors', async () => {
     [SpanStatusCode.ERROR, 'model_error'],
   ]);
 });
+
+test.each([
+  ['amazon-bedrock/m', 'aws.bedrock', 'm'],
+  ['azure/m', 'azure.ai.openai', 'm'],
+  ['google/m', 'gcp.gemini', 'm'],
+  ['mistral/m', 'mistral_ai', 'm'],
+  ['xai/m', 'x_ai', 'm'],
+  ['qwen-cn/m', 'qwen', 'm'],
+  ['Qwen/Qwen3-32B', 'custom', 'Qwen/Qwen3-32B'],
+])('the provider of %s is named %s', async (name, provider, model) => {
+  await setUp(['Hello.'], { telemetry: true }, { name }).agent.run('Hi.');
+  expect(named(`chat ${model}`)[0].attributes['gen_ai.provider.name']).toBe(provider);
+});

@@ -47,11 +47,17 @@ export async function assemble(flags: AgentFlags, own: Agent | undefined, { stor
   try {
     const tools = Object.entries({ ...base.options.tools, ...mcp?.tools });
     changes.tools = Object.fromEntries(tools.filter(([, { effect }]) => !readOnly || effect === 'read'));
+    if (mcp?.instructions) changes.instructions = followedBy(base.options.instructions, mcp.instructions);
     return { agent: base.with(changes), warnings, close };
   } catch (error) {
     await close();
     throw error;
   }
+}
+
+function followedBy(own: AgentOptions['instructions'], more: string): AgentOptions['instructions'] {
+  const joined = (first = ''): string => `${first}\n\n${more}`.trimStart();
+  return typeof own === 'function' ? async (context) => joined(await own(context)) : joined(own);
 }
 
 /** Listed goals stand for the task. A check stands beside it. */

@@ -7,6 +7,7 @@ import type { State } from '../core/log/state.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { importOptional } from '../runtime/run/optional.js';
 import type { Observer } from '../runtime/run/setup.js';
+import { splitName } from './providers.js';
 
 /** Spans in OpenTelemetry's GenAI conventions: one for each stretch of work on a run, with model and tool calls inside. */
 export async function spanObserver(content: boolean): Promise<Observer> {
@@ -89,14 +90,6 @@ export async function spanObserver(content: boolean): Promise<Observer> {
       return state;
     });
   };
-}
-
-/** The conventions' own names for providers, where they differ from ours. */
-const PROVIDERS: Record<string, string> = { google: 'gcp.gemini' };
-
-function splitName(name: string): { provider: string; model: string } {
-  const [, provider = 'custom', model = name] = /^(?:text:)?([\w.-]+)\/(.+)$/.exec(name) ?? [];
-  return { provider: PROVIDERS[provider] ?? provider, model };
 }
 
 function modelAttributes(event: EventOf<'model_replied' | 'model_failed'>): Attributes {

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { filesystem } from '../support/mcp/servers.js';
+import { filesystem, unruly } from '../support/mcp/servers.js';
 import { call, endpoint, project } from './support.js';
 
 const toolsOf = (server) => server.requests[0].body.tools.map((tool) => tool.function.name);
@@ -74,6 +74,15 @@ test("--mcp adds a server's tools, and its writes wait for approval", async () =
   expect(waiting).toMatchObject({ code: 4, out: expect.stringContaining('from the server') });
   expect((await app.run(['resume', 'r1', '--approve', 'a1'])).code).toBe(0);
   expect(app.read('b.txt')).toBe('new');
+});
+
+test("--mcp adds a server's instructions to the agent's own", async () => {
+  const app = project();
+  const shop = unruly(['find'], { instructions: 'Amounts are in cents.' });
+  app.write('mcp.json', JSON.stringify({ mcpServers: { shop } }));
+  const server = await endpoint([{ text: 'Hello.' }]);
+  await app.run(['run', 'Hi', ...server.flags, '--mcp', 'mcp.json']);
+  expect(server.requests[0].body.messages[0].content).toMatch(/user's folder.*Amounts are in cents/s);
 });
 
 test('a command that Ctrl-C cuts short has an unknown outcome, and is not listed as a change made', async () => {
