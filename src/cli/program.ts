@@ -7,7 +7,7 @@ const many = (value: string, earlier: string[] = []): string[] => [...earlier, v
 
 const FOOTER = `
 Examples:
-  haltwise run "Why does the build fail?" --model deepseek/deepseek-chat
+  haltwise run "Why does the build fail?" --model deepseek/deepseek-flash
   haltwise run "Fix the failing test" --check "npm test"
   haltwise run "Why did my refund fail?" --agent agent.mjs
   haltwise audit traces/
