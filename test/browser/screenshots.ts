@@ -30,6 +30,7 @@ const browser = await launch();
 const VIEWS = {
   runs: ['#/runs'],
   inbox: ['#/inbox'],
+  edit: ['#/inbox', '[name=edit]'],
   approval: ['#/runs/approval'],
   circle: [`#/runs/${circle.runId}`],
   done: ['#/runs/done', '.quote >> nth=1'],

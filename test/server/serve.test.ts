@@ -8,7 +8,7 @@ import { byName, call, clientOf, mount, refusal, TOKEN, testAgent } from './supp
 
 afterEach(() => vi.unstubAllEnvs());
 
-async function listen({ paid: _paid = [], held: _held = [], release: _release = undefined, ...options }) {
+async function listen(options) {
   const server = await serve({ port: 0, ...options });
   onTestFinished(server.close);
   return { ...server, client: clientOf(fetch, server.url, server.token) };
@@ -16,7 +16,7 @@ async function listen({ paid: _paid = [], held: _held = [], release: _release = 
 
 test('it binds to loopback with a new token, and leaves the globals alone', async () => {
   const before = [Request, Response];
-  const [one, other] = [await listen(testAgent(['Finished.'])), await listen({ store: memoryStore(), host: '' })];
+  const [one, other] = [await listen({ agent: testAgent(['Finished.']).agent }), await listen({ store: memoryStore(), host: '' })];
   for (const { url } of [one, other]) expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
   expect(one.link).toBe(`${one.url}/#token=${one.token}`);
   expect(one.token).toMatch(/^[\w-]{32}$/);
@@ -27,7 +27,7 @@ test('it binds to loopback with a new token, and leaves the globals alone', asyn
 });
 
 test('a body that is sent in chunks is read, up to the limit', async () => {
-  const { url, token } = await listen({ ...testAgent(['Finished.']), bodyBytes: 100 });
+  const { url, token } = await listen({ agent: testAgent(['Finished.']).agent, bodyBytes: 100 });
   const headers = { authorization: `Bearer ${token}` };
   const send = async (task) => {
     const body = new Blob([JSON.stringify({ task })]).stream();
@@ -86,7 +86,7 @@ describe.each([
   beforeEach(() => void vi.stubEnv('DEEPSEEK_API_KEY', ''));
 
   test('is not served', async () => {
-    await expect(serve({ ...testAgent([], options), port: 0 })).rejects.toThrow(cause);
+    await expect(serve({ agent: testAgent([], options).agent, port: 0 })).rejects.toThrow(cause);
   });
 
   test("is the handler's fault and not the caller's, at the start and on resume", async () => {
@@ -106,7 +106,7 @@ test("instructions that need a caller's context do not keep the server from star
 });
 
 test('close ends open streams, and frees the port', async () => {
-  const { client, close, url } = await listen(testAgent([call('pay')]));
+  const { client, close, url } = await listen({ agent: testAgent([call('pay')]).agent });
   const { runId } = await client.start('waiting');
   const stream = await client.raw(`/v1/runs/${runId}/events`);
   await close();
@@ -115,7 +115,7 @@ test('close ends open streams, and frees the port', async () => {
 });
 
 test('over a socket, a body over the limit gets its 413, and a client that hangs up frees its stream', async () => {
-  const { client } = await listen({ ...testAgent([call('pay')]), streams: 1 });
+  const { client } = await listen({ agent: testAgent([call('pay')]).agent, streams: 1 });
   expect((await client.post('/v1/runs', { task: 'x'.repeat(1 << 20) })).status).toBe(413);
   const path = `/v1/runs/${(await client.start('waiting')).runId}/events`;
   await (await client.raw(path)).body.cancel();
