@@ -12,7 +12,6 @@ import type {
   TokenUsage,
 } from '../../core/contracts/model.js';
 import { repetitionDetector } from '../../reply/repetition.js';
-import { Signalled } from '../run/call-info.js';
 import type { Scope } from '../run/clock.js';
 import type { Run } from '../run/run.js';
 import { redacted } from '../run/setup.js';
@@ -21,44 +20,9 @@ const STALL_MS = 120_000;
 const KINDS: readonly string[] = ['transient', 'rate_limit', 'overflow', 'tool_choice', 'auth', 'quota', 'refused'];
 
 export interface Question extends Pick<ModelRequest, 'instructions' | 'tools' | 'purpose' | 'forceTool' | 'settings'> {
-  /** Called only if the model reads the messages. */
+  /** Called only if the model reads the messages, so a model that keeps its requests does not keep a list for each. */
   messages(): readonly Message[];
   onText?(kind: 'text' | 'reasoning', text: string): void;
-}
-
-/** Its `messages` are made on first use, in the same way as its `signal`. */
-class Request extends Signalled implements ModelRequest {
-  declare readonly messages: readonly Message[];
-  readonly instructions: string;
-  readonly tools: ModelRequest['tools'];
-  readonly purpose: ModelRequest['purpose'];
-  readonly forceTool: string | undefined;
-  readonly settings: ModelRequest['settings'];
-  #messages: readonly Message[] | Question['messages'];
-
-  static readonly #MESSAGES = {
-    enumerable: true,
-    get(this: Request): readonly Message[] {
-      if (typeof this.#messages === 'function') this.#messages = this.#messages();
-      return this.#messages;
-    },
-  };
-
-  constructor(
-    scope: Scope,
-    question: Question,
-    readonly step: number,
-    readonly onDelta: ModelRequest['onDelta'],
-  ) {
-    super(scope);
-    this.instructions = question.instructions;
-    this.tools = question.tools;
-    this.purpose = question.purpose;
-    this.forceTool = question.forceTool;
-    this.settings = question.settings;
-    this.#messages = question.messages;
-    Object.defineProperty(this, 'messages', Request.#MESSAGES);
-  }
 }
 
 /** Why an attempt gave no usable reply. `wasted` is what it produced all the same. */
@@ -94,7 +58,22 @@ export async function generate(
       listening = false;
       scope.cut('repetition');
     };
-    return model.generate(new Request(scope, question, run.state.replies + 1, onDelta));
+    const { instructions, tools, purpose, forceTool, settings } = question;
+    let messages: readonly Message[] | undefined;
+    return model.generate({
+      instructions,
+      tools,
+      get messages() {
+        messages ??= question.messages();
+        return messages;
+      },
+      step: run.state.replies + 1,
+      purpose,
+      forceTool,
+      settings,
+      signal: scope.signal,
+      onDelta,
+    });
   };
   const ending = await run.clock.within(run.timeLeft(), ask, { idleMs: stallMs });
   listening = false;
