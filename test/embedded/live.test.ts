@@ -2,7 +2,6 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { candidatesFor, obtain } from '../../src/models/embedded/catalog.js';
 import { loadEngine } from '../../src/models/embedded/engine.js';
-import { readHeader } from '../../src/models/embedded/gguf.js';
 import { callGrammar } from '../../src/models/embedded/grammar.js';
 import { importLlamaCpp } from '../../src/models/embedded/llama-cpp.js';
 import { embeddedModel } from '../../src/models/embedded/model.js';
@@ -18,7 +17,7 @@ describe.runIf(process.env.HALTWISE_TEST_LIVE === '1')(
     let model: ReturnType<typeof embeddedModel>;
     beforeAll(async () => {
       const { name, path } = await obtain(candidatesFor('local/smollm2-135m'), process.stderr);
-      engine = await loadEngine(await importLlamaCpp(), path, await readHeader(path));
+      engine = await loadEngine(await importLlamaCpp(), path);
       model = embeddedModel(name, engine);
     }, 900_000);
 
@@ -53,12 +52,9 @@ describe.runIf(process.env.HALTWISE_TEST_LIVE === '1')(
     });
 
     test.each(CASES)('llama.cpp reads the grammar of $name as the tests do', async ({ schema }) => {
-      const grammar = callGrammar(
-        [{ name: 'f', description: '', schema }],
-        { before: ' ', between: ' ' },
-        { string: 8, items: 1 },
-      );
-      const { text } = await complete(grammar);
+      const grammar = callGrammar([{ name: 'f', description: '', schema }], ' ');
+      // This model may never close a free string, so the grammar is given short ones.
+      const { text } = await complete(grammar.replaceAll(/char\{0,\}/g, 'char{0,8}').replaceAll('){0,}', '){0,1}'));
       expect(allows(grammar, text), text).toBe(true);
     });
 

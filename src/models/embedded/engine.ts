@@ -1,12 +1,12 @@
 import { availableParallelism } from 'node:os';
 import { HaltwiseError, messageOf } from '../../core/base/errors.js';
-import { elements, type Header } from './gguf.js';
 import type { LlamaCpp, LlamaModel, Sequence } from './llama-cpp.js';
 
 /** A loaded model that continues text. It holds one cache, so it serves one completion at a time. */
 export interface Engine {
   contextSize: number;
-  parameters: number;
+  /** llama.cpp's name for the model's family. */
+  architecture: string;
   template: { source: string | undefined; bos: string; eos: string };
   countTokens(text: string): number;
   /** Whether the text is one of the model's own markers, such as `<|im_end|>`. */
@@ -21,7 +21,6 @@ export interface CompletionRequest {
   maxTokens: number;
   temperature: number;
   seed: number;
-  penaliseRepeats?: boolean;
   signal: AbortSignal;
   /** Gets whole characters, and `''` while the prompt is read. Returning true ends the completion. */
   onText(text: string): boolean | undefined;
@@ -41,10 +40,8 @@ const CONTEXT_SIZE = 8192;
 /** A prompt is read in pieces of this many tokens, so that an abort is heard soon. */
 const PIECE = 128;
 const SAMPLING = { topK: 20, topP: 0.8 };
-/** It covers the completion's own tokens only, so quoting the prompt costs nothing. Without `lastTokens` it is off. */
-const REPEAT_PENALTY = { dryRepeatPenalty: { strength: 0.8, allowedLength: 4, lastTokens: 256 } };
 
-export async function loadEngine(library: LlamaCpp, path: string, { metadata, tensors }: Header): Promise<Engine> {
+export async function loadEngine(library: LlamaCpp, path: string): Promise<Engine> {
   const threads = setting('HALTWISE_LOCAL_THREADS');
   const contextSize = setting('HALTWISE_LOCAL_CONTEXT');
   const complaints: string[] = [];
@@ -63,10 +60,11 @@ export async function loadEngine(library: LlamaCpp, path: string, { metadata, te
       threads: threads ?? Math.min(llama.cpuMathCores, availableParallelism()),
     });
     const sequence = context.getSequence();
-    const source = metadata.get('tokenizer.chat_template')?.toString();
+    const { general, tokenizer } = model.fileInfo.metadata;
+    const source = tokenizer?.chat_template;
     return {
       contextSize: sequence.contextSize,
-      parameters: tensors.reduce((sum, { shape }) => sum + elements(shape), 0),
+      architecture: general.architecture,
       template: {
         source,
         bos: model.tokens.bosString ?? '',
@@ -97,7 +95,7 @@ export async function loadEngine(library: LlamaCpp, path: string, { metadata, te
 async function complete(
   model: LlamaModel,
   sequence: Sequence,
-  { prompt, maxTokens, temperature, seed, penaliseRepeats, signal, onText }: CompletionRequest,
+  { prompt, maxTokens, temperature, seed, signal, onText }: CompletionRequest,
   grammarEvaluationState: unknown,
 ): Promise<Completion> {
   const tokens = tokenise(model, prompt);
@@ -112,7 +110,7 @@ async function complete(
   }
 
   let shown = tokens.length;
-  const options = { ...SAMPLING, ...(penaliseRepeats && REPEAT_PENALTY), temperature, seed, grammarEvaluationState };
+  const options = { ...SAMPLING, temperature, seed, grammarEvaluationState };
   for await (const token of sequence.evaluate(tokens.slice(read), options)) {
     signal.throwIfAborted();
     result.cut = result.tokens === maxTokens;

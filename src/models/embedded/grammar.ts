@@ -1,26 +1,11 @@
 import { isObject } from '../../core/base/json.js';
 import type { ToolSpec } from '../../core/contracts/model.js';
 
-/** How a call is written: `${before}${name}${between}${arguments}`, the arguments in JSON. */
-export interface CallSyntax {
-  before: string;
-  between: string;
-}
-
-/** Caps for a model that does not close a string or a list by itself. A schema's own minimum wins over them. */
-export interface Bounds {
-  string: number;
-  items: number;
-  /** If there are any, a string with no rule of length or form is a few of these. */
-  words?: readonly string[];
-}
-
 type Schema = Record<string, unknown>;
 
 /** llama.cpp refuses longer counted repetitions; beyond this the runtime's validation takes over. */
 const MOST_REPEATS = 1000;
 const MOST_ITEMS = 20;
-const MOST_WORDS = 6;
 
 const BASE = String.raw`char ::= [^"\\\x00-\x1F\x7F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
 natural ::= "0" | [1-9] [0-9]{0,14}
@@ -29,17 +14,17 @@ boolean ::= "true" | "false"
 null ::= "null"
 sp ::= " "?`;
 
-export function literal(text: string): string {
+function literal(text: string): string {
   return JSON.stringify(text).replace(/\\./g, (pair) => ({ '\\b': '\\x08', '\\f': '\\x0C' })[pair] ?? pair);
 }
 
 /**
- * A GBNF grammar for one call of any of the tools. It holds the arguments to their schema's shape: properties, types,
- * enums, unions and lengths. Patterns, formats and numeric ranges are left to the runtime's validation.
+ * A GBNF grammar for the name of any of the tools, then `between`, then that tool's arguments in JSON. It holds them to
+ * their schema's shape: properties, types, enums, unions and lengths. Patterns, formats and numeric ranges are left to
+ * the runtime's validation.
  */
-export function callGrammar(tools: readonly ToolSpec[], syntax: CallSyntax, bounds?: Bounds): string {
-  const words = (bounds?.words ?? []).map((word) => literal(JSON.stringify(word).slice(1, -1)));
-  const rules = words.length > 0 ? [`word ::= ${words.join(' | ')}`] : [];
+export function callGrammar(tools: readonly ToolSpec[], between: string): string {
+  const rules: string[] = [];
   const named = new Map<unknown, string>();
 
   /** Rules are remembered by schema, which also ends the recursion of a `$ref`. */
@@ -70,19 +55,13 @@ export function callGrammar(tools: readonly ToolSpec[], syntax: CallSyntax, boun
     if (type === 'number') return `${sign}natural fraction`;
     if (type === 'boolean' || type === 'null') return type;
     if (type === 'string') {
-      const isFree = !(schema.maxLength || schema.pattern || schema.format || Number(schema.minLength) > 1);
-      if (isFree && words.length > 0) return `"\\"" word (sp word){0,${MOST_WORDS - 1}} "\\""`;
-      const [least, most] = range(schema.minLength, schema.maxLength, bounds?.string, MOST_REPEATS);
+      const [least, most] = range(schema.minLength, schema.maxLength, MOST_REPEATS);
       return `"\\"" char{${least},${most ?? ''}} "\\""`;
     }
     if (type === 'array') {
       const tuple = list(schema.prefixItems ?? schema.items).map((item) => rule(item, root));
       if (tuple.length > 0) return `"[" ${tuple.join(' "," sp ')} "]"`;
-      return sequence(
-        '[]',
-        rule(schema.items, root),
-        range(schema.minItems, schema.maxItems, bounds?.items, MOST_ITEMS),
-      );
+      return sequence('[]', rule(schema.items, root), range(schema.minItems, schema.maxItems, MOST_ITEMS));
     }
     return type === 'object' ? object(schema, root) : 'any';
   }
@@ -90,7 +69,7 @@ export function callGrammar(tools: readonly ToolSpec[], syntax: CallSyntax, boun
   function object(schema: Schema, root: Schema): string {
     if (!isObject(schema.properties)) {
       if (schema.additionalProperties === false) return '"{}"';
-      return sequence('{}', `key ":" sp ${rule(schema.additionalProperties, root)}`, [0, bounds?.items]);
+      return sequence('{}', `key ":" sp ${rule(schema.additionalProperties, root)}`, [0, undefined]);
     }
     const fields = Object.entries(schema.properties).map(([key, value]) => ({
       text: `${literal(`${JSON.stringify(key)}:`)} sp ${rule(value, root)}`,
@@ -105,10 +84,10 @@ export function callGrammar(tools: readonly ToolSpec[], syntax: CallSyntax, boun
     return starts.length === 0 ? '"{}"' : `"{" (${starts.join(' | ')})${firstRequired < 0 ? '?' : ''} "}"`;
   }
 
-  const calls = tools.map(({ name, schema }) => `${literal(name + syntax.between)} ${rule(schema, schema)}`);
+  const calls = tools.map(({ name, schema }) => `${literal(name + between)} ${rule(schema, schema)}`);
   const anyType = ['object', 'array', 'string', 'number', 'boolean', 'null'];
   return [
-    `root ::= ${literal(syntax.before)} (${calls.join(' | ')})`,
+    `root ::= ${calls.join(' | ')}`,
     `any ::= ${body({ type: anyType }, {})}`,
     `key ::= ${typed('string', {}, {})}`,
     ...rules,
@@ -122,9 +101,9 @@ function sequence(brackets: string, item: string, [least, most]: [number, number
   return `"${brackets[0]}" (${item}${more})${least === 0 ? '?' : ''} "${brackets[1]}"`;
 }
 
-function range(min: unknown, max: unknown, bound: number | undefined, limit: number): [number, number | undefined] {
+function range(min: unknown, max: unknown, limit: number): [number, number | undefined] {
   const least = Math.min(typeof min === 'number' ? min : 0, limit);
-  const most = Math.min(typeof max === 'number' ? max : Number.POSITIVE_INFINITY, bound ?? Number.POSITIVE_INFINITY);
+  const most = typeof max === 'number' ? max : Number.POSITIVE_INFINITY;
   return [least, most > limit ? undefined : Math.max(least, most)];
 }
 

@@ -28,8 +28,8 @@ export async function resolveEmbedded(spec: string): Promise<Model> {
 
 function load(path: string, name: string): Promise<Model> {
   return once(byPath, path, async () => {
-    const header = await readHeader(path);
-    return embeddedModel(name, await loadEngine(await importLlamaCpp(), path, header));
+    await readHeader(path);
+    return embeddedModel(name, await loadEngine(await importLlamaCpp(), path));
   });
 }
 

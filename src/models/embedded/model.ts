@@ -1,7 +1,7 @@
 import type { Model, ModelReply, ModelRequest } from '../../core/contracts/model.js';
 import type { Engine } from './engine.js';
+import { formatOf } from './formats.js';
 import { reply } from './reply.js';
-import { chatTemplate } from './template.js';
 
 /** The engine reports after every piece of a prompt, which takes seconds even on a slow machine that is swapping. */
 const STALL_MS = 180_000;
@@ -9,7 +9,7 @@ const HEARTBEAT_MS = 1000;
 
 /** Requests take turns on the engine. One that waits shows that it is alive, and leaves at once when aborted. */
 export function embeddedModel(name: string, engine: Engine): Model {
-  const template = chatTemplate(engine.template);
+  const format = formatOf(engine);
   let queue: Promise<unknown> = Promise.resolve();
 
   async function generate(request: ModelRequest): Promise<ModelReply> {
@@ -19,7 +19,7 @@ export function embeddedModel(name: string, engine: Engine): Model {
     const turn = queue.then(() => {
       clearInterval(heartbeat);
       signal.throwIfAborted();
-      return reply(engine, template, request);
+      return reply(engine, format, request);
     });
     queue = turn.catch(() => {});
     return new Promise((resolve, reject) => {

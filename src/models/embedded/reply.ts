@@ -1,23 +1,31 @@
-import { ModelError, type ModelReply, type ModelRequest, type ToolSpec } from '../../core/contracts/model.js';
-import { pointsToRecall } from '../../core/wording/context.js';
-import type { Completion, Engine } from './engine.js';
-import { guidedMove, move } from './move.js';
-import type { Write } from './opening.js';
-import { renderPrompt } from './prompt.js';
-import type { ChatTemplate } from './template.js';
-import { TINY_PARAMETERS, tinyTools } from './tiny.js';
+import {
+  ModelError,
+  type ModelReply,
+  type ModelRequest,
+  type Prompt,
+  type ToolSpec,
+} from '../../core/contracts/model.js';
+import type { Completion, CompletionRequest, Engine } from './engine.js';
+import type { Format } from './formats.js';
+import { callGrammar } from './grammar.js';
 
 const MAX_OUTPUT_TOKENS = 2048;
 /** A prompt that leaves less room than this for the reply is an overflow. */
 const LEAST_ROOM = 256;
 const TEMPERATURE = 0.3;
+const MARKER_SHAPE = /<[^\s<>"\\]{1,40}>|\[\/?[A-Z_]{3,30}\]/g;
+/** The tags that our own formats write, which a model's vocabulary and template may not know. */
+const OUR_TAG = /^<\/?(tool_call|tool_response|think)>$/;
+/** The part of a call's start that shows it to be one: a tag such as `<tool_call>`, or else the first word. */
+const OPENER = /^<[^>]+>|^\[[A-Z_]+\]|^[^\s:]+/;
 
-/** One reply, within the room that the window and the output cap leave. */
-export async function reply(engine: Engine, template: ChatTemplate, request: ModelRequest): Promise<ModelReply> {
-  const { instructions, messages, settings, signal } = request;
-  const tiny = engine.parameters < TINY_PARAMETERS;
-  const offered = tiny ? tinyTools(request) : neededTools(request);
-  const prompt = renderPrompt({ instructions, tools: offered, messages }, template, engine.isMarker, tiny);
+/** Continues the reply, which so far reads `after`. */
+type Write = (after: string, options: Pick<CompletionRequest, 'grammar' | 'onText'>) => Promise<Completion>;
+
+/** One reply: free text, then at most one call, which a grammar holds to a tool's name and schema. */
+export async function reply(engine: Engine, { render, syntax }: Format, request: ModelRequest): Promise<ModelReply> {
+  const { settings, signal, onDelta } = request;
+  const prompt = render(withoutMarkers(request, engine));
   const inputTokens = engine.countTokens(prompt);
   if (inputTokens + LEAST_ROOM > engine.contextSize) {
     const message = `The prompt has ${inputTokens} tokens, which leaves no room for a reply in ${engine.contextSize}.`;
@@ -26,25 +34,35 @@ export async function reply(engine: Engine, template: ChatTemplate, request: Mod
 
   const pieces: Completion[] = [];
   const spent = (): number => pieces.reduce((sum, { tokens }) => sum + tokens, 0);
-  const write: Write = async ({ after, ...options }) => {
+  const write: Write = async (after, options) => {
     const room = engine.contextSize - engine.countTokens(prompt + after) - 1;
     const piece = await engine.complete({
       ...options,
       prompt: prompt + after,
       maxTokens: Math.max(0, Math.min((settings.maxOutputTokens ?? MAX_OUTPUT_TOKENS) - spent(), room)),
-      temperature: settings.temperature ?? (tiny ? 0 : TEMPERATURE),
+      temperature: settings.temperature ?? TEMPERATURE,
       seed: request.step,
-      penaliseRepeats: tiny,
       signal,
     });
     pieces.push(piece);
     return piece;
   };
 
-  const asked = { ...request, tools: offered };
-  const { text, calls } = await (template.syntax || tiny || offered.length === 0
-    ? move(write, asked, template.syntax, tiny)
-    : guidedMove(write, asked));
+  const tools = callable(request);
+  const opener = request.tools.length > 0 ? (OPENER.exec(syntax.before)?.[0] ?? syntax.before) : undefined;
+  const { text, opened } =
+    request.forceTool && tools.length > 0
+      ? { text: '', opened: true }
+      : await writeUntil(write, opener, (delta) => onDelta('text', delta));
+  const calls: ModelReply['calls'] = [];
+  if (opened && tools.length > 0) {
+    const call = await write(text + syntax.before, {
+      grammar: callGrammar(tools, syntax.between),
+      onText: (delta) => void onDelta('arguments', delta),
+    });
+    if (!call.cut) calls.push(readCall(call.text, syntax.between));
+  }
+
   const cachedInputTokens = Math.min(pieces[0]?.cachedTokens ?? 0, inputTokens);
   return {
     ...splitReasoning(text),
@@ -54,13 +72,48 @@ export async function reply(engine: Engine, template: ChatTemplate, request: Mod
   };
 }
 
+/** A zero-width space breaks up each of the model's markers, so that a tool's result cannot pose as another turn. */
+function withoutMarkers({ instructions, tools, messages }: Prompt, engine: Engine): Prompt {
+  const breakUp = (found: string): string =>
+    OUR_TAG.test(found) || engine.isMarker(found) ? `${found[0]}\u200B${found.slice(1)}` : found;
+  return JSON.parse(JSON.stringify({ instructions, tools, messages }).replace(MARKER_SHAPE, breakUp));
+}
+
+function callable({ tools, purpose, forceTool }: ModelRequest): readonly ToolSpec[] {
+  const only = purpose === 'wrap_up' ? 'finish' : forceTool;
+  return only === undefined ? tools : tools.filter(({ name }) => name === only);
+}
+
+/** Streams text until the model ends its turn or opens a call. What may be the start of the opener is held back. */
+async function writeUntil(
+  write: Write,
+  opener: string | undefined,
+  show: (delta: string) => void,
+): Promise<{ text: string; opened: boolean }> {
+  let [text, shown, opened] = ['', 0, false];
+  await write('', {
+    onText(delta) {
+      text += delta;
+      const from = shown;
+      while (shown < text.length && !opener?.startsWith(text.slice(shown, shown + opener.length))) shown++;
+      show(text.slice(from, shown));
+      opened = opener !== undefined && text.startsWith(opener, shown);
+      return opened;
+    },
+  });
+  if (opened) return { text: text.slice(0, shown), opened };
+  show(text.slice(shown));
+  return { text, opened };
+}
+
+function readCall(text: string, between: string): { tool: string; args: string } {
+  const at = text.indexOf(between);
+  if (at < 0) throw new ModelError('transient', 'The embedded model wrote a call that its grammar does not allow.');
+  return { tool: text.slice(0, at), args: text.slice(at + between.length) };
+}
+
 /** Some models think aloud although their template was asked not to. */
 function splitReasoning(text: string): { text: string; reasoning?: string } {
   const [, reasoning, rest = text] = /^\s*(?:<think>)?(.*?)<\/think>(.*)$/s.exec(text) ?? [];
   return { text: rest.trim(), ...(reasoning?.trim() && { reasoning: reasoning.trim() }) };
-}
-
-/** A small model takes `recall` for a way to look things up, so it gets it only once something has left the prompt. */
-function neededTools({ tools, messages }: ModelRequest): readonly ToolSpec[] {
-  return messages.some(pointsToRecall) ? tools : tools.filter(({ name }) => name !== 'recall');
 }

@@ -1,7 +1,12 @@
 import { Template } from '@huggingface/jinja';
 import type { ToolSpec } from '../../core/contracts/model.js';
 import type { Engine } from './engine.js';
-import type { CallSyntax } from './grammar.js';
+
+/** How a call is written: `${before}${name}${between}${arguments}`, the arguments in JSON. */
+export interface CallSyntax {
+  before: string;
+  between: string;
+}
 
 /** A message in the shape that chat templates expect. */
 export interface Turn {
@@ -51,7 +56,7 @@ export function wireId(id: string): string {
   return id.padStart(9, '0');
 }
 
-/** Renders one reply as text and once more as a call: where the two part, the call begins. */
+/** Renders one reply as text and once more as a call. The call begins where the two first differ. */
 function findSyntax(render: ChatTemplate['render']): CallSyntax | undefined {
   const [name, id] = ['probe_tool', wireId('c1')];
   const tools = [{ name, description: 'probe_description', schema: { type: 'object', properties: {} } }];
@@ -77,7 +82,11 @@ function findSyntax(render: ChatTemplate['render']): CallSyntax | undefined {
   return before && between ? { before, between } : undefined;
 }
 
-function declaration({ name, description, schema: { $schema, ...parameters } }: ToolSpec): object {
+/** A tool in the shape that chat templates expect. */
+export function declaration({ name, description, schema: { $schema, ...parameters } }: ToolSpec): {
+  type: 'function';
+  function: object;
+} {
   return { type: 'function', function: { name, description, parameters } };
 }
 

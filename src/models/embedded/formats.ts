@@ -1,0 +1,75 @@
+// How each kind of model reads tools, calls and results, and how it writes a call.
+import type { Call, Message, Prompt, ToolSpec } from '../../core/contracts/model.js';
+import { textOf } from '../../core/contracts/parts.js';
+import type { Engine } from './engine.js';
+import { type CallSyntax, chatTemplate, declaration, type Turn, wireId } from './template.js';
+
+export interface Format {
+  /** The text that the model continues as the assistant. */
+  render(prompt: Prompt): string;
+  syntax: CallSyntax;
+}
+
+const BETWEEN = '", "arguments": ';
+const TAGGED: CallSyntax = { before: '<tool_call>\n{"name": "', between: BETWEEN };
+
+/**
+ * The template in the model's file is used for tools if it can write calls.
+ * Any other model is told how to call in its instructions.
+ */
+export function formatOf({ template }: Pick<Engine, 'architecture' | 'template'>): Format {
+  const { render, syntax } = chatTemplate(template);
+  if (!syntax) return { syntax: TAGGED, render: (prompt) => render(taggedTurns(prompt)) };
+  return {
+    syntax,
+    render: ({ instructions, tools, messages }) =>
+      render([...system(instructions), ...messages.map(nativeTurn)], tools),
+  };
+}
+
+/** Tools, calls and results as JSON in tags, inside ordinary turns. Many open models were trained on this form. */
+function taggedTurns({ instructions, tools, messages }: Prompt): Turn[] {
+  const tagged = (call: string): string => `<tool_call>\n${call}\n</tool_call>`;
+  const manual = [
+    '### Tools\n\nYou can call these functions:',
+    `<tools>\n${tools.map(toolJson).join('\n')}\n</tools>\n`,
+    'To call one, reply with its name and arguments in this form:',
+    tagged('{"name": <function-name>, "arguments": <args-json-object>}'),
+  ];
+  const turns = messages.map((message): Turn => {
+    const content = contentOf(message);
+    if (message.role === 'user') return { role: 'user', content };
+    if (message.role === 'tool') return { role: 'user', content: `<tool_response>\n${content}\n</tool_response>` };
+    return { role: 'assistant', content: [content, ...message.calls.map(callJson).map(tagged)].join('\n').trim() };
+  });
+  return [...system(instructions, tools.length > 0 ? manual.join('\n') : ''), ...turns];
+}
+
+function nativeTurn(message: Message): Turn {
+  const turn = { role: message.role, content: contentOf(message) };
+  if (message.role === 'tool') return { ...turn, name: message.tool, tool_call_id: wireId(message.call) };
+  if (message.role === 'user' || message.calls.length === 0) return turn;
+  const tool_calls = message.calls.map(
+    ({ id, tool, args }) => ({ id: wireId(id), type: 'function', function: { name: tool, arguments: args } }) as const,
+  );
+  return { ...turn, tool_calls };
+}
+
+function system(...paragraphs: string[]): Turn[] {
+  const content = paragraphs.join('\n\n').trim();
+  return content ? [{ role: 'system', content }] : [];
+}
+
+function contentOf(message: Message): string {
+  if (message.role === 'user') return textOf(message.content);
+  return message.role === 'tool' ? message.content : message.text;
+}
+
+function toolJson(tool: ToolSpec): string {
+  return JSON.stringify(declaration(tool).function);
+}
+
+/** Spaced as models write it, so that the engine finds the call in its cache when it comes back in the next prompt. */
+function callJson({ tool, args }: Call): string {
+  return JSON.stringify({ name: tool, arguments: args }, null, 1).replace(/(,?)\n */g, (_, comma) => comma && ', ');
+}
