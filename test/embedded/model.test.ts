@@ -133,6 +133,49 @@ const LOOKED_UP = [
   { role: 'tool', call: 'c1', tool: 'get_order', ok: true, content: 'Leeds' },
 ];
 
+describe('a model whose template leaves calls out', () => {
+  const GRANITE = { architecture: 'granite', source: '{# <|tool_call|> #}' };
+  const SMOLLM3 = { architecture: 'smollm3', source: STRICT_TEMPLATE };
+
+  test('Granite reads tools, calls and results in roles of their own', async () => {
+    const { ask, seen } = setUp(['In Leeds.'], GRANITE);
+    await ask({ tools: tools.slice(0, 1), messages: LOOKED_UP });
+    expect(seen[0].prompt.split('<|end_of_text|>\n')).toEqual([
+      expect.stringMatching(/^<\|start_of_role\|>system<\|end_of_role\|>Be brief\..*<\|tool_call\|>/s),
+      `<|start_of_role|>available_tools<|end_of_role|>[${TOOL_JSON}]`,
+      '<|start_of_role|>user<|end_of_role|>Where is A1?',
+      '<|start_of_role|>assistant<|end_of_role|><|tool_call|>[{"name": "get_order", "arguments": {"id": "A1"}}]',
+      '<|start_of_role|>tool<|end_of_role|>Leeds',
+      '<|start_of_role|>assistant<|end_of_role|>',
+    ]);
+  });
+
+  test('SmolLM3 reads them in tags, with thinking off', async () => {
+    const { ask, seen } = setUp(['In Leeds.'], SMOLLM3);
+    await ask({ tools: tools.slice(0, 1), messages: LOOKED_UP });
+    expect(seen[0].prompt).toContain(`<tools>\n${TOOL_JSON}\n</tools>`);
+    expect(seen[0].prompt.split('<|im_end|>\n')).toEqual([
+      expect.stringMatching(/^<\|im_start\|>system\n.*\/no_think.*Be brief\./s),
+      '<|im_start|>user\nWhere is A1?',
+      '<|im_start|>assistant\n<think>\n\n</think>\n<tool_call>\n{"name": "get_order", "arguments": {"id": "A1"}}\n</tool_call>',
+      '<|im_start|>user\n<tool_response>\nLeeds\n</tool_response>',
+      '<|im_start|>assistant\n<think>\n\n</think>\n',
+    ]);
+  });
+
+  test.each([
+    ['<|tool_call|>', GRANITE],
+    ['<tool_call>', SMOLLM3],
+  ])('after %s the next prompt extends what the engine has read, and the answer streams', async (opener, options) => {
+    const written = call('get_order', '{"id": "A1"}');
+    const { ask, seen, deltas } = setUp([opener, written, 'In Leeds.'], options);
+    expect((await ask()).calls).toEqual([{ tool: 'get_order', args: '{"id": "A1"}' }]);
+    await ask({ messages: LOOKED_UP });
+    expect(seen[2].prompt.startsWith(seen[1].prompt + written)).toBe(true);
+    expect(deltas.text).toBe('In Leeds.');
+  });
+});
+
 describe('a model whose template knows no tools', () => {
   const source = STRICT_TEMPLATE;
 

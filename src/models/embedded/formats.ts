@@ -14,10 +14,12 @@ const BETWEEN = '", "arguments": ';
 const TAGGED: CallSyntax = { before: '<tool_call>\n{"name": "', between: BETWEEN };
 
 /**
- * The template in the model's file is used for tools if it can write calls.
- * Any other model is told how to call in its instructions.
+ * The template in the model's file is used for tools if it can write calls. Those of Granite 3 and SmolLM3 leave
+ * earlier calls out, so their formats are written here. Any other model is told how to call in its instructions.
  */
-export function formatOf({ template }: Pick<Engine, 'architecture' | 'template'>): Format {
+export function formatOf({ architecture, template }: Pick<Engine, 'architecture' | 'template'>): Format {
+  if (architecture === 'smollm3') return SMOLLM3;
+  if (architecture === 'granite' && template.source?.includes('<|tool_call|>')) return GRANITE;
   const { render, syntax } = chatTemplate(template);
   if (!syntax) return { syntax: TAGGED, render: (prompt) => render(taggedTurns(prompt)) };
   return {
@@ -26,6 +28,36 @@ export function formatOf({ template }: Pick<Engine, 'architecture' | 'template'>
       render([...system(instructions), ...messages.map(nativeTurn)], tools),
   };
 }
+
+const GRANITE: Format = {
+  syntax: { before: '<|tool_call|>[{"name": "', between: BETWEEN },
+  render({ instructions, tools, messages }) {
+    const how =
+      tools.length > 0 ? 'To use a tool, reply only with <|tool_call|> followed by a JSON list of calls.' : '';
+    const turns = [
+      ...system(instructions, how),
+      ...(tools.length > 0 ? [{ role: 'available_tools', content: `[${tools.map(toolJson).join(', ')}]` }] : []),
+      ...messages.map((message) => {
+        const calls = message.role === 'assistant' ? message.calls.map(callJson).join(', ') : '';
+        return { role: message.role, content: contentOf(message) + (calls && `<|tool_call|>[${calls}]`) };
+      }),
+    ];
+    const open = (role: string): string => `<|start_of_role|>${role}<|end_of_role|>`;
+    return turns.map(({ role, content }) => `${open(role)}${content}<|end_of_text|>\n`).join('') + open('assistant');
+  },
+};
+
+/** Thinking is turned off in the system turn, and by an empty thought at the start of each reply. */
+const SMOLLM3: Format = {
+  syntax: TAGGED,
+  render(prompt) {
+    const instructions = `## Metadata\n\nReasoning Mode: /no_think\n\n## Custom Instructions\n\n${prompt.instructions}`;
+    const open = (role: string): string =>
+      `<|im_start|>${role}\n${role === 'assistant' ? '<think>\n\n</think>\n' : ''}`;
+    const turns = taggedTurns({ ...prompt, instructions });
+    return turns.map(({ role, content }) => `${open(role)}${content}<|im_end|>\n`).join('') + open('assistant');
+  },
+};
 
 /** Tools, calls and results as JSON in tags, inside ordinary turns. Many open models were trained on this form. */
 function taggedTurns({ instructions, tools, messages }: Prompt): Turn[] {
