@@ -1,3 +1,4 @@
+import { GGUFValueType } from '@huggingface/gguf';
 import { F32, writeHeader } from '../../src/models/embedded/gguf.js';
 
 /** Eight rows of 32 equal values: row r holds r + 1. With two heads, each has four rows. */
@@ -23,7 +24,18 @@ export function checkpoint(): Record<string, Buffer> {
   const json = (value) => Buffer.from(JSON.stringify(value));
   const length = Buffer.from(BigUint64Array.of(BigInt(json(header).length)).buffer);
   return {
-    'config.json': json({ hidden_size: 8, num_attention_heads: 2, num_hidden_layers: 1, eos_token_id: 0 }),
+    'config.json': json({
+      hidden_size: 8,
+      num_attention_heads: 2,
+      num_key_value_heads: 2,
+      num_hidden_layers: 1,
+      max_position_embeddings: 8,
+      intermediate_size: 8,
+      rms_norm_eps: 0,
+      rope_theta: 1,
+      bos_token_id: 0,
+      eos_token_id: 0,
+    }),
     'tokenizer_config.json': json({ chat_template: '{{ 模板 }}' }),
     'tokenizer.json': json({
       added_tokens: [{ id: 0, content: '<end>' }],
@@ -34,11 +46,11 @@ export function checkpoint(): Record<string, Buffer> {
 }
 
 /** A whole GGUF file of about `bytes` bytes, no part of which looks like another. */
-export function gguf(bytes = 4000): Buffer {
+export async function gguf(bytes = 4000): Promise<Buffer> {
   const data = Float32Array.from({ length: bytes / 4 }, (_, index) => index);
-  const tensors = [{ name: 'weights', shape: [data.length], type: F32, offset: 0 }];
+  const tensors = [{ name: 'weights', shape: [data.length], type: F32 }];
   return Buffer.concat([
-    writeHeader({ 'general.architecture': ['string', 'llama'] }, tensors),
+    await writeHeader({ 'general.architecture': { type: GGUFValueType.STRING, value: 'llama' } }, tensors),
     Buffer.from(data.buffer),
   ]);
 }

@@ -12,7 +12,7 @@ import { progressBar } from '../../src/models/embedded/progress.js';
 import { checkpoint, gguf } from './checkpoint.js';
 
 const [best, smaller, last] = CATALOG;
-const MODEL = gguf(400_000);
+const MODEL = await gguf(400_000);
 
 let hub: { files: Record<string, Buffer>; gets: string[]; breakAt?: number; noRanges?: true; corrupt?: true };
 let server: ReturnType<typeof createServer>;

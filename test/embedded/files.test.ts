@@ -1,9 +1,9 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { gguf as readHeader } from '@huggingface/gguf';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { convertSmolLm } from '../../src/models/embedded/convert.js';
-import { readHeader } from '../../src/models/embedded/gguf.js';
 import { resolveEmbedded } from '../../src/models/embedded/index.js';
 import { checkpoint, gguf, RAMP } from './checkpoint.js';
 
@@ -28,7 +28,7 @@ describe('a file that the user names', () => {
   });
 
   test('a file cut anywhere is called cut short', async () => {
-    const whole = gguf(40);
+    const whole = await gguf(40);
     for (let length = 4; length < whole.length; length++) {
       writeFileSync(path, whole.subarray(0, length));
       await expect(resolveEmbedded(path)).rejects.toMatchObject(refusal('is cut short'));
@@ -49,9 +49,11 @@ describe('converting a checkpoint', () => {
   async function convert(files = checkpoint()) {
     for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
     await convertSmolLm(folder, path);
-    const header = await readHeader(path);
+    const header = await readHeader(path, { allowLocalFile: true });
     const data = (name) =>
-      readFileSync(path).subarray(header.dataStart + header.tensors.find((t) => t.name === name).offset);
+      readFileSync(path).subarray(
+        Number(header.tensorDataOffset + header.tensorInfos.find((t) => t.name === name).offset),
+      );
     const block = (name, index) => {
       const bytes = data(name).subarray(index * 34);
       const [exponent, mantissa] = [bytes.readUInt16LE(0) >> 10, (bytes.readUInt16LE(0) & 1023) / 1024];
@@ -63,13 +65,13 @@ describe('converting a checkpoint', () => {
 
   test('tensors get the names and shapes of llama.cpp, and the chat template is kept', async () => {
     const { header } = await convert();
-    expect(header.tensors.map(({ name, shape }) => `${name} ${shape}`)).toEqual([
+    expect(header.tensorInfos.map(({ name, shape }) => `${name} ${shape}`)).toEqual([
       'token_embd.weight 32,2',
       'blk.0.attn_q.weight 32,8',
       'blk.0.attn_v.weight 32,8',
       'output_norm.weight 3',
     ]);
-    expect(header.metadata.get('tokenizer.chat_template')).toBe('{{ 模板 }}');
+    expect(header.metadata['tokenizer.chat_template']).toBe('{{ 模板 }}');
   });
 
   test('norms stay exact, and small weights and zeros survive quantisation', async () => {

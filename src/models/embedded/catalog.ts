@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { convertSmolLm, SOURCE_FILES } from './convert.js';
 import { download, locate, Unreachable } from './download.js';
-import { readHeader } from './gguf.js';
+import { checkGguf } from './gguf.js';
 import type { Terminal } from './progress.js';
 
 export interface Entry {
@@ -107,7 +107,7 @@ async function fetchEntry(entry: Entry, path: string, terminal: Terminal): Promi
         if (!existsSync(path)) throw error;
       });
     }
-    await readHeader(path);
+    await checkGguf(path);
   } catch (error) {
     await rm(path, { force: true });
     if (error instanceof Error && 'syscall' in error) throw error;

@@ -1,6 +1,7 @@
 import { type FileHandle, open, readFile, rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { aligned, F32, type Field, leastBytes, Q8_0, type TensorInfo, writeHeader } from './gguf.js';
+import { GGUFValueType } from '@huggingface/gguf';
+import { aligned, F32, type Field, Q8_0, type Tensor, writeHeader } from './gguf.js';
 
 /** What `convertSmolLm` reads. */
 export const SOURCE_FILES = ['config.json', 'tokenizer_config.json', 'tokenizer.json', 'model.safetensors'];
@@ -55,17 +56,14 @@ export async function convertSmolLm(folder: string, target: string): Promise<voi
   const weights = (from: number, to: number): Promise<Buffer> => readPart(join(folder, 'model.safetensors'), from, to);
   const dataStart = 8 + Number((await weights(0, 8)).readBigUInt64LE(0));
   const { __metadata__, ...sources }: Record<string, Source> = JSON.parse(String(await weights(8, dataStart)));
-  let end = 0;
-  const tensors = Object.entries(sources).map(([name, source]): TensorInfo & { source: Source } => {
+  const tensors = Object.entries(sources).map(([name, source]): Tensor & { source: Source } => {
     if (source.dtype !== 'BF16') throw new Error(`${name} is ${source.dtype}, not BF16`);
     const shape = source.shape.toReversed();
-    const tensor = { name: ggufName(name), shape, type: shape.length > 1 ? Q8_0 : F32, offset: end, source };
-    end = aligned(end + leastBytes(tensor));
-    return tensor;
+    return { name: ggufName(name), shape, type: shape.length > 1 ? Q8_0 : F32, source };
   });
 
   await writeAtomically(target, join(folder, `${process.pid}.part`), async (file) => {
-    await file.writeFile(writeHeader(fields, tensors));
+    await file.writeFile(await writeHeader(fields, tensors));
     for (const { name, shape, type, source } of tensors) {
       const [from, to] = source.data_offsets;
       let values = fromBfloat16(await weights(dataStart + from, dataStart + to));
@@ -115,25 +113,29 @@ function metadata(config: Config, tokenizer: Tokenizer, template: string): Recor
   const types = tokens.map(() => TOKEN.normal);
   for (const { id, content } of tokenizer.added_tokens) [tokens[id], types[id]] = [content, TOKEN.control];
   return {
-    'general.architecture': ['string', 'llama'],
-    'llama.block_count': ['uint32', config.num_hidden_layers],
-    'llama.context_length': ['uint32', config.max_position_embeddings],
-    'llama.embedding_length': ['uint32', config.hidden_size],
-    'llama.feed_forward_length': ['uint32', config.intermediate_size],
-    'llama.attention.head_count': ['uint32', config.num_attention_heads],
-    'llama.attention.head_count_kv': ['uint32', config.num_key_value_heads],
-    'llama.attention.layer_norm_rms_epsilon': ['float32', config.rms_norm_eps],
-    'llama.rope.dimension_count': ['uint32', headSize(config)],
-    'llama.rope.freq_base': ['float32', config.rope_theta],
-    'tokenizer.ggml.model': ['string', 'gpt2'],
-    'tokenizer.ggml.pre': ['string', 'smollm'],
-    'tokenizer.ggml.tokens': ['strings', tokens],
-    'tokenizer.ggml.token_type': ['int32s', types],
-    'tokenizer.ggml.merges': ['strings', tokenizer.model.merges.map((merge) => [merge].flat().join(' '))],
-    'tokenizer.ggml.bos_token_id': ['uint32', config.bos_token_id],
-    'tokenizer.ggml.eos_token_id': ['uint32', config.eos_token_id],
-    'tokenizer.ggml.add_bos_token': ['bool', false],
-    'tokenizer.chat_template': ['string', template],
+    'general.architecture': { type: GGUFValueType.STRING, value: 'llama' },
+    'llama.block_count': { type: GGUFValueType.UINT32, value: config.num_hidden_layers },
+    'llama.context_length': { type: GGUFValueType.UINT32, value: config.max_position_embeddings },
+    'llama.embedding_length': { type: GGUFValueType.UINT32, value: config.hidden_size },
+    'llama.feed_forward_length': { type: GGUFValueType.UINT32, value: config.intermediate_size },
+    'llama.attention.head_count': { type: GGUFValueType.UINT32, value: config.num_attention_heads },
+    'llama.attention.head_count_kv': { type: GGUFValueType.UINT32, value: config.num_key_value_heads },
+    'llama.attention.layer_norm_rms_epsilon': { type: GGUFValueType.FLOAT32, value: config.rms_norm_eps },
+    'llama.rope.dimension_count': { type: GGUFValueType.UINT32, value: headSize(config) },
+    'llama.rope.freq_base': { type: GGUFValueType.FLOAT32, value: config.rope_theta },
+    'tokenizer.ggml.model': { type: GGUFValueType.STRING, value: 'gpt2' },
+    'tokenizer.ggml.pre': { type: GGUFValueType.STRING, value: 'smollm' },
+    'tokenizer.ggml.tokens': { type: GGUFValueType.ARRAY, subType: GGUFValueType.STRING, value: tokens },
+    'tokenizer.ggml.token_type': { type: GGUFValueType.ARRAY, subType: GGUFValueType.INT32, value: types },
+    'tokenizer.ggml.merges': {
+      type: GGUFValueType.ARRAY,
+      subType: GGUFValueType.STRING,
+      value: tokenizer.model.merges.map((merge) => [merge].flat().join(' ')),
+    },
+    'tokenizer.ggml.bos_token_id': { type: GGUFValueType.UINT32, value: config.bos_token_id },
+    'tokenizer.ggml.eos_token_id': { type: GGUFValueType.UINT32, value: config.eos_token_id },
+    'tokenizer.ggml.add_bos_token': { type: GGUFValueType.BOOL, value: false },
+    'tokenizer.chat_template': { type: GGUFValueType.STRING, value: template },
   };
 }
 

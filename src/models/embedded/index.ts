@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path';
 import type { Model } from '../../core/contracts/model.js';
 import { candidatesFor, obtain } from './catalog.js';
 import { loadEngine } from './engine.js';
-import { readHeader } from './gguf.js';
+import { checkGguf } from './gguf.js';
 import { importLlamaCpp } from './llama-cpp.js';
 import { embeddedModel } from './model.js';
 
@@ -28,7 +28,7 @@ export async function resolveEmbedded(spec: string): Promise<Model> {
 
 function load(path: string, name: string): Promise<Model> {
   return once(byPath, path, async () => {
-    await readHeader(path);
+    await checkGguf(path);
     return embeddedModel(name, await loadEngine(await importLlamaCpp(), path));
   });
 }
