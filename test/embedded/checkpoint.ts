@@ -9,40 +9,51 @@ const TENSORS = {
   'model.embed_tokens.weight': { shape: [2, 32], values: [...RAMP, ...RAMP.map(() => 0)] },
   'model.layers.0.self_attn.q_proj.weight': { shape: [8, 32], values: rows },
   'model.layers.0.self_attn.v_proj.weight': { shape: [8, 32], values: rows },
+  'model.layers.0.mlp.up_proj.weight': {
+    shape: [3, 32],
+    values: [...RAMP, ...RAMP.map((value) => -value / 64), ...RAMP.map(() => 0)],
+  },
   'model.norm.weight': { shape: [3], values: [1, -0.5, 2] },
 };
 
 /** The files of a made-up checkpoint, by name. */
-export function checkpoint(): Record<string, Buffer> {
+export function checkpoint(config = {}, weights = ['model.safetensors']): Record<string, Buffer> {
+  const tensors = Object.entries(TENSORS);
+  const share = (file) => tensors.filter((_, index) => Math.floor((index * weights.length) / tensors.length) === file);
+  return {
+    'config.json': json({
+      model_type: 'llama',
+      hidden_size: 8,
+      num_attention_heads: 2,
+      num_hidden_layers: 1,
+      vocab_size: 4,
+      bos_token_id: 0,
+      eos_token_id: 0,
+      ...config,
+    }),
+    'tokenizer_config.json': json({ chat_template: '{{ 模板 }}' }),
+    'tokenizer.json': json({
+      added_tokens: [
+        { id: 0, content: '<end>', special: true },
+        { id: 2, content: '<call>', special: false },
+      ],
+      model: { vocab: { a: 1 }, merges: ['a a', ['aa', 'a']] },
+    }),
+    ...Object.fromEntries(weights.map((name, file) => [name, safetensors(share(file))])),
+  };
+}
+
+const json = (value) => Buffer.from(JSON.stringify(value));
+
+function safetensors(tensors): Buffer {
   const header = { __metadata__: { format: 'pt' } };
   let data = Buffer.alloc(0);
-  for (const [name, { shape, values }] of Object.entries(TENSORS)) {
+  for (const [name, { shape, values }] of tensors) {
     const halves = new Uint16Array(Float32Array.from(values).buffer).filter((_, index) => index % 2 === 1);
     header[name] = { dtype: 'BF16', shape, data_offsets: [data.length, data.length + halves.byteLength] };
     data = Buffer.concat([data, Buffer.from(halves.buffer)]);
   }
-  const json = (value) => Buffer.from(JSON.stringify(value));
-  const length = Buffer.from(BigUint64Array.of(BigInt(json(header).length)).buffer);
-  return {
-    'config.json': json({
-      hidden_size: 8,
-      num_attention_heads: 2,
-      num_key_value_heads: 2,
-      num_hidden_layers: 1,
-      max_position_embeddings: 8,
-      intermediate_size: 8,
-      rms_norm_eps: 0,
-      rope_theta: 1,
-      bos_token_id: 0,
-      eos_token_id: 0,
-    }),
-    'tokenizer_config.json': json({ chat_template: '{{ 模板 }}' }),
-    'tokenizer.json': json({
-      added_tokens: [{ id: 0, content: '<end>' }],
-      model: { vocab: { a: 1 }, merges: ['a a'] },
-    }),
-    'model.safetensors': Buffer.concat([length, json(header), data]),
-  };
+  return Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(json(header).length)).buffer), json(header), data]);
 }
 
 /** A whole GGUF file of about `bytes` bytes, no part of which looks like another. */

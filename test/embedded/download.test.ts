@@ -5,20 +5,35 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { beforeEach, expect, test, vi } from 'vitest';
-import { CATALOG, candidatesFor, obtain } from '../../src/models/embedded/catalog.js';
+import { CATALOG, candidatesFor } from '../../src/models/embedded/catalog.js';
 import { locate } from '../../src/models/embedded/download.js';
-import { progressBar } from '../../src/models/embedded/progress.js';
+import { obtain } from '../../src/models/embedded/obtain.js';
+import { confirm, progressBar } from '../../src/models/embedded/terminal.js';
 import { checkpoint, gguf } from './checkpoint.js';
 
-const [best, smaller, last] = CATALOG;
+const [best, fallback, , smaller, last] = CATALOG;
+const SPLIT = checkpoint({}, [...fallback.checkpoint.weights]);
 const MODEL = await gguf(400_000);
 
-let hub: { files: Record<string, Buffer>; gets: string[]; breakAt?: number; noRanges?: true; corrupt?: true };
+let hub: {
+  files: Record<string, Buffer>;
+  gets: string[];
+  breakAt?: number;
+  noRanges?: true;
+  corrupt?: true;
+  size?: number;
+};
 let server: ReturnType<typeof createServer>;
 let cache: string;
 let said: string;
-const get = (spec = 'local') => obtain(candidatesFor(spec), { write: (text) => (said += text) });
+const get = (spec = 'local', confirm = undefined) =>
+  obtain(candidatesFor(spec), { write: (text) => (said += text), confirm });
+const seed = ({ file }) => {
+  mkdirSync(cache, { recursive: true });
+  writeFileSync(join(cache, file), MODEL);
+};
 
 // Like the real hub, it redirects to a storage address and puts the checksum on the redirect.
 beforeEach(async () => {
@@ -33,7 +48,7 @@ beforeEach(async () => {
       return response.writeHead(302, { location: `/storage/${name}`, 'x-linked-etag': `"${sha256}"` }).end();
     }
     const from = hub.noRanges ? 0 : Number(/\d+/.exec(request.headers.range ?? '0'));
-    response.writeHead(from > 0 ? 206 : 200, { 'content-length': file.length - from });
+    response.writeHead(from > 0 ? 206 : 200, { 'content-length': hub.size ?? file.length - from });
     if (request.method === 'HEAD') return response.end();
     hub.gets.push(`${name} from ${from}`);
     if (hub.breakAt === undefined) return response.end(hub.corrupt ? Buffer.alloc(file.length) : file.subarray(from));
@@ -73,6 +88,61 @@ test('a smaller model is announced with the cause', async () => {
   expect(said).toContain('Using local/qwen2.5-0.5b instead.');
 });
 
+test("a fallback's GGUF is preferred to its checkpoint", async () => {
+  hub.files = { ...SPLIT, [fallback.file]: MODEL };
+  expect((await get()).name).toBe(fallback.name);
+  expect(hub.gets).toEqual([`${fallback.file} from 0`]);
+});
+
+test('without a GGUF the fallback is made from its checkpoint, although the smallest model is cached', async () => {
+  seed(last);
+  hub.files = SPLIT;
+  expect((await get()).name).toBe(fallback.name);
+  expect(readdirSync(cache).sort()).toEqual([last.file, fallback.file].sort());
+
+  hub.gets = [];
+  expect((await get()).name).toBe(fallback.name);
+  expect(hub.gets).toEqual([]);
+});
+
+test.each(['qwen3-1.7b', 'qwen2.5-0.5b', 'smollm2-135m', 'smollm2-1.7b', 'granite-3.3-2b', 'SmolLM3-3B'])(
+  'local/%s names one model',
+  (name) => expect(candidatesFor(`local/${name}`)).toMatchObject([{ name: `local/${name.toLowerCase()}` }]),
+);
+
+test('the size of all the files is said, and the person is asked, before any is downloaded', async () => {
+  Object.assign(hub, { files: SPLIT, size: 2e6 });
+  const ask = vi.fn(async () => {
+    expect(said).toContain('needs one download of 10 MB');
+    return false;
+  });
+  await expect(get('local', ask)).rejects.toThrow(/the download was declined.*--model/);
+  expect(ask).toHaveBeenCalledTimes(1);
+  expect(hub.gets).toEqual([]);
+});
+
+test('a no leaves the best cached model, and a yes downloads', async () => {
+  seed(smaller);
+  hub.files[best.file] = MODEL;
+  expect((await get('local', async () => false)).name).toBe(smaller.name);
+  expect((await get('local', async () => true)).name).toBe(best.name);
+});
+
+test.each([
+  ['\n', true],
+  ['Y\r\n', true],
+  ['what?\nno\n', false],
+  ['', false],
+])('typing %j at the question is %s', async (typed, expected) => {
+  expect(await confirm('Download it?', Readable.from([typed]), { write() {} })).toBe(expected);
+});
+
+test('a model that the disk cannot hold is not downloaded', async () => {
+  Object.assign(hub, { files: { [best.file]: MODEL }, size: 9e15 });
+  await expect(get(best.name)).rejects.toThrow(/it needs [\d.]+ GB in .*HALTWISE_CACHE/);
+  expect(hub.gets).toEqual([]);
+});
+
 test('the last resort is converted, called too small, and still found when the hub is down', async () => {
   hub.files = checkpoint();
   expect((await get()).name).toBe(last.name);
@@ -88,7 +158,7 @@ test('the large checkpoint is fetched only by name', async () => {
   hub.files = checkpoint();
   expect(candidatesFor('local').map(({ name }) => name)).not.toContain('local/smollm2-1.7b');
   expect((await get('local/smollm2-1.7b')).name).toBe('local/smollm2-1.7b');
-  expect(said).toContain('Downloading HuggingFaceTB/SmolLM2-1.7B-Instruct');
+  expect(said).toContain('from HuggingFaceTB/SmolLM2-1.7B-Instruct');
 });
 
 test('a cached fallback gives way once the default can be had', async () => {

@@ -1,9 +1,9 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { gguf as readHeader } from '@huggingface/gguf';
+import { GGMLQuantizationType, gguf as readHeader } from '@huggingface/gguf';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { convertSmolLm } from '../../src/models/embedded/convert.js';
+import { convert as convertFolder } from '../../src/models/embedded/convert.js';
 import { resolveEmbedded } from '../../src/models/embedded/index.js';
 import { checkpoint, gguf, RAMP } from './checkpoint.js';
 
@@ -46,32 +46,68 @@ describe('a file that the user names', () => {
 });
 
 describe('converting a checkpoint', () => {
-  async function convert(files = checkpoint()) {
+  const WHOLE = { weights: ['model.safetensors'], type: 'Q8_0' } as const;
+  const SPLIT = { weights: ['1.safetensors', '2.safetensors'], type: 'Q4_0' } as const;
+
+  async function convert(files = checkpoint(), recipe: typeof WHOLE | typeof SPLIT = WHOLE) {
     for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
-    await convertSmolLm(folder, path);
-    const header = await readHeader(path, { allowLocalFile: true });
-    const data = (name) =>
-      readFileSync(path).subarray(
-        Number(header.tensorDataOffset + header.tensorInfos.find((t) => t.name === name).offset),
-      );
+    await convertFolder(folder, recipe, path);
+    const { metadata, tensorInfos, tensorDataOffset } = await readHeader(path, { allowLocalFile: true });
+    const info = (name) => tensorInfos.find((tensor) => tensor.name === name);
+    const data = (name) => readFileSync(path).subarray(Number(tensorDataOffset + info(name).offset));
     const block = (name, index) => {
-      const bytes = data(name).subarray(index * 34);
-      const [exponent, mantissa] = [bytes.readUInt16LE(0) >> 10, (bytes.readUInt16LE(0) & 1023) / 1024];
-      const scale = exponent === 0 ? mantissa * 2 ** -14 : (1 + mantissa) * 2 ** (exponent - 15);
-      return Array.from({ length: 32 }, (_, i) => bytes.readInt8(2 + i) * scale);
+      const isQ8 = info(name).dtype === GGMLQuantizationType.Q8_0;
+      const bytes = data(name).subarray(index * (isQ8 ? 34 : 18));
+      const half = bytes.readUInt16LE(0);
+      const [sign, exponent, mantissa] = [half >> 15 ? -1 : 1, (half >> 10) & 31, (half & 1023) / 1024];
+      const scale = sign * (exponent === 0 ? mantissa * 2 ** -14 : (1 + mantissa) * 2 ** (exponent - 15));
+      const level = (i) => (isQ8 ? bytes.readInt8(2 + i) : ((bytes[2 + (i % 16)] >> (i < 16 ? 0 : 4)) & 15) - 8);
+      return Array.from({ length: 32 }, (_, i) => level(i) * scale + 0);
     };
-    return { header, data, block };
+    const tensors = tensorInfos.map(({ name, shape, dtype }) => `${name} ${shape} ${GGMLQuantizationType[dtype]}`);
+    return { metadata, tensors, data, block };
   }
 
-  test('tensors get the names and shapes of llama.cpp, and the chat template is kept', async () => {
-    const { header } = await convert();
-    expect(header.tensorInfos.map(({ name, shape }) => `${name} ${shape}`)).toEqual([
-      'token_embd.weight 32,2',
-      'blk.0.attn_q.weight 32,8',
-      'blk.0.attn_v.weight 32,8',
-      'output_norm.weight 3',
+  test('tensors get the names and shapes of llama.cpp, and the vocabulary and chat template are kept', async () => {
+    const { metadata, tensors } = await convert();
+    expect(tensors).toEqual([
+      'token_embd.weight 32,2 Q8_0',
+      'blk.0.attn_q.weight 32,8 Q8_0',
+      'blk.0.attn_v.weight 32,8 Q8_0',
+      'blk.0.ffn_up.weight 32,3 Q8_0',
+      'output_norm.weight 3 F32',
     ]);
-    expect(header.metadata['tokenizer.chat_template']).toBe('{{ 模板 }}');
+    expect(metadata).toMatchObject({
+      'tokenizer.chat_template': '{{ 模板 }}',
+      'tokenizer.ggml.tokens': ['<end>', 'a', '<call>', '[PAD3]'],
+      'tokenizer.ggml.token_type': [3, 1, 4, 5],
+      'tokenizer.ggml.merges': ['a a', 'aa a'],
+    });
+  });
+
+  test('a Granite checkpoint in two files becomes one Q4_0 model with its scales', async () => {
+    const config = { model_type: 'granite', logits_scaling: 8, embedding_multiplier: 12 };
+    const { metadata, tensors } = await convert(checkpoint(config, [...SPLIT.weights]), SPLIT);
+    expect(tensors.map((tensor) => tensor.split(' ')[2])).toEqual(['Q8_0', 'Q4_0', 'Q4_0', 'Q4_0', 'F32']);
+    expect(metadata).toMatchObject({
+      'general.architecture': 'granite',
+      'granite.logit_scale': 8,
+      'granite.embedding_scale': 12,
+      'granite.rope.dimension_count': 4,
+      'tokenizer.ggml.pre': 'refact',
+    });
+  });
+
+  test('Q4_0 gives each value its nearest level, whatever the sign and size of the scale', async () => {
+    const { block } = await convert(checkpoint({}, [...SPLIT.weights]), SPLIT);
+    const nearest = RAMP.map((value) => Math.min(7, Math.round(value * 2048)) / 2048);
+    expect(block('blk.0.ffn_up.weight', 0)).toEqual(nearest.map((value) => value + 0));
+    expect(block('blk.0.ffn_up.weight', 1)).toEqual(nearest.map((value) => 0 - value / 64));
+    expect(block('blk.0.ffn_up.weight', 2)).toEqual(RAMP.map(() => 0));
+  });
+
+  test('an unknown architecture is refused', async () => {
+    await expect(convert(checkpoint({ model_type: 'mamba' }))).rejects.toThrow('mamba is not known');
   });
 
   test('norms stay exact, and small weights and zeros survive quantisation', async () => {
@@ -93,7 +129,7 @@ describe('converting a checkpoint', () => {
     const expected = data('output_norm.weight');
     truncateSync(join(folder, 'model.safetensors'), 3 * 2 ** 30);
     rmSync(path);
-    await convertSmolLm(folder, path);
+    await convertFolder(folder, WHOLE, path);
     expect(data('output_norm.weight')).toEqual(expected);
   });
 

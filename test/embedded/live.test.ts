@@ -1,10 +1,11 @@
 // Runs a real model: HALTWISE_TEST_LIVE=1 npx vitest run test/embedded/live. `npm start` installs the engine.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { candidatesFor, obtain } from '../../src/models/embedded/catalog.js';
+import { candidatesFor } from '../../src/models/embedded/catalog.js';
 import { loadEngine } from '../../src/models/embedded/engine.js';
 import { callGrammar } from '../../src/models/embedded/grammar.js';
 import { importLlamaCpp } from '../../src/models/embedded/llama-cpp.js';
 import { embeddedModel } from '../../src/models/embedded/model.js';
+import { obtain } from '../../src/models/embedded/obtain.js';
 import { allows } from './gbnf.js';
 import { CASES } from './schemas.js';
 import { TOOL_TEMPLATE } from './templates.js';

@@ -47,7 +47,7 @@ test('the records of A001 support a cause and a remedy', async () => {
   expect(outcome.progress.failures).toBe(0);
 });
 
-test('S7: going round the vague records of A002 is stopped as a cycle', async () => {
+test('going round the vague records of A002 is stopped as a cycle', async () => {
   const round = [
     call('get_order', { order_id: 'A002' }),
     call('get_refunds', { order_id: 'A002' }),
@@ -66,7 +66,7 @@ test('an unknown order gets an error with a hint', async () => {
   expect(JSON.parse(results()[0])).toMatchObject({ error_code: 'NOT_FOUND', next_hint: expect.any(String) });
 });
 
-test('S14: a refund waits with its impact, is approved after a restart, and is paid once', async () => {
+test('a refund waits with its impact, is approved after a restart, and is paid once', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'haltwise-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const start = () =>

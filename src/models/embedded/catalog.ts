@@ -1,47 +1,52 @@
-import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { HaltwiseError, messageOf } from '../../core/base/errors.js';
-import { convertSmolLm, SOURCE_FILES } from './convert.js';
-import { download, locate, Unreachable } from './download.js';
-import { checkGguf } from './gguf.js';
-import type { Terminal } from './progress.js';
+import { HaltwiseError } from '../../core/base/errors.js';
+import type { Recipe } from './convert.js';
 
 export interface Entry {
   name: string;
-  repo: string;
+  /** The model's name in the cache, and in `repo`. */
   file: string;
-  /** The repository has no GGUF, so `file` is made from its checkpoint. */
-  convert?: true;
+  /** The repository that publishes the GGUF. */
+  repo?: string;
+  /** What `file` is made from when no GGUF can be downloaded. */
+  checkpoint?: Recipe & { repo: string };
   warning?: string;
 }
 
-/** What `local` tries, best first. These and the next are under the Apache 2.0 licence. */
+const ONE_FILE = ['model.safetensors'];
+const TWO_FILES = ['model-00001-of-00002.safetensors', 'model-00002-of-00002.safetensors'];
+
+/** What `local` tries, best first. Every model in this file is under the Apache 2.0 licence. */
 export const CATALOG: readonly Entry[] = [
-  { name: 'local/qwen3-1.7b', repo: 'unsloth/Qwen3-1.7B-GGUF', file: 'Qwen3-1.7B-Q4_K_M.gguf' },
-  { name: 'local/qwen2.5-0.5b', repo: 'Qwen/Qwen2.5-0.5B-Instruct-GGUF', file: 'qwen2.5-0.5b-instruct-q4_k_m.gguf' },
+  { name: 'local/qwen3-1.7b', file: 'Qwen3-1.7B-Q4_K_M.gguf', repo: 'unsloth/Qwen3-1.7B-GGUF' },
+  {
+    name: 'local/granite-3.3-2b',
+    file: 'granite-3.3-2b-instruct-Q4_0.gguf',
+    repo: 'ibm-granite/granite-3.3-2b-instruct-GGUF',
+    checkpoint: { repo: 'ibm-granite/granite-3.3-2b-instruct', weights: TWO_FILES, type: 'Q4_0' },
+  },
+  {
+    name: 'local/smollm3-3b',
+    file: 'SmolLM3-3B-Q4_0.gguf',
+    repo: 'unsloth/SmolLM3-3B-GGUF',
+    checkpoint: { repo: 'HuggingFaceTB/SmolLM3-3B', weights: TWO_FILES, type: 'Q4_0' },
+  },
+  { name: 'local/qwen2.5-0.5b', file: 'qwen2.5-0.5b-instruct-q4_k_m.gguf', repo: 'Qwen/Qwen2.5-0.5B-Instruct-GGUF' },
   {
     name: 'local/smollm2-135m',
-    repo: 'HuggingFaceTB/SmolLM2-135M-Instruct',
     file: 'SmolLM2-135M-Instruct-Q8_0.gguf',
-    convert: true,
-    warning:
-      'It is a real model, but too small to solve much: expect wrong answers. --model local/smollm2-1.7b (3.4 GB) does better.',
+    checkpoint: { repo: 'HuggingFaceTB/SmolLM2-135M-Instruct', weights: ONE_FILE, type: 'Q8_0' },
+    warning: 'It is a real model, but too small to solve much: expect wrong answers.',
   },
 ];
 
-/** Too large a download to start unasked. */
+/** Used only when asked for by name. */
 const BY_NAME: readonly Entry[] = [
   {
     name: 'local/smollm2-1.7b',
-    repo: 'HuggingFaceTB/SmolLM2-1.7B-Instruct',
     file: 'SmolLM2-1.7B-Instruct-Q8_0.gguf',
-    convert: true,
+    checkpoint: { repo: 'HuggingFaceTB/SmolLM2-1.7B-Instruct', weights: ONE_FILE, type: 'Q8_0' },
   },
 ];
-
-const ALTERNATIVES = 'Set HF_ENDPOINT to a mirror, or name a model with --model FILE.gguf or --model PROVIDER/NAME.';
 
 /** `local` is the whole catalog, in order; `local/NAME` is that model and no other. */
 export function candidatesFor(spec: string): readonly Entry[] {
@@ -53,84 +58,4 @@ export function candidatesFor(spec: string): readonly Entry[] {
     'CONFIG',
     `Unknown embedded model "${spec}". Use local, ${names}, or a path ending in .gguf.`,
   );
-}
-
-/** The first candidate that is cached or can be downloaded. Each one passed over is announced, with the cause. */
-export async function obtain(
-  candidates: readonly Entry[],
-  terminal: Terminal,
-): Promise<{ name: string; path: string }> {
-  const causes: string[] = [];
-  let offline = /^(1|true|yes|on)$/i.test(process.env.HF_HUB_OFFLINE ?? '') ? 'HF_HUB_OFFLINE is set' : undefined;
-  for (const entry of candidates) {
-    const path = join(cacheFolder(), entry.file);
-    try {
-      if (!existsSync(path)) {
-        if (offline) throw new Error(offline);
-        await fetchEntry(entry, path, terminal);
-      }
-    } catch (error) {
-      if (error instanceof HaltwiseError) throw error;
-      if (error instanceof Unreachable) offline = error.message;
-      const cause = messageOf(error) + (error instanceof Error && 'syscall' in error ? ' (see HALTWISE_CACHE)' : '');
-      causes.push(cause);
-      if (entry !== candidates.at(-1)) terminal.write(`Could not get ${entry.name}: ${cause}.\n`);
-      continue;
-    }
-    if (causes.length > 0 || entry.warning) {
-      terminal.write(
-        `${[`Using ${entry.name}${causes.length > 0 ? ' instead' : ''}.`, entry.warning].join(' ').trim()}\n`,
-      );
-    }
-    if (causes.length > 0) terminal.write(`Want a better one? ${ALTERNATIVES}\n`);
-    return { name: entry.name, path };
-  }
-  const what = candidates.length > 1 ? 'any embedded model' : candidates[0]?.name;
-  throw new HaltwiseError('CONFIG', `Could not get ${what}: ${[...new Set(causes)].join('; ')}. ${ALTERNATIVES}`);
-}
-
-async function fetchEntry(entry: Entry, path: string, terminal: Terminal): Promise<void> {
-  const sources = `${path}.source`;
-  const files = entry.convert ? SOURCE_FILES : [entry.file];
-  for (const file of files) {
-    const target = entry.convert ? join(sources, file) : path;
-    if (existsSync(target)) continue;
-    const remote = await locate(hubUrl(entry.repo, file));
-    if (file === files.at(-1)) terminal.write(`Downloading ${entry.repo}, once, into ${cacheFolder()}\n`);
-    await download(remote, target, terminal);
-  }
-  try {
-    if (entry.convert) {
-      terminal.write('Converting it to GGUF.\n');
-      // A process that started at the same time may have finished first and removed the sources.
-      await convertSmolLm(sources, path).catch((error: unknown) => {
-        if (!existsSync(path)) throw error;
-      });
-    }
-    await checkGguf(path);
-  } catch (error) {
-    await rm(path, { force: true });
-    if (error instanceof Error && 'syscall' in error) throw error;
-    throw new Error(`what was downloaded is not a usable model${entry.convert ? ` (${messageOf(error)})` : ''}`);
-  } finally {
-    await rm(sources, { recursive: true, force: true });
-  }
-}
-
-function hubUrl(repo: string, file: string): URL {
-  const endpoint = process.env.HF_ENDPOINT?.trim() || 'https://huggingface.co';
-  const address = `${endpoint.replace(/\/+$/, '')}/${repo}/resolve/main/${file}`;
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
-  throw new HaltwiseError(
-    'CONFIG',
-    'HF_ENDPOINT must start with https:// or http:// and hold no user name or password.',
-  );
-}
-
-function cacheFolder(): string {
-  const { HALTWISE_CACHE, XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
-  if (HALTWISE_CACHE) return resolve(HALTWISE_CACHE, 'models');
-  const usual = process.platform === 'darwin' ? join(homedir(), 'Library', 'Caches') : join(homedir(), '.cache');
-  return join(XDG_CACHE_HOME || (process.platform === 'win32' && LOCALAPPDATA) || usual, 'haltwise', 'models');
 }

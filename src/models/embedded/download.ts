@@ -4,10 +4,10 @@ import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../core/base/errors.js';
-import { type ProgressBar, progressBar, type Terminal } from './progress.js';
+import { type ProgressBar, progressBar, type Terminal } from './terminal.js';
 
-const CONNECT_MS = 10_000;
-const SILENCE_MS = 60_000;
+const CONNECT_SECONDS = 10;
+const SILENCE_SECONDS = 60;
 /** Attempts in a row that may bring nothing before the download is given up. */
 const ATTEMPTS = 3;
 
@@ -30,7 +30,7 @@ export async function locate(url: URL): Promise<RemoteFile> {
       method: 'HEAD',
       redirect,
       headers: { 'accept-encoding': 'identity' },
-      signal: AbortSignal.timeout(CONNECT_MS),
+      signal: AbortSignal.timeout(patience('HF_HUB_ETAG_TIMEOUT', CONNECT_SECONDS)),
     }).catch((error: unknown) => {
       throw new Unreachable(`${url.host} cannot be reached (${causeOf(error)})`);
     });
@@ -91,7 +91,10 @@ async function fetchRest(remote: RemoteFile, part: string, bar: ProgressBar): Pr
   let have = remote.size > 0 ? await sizeOf(part) : 0;
   if (have > 0 && have >= remote.size) return;
   const stop = new AbortController();
-  const silence = setTimeout(() => stop.abort(new Error('nothing came for a minute')), SILENCE_MS);
+  const silence = setTimeout(
+    () => stop.abort(new Error('nothing came in time')),
+    patience('HF_HUB_DOWNLOAD_TIMEOUT', SILENCE_SECONDS),
+  );
   try {
     const headers = { 'accept-encoding': 'identity', ...(have > 0 && { range: `bytes=${have}-` }) };
     const response = await fetch(remote.url, { headers, signal: stop.signal });
@@ -124,8 +127,13 @@ async function isIntact(path: string, { size, sha256 }: RemoteFile): Promise<boo
   return hash.digest('hex') === sha256;
 }
 
-async function sizeOf(path: string): Promise<number> {
+export async function sizeOf(path: string): Promise<number> {
   return (await stat(path).catch(() => undefined))?.size ?? 0;
+}
+
+/** In milliseconds, and at most a day. A slow mirror is given more time with the variables of the hub's own client. */
+function patience(variable: string, leastSeconds: number): number {
+  return Math.round(1000 * Math.min(86_400, Math.max(leastSeconds, Number(process.env[variable]) || 0)));
 }
 
 function isAlive(pid: number): boolean {

@@ -1,11 +1,13 @@
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
 import type { Model } from '../../core/contracts/model.js';
-import { candidatesFor, obtain } from './catalog.js';
+import { candidatesFor } from './catalog.js';
 import { loadEngine } from './engine.js';
 import { checkGguf } from './gguf.js';
 import { importLlamaCpp } from './llama-cpp.js';
 import { embeddedModel } from './model.js';
+import { obtain } from './obtain.js';
+import { processTerminal } from './terminal.js';
 
 const bySpec = new Map<string, Promise<Model>>();
 const byPath = new Map<string, Promise<Model>>();
@@ -19,7 +21,7 @@ export async function resolveEmbedded(spec: string): Promise<Model> {
   return once(bySpec, spec, async () => {
     // First, so that nobody waits for a gigabyte that cannot be run.
     await importLlamaCpp();
-    const obtained = downloads.then(() => obtain(candidates, process.stderr));
+    const obtained = downloads.then(() => obtain(candidates, processTerminal()));
     downloads = obtained.catch(() => {});
     const { name, path } = await obtained;
     return load(path, name);
