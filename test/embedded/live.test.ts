@@ -53,7 +53,7 @@ describe.runIf(process.env.HALTWISE_TEST_LIVE === '1')(
     });
 
     test.each(CASES)('llama.cpp reads the grammar of $name as the tests do', async ({ schema }) => {
-      const grammar = callGrammar([{ name: 'f', description: '', schema }], ' ');
+      const grammar = callGrammar([{ name: 'f', description: '', schema }], { between: ' ', after: '' });
       // This model may never close a free string, so the grammar is given short ones.
       const { text } = await complete(grammar.replaceAll(/char\{0,\}/g, 'char{0,8}').replaceAll('){0,}', '){0,1}'));
       expect(allows(grammar, text), text).toBe(true);

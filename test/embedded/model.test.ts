@@ -11,7 +11,7 @@ const tools = [
 ];
 const user = (text) => ({ role: 'user', content: [{ type: 'text', text }] });
 /** What the grammar lets a model write, after the start of the call. */
-const call = (name, args) => `${name}", "arguments": ${args}`;
+const call = (name, args, after = '}') => `${name}", "arguments": ${args}${after}`;
 const GET = call('get_order', '{"id":"A1"}');
 
 /** The model over an engine that writes `script`, a completion an entry and a character a token. */
@@ -164,16 +164,19 @@ describe('a model whose template leaves calls out', () => {
   });
 
   test.each([
-    ['<|tool_call|>', GRANITE],
-    ['<tool_call>', SMOLLM3],
-  ])('after %s the next prompt extends what the engine has read, and the answer streams', async (opener, options) => {
-    const written = call('get_order', '{"id": "A1"}');
-    const { ask, seen, deltas } = setUp([opener, written, 'In Leeds.'], options);
-    expect((await ask()).calls).toEqual([{ tool: 'get_order', args: '{"id": "A1"}' }]);
-    await ask({ messages: LOOKED_UP });
-    expect(seen[2].prompt.startsWith(seen[1].prompt + written)).toBe(true);
-    expect(deltas.text).toBe('In Leeds.');
-  });
+    ['<|tool_call|>', '}]', GRANITE],
+    ['<tool_call>', '}\n', SMOLLM3],
+  ])(
+    'after %s the next prompt extends what the engine has read, and the answer streams',
+    async (opener, after, options) => {
+      const written = call('get_order', '{"id": "A1"}', after);
+      const { ask, seen, deltas } = setUp([opener, written, 'In Leeds.'], options);
+      expect((await ask()).calls).toEqual([{ tool: 'get_order', args: '{"id": "A1"}' }]);
+      await ask({ messages: LOOKED_UP });
+      expect(seen[2].prompt.startsWith(seen[1].prompt + written)).toBe(true);
+      expect(deltas.text).toBe('In Leeds.');
+    },
+  );
 });
 
 describe('a model whose template knows no tools', () => {

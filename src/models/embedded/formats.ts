@@ -11,7 +11,7 @@ export interface Format {
 }
 
 const BETWEEN = '", "arguments": ';
-const TAGGED: CallSyntax = { before: '<tool_call>\n{"name": "', between: BETWEEN };
+const TAGGED: CallSyntax = { before: '<tool_call>\n{"name": "', between: BETWEEN, after: '}' };
 
 /**
  * The template in the model's file is used for tools if it can write calls. Those of Granite 3 and SmolLM3 leave
@@ -21,7 +21,7 @@ export function formatOf({ architecture, template }: Pick<Engine, 'architecture'
   if (architecture === 'smollm3') return SMOLLM3;
   if (architecture === 'granite' && template.source?.includes('<|tool_call|>')) return GRANITE;
   const { render, syntax } = chatTemplate(template);
-  if (!syntax) return { syntax: TAGGED, render: (prompt) => render(taggedTurns(prompt)) };
+  if (!syntax) return { syntax: TAGGED, render: (prompt) => render(taggedTurns(withExample(prompt))) };
   return {
     syntax,
     render: ({ instructions, tools, messages }) =>
@@ -30,7 +30,7 @@ export function formatOf({ architecture, template }: Pick<Engine, 'architecture'
 }
 
 const GRANITE: Format = {
-  syntax: { before: '<|tool_call|>[{"name": "', between: BETWEEN },
+  syntax: { before: '<|tool_call|>[{"name": "', between: BETWEEN, after: '}]' },
   render({ instructions, tools, messages }) {
     const how =
       tools.length > 0 ? 'To use a tool, reply only with <|tool_call|> followed by a JSON list of calls.' : '';
@@ -63,9 +63,9 @@ const SMOLLM3: Format = {
 function taggedTurns({ instructions, tools, messages }: Prompt): Turn[] {
   const tagged = (call: string): string => `<tool_call>\n${call}\n</tool_call>`;
   const manual = [
-    '### Tools\n\nYou can call these functions:',
+    '### Tools\n\nYou may call functions to help the user. Their signatures are within <tools></tools> XML tags:\n',
     `<tools>\n${tools.map(toolJson).join('\n')}\n</tools>\n`,
-    'To call one, reply with its name and arguments in this form:',
+    'To call a function, return a JSON object with its name and arguments within <tool_call></tool_call> XML tags:',
     tagged('{"name": <function-name>, "arguments": <args-json-object>}'),
   ];
   const turns = messages.map((message): Turn => {
@@ -75,6 +75,17 @@ function taggedTurns({ instructions, tools, messages }: Prompt): Turn[] {
     return { role: 'assistant', content: [content, ...message.calls.map(callJson).map(tagged)].join('\n').trim() };
   });
   return [...system(instructions, tools.length > 0 ? manual.join('\n') : ''), ...turns];
+}
+
+/** A model that was not trained on tools copies the form from one short exchange, on a subject far from any task. */
+function withExample(prompt: Prompt): Prompt {
+  const example: Message[] = [
+    { role: 'user', content: [{ type: 'text', text: 'When does train K512 leave?' }] },
+    { role: 'assistant', text: '', calls: [{ id: 'c0', tool: 'find_train', args: { number: 'K512' } }] },
+    { role: 'tool', call: 'c0', tool: 'find_train', ok: true, content: '{"from":"Ghent","leaves":"07:45"}' },
+    { role: 'assistant', text: 'Train K512 leaves at 07:45.', calls: [] },
+  ];
+  return prompt.tools.length > 0 ? { ...prompt, messages: [...example, ...prompt.messages] } : prompt;
 }
 
 function nativeTurn(message: Message): Turn {

@@ -1,5 +1,6 @@
 import { isObject } from '../../core/base/json.js';
 import type { ToolSpec } from '../../core/contracts/model.js';
+import type { CallSyntax } from './template.js';
 
 type Schema = Record<string, unknown>;
 
@@ -19,11 +20,14 @@ function literal(text: string): string {
 }
 
 /**
- * A GBNF grammar for the name of any of the tools, then `between`, then that tool's arguments in JSON. It holds them to
- * their schema's shape: properties, types, enums, unions and lengths. Patterns, formats and numeric ranges are left to
- * the runtime's validation.
+ * A GBNF grammar for a call of any of the tools, from its name on. It holds the arguments to their schema's shape:
+ * properties, types, enums, unions and lengths. Patterns, formats and numeric ranges are left to the runtime's
+ * validation.
+ *
+ * It goes on to the end of the call's line, because one token often closes the last string and the call together.
+ * A model that may not write that token goes on writing the string.
  */
-export function callGrammar(tools: readonly ToolSpec[], between: string): string {
+export function callGrammar(tools: readonly ToolSpec[], { between, after }: Omit<CallSyntax, 'before'>): string {
   const rules: string[] = [];
   const named = new Map<unknown, string>();
 
@@ -87,7 +91,7 @@ export function callGrammar(tools: readonly ToolSpec[], between: string): string
   const calls = tools.map(({ name, schema }) => `${literal(name + between)} ${rule(schema, schema)}`);
   const anyType = ['object', 'array', 'string', 'number', 'boolean', 'null'];
   return [
-    `root ::= ${calls.join(' | ')}`,
+    `root ::= (${calls.join(' | ')}) ${literal(after)} "\\n"?`,
     `any ::= ${body({ type: anyType }, {})}`,
     `key ::= ${typed('string', {}, {})}`,
     ...rules,

@@ -8,6 +8,7 @@ import {
 import type { Completion, CompletionRequest, Engine } from './engine.js';
 import type { Format } from './formats.js';
 import { callGrammar } from './grammar.js';
+import type { CallSyntax } from './template.js';
 
 const MAX_OUTPUT_TOKENS = 2048;
 /** A prompt that leaves less room than this for the reply is an overflow. */
@@ -57,10 +58,10 @@ export async function reply(engine: Engine, { render, syntax }: Format, request:
   const calls: ModelReply['calls'] = [];
   if (opened && tools.length > 0) {
     const call = await write(text + syntax.before, {
-      grammar: callGrammar(tools, syntax.between),
+      grammar: callGrammar(tools, syntax),
       onText: (delta) => void onDelta('arguments', delta),
     });
-    if (!call.cut) calls.push(readCall(call.text, syntax.between));
+    if (!call.cut) calls.push(readCall(call.text, syntax));
   }
 
   const cachedInputTokens = Math.min(pieces[0]?.cachedTokens ?? 0, inputTokens);
@@ -106,10 +107,10 @@ async function writeUntil(
   return { text, opened };
 }
 
-function readCall(text: string, between: string): { tool: string; args: string } {
+function readCall(text: string, { between, after }: CallSyntax): { tool: string; args: string } {
   const at = text.indexOf(between);
   if (at < 0) throw new ModelError('transient', 'The embedded model wrote a call that its grammar does not allow.');
-  return { tool: text.slice(0, at), args: text.slice(at + between.length) };
+  return { tool: text.slice(0, at), args: text.slice(at + between.length, text.trimEnd().length - after.length) };
 }
 
 /** Some models think aloud although their template was asked not to. */

@@ -2,10 +2,12 @@ import { Template } from '@huggingface/jinja';
 import type { ToolSpec } from '../../core/contracts/model.js';
 import type { Engine } from './engine.js';
 
-/** How a call is written: `${before}${name}${between}${arguments}`, the arguments in JSON. */
+/** How a call is written: `${before}${name}${between}${arguments}${after}`, the arguments in JSON. */
 export interface CallSyntax {
   before: string;
   between: string;
+  /** The brackets that close the call. */
+  after: string;
 }
 
 /** A message in the shape that chat templates expect. */
@@ -77,9 +79,9 @@ function findSyntax(render: ChatTemplate['render']): CallSyntax | undefined {
   if (!asCall.includes('probe_description') || !asCall.includes('probe_result') || header < 0) return undefined;
   let start = 0;
   while (start < header && after(asText)[start] === after(asCall)[start]) start++;
-  const [, before, between] =
-    /^\s*(.+?)probe_tool(.{0,40}?)\{"probe_key": ?1\}/s.exec(after(asCall).slice(start)) ?? [];
-  return before && between ? { before, between } : undefined;
+  const [, before, between, closing = ''] =
+    /^\s*(.+?)probe_tool(.{0,40}?)\{"probe_key": ?1\}([}\]]*)/s.exec(after(asCall).slice(start)) ?? [];
+  return before && between ? { before, between, after: closing } : undefined;
 }
 
 /** A tool in the shape that chat templates expect. */
