@@ -19,6 +19,8 @@ const MARKER_SHAPE = /<[^\s<>"\\]{1,40}>|\[\/?[A-Z_]{3,30}\]/g;
 const OUR_TAG = /^<\/?(tool_call|tool_response|think)>$/;
 /** The part of a call's start that shows it to be one: a tag such as `<tool_call>`, or else the first word. */
 const OPENER = /^<[^>]+>|^\[[A-Z_]+\]|^[^\s:]+/;
+/** A model that takes the wrong tag, or begins to invent a result, is made to write a call in its own format. */
+const OTHER_OPENERS = ['<tool_call>', '<tool_response>'];
 
 /** Continues the reply, which so far reads `after`. */
 type Write = (after: string, options: Pick<CompletionRequest, 'grammar' | 'onText'>) => Promise<Completion>;
@@ -50,11 +52,11 @@ export async function reply(engine: Engine, { render, syntax }: Format, request:
   };
 
   const tools = callable(request);
-  const opener = request.tools.length > 0 ? (OPENER.exec(syntax.before)?.[0] ?? syntax.before) : undefined;
+  const openers = request.tools.length > 0 ? [OPENER.exec(syntax.before)?.[0] ?? syntax.before, ...OTHER_OPENERS] : [];
   const { text, opened } =
     request.forceTool && tools.length > 0
       ? { text: '', opened: true }
-      : await writeUntil(write, opener, (delta) => onDelta('text', delta));
+      : await writeUntil(write, openers, (delta) => onDelta('text', delta));
   const calls: ModelReply['calls'] = [];
   if (opened && tools.length > 0) {
     const call = await write(text + syntax.before, {
@@ -85,20 +87,21 @@ function callable({ tools, purpose, forceTool }: ModelRequest): readonly ToolSpe
   return only === undefined ? tools : tools.filter(({ name }) => name === only);
 }
 
-/** Streams text until the model ends its turn or opens a call. What may be the start of the opener is held back. */
+/** Streams text until the model ends its turn or opens a call. What may be the start of an opener is held back. */
 async function writeUntil(
   write: Write,
-  opener: string | undefined,
+  openers: readonly string[],
   show: (delta: string) => void,
 ): Promise<{ text: string; opened: boolean }> {
   let [text, shown, opened] = ['', 0, false];
+  const mayOpen = (opener: string): boolean => opener.startsWith(text.slice(shown, shown + opener.length));
   await write('', {
     onText(delta) {
       text += delta;
       const from = shown;
-      while (shown < text.length && !opener?.startsWith(text.slice(shown, shown + opener.length))) shown++;
+      while (shown < text.length && !openers.some(mayOpen)) shown++;
       show(text.slice(from, shown));
-      opened = opener !== undefined && text.startsWith(opener, shown);
+      opened = openers.some((opener) => text.startsWith(opener, shown));
       return opened;
     },
   });
