@@ -2,18 +2,21 @@ import { messageOf } from '../core/base/errors.js';
 import { isToolError } from '../core/contracts/tool.js';
 import { pageOf } from './page.js';
 import { locate, workingFolder } from './paths.js';
+import { isWithheld } from './secrets.js';
 import { streamText } from './text.js';
 
 const MAX_CHARS = 20_000;
 
 /**
  * The folder's AGENTS.md, up to 20,000 characters; undefined if there is none. One that is not text,
- * or is a link that leaves the folder, is left out with a process warning.
+ * or is a link that leaves the folder or leads to secrets, is left out with a process warning.
  */
 export async function readAgentsFile(cwd: string): Promise<string | undefined> {
   const root = workingFolder(cwd);
   try {
-    const { lines, total } = await streamText(await locate(root, 'AGENTS.md', 'read'), ({ chunks }) =>
+    const place = await locate(root, 'AGENTS.md', 'read');
+    if (isWithheld(place.name)) throw new Error(`it is a link to ${place.name}, which may hold secrets.`);
+    const { lines, total } = await streamText(place, ({ chunks }) =>
       pageOf(chunks, { offset: 1, limit: Number.POSITIVE_INFINITY, count: false }),
     );
     const text = lines.join('\n');

@@ -7,21 +7,26 @@ export interface AllowList {
   command(line: string): boolean;
   /** Whether the file may be changed. `name` is relative to the working folder, with links resolved. */
   file(name: string): boolean;
+  /** Whether the file may be read, even if it holds secrets. */
+  reading(name: string): boolean;
 }
 
-const FILE_RULE = /^(?:edit|write):\s*/;
+const FILE_RULE = /^(?:edit|write|read):\s*/;
 
 export function allowList(entries: readonly string[]): AllowList {
   if (!Array.isArray(entries) || entries.some((entry) => typeof entry !== 'string' || entry.trim() === '')) {
     throw new HaltwiseError('CONFIG', "allow must be a list such as ['npm test', 'git log *', 'edit:src/**'].");
   }
   const trimmed = entries.map((entry: string) => entry.trim());
-  const files = trimmed.filter((entry) => FILE_RULE.test(entry)).map(fileRule);
+  const files = trimmed.filter((entry) => FILE_RULE.test(entry));
+  const changeable = files.filter((entry) => !entry.startsWith('read:')).map(fileRule);
+  const readable = files.filter((entry) => entry.startsWith('read:')).map(fileRule);
   const lines = trimmed.filter((entry) => !FILE_RULE.test(entry));
   // An entry of several commands allows that very line, and none of them alone.
   const rules = lines.map(simpleCommands).flatMap((commands) => (commands?.length === 1 ? commands : []));
   return {
-    file: (name) => files.some((matches) => matches(name)),
+    file: (name) => changeable.some((matches) => matches(name)),
+    reading: (name) => readable.some((matches) => matches(name)),
     command: (line) =>
       lines.includes(line.trim()) ||
       (rules.length > 0 &&

@@ -5,11 +5,20 @@ import { unifiedDiff } from './diff.js';
 import { encode, UTF8, unencodable } from './encoding.js';
 import { fileFailure } from './failures.js';
 import { inspect, replaceFile } from './files.js';
-import { locate, type Place } from './paths.js';
+import { hooksFolder } from './git-hooks.js';
+import { contains, locate, type Place } from './paths.js';
+import { isWithheld } from './secrets.js';
 import { loadText, type TextFile, withNewlines } from './text.js';
 
-/** Works out a file's next text, and what to tell the model. `file` is undefined if there is none yet. */
-export type Revise<Args> = (args: Args, file: TextFile | undefined, name: string) => { text: string; report: string };
+/**
+ * Works out a file's next text, and what to tell the model. `file` is undefined if there is none yet.
+ * The text of a file that is `withheld` must not be quoted.
+ */
+export type Revise<Args> = (
+  args: Args,
+  file: TextFile | undefined,
+  about: { name: string; withheld: boolean },
+) => { text: string; report: string };
 
 interface Change {
   place: Place;
@@ -33,14 +42,21 @@ export function changeTool<Args extends { path: string }>(
   const plan = async (args: Args): Promise<Change> => {
     const place = await locate(root, args.path, 'change');
     const file = (await inspect(place)) && (await loadText(place));
-    const change = { place, file, ...revise(args, file, place.name) };
+    const withheld = [place.name, place.given].some((name) => isWithheld(name, allowed));
+    const change = { place, file, ...revise(args, file, { name: place.name, withheld }) };
     await requirePossible(change);
     return change;
   };
   return {
     effect: 'write',
     approval: {
-      when: async (args) => !allowed.file((await plan(args)).place.name),
+      async when(args) {
+        const { place } = await plan(args);
+        if (!allowed.file(place.name)) return true;
+        // A hook runs outside the sandbox at the user's next commit, so no entry covers it.
+        const hooks = await hooksFolder(root);
+        return hooks !== undefined && contains(hooks, place.real);
+      },
       async impact(args) {
         const { place, file, text } = await plan(args);
         const lineEnd = file?.lineEnd;

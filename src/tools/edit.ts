@@ -9,6 +9,7 @@ export type EditArgs = { path: string; old: string; new: string };
 /** Shorter text that stands in several places is there by chance, not by an earlier edit. */
 const TELLING_CHARS = 8;
 const PLACES_NAMED = 5;
+const READ_FIRST = 'Read the file and copy the text exactly.';
 
 export function editTool(root: string, allowed: AllowList): Tool<EditArgs> {
   return {
@@ -28,7 +29,7 @@ export function editTool(root: string, allowed: AllowList): Tool<EditArgs> {
 }
 
 /** Matches without regard to line ends, and leaves every byte outside the passage as it was. */
-const replacePassage: Revise<EditArgs> = (args, file, name) => {
+const replacePassage: Revise<EditArgs> = (args, file, { name, withheld }) => {
   if (!file) throw fileFailure({ code: 'ENOENT' }, name);
   if (!file.lossless) {
     throw new ToolError({
@@ -40,7 +41,7 @@ const replacePassage: Revise<EditArgs> = (args, file, name) => {
   const plain = withNewlines(file.text, file.lineEnd);
   const old = withNewlines(args.old, file.lineEnd);
   const next = withNewlines(args.new, file.lineEnd);
-  const at = findPassage(plain, old, next, name);
+  const at = findPassage(plain, old, next, name, withheld);
   const before = file.text.slice(0, rawIndex(file.text, at));
   const after = file.text.slice(rawIndex(file.text, at + old.length));
   return {
@@ -49,7 +50,7 @@ const replacePassage: Revise<EditArgs> = (args, file, name) => {
   };
 };
 
-function findPassage(text: string, old: string, next: string, name: string): number {
+function findPassage(text: string, old: string, next: string, name: string, withheld: boolean): number {
   if (old === next) throw new ToolError({ code: 'NO_CHANGE', message: '`old` and `new` are the same.' });
   const places = placesOf(old, text);
   const landed = landedAt(text, old, next, places);
@@ -62,7 +63,8 @@ function findPassage(text: string, old: string, next: string, name: string): num
   }
   const [first, second] = places;
   if (first === undefined) {
-    throw new ToolError({ code: 'NO_MATCH', message: `\`old\` is not in ${name}.`, hint: nearMiss(text, old, next) });
+    const hint = withheld ? READ_FIRST : nearMiss(text, old, next);
+    throw new ToolError({ code: 'NO_MATCH', message: `\`old\` is not in ${name}.`, hint });
   }
   if (second === undefined) return first;
   throw new ToolError({
@@ -92,7 +94,7 @@ function nearMiss(text: string, old: string, next: string): string {
     const actual = lines.slice(near, near + wanted.length).join('\n');
     return `Copy it exactly. From line ${near + 1} the file has:\n${actual.slice(0, 1000)}`;
   }
-  return next === '' ? 'It may have been removed already.' : 'Read the file and copy the text exactly.';
+  return next === '' ? 'It may have been removed already.' : READ_FIRST;
 }
 
 function placesOf(part: string, text: string): number[] {

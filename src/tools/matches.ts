@@ -25,6 +25,8 @@ export interface Query {
   literal: boolean;
   glob: string | undefined;
   signal: AbortSignal;
+  /** Whether a file's lines must be left out, since it may hold secrets. */
+  withheld(name: string): boolean;
   /** Collects what the model should know of parts that were not searched. */
   notes: Set<string>;
 }
@@ -62,7 +64,18 @@ export async function matchesInFolder(query: Query): Promise<Match[]> {
       matches.set(`${line}:${name}`, { name, line, text: bytes.toString() });
     }
   }
+  await noteWithheld(query);
   return [...matches.values()];
+}
+
+/** The files are named whether they match or not. Otherwise a series of patterns could spell out a secret. */
+async function noteWithheld(query: Query): Promise<void> {
+  const names: string[] = [];
+  const onLine = (line: Buffer): boolean => !query.withheld(nameOf(line)) || names.push(nameOf(line)) <= MAX_NOTES;
+  await run(query, ['--files', ...walk(query)], { onLine });
+  if (names.length === 0) return;
+  const listed = names.slice(0, MAX_NOTES).join(', ') + (names.length > MAX_NOTES ? ' and more' : '');
+  query.notes.add(`Skipped ${listed}, which may hold secrets; give one as path to ask for approval.`);
 }
 
 function legacyPasses(pattern: string): [label: string, family: RegExp][] {
@@ -106,7 +119,7 @@ async function rawMatches(query: Query, args: string[], input?: AsyncIterable<st
     input,
     onLine(output) {
       const nameEnd = output.indexOf(0);
-      if (nameEnd < 0) return true;
+      if (nameEnd < 0 || query.withheld(nameOf(output.subarray(0, nameEnd)))) return true;
       const numberEnd = output.indexOf(':', nameEnd);
       const line = Number(output.toString('latin1', nameEnd + 1, numberEnd));
       matches.push({ name: nameOf(output.subarray(0, nameEnd)), line, bytes: output.subarray(numberEnd + 1) });

@@ -14,7 +14,10 @@ export interface CommandOptions {
 }
 
 export interface WorkspaceOptions extends CommandOptions {
-  /** What needs no approval: a command (`'npm test'`), one with any arguments (`'git log *'`), files (`'edit:src/**'`). */
+  /**
+   * What needs no approval: a command (`'npm test'`), one with any arguments (`'git log *'`),
+   * changes to files (`'edit:src/**'`), or reading files that hold secrets (`'read:.env'`).
+   */
   allow?: readonly string[];
 }
 

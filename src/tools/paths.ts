@@ -16,6 +16,8 @@ export interface Place {
   real: string;
   /** Relative to the working folder, with forward slashes. */
   name: string;
+  /** The same, but as it was given, before links were resolved. */
+  given: string;
 }
 
 export function workingFolder(cwd: string): string {
@@ -65,11 +67,11 @@ export async function locate(root: string, path: string, purpose: 'read' | 'chan
       hint: 'Use git commands.',
     });
   }
-  return { real, name: parts.join('/') || '.' };
+  return { real, name: parts.join('/') || '.', given: relative(root, resolve(root, path)).split(sep).join('/') };
 }
 
 /** Like `realpath`, but also for a path that does not exist yet and a link that dangles. */
-async function follow(path: string, budget = { links: MAX_LINKS }): Promise<string> {
+export async function follow(path: string, budget = { links: MAX_LINKS }): Promise<string> {
   try {
     return await realpath(path);
   } catch (error) {

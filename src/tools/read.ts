@@ -1,9 +1,11 @@
 import { readdir } from 'node:fs/promises';
 import { type Tool, ToolError } from '../core/contracts/tool.js';
+import type { AllowList } from './allow.js';
 import { fileFailure } from './failures.js';
 import { inspect } from './files.js';
 import { LINE_CHARS, type Page, type PageRequest, pageOf } from './page.js';
 import { locate, type Place, STORE_FOLDER } from './paths.js';
+import { secretsApproval } from './secrets.js';
 import { showSize, streamText, WHOLE_FILE_BYTES } from './text.js';
 
 export type ReadArgs = { path: string; offset?: number; limit?: number };
@@ -11,7 +13,7 @@ export type ReadArgs = { path: string; offset?: number; limit?: number };
 const FILE_LINES = 2000;
 const FOLDER_ENTRIES = 200;
 
-export function readTool(root: string): Tool<ReadArgs> {
+export function readTool(root: string, allowed: AllowList): Tool<ReadArgs> {
   return {
     description: 'Read a text file, or list a folder ("." is the working folder). A long one comes in pages.',
     input: {
@@ -25,6 +27,7 @@ export function readTool(root: string): Tool<ReadArgs> {
       additionalProperties: false,
     },
     effect: 'read',
+    approval: secretsApproval(root, allowed),
     async run({ path, offset, limit }, { signal }) {
       const place = await locate(root, path, 'read');
       const request = { offset: offset || 1, count: true, signal };

@@ -1,9 +1,11 @@
 import { execFile } from 'node:child_process';
-import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { existsSync, lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { commandEnvironment } from './environment.js';
+import { hooksFolder } from './git-hooks.js';
 import type { CommandSettings } from './options.js';
 import { contains, STORE_FOLDER } from './paths.js';
+import { pathFolders, systemProgram } from './programs.js';
 
 export interface SandboxStatus {
   sandboxed: boolean;
@@ -46,6 +48,7 @@ export async function sandboxFor({ root, network, sandbox }: CommandSettings): P
     ...stillNeeded(root).flatMap((path) => ['--ro-bind-try', path, path]),
     ...['--bind', root, root, '--chdir', root],
     ...protections(root),
+    ...namedHooks(root, await hooksFolder(root)),
     ...Object.entries(SCRATCH).flatMap((variable) => ['--setenv', ...variable]),
     '--',
   ];
@@ -55,11 +58,7 @@ export async function sandboxFor({ root, network, sandbox }: CommandSettings): P
 function probe(): Promise<Probe> {
   probed ??= new Promise((resolve) => {
     if (process.platform !== 'linux') return resolve({ reason: 'bubblewrap runs only on Linux' });
-    // npx puts the project's own node_modules/.bin first, where a command could have left a false bwrap.
-    const bwrap = pathFolders()
-      .filter((folder) => !folder.includes('node_modules'))
-      .map((folder) => join(folder, 'bwrap'))
-      .find((path) => existsSync(path));
+    const bwrap = systemProgram('bwrap');
     if (!bwrap) return resolve({ reason: 'bubblewrap is not installed (install the bubblewrap package)' });
     const options = { timeout: 10_000, env: commandEnvironment() };
     execFile(bwrap, [...ISOLATION, '--', '/bin/sh', '-c', ':'], options, (error, _stdout, stderr) => {
@@ -68,10 +67,6 @@ function probe(): Promise<Probe> {
     });
   });
   return probed;
-}
-
-function pathFolders(): string[] {
-  return (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
 }
 
 /** Version managers and resolvers keep their files in the folders that the sandbox empties. */
@@ -83,10 +78,11 @@ function stillNeeded(root: string): string[] {
   return [...new Set([...programs, ...resolver])].filter((path) => isHidden(path) && !contains(root, path));
 }
 
+const emptied = (path: string): string[] => ['--tmpfs', path, '--remount-ro', path];
+const readOnly = (path: string): string[] => ['--ro-bind', path, path];
+
 /** The run store is hidden. Git's hooks and settings, which run programs outside the sandbox later, are read-only. */
 function protections(root: string): string[] {
-  const emptied = (path: string): string[] => ['--tmpfs', path, '--remount-ro', path];
-  const readOnly = (path: string): string[] => ['--ro-bind', path, path];
   const real = (path: string): string | undefined => (existsSync(path) ? realpathSync(path) : undefined);
 
   const store = real(join(root, STORE_FOLDER));
@@ -101,4 +97,18 @@ function protections(root: string): string[] {
   }
   const hooks = join(git, 'hooks');
   return lstatSync(hooks, { throwIfNoEntry: false }) ? mounts : [...mounts, ...emptied(hooks)];
+}
+
+/** The folder that `core.hooksPath` names is read-only too. Each folder above it is mounted, so that it cannot be renamed. */
+function namedHooks(root: string, hooks: string | undefined): string[] {
+  const covered = [join(root, '.git', 'hooks'), join(root, STORE_FOLDER)];
+  if (!hooks || covered.some((folder) => contains(folder, hooks))) return [];
+  // Only what exists can be mounted, and a command must not be the one to create it.
+  if (!existsSync(hooks)) mkdirSync(hooks, { recursive: true });
+  const mounts = readOnly(hooks);
+  // .git is mounted already, and mounting it again would undo the protections inside it.
+  const mounted = [root, join(root, '.git')];
+  for (let above = dirname(hooks); !mounted.includes(above); above = dirname(above))
+    mounts.unshift('--bind', above, above);
+  return mounts;
 }

@@ -1,14 +1,16 @@
 import { isToolError, type Tool, ToolError } from '../core/contracts/tool.js';
+import type { AllowList } from './allow.js';
 import { fileFailure } from './failures.js';
 import { inspect } from './files.js';
 import { fileNames, MAX_MATCHES, type Match, matchesInFile, matchesInFolder, type Query } from './matches.js';
 import { locate } from './paths.js';
+import { isWithheld, secretsApproval } from './secrets.js';
 
 export type SearchArgs = { pattern: string; path?: string; glob?: string };
 
 const SEARCH_MS = 30_000;
 
-export function searchTool(root: string): Tool<SearchArgs> {
+export function searchTool(root: string, allowed: AllowList): Tool<SearchArgs> {
   return {
     description: 'Find lines in files, leaving out those that git ignores. An empty pattern lists file names instead.',
     input: {
@@ -22,6 +24,7 @@ export function searchTool(root: string): Tool<SearchArgs> {
       additionalProperties: false,
     },
     effect: 'read',
+    approval: secretsApproval(root, allowed),
     async run({ pattern, path, glob }, info) {
       if (/[\0\n]/.test(pattern + (glob ?? ''))) {
         throw new ToolError({ code: 'BAD_PATTERN', message: 'A search matches within one line of text.' });
@@ -32,7 +35,8 @@ export function searchTool(root: string): Tool<SearchArgs> {
 
       const deadline = AbortSignal.timeout(SEARCH_MS);
       const signal = AbortSignal.any([info.signal, deadline]);
-      const query: Query = { root, place, pattern, glob, signal, literal: false, notes: new Set() };
+      const withheld = (name: string): boolean => stats.isDirectory() && isWithheld(name, allowed);
+      const query: Query = { root, place, pattern, glob, signal, withheld, literal: false, notes: new Set() };
       const { count, lines } = await find(query, stats.isDirectory());
       info.signal.throwIfAborted();
 

@@ -15,13 +15,13 @@ export type WorkspaceTools = {
   terminal: Tool<TerminalArgs>;
 };
 
-/** Tools that work on one folder. Changes and commands need approval unless `allow` covers them. */
+/** Tools that work on one folder. Changes, commands and reading secrets need approval unless `allow` covers them. */
 export function workspaceTools(options: WorkspaceOptions = {}): WorkspaceTools {
   const settings = commandSettings(options, '2m');
   const allowed = allowList(options.allow ?? []);
   return {
-    read: readTool(settings.root),
-    search: searchTool(settings.root),
+    read: readTool(settings.root, allowed),
+    search: searchTool(settings.root, allowed),
     write: writeTool(settings.root, allowed),
     edit: editTool(settings.root, allowed),
     terminal: terminalTool(settings, allowed),

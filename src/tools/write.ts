@@ -18,7 +18,7 @@ export function writeTool(root: string, allowed: AllowList): Tool<WriteArgs> {
   };
 }
 
-const overwrite: Revise<WriteArgs> = ({ path, content }, file, name) => {
+const overwrite: Revise<WriteArgs> = ({ path, content }, file, { name }) => {
   if (path.endsWith('/')) {
     throw new ToolError({ code: 'NOT_A_FILE', message: `${path} names a folder.`, hint: 'Name a file in it.' });
   }

@@ -165,6 +165,24 @@ describe('the sandbox', () => {
     expect([existsSync(path('.git/hooks/pre-commit')), text('.git/config')]).toEqual([false, config]);
   });
 
+  test.each([
+    ['.githooks', '.githooks/pre-commit', true],
+    ['.husky/_', '.husky/pre-commit', true],
+    ['tools/git/hooks', 'tools/git/hooks/pre-commit', true],
+    ['not/yet', 'not/yet/pre-commit', false],
+    ['.git/mine', '.git/mine/pre-commit', false],
+  ])('protects the hooks when core.hooksPath is %s', async (hooksPath, hook, exists) => {
+    const { run, cwd, path, text } = workspace(exists ? { [hook]: 'true' } : {});
+    execFileSync('git', ['init', '-q', '--template='], { cwd });
+    execFileSync('git', ['config', 'core.hooksPath', hooksPath], { cwd });
+    const change = `mkdir -p ${hooksPath}; echo false > ${hook}`;
+    for (const command of [change, `mv ${hook.split('/')[0]} other`, 'git config a.b c']) {
+      expect(await run('terminal', { command })).toMatch(/^Exit code [1-9]/);
+    }
+    expect(existsSync(path(hook)) && text(hook)).toBe(exists && 'true');
+    expect(await run('terminal', { command: 'mkdir -p tools && touch a tools/b' })).toBe('Exit code 0.');
+  });
+
   test('keeps programs on the PATH that live in a folder which it empties', async () => {
     const { run, put, path, outside } = workspace();
     put('../outside/greet', '#!/bin/sh\necho hello');
