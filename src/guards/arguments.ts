@@ -1,7 +1,7 @@
 import { isObject, type Json } from '../core/base/json.js';
 import type { TraceCall } from '../core/contracts/guard.js';
 import { MAX_DEPTH } from './digest.js';
-import { hashText, join } from './scan.js';
+import { hashText, join } from './hash.js';
 
 const MAX_VALUES = 64;
 const MAX_NAME_CHARS = 256;
@@ -59,4 +59,20 @@ export function overlap(first: readonly number[], second: readonly number[]): bo
   if (!from || !to || more) return false;
   // A number that moves by one counts pages or records.
   return Math.max(...from) - Math.min(...from) > 1 && Math.max(...from) < Math.min(...to);
+}
+
+/** One line of prose, as against a command or a file's content. */
+const PROSE = /^[\p{L}\p{N} .,:;!?'’()，。：；！？、-]{1,200}$/u;
+
+/**
+ * For each argument that is prose, a hash of the call without it. Calls that share one differ only in that argument.
+ * Another argument has to be a phrase too, since prose beside a mere id is the content of the call, as in a message.
+ */
+export function rewordingsOf(call: TraceCall, values: readonly Value[]): number[] {
+  if (values.filter(isPhrase).length < 2) return [];
+  return values.flatMap((value, place) => {
+    if (!isPhrase(value) || !PROSE.test(value as string)) return [];
+    const others = values.map((other, at) => (at === place ? 0 : hashText(String(other))));
+    return [others.reduce(join, hashText(call.tool))];
+  });
 }

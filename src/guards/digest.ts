@@ -1,6 +1,8 @@
 import type { Json } from '../core/base/json.js';
 import type { TraceCall, TraceResult } from '../core/contracts/guard.js';
-import { hashText, join, type Scan, scan } from './scan.js';
+import { hashText, join } from './hash.js';
+import { withoutRemarks } from './remarks.js';
+import { type Scan, scan } from './scan.js';
 
 export const MAX_DEPTH = 64;
 /** How many distinct calls, or results, a guard remembers. */
@@ -23,11 +25,11 @@ function hashJson(value: Json, depth = 0): number {
 let lastCall: { tool: string; call: TraceCall; args: Json; key: number } | undefined;
 let lastResult: { text: string; failed: boolean; digest: number; words: number } | undefined;
 
-/** Equal for calls of the same tool with the same arguments. */
+/** Equal for calls of the same tool with the same arguments, apart from remarks. */
 export function callDigest(call: TraceCall): number {
   const { tool, args } = call;
   if (lastCall?.call !== call || lastCall.args !== args || lastCall.tool !== tool) {
-    lastCall = { tool, call, args, key: join(hashText(tool), hashJson(args)) };
+    lastCall = { tool, call, args, key: join(hashText(tool), hashJson(withoutRemarks(call))) };
   }
   return lastCall.key;
 }

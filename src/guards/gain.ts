@@ -54,11 +54,12 @@ export function createMeter(): Meter {
         if (!has(phrases[at] || 1)) fresh += phrases[at + 1] as number;
       }
       for (let at = 0; at < size; at += 2) remember(phrases[at] || 1);
-      if (words > 0) return fresh / words;
-      // A text without words, such as `[]`, is new once.
       const seen = has(digest || 1);
       remember(digest || 1);
-      return seen ? 0 : 1;
+      // Known items in another order make new phrases where they meet.
+      if (seen) return 0;
+      // A text without words, such as `[]`, is new once.
+      return words > 0 ? fresh / words : 1;
     },
   };
 }

@@ -1,6 +1,6 @@
 import type { Finding, Guard, GuardRun, TraceCall, TraceResult } from '../core/contracts/guard.js';
 import { BARE_WORDS, callDigest, isStale, remember, stepOf, summaryOf } from './digest.js';
-import { join } from './scan.js';
+import { join } from './hash.js';
 import { say } from './wording.js';
 
 export interface RepeatSettings {

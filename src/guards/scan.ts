@@ -1,8 +1,10 @@
+import { Fingerprint } from './fingerprint.js';
+import { hashText, join, mix } from './hash.js';
 import { announcesError, endOf, endOfMeasure, endOfOpaqueId, LABELS } from './volatile.js';
 
 /** A text as the guards see it: without spacing or volatile values, and cut into phrases. */
 export interface Scan {
-  /** Equal for texts that differ only in volatile values. */
+  /** Equal for texts that differ only in volatile values, or in the order of their lines or items. */
   digest: number;
   words: number;
   /** The hash and the length in words of each phrase, in turn. Good until the next scan. */
@@ -29,21 +31,6 @@ KINDS.fill(LOWER, 97, 123).fill(UPPER, 65, 91).fill(DIGIT, 48, 58).fill(BREAK, 1
 KINDS.fill(LOWER, 0xc0, 0xe00).fill(LOWER, 0x1e00, 0x2000).fill(MARK, 0x2000, 0x2c00);
 KINDS.fill(MARK, 0x3000, 0x3040).fill(MARK, 0xff00, 0xff10).fill(MARK, 0xff1a, 0xff21);
 for (const space of '\u00a0\u202f\u3000') KINDS[space.charCodeAt(0)] = SPACE;
-
-const mix = (hash: number, code: number): number => Math.imul(hash ^ code, 0x01000193);
-
-/** A 32-bit hash of every character. */
-export function hashText(text: string, seed = 0x2545f491): number {
-  let hash = seed;
-  for (let at = 0; at < text.length; at++) hash = mix(hash, text.charCodeAt(at));
-  return hash;
-}
-
-/** A 32-bit hash of two others, in order. */
-export function join(first: number, second: number): number {
-  const hash = Math.imul(first ^ (first >>> 15), 0x85ebca6b) + second;
-  return Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-}
 
 const VALUES = new Map<number, RegExp>();
 /** Spares most words a look-up in `VALUES`. */
@@ -72,7 +59,7 @@ export function scan(whole: string, knownToFail = false): Scan {
   if (phrases.length < 2 * length + 2) phrases = new Int32Array(Math.min(4 * length, 2 * SCAN_CHARS + 64));
   const out = phrases;
   let size = 0;
-  let digest = 0;
+  const fingerprint = new Fingerprint();
   let phrase = 0;
   let words = 0;
   let total = 0;
@@ -87,8 +74,12 @@ export function scan(whole: string, knownToFail = false): Scan {
     let word = 0;
     if (kind <= MARK) {
       at++;
-      if (kind === MARK) phrase = mix(phrase, code);
+      if (kind === MARK) {
+        phrase = mix(phrase, code);
+        fingerprint.mark(code);
+      }
       if (kind !== BREAK) continue;
+      fingerprint.endItem();
     } else {
       const start = at;
       const first = kind;
@@ -110,10 +101,12 @@ export function scan(whole: string, knownToFail = false): Scan {
       }
       const value = MAY_LABEL[word >>> 20] === 1 ? VALUES.get(word) : undefined;
       if (value) at = endOf(value, text, at) || at;
+      // The number of a line in a numbered list is only its place.
+      const place = first === DIGIT && at - start < 3 && fingerprint.atLineStart && text.startsWith('. ', at);
+      if (!place) fingerprint.word(word, first !== DIGIT);
       phrase = join(phrase, word);
       if (++words < MAX_PHRASE_WORDS && Math.imul(word, 0x9e3779b1) >>> 30 !== 0) continue;
     }
-    digest = join(digest, phrase);
     if (words > 0) {
       out[size++] = phrase;
       out[size++] = words;
@@ -123,7 +116,7 @@ export function scan(whole: string, knownToFail = false): Scan {
     phrase = word;
     words = 0;
   }
-  return { digest, words: total, phrases: out, size };
+  return { digest: fingerprint.finish(), words: total, phrases: out, size };
 }
 
 /** An id alone in brackets, as log lines carry them. */

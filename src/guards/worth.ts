@@ -1,8 +1,9 @@
 import type { TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
-import { idsOf, isPhrase, overlap, shapeOf, subjectOf, type Value, valuesOf } from './arguments.js';
+import { idsOf, isPhrase, overlap, rewordingsOf, shapeOf, subjectOf, type Value, valuesOf } from './arguments.js';
 import { hasFailed, isEmpty, saysDone, signatureOf, soundsFailed } from './cues.js';
 import { BARE_WORDS, callDigest, isStale, remember, summaryOf } from './digest.js';
-import { join } from './scan.js';
+import { join } from './hash.js';
+import { withoutRemarks } from './remarks.js';
 
 /** Rates calls one after another, remembering what it needs. */
 export interface WorthMeter {
@@ -18,6 +19,7 @@ export interface WorthMeter {
 const FULL_WORDS = 100;
 /** A result of up to this many words may be an acknowledgement or a value: "ok", "in stock". */
 const SHORT_WORDS = 20;
+const ACKNOWLEDGEMENT_WORDS = 8;
 /** A failure, or another range of the same thing, has to be worth this much. */
 const LITTLE = 0.15;
 /** The least that a new change is worth, whatever it answers. */
@@ -65,12 +67,14 @@ export function createWorthMeter(editChars: number): WorthMeter {
     if (result.skipped) return 'barren';
     const key = callDigest(call);
     const { digest, words } = summaryOf(result);
-    const values = valuesOf(call.args);
+    const values = valuesOf(withoutRemarks(call));
     const search = values.some(isPhrase);
     const failed = hasFailed(result);
     const empty = isEmpty(call, result);
     const fruitless = failed || empty || soundsFailed(call, result);
-    const repeated = seenBefore(join(key, digest));
+    // A mere acknowledgement is the same whatever was done, so it does not show that two calls did the same.
+    const rewordings = words > ACKNOWLEDGEMENT_WORDS && !saysDone(result) ? rewordingsOf(call, values) : [];
+    const repeated = [key, ...rewordings].filter((hash) => seenBefore(join(hash, digest))).length > 0;
     const overlaps = overlapsLast(call, values);
     const sameSubject = seenBefore(subjectOf(call, values)) || overlaps;
     // A record that a tool is known to have fetched may itself speak of a failure.
