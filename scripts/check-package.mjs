@@ -3,9 +3,9 @@
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -40,6 +40,39 @@ const NEED_A_PEER = ['./ai-sdk', './langchain'];
 const subpaths = Object.keys(manifest.exports).filter((path) => !path.endsWith('.json') && !NEED_A_PEER.includes(path));
 const imports = subpaths.map((path, place) => `export * as m${place} from 'haltwise${path.slice(1)}';`).join('\n');
 
+/** These declare Node 22 and work on Node 20. The README tells users of the warnings, so change it with this list. */
+const WARNED_ON_NODE_20 = [
+  '@ai-sdk/anthropic',
+  '@ai-sdk/google',
+  '@ai-sdk/openai',
+  '@ai-sdk/openai-compatible',
+  '@ai-sdk/provider',
+  '@ai-sdk/provider-utils',
+  'commander',
+  'hono',
+  'string-width',
+];
+
+function checkEngines(warnings, source) {
+  const warned = new Set([...warnings.matchAll(/EBADENGINE +package: '(.+)@/g)].map(([, name]) => name));
+  const expected = process.versions.node.startsWith('20.') ? WARNED_ON_NODE_20 : [];
+  // An install from git also builds, and npm may then warn of the tools that it builds with.
+  const found = [...warned].filter((name) => source === 'tarball' || expected.includes(name));
+  assert.deepEqual(found.sort(), expected, `The EBADENGINE warnings have changed:\n${warnings}`);
+}
+
+/** Every page and picture that the READMEs link to, directly or through the manual, is installed with them. */
+function checkManual(installed) {
+  const pages = new Set(['README.md', 'README.zh.md'].map((name) => join(installed, name)));
+  for (const page of pages) {
+    assert.ok(existsSync(page), `The package lacks ${relative(installed, page)}, which its manual links to.`);
+    if (!page.endsWith('.md')) continue;
+    for (const [, link] of readFileSync(page, 'utf8').matchAll(/\]\(([\w./-]+\.(?:md|png|svg))[#)]/g)) {
+      pages.add(join(dirname(page), link));
+    }
+  }
+}
+
 async function useInstalled(name, spec) {
   const app = join(scratch, name);
   mkdirSync(app);
@@ -47,7 +80,9 @@ async function useInstalled(name, spec) {
   const pinned = ['zod', '@types/node'].map(
     (of) => `${of}@${manifest.dependencies[of] ?? manifest.devDependencies[of]}`,
   );
-  run(app, ['npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', spec, ...pinned]);
+  const flags = ['--no-audit', '--no-fund', '--prefer-offline', '--loglevel=warn'];
+  checkEngines(run(app, ['npm', 'install', ...flags, spec, ...pinned]).stderr, name);
+  checkManual(join(app, 'node_modules/haltwise'));
   const haltwise = join(app, 'node_modules/.bin/haltwise');
 
   for (const ending of ['js', 'ts']) {
