@@ -31,6 +31,10 @@ export {
 } from './core/contracts/model.js';
 export type {
   Aborter,
+  Change,
+  ChangeState,
+  Doubt,
+  DoubtCode,
   Evidence,
   Goal,
   GoalState,

@@ -1,16 +1,15 @@
 // The events with which a request enters a run's log, before the loop takes over.
 
-import { findLast } from '../core/base/chain.js';
 import { messageOf } from '../core/base/errors.js';
 import { canonical, type Json, toJson } from '../core/base/json.js';
 import { abandonCalls } from '../core/calls/results.js';
 import { MOST_GOALS } from '../core/completion/goals.js';
-import { type EventBody, FORMAT, type GoalRecord, type RunConfig } from '../core/contracts/events.js';
+import { type EventBody, type EventOf, FORMAT, type GoalRecord, type RunConfig } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import { parts, textOf } from '../core/contracts/parts.js';
-import { hasExpired, nextCall } from '../core/log/calls.js';
-import { isProven, openGoal } from '../core/log/goal-records.js';
+import { openGoal } from '../core/log/goal-records.js';
 import type { State } from '../core/log/state.js';
+import { goOnEvents, resumptionOf } from '../core/resume.js';
 import { FAILURES } from '../core/wording/results.js';
 import * as toModel from '../core/wording/to-model.js';
 import { redacted, type Setup } from '../runtime/run/setup.js';
@@ -61,49 +60,37 @@ export async function resumeEvents(
   next: Next,
   now: number,
 ): Promise<EventBody[]> {
-  const { status } = state;
-  const message = newMessage(setup, state, options);
+  const { messageId, goals, replies = [], limits, onlyIfDue = false } = options;
+  const message = options.message === undefined ? undefined : redacted(setup, options.message);
   const inputs = inputEvents(setup, state, options);
-  const blocking = nextCall(state);
-  const due = status === 'queued' || status === 'running' || (blocking !== undefined && hasExpired(blocking, now));
-  const interrupted = status === 'failed' || state.halt?.reason.code === 'aborted';
-  // A request that was sent twice must not restart a run that someone has stopped since.
-  const repeated = options.message !== undefined || (options.replies?.length ?? 0) > 0;
-  const fresh = !message && !repeated && options.limits !== undefined && (status === 'stopped' || status === 'failed');
-  const goesOn = message || fresh || inputs.length > 0 || (interrupted && (status === 'failed' || !repeated));
-  if (!due && (options.onlyIfDue || !goesOn)) return [];
+  const resumption = resumptionOf(
+    state,
+    {
+      message,
+      messageId,
+      hasGoals: goals !== undefined && goals.length > 0,
+      replies: { given: replies.length, new: inputs.length },
+      hasLimits: limits !== undefined,
+      onlyIfDue,
+    },
+    now,
+  );
+  if (!resumption) return [];
 
+  const { fresh } = resumption;
   const config = {
     ...(await setup.configFor(state.header.context)),
     limits: limitsOf(setup, state.config.limits, options),
   };
   const events: EventBody[] = [{ type: next, ...(fresh && { fresh }) }, ...changes(state.config, config), ...inputs];
-  if (message) {
-    events.push(
-      ...abandonCalls(state, FAILURES.cancelled()),
-      ...turnEvents(setup, config, message, options.goals, options.messageId),
-    );
-  } else if (fresh && (state.allowance.wrapUp || (state.calls.open.length === 0 && !state.step?.answering))) {
-    events.push(...abandonCalls(state, FAILURES.ending()));
-    const blocked = state.turn.goals.filter((goal) => goal.state === 'blocked');
-    const reopened = blocked.map(({ note: _note, ...goal }): GoalRecord => ({ ...goal, state: 'open' }));
-    if (reopened.length > 0) events.push({ type: 'goals_changed', goals: reopened });
-    const goals = state.turn.goals.map((goal) => reopened.find(({ id }) => id === goal.id) ?? goal);
-    events.push({
-      type: 'notice',
-      kind: 'go_on',
-      text: toModel.goOn(goals.every(isProven) ? goals : goals.filter((goal) => !isProven(goal))),
-    });
+  if (resumption.message === 'reply') {
+    return [...events, { type: 'input_received', id: state.calls.question?.id ?? '', answer: message, messageId }];
   }
-  return events;
-}
-
-/** Undefined for a retry: a message id seen before or, without an id, the text of a turn that has not replied. */
-function newMessage(setup: Setup, state: State, { message, messageId }: ResumeOptions): string | undefined {
-  if (message === undefined) return undefined;
-  if (messageId !== undefined) return findLast(state.header.messageIds, (id) => id === messageId) ? undefined : message;
-  const mayRepeat = state.status === 'done' || state.status === 'stopped' || state.halt?.reason.code === 'question';
-  return !mayRepeat && redacted(setup, message) === state.turn.task ? undefined : message;
+  if (resumption.message === 'turn') {
+    const turn = turnEvents(setup, config, options.message ?? '', goals, messageId);
+    return [...events, ...abandonCalls(state, FAILURES.cancelled()), ...turn];
+  }
+  return fresh ? [...events, ...goOnEvents(state)] : events;
 }
 
 function turnEvents(
@@ -133,7 +120,7 @@ function turnEvents(
     goals: goals.length > 0 ? goals : [{ ...openGoal(1, task), bare: true }],
     messageId,
   };
-  if (goals.length > 0) return [turn, { type: 'notice', kind: 'goals', text: toModel.goalsListed(goals, hasTools) }];
+  if (goals.length > 0) return [turn, { type: 'notice', kind: 'goals', text: toModel.goalsListed(goals) }];
   return hasTools && config.planning === 'upfront'
     ? [turn, { type: 'notice', kind: 'plan', text: toModel.PLAN_FIRST }]
     : [turn];
@@ -147,7 +134,7 @@ function changes(before: RunConfig, after: RunConfig): EventBody[] {
   const config = Object.fromEntries(
     names.filter((name) => after[name] !== undefined).map((name) => [name, after[name]]),
   );
-  const unset = names.filter((name) => after[name] === undefined) as ('locale' | 'contextWindow')[];
+  const unset = names.filter((name) => after[name] === undefined) as NonNullable<EventOf<'configured'>['unset']>;
   return [{ type: 'configured', config, ...(unset.length > 0 && { unset }) }];
 }
 

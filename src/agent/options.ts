@@ -54,6 +54,10 @@ const AGENT: Rules = {
   checks: [(value) => isObject(value) && Object.values(value).every(isFunction), 'an object of functions by name'],
   planning: oneOf('auto', 'upfront', 'off'),
   output: SCHEMA,
+  verifier: [
+    (value) => typeof value === 'boolean' || isText(value) || isObject(value),
+    "true for the agent's own model, or another model",
+  ],
   askUser: FLAG,
   locale: [(value) => typeof value === 'string' && /^(en|zh)([-_]|$)/i.test(value), "'en' or 'zh'"],
   redact: FUNCTION,

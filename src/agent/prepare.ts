@@ -29,10 +29,12 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     });
   }
   const output = options.output && (await prepareSchema(options.output, 'output'));
-  if (tools.size > 0) specs.push(...controlTools({ planning, askUser, output: output?.json }));
+  if (tools.size > 0)
+    specs.push(...controlTools({ planning, askUser: options.askUser === true, output: output?.json }));
 
   const models = [];
   for (const option of [options.model].flat() as (ModelOption | undefined)[]) models.push(await resolveModel(option));
+  const verifier = options.verifier && options.verifier !== true ? await resolveModel(options.verifier) : undefined;
   const windows = models.flatMap((model) => model.contextWindow ?? []);
   const config = {
     model: models.map((model) => model.name).join(', '),
@@ -42,13 +44,15 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     // A fallback may take over at any step, so the prompt must fit the smallest.
     contextWindow: options.contextWindow ?? (windows.length > 0 ? Math.min(...windows) : undefined),
     compactAt,
+    unattended: askUser ? undefined : (true as const),
+    verifier: options.verifier ? (verifier ?? models[0])?.name : undefined,
     parallelReads: options.parallelReads,
   };
   const configWith = (own: unknown): Omit<RunConfig, 'limits'> => {
     if (typeof own !== 'string') throw misuse('The instructions function must return a string.');
     return {
       ...config,
-      instructions: toModel.instructions(own, { tools: tools.size > 0, planning, askUser, output: output?.json }),
+      instructions: toModel.instructions(own, { tools: tools.size > 0, output: output?.json }),
     };
   };
   const fixed = typeof instructions === 'string' ? configWith(instructions) : undefined;
@@ -57,7 +61,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     models: models.map((model) => ({ model, price: options.price ?? model.price })),
     settings: options.settings ?? {},
     tools,
-    toolSpecs: specs.map(({ name, description, schema }) => ({ name, description, schema })),
+    verifier: verifier && { model: verifier, price: verifier.price ?? options.price },
     guards: resolveGuards(options.guards),
     checks: new Map(Object.entries(options.checks ?? {})),
     output,

@@ -29,7 +29,9 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   /** Default `'auto'`. */
   planning?: Planning;
   output?: Schema<Output>;
-  /** False for an unattended agent: the model then blocks the goal and says what it needs. */
+  /** A model that reads the task, the calls and the answer before a run is done. `true` is the agent's own. */
+  verifier?: boolean | ModelOption;
+  /** A plain question waits for its reply. `true` also offers `ask_user`; with `false` a question stops the run. */
   askUser?: boolean;
   /** The language of the runtime's account, such as `'en'` or `'zh-CN'`. Default: that of the task. */
   locale?: Locale | `${Locale}-${string}`;

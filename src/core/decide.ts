@@ -6,6 +6,7 @@ import { withdrawnTools } from './log/allowance.js';
 import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/budget.js';
 import { isWaiting, nextCall, type OpenCall } from './log/calls.js';
 import type { State } from './log/state.js';
+import type { Step } from './log/step.js';
 import * as toModel from './wording/to-model.js';
 
 export type Action =
@@ -13,7 +14,7 @@ export type Action =
   | { type: 'run_calls'; calls: OpenCall[] }
   /** A call of one of the runtime's own tools. */
   | { type: 'run_control_call'; call: OpenCall }
-  | { type: 'judge_answer' }
+  | { type: 'judge_answer'; step: Step }
   | { type: 'notify'; notice: EventBody }
   | { type: 'compact' }
   | { type: 'ask_model' }
@@ -40,7 +41,8 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   if (next?.request && isWaiting(next, now)) return { type: 'halt', cause: { code: next.request.kind } };
   if (next && isControlTool(next.call.tool)) return { type: 'run_control_call', call: next };
   if (next) return { type: 'run_calls', calls: nextBatch(state) };
-  if (state.step?.answering) return { type: 'judge_answer' };
+  if (state.step?.answering) return { type: 'judge_answer', step: state.step };
+  if (state.calls.question) return { type: 'halt', cause: { code: 'question' } };
 
   const { wrapUp, stop } = state.allowance;
   const used = usedOf(state, now);

@@ -44,7 +44,7 @@ function perform(run: Run, action: Action): Promise<void> {
     case 'run_control_call':
       return runControlCall(run, action.call);
     case 'judge_answer':
-      return judgeAnswer(run);
+      return judgeAnswer(run, action.step);
     case 'compact':
       return compact(run);
     case 'notify':

@@ -47,6 +47,15 @@ const goal = object({
   check: string().optional(),
 });
 
+const change = object({
+  call: string(),
+  tool: string(),
+  args: z.record(string(), json),
+  state: z.enum(['made', 'failed', 'rejected', 'unknown', 'pending', 'not_run']),
+});
+
+const doubt = object({ code: string(), message: string(), calls: array(string()), weak: z.literal(true).optional() });
+
 const outcome = object({
   runId: string(),
   owner: string().optional(),
@@ -64,6 +73,8 @@ const outcome = object({
   text: string(),
   output: json.optional(),
   goals: array(goal),
+  changes: array(change),
+  doubts: array(doubt),
   progress: object({
     latestSummary: string(),
     evidenceGain: number(),

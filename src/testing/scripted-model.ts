@@ -12,6 +12,8 @@ export interface ScriptedModelOptions {
   price?: Price;
   /** Answers requests for a summary. Without it they get nothing, and the runtime writes its own notes. */
   summary?: string | ((request: ModelRequest) => ScriptedReply | Promise<ScriptedReply>);
+  /** Answers the verifier's requests. Without it they go to the script. */
+  verdict?: string | ((request: ModelRequest) => ScriptedReply | Promise<ScriptedReply>);
 }
 
 export interface ScriptedModel extends Model {
@@ -22,11 +24,12 @@ export interface ScriptedModel extends Model {
 /** A test double that replies as it is told to. One can serve many runs at once. */
 export function scriptedModel(
   script: Script,
-  { name = 'scripted', contextWindow, price, summary = '' }: ScriptedModelOptions = {},
+  { name = 'scripted', contextWindow, price, summary = '', verdict }: ScriptedModelOptions = {},
 ): ScriptedModel {
   const requests: ModelRequest[] = [];
   const replyTo = (request: ModelRequest): ScriptedReply | Promise<ScriptedReply> => {
     if (request.purpose === 'summary') return typeof summary === 'string' ? summary : summary(request);
+    if (request.purpose === 'verify' && verdict) return typeof verdict === 'string' ? verdict : verdict(request);
     if (typeof script === 'function') return script(request.step, request);
     const reply = script[request.step - 1];
     if (reply !== undefined) return reply;

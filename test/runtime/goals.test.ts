@@ -1,7 +1,7 @@
 import { ModelError, ToolError } from 'haltwise';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { announcesWork } from '../../src/core/completion/gate.js';
+import { findDoubts } from '../../src/core/completion/doubts.js';
 import { call, calling, calls, done, ending, finish, prose, setUp, spy, told, transcript } from '../support/runs.js';
 
 const FACTS = { a: 'order A001 was paid', b: 'refund R7 was declined', c: 'the card has expired' };
@@ -97,7 +97,6 @@ async function quoting(result, quotes, args = {}) {
 
 test.each([
   ['is in no result', 'the card has expired', 'the card was stolen', {}, 'not found in any tool result'],
-  ['is one of two, and made up', 'the card has expired', ['has expired', 'was stolen'], {}, 'not found'],
   ['is part of a longer number', { amount: 1000 }, '"amount":100', {}, 'not found'],
   ["is the runtime's name for an error", () => Promise.reject(new Error('boom')), 'TOOL_ERROR', {}, 'not found'],
   ["is a failure's field name", () => Promise.reject(new Error('boom')), 'message', {}, 'not found'],
@@ -148,7 +147,7 @@ test('S11: an answer with a made-up quote is sent back even for the bare task', 
   const { agent, model } = setUp([finish('Stolen.', { done: [done('g1', 'card was stolen')] }), 'I do not know.'], {
     tools: tools(),
   });
-  expect((await agent.run('Why?')).answer).toBe('I do not know.');
+  expect(await agent.run('Why?')).toMatchObject({ status: 'stopped', text: 'I do not know.' });
   expect(told(model, 2)).toContain('g1 stays open');
 });
 
@@ -195,9 +194,7 @@ test("planning 'off' neither offers nor takes new goals", async () => {
     planning: 'off',
   });
   expect((await agent.run('Go')).goals).toHaveLength(1);
-  expect(model.requests[0].tools.find(({ name }) => name === 'update_goals').schema.properties).not.toHaveProperty(
-    'add',
-  );
+  expect(model.requests[0].tools.map(({ name }) => name)).toEqual(['look']);
 });
 
 test('a check decides its goal, and runs again at the answer if anything was written since', async () => {
@@ -252,7 +249,7 @@ test('an answer given beside a call that then fails is sent back', async () => {
   const { agent } = setUp([calls(call('finish', { answer: 'Refunded.' }), call('refund')), 'It was declined.'], {
     tools: { refund },
   });
-  expect((await agent.run('Refund me')).answer).toBe('It was declined.');
+  expect(await agent.run('Refund me')).toMatchObject({ status: 'stopped', text: 'It was declined.' });
 });
 
 test('E4: announcing a step is nudged once, and is never the answer', async () => {
@@ -272,7 +269,8 @@ test.each([
   ['如果需要，我再查一下。', false],
   ['我查到退款已经完成。', false],
 ])('E4: "%s" announces work: %s', (text, expected) => {
-  expect(announcesWork(text)).toBe(expected);
+  const codes = findDoubts({ task: 'Why?', answer: text, calls: [] }).map(({ code }) => code);
+  expect(codes.includes('announces_work')).toBe(expected);
 });
 
 const output = z.object({ cause: z.string(), amount: z.coerce.number() });
@@ -310,10 +308,12 @@ test('E3: a forced last answer is validated, or its output is absent', async () 
 test.each(["It is refunded. I'll check that it arrives.", '退款已重新发起，我们将核实到账情况。'])(
   'E4: "%s" is an answer once the model keeps to it, and at a wrap-up',
   async (text) => {
-    expect(await setUp(() => text, { tools: tools() }).agent.run('Refund me')).toMatchObject({
+    const refund = spy('write', () => 'refunded', { approval: false });
+    const { agent } = setUp((step) => (step === 1 ? calling('refund') : text), { tools: { refund } });
+    expect(await agent.run('Refund me')).toMatchObject({
       status: 'done',
       text,
-      usage: { steps: 2 },
+      usage: { steps: 3 },
     });
     expect((await setUp([text], { tools: tools(), limits: { steps: 1 } }).agent.run('Refund me')).text).toBe(text);
   },

@@ -117,7 +117,7 @@ test('A4: an abort gives every call a result, and the run can be resumed', async
     }),
     save: spy('write', () => 'saved', { approval: false }),
   };
-  const { agent, model, events } = setUp([calls(call('hang'), call('save')), 'Done.'], { tools });
+  const { agent, model, events } = setUp([calls(call('hang'), call('save')), calling('save'), 'Done.'], { tools });
   const outcome = await agent.run('Go', { signal: controller.signal });
   expect(transcript(await events(outcome))).toEqual(['hang: ABORTED', 'save: ABORTED', 'stopped: aborted']);
   expect(toolSignal?.aborted).toBe(true);

@@ -30,9 +30,9 @@ async function playThrough(nth, when) {
     refund: spy('idempotent', () => 'refunded'),
     pay: spy('write', () => 'paid'),
   };
-  const { agent, model } = setUp(SCRIPT, { tools, store });
+  const { agent, model } = setUp((step) => SCRIPT[step - 1] ?? 'All done.', { tools, store });
   let outcome: Awaited<ReturnType<typeof agent.run>> | undefined;
-  for (let round = 0; round < 8 && outcome?.status !== 'done'; round++) {
+  for (let round = 0; round < 8 && !outcome?.runCompleted; round++) {
     const replies =
       outcome?.status === 'waiting' &&
       outcome.pending.map(({ id, kind }) => (kind === 'question' ? { id, answer: 'Visa' } : { id, approved: true }));
@@ -52,7 +52,8 @@ test('A5: interrupted before and after every append, a run still ends properly a
     for (const when of ['before', 'after']) {
       const { outcome, tools, model, log } = await playThrough(nth, when);
       const results = log.filter(({ type }) => type === 'call_finished');
-      expect(ending(outcome), `${when} append ${nth}`).toBe('done: complete');
+      const isKnown = results.every(({ code }) => code !== 'OUTCOME_UNKNOWN');
+      expect(ending(outcome), `${when} append ${nth}`).toBe(isKnown ? 'done: complete' : 'stopped: incomplete');
       expect(results.map(({ call }) => call)).toEqual(['c1', 'c2', 'c3', 'c4', 'c5', 'c6', 'c7']);
       for (const name of ['mail', 'pay']) {
         const { code } = results.find(({ tool }) => tool === name);
@@ -61,7 +62,7 @@ test('A5: interrupted before and after every append, a run still ends properly a
       }
       expect(new Set(tools.refund.seen.map(({ key }) => key)).size).toBe(1);
       expect(log.filter(({ type }) => type === 'input_requested')).toHaveLength(3);
-      expect(model.requests.length).toBeLessThanOrEqual(SCRIPT.length + (when === 'before' ? 1 : 0));
+      expect(model.requests.length).toBeLessThanOrEqual((isKnown ? 0 : 1) + SCRIPT.length + (when === 'before' ? 1 : 0));
       expectWellFormed(model.requests.at(-1).messages);
     }
   }

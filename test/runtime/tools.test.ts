@@ -18,7 +18,7 @@ import {
 
 /** What the model is shown after one call of a tool. */
 async function resultOf(definition, args = {}, name = 'act') {
-  const { agent, model } = setUp([calling(name, args), 'Done.'], { tools: { act: definition } });
+  const { agent, model } = setUp([calling(name, args), 'Done.', 'Done.'], { tools: { act: definition } });
   const outcome = await agent.run('Go');
   const { content } = model.requests[1].messages.find(({ role }) => role === 'tool');
   return { outcome, content, json: content.startsWith('{') ? JSON.parse(content) : undefined };

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../base/json.js';
-import type { Planning } from '../contracts/events.js';
+import type { Planning, RunConfig } from '../contracts/events.js';
 import type { ToolSpec } from '../contracts/model.js';
 import { TOOLS } from '../wording/to-model.js';
 
@@ -14,26 +14,23 @@ const object = (properties: JsonObject, required: string[] = []): JsonObject => 
 const DONE = list(object({ id: TEXT, evidence: list(TEXT) }, ['id', 'evidence']));
 const BLOCKED = list(object({ id: TEXT, reason: TEXT }, ['id', 'reason']));
 
-export function controlTools(options: { planning: Planning; askUser: boolean; output?: JsonObject }): ToolSpec[] {
-  const { planning, askUser, output } = options;
-  const schemas: Record<keyof typeof TOOLS, JsonObject | false> = {
-    update_goals: object({ ...(planning !== 'off' && { add: list(TEXT) }), done: DONE, blocked: BLOCKED }),
-    finish: {
-      ...object({
-        answer: TEXT,
-        ...(output && { output: nested(output) }),
-        done: DONE,
-        blocked: BLOCKED,
-        handoff: TEXT,
-      }),
-      required: ['answer'],
-    },
-    ask_user: askUser && object({ question: TEXT }, ['question']),
-    recall: object({ call: TEXT, offset: { type: 'integer' }, find: TEXT }),
-  };
-  return Object.entries(schemas).flatMap(([name, schema]) =>
-    schema ? [{ name, description: TOOLS[name as keyof typeof TOOLS], schema }] : [],
-  );
+/**
+ * The runtime's own tools that an agent needs. Each one costs tokens and distracts a small model, so a plain task gets
+ * none. A call of one that is not offered works all the same.
+ */
+export function controlTools(agent: { planning: Planning; askUser: boolean; output?: JsonObject }): RunConfig['tools'] {
+  const { planning, askUser, output } = agent;
+  const spec = (name: keyof typeof TOOLS, schema: JsonObject): ToolSpec => ({ name, description: TOOLS[name], schema });
+  return [
+    planning === 'upfront' && spec('update_goals', object({ add: list(TEXT), done: DONE, blocked: BLOCKED })),
+    output &&
+      spec(
+        'finish',
+        object({ answer: TEXT, output: nested(output), done: DONE, blocked: BLOCKED, handoff: TEXT }, ['answer']),
+      ),
+    askUser && spec('ask_user', object({ question: TEXT }, ['question'])),
+    { ...spec('recall', object({ call: TEXT, offset: { type: 'integer' }, find: TEXT })), whenCut: true as const },
+  ].filter((tool) => typeof tool === 'object');
 }
 
 /** A schema moved under `finish`'s `output`, its own references moved with it. */

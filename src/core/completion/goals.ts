@@ -1,10 +1,10 @@
 import { isObject, type Json, type JsonObject } from '../base/json.js';
 import type { GoalRecord } from '../contracts/events.js';
-import type { Evidence } from '../contracts/outcome.js';
 import { openGoal } from '../log/goal-records.js';
 import type { State } from '../log/state.js';
 import * as toModel from '../wording/to-model.js';
-import { findQuote } from './evidence.js';
+import { findEvidence } from './evidence.js';
+import { needOf } from './support.js';
 
 export const MOST_GOALS = 100;
 
@@ -18,7 +18,7 @@ export interface GoalUpdate {
 }
 
 /** Applies the `add`, `done` and `blocked` of an `update_goals` or `finish` call, as far as each holds up. */
-export function updateGoals(state: State, args: JsonObject): GoalUpdate {
+export function updateGoals(state: State, args: JsonObject, answer = state.turn.draft): GoalUpdate {
   const update: GoalUpdate = { goals: [...state.turn.goals], closed: [], problems: [] };
   for (const item of listOf(args.add)) addGoal(state, update, isObject(item) ? item.text : item);
   for (const item of listOf(args.blocked)) {
@@ -28,8 +28,8 @@ export function updateGoals(state: State, args: JsonObject): GoalUpdate {
     });
   }
   for (const item of listOf(args.done)) {
-    changeGoal(update, item, (goal, { evidence }) => {
-      const closed = closeGoal(state, goal, listOf(evidence));
+    changeGoal(update, item, (goal, { evidence, call, calls }) => {
+      const closed = closeGoal(state, goal, [evidence, call, calls].flatMap(listOf), answer);
       if (typeof closed !== 'string') update.closed.push(goal.id);
       return closed;
     });
@@ -88,24 +88,28 @@ function placeOf(goals: readonly GoalRecord[], given: Json | undefined): number 
   return goals.findIndex((goal) => goal.id === id || goal.id === `g${id}`);
 }
 
-function closeGoal(state: State, goal: GoalRecord, quotes: Json[]): GoalRecord | string {
+/** One piece of evidence that holds is enough. A goal that needs no fact needs none. */
+function closeGoal(state: State, goal: GoalRecord, given: Json[], answer: string): GoalRecord | string {
   if (goal.state === 'verified') return goal;
-  const evidence: Evidence[] = [];
-  for (const quote of quotes) {
-    const text = typeof quote === 'string' ? quote : JSON.stringify(quote);
-    const found = findQuote(state, text);
-    if (typeof found === 'string') return toModel.badQuote(goal, text, found);
-    evidence.push(found);
-  }
+  const pieces = given.map((piece) => (typeof piece === 'string' ? piece : JSON.stringify(piece)));
+  const found = pieces.map((piece) => findEvidence(state, goal, piece, answer));
+  const evidence = found.filter((one) => typeof one !== 'string');
   const { note: _note, ...rest } = goal;
   if (evidence.length > 0) return { ...rest, state: 'supported', evidence };
-  return goal.state === 'supported' ? goal : { ...rest, state: 'claimed' };
+  if (goal.state === 'supported') return goal;
+  // The task itself needs no evidence, so a paraphrase does no harm, unless there was nothing to paraphrase.
+  const isHarmless = goal.bare && (pieces.length === 0 || state.calls.observations !== undefined);
+  if (isHarmless || (!goal.bare && goal.check === undefined && needOf(state, goal).kind === 'words')) {
+    return { ...rest, state: 'claimed', bare: true };
+  }
+  const [fault] = found;
+  return typeof fault === 'string' ? toModel.badQuote(goal, pieces[0] ?? '', fault) : { ...rest, state: 'claimed' };
 }
 
 /** Models often give one item where a list is asked for, or the list as JSON text. */
 function listOf(value: Json | undefined): Json[] {
   if (value === undefined || value === null || value === '') return [];
-  if (typeof value === 'string' && /^\s*\[\s*["{\]]/.test(value)) {
+  if (typeof value === 'string' && /^\s*\[\s*["{]/.test(value)) {
     try {
       return JSON.parse(value) as Json[];
     } catch {

@@ -3,7 +3,7 @@ import type { Locale } from '../base/locale.js';
 import type { Finding } from './guard.js';
 import type { Limits } from './limits.js';
 import type { Call, Part, TokenUsage, ToolSpec } from './model.js';
-import type { Aborter, EndStatus, Goal, Pending, Reason, ReasonCode } from './outcome.js';
+import type { Aborter, Doubt, EndStatus, Goal, Pending, Reason, ReasonCode } from './outcome.js';
 import type { Effect } from './tool.js';
 
 /** The log's format. A reader refuses a higher one, and any kind of event that it does not know. */
@@ -16,8 +16,8 @@ export interface RunConfig {
   model: string;
   /** As sent: the agent's own, then the runtime's. */
   instructions: string;
-  /** As offered. The runtime's own tools have no `effect`. */
-  tools: (ToolSpec & { effect?: Effect; staleAfterMs?: number })[];
+  /** The runtime's own tools have no `effect`. One marked `whenCut` is offered only once the prompt lacks something. */
+  tools: (ToolSpec & { effect?: Effect; whenCut?: true; staleAfterMs?: number })[];
   limits: Limits;
   planning: Planning;
   /** When absent, each turn follows its task. */
@@ -25,6 +25,10 @@ export interface RunConfig {
   contextWindow?: number;
   /** The share of the window at which the prompt is compacted. */
   compactAt: number;
+  /** Nobody can be asked a question. */
+  unattended?: true;
+  /** The name of the model that verifies answers. */
+  verifier?: string;
   /** The most reads that run at once, if the agent sets it. */
   parallelReads?: number;
 }
@@ -47,6 +51,9 @@ export interface GoalRecord extends Goal {
 export type NoticeKind =
   'goals' | 'plan' | 'budget' | 'warning' | 'withdrawn' | 'retry' | 'nudge' | 'sent_back' | 'wrap_up' | 'go_on';
 
+/** What the gate asked the model about. */
+export type Question = 'doubt' | 'goals';
+
 export type EventBody =
   | {
       type: 'run_started';
@@ -60,15 +67,22 @@ export type EventBody =
       history?: { role: 'user' | 'assistant'; content: Part[] }[];
     }
   /** Whole at the start; later, only the fields that changed. */
-  | { type: 'configured'; config: Partial<RunConfig>; unset?: ('locale' | 'contextWindow' | 'parallelReads')[] }
+  | {
+      type: 'configured';
+      config: Partial<RunConfig>;
+      unset?: ('locale' | 'contextWindow' | 'unattended' | 'verifier' | 'parallelReads')[];
+    }
   /** The task, or a later message. Each begins a turn with its own goals and allowance. */
   | { type: 'user_message'; content: Part[]; goals: GoalRecord[]; messageId?: string }
   /** The run has work to do and no writer. `fresh` grants a new allowance. */
   | { type: 'queued'; fresh?: true }
   /** A writer took the run up. The time since the event before is not active time. */
   | { type: 'resumed'; fresh?: true }
-  /** The runtime's words to the model, as sent. A `wrap_up` has its cause; a `sent_back`, the answer it refused. */
-  | { type: 'notice'; kind: NoticeKind; text: string; cause?: Cause; draft?: string }
+  /**
+   * The runtime's words to the model, as sent. A `wrap_up` has its cause.
+   * A `sent_back` has the answer as `draft`, and `keeps` if that answer stands and the model is only to add to it.
+   */
+  | { type: 'notice'; kind: NoticeKind; text: string; cause?: Cause; draft?: string; about?: Question; keeps?: true }
   | {
       type: 'model_replied';
       model: string;
@@ -88,6 +102,21 @@ export type EventBody =
   /** Goals that were added or changed, whole. */
   | { type: 'goals_changed'; goals: GoalRecord[] }
   | ({ type: 'finding' } & Finding)
+  /** All that the gate holds against the latest answer. It replaces the doubts before it. */
+  | { type: 'doubted'; doubts: Doubt[] }
+  /** No model could reply to the gate's question, so the gate rules on the answer that it has. */
+  | { type: 'unanswered' }
+  /** `accepted` is absent if the verifier gave no verdict on `answer`. */
+  | {
+      type: 'verifier_replied';
+      model: string;
+      answer: string;
+      accepted?: boolean;
+      reason: string;
+      usage?: Spend;
+      ms: number;
+    }
+  /** `call` is empty for a question that the model asked in a plain reply. */
   | { type: 'input_requested'; call: string; request: Pending }
   /** `auto` marks an approval that no person gave. */
   | {
@@ -95,6 +124,8 @@ export type EventBody =
       id: string;
       approved?: boolean;
       answer?: string;
+      /** Of the message that was taken as the reply to a plain question. */
+      messageId?: string;
       by?: string;
       reason?: string;
       auto?: true;

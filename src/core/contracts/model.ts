@@ -64,8 +64,8 @@ export interface Prompt {
 export interface ModelRequest extends Prompt {
   /** The number of this reply among all of the run's, from 1. Replies that were thrown away count. */
   step: number;
-  /** At a `wrap_up` only `finish` or plain text is honoured. A `summary` has no tools and is not a step. */
-  purpose: 'step' | 'wrap_up' | 'summary';
+  /** At a `wrap_up` only `finish` or plain text is honoured. A `summary` or a `verify` has no tools and is no step. */
+  purpose: 'step' | 'wrap_up' | 'summary' | 'verify';
   /** A tool that the reply should call. */
   forceTool?: string;
   settings: ModelSettings;

@@ -61,6 +61,37 @@ export type Pending =
     }
   | { id: string; kind: 'question'; question: string };
 
+export type ChangeState = 'made' | 'failed' | 'rejected' | 'unknown' | 'pending' | 'not_run';
+
+/** A call that is not a read, and what became of it. */
+export interface Change {
+  call: string;
+  tool: string;
+  args: JsonObject;
+  state: ChangeState;
+}
+
+export type KnownDoubt =
+  | ('change_failed' | 'change_rejected' | 'change_expired' | 'change_not_run' | 'change_unknown' | 'change_pending')
+  | ('call_failed' | 'result_pending' | 'goal_open' | 'check_failed')
+  | ('admits_failure' | 'asks_user' | 'announces_work' | 'imitates_call' | 'claims_action')
+  | ('action_not_made' | 'part_untouched' | 'no_source')
+  | ('verifier' | 'unverified');
+
+/** The list may grow. */
+export type DoubtCode = KnownDoubt | (string & Record<never, never>);
+
+/** Something that the gate holds against an answer. */
+export interface Doubt {
+  code: DoubtCode;
+  /** In the run's language. */
+  message: string;
+  /** The ids of the calls that it concerns. */
+  calls: string[];
+  /** It is too weak to keep the run from being done. */
+  weak?: true;
+}
+
 export interface Usage {
   steps: number;
   toolCalls: number;
@@ -113,6 +144,10 @@ export interface Outcome<Output = unknown> {
   /** The validated value, when the agent has an `output` schema. */
   output?: Output;
   goals: Goal[];
+  /** The turn's calls that are not reads, and the requests that its message cancelled. */
+  changes: Change[];
+  /** What the gate holds against the answer and still stands. */
+  doubts: Doubt[];
   progress: Progress;
   pending: Pending[];
   usage: Usage;

@@ -32,6 +32,9 @@ export function headerAfter(header: Header, event: RunEvent): Header {
     const { runId, nonce, agent, owner, context, at } = event;
     return { ...header, runId, nonce, agent, owner, context: context ?? {}, createdAt: at };
   }
+  if (event.type === 'input_received' && event.messageId !== undefined) {
+    return { ...header, messageIds: append(header.messageIds, event.messageId) };
+  }
   if (event.type !== 'user_message') return header;
   const messageIds = event.messageId === undefined ? header.messageIds : append(header.messageIds, event.messageId);
   return { ...header, task: header.task || textOf(event.content), messageIds };

@@ -1,6 +1,7 @@
 import { findLast, toArray } from '../base/chain.js';
+import type { Locale } from '../base/locale.js';
 import type { RunConfig } from '../contracts/events.js';
-import type { Prompt } from '../contracts/model.js';
+import type { Prompt, ToolSpec } from '../contracts/model.js';
 import type { Usage } from '../contracts/outcome.js';
 import type { Effect } from '../contracts/tool.js';
 import { type Allowance, newAllowance } from './allowance.js';
@@ -52,7 +53,7 @@ export function promptOf(state: State): Prompt {
   const { config } = state;
   return {
     instructions: config.instructions,
-    tools: config.tools.map(({ name, description, schema }) => ({ name, description, schema })),
+    tools: offeredTools(state),
     messages: toArray(state.transcript.entries).map((entry) => entry.message),
   };
 }
@@ -61,6 +62,16 @@ export function promptOf(state: State): Prompt {
 export function turnObservations(state: State, most = Number.POSITIVE_INFINITY): Observation[] {
   const made = (state.calls.observations?.length ?? 0) - state.turn.observationsBefore;
   return toArray(state.calls.observations, Math.min(made, most));
+}
+
+export function offeredTools({ config, transcript }: State): ToolSpec[] {
+  return config.tools
+    .filter(({ whenCut }) => !whenCut || transcript.isCut)
+    .map(({ name, description, schema }) => ({ name, description, schema }));
+}
+
+export function localeOfRun({ config, turn }: State): Locale {
+  return config.locale ?? turn.locale;
 }
 
 export function hasTools(state: State): boolean {

@@ -10,10 +10,12 @@ export interface Step {
   answerIsStale: boolean;
 }
 
-export function stepAfter({ step, allowance }: State, event: RunEvent): Step | undefined {
+export function stepAfter({ step, allowance, turn }: State, event: RunEvent): Step | undefined {
   switch (event.type) {
     case 'model_replied': {
-      const answering = event.calls.length === 0 || event.calls.some((call) => call.tool === 'finish');
+      // With the answer already written, a reply that only closes goals offers that answer again.
+      const onlyCloses = turn.holdsDraft && event.calls.every((call) => call.tool === 'update_goals');
+      const answering = event.calls.length === 0 || onlyCloses || event.calls.some((call) => call.tool === 'finish');
       return { reply: event, answering, answerIsStale: false };
     }
     case 'call_finished': {
@@ -21,8 +23,16 @@ export function stepAfter({ step, allowance }: State, event: RunEvent): Step | u
       const isNews = (event.index !== undefined && !event.ok) || event.pending || event.source === 'user';
       return step && isNews ? { ...step, answerIsStale: true } : step;
     }
+    case 'unanswered': {
+      // It is judged as an empty reply, which leaves the draft as it was.
+      const usage = { inputTokens: 0, outputTokens: 0 };
+      const reply = { ...event, type: 'model_replied' as const, model: '', text: '', calls: [], usage, ms: 0 };
+      return { reply, answering: true, answerIsStale: false };
+    }
     case 'user_message':
       return undefined;
+    case 'input_requested':
+      return event.call === '' ? undefined : step;
     case 'notice':
       return event.kind === 'sent_back' || event.kind === 'nudge' ? undefined : step;
     case 'queued':

@@ -3,6 +3,7 @@ import { estimateTokens } from '../base/tokens.js';
 import type { EventOf, RunConfig, RunEvent } from '../contracts/events.js';
 import type { Message, ToolSpec } from '../contracts/model.js';
 import { parts, textOf } from '../contracts/parts.js';
+import type { State } from './state.js';
 
 /** The messages of the next prompt, and how large they are. */
 export interface Transcript {
@@ -14,6 +15,8 @@ export interface Transcript {
   counted: { tokens: number; estimate: number };
   /** The provider's tokens to one of ours. */
   scale: number;
+  /** The log has something that the prompt lacks. */
+  isCut: boolean;
   /** The model's window, as an overflow showed it to be. */
   learnedWindow: number | undefined;
 }
@@ -34,11 +37,12 @@ export const EMPTY_TRANSCRIPT: Transcript = {
   preamble: 0,
   counted: UNCOUNTED,
   scale: 1,
+  isCut: false,
   learnedWindow: undefined,
 };
 
 /** `config` already includes the event. */
-export function transcriptAfter(transcript: Transcript, event: RunEvent, config: RunConfig): Transcript {
+export function transcriptAfter({ transcript, calls }: State, event: RunEvent, config: RunConfig): Transcript {
   switch (event.type) {
     case 'run_started':
       return (event.history ?? []).reduce(
@@ -53,6 +57,10 @@ export function transcriptAfter(transcript: Transcript, event: RunEvent, config:
     }
     case 'user_message':
       return add(transcript, { role: 'user', content: event.content });
+    case 'input_received':
+      return event.id === calls.question?.id
+        ? add(transcript, { role: 'user', content: parts(event.answer ?? '') })
+        : transcript;
     case 'notice':
       return add(transcript, { role: 'user', content: parts(event.text), notice: true });
     case 'model_replied':
@@ -61,10 +69,11 @@ export function transcriptAfter(transcript: Transcript, event: RunEvent, config:
       return event.contextWindow === undefined ? transcript : afterOverflow(transcript, event.contextWindow);
     case 'call_finished': {
       const { call, tool, ok, shown, content, index } = event;
-      return add(transcript, { role: 'tool', call, tool, ok, content: shown ?? content }, index);
+      const marked = shown === undefined ? transcript : { ...transcript, isCut: true };
+      return add(marked, { role: 'tool', call, tool, ok, content: shown ?? content }, index);
     }
     case 'compacted':
-      return compact(transcript, event);
+      return compact({ ...transcript, isCut: true }, event);
     default:
       return transcript;
   }

@@ -1,7 +1,10 @@
+import { toArray } from '../base/chain.js';
 import { type Locale, localeOf } from '../base/locale.js';
-import type { GoalRecord, RunEvent } from '../contracts/events.js';
-import type { Usage } from '../contracts/outcome.js';
+import { isControlTool } from '../contracts/control-names.js';
+import type { EventOf, GoalRecord, Question, RunEvent } from '../contracts/events.js';
+import type { Doubt, Usage } from '../contracts/outcome.js';
 import { textOf } from '../contracts/parts.js';
+import type { Observation } from './calls.js';
 import type { State } from './state.js';
 import { NOTHING_USED } from './usage.js';
 
@@ -14,11 +17,33 @@ export interface Turn {
   from: Usage;
   /** How many observations earlier turns made. */
   observationsBefore: number;
+  /** The calls of the turn before that this turn's message cancelled, or left without a known outcome. */
+  cutShort: readonly Observation[];
   /** The last answer that was sent back. */
   draft: string;
+  /** The draft still stands: the model was asked only to add to it, at the reply numbered `heldAtStep`. */
+  holdsDraft: boolean;
+  heldAtStep: number;
+  /** What the model wrote beside its latest calls, if they all succeeded. It may be the real answer. */
+  aside: string;
+  /** The doubts about the latest answer, and what the gate has asked since a tool last ran. */
+  doubts: readonly Doubt[];
+  asked: readonly Question[];
+  /** The verifier's latest, until a tool runs. */
+  verdict: EventOf<'verifier_replied'> | undefined;
   retries: number;
   failures: number;
 }
+
+const NO_ANSWER = {
+  draft: '',
+  holdsDraft: false,
+  heldAtStep: Number.POSITIVE_INFINITY,
+  aside: '',
+  doubts: [],
+  asked: [],
+  verdict: undefined,
+} satisfies Partial<Turn>;
 
 export const NO_TURN: Turn = {
   task: '',
@@ -26,13 +51,15 @@ export const NO_TURN: Turn = {
   goals: [],
   from: NOTHING_USED,
   observationsBefore: 0,
-  draft: '',
+  cutShort: [],
+  ...NO_ANSWER,
   retries: 0,
   failures: 0,
 };
 
 /** `usage` already includes the event. */
-export function turnAfter({ turn, calls }: State, event: RunEvent, usage: Usage): Turn {
+export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
+  const { turn, calls } = state;
   switch (event.type) {
     case 'user_message': {
       const task = textOf(event.content);
@@ -44,6 +71,7 @@ export function turnAfter({ turn, calls }: State, event: RunEvent, usage: Usage)
         goals: event.goals,
         from: usage,
         observationsBefore,
+        cutShort: cutShortBy(state),
       };
     }
     case 'goals_changed': {
@@ -51,16 +79,28 @@ export function turnAfter({ turn, calls }: State, event: RunEvent, usage: Usage)
       return { ...turn, goals: [...goals.values()] };
     }
     case 'notice':
-      return event.draft ? { ...turn, draft: event.draft } : turn;
+      return event.kind === 'sent_back' || event.kind === 'nudge' ? afterSendBack(state, event) : turn;
+    case 'model_replied': {
+      const onlyKeepsBooks = event.calls.every(({ tool }) => isControlTool(tool));
+      return event.calls.length === 0 || (onlyKeepsBooks && !event.text) || event.text === turn.aside
+        ? turn
+        : { ...turn, aside: event.text };
+    }
+    case 'doubted':
+      return { ...turn, doubts: event.doubts };
+    case 'verifier_replied':
+      return { ...turn, verdict: event };
+    case 'input_received':
+      return event.id === calls.question?.id ? { ...turn, ...NO_ANSWER } : turn;
+    case 'queued':
+    case 'resumed':
+      return event.fresh ? { ...turn, asked: [] } : turn;
     case 'model_failed':
       return { ...turn, retries: turn.retries + 1 };
     case 'call_started':
       return event.effect === 'read' ? turn : unverified(turn);
-    case 'call_finished': {
-      const { ok, attempts } = event;
-      if (attempts === 0 || (ok && attempts === 1)) return turn;
-      return { ...turn, retries: turn.retries + attempts - 1, failures: turn.failures + (ok ? 0 : 1) };
-    }
+    case 'call_finished':
+      return event.index === undefined && event.source !== 'user' ? turn : afterResult(turn, event);
     default:
       return turn;
   }
@@ -73,4 +113,37 @@ function unverified(turn: Turn): Turn {
     (goal): GoalRecord => (goal.state === 'verified' ? { ...goal, state: 'claimed' } : goal),
   );
   return { ...turn, goals };
+}
+
+function afterSendBack({ turn, replies }: State, { draft, about, keeps }: EventOf<'notice'>): Turn {
+  return {
+    ...turn,
+    draft: draft || turn.draft,
+    holdsDraft: keeps === true,
+    heldAtStep: keeps ? replies : NO_ANSWER.heldAtStep,
+    aside: '',
+    asked: about ? [...turn.asked, about] : turn.asked,
+  };
+}
+
+function afterResult(turn: Turn, { ok, attempts, pending, source }: EventOf<'call_finished'>): Turn {
+  const next = { ...turn, aside: ok && !pending && source !== 'user' ? turn.aside : '' };
+  if (attempts === 0) return next;
+  // The log has changed, so what the gate made of it before no longer holds.
+  const { doubts, asked, verdict } = NO_ANSWER;
+  return {
+    ...next,
+    doubts,
+    asked,
+    verdict,
+    retries: turn.retries + attempts - 1,
+    failures: turn.failures + (ok ? 0 : 1),
+  };
+}
+
+/** A message that comes while a step is unfinished has just given that step's open calls their results. */
+function cutShortBy({ step, calls, replies }: State): Observation[] {
+  return toArray(calls.observations, step?.reply.calls.length ?? 0).filter(
+    (seen) => seen.step === replies && (seen.result.code === 'CANCELLED' || seen.result.code === 'OUTCOME_UNKNOWN'),
+  );
 }

@@ -12,6 +12,7 @@ export function usageAfter(state: State, event: RunEvent): Usage {
     case 'model_replied':
       return plus(usage, event.usage, 1);
     case 'model_failed':
+    case 'verifier_replied':
       return event.usage ? plus(usage, event.usage) : usage;
     case 'compacted':
       return event.summary?.usage ? plus(usage, event.summary.usage) : usage;

@@ -6,8 +6,9 @@ import { parseFailure } from '../contracts/tool.js';
 import { withdrawnTools } from '../log/allowance.js';
 import { type Observation, pendingOf } from '../log/calls.js';
 import { isProven } from '../log/goal-records.js';
-import { effectOf, isObserved, type State, turnObservations } from '../log/state.js';
+import { isObserved, localeOfRun, type State, turnObservations } from '../log/state.js';
 import { PHRASES, type Phrases } from '../wording/to-user.js';
+import { finishedChanges, isChange, stateOf } from './changes.js';
 
 const STATUS: Record<string, EndStatus> = {
   complete: 'done',
@@ -18,15 +19,22 @@ const STATUS: Record<string, EndStatus> = {
   crashed: 'failed',
 };
 
-/** With a tool withdrawn, these are only how the run noticed that goals stay unmet. */
+/** Once a tool is withdrawn, its failures are the real cause behind each of these. */
 const AFTER_FAILURES = new Set(['incomplete', 'blocked', 'repeat', 'cycle', 'no_gain']);
-/** Their details are the runtime's own English, which has no place in an account in another language. */
+/** Their details are in English, so an account in another language leaves them out. */
 const ENGLISH_DETAIL = new Set(['incomplete', 'repeat', 'cycle', 'no_gain', 'stall']);
-/** Failures after which a change may still have happened. */
-const UNEXPLAINED = new Set(['OUTCOME_UNKNOWN', 'TIMEOUT', 'ABORTED', 'TOOL_ERROR']);
+/** The account has other lines for these doubts. */
+const TOLD_AS_GOALS = new Set(['goal_open', 'check_failed']);
 const MOST_LINES = 8;
 
-/** The event that ends a run, or parks it. Unless it is done, its answer holds the account from the log. */
+export interface Section {
+  kind: Exclude<keyof Phrases['heading'], 'next'>;
+  /** In the run's language. */
+  title: string;
+  lines: string[];
+}
+
+/** The event that ends a run, or makes it wait. Its answer holds what the user must know from the log. */
 export function haltOf(
   state: State,
   given: Cause,
@@ -38,11 +46,17 @@ export function haltOf(
   const status = Object.hasOwn(STATUS, cause.code) ? (STATUS[cause.code] as EndStatus) : 'stopped';
   const { reason, next } = explain(state, cause);
   const halt = { type: 'halted' as const, status, reason, text, ...(output !== undefined && { output }) };
-  if (status === 'done') return { ...halt, answer: text };
-  if (status === 'waiting') return { ...halt, text: '', answer: requests(state) };
-  const { status: label, colon } = phrasesOf(state);
-  const account = [`${label[status]}${colon}${reason.message}`, ...sections(state), next].join('\n');
-  return { ...halt, answer: text ? `${text}\n\n${account}` : account };
+  const phrases = phrasesOf(state);
+  const lines = accountOf(state, status).flatMap((section) => sectionLines(section, phrases));
+  const after = (first: string, account: string[]): string => [first, account.join('\n')].filter(Boolean).join('\n\n');
+  if (status === 'done') return { ...halt, answer: after(text, lines) };
+  if (status === 'waiting') {
+    return { ...halt, text: state.calls.question ? text : '', answer: after(requests(state), lines) };
+  }
+  return {
+    ...halt,
+    answer: after(text, [`${phrases.status[status]}${phrases.colon}${reason.message}`, ...lines, next]),
+  };
 }
 
 export function explain(state: State, { code, detail, tools = [] }: Cause): { reason: Reason; next: string } {
@@ -57,6 +71,48 @@ export function explain(state: State, { code, detail, tools = [] }: Cause): { re
   };
 }
 
+/**
+ * The account of the latest turn, by section. A run that is done or waiting has only the changes that went wrong.
+ * Only the section `done` is given when it is empty.
+ */
+export function accountOf(state: State, status = state.status): Section[] {
+  const phrases = phrasesOf(state);
+  const { doubts } = state.turn;
+  const calls = sortCalls(state);
+  const line = (seen: Observation): string => lineFor(seen, phrases);
+  const underWay = state.calls.open.filter(({ started }) => started && started.effect !== 'read');
+  const uncertain = [...calls.unknown.map(line), ...underWay.map(({ call }) => callText(call.tool, call.args))];
+  const sections = (all: Partial<Record<Section['kind'], string[]>>): Section[] =>
+    (Object.entries(all) as [Section['kind'], string[]][])
+      .filter(([kind, lines]) => lines.length > 0 || kind === 'done')
+      .map(([kind, lines]) => ({ kind, title: phrases.heading[kind], lines }));
+
+  if (status === 'done' || status === 'waiting') {
+    const doubted = (seen: Observation): boolean => doubts.some(({ calls }) => calls.includes(seen.result.call));
+    return sections({
+      uncertain,
+      pending: calls.pending.filter(doubted).map(line),
+      notRun: calls.notRun.filter(doubted).map(line),
+      failed: calls.failedChanges.filter(doubted).map(line),
+    });
+  }
+  return sections({
+    doubts: doubts.filter(({ weak, code }) => !weak && !TOLD_AS_GOALS.has(code)).map(({ message }) => message),
+    ...goalLines(state, phrases),
+    changed: abridge(calls.made.map(line), phrases),
+    uncertain,
+    pending: calls.pending.map(line),
+    notRun: calls.notRun.map(line),
+    found: abridge(calls.found.map(line), phrases),
+    failed: [...calls.failedChanges.map(line), ...abridge(calls.failedReads.map(line), phrases)],
+  });
+}
+
+function sectionLines({ title, lines }: Section, { colon, nothing }: Phrases): string[] {
+  if (lines.length === 0) return [`${title}${colon}${nothing}`];
+  return [`${title}${colon}`.trimEnd(), ...lines.map((line) => `- ${line}`)];
+}
+
 /** A call and what came of it, on one line. */
 export function observationLine({ args, result }: Observation): string {
   const failure = result.ok ? undefined : parseFailure(result.content);
@@ -64,12 +120,20 @@ export function observationLine({ args, result }: Observation): string {
   return `${callText(result.tool, args)} → ${oneLine(what, 200)}`;
 }
 
+/** The runtime words its own failures in English, for the model, so other languages get only the code. */
+function lineFor(seen: Observation, phrases: Phrases): string {
+  const { ok, source, tool, code } = seen.result;
+  return phrases !== PHRASES.en && !ok && source === 'runtime'
+    ? `${callText(tool, seen.args)} → ${code}`
+    : observationLine(seen);
+}
+
 function callText(tool: string, args: JsonObject): string {
   return `${tool}(${oneLine(inlineArgs(args), 80)})`;
 }
 
 function phrasesOf(state: State): Phrases {
-  return PHRASES[state.config.locale ?? state.turn.locale];
+  return PHRASES[localeOfRun(state)];
 }
 
 function requests(state: State): string {
@@ -82,27 +146,8 @@ function requests(state: State): string {
     .join('\n');
 }
 
-function sections(state: State): string[] {
-  const phrases = phrasesOf(state);
-  const { heading, colon } = phrases;
-  const list = (title: string, lines: string[]): string[] =>
-    lines.length > 0 ? [`${title}${colon}`.trimEnd(), ...lines.map((line) => `- ${line}`)] : [];
-  const { done, notDone } = goalLines(state, phrases);
-  const { changed, uncertain, found, failed } = sortCalls(state);
-  const lines = (calls: Observation[]): string[] => abridge(calls, phrases);
-  const underWay = state.calls.open.filter(({ started }) => started && started.effect !== 'read');
-  return [
-    ...(done.length > 0 ? list(heading.done, done) : [`${heading.done}${colon}${phrases.nothing}`]),
-    ...list(heading.notDone, notDone),
-    ...list(heading.changed, lines(changed)),
-    ...list(heading.uncertain, [...lines(uncertain), ...underWay.map(({ call }) => callText(call.tool, call.args))]),
-    ...list(heading.found, lines(found)),
-    ...list(heading.failed, lines(failed)),
-  ];
-}
-
 function goalLines(state: State, phrases: Phrases): Record<'done' | 'notDone', string[]> {
-  // Once the task has parts, they say more than it does, unless it is all that is left or has a reason of its own.
+  // The task as a whole is listed only if it has no unmet part, or was blocked for a reason of its own.
   const hasUnmetParts = state.turn.goals.some((goal) => !goal.bare && !isProven(goal));
   const goals = state.turn.goals.filter((goal) => !(goal.bare && hasUnmetParts && goal.state !== 'blocked'));
   const line = (goal: GoalRecord, remark: string): string =>
@@ -115,43 +160,53 @@ function goalLines(state: State, phrases: Phrases): Record<'done' | 'notDone', s
 }
 
 function shortfall({ state, check, note }: GoalRecord, phrases: Phrases): string {
-  const said = oneLine(note ?? '', 300);
-  if (state === 'blocked') return said;
-  if (check !== undefined) return phrases.goal.unchecked + (said && phrases.colon + said);
+  const remark = oneLine(note ?? '', 300);
+  if (state === 'blocked') return remark;
+  if (check !== undefined) return phrases.goal.unchecked + (remark && phrases.colon + remark);
   return state === 'claimed' ? phrases.goal.claimed : phrases.goal.open;
 }
 
+type Group = 'made' | 'unknown' | 'pending' | 'notRun' | 'failedChanges' | 'found' | 'failedReads';
+
 /** The turn's calls by what the user should make of them. Of the attempts at one action or one look-up, the last counts. */
-function sortCalls(state: State): Record<'changed' | 'uncertain' | 'found' | 'failed', Observation[]> {
+function sortCalls(state: State): Record<Group, Observation[]> {
   const latest = new Map<string, Observation>();
-  for (const seen of turnObservations(state).filter(isObserved)) {
-    const { tool, key, call } = seen.result;
-    const effect = effectOf(state, tool);
-    const action = effect === 'write' ? call : `${tool} ${key}`;
-    latest.set(effect === 'read' ? signature({ tool, args: seen.args }) : action, seen);
+  const signatureOf = ({ args, result }: Observation): string => signature({ tool: result.tool, args });
+  const changes = finishedChanges(state);
+  const ran = new Set(changes.filter(isObserved).map(signatureOf));
+  for (const seen of turnObservations(state))
+    if (!isChange(seen) && isObserved(seen)) latest.set(signatureOf(seen), seen);
+  for (const seen of changes) {
+    const { tool, key, call, ok } = seen.result;
+    if (isObserved(seen)) latest.set(seen.effect === 'write' ? call : `${tool} ${key}`, seen);
+    // A change that did not run is news only if the same call never did.
+    else if (!ok && !ran.has(signatureOf(seen))) latest.set(signatureOf(seen), seen);
   }
-  const sorted: ReturnType<typeof sortCalls> = { changed: [], uncertain: [], found: [], failed: [] };
+  const sorted: Record<Group, Observation[]> = {
+    made: [],
+    unknown: [],
+    pending: [],
+    notRun: [],
+    failedChanges: [],
+    found: [],
+    failedReads: [],
+  };
+  const groups = {
+    made: 'made',
+    unknown: 'unknown',
+    pending: 'pending',
+    rejected: 'notRun',
+    not_run: 'notRun',
+    failed: 'failedChanges',
+  } as const;
   for (const seen of latest.values()) {
-    const { ok, tool, code = '' } = seen.result;
-    const isChange = effectOf(state, tool) !== 'read';
-    if (ok) sorted[isChange ? 'changed' : 'found'].push(seen);
-    else sorted[isChange && UNEXPLAINED.has(code) ? 'uncertain' : 'failed'].push(seen);
+    sorted[isChange(seen) ? groups[stateOf(seen)] : seen.result.ok ? 'found' : 'failedReads'].push(seen);
   }
   return sorted;
 }
 
 /** The first few and the last few. */
-function abridge(observations: Observation[], phrases: Phrases): string[] {
-  // The runtime's failures are worded in English, for the model.
-  const line = (seen: Observation): string =>
-    phrases !== PHRASES.en && !seen.result.ok && seen.result.source === 'runtime'
-      ? `${callText(seen.result.tool, seen.args)} → ${seen.result.code}`
-      : observationLine(seen);
-  const hidden = observations.length - MOST_LINES;
-  if (hidden <= 1) return observations.map(line);
-  return [
-    ...observations.slice(0, 3).map(line),
-    `… ${phrases.more(hidden)}`,
-    ...observations.slice(3 + hidden).map(line),
-  ];
+function abridge(lines: string[], phrases: Phrases): string[] {
+  const hidden = lines.length - MOST_LINES;
+  return hidden <= 1 ? lines : [...lines.slice(0, 3), `… ${phrases.more(hidden)}`, ...lines.slice(3 + hidden)];
 }

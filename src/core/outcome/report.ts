@@ -7,6 +7,7 @@ import { pendingOf } from '../log/calls.js';
 import { isProven } from '../log/goal-records.js';
 import { isObserved, type State, turnObservations } from '../log/state.js';
 import { explain, observationLine } from './account.js';
+import { changesOf } from './changes.js';
 
 /** How many of the latest observations `evidenceGain` averages. */
 const RECENT = 3;
@@ -26,7 +27,7 @@ export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
     status,
     reason,
     aborter: halt?.aborter,
-    goalComplete: status === 'done' || turn.goals.every(isProven),
+    goalComplete: status === 'done' || (turn.goals.every(isProven) && turn.doubts.every(({ weak }) => weak)),
     loopTerminated: ended || status === 'failed',
     runCompleted: ended,
     canAnswer: text !== '' || observed || turn.goals.some(isProven),
@@ -38,6 +39,8 @@ export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
     text,
     output: halt?.output,
     goals: turn.goals.map(({ bare: _bare, ...goal }) => goal),
+    changes: changesOf(state),
+    doubts: [...turn.doubts],
     progress: progressOf(state),
     pending: pendingOf(state),
     usage: usageSince(state.usage, turn.from),

@@ -11,7 +11,7 @@ export function failure(code: string, message: string, hint?: string, retryable 
   return { ok: false, error_code: code, message, retryable, next_hint: hint ?? null };
 }
 
-const NO_RETRY = 'Do not try this again. Tell the user, and mark the goal blocked if it depends on this.';
+const NO_RETRY = 'Do not try this again. Tell the user.';
 
 export const FAILURES = {
   unknownTool: (name: string, tools: readonly string[]) =>
@@ -36,7 +36,7 @@ export const FAILURES = {
     failure(
       'TOOL_WITHDRAWN',
       `${tool} has failed too often in a row and was not run.`,
-      'Mark the goals that depend on it as blocked, and go on with the others.',
+      'Go on with the rest of the task.',
     ),
   toolCallLimit: (limit: number) =>
     failure('TOOL_CALL_LIMIT', `Not run: all ${limit} tool calls are used.`, 'Answer with what you have.'),
@@ -61,7 +61,7 @@ export const FAILURES = {
     failure(
       'POLL_TIMEOUT',
       `Not run: it is still pending after ${duration(ms)}.`,
-      'Stop polling. Tell the user that it has not finished, and mark the goal blocked.',
+      'Stop polling. Tell the user that it has not finished.',
     ),
   outcomeUnknown: (why: string) =>
     failure(
@@ -73,7 +73,7 @@ export const FAILURES = {
     failure(
       'REJECTED',
       `A person rejected this call${reason ? `: ${reason}` : '.'}`,
-      'Do not propose the same call again. Follow their reason, or mark the goal blocked.',
+      'Do not propose the same call again. Follow their reason, or tell the user.',
     ),
   expired: () =>
     failure(
@@ -83,11 +83,7 @@ export const FAILURES = {
     ),
   notAuthorized: () => failure('NOT_AUTHORIZED', 'Not run: the permission check refused this call.', NO_RETRY),
   nobodyToAsk: () =>
-    failure(
-      'UNKNOWN_TOOL',
-      'Nobody can be asked in this run.',
-      'Mark the goal blocked, and say what you would need. Do not invent an answer.',
-    ),
+    failure('UNKNOWN_TOOL', 'Nobody can be asked in this run.', 'Say what you would need. Do not invent an answer.'),
   goalsRefused: (problems: readonly string[], goals: readonly GoalRecord[]) =>
     failure('GOALS_NOT_UPDATED', problems.join('\n'), `The goals now:\n${goalLines(goals)}`),
   answerRefused: () => failure('ANSWER_NOT_ACCEPTED', 'The answer was not accepted.'),

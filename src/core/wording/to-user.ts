@@ -16,7 +16,10 @@ export interface Phrases {
   reasons: Record<string, Explanation>;
   guard(name: string): [why: string, next: string];
   status: Record<'stopped' | 'failed', string>;
-  heading: Record<'done' | 'notDone' | 'found' | 'failed' | 'changed' | 'uncertain' | 'next', string>;
+  heading: Record<
+    'doubts' | 'done' | 'notDone' | 'found' | 'failed' | 'changed' | 'uncertain' | 'pending' | 'notRun' | 'next',
+    string
+  >;
   goal: Record<'open' | 'claimed' | 'unchecked', string>;
   nothing: string;
   more(count: number): string;
@@ -51,10 +54,7 @@ const EN: Phrases = {
       'The agent kept reading without closing a goal or changing anything.',
       'Narrow the task, or say where to look.',
     ],
-    incomplete: () => [
-      'The agent gave no complete answer, even when asked again.',
-      'Ask again for what is not done, or have a person finish it.',
-    ],
+    incomplete: () => ['The task is not complete.', 'Ask again for what is not done, or have a person finish it.'],
     blocked: () => ['Part of the task is blocked.', 'Clear what blocks it, then go on with a new message.'],
     handoff: () => ['The agent asks a person to take over.', 'Pass this account to a person.'],
     aborted: () => ['The run was aborted.', 'Resume it to carry on.'],
@@ -72,12 +72,15 @@ const EN: Phrases = {
   guard: (name) => [`The guard "${name}" stopped the run.`, STUCK_EN],
   status: { stopped: 'Stopped', failed: 'Failed' },
   heading: {
+    doubts: 'Doubts',
     done: 'Done',
     notDone: 'Not done',
     found: 'Found so far',
     failed: 'Failed calls',
     changed: 'Changes made',
     uncertain: 'May or may not have taken effect (check before trying again)',
+    pending: 'Still pending',
+    notRun: 'Not carried out',
     next: 'Next',
   },
   goal: { open: 'still open', claimed: 'claimed, but without evidence', unchecked: 'its check has not passed' },
@@ -108,7 +111,7 @@ const ZH: Phrases = {
     cycle: () => ['智能体在几个相同的调用之间循环。', STUCK_ZH],
     no_gain: () => ['智能体的调用已不再带来新信息。', STUCK_ZH],
     stall: () => ['智能体持续读取，却没有完成目标，也没有做出改动。', '请缩小任务范围，或指明查找位置。'],
-    incomplete: () => ['经再次要求，智能体仍未给出完整的回答。', '请就未完成的部分再次提问，或转人工处理。'],
+    incomplete: () => ['任务没有完成。', '请就未完成的部分再次提问，或转人工处理。'],
     blocked: () => ['部分任务受阻。', '排除阻碍后，发送新消息继续。'],
     handoff: () => ['智能体请求人工接手。', '请将本说明转交人工处理。'],
     aborted: () => ['运行被中止。', '恢复运行即可继续。'],
@@ -123,12 +126,15 @@ const ZH: Phrases = {
   guard: (name) => [`守卫“${name}”停止了运行。`, STUCK_ZH],
   status: { stopped: '已停止', failed: '运行失败' },
   heading: {
+    doubts: '疑点',
     done: '已完成',
     notDone: '未完成',
     found: '目前查到',
     failed: '失败的调用',
     changed: '已做的改动',
     uncertain: '无法确定是否已生效（重试前请先核实）',
+    pending: '仍在处理中',
+    notRun: '没有执行的改动',
     next: '下一步',
   },
   goal: { open: '尚未解决', claimed: '声称已完成，但没有证据', unchecked: '尚未通过检查' },

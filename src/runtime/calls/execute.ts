@@ -59,7 +59,7 @@ async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Pr
     (scope) => tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey })),
     effect === 'read' ? undefined : { graceMs: GRACE_MS },
   );
-  if ('value' in ending) return resultOf(run, ending.value);
+  if ('value' in ending) return resultOf(run, open, ending.value);
   if ('error' in ending && isToolError(ending.error)) return toolFailed(run, failureOf(ending.error));
 
   const timeout = FAILURES.timeout(ms);

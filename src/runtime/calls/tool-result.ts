@@ -1,7 +1,9 @@
 import { messageOf } from '../../core/base/errors.js';
 import { isObject, type Json, stringify, toJson } from '../../core/base/json.js';
 import { failed, type Result } from '../../core/calls/results.js';
+import { returnedFailure } from '../../core/calls/returned-failure.js';
 import { type Failure, isPending, isToolError } from '../../core/contracts/tool.js';
+import type { OpenCall } from '../../core/log/calls.js';
 import { failure, NO_RESULT, UNWRITABLE_RESULT } from '../../core/wording/results.js';
 import type { Run } from '../run/run.js';
 import { redacted, redactedValue } from '../run/setup.js';
@@ -28,7 +30,7 @@ export function toolFailed(run: Run, fault: Failure): Result {
 }
 
 /** What a tool's return value says: a failure in the model's shape, a pending result, or a plain one. */
-export function resultOf(run: Run, returned: unknown): Result {
+export function resultOf(run: Run, { call, effect }: OpenCall, returned: unknown): Result {
   const value = isPending(returned) ? returned.value : returned;
   if (isObject(value) && value.ok === false && typeof value.error_code === 'string') {
     const whole = {
@@ -36,6 +38,11 @@ export function resultOf(run: Run, returned: unknown): Result {
       ...(writable(value) ? (toJson(value) as object) : {}),
     };
     return toolFailed(run, { ...whole, retryable: value.retryable === true });
+  }
+  const reported = effect === 'read' || isPending(returned) ? undefined : returnedFailure(value, call.args);
+  if (reported) {
+    const fields = writable(reported.fields) ? (toJson(reported.fields) as object) : {};
+    return toolFailed(run, { ...fields, ...failure(reported.code, reported.message) });
   }
   const result: Result = { ok: true, content: NO_RESULT, source: 'runtime', attempts: 0, ms: 0 };
   if (isPending(returned)) result.pending = true;

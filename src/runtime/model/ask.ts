@@ -1,8 +1,9 @@
+import { hasAnswerAlready } from '../../core/completion/reply.js';
 import { needsCompaction, windowOf } from '../../core/context/compaction.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { ModelReply } from '../../core/contracts/model.js';
 import { exhausted, usedOf } from '../../core/log/budget.js';
-import { isPlanning, type State } from '../../core/log/state.js';
+import { isPlanning, offeredTools, type State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { haltOf } from '../../core/outcome/account.js';
 import { CALL_WAS_LOST } from '../../core/wording/lost-call.js';
@@ -41,6 +42,8 @@ export async function askModel(run: Run): Promise<void> {
     if (!failure) return;
     failures.push(`${choice.model.name}: ${failure.message}`);
   }
+  const { draft, asked } = run.state.turn;
+  if (draft && asked.includes('doubt')) return await run.commit([{ type: 'unanswered' }]);
   // A wrap-up that fails takes nothing from the runtime's own account.
   const cause = run.state.allowance.wrapUp?.cause ?? { code: 'model_error', detail: failures.join(' ') };
   await run.commit([haltOf(run.state, cause)]);
@@ -70,14 +73,18 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
   const { state, setup } = run;
   const began = run.clock.now();
   const streamed = { text: '', reasoning: '' };
+  const tools = offeredTools(state);
+  // While an answer stands, the gate decides what a further reply adds to it.
+  const { holdsDraft } = state.turn;
   const outcome = await generate(run, model, {
     instructions: state.config.instructions,
-    tools: setup.toolSpecs,
+    tools,
     settings: setup.settings,
     purpose: state.allowance.wrapUp ? 'wrap_up' : 'step',
     forceTool: forcePlan ? 'update_goals' : undefined,
     messages: run.promptMessages(),
     onText(kind, text) {
+      if (kind === 'text' && holdsDraft) return;
       streamed[kind] += text;
       run.emit({ type: 'delta', kind: kind === 'text' ? 'answer' : 'thought', text });
     },
@@ -88,13 +95,13 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
     return failure;
   }
 
-  const reply = await readReply(state, setup.toolSpecs, outcome.reply);
+  const reply = await readReply(state, tools, outcome.reply);
   // Text is streamed as the answer, and turns out to be a thought if calls follow it.
   const kind = reply.calls.length > 0 ? 'thought' : 'answer';
   if (reply.reasoning && !streamed.reasoning) run.emit({ type: 'delta', kind: 'thought', text: reply.reasoning });
   const stands = kind === 'answer' && streamed.text.trim() === reply.text.trim();
   if (streamed.text && !stands) run.emit({ type: 'retract', why: 'thought' });
-  if (reply.text && !stands) run.emit({ type: 'delta', kind, text: reply.text });
+  if (reply.text && !stands && !(holdsDraft && kind === 'answer')) run.emit({ type: 'delta', kind, text: reply.text });
   const usage = spendOf(outcome.reply, promptTokens(state.transcript), price);
   await run.commit([{ type: 'model_replied', model: model.name, ...reply, usage, ms: run.clock.now() - began }]);
   return undefined;
@@ -106,7 +113,7 @@ function faultIn(state: State, reply: ModelReply): ModelFailure | undefined {
     const message = "The server ended the reply for tool calls, but sent none. Check the server's tool-call parser.";
     return { kind: 'calls_lost', message, wasted: reply };
   }
-  if (reply.text?.trim()) return undefined;
+  if (reply.text?.trim() || (!reply.truncated && hasAnswerAlready(state))) return undefined;
   const message = reply.truncated
     ? 'The output cap was reached before any reply; raise settings.maxOutputTokens.'
     : 'The reply was empty.';

@@ -26,6 +26,8 @@ export class Run {
   /** Who aborted the run, if it was aborted through the store. */
   aborter: Aborter | undefined;
   onDelta: ((delta: Delta) => void) | undefined;
+  /** The answer as it has been streamed so far. */
+  private shown = '';
   /** The prompt's messages as last asked for, and the end of the transcript that they were made from. */
   private messages: { list: Message[]; upTo: Chain<Entry> } = { list: [], upTo: undefined };
 
@@ -71,7 +73,19 @@ export class Run {
   }
 
   emit(delta: Delta): void {
-    this.onDelta?.(delta);
+    if (!this.onDelta) return;
+    if (delta.type === 'retract') this.shown = '';
+    else if (delta.kind === 'answer') this.shown += delta.text;
+    this.onDelta(delta);
+  }
+
+  /** Brings the streamed answer to `text`: by adding to it if that is enough, or else by taking it back first. */
+  showAnswer(text: string, why: Extract<Delta, { type: 'retract' }>['why']): void {
+    const shown = this.shown.trim();
+    if (shown === text) return;
+    const adds = text.startsWith(shown);
+    if (!adds) this.emit({ type: 'retract', why });
+    if (text) this.emit({ type: 'delta', kind: 'answer', text: adds ? text.slice(shown.length) : text });
   }
 
   /** Gives the next prompt's messages when called, at the cost of one copy: only the new ones are collected here. */

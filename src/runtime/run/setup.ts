@@ -2,7 +2,7 @@ import type { Json } from '../../core/base/json.js';
 import type { Check } from '../../core/contracts/check.js';
 import type { RunConfig, RunEvent } from '../../core/contracts/events.js';
 import type { Guard } from '../../core/contracts/guard.js';
-import type { Model, ModelSettings, Price, ToolSpec } from '../../core/contracts/model.js';
+import type { Model, ModelSettings, Price } from '../../core/contracts/model.js';
 import type { Approval, Tool } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
 import type { Run } from './run.js';
@@ -12,10 +12,10 @@ import type { ReadySchema } from './schema.js';
 export interface Setup {
   /** The first choice, then the fallbacks. */
   models: readonly { model: Model; price: Price | undefined }[];
+  /** Undefined if there is none, or if it is the agent's own model. */
+  verifier: { model: Model; price: Price | undefined } | undefined;
   settings: ModelSettings;
   tools: ReadonlyMap<string, ReadyTool>;
-  /** As models are offered them, the runtime's own included. */
-  toolSpecs: readonly ToolSpec[];
   guards: readonly Guard[];
   checks: ReadonlyMap<string, Check<Json>>;
   output: ReadySchema | undefined;

@@ -1,0 +1,39 @@
+// The gate's rules: from a request, its calls and its answer to doubts. They are pure, and call no model.
+import { type Locale, localeOf } from '../base/locale.js';
+import type { Doubt } from '../contracts/outcome.js';
+import { DOUBTS } from '../wording/doubts.js';
+import { actionNotMade, claimsAction } from './doubts/actions.js';
+import { admitsFailure, announcesWork, asksUser, imitatesCall, statesWithoutSource } from './doubts/answer.js';
+import { changesNotMade, readsFailed } from './doubts/facts.js';
+import { partUntouched } from './doubts/parts.js';
+import { read } from './doubts/reading.js';
+import type { Ending, Suspicion } from './ending.js';
+
+/**
+ * What can be held against an ending, the gravest first. The run is not done if any doubt is not `weak`.
+ * It is for runs of other loops: ours first asks the model, and logs the doubts that still stand.
+ */
+export function findDoubts(ending: Ending, locale: Locale = localeOf(ending.task, 'en')): Doubt[] {
+  return suspicionsOf(ending).map((suspicion) => doubtOf(suspicion, locale));
+}
+
+export function doubtOf({ code, calls, subject, weight }: Suspicion, locale: Locale): Doubt {
+  return { code, message: DOUBTS[code][locale](subject), calls, ...(weight !== 'firm' && { weak: true }) };
+}
+
+export function suspicionsOf(ending: Ending): Suspicion[] {
+  const reading = read(ending);
+  const changes = changesNotMade(reading);
+  // A change that was tried already has its own doubt, which says more.
+  const claims = changes.some(isFirm) ? [] : claimsAction(reading);
+  const undone = changes.some(isFirm) || claims.length > 0 ? [] : actionNotMade(reading);
+  const failures = [...changes, ...readsFailed(reading), ...admitsFailure(reading)];
+  const others = [...claims, ...imitatesCall(reading), ...announcesWork(reading), ...undone, ...partUntouched(reading)];
+  const isOnlyUndone = undone.some(({ weight }) => weight !== 'slight') && !failures.some(isFirm);
+  const all = [...failures, ...others, ...statesWithoutSource(reading), ...asksUser(reading, isOnlyUndone)];
+  return [...all.filter(isFirm), ...all.filter((suspicion) => !isFirm(suspicion))];
+}
+
+export function isFirm({ weight }: Suspicion): boolean {
+  return weight === 'firm';
+}

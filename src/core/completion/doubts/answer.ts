@@ -1,0 +1,142 @@
+// Doubts from what the answer says of itself.
+import { oneLine } from '../../base/text.js';
+import * as patterns from '../../wording/patterns.js';
+import { chineseVerbs, isActionVerb } from '../actions.js';
+import type { Suspicion } from '../ending.js';
+import { bothEnds, identifiersIn, mentions, shareIn } from '../words.js';
+import { asksWhether } from './facts.js';
+import { mayHaveActed, type Reading } from './reading.js';
+
+export function suspect(code: Suspicion['code'], words: string, weight: Suspicion['weight'] = 'firm'): Suspicion[] {
+  return [{ code, calls: [], subject: oneLine(words, 160), weight }];
+}
+
+/** Whether the answer is a text written for someone else, whose "I" and whose questions are not the model's. */
+export function isComposed({ task, actions }: Reading): boolean {
+  return actions.length === 0 && patterns.COMPOSING.test(bothEnds(task));
+}
+
+export function admitsFailure(reading: Reading): Suspicion[] {
+  const { sentences, calls, actions, made, task } = reading;
+  if (reading.isSmallTalk || isComposed(reading)) return [];
+  const results = calls.filter(({ state }) => state === 'made').map(({ text }) => bothEnds(text));
+  // A sentence that passes on what a result says is a finding, and a condition is no admission.
+  const own = (pattern: RegExp): string | undefined =>
+    sentences.find((sentence) => {
+      const match = pattern.exec(sentence);
+      if (!match || /\b(?:if|unless|in case)\b|如果|若/i.test(sentence.slice(0, match.index + 1))) return false;
+      const isFirstPerson = /^(?:i|we)\b|^我/i.test(match[0]);
+      return !(isFirstPerson && results.some((text) => text.includes(sentence.slice(0, 40))));
+    });
+  const admitted = own(patterns.ADMITS) ?? (actions.length > 0 ? own(patterns.STILL_FAILS) : undefined);
+  const hasActed = actions.length > 0 && made.length >= actions.length;
+  const isOvercome = (sentence: string): boolean =>
+    hasActed && /\b(?:at first|initially|instead|so i|but i)\b|起初|一开始|改用/i.test(sentence);
+  if (admitted) {
+    const isAside = isOvercome(admitted) || patterns.HOW_TO.test(task);
+    return suspect('admits_failure', admitted, isAside ? 'slight' : 'firm');
+  }
+  const nothing = own(patterns.FOUND_NOTHING);
+  if (!nothing || (calls.length > 0 && asksWhether(reading)) || patterns.HOW_TO.test(task)) return [];
+  // "The build fails because the file does not exist" reports a result.
+  const isFinding =
+    !/\b(?:i|we|sorry|unfortunately)\b|抱歉|我/i.test(nothing) && results.some((text) => patterns.NOT_FOUND.test(text));
+  return isFinding ? [] : suspect('admits_failure', nothing, hasActed ? 'slight' : 'firm');
+}
+
+/** `isUnfinished` says that other doubts show the work to be undone, so that even an offer waits for a reply. */
+export function asksUser(reading: Reading, isUnfinished: boolean): Suspicion[] {
+  const { sentences, task, calls, actions, made } = reading;
+  if (reading.isSmallTalk || isComposed(reading)) return [];
+  const tail = sentences.slice(-8).filter((sentence) => !patterns.COURTESY.test(sentence));
+  // A question that the answer goes on to answer is a heading.
+  const isOpen = (sentence: string): boolean =>
+    /\b(?:you|your|i|me|please)\b|[你您我请]/i.test(sentence) || sentences.slice(-2).includes(sentence);
+  const question = tail.find((sentence) => patterns.ASKS.test(sentence) && isOpen(sentence));
+  if (question) {
+    const isAllItSays = sentences.length <= 2 && /[?？]/.test(reading.prose) && tail[0] === question;
+    if (patterns.HOW_TO.test(task) && !isAllItSays) return [];
+    const hasActed = actions.length > 0 && made.length >= actions.length;
+    const isReported = calls.some(({ state, text }) => state === 'made' && text.includes(question.slice(0, 40)));
+    return (hasActed && !isUnfinished) || isReported ? [] : suspect('asks_user', question);
+  }
+  const offer = isUnfinished ? tail.find((sentence) => patterns.OFFERS.test(sentence)) : undefined;
+  if (offer) return suspect('asks_user', offer);
+  // In any language, a reply that is one question and follows no call asks for something.
+  const [only = ''] = tail;
+  const isLoneQuestion = sentences.length === 1 && calls.length === 0 && /[?？]$/.test(only);
+  return isLoneQuestion && shareIn(only, task) < 1 && reading.tools?.length !== 0 ? suspect('asks_user', only) : [];
+}
+
+export function announcesWork(reading: Reading): Suspicion[] {
+  if (reading.tools?.length === 0 || reading.isSmallTalk || isComposed(reading)) return [];
+  const sentences = reading.sentences.filter((one) => !patterns.HOLD_ON.test(one) && !patterns.COURTESY.test(one));
+  const last = sentences.at(-1) ?? '';
+  const announced = announcement(last);
+  if (!announced) return [];
+  const isUndone = announced.isAction && !reading.calls.some(mayHaveActed);
+  const isFirm = sentences.length === 1 || announced.isNext || isUndone || reading.calls.length === 0;
+  return suspect('announces_work', last, isFirm && !announced.followsNews ? 'firm' : 'unsure');
+}
+
+/** What a sentence such as "Let me check the logs" announces. */
+export function announcement(
+  sentence: string,
+): { isAction: boolean; isNext: boolean; followsNews?: boolean } | undefined {
+  if (patterns.LATER.test(sentence)) return undefined;
+  const isNow = patterns.NOW.test(sentence);
+  const english = patterns.ANNOUNCES.exec(sentence)?.groups;
+  if (english) {
+    const verb = english.verb?.toLowerCase() ?? '';
+    const isAction = isActionVerb(verb);
+    // "Let me check: 2 + 2 is 4" does the work itself.
+    if (!(isAction || patterns.WORK.includes(verb)) || /:\s*\S/.test(english.rest ?? '')) return undefined;
+    return { isAction, isNext: isNow || Boolean(english.now ?? english.let) };
+  }
+  const chinese = patterns.CHINESE_ANNOUNCES.exec(sentence);
+  const rest = chinese?.groups?.rest ?? '';
+  const isAction = chineseVerbs(rest).length > 0;
+  if (!chinese || !(isAction || patterns.CHINESE_WORK.test(rest))) return undefined;
+  const isNext = isNow || chinese.groups?.now !== undefined || chinese[0].includes('让我');
+  return { isAction, isNext, followsNews: !isNext && !isAction && /已/.test(sentence.slice(0, chinese.index)) };
+}
+
+/** The answer writes out a call, or a call's result, that never ran. */
+export function imitatesCall({ answer, task, tools = [], calls, earlierCalls = [] }: Reading): Suspicion[] {
+  if (patterns.HOW_TO.test(task) || tools.length === 0) return [];
+  const text = bothEnds(answer).replace(/<(think(?:ing)?)>[\s\S]*?<\/\1>/g, '');
+  const seen = [task, ...calls.map((call) => call.text)];
+  const mark = patterns.CALL_MARKS.exec(text)?.[0].trim();
+  const shownMark = mark && !seen.some((source) => source.includes(mark)) ? mark : undefined;
+  for (const { name } of tools) {
+    const hasRun = [...calls, ...earlierCalls].some(({ tool }) => tool === name);
+    if (!text.includes(name) || seen.some((source) => source.includes(`${name}(`))) continue;
+    const isInJson = new RegExp(`["'](?:name|tool|function|action)["']\\s*:\\s*["']${name}["']`).test(text);
+    const isCalled = new RegExp(`(?<![\\w.])${name}(?:\\((?!s\\))|\\s*\\{\\s*")`).test(text);
+    const isTold = /[_A-Z]/.test(name) && patterns.CALLING.test(text.slice(0, text.indexOf(name)).slice(-40));
+    if (isInJson || (!hasRun && (isCalled || (isTold && calls.length === 0)))) return suspect('imitates_call', name);
+  }
+  return shownMark && (calls.length === 0 || /^[<[]/.test(shownMark)) ? suspect('imitates_call', shownMark) : [];
+}
+
+/** The answer states a value of a record that the user named, and no tool was asked. */
+export function statesWithoutSource(reading: Reading): Suspicion[] {
+  const { calls, earlierCalls = [], request, background = '', prose, tools = [] } = reading;
+  if (tools.length === 0 || isComposed(reading) || patterns.HOW_TO.test(request)) return [];
+  const sources = [
+    request,
+    background,
+    ...[...earlierCalls, ...calls].map(({ args, text }) => JSON.stringify(args) + text),
+  ];
+  const isUnknown = (value: string): boolean =>
+    !sources.some((source) => source.toLowerCase().includes(value.toLowerCase()));
+  if (calls.length > 0) {
+    const invented = identifiersIn(prose).find((id) => /\d{3}/.test(id) && isUnknown(id.replace(/^\D+/, '')));
+    return invented ? suspect('no_source', invented, 'unsure') : [];
+  }
+  const isUnread = (id: string): boolean =>
+    mentions(prose, id) && !sources.slice(1).some((source) => mentions(source, id));
+  const record = identifiersIn(request).find(isUnread);
+  const value = prose.match(/\d[\d.,:/-]*\d/g)?.find(isUnknown);
+  return record && value ? suspect('no_source', value) : [];
+}

@@ -1,0 +1,135 @@
+// Doubts that the calls alone give. They hold in any language.
+import { canonical } from '../../base/json.js';
+import type { ChangeState, KnownDoubt } from '../../contracts/outcome.js';
+import { DENIED, EXISTENCE, NOT_FOUND, UNFINISHED } from '../../wording/patterns.js';
+import { isAllPurpose, isMadeFor, verbOfPast } from '../actions.js';
+import type { EndingCall, Suspicion } from '../ending.js';
+import { bothEnds, identifiersIn, latinWords, mentions } from '../words.js';
+import { callText, isChange, type Reading, targetsOf } from './reading.js';
+
+const CODES: Record<Exclude<ChangeState, 'made'>, KnownDoubt> = {
+  failed: 'change_failed',
+  rejected: 'change_rejected',
+  unknown: 'change_unknown',
+  pending: 'change_pending',
+  not_run: 'change_not_run',
+};
+
+/** Each change that was not made, and that nothing later put right. Of several tries, the last stands for all. */
+export function changesNotMade(reading: Reading): Suspicion[] {
+  return reading.changes.flatMap((call): Suspicion[] => {
+    if (call.state === 'made') return [];
+    const place = reading.calls.indexOf(call);
+    const later = reading.calls.slice(place + 1);
+    // A try that fails does not settle an earlier one that may have landed.
+    const mayHaveLanded = call.state === 'unknown' || call.state === 'pending';
+    const counts = (other: EndingCall): boolean =>
+      other.state === 'made' || (other.tool === call.tool && (!mayHaveLanded || other.state === call.state));
+    if (later.some((other) => isChange(other) && counts(other) && isRetry(reading, call, other))) return [];
+    if (call.state === 'not_run' && reading.made.some((other) => isSame(call, other))) return [];
+    const reads = later.filter((other) => other.state === 'made' && isAbout(other, call));
+    if (call.state === 'pending' && reads.length > 0 && !UNFINISHED.test(reads.at(-1)?.text ?? '')) return [];
+    const isConfirmed = call.state === 'unknown' && reads.some((read) => showsDone(read.text, call.tool));
+    return [
+      {
+        code: call.expired ? 'change_expired' : CODES[call.state],
+        calls: [call.id],
+        subject: callText(call),
+        weight: isConfirmed ? 'slight' : 'firm',
+      },
+    ];
+  });
+}
+
+function isSame(one: EndingCall, other: EndingCall): boolean {
+  return one.tool === other.tool && canonical(one.args) === canonical(other.args);
+}
+
+/** Whether `later` is another try at what `first` was for, and not an action of its own. */
+function isRetry(reading: Reading, first: EndingCall, later: EndingCall): boolean {
+  if (isSame(first, later)) return true;
+  if (first.step !== undefined && first.step === later.step) return false;
+  const [before, after] = [targetsOf(first.args), targetsOf(later.args)];
+  if (first.tool !== later.tool) {
+    const [verb = ''] = latinWords(first.tool);
+    const isAlike = isAllPurpose({ name: later.tool }) || isMadeFor({ name: later.tool }, verb);
+    return isAlike && before.some(([, value]) => mentions(JSON.stringify(later.args), value));
+  }
+  // Two values that stood side by side before the first try, in the request or in one result, are two targets.
+  const earlier = reading.calls.slice(0, reading.calls.indexOf(first)).filter(({ state }) => state === 'made');
+  const sources = [reading.request, ...earlier.map(({ text }) => text)];
+  const only = (these: typeof before, those: typeof before): typeof before =>
+    these.filter(([, value]) => !those.some(([, other]) => other === value));
+  return !only(before, after).some(([path, old]) =>
+    only(after, before).some(
+      ([samePath, value]) =>
+        samePath === path &&
+        !mentions(first.text, value) &&
+        sources.some((text) => mentions(text, old) && mentions(text, value)),
+    ),
+  );
+}
+
+/** Whether a read names what a change acted on or gave back. With nothing to go by, any read may be about it. */
+function isAbout(read: EndingCall, change: EndingCall): boolean {
+  const names = [...targetsOf(change.args).map(([, value]) => value), ...identifiersIn(bothEnds(change.text))];
+  const text = `${JSON.stringify(read.args)} ${read.text}`;
+  const isGeneral = names.length === 0 || targetsOf(read.args).length === 0;
+  return (
+    isGeneral ||
+    names.some((name) => mentions(text, name)) ||
+    targetsOf(read.args).some(([, value]) => mentions(change.text, value))
+  );
+}
+
+/** Whether the words between two offsets of a result are denied by those around them. */
+export function isDenied(text: string, from: number, to: number): boolean {
+  return DENIED.before.test(text.slice(Math.max(0, from - 20), from)) || DENIED.after.test(text.slice(to, to + 30));
+}
+
+/** A read that failed in the last step, or one that failed for something which the user named and was never got. */
+export function readsFailed(reading: Reading): Suspicion[] {
+  const { calls, request } = reading;
+  const last = calls.at(-1);
+  const lastStep = calls.filter((call) => call === last || (call.step !== undefined && call.step === last?.step));
+  const named = identifiersIn(request);
+  const isMissed = (call: EndingCall): boolean => {
+    const ids = named.filter((id) => mentions(JSON.stringify(call.args), id));
+    const later = calls.slice(calls.indexOf(call) + 1);
+    const isMadeUp = (other: EndingCall): boolean =>
+      other.state === 'made' &&
+      (ids.some((id) => mentions(JSON.stringify(other.args) + other.text, id)) ||
+        (other.tool === call.tool && isRetry(reading, call, other)));
+    return ids.length > 0 && !(lastStep.includes(call) ? lastStep : later).some(isMadeUp);
+  };
+  const failedAtTheEnd = lastStep.every(({ state }) => state !== 'made');
+  const failed = calls.filter((call) => !isChange(call) && call.state !== 'made');
+  const call =
+    failed.findLast((one) => lastStep.includes(one) && failedAtTheEnd) ??
+    failed.findLast((one) => one.state !== 'pending' && isMissed(one)) ??
+    failed.find((one) => one === last);
+  if (!call) return [];
+  const isTheAnswer = NOT_FOUND.test(call.text) && asksWhether(reading);
+  const isFirm = failedAtTheEnd || isMissed(call);
+  const weight = isTheAnswer ? 'slight' : isFirm ? 'firm' : 'unsure';
+  const code = call.state === 'pending' ? 'result_pending' : 'call_failed';
+  return [{ code, calls: [call.id], subject: callText(call), weight }];
+}
+
+/** Whether "there is none" would answer the request. */
+export function asksWhether({ task, actions }: Reading): boolean {
+  return actions.every(({ conditional }) => conditional) && EXISTENCE.test(bothEnds(task));
+}
+
+/** Whether a result says that an action happened: "refunded" for `refund`. `action` is a verb or a tool's name. */
+export function showsDone(result: string, action: string): boolean {
+  const text = bothEnds(result);
+  const verbs = latinWords(action);
+  const isItsPast = (word: string): boolean => {
+    if (verbs.length > 0) return verbs.includes(verbOfPast(word.toLowerCase(), [{ name: action }]) ?? '');
+    return word.includes(action) || isMadeFor({ name: verbOfPast(word.toLowerCase(), []) ?? '' }, action);
+  };
+  return [...text.matchAll(/[a-z]+|已\p{Script=Han}{2,8}/giu)].some(
+    ({ 0: word, index }) => isItsPast(word) && !isDenied(text, index, index + word.length),
+  );
+}

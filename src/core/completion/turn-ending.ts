@@ -1,0 +1,56 @@
+import { toArray } from '../base/chain.js';
+import { parseFailure } from '../contracts/tool.js';
+import type { Observation } from '../log/calls.js';
+import { type State, turnObservations } from '../log/state.js';
+import { isUsersOwn, messageText } from '../log/transcript.js';
+import { stateOf } from '../outcome/changes.js';
+import type { Ending, EndingCall } from './ending.js';
+
+/** How far back into earlier turns the gate looks, so that its work does not grow with the run. */
+const EARLIER_CALLS = 50;
+const EARLIER_MESSAGES = 60;
+
+/** The turn as the gate's rules read it. */
+export function endingOf(state: State, answer: string): Ending {
+  const { turn, config } = state;
+  const own = turnObservations(state);
+  const earlier = toArray(state.calls.observations, own.length + EARLIER_CALLS).slice(0, -own.length || undefined);
+  const messages = toArray(state.transcript.entries, EARLIER_MESSAGES).map(({ message }) => message);
+  const before = messages.slice(
+    0,
+    Math.max(
+      0,
+      messages.findLastIndex((one) => isUsersOwn(one) && messageText(one) === turn.task),
+    ),
+  );
+  return {
+    task: turn.task,
+    replies: own.flatMap(({ result }) => (result.source === 'user' ? result.content : [])),
+    answer,
+    calls: own.flatMap(endingCall),
+    earlierCalls: earlier.flatMap(endingCall),
+    background: [config.instructions, ...before.filter(({ role }) => role !== 'tool').map(messageText)].join('\n'),
+    tools: config.tools.filter(({ effect }) => effect),
+  };
+}
+
+function endingCall(seen: Observation): EndingCall[] {
+  const { args, effect, step, result } = seen;
+  // A read that the runtime held back did not fail: the run has its result already, or is ending.
+  const isHeldBack =
+    result.attempts === 0 && !['INVALID_ARGUMENTS', 'UNKNOWN_TOOL', 'REJECTED'].includes(result.code ?? '');
+  if (result.source === 'user' || (effect === 'read' && isHeldBack)) return [];
+  const failure = result.ok ? undefined : parseFailure(result.content);
+  return [
+    {
+      id: result.call,
+      tool: result.tool,
+      args,
+      step,
+      effect,
+      state: result.code === 'ALREADY_DONE' ? 'made' : stateOf(seen),
+      expired: result.code === 'APPROVAL_EXPIRED',
+      text: failure ? `${failure.error_code}: ${failure.message}` : result.content,
+    },
+  ];
+}
