@@ -55,7 +55,11 @@ export function haltOf(
   }
   return {
     ...halt,
-    answer: after(text, [`${phrases.status[status]}${phrases.colon}${reason.message}`, ...lines, next]),
+    answer: after(text, [
+      `${phrases.status[status]}${phrases.colon}${reason.message}`,
+      ...lines,
+      `${phrases.heading.next}${phrases.colon}${next}`,
+    ]),
   };
 }
 
@@ -67,8 +71,13 @@ export function explain(state: State, { code, detail, tools = [] }: Cause): { re
   const message = shown ? `${why} ${oneLine(detail, 600)}` : why;
   return {
     reason: { code, message, recoverable: code !== 'complete' && code !== 'context' },
-    next: `${phrases.heading.next}${phrases.colon}${next}`,
+    next,
   };
+}
+
+/** What the user can do about a run that has stopped or failed for this reason. */
+export function nextStepOf(state: State, code: string): Pick<Section, 'title' | 'lines'> {
+  return { title: phrasesOf(state).heading.next, lines: [explain(state, { code, tools: withdrawnTools(state) }).next] };
 }
 
 /**

@@ -1,6 +1,8 @@
 import type { VNode } from 'preact';
 import type { Outcome } from '../../core/contracts/outcome.js';
-import type { State } from '../../core/log/state.js';
+import { localeOfRun, type State } from '../../core/log/state.js';
+import { accountOf, nextStepOf, type Section } from '../../core/outcome/account.js';
+import { PHRASES } from '../../core/wording/to-user.js';
 import type { Me } from '../../server/responses.js';
 import { explain } from '../api.js';
 import { Problem } from '../parts/basics.js';
@@ -24,7 +26,7 @@ export function Account({ me, state, outcome, canResume }: Props): VNode {
   const { cards, error, reply } = useCards(
     status === 'waiting' && pending.length > 0 ? [{ runId, seq: state.seq }] : [],
   );
-  const sections = sectionsOf(outcome);
+  const sections = sectionsOf(state, outcome);
   return (
     <section class={`card account ${status}`} aria-label={t.run.account}>
       <header aria-live="polite">
@@ -47,7 +49,9 @@ export function Account({ me, state, outcome, canResume }: Props): VNode {
       <Problem>{!!error && cards.length === 0 && explain(error)}</Problem>
       {loopTerminated && text && <LongText text={text} most={2000} />}
       {output !== undefined && <LongText text={JSON.stringify(output, null, 2)} code />}
-      {isMoving && progress.latestSummary && <Sections sections={[[t.run.latest, [progress.latestSummary]]]} />}
+      {isMoving && progress.latestSummary && (
+        <Sections sections={[{ title: t.run.latest, lines: [progress.latestSummary] }]} />
+      )}
       {sections.length > 0 && <Sections sections={sections} />}
       <dl class="facts">
         {(['goalComplete', 'loopTerminated', 'runCompleted'] as const).map((fact) => (
@@ -64,12 +68,12 @@ export function Account({ me, state, outcome, canResume }: Props): VNode {
   );
 }
 
-type Section = [title: string, lines: string[]];
+type Listing = Pick<Section, 'title' | 'lines'>;
 
-function Sections({ sections }: { sections: Section[] }): VNode {
+function Sections({ sections }: { sections: Listing[] }): VNode {
   return (
     <dl class="sections">
-      {sections.map(([title, lines]) => (
+      {sections.map(({ title, lines }) => (
         <div key={title}>
           <dt>{title}</dt>
           {lines.map((line) => (
@@ -83,14 +87,9 @@ function Sections({ sections }: { sections: Section[] }): VNode {
   );
 }
 
-/** The runtime's own account follows the model's words in `answer`: the reason, then headed lines and lists. */
-function sectionsOf({ status, answer, text }: Outcome): Section[] {
+function sectionsOf(state: State, { status, reason }: Outcome): Listing[] {
   if (status !== 'stopped' && status !== 'failed') return [];
-  const sections: Section[] = [];
-  for (const line of answer.slice(text.length).trim().split('\n').slice(1)) {
-    const [, title, rest] = /^(?!- )(.+?)[:：]\s*(.*)$/.exec(line) ?? [];
-    if (title) sections.push([title, rest ? [rest] : []]);
-    else sections.at(-1)?.[1].push(line.replace(/^- /, ''));
-  }
-  return sections;
+  const { nothing } = PHRASES[localeOfRun(state)];
+  const sections = accountOf(state).map(({ title, lines }) => ({ title, lines: lines.length > 0 ? lines : [nothing] }));
+  return [...sections, nextStepOf(state, reason.code)];
 }
