@@ -6,6 +6,7 @@ import { closingOf, parseValue, type TextCall, toolNamed } from './text-values.j
 const BETWEEN = /^(?:[\s,;]|```(?:json\w?|tool_call|tool_code)?|<\|\w*(?:end|eo[mt])\w*\|>)*/i;
 const NAME_KEYS = ['name', 'tool', 'tool_name', 'function', 'action'];
 const ARGUMENT_KEYS = ['arguments', 'parameters', 'args', 'input', 'tool_input', 'action_input'];
+const SIDE_KEYS = ['id', 'type', 'thought'];
 /** A call that is not valid JSON, but whose name can be read. */
 const LOOSE_CALL =
   /^\{\s*["']?name["']?\s*:\s*["']([\w.-]+)["']\s*,\s*["']?(?:arguments|parameters)["']?\s*:(.*?)\}?$/s;
@@ -59,9 +60,11 @@ function callsInValue(value: unknown): TextCall[] {
 function callIn(value: unknown): TextCall | undefined {
   const call = isObject(value) && isObject(value.function) ? value.function : value;
   if (!isObject(call)) return undefined;
-  // A tool's definition has a name and parameters too.
-  if ('description' in call && !('arguments' in call)) return undefined;
-  const tool = NAME_KEYS.map((key) => call[key]).find((name) => typeof name === 'string');
-  const args = ARGUMENT_KEYS.map((key) => call[key]).find((given) => given !== undefined);
-  return tool === undefined ? undefined : { tool, args };
+  const name = NAME_KEYS.find((key) => typeof call[key] === 'string');
+  const args = ARGUMENT_KEYS.find((key) => call[key] !== undefined);
+  if (name === undefined) return undefined;
+  // A tool's definition has a name and parameters too, and an answer in JSON may have an action and its input.
+  const others = Object.keys(call).filter((key) => key !== name && key !== args && !SIDE_KEYS.includes(key));
+  const isData = name === 'name' ? others.includes('description') && args !== 'arguments' : others.length > 0;
+  return isData ? undefined : { tool: call[name] as string, args: args && call[args] };
 }

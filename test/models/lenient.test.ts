@@ -30,6 +30,13 @@ const CALLS = [{ tool: 'get_order', args: GET.arguments }];
 
 test.each([
   ['no finish reason', stream(chunk({ content: TEXT }), chunk({ tool_calls: [{ function: GET }] })) + DONE],
+  [
+    'an event on several lines, and no blank line after the last',
+    `${JSON.stringify(chunk({ content: TEXT, tool_calls: [{ function: GET }] }), null, 1)
+      .split('\n')
+      .map((line) => `data: ${line}\n`)
+      .join('')}\ndata: [DONE]`,
+  ],
   ['one JSON body', { choices: [{ message: { content: TEXT, tool_calls: [{ function: GET }] } }] }],
   [
     'arguments as an object',

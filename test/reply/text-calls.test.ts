@@ -124,6 +124,7 @@ test.each([
   '{"name": "Ada", "arguments": 3}',
   '[{"name": "search"}, {"name": "wait"}]',
   '[]',
+  '{"action": "search", "input": {"query": "lamps"}, "priority": "high"}',
   `[${JSON_CALL}, {"total": 3}]`,
   `${JSON_CALL} is how a call looks.`,
   `A call looks so:\n\`\`\`json\n${JSON_CALL}\n\`\`\``,
