@@ -39,7 +39,7 @@ const AGENT: Rules = {
   name: TEXT,
   model: [
     (value) => (Array.isArray(value) ? value.length > 0 : isText(value) || isObject(value)),
-    "a model, such as 'deepseek/deepseek-chat', or a list of them",
+    "a model, such as 'deepseek/deepseek-flash', or a list of them",
   ],
   settings: OBJECT,
   contextWindow: [(value) => isAmount(value) && value > 0, 'a positive number of tokens'],
