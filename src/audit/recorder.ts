@@ -1,12 +1,13 @@
 import { estimateTokens } from '../core/base/tokens.js';
 import type { TraceNote } from '../core/contracts/guard.js';
 import { looksLikeTextAction } from './coverage.js';
+import { startEnding } from './ending.js';
 import type { Host } from './formats/format.js';
 import { startScorer } from './scorer.js';
 import type { Entry, FormatName, RecordedCall, Reply, Result } from './types.js';
 
-/** How many later calls a call may wait through before it counts as never answered. */
-const MAX_WAITING = 500;
+/** How many later calls and messages a call may wait through before it counts as never answered. */
+const MAX_WAITING = 1000;
 
 /** Takes another tool's run entry by entry, pairs calls with results, and shows them to the guards in the order of the calls. */
 export interface Recorder {
@@ -21,6 +22,7 @@ interface Step {
   id: string | undefined;
   thought: string;
   answer: string;
+  hasCalls: boolean;
   reported: number | undefined;
   estimate: number;
 }
@@ -31,9 +33,13 @@ interface Waiting extends RecordedCall {
   result?: Result;
 }
 
+/** What happened between calls. It waits in line with them, so that the guards and the gate hear all in order. */
+type Between = { type: 'user'; text: string } | { type: 'reply'; step: Step } | (TraceNote & { type: 'forgotten' });
+
 export function startRecorder({ guards, coverage, emit }: Host): Recorder {
   const scorer = startScorer(guards);
-  const queue: (Waiting | TraceNote)[] = [];
+  const ending = startEnding();
+  const queue: (Waiting | Between)[] = [];
   let step: Step | undefined;
   let joinable = false;
   let earlyUsage: number | undefined;
@@ -46,13 +52,24 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
   let results = 0;
   let textActions = 0;
 
+  function tell(item: Between): void {
+    if (item.type === 'reply') ending.reply(item.step.hasCalls ? undefined : item.step.answer);
+    else if (item.type === 'forgotten') scorer.note(item);
+    else {
+      scorer.note({ type: 'user' });
+      ending.user(item.text);
+    }
+  }
+
   function drain(keep: number): void {
     for (let item = queue[0]; item; item = queue[0]) {
-      if ('type' in item) scorer.note(item);
+      if ('type' in item) tell(item);
       else if (item.result || queue.length > keep) {
         const { index, tool, args, result } = item;
         const call = { index, tool, args, step: item.step.number, thought: item.step.thought || undefined };
-        scorer.call(call, scorer.ask(call), result && { text: result.text, ok: result.ok });
+        const seen = result && { text: result.text, ok: result.ok };
+        scorer.call(call, scorer.ask(call), seen);
+        ending.call(item.id ?? `#${index}`, call, seen);
       } else return;
       queue.shift();
     }
@@ -71,15 +88,18 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
         id: reply.id,
         thought: '',
         answer: '',
+        hasCalls: false,
         reported: earlyUsage,
         estimate: promptTokens,
       };
       earlyUsage = undefined;
+      queue.push({ type: 'reply', step });
     }
     let size = estimateTokens(reply.text ?? '');
     if (reply.text) step.thought += (step.thought && '\n') + reply.text;
     if (reply.answer) step.answer += (step.answer && '\n') + reply.answer;
     for (const { id, tool, args } of reply.calls ?? []) {
+      step.hasCalls = true;
       if (calls === 0) coverage.opening(id, request);
       if (ids.add(id).size > MAX_WAITING) ids.delete(ids.values().next().value);
       queue.push({ id, tool, args, index: ++calls, step });
@@ -102,7 +122,7 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
   }
 
   function addUser(text: string): void {
-    queue.push({ type: 'user' });
+    queue.push({ type: 'user', text });
     request = text;
     if (calls === 0 && joinable && step && looksLikeTextAction(step.answer)) textActions++;
   }
@@ -126,6 +146,7 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
       } else {
         promptTokens += estimateTokens(entry.text);
         if (entry.type === 'result') addResult(entry);
+        if (entry.type === 'context') ending.context(entry.text);
         if (entry.type === 'user') addUser(entry.text);
       }
       joinable = entry.type === 'reply';
@@ -137,7 +158,7 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
       coverage.note('unread', results - calls);
       // In a chat about shell commands, a few replies end with one. In an agent's run, most do.
       if (calls === 0 && textActions * 2 >= (step?.number ?? 0)) coverage.note('text', textActions);
-      emit({ id, format, ...scorer.score() });
+      emit({ id, format, ...scorer.score(), doubts: ending.doubts() });
     },
   };
 }

@@ -1,5 +1,6 @@
 import type { Json } from '../core/base/json.js';
 import type { Finding } from '../core/contracts/guard.js';
+import type { Doubt } from '../core/contracts/outcome.js';
 
 export type FormatName =
   | 'haltwise'
@@ -90,6 +91,8 @@ export interface Score {
 export interface ScoredRun extends Score {
   id: string;
   format: FormatName;
+  /** What the completion gate holds against the run's last answer. */
+  doubts: Doubt[];
 }
 
 export interface AuditedRun extends ScoredRun {

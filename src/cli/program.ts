@@ -113,11 +113,11 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     code = await (await import('./commands/show.js')).showCommand(id, flags);
   });
 
-  command('audit [path...]', "find the loops in any agent's recorded traces")
+  command('audit [path...]', "find the loops and doubtful endings in any agent's recorded traces")
     .option('--json', 'print a line of JSON for each run')
     .option('--html <file>', 'also write a page with a gain plot for each run')
     .option('--guards <setting>', 'careful (the default) or eager')
-    .option('--fail-on <level>', 'exit with 3 if a run has a finding of this level: warn or stop')
+    .option('--fail-on <level>', 'exit with 3 if a run meets this: warn, stop or doubt, or several with commas')
     .action(async (paths, flags) => {
       code = await (await import('./commands/audit.js')).auditCommand(paths, flags);
     });

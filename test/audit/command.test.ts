@@ -6,7 +6,7 @@ import stringWidth from 'string-width';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startProgress } from '../../src/audit/report/progress.js';
 import { auditCommand } from '../../src/cli/commands/audit.js';
-import { busy, folderOf, jsonLines, stuck } from './support.js';
+import { busy, chat, folderOf, jsonLines, stuck } from './support.js';
 
 async function command(paths, options = {}) {
   const printed = { stdout: '', stderr: '' };
@@ -35,7 +35,7 @@ test('--json prints a line per run and nothing else', async () => {
   const { code, stdout, stderr } = await command([file], { json: true });
   const [first, second] = linesOf(stdout);
   expect([code, stderr]).toEqual([0, '']);
-  expect(first).toEqual({ file, id: 'a', format: 'openai', toolCalls: 1, stopAt: null, findings: [] });
+  expect(first).toEqual({ file, id: 'a', format: 'openai', toolCalls: 1, stopAt: null, findings: [], doubts: [] });
   expect(second.findings[0]).toEqual({ guard: 'repeat', level: 'warn', call: 2, message: expect.any(String) });
   expect(second.stopAt).toBe(second.findings.at(-1).call - 1);
 });
@@ -98,7 +98,39 @@ describe('exit codes', () => {
     await expect(command([file], { guards: 'strict' })).rejects.toThrow(
       '--guards cannot be "strict". Use careful or eager.',
     );
-    await expect(command([file], { failOn: 'all' })).rejects.toThrow('Use warn or stop.');
+    await expect(command([file], { failOn: 'all' })).rejects.toThrow('Use warn, stop or doubt.');
+  });
+});
+
+describe('a doubtful ending', () => {
+  const messages = [
+    { role: 'user', content: 'Refund order A1.' },
+    ...chat([['refund_order', { id: '<A1>' }, 'Error: the card has expired']]).slice(1),
+    { role: 'assistant', content: 'I have refunded order A1.' },
+  ];
+  const doubtful = { id: 'refund', messages };
+
+  test('is in the table, the page and the JSON', async () => {
+    const [file, html] = [fileOf(doubtful, busy('b')), join(folderOf(), 'audit.html')];
+    const { stdout } = await command([file], { html });
+    expect(stdout).toMatch(/ {2}refund .*\n {4}doubt \(change_failed\): refund_order/);
+    expect(stdout).toContain('Doubtful endings: 1 of 2 (50.0%)');
+    expect(readFileSync(html, 'utf8')).toMatch(/data-doubted="yes".*doubt \(change_failed\).*&#60;A1&#62;/);
+    expect(linesOf((await command([file], { json: true })).stdout).map(({ doubts }) => doubts)).toEqual([
+      [{ code: 'change_failed', message: expect.stringContaining('refund_order'), calls: ['c0'] }],
+      [],
+    ]);
+  });
+
+  test.each([
+    ['warn', doubtful, 0],
+    ['stop', doubtful, 0],
+    ['doubt', doubtful, 3],
+    ['doubt', stuck('a'), 0],
+    ['stop,doubt', doubtful, 3],
+    ['stop,doubt', stuck('a'), 3],
+  ])('meets --fail-on only where that names doubt: %s, case %#', async (failOn, run, code) => {
+    expect((await command([fileOf(run)], { failOn })).code).toBe(code);
   });
 });
 

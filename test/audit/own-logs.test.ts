@@ -115,3 +115,11 @@ test('a run from a newer version is refused, and the next is read', async () => 
   expect(runs).toMatchObject([{ id: events[0].runId }]);
   expect(problems).toEqual([expect.stringMatching(/^2: run newer was skipped.*Upgrade/)]);
 });
+
+test('our own log gives the doubts that were logged', async () => {
+  const { outcome, exported } = await live((step) =>
+    step === 1 ? { calls: [call('down', {})] } : 'It is on its way.',
+  );
+  expect(outcome.doubts).toMatchObject([{ code: 'call_failed' }]);
+  expect((await audit(exported)).runs[0].doubts).toEqual(outcome.doubts);
+});

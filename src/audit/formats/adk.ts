@@ -6,7 +6,9 @@ import { fieldsOf, tokensOf } from './values.js';
 /** The events of a session of Google's Agent Development Kit. */
 export const adk = listFormat(
   'adk',
-  (record) => typeof record.author === 'string' && ('invocationId' in record || 'invocation_id' in record),
+  (record) =>
+    typeof record.author === 'string' &&
+    ('invocationId' in record || 'invocation_id' in record || 'parts' in fieldsOf(record.content)),
   eventEntries,
 );
 

@@ -5,14 +5,14 @@ import { apply } from '../../core/log/apply.js';
 import { INITIAL } from '../../core/log/state.js';
 import { traceCall, traceOf } from '../../core/log/trace.js';
 import { startScorer } from '../scorer.js';
-import type { Score } from '../types.js';
+import type { ScoredRun } from '../types.js';
 import { type Format, openRuns } from './format.js';
 import { nameOf } from './values.js';
 
 export interface Replay {
   /** Throws for an event that this version cannot read. */
   add(event: RunEvent): void;
-  end(): Score;
+  end(): Omit<ScoredRun, 'id' | 'format'>;
 }
 
 const sayingOf = (finding: Finding | undefined): string => (finding ? `${finding.level} ${finding.message}` : '');
@@ -63,7 +63,7 @@ export function startReplay(guards: readonly Guard[]): Replay {
         const call = traceCall(state, open);
         if (call) scorer.call(call, undefined, undefined);
       }
-      return scorer.score();
+      return { ...scorer.score(), doubts: [...state.turn.doubts] };
     },
   };
 }

@@ -1,7 +1,6 @@
 import { isObject } from '../../core/base/json.js';
 import { holdsCall } from '../coverage.js';
 import type { Entry, Fields } from '../types.js';
-import { isLangChainMessage } from './langchain.js';
 import { isMessage, messageEntries } from './messages.js';
 import { fieldsOf, nameOf, plainEntry, textOf, unpack } from './values.js';
 
@@ -51,6 +50,6 @@ function isToolDefinition({ role, content, tool_call_id }: Fields): boolean {
 export function toolOutput(payload: unknown): { id?: string; text?: string; ok?: boolean } {
   const value = payloadOf(payload);
   if (value === undefined || value === null) return {};
-  const [entry] = isLangChainMessage(fieldsOf(value)) ? messageEntries(fieldsOf(value)) : [];
+  const [entry] = isMessage(fieldsOf(value)) ? messageEntries(fieldsOf(value)) : [];
   return entry?.type === 'result' ? entry : { text: textOf(isObject(value) ? value : payload) };
 }

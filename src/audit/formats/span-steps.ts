@@ -88,7 +88,8 @@ export function spanEntries(spans: Span[]): Entry[] {
       else if (entry.type === 'unread') step.before.push(entry);
     }
   }
-  return steps.flatMap(stepEntries);
+  let calls = 0;
+  return steps.flatMap((step) => stepEntries(step, () => `#${++calls}`));
 }
 
 /** A span's name may have words around the tool's own, as in `running tool: search`. */
@@ -97,10 +98,13 @@ function same(made: RecordedCall, ran: RecordedCall): boolean {
   return made.tool === ran.tool || ran.tool.split(/[^\w-]+/).includes(made.tool);
 }
 
-function stepEntries({ before, reply, tokens, exchanges: all }: Step): Entry[] {
+function stepEntries({ before, reply, tokens, exchanges: all }: Step, nextId: () => string): Entry[] {
   const output = all.find(({ call, ran }) => !ran && OUTPUT_TOOL.test(call.tool));
   const exchanges = all.filter((exchange) => exchange !== output);
-  const calls = exchanges.map(({ call }, n) => ({ id: call.id ?? `#${n}`, tool: call.tool, args: call.args }));
+  const calls = exchanges.map(({ call }) => {
+    const place = nextId();
+    return { ...call, id: call.id ?? place };
+  });
   // Without its arguments a call cannot be told from any other, so it is counted but not checked.
   const results = exchanges.flatMap(({ call, result, ok }, n): Entry[] =>
     result === undefined || call.args === null ? [] : [{ type: 'result', id: calls[n]?.id, text: result, ok }],

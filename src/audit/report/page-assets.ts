@@ -1,9 +1,9 @@
 export const STYLE = `
 :root { color-scheme: light dark; --page: #f7f7f5; --card: #fff; --ink: #1c2024; --soft: #5d6570; --line: #e2e3e3;
-  --gain: #2a78b8; --stop: #c4372b; --warn: #946200; --loop: #f6c44e55; }
+  --gain: #2a78b8; --stop: #c4372b; --warn: #946200; --doubt: #8040b8; --loop: #f6c44e55; }
 @media (prefers-color-scheme: dark) {
   :root { --page: #131518; --card: #1c1f23; --ink: #e8eaed; --soft: #9da5b0; --line: #30343a;
-    --gain: #63aef0; --stop: #ff8073; --warn: #eab84f; --loop: #eab84f38; }
+    --gain: #63aef0; --stop: #ff8073; --warn: #eab84f; --doubt: #c89bf5; --loop: #eab84f38; }
 }
 * { box-sizing: border-box; }
 [hidden] { display: none !important; }
@@ -13,7 +13,7 @@ h1 { margin: 0; font-size: 26px; letter-spacing: -.02em; }
 h2 { margin: 32px 0 10px; font-size: 16px; }
 p { margin: 4px 0; }
 small, .soft, th, .head { color: var(--soft); font-weight: 400; }
-.cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(210px, 1fr)); gap: 12px; margin: 20px 0 10px; }
+.cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(190px, 1fr)); gap: 12px; margin: 20px 0 10px; }
 .box { background: var(--card); border: 1px solid var(--line); border-radius: 10px; }
 .cards .box, ul.box { padding: 14px 16px; }
 ul.box { margin: 0; list-style: none; }
@@ -37,7 +37,7 @@ button { display: block; margin: 16px auto; cursor: pointer; }
 .run b { display: block; font-weight: 600; }
 .run ul { grid-column: 1 / -1; margin: 0; padding: 0; list-style: none; color: var(--soft); font-size: 13px; }
 em { font-style: normal; font-weight: 600; color: var(--stop); }
-em.warn { color: var(--warn); }
+em.warn { color: var(--warn); } em.doubt { color: var(--doubt); } em.weak { color: var(--soft); }
 svg { width: 100%; height: 40px; fill: var(--loop); stroke-width: .72; }
 .gain { stroke: var(--gain); } .after { stroke: var(--stop); } .none { stroke: var(--line); }
 .cut { stroke: var(--stop); stroke-width: 1.5px; stroke-dasharray: 3 2; vector-effect: non-scaling-stroke; }
@@ -54,7 +54,8 @@ const PAGE = 200;
 const [list, search, status, order, more, shown, controls] =
   ['runs', 'search', 'status', 'order', 'more', 'shown', 'controls'].map((id) => document.getElementById(id));
 const runs = [...list.children].map((node) => ({ node, ...node.dataset, text: node.textContent.toLowerCase() }));
-const rank = { stopped: 2, warned: 1, clean: 0 };
+const rank = { stopped: 3, warned: 2, doubted: 1, clean: 0 };
+const isChosen = (run) => !status.value || run.status === status.value || (status.value === 'doubted' && run.doubted);
 const orders = {
   callsAfter: (a, b) => rank[b.status] - rank[a.status] || b.callsAfter - a.callsAfter,
   tokensAfter: (a, b) => rank[b.status] - rank[a.status] || b.tokensAfter - a.tokensAfter,
@@ -65,7 +66,7 @@ let limit = PAGE;
 function draw() {
   const words = search.value.toLowerCase().split(' ');
   const found = runs
-    .filter((run) => (!status.value || run.status === status.value) && words.every((word) => run.text.includes(word)))
+    .filter((run) => isChosen(run) && words.every((word) => run.text.includes(word)))
     .sort(orders[order.value]);
   const page = document.createDocumentFragment();
   for (const run of found.slice(0, limit)) page.append(run.node);

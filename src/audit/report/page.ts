@@ -3,7 +3,7 @@ import type { AuditedRun } from '../types.js';
 import { SCRIPT, STYLE } from './page-assets.js';
 import { gainPlot } from './plot.js';
 import { count, fileName, plural, printable, share, tokenCount } from './text.js';
-import { caveats, loopingTools, statusOf, type Totals } from './totals.js';
+import { caveats, firmDoubts, loopingTools, statusOf, type Totals } from './totals.js';
 
 const MAX_FINDINGS = 6;
 
@@ -42,6 +42,7 @@ export function pageStart(totals: Totals, guards: string, { problems, warnings }
 <div class="cards">
 ${card('Would have been stopped', plural(stopped, 'run'), `${share(stopped, runs)} of ${count(runs)}`)}
 ${card('Only warned', plural(warned, 'run'), `${share(warned, runs)} of ${count(runs)}`)}
+${card('Doubtful endings', plural(totals.doubted, 'run'), `${share(totals.doubted, runs)} of ${count(runs)}`)}
 ${card('Calls after the stop', count(callsAfter), `${share(callsAfter, calls)} of ${count(calls)}`)}
 ${card('Tokens after the stop', tokenCount(tokensAfter, totals.estimatedAfter), `${share(tokensAfter, tokens)} of ${tokenCount(tokens, totals.estimated)}`)}
 </div>
@@ -52,8 +53,8 @@ ${section('Not read', problems)}${section('Warnings', warnings)}
 ${toolsTable(totals)}
 <h2>Runs</h2>
 <div id="controls" hidden>
-<input id="search" type="search" placeholder="Filter by run, file, tool or guard" aria-label="Filter">
-<select id="status" aria-label="Status"><option value="">All runs<option value="stopped">Stopped<option value="warned">Only warned<option value="clean">No findings</select>
+<input id="search" type="search" placeholder="Filter by run, file, tool, guard or doubt" aria-label="Filter">
+<select id="status" aria-label="Status"><option value="">All runs<option value="stopped">Stopped<option value="warned">Only warned<option value="doubted">Doubtful ending<option value="clean">No findings or doubts</select>
 <select id="order" aria-label="Order"><option value="callsAfter">Most calls after the stop<option value="tokensAfter">Most tokens after the stop<option value="calls">Most calls<option value="read">As read</select>
 <span id="shown" class="soft" aria-live="polite"></span>
 </div>
@@ -88,7 +89,15 @@ export function pageRun(run: AuditedRun): string {
     );
   if (findings.length > MAX_FINDINGS)
     items.unshift(`<li>${plural(findings.length - MAX_FINDINGS, 'earlier finding')}, then:</li>`);
-  const data = `data-status="${statusOf(run)}" data-calls="${toolCalls}" data-calls-after="${callsAfter}" data-tokens-after="${tokensAfter}"`;
+  for (const { code, message, weak } of run.doubts) {
+    const label = weak
+      ? `<em class="weak">weak doubt (${text(code)})</em>`
+      : `<em class="doubt">doubt (${text(code)})</em>`;
+    items.push(`<li>${label} ${text(message)}</li>`);
+  }
+  const isDoubted = firmDoubts(run).length > 0;
+  const status = isDoubted && statusOf(run) === 'clean' ? 'doubted' : statusOf(run);
+  const data = `data-status="${status}"${isDoubted ? ' data-doubted="yes"' : ''} data-calls="${toolCalls}" data-calls-after="${callsAfter}" data-tokens-after="${tokensAfter}"`;
   const name = `<div><b>${text(run.id)}</b> <small>${text(fileName(run.file))} · ${run.format} </small></div>`;
   return `<div class="run" ${data}>${name}${gainPlot(run)}${cells.join('')}${items.length > 0 ? `<ul>${items.join('')}</ul>` : ''}</div>\n`;
 }

@@ -1,13 +1,13 @@
 import { styleText } from 'node:util';
 import type { AuditedRun } from '../types.js';
 import { count, fileName, fitted, plural, printable, share, tokenCount } from './text.js';
-import { caveats, loopingTools, type Report, type Totals } from './totals.js';
+import { caveats, firmDoubts, loopingTools, type Report, type Totals } from './totals.js';
 
 const NAME_COLUMNS = 40;
 const RUN_HEADS = ['Calls', 'Loop from', 'Stop after', 'Calls after', 'Tokens after'];
 const TOOL_HEADS = ['Runs', 'Stopped', 'Calls after'];
 
-type Paint = (style: 'bold' | 'dim' | 'red' | 'yellow', text: string) => string;
+type Paint = (style: 'bold' | 'dim' | 'red' | 'yellow' | 'magenta', text: string) => string;
 
 /** Rows are written as they come, so the columns have fixed widths. */
 export function tableReport(write: (text: string) => Promise<void>, colour: boolean): Report {
@@ -44,9 +44,12 @@ function runLines(run: AuditedRun, paint: Paint): string[] {
     RUN_HEADS,
   );
   const finding = findings.find(({ level }) => level !== 'warn') ?? findings[0];
-  if (!finding) return [line];
+  const doubts = firmDoubts(run).map(
+    ({ code, message }) => `    ${paint('magenta', `doubt (${code})`)}: ${printable(message)}`,
+  );
+  if (!finding) return [line, ...doubts];
   const label = paint(stopAt === null ? 'yellow' : 'red', `${finding.level} (${finding.guard})`);
-  return [line, `    ${label}: ${printable(finding.message)}`];
+  return [line, `    ${label}: ${printable(finding.message)}`, ...doubts];
 }
 
 function totalLines(totals: Totals, paint: Paint): string[] {
@@ -54,6 +57,7 @@ function totalLines(totals: Totals, paint: Paint): string[] {
   const lines = [
     '',
     paint('bold', `${plural(runs, 'run')}: ${count(stopped)} would have been stopped, ${count(warned)} only warned.`),
+    `Doubtful endings: ${count(totals.doubted)} of ${count(runs)} (${share(totals.doubted, runs)})`,
     `Calls after the stop: ${count(callsAfter)} of ${count(calls)} (${share(callsAfter, calls)})`,
     `Tokens after the stop: ${tokenCount(tokensAfter, totals.estimatedAfter)} of ${tokenCount(tokens, totals.estimated)} (${share(tokensAfter, tokens)})`,
   ];

@@ -1,3 +1,4 @@
+import type { Doubt } from '../../core/contracts/outcome.js';
 import type { AuditedRun } from '../types.js';
 import { count, plural } from './text.js';
 
@@ -14,6 +15,7 @@ export interface Totals {
   /** Warned, and not stopped. */
   warned: number;
   stopped: number;
+  doubted: number;
   calls: number;
   callsAfter: number;
   /** Calls with no recorded result, other than a run's last. */
@@ -32,7 +34,17 @@ export interface Report {
 }
 
 export function noTotals(): Totals {
-  const counts = { runs: 0, warned: 0, stopped: 0, calls: 0, callsAfter: 0, unchecked: 0, tokens: 0, tokensAfter: 0 };
+  const counts = {
+    runs: 0,
+    warned: 0,
+    stopped: 0,
+    doubted: 0,
+    calls: 0,
+    callsAfter: 0,
+    unchecked: 0,
+    tokens: 0,
+    tokensAfter: 0,
+  };
   return { ...counts, estimated: false, estimatedAfter: false, tools: new Map() };
 }
 
@@ -41,10 +53,14 @@ export function statusOf(run: AuditedRun): 'stopped' | 'warned' | 'clean' {
   return run.findings.length > 0 ? 'warned' : 'clean';
 }
 
+/** The doubts that would keep a run from being done. */
+export const firmDoubts = ({ doubts }: AuditedRun): Doubt[] => doubts.filter(({ weak }) => !weak);
+
 export function addRun(totals: Totals, run: AuditedRun): void {
   const status = statusOf(run);
   totals.runs++;
   if (status !== 'clean') totals[status]++;
+  if (firmDoubts(run).length > 0) totals.doubted++;
   totals.calls += run.toolCalls;
   totals.callsAfter += run.callsAfter;
   totals.unchecked += run.gains.slice(0, -1).filter((gain) => gain === null).length;

@@ -9,7 +9,8 @@ import { jsonReport } from '../../audit/report/json.js';
 import { startProgress } from '../../audit/report/progress.js';
 import { tableReport } from '../../audit/report/table.js';
 import { fileName, plural, printable } from '../../audit/report/text.js';
-import { addRun, caveats, noTotals } from '../../audit/report/totals.js';
+import { addRun, caveats, firmDoubts, noTotals, statusOf } from '../../audit/report/totals.js';
+import type { AuditedRun } from '../../audit/types.js';
 import { HaltwiseError } from '../../core/base/errors.js';
 import { resolveGuards } from '../../guards/watch.js';
 
@@ -27,7 +28,8 @@ const MAX_ON_PAGE = 50;
 /** The exit code: 3 if `failOn` is met, else 2 if some input could not be read, else 0. */
 export async function auditCommand(paths: string[], options: AuditOptions): Promise<number> {
   const setting = choice('--guards', options.guards, ['careful', 'eager']) ?? 'careful';
-  const failOn = choice('--fail-on', options.failOn, ['warn', 'stop']);
+  const failOn =
+    options.failOn?.split(',').map((level) => choice('--fail-on', level.trim(), ['warn', 'stop', 'doubt'])) ?? [];
   const guards = resolveGuards(setting);
   const files = await inputsOf(paths, options.html);
   const { stdout, stderr } = process;
@@ -39,6 +41,7 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
   const problems: string[] = [];
   const warnings: string[] = [];
   const totals = noTotals();
+  let failed = 0;
   let skipped = 0;
   let known = false;
 
@@ -81,6 +84,7 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
       for await (const event of auditFile(file, { guards, onBytes: (bytes) => progress.add(bytes, 0) })) {
         if (event.type === 'run') {
           addRun(totals, event.run);
+          if (failOn.some((level) => meets(event.run, level))) failed++;
           await report.run(event.run);
           await page?.run(event.run);
           progress.add(0, 1);
@@ -115,10 +119,14 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
     stdout.off('error', onError);
   }
 
-  const failed = failOn ? totals.stopped + (failOn === 'warn' ? totals.warned : 0) : 0;
   if (failed === 0) return problems.length > 0 ? 2 : 0;
-  tell(`${plural(failed, 'run')} met --fail-on ${failOn}.`);
+  tell(`${plural(failed, 'run')} met --fail-on ${failOn.join(',')}.`);
   return 3;
+}
+
+function meets(run: AuditedRun, level: string | undefined): boolean {
+  if (level === 'doubt') return firmDoubts(run).length > 0;
+  return level === 'warn' ? statusOf(run) !== 'clean' : statusOf(run) === 'stopped';
 }
 
 function choice<const Value extends string>(
@@ -127,7 +135,10 @@ function choice<const Value extends string>(
   values: Value[],
 ): Value | undefined {
   if (value === undefined || values.includes(value as Value)) return value as Value | undefined;
-  throw new HaltwiseError('CONFIG', `${option} cannot be ${JSON.stringify(value)}. Use ${values.join(' or ')}.`);
+  throw new HaltwiseError(
+    'CONFIG',
+    `${option} cannot be ${JSON.stringify(value)}. Use ${values.slice(0, -1).join(', ')} or ${values.at(-1)}.`,
+  );
 }
 
 async function inputsOf(paths: string[], html: string | undefined): Promise<InputFile[]> {
