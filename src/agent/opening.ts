@@ -1,6 +1,6 @@
 // The events with which a request enters a run's log, before the loop takes over.
 
-import { messageOf } from '../core/base/errors.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { canonical, type Json, toJson } from '../core/base/json.js';
 import { abandonCalls } from '../core/calls/results.js';
 import { MOST_GOALS } from '../core/completion/goals.js';
@@ -142,8 +142,10 @@ function limitsOf(setup: Setup, base: Limits, options: Pick<ResumeOptions, 'limi
   const limits = resolveLimits(base, options.limits);
   const unpriced = limits.costUsd === undefined ? undefined : setup.models.find(({ price }) => !price);
   if (unpriced) {
-    throw misuse(
+    throw new HaltwiseError(
+      'CONFIG',
       `A cost limit needs a price, and none is known for ${unpriced.model.name}. Give the agent price: { input, output } in dollars per million tokens, or limit tokens instead.`,
+      { option: 'price' },
     );
   }
   return limits;

@@ -11,11 +11,14 @@ export function exitCodeOf(error: unknown): number {
   return code === undefined || code === 'STORE' || code === 'FORMAT' ? 1 : 2;
 }
 
-/** One line on standard error. Where the library advises an option, the flag for it is named. */
+/** The flags for the options that the library's errors name. */
+const FLAGS: Record<string, string> = { price: '--price IN,OUT' };
+
+/** One line on standard error. Where the error names an option, the flag for it is added. */
 export function complain(problem: unknown): void {
   const line = messageOf(problem)
     .trim()
-    .replace(/\s*\n\s*/g, ' ')
-    .replace('Give the agent price: { input, output }', 'Add --price IN,OUT');
-  process.stderr.write(`haltwise: ${safe(line)}\n`);
+    .replace(/\s*\n\s*/g, ' ');
+  const flag = codeOf(problem) && FLAGS[(problem as HaltwiseError).option ?? ''];
+  process.stderr.write(`haltwise: ${safe(line)}${flag ? ` On the command line, that option is ${flag}.` : ''}\n`);
 }

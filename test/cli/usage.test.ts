@@ -23,7 +23,7 @@ test.each([
   [`${RUN} --max-tool-calls 1.5`, '--max-tool-calls must be a whole number'],
   [`${RUN} --timeout 30`, '--timeout must be a positive duration'],
   [`${RUN} --max-cost free`, '--max-cost must be a positive number'],
-  [`${RUN} --max-cost 1`, 'Add --price IN,OUT in dollars'],
+  [`${RUN} --max-cost 1`, 'that option is --price IN,OUT'],
   [`${RUN} --context {secret`, '--context must be a JSON object'],
   [`${RUN} --cwd nowhere`, '--cwd "nowhere" is not a folder'],
   [`${RUN} --store mysql://me:secret@127.0.0.1/db`, 'A store is the path of a file'],

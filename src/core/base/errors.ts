@@ -24,10 +24,13 @@ export type ErrorCode =
 export class HaltwiseError extends Error {
   override readonly name = 'HaltwiseError';
   readonly code: ErrorCode;
+  /** The option that would put it right, such as `price`, where the error names one. */
+  readonly option?: string;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions & { option?: string }) {
     super(message, options);
     this.code = code;
+    this.option = options?.option;
   }
 }
 
