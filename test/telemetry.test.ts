@@ -89,3 +89,26 @@ test.each([
   await setUp(['Hello.'], { telemetry: true }, { name }).agent.run('Hi.');
   expect(named(`chat ${model}`)[0].attributes['gen_ai.provider.name']).toBe(provider);
 });
+
+test('doubts and changes are on the run, without their words', async () => {
+  const refund = spy('write', () => ({ ok: false, error: 'secret cause' }), { approval: false });
+  const script = (step) => (step === 1 ? calling('refund', { id: 'secret' }) : 'It is refunded.');
+  await setUp(script, { name: 'refunds', tools: { refund }, telemetry: true }).agent.run('Refund my order');
+  const [run] = named('invoke_agent refunds');
+  expect(run.attributes).toMatchObject({ 'haltwise.doubts': ['change_failed'], 'haltwise.changes.failed': 1 });
+  expect(run.events[0]).toMatchObject({
+    name: 'haltwise.doubt',
+    attributes: { 'haltwise.code': 'change_failed', 'haltwise.weak': false },
+  });
+  expect(everything()).not.toContain('secret');
+});
+
+test("the verifier's call is a span with its verdict and its use", async () => {
+  const reply = { text: 'YES. The secret is right.', usage: { inputTokens: 70, outputTokens: 5 } };
+  const verifier = { name: 'openai/judge', generate: async () => reply };
+  await setUp(['It is 4.'], { verifier, telemetry: true }).agent.run('What is 2 + 2?');
+  expect(named('chat judge').map(({ attributes }) => attributes)).toMatchObject([
+    { 'haltwise.purpose': 'verify', 'haltwise.accepted': true, 'gen_ai.usage.input_tokens': 70 },
+  ]);
+  expect(everything()).not.toContain('secret');
+});

@@ -2,6 +2,7 @@ import type { Attributes, Span } from '@opentelemetry/api';
 import { toArray } from '../core/base/chain.js';
 import type { EventOf, RunEvent } from '../core/contracts/events.js';
 import type { Message } from '../core/contracts/model.js';
+import type { Change, Doubt } from '../core/contracts/outcome.js';
 import { textOf } from '../core/contracts/parts.js';
 import type { State } from '../core/log/state.js';
 import { outcomeOf } from '../core/outcome/report.js';
@@ -64,6 +65,17 @@ export async function spanObserver(content: boolean): Promise<Observer> {
             toolAttributes(run.state, event, name, content),
             event.ok ? undefined : event.code,
           );
+        } else if (event.type === 'verifier_replied') {
+          const attributes = {
+            ...usageAttributes(event),
+            'haltwise.purpose': 'verify',
+            'haltwise.accepted': event.accepted,
+            ...(content && { 'haltwise.message': event.reason }),
+          };
+          child('chat', splitName(event.model).model, event, event.ms, attributes);
+        } else if (event.type === 'doubted') {
+          for (const doubt of event.doubts)
+            runSpan.addEvent('haltwise.doubt', doubtAttributes(doubt, content), event.at);
         } else if (event.type === 'finding') {
           const { guard, level, calls, message } = event;
           const finding = { 'haltwise.guard': guard, 'haltwise.level': level, 'haltwise.calls': calls };
@@ -78,11 +90,13 @@ export async function spanObserver(content: boolean): Promise<Observer> {
         lastAt = event.at;
       });
 
-      const { status, reason, goalComplete, answer } = outcomeOf(state);
+      const { status, reason, goalComplete, answer, doubts, changes } = outcomeOf(state);
       runSpan.setAttributes({
         'haltwise.status': status,
         'haltwise.reason': reason.code,
         'haltwise.goal_complete': goalComplete,
+        'haltwise.doubts': doubts.map(({ code }) => code),
+        ...changeCounts(changes),
       });
       if (content) runSpan.setAttribute('haltwise.answer', answer);
       if (status === 'failed') markFailed(runSpan, reason.code);
@@ -93,12 +107,16 @@ export async function spanObserver(content: boolean): Promise<Observer> {
 }
 
 function modelAttributes(event: EventOf<'model_replied' | 'model_failed'>): Attributes {
+  const reason = event.type === 'model_failed' ? 'error' : finishReason(event);
+  return { ...usageAttributes(event), 'gen_ai.response.finish_reasons': [reason] };
+}
+
+function usageAttributes(event: EventOf<'model_replied' | 'model_failed' | 'verifier_replied'>): Attributes {
   const { provider, model } = splitName(event.model);
   const { usage } = event;
   return {
     'gen_ai.provider.name': provider,
     'gen_ai.request.model': model,
-    'gen_ai.response.finish_reasons': [event.type === 'model_failed' ? 'error' : finishReason(event)],
     'gen_ai.usage.input_tokens': usage?.inputTokens,
     'gen_ai.usage.output_tokens': usage?.outputTokens,
     'gen_ai.usage.cache_read.input_tokens': usage?.cachedInputTokens,
@@ -148,4 +166,20 @@ function toolAttributes(state: State, event: EventOf<'call_finished'>, name: str
       'gen_ai.tool.call.result': event.shown ?? event.content,
     }),
   };
+}
+
+function doubtAttributes({ code, calls, weak, message }: Doubt, content: boolean): Attributes {
+  return {
+    'haltwise.code': code,
+    'haltwise.call_ids': calls,
+    'haltwise.weak': weak === true,
+    ...(content && { 'haltwise.message': message }),
+  };
+}
+
+/** How many of the turn's changes are in each state, as `haltwise.changes.made` and so on. */
+function changeCounts(changes: readonly Change[]): Attributes {
+  const counts: Record<string, number> = {};
+  for (const { state } of changes) counts[`haltwise.changes.${state}`] = (counts[`haltwise.changes.${state}`] ?? 0) + 1;
+  return counts;
 }
