@@ -69,6 +69,14 @@ test('a question and an approval are asked in place, in the name of the person',
   expect(run.refund).toHaveBeenCalledOnce();
 });
 
+test('a question in a plain reply is answered in place, and the turn goes on', async () => {
+  const run = atTerminal(['Which order do you mean?', REFUND, 'Sent.'], 'Refund my order');
+  await run.type('Answer: ', 'A1\r');
+  await run.type('Approve refund?', 'y\r');
+  expect(await run.outcome).toMatchObject({ status: 'done', goals: [{ text: 'Refund my order' }] });
+  expect(await run.inputs()).toMatchObject([{ answer: 'A1', by: 'ana' }, { approved: true }]);
+});
+
 test('only a plain yes, typed after the request was shown, approves', async () => {
   const run = atTerminal([REFUND, 'Not sent.'], 'Refund it');
   run.input.write('y\r');

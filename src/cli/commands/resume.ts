@@ -47,7 +47,7 @@ export async function resumeCommand(runId: string, given: ResumeFlags): Promise<
     if (lost.length > 0 && !flags.readOnly) {
       warnings.push(`The run no longer has these tools: ${lost.map(({ name }) => name).join(', ')}.`);
     }
-    const goals = message === undefined ? undefined : goalsOf(message, flags);
+    const goals = message === undefined || isReply(flags, state) ? undefined : goalsOf(message, flags);
     const ended =
       state.status === 'done' || (state.status === 'stopped' && !limits && state.halt?.reason.code !== 'aborted');
     // With nothing to do, no model is loaded.
@@ -73,7 +73,9 @@ function checkTogether({ approve, reject, answer, reason, message, goal }: Resum
 }
 
 /** Refuses to go on with another agent, model or check than the run had, unless the user named it. */
-function fitToRun(flags: ResumeFlags, own: Agent | undefined, { header: { agent }, config, turn }: State): ResumeFlags {
+function fitToRun(flags: ResumeFlags, own: Agent | undefined, state: State): ResumeFlags {
+  const { config, turn } = state;
+  const { agent } = state.header;
   if (!own && agent !== TERMINAL_AGENT)
     throw usage(`This run belongs to the agent "${agent}". Name its file with --agent.`);
   const named = flags.model ?? own?.options.model ?? modelInEnvironment();
@@ -85,17 +87,27 @@ function fitToRun(flags: ResumeFlags, own: Agent | undefined, { header: { agent 
   const checks = turn.goals.flatMap(({ check }) => check ?? []);
   const commands = checks.filter((check) => !own || turn.goals.some(({ text }) => text === checkGoal(check)));
   const missing = commands.find((check) => !flags.check?.includes(check));
-  if (missing !== undefined && !flags.message) {
+  if (missing !== undefined && (!flags.message || isReply(flags, state))) {
     throw usage(`This run has a check that runs a command. To allow it, add --check ${quote(missing)}`);
   }
-  const added = flags.check?.find((check) => !checks.includes(check));
+  const added = addedCheck(flags, state);
   if (added !== undefined && !flags.message && !flags.chat) {
     throw usage(`This run has no check ${quote(added)}. A new check belongs to a new turn: add --message.`);
   }
   const had = (name: string): boolean => config.tools.some((tool) => tool.name === name);
-  return own
-    ? flags
-    : { ...flags, ...(!had('terminal') && { readOnly: true }), ...(!had('ask_user') && { ask: false }) };
+  // An older log shows --no-ask only by lacking ask_user. It is known by a `recall` that is always offered.
+  const isOlder = config.tools.some(({ name, whenCut }) => name === 'recall' && !whenCut);
+  const unattended = config.unattended || (isOlder && !had('ask_user'));
+  return own ? flags : { ...flags, ...(!had('terminal') && { readOnly: true }), ...(unattended && { ask: false }) };
+}
+
+function addedCheck({ check = [] }: ResumeFlags, { turn }: State): string | undefined {
+  return check.find((command) => !turn.goals.some((goal) => goal.check === command));
+}
+
+/** A message answers a plain question, and the turn goes on with its goals, unless the user lists others. */
+function isReply(flags: ResumeFlags, state: State): boolean {
+  return state.status === 'waiting' && state.calls.question !== undefined && !flags.goal && !addedCheck(flags, state);
 }
 
 /** Answers go to the questions in the order asked, unless one starts with a question's id and `=`. */

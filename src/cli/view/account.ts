@@ -1,5 +1,6 @@
 import type { Outcome, RunStatus } from '../../core/contracts/outcome.js';
 import type { State } from '../../core/log/state.js';
+import { changeLines, doubtLines } from './changes.js';
 import { dotted, usageLine } from './figures.js';
 import { goalLines } from './goals.js';
 import { wrap } from './layout.js';
@@ -30,7 +31,7 @@ export function answerText(look: Look, answer: string): string {
   return safe(answer).trimEnd().split('\n').flatMap(rows).join('\n');
 }
 
-/** The answer or what is awaited, then how the run ended, its goals and what it used. */
+/** The answer or what is awaited, then how the run ended, what it used, its goals, its changes and its doubts. */
 export function accountLines(look: Look, outcome: Outcome, { requests = true } = {}): string[] {
   const { status, reason, answer, goals, output } = outcome;
   const yes = (fact: boolean): string => (fact ? 'yes' : 'no');
@@ -50,6 +51,8 @@ export function accountLines(look: Look, outcome: Outcome, { requests = true } =
     '',
     look.paint(STATUS_TONES[status], `■ ${title}`) + look.paint('dim', ` · ${usageLine(outcome.usage)}`),
     ...goals.flatMap((goal) => goalLines(look, goal)),
+    ...changeLines(look, outcome),
+    ...doubtLines(look, outcome),
     ...look.block('  ', facts, 'dim'),
   ];
 }

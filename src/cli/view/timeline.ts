@@ -101,6 +101,15 @@ export function createTimeline(
         return inputLines(event, before);
       case 'notice':
         return noticeLines(event, before);
+      case 'verifier_replied': {
+        const verdict =
+          event.accepted === undefined ? 'gave no verdict' : `${event.accepted ? 'accepts' : 'refuses'} the answer`;
+        return note(
+          '⚖',
+          `The verifier ${verdict}. ${brief(event.reason, 300)}`.trim(),
+          event.accepted ? 'dim' : 'yellow',
+        );
+      }
       case 'model_failed':
         return note('↻', `${event.model} failed (${event.kind}): ${event.message}`, 'yellow');
       case 'compacted': {
@@ -120,7 +129,7 @@ export function createTimeline(
   function inputLines(event: EventOf<'input_received'>, before: State): string[] {
     if (timeline.asked.has(event.id)) return [];
     const open = before.calls.open.find(({ request }) => request?.id === event.id);
-    const request = open?.request;
+    const request = open?.request ?? before.calls.question;
     const by = event.auto ? ' automatically' : event.by ? ` by ${event.by}` : '';
     if (request?.kind !== 'approval') {
       return [...note('?', request?.question ?? '', 'yellow'), ...look.block('    ', `Answered${by}: ${event.answer}`)];
