@@ -5,8 +5,10 @@ import { type Notice, textOf } from '../guards/monitor.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from '../guards/monitor-options.js';
 import { type Follower, follow, type Step } from './follower.js';
 
+export type { Doubt } from '../core/contracts/outcome.js';
 export type { Notice } from '../guards/monitor.js';
 export type { MonitorOptions } from '../guards/monitor-options.js';
+export { findDoubts } from './ai-sdk-doubts.js';
 
 type Steps = StepResult<ToolSet>[];
 

@@ -7,8 +7,10 @@ import { accountOf } from '../guards/wording.js';
 import { importOptional } from '../runtime/run/optional.js';
 import { type Follower, follow, type Step } from './follower.js';
 
+export type { Doubt } from '../core/contracts/outcome.js';
 export type { Notice } from '../guards/monitor.js';
 export type { MonitorOptions } from '../guards/monitor-options.js';
+export { findDoubts } from './langchain-doubts.js';
 
 type LangChain = typeof import('langchain');
 

@@ -33,6 +33,8 @@ export interface Hints extends Pick<ToolHints, 'effect' | 'pending'> {
 export interface MonitorSettings extends Pick<MonitorOptions, 'onFinding'> {
   guards: readonly Guard[];
   hintsFor(tool: string): Hints;
+  /** The tools that the options name, if they name any. */
+  tools: { name: string; effect?: Effect }[] | undefined;
 }
 
 const NO_HINTS: Hints = { pollForMs: 300_000 };
@@ -68,5 +70,6 @@ export function resolveMonitorOptions(options: MonitorOptions = {}): MonitorSett
   check(isObject(tools), "tools must be an object such as { get_order: 'read' }.");
   check(onFinding === undefined || typeof onFinding === 'function', 'onFinding must be a function.');
   const hints = new Map(Object.entries(tools).map(([tool, given]) => [tool, resolveHints(tool, given)]));
-  return { guards: resolveGuards(guards), onFinding, hintsFor: (tool) => hints.get(tool) ?? NO_HINTS };
+  const named = hints.size > 0 ? [...hints].map(([name, { effect }]) => ({ name, effect })) : undefined;
+  return { guards: resolveGuards(guards), onFinding, hintsFor: (tool) => hints.get(tool) ?? NO_HINTS, tools: named };
 }

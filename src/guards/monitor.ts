@@ -1,11 +1,13 @@
 import { inspect } from 'node:util';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
-import { stringify, toJson } from '../core/base/json.js';
+import { type Json, stringify, toJson } from '../core/base/json.js';
 import type { Finding, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
+import type { Doubt } from '../core/contracts/outcome.js';
 import { callDigest, remember } from './digest.js';
+import { startCalls } from './ending.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from './monitor-options.js';
 import { startWatch } from './watch.js';
-import { noticeOf } from './wording.js';
+import { isRefusal, noticeOf } from './wording.js';
 
 /** A finding, with the words to send to the model. */
 export interface Notice extends Finding {
@@ -33,6 +35,8 @@ export interface Monitor {
   /** Reports a call that the model has asked for, before it runs. */
   call(tool: string, args: unknown, details?: CallDetails): MonitoredCall;
   note(note: TraceNote): void;
+  /** What the gate holds against the model's final words, given the calls since the user last spoke. */
+  doubts(ending: { task: string; answer: string }): Doubt[];
   /** Why the run should end, once it should. Every later call is refused, until the user speaks. */
   readonly stopped: Notice | undefined;
 }
@@ -59,12 +63,17 @@ function orText<Value>(convert: (value: unknown) => Value, value: unknown): Valu
   }
 }
 
+export function argsOf(args: unknown): Json {
+  return orText(toJson, args);
+}
+
 export function textOf(output: unknown): string {
   if (typeof output === 'string') return output;
   return output instanceof Error ? messageOf(output) : orText(stringify, output);
 }
 
-export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): FullMonitor {
+export function startMonitor({ guards, hintsFor, onFinding, tools }: MonitorSettings): FullMonitor {
+  const calls = startCalls(tools);
   const watch = startWatch(guards);
   /** When each call first came back pending. */
   const polls = new Map<number, number>();
@@ -75,7 +84,7 @@ export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): 
     if (typeof tool !== 'string')
       throw new HaltwiseError('CONFIG', "Name the tool first: monitor.call('search', args).");
     const { effect, staleAfterMs } = hintsFor(tool);
-    return { at: Date.now(), ...details, index, tool, args: orText(toJson, args), effect, staleAfterMs };
+    return { at: Date.now(), ...details, index, tool, args: argsOf(args), effect, staleAfterMs };
   }
 
   function report(finding: Notice | undefined): void {
@@ -105,6 +114,7 @@ export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): 
         const marked = marks?.pending ?? (hint && ok !== false && hint(text) === true);
         const pending = mayPoll(call, marked === true) || (marked === undefined ? undefined : false);
         const { gain, finding } = watch.after(call, { at: Date.now(), ...marks, text, ok, pending });
+        calls.add(String(call.index), call, { text, ok, pending: marked, skipped: isRefusal(text) });
         seen = finding ? { gain, finding: toNotice(finding) } : { gain };
         report(seen.finding);
         return seen;
@@ -119,6 +129,7 @@ export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): 
       const refusal = stopped ?? toNotice(watch.before(call));
       if (!refusal) return accept(call);
       watch.after(call, { text: refusal.notice, ok: false, skipped: true, refusedBy: refusal.guard });
+      calls.add(String(call.index), call, { text: refusal.notice, skipped: true });
       if (!stopped) report(refusal);
       return { refusal, result: () => ({ gain: 0 }) };
     },
@@ -128,8 +139,18 @@ export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): 
       if (note.type === 'user') {
         stopped = undefined;
         polls.clear();
+        calls.nextTurn();
       }
       watch.note(note);
+    },
+    doubts(ending) {
+      if (typeof ending?.task !== 'string' || typeof ending.answer !== 'string') {
+        throw new HaltwiseError(
+          'CONFIG',
+          "Give the user's request and the final words: monitor.doubts({ task, answer }).",
+        );
+      }
+      return calls.doubts({ task: ending.task, answer: ending.answer });
     },
     get stopped() {
       return stopped;

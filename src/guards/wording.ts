@@ -44,6 +44,9 @@ const ADVICE: Record<Finding['level'], string> = {
 /** What a model in someone else's loop is told. It is marked, since it may have to travel in the user's role. */
 export const noticeOf = ({ level, message }: Finding): string => `[Automatic notice] ${message} ${ADVICE[level]}`;
 
+/** Whether a tool's result is the notice of a guard that kept it from running. */
+export const isRefusal = (text: string): boolean => /^(?:Error: )?\[Automatic notice\] /.test(text);
+
 /** The answer of a run in someone else's loop whose model gave none when it was stopped. */
 export const accountOf = ({ guard, message }: Finding): string =>
   `The run was stopped before the task was complete (${guard}). ${message}`;
