@@ -11,7 +11,7 @@ import { textProtocol } from './text-protocol.js';
 const FIELDS = ['name', 'baseUrl', 'apiKey', 'headers', 'contextWindow', 'price', 'toolCalls'];
 
 /** It reads nothing from the environment, so it sends only the credentials that it is given. */
-export function endpointModel(endpoint: Endpoint): Model {
+export async function endpointModel(endpoint: Endpoint): Promise<Model> {
   const { name, contextWindow, price, toolCalls = 'native' } = endpoint;
   const stray = Object.keys(endpoint).find((field) => !FIELDS.includes(field));
   must(!stray, `${stray} is not an option. Use ${FIELDS.join(', ')}`);
@@ -30,6 +30,8 @@ export function endpointModel(endpoint: Endpoint): Model {
   );
   must(endpoint.headers === undefined || isObject(endpoint.headers), 'headers must be an object of strings');
   const url = readBaseUrl(endpoint.baseUrl, 'The base URL');
+  const speaksResponses = url.pathname.endsWith('/responses');
+  url.pathname = url.pathname.replace(/\/responses$/, '');
   const apiKey = readHeaderValue(endpoint.apiKey ?? '', 'model.apiKey');
   const headers = Object.fromEntries(
     Object.entries(endpoint.headers ?? {}).map(([header, value]) => {
@@ -37,7 +39,8 @@ export function endpointModel(endpoint: Endpoint): Model {
       return [header, readHeaderValue(value, `The header ${header}`)];
     }),
   );
-  const model = chatModel(
+  const connect = speaksResponses ? (await import('./responses.js')).responsesModel : chatModel;
+  const model = connect(
     { provider: 'endpoint', modelId: name, url, apiKey, headers },
     {
       name,

@@ -6,10 +6,10 @@ import { adaptingFetch } from './chat/request-changes.js';
 import { directFetch } from './connection.js';
 import { FILTERED_FINISH, messageWithCause } from './failures.js';
 
-type Fields = Record<string, unknown>;
+export type Fields = Record<string, unknown>;
 
 /** One protocol's mending of one response. */
-interface Mender {
+export interface Mender {
   /** The events that stand for a whole reply, from a server that ignores `stream` or reports an error with 200. */
   whole(body: Fields): Fields[];
   event(event: Fields): Fields;
@@ -18,7 +18,8 @@ interface Mender {
 }
 
 const objectsIn = (list: unknown): Fields[] => (Array.isArray(list) ? list.filter(isObject) : []);
-const errorIn = (body: Fields): Fields => (isObject(body.error) ? body.error : { message: JSON.stringify(body) });
+export const errorIn = (body: Fields): Fields =>
+  isObject(body.error) ? body.error : { message: JSON.stringify(body) };
 
 /** For one chat completions server. */
 export function chatFetch(): typeof fetch {
@@ -96,7 +97,7 @@ const ANTHROPIC: Mender = {
 };
 
 /** The response as a stream of mended events. What is not understood passes as it came. */
-function mended(response: Response, mender: Mender): Response {
+export function mended(response: Response, mender: Mender): Response {
   if (!response.ok || !response.body) return response;
   const mend = (events: Fields[] = []): string[] => events.map((event) => JSON.stringify(mender.event(event)));
   let send: (data: string) => void;

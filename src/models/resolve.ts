@@ -6,7 +6,7 @@ import type { Model, Price } from '../core/contracts/model.js';
 export interface Endpoint {
   /** The endpoint's own name for the model. */
   name: string;
-  /** What comes before `/chat/completions`, such as `http://localhost:8000/v1`. */
+  /** What comes before `/chat/completions`, such as `http://localhost:8000/v1`. End it in `/responses` for that API. */
   baseUrl: string;
   /** Without one, no key is sent. */
   apiKey?: string | undefined;

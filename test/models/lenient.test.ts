@@ -2,7 +2,8 @@
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { resolveModel } from '../../src/models/resolve.js';
-import { KEY, request, setEnv, user } from '../support/providers/index.js';
+import { KEY, request, result, setEnv, stored, user } from '../support/providers/index.js';
+import { plainServer } from '../support/providers/plain.js';
 
 /** `answer` gives a body, or a status and a body. No content type is sent, and the body comes in two pieces. */
 async function quick(answer, via = 'endpoint') {
@@ -109,4 +110,31 @@ test('a constant token count is not taken for a cut prompt, but a count that sto
   const cutting = await quick(counting([60, 2000]));
   await cutting.ask();
   await expect(cutting.ask(long)).rejects.toMatchObject({ kind: 'overflow', contextWindow: 2000 });
+});
+
+test('a Responses endpoint may leave out times and positions, and gets typed messages and no key', async () => {
+  setEnv({ OPENAI_API_KEY: KEY });
+  const thought = { type: 'reasoning', id: 'r', encrypted_content: '' };
+  const words = { type: 'message', id: 'm' };
+  const call = { type: 'function_call', id: 'f', call_id: 'c', status: 'completed', ...GET };
+  const seen = [];
+  const url = await plainServer(({ url, body }, response) => {
+    seen.push({ url, key: response.req.headers.authorization, types: body.input.map(({ type }) => type) });
+    response.end(
+      stream(
+        { type: 'response.created', response: { id: 'x' } },
+        ...[thought, words, { ...call, arguments: '' }].map((item) => ({ type: 'response.output_item.added', item })),
+        { type: 'response.output_text.delta', item_id: 'm', delta: TEXT },
+        { type: 'response.function_call_arguments.delta', item_id: 'f', delta: GET.arguments },
+        ...[thought, words, call].map((item) => ({ type: 'response.output_item.done', item })),
+        { type: 'response.completed', response: { usage: { input_tokens: 9, output_tokens: 2 } } },
+      ),
+    );
+  });
+  const model = await resolveModel({ name: 'mock', baseUrl: `${url}/v1/responses?v=2` });
+  const reply = await model.generate(request());
+  expect(reply).toMatchObject({ text: TEXT, calls: CALLS });
+  await model.generate(request({ messages: [user('Go.'), stored(reply), result('c1', 'paid')] }));
+  const types = ['message', 'message', 'message', 'function_call', 'function_call_output'];
+  expect(seen[1]).toEqual({ url: '/v1/responses?v=2', key: undefined, types });
 });

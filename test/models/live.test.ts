@@ -1,6 +1,5 @@
 // Opt-in: one real tool call through each protocol, against a server that speaks all three, such as llama.cpp's.
 //   HALTWISE_TEST_LIVE_URL=http://127.0.0.1:8080/v1 npx vitest run test/models/live.test.ts
-import { createOpenAI } from '@ai-sdk/openai';
 import { createAgent, tool } from 'haltwise';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
@@ -14,7 +13,7 @@ const PROTOCOLS = {
     setEnv({ ANTHROPIC_BASE_URL: baseUrl, ANTHROPIC_API_KEY: NO_KEY });
     return `anthropic/${name}`;
   },
-  Responses: () => createOpenAI({ baseURL: baseUrl, apiKey: NO_KEY }).responses(name),
+  Responses: () => ({ name, baseUrl: `${baseUrl}/responses` }),
 };
 
 test.skipIf(!baseUrl).each(Object.keys(PROTOCOLS))(

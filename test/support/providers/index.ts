@@ -27,6 +27,7 @@ export const PROVIDERS = {
   mistral: [chat({ dialect: 'mistral' }), (url) => ({ name: 'mistral-small', baseUrl: `${url}/v1`, apiKey: KEY })],
   'openai chat': [chat(), preset('openai/gpt-4.1', 'OPENAI')],
   'openai responses': [responses, (url) => createOpenAI({ baseURL: `${url}/v1`, apiKey: KEY })('gpt-5')],
+  'responses endpoint': [responses, (url) => ({ name: 'gpt-5', baseUrl: `${url}/v1/responses`, apiKey: KEY })],
   anthropic: [anthropic, preset('anthropic/claude-sonnet-4-5', 'ANTHROPIC', 'ANTHROPIC_BASE_URL', '')],
   google: [google, preset('google/gemini-3-pro-preview', 'GEMINI', 'GOOGLE_GEMINI_BASE_URL', '')],
   deepseek: [chat({ dialect: 'deepseek' }), preset('deepseek/deepseek-reasoner', 'DEEPSEEK')],
