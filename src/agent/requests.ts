@@ -13,6 +13,7 @@ import { apply, fold } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
 import { summarise } from '../core/log/summary.js';
 import { haltOf } from '../core/outcome/account.js';
+import { limitDetails } from '../core/wording/limits.js';
 import { FAILURES } from '../core/wording/results.js';
 import { drive } from '../runtime/loop.js';
 import { Clock } from '../runtime/run/clock.js';
@@ -40,7 +41,6 @@ export interface Mode {
 const LOOK_AGAIN_MS = 50;
 /** How long `abort` waits for the run's writer to heed it. */
 const ABORT_WAIT_MS = 5000;
-const INSTRUCTIONS_HUNG = 'The instructions function did not return.';
 
 export async function start(host: Host, task: string, options: RunOptions<Json>, mode: Mode): Promise<State> {
   checkRunOptions(task, options);
@@ -161,7 +161,7 @@ async function write(
     // The request is dated from before the instructions were made, so that their time counts against the limit.
     await run.commit(opening, began);
     if (timedOut && run.state.status === 'running') {
-      await run.commit([haltOf(run.state, { code: 'time', detail: INSTRUCTIONS_HUNG })]);
+      await run.commit([haltOf(run.state, { code: 'time', detail: limitDetails(run.state).instructionsHung })]);
     }
     if (!setup.observe || run.state.status !== 'running') return await drive(run, drain);
     return await setup.observe(run, (listener) => {

@@ -137,7 +137,8 @@ test('a cost limit counts cached tokens at their price, and no call is made past
     reason: { code: 'cost' },
     usage: { steps: 4, costUsd: expect.closeTo(0.2), cachedInputTokens: 3600 },
   });
-  const overshot = await setUp(script, { tools: { look: look() }, limits: { costUsd: 0.01 } }, { price }).agent.run(
+  const dearOutput = { price: { input: 1, output: 310 } };
+  const overshot = await setUp(script, { tools: { look: look() }, limits: { costUsd: 0.01 } }, dearOutput).agent.run(
     'Survey',
   );
   expect(overshot).toMatchObject({ reason: { code: 'cost' }, usage: { steps: 1 } });

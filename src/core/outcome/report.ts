@@ -18,7 +18,9 @@ export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
   const reason = halt?.reason ?? explain(state, { code: status }).reason;
   const ended = status === 'done' || status === 'stopped';
   const bounded =
-    allowance.wrapUp?.replied || (ended && allowance.stop) || ['context', 'failures'].includes(reason.code);
+    allowance.wrapUp?.replied ||
+    (ended && allowance.stop) ||
+    ['context', 'failures', 'tokens', 'cost'].includes(reason.code);
   const text = halt?.text ?? turn.draft;
   const observed = turnObservations(state).some(({ result }) => result.ok);
   const outcome: Outcome = {

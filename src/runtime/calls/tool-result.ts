@@ -1,5 +1,6 @@
 import { messageOf } from '../../core/base/errors.js';
-import { isObject, type Json, stringify, toJson } from '../../core/base/json.js';
+import { isObject, type Json } from '../../core/base/json.js';
+import { plainJson, plainText } from '../../core/base/plain.js';
 import { failed, type Result } from '../../core/calls/results.js';
 import { returnedFailure } from '../../core/calls/returned-failure.js';
 import { type Failure, isPending, isToolError } from '../../core/contracts/tool.js';
@@ -32,16 +33,18 @@ export function toolFailed(run: Run, fault: Failure): Result {
 /** What a tool's return value says: a failure in the model's shape, a pending result, or a plain one. */
 export function resultOf(run: Run, { call, effect }: OpenCall, returned: unknown): Result {
   const value = isPending(returned) ? returned.value : returned;
+  if (value instanceof Error) return toolFailed(run, failureOf(value));
+  const hideBinary = run.setup.redact !== undefined;
   if (isObject(value) && value.ok === false && typeof value.error_code === 'string') {
     const whole = {
       ...failure(value.error_code, value.error_code),
-      ...(writable(value) ? (toJson(value) as object) : {}),
+      ...(writable(value) ? (plainJson(value, hideBinary) as object) : {}),
     };
     return toolFailed(run, { ...whole, retryable: value.retryable === true });
   }
   const reported = effect === 'read' || isPending(returned) ? undefined : returnedFailure(value, call.args);
   if (reported) {
-    const fields = writable(reported.fields) ? (toJson(reported.fields) as object) : {};
+    const fields = writable(reported.fields) ? (plainJson(reported.fields, hideBinary) as object) : {};
     return toolFailed(run, { ...fields, ...failure(reported.code, reported.message) });
   }
   const result: Result = { ok: true, content: NO_RESULT, source: 'runtime', attempts: 0, ms: 0 };
@@ -49,7 +52,7 @@ export function resultOf(run: Run, { call, effect }: OpenCall, returned: unknown
   if (value === undefined || value === '') return result;
   let text: string;
   try {
-    text = typeof value === 'string' ? value : stringify(value);
+    text = typeof value === 'string' ? value : plainText(value, hideBinary);
   } catch {
     // The call did succeed, and calling it a failure would invite the model to make it again.
     return { ...result, content: UNWRITABLE_RESULT };
@@ -64,7 +67,7 @@ export function resultOf(run: Run, { call, effect }: OpenCall, returned: unknown
 
 function writable(value: unknown): boolean {
   try {
-    stringify(value);
+    plainText(value);
     return true;
   } catch {
     return false;

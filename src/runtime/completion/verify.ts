@@ -2,11 +2,11 @@ import { estimateTokens } from '../../core/base/tokens.js';
 import { caseFor, verdictIn } from '../../core/completion/verifier.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import { parts } from '../../core/contracts/parts.js';
-import { usedOf } from '../../core/log/budget.js';
+import { limitBrokenBy } from '../../core/log/spend.js';
 import { VERIFIER_INSTRUCTIONS } from '../../core/wording/to-model.js';
 import { generate, spendOf } from '../model/generate.js';
 import type { Run } from '../run/run.js';
-import type { Setup } from '../run/setup.js';
+import { redacted, type Setup } from '../run/setup.js';
 
 /** One attempt at the verifier. Whatever goes wrong, it gives an event, which then holds no verdict. */
 export async function verify(run: Run, answer: string): Promise<EventBody> {
@@ -16,9 +16,7 @@ export async function verify(run: Run, answer: string): Promise<EventBody> {
   const input = caseFor(state, answer, model.contextWindow);
   const size = estimateTokens(VERIFIER_INSTRUCTIONS + input);
   const began = run.clock.now();
-  const used = usedOf(state, began);
-  const { tokens = Number.POSITIVE_INFINITY, costUsd = Number.POSITIVE_INFINITY } = state.config.limits;
-  if (used.tokens + size >= tokens || used.costUsd + (size * (price?.input ?? 0)) / 1e6 >= costUsd) {
+  if (limitBrokenBy(state, { inputTokens: size, outputTokens: 1 }, price)) {
     return { ...event, reason: 'The limits left no room for it.' };
   }
 
@@ -30,7 +28,10 @@ export async function verify(run: Run, answer: string): Promise<EventBody> {
     messages: () => [{ role: 'user', content: parts(input) }],
   });
   const ms = run.clock.now() - began;
-  if (!outcome || !('reply' in outcome))
-    return { ...event, ms, reason: outcome?.message ?? 'It did not finish in time.' };
-  return { ...event, ms, ...verdictIn(outcome.reply.text ?? ''), usage: spendOf(outcome.reply, size, price) };
+  if (!outcome) return { ...event, ms, reason: 'It did not finish in time.' };
+  if (!('reply' in outcome)) {
+    return { ...event, ms, reason: outcome.message, usage: outcome.wasted && spendOf(outcome.wasted, size, price) };
+  }
+  const verdict = verdictIn(redacted(setup, outcome.reply.text ?? ''));
+  return { ...event, ms, ...verdict, usage: spendOf(outcome.reply, size, price) };
 }

@@ -3,9 +3,11 @@ import { needsCompaction, windowOf } from '../../core/context/compaction.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { ModelReply } from '../../core/contracts/model.js';
 import { exhausted, usedOf } from '../../core/log/budget.js';
+import { limitBrokenBy, nextPromptUsage } from '../../core/log/spend.js';
 import { isPlanning, offeredTools, type State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { haltOf } from '../../core/outcome/account.js';
+import { limitDetails } from '../../core/wording/limits.js';
 import { CALL_WAS_LOST } from '../../core/wording/lost-call.js';
 import { REPLY_REPEATED, REPLY_WAS_EMPTY } from '../../core/wording/to-model.js';
 import { findTextCalls } from '../../reply/text-calls.js';
@@ -13,6 +15,7 @@ import type { Run } from '../run/run.js';
 import type { Setup } from '../run/setup.js';
 import { generate, type ModelFailure, spendOf } from './generate.js';
 import { readReply } from './read-reply.js';
+import { redactedReply, redactedStream, type TextStream } from './redact-reply.js';
 
 /** For each kind of failure: the waits before the further attempts at one model. Other kinds get none. */
 const BACK_OFF_MS: Partial<Record<ModelFailure['kind'], number[]>> = {
@@ -53,11 +56,21 @@ export async function askModel(run: Run): Promise<void> {
 async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<ModelFailure | undefined> {
   const tries = new Map<ModelFailure['kind'], number>();
   for (;;) {
+    const prompt = nextPromptUsage(run.state, choice.model.name);
+    const broken = limitBrokenBy(run.state, prompt, choice.price);
+    if (broken) {
+      const { wrapUp, stop } = run.state.allowance;
+      const detail = limitDetails(run.state).promptNotSent(prompt.inputTokens);
+      const cause = wrapUp?.cause ?? stop ?? broken;
+      await run.commit([haltOf(run.state, cause.code === broken.code ? { ...cause, detail } : cause)]);
+      return undefined;
+    }
     const failure = await attempt(run, choice, isPlanning(run.state) && !tries.has('tool_choice'));
     if (!failure) return undefined;
     const tried = tries.get(failure.kind) ?? 0;
     tries.set(failure.kind, tried + 1);
     await run.commit(failureEvents(run.state, choice, failure, tried === 0));
+    if (failure.kind === 'interrupted') return undefined;
     if (failure.kind === 'overflow') return needsCompaction(run.state) ? undefined : failure;
     if (exhausted(run.state, usedOf(run.state, run.clock.now()))) return undefined;
 
@@ -76,6 +89,12 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
   const tools = offeredTools(state);
   // While an answer stands, the gate decides what a further reply adds to it.
   const { holdsDraft } = state.turn;
+  const streamOf = (kind: keyof typeof streamed): TextStream =>
+    redactedStream(setup, (text) => {
+      streamed[kind] += text;
+      run.emit({ type: 'delta', kind: kind === 'text' ? 'answer' : 'thought', text });
+    });
+  const streams = { text: streamOf('text'), reasoning: streamOf('reasoning') };
   const outcome = await generate(run, model, {
     instructions: state.config.instructions,
     tools,
@@ -85,8 +104,8 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
     messages: run.promptMessages(),
     onText(kind, text) {
       if (kind === 'text' && holdsDraft) return;
-      streamed[kind] += text;
-      run.emit({ type: 'delta', kind: kind === 'text' ? 'answer' : 'thought', text });
+      if (kind === 'text') streams.reasoning.flush();
+      streams[kind].write(text);
     },
   });
   const failure = outcome && ('reply' in outcome ? faultIn(state, outcome.reply) : outcome);
@@ -95,7 +114,9 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
     return failure;
   }
 
-  const reply = await readReply(state, tools, outcome.reply);
+  streams.reasoning.flush();
+  streams.text.flush();
+  const reply = redactedReply(setup, await readReply(state, tools, outcome.reply));
   // Text is streamed as the answer, and turns out to be a thought if calls follow it.
   const kind = reply.calls.length > 0 ? 'thought' : 'answer';
   if (reply.reasoning && !streamed.reasoning) run.emit({ type: 'delta', kind: 'thought', text: reply.reasoning });

@@ -2,15 +2,8 @@ import { messageOf } from '../../core/base/errors.js';
 import { duration, oneLine } from '../../core/base/text.js';
 import { estimateTokens } from '../../core/base/tokens.js';
 import type { Spend } from '../../core/contracts/events.js';
-import type {
-  Message,
-  Model,
-  ModelErrorKind,
-  ModelReply,
-  ModelRequest,
-  Price,
-  TokenUsage,
-} from '../../core/contracts/model.js';
+import type { Message, Model, ModelErrorKind, ModelReply, ModelRequest, Price } from '../../core/contracts/model.js';
+import { costOf } from '../../core/log/spend.js';
 import { repetitionDetector } from '../../reply/repetition.js';
 import type { Scope } from '../run/clock.js';
 import type { Run } from '../run/run.js';
@@ -27,15 +20,19 @@ export interface Question extends Pick<ModelRequest, 'instructions' | 'tools' | 
 
 /** Why an attempt gave no usable reply. `wasted` is what it produced all the same. */
 export interface ModelFailure {
-  /** `chant` is the log's name for a reply that repeated one passage without end. */
-  kind: ModelErrorKind | 'empty' | 'calls_lost' | 'chant';
+  /** `chant` is the log's name for a reply that repeated one passage without end.
+   * `interrupted` is a reply that had begun when the run was aborted or ran out of time. */
+  kind: ModelErrorKind | 'empty' | 'calls_lost' | 'chant' | 'interrupted';
   message: string;
   retryAfterMs?: number;
   contextWindow?: number;
   wasted?: ModelReply;
 }
 
-/** One attempt at one model, cut off if it stalls or repeats one passage. Undefined if the run was aborted or ran out of time. */
+/**
+ * One attempt at one model, cut off if it stalls or repeats one passage. Undefined if the run was aborted or ran out of
+ * time before the reply began.
+ */
 export async function generate(
   run: Run,
   model: Model,
@@ -44,12 +41,14 @@ export async function generate(
   const stallMs = model.stallMs ?? STALL_MS;
   const heard = { text: '', reasoning: '' };
   const detectors: Partial<Record<keyof typeof heard, (delta: string) => boolean>> = {};
+  let streamedArguments = '';
   let listening = true;
 
   const ask = (scope: Scope): Promise<ModelReply> => {
     const onDelta: ModelRequest['onDelta'] = (kind, text) => {
       if (!listening) return;
       scope.heard();
+      if (kind === 'arguments') streamedArguments += text ?? '';
       if (kind === 'arguments' || !text) return;
       heard[kind] += text;
       question.onText?.(kind, text);
@@ -83,10 +82,15 @@ export async function generate(
     message: 'The reply repeated one passage without end.',
     wasted,
   });
-  if ('error' in ending) return modelFailureOf(run, ending.error);
+  // A provider bills what it has streamed, whether or not the reply is finished.
+  const partial = { text: heard.text + streamedArguments, reasoning: heard.reasoning };
+  const wasted = partial.text || partial.reasoning ? partial : undefined;
+  if ('error' in ending) return { ...modelFailureOf(run, ending.error), wasted };
   if ('cut' in ending) {
-    if (ending.cut === 'stalled') return { kind: 'transient', message: `Nothing came for ${duration(stallMs)}.` };
-    return ending.cut === 'repetition' ? repeated(heard) : undefined;
+    if (ending.cut === 'stalled')
+      return { kind: 'transient', message: `Nothing came for ${duration(stallMs)}.`, wasted };
+    if (ending.cut === 'repetition') return repeated(partial);
+    return wasted && { kind: 'interrupted', message: 'The reply was interrupted.', wasted };
   }
   const reply: ModelReply = ending.value ?? {};
   // A model that does not stream is checked once it has finished.
@@ -117,14 +121,4 @@ export function spendOf(reply: ModelReply, promptTokens: number, price: Price | 
 
 function outputTokens({ text = '', reasoning = '', calls = [] }: ModelReply): number {
   return estimateTokens(text + reasoning + (calls.length > 0 ? JSON.stringify(calls) : ''));
-}
-
-function costOf(
-  { inputTokens, outputTokens, cachedInputTokens = 0, cacheWriteTokens = 0 }: TokenUsage,
-  price: Price,
-): number {
-  const fresh = Math.max(0, inputTokens - cachedInputTokens - cacheWriteTokens);
-  const cached =
-    cachedInputTokens * (price.cachedInput ?? price.input) + cacheWriteTokens * (price.cacheWrite ?? price.input);
-  return (fresh * price.input + cached + outputTokens * price.output) / 1e6;
 }

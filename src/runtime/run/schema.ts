@@ -4,6 +4,7 @@ import { type Json, type JsonObject, toJson } from '../../core/base/json.js';
 import { oneLine } from '../../core/base/text.js';
 import type { JsonSchema, Schema } from '../../core/contracts/tool.js';
 import { checkReferences } from './references.js';
+import { zodValidate } from './zod.js';
 
 export type Validation = { value: unknown } | { issues: string };
 
@@ -22,7 +23,7 @@ export async function prepareSchema(schema: Schema, what: string, described?: Js
       described ?? (standard ? await describe(schema as StandardSchemaV1, what) : schema),
     ) as JsonObject;
     await checkReferences(json);
-    return { json, validate: standard ? standardValidator(standard) : await jsonValidator(json) };
+    return { json, validate: standard ? standardValidator(schema as StandardSchemaV1) : await jsonValidator(json) };
   } catch (error) {
     throw new HaltwiseError('CONFIG', `${what} is not a usable schema: ${oneLine(messageOf(error), 300)}`, {
       cause: error,
@@ -51,7 +52,8 @@ async function describe(schema: StandardSchemaV1, what: string): Promise<unknown
   return { type: 'object', properties: {}, additionalProperties: true };
 }
 
-function standardValidator(standard: StandardSchemaV1.Props): ReadySchema['validate'] {
+function standardValidator(schema: StandardSchemaV1): ReadySchema['validate'] {
+  const validate = zodValidate(schema) ?? ((value) => schema['~standard'].validate(value));
   const read = (result: StandardSchemaV1.Result<unknown>): Validation => {
     if (!result.issues) return { value: result.value };
     return listed(
@@ -62,8 +64,12 @@ function standardValidator(standard: StandardSchemaV1.Props): ReadySchema['valid
     );
   };
   return (value) => {
-    const result = standard.validate(toJson(value));
-    return result instanceof Promise ? result.then(read) : read(result);
+    const result = validate(toJson(value));
+    if (!(result instanceof Promise)) return read(result);
+    const validation = result.then(read);
+    // After an abort nobody waits for it, and a rejection must not end the process.
+    validation.catch(() => {});
+    return validation;
   };
 }
 

@@ -67,5 +67,18 @@ export function redactedValue(setup: Pick<Setup, 'redact'>, value: Json): Json {
       cleanField === field ? item : cleanField.replace(`${JSON.stringify(name)}:`, '').replace(/^\s*"|"$/g, ''),
     ];
   });
-  return Object.fromEntries(fields);
+  return Object.fromEntries(withDistinctNames(fields));
+}
+
+/** Two names can be redacted to the same text. The later ones get a number, so that no field is lost. */
+function withDistinctNames(fields: [string, Json][]): [string, Json][] {
+  const given = new Set(fields.map(([name]) => name));
+  if (given.size === fields.length) return fields;
+  const counts = new Map<string, number>();
+  return fields.map(([name, item]) => {
+    let count = (counts.get(name) ?? 0) + 1;
+    while (count > 1 && given.has(`${name} (${count})`)) count++;
+    counts.set(name, count);
+    return [count === 1 ? name : `${name} (${count})`, item];
+  });
 }
