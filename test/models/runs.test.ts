@@ -26,8 +26,8 @@ test.each(Object.keys(PROVIDERS))(
   '%s accepts a whole run with warnings, and each prompt extends the last',
   async (name) => {
     const { option, requests, rejections } = await connect(name, [
-      { reasoning: 'Both at once.', calls: [lookUp('A1'), lookUp('B2')] },
-      { reasoning: 'Once more.', text: 'Checking again.', calls: [lookUp('A1'), { tool: 'no such.tool', args: {} }] },
+      { reasoning: 'Both at once.', calls: [lookUp('A1'), { tool: 'no such.tool', args: {} }, lookUp('B2')] },
+      { reasoning: 'Once more.', text: 'Checking again.', calls: [lookUp('A1')] },
       { reasoning: 'Enough.', text: 'Both have shipped.' },
       { reasoning: 'Polite.', text: 'You are welcome.' },
     ]);
