@@ -9,6 +9,7 @@ import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import { parts, textOf } from '../core/contracts/parts.js';
 import { openGoal } from '../core/log/goal-records.js';
 import type { State } from '../core/log/state.js';
+import { joinEvents } from '../core/messages.js';
 import { goOnEvents, resumptionOf } from '../core/resume.js';
 import { FAILURES } from '../core/wording/results.js';
 import * as toModel from '../core/wording/to-model.js';
@@ -60,9 +61,9 @@ export async function resumeEvents(
   next: Next,
   now: number,
 ): Promise<EventBody[]> {
-  const { messageId, goals, replies = [], limits, onlyIfDue = false } = options;
+  const { messageId, goals, replies = [], limits, keepPending = false, onlyIfDue = false } = options;
   const message = options.message === undefined ? undefined : redacted(setup, options.message);
-  const inputs = inputEvents(setup, state, options);
+  const inputs = await inputEvents(setup, state, options, now);
   const resumption = resumptionOf(
     state,
     {
@@ -70,6 +71,7 @@ export async function resumeEvents(
       messageId,
       hasGoals: goals !== undefined && goals.length > 0,
       replies: { given: replies.length, new: inputs.length },
+      keepPending,
       hasLimits: limits !== undefined,
       onlyIfDue,
     },
@@ -86,6 +88,15 @@ export async function resumeEvents(
   if (resumption.message === 'reply') {
     return [...events, { type: 'input_received', id: state.calls.question?.id ?? '', answer: message, messageId }];
   }
+  if (resumption.message === 'join') {
+    const queued = {
+      type: 'message_queued',
+      content: parts(message ?? ''),
+      goals: goalsOf(setup, goals),
+      messageId,
+    } as const;
+    return [...events, ...joinEvents(state, queued, keepPending, now)];
+  }
   if (resumption.message === 'turn') {
     const turn = turnEvents(setup, config, options.message ?? '', goals, messageId);
     return [...events, ...abandonCalls(state, FAILURES.cancelled()), ...turn];
@@ -101,18 +112,7 @@ function turnEvents(
   messageId?: string,
 ): EventBody[] {
   const task = redacted(setup, message);
-  if (listed.length > MOST_GOALS) throw misuse(`A turn can have at most ${MOST_GOALS} goals; got ${listed.length}.`);
-  const goals = listed.map((option, place): GoalRecord => {
-    const { text, check, bare }: Exclude<GoalOption, string> = typeof option === 'string' ? { text: option } : option;
-    if (check !== undefined && !setup.checks.has(check)) {
-      throw misuse(`There is no check "${check}". Register it with createAgent({ checks: { ${check}: ... } }).`);
-    }
-    return {
-      ...openGoal(place + 1, redacted(setup, text)),
-      ...(check !== undefined && { check }),
-      ...(bare && { bare }),
-    };
-  });
+  const goals = goalsOf(setup, listed);
   const hasTools = config.tools.length > 0;
   const turn: EventBody = {
     type: 'user_message',
@@ -124,6 +124,21 @@ function turnEvents(
   return hasTools && config.planning === 'upfront'
     ? [turn, { type: 'notice', kind: 'plan', text: toModel.PLAN_FIRST }]
     : [turn];
+}
+
+function goalsOf(setup: Setup, listed: readonly GoalOption[] = []): GoalRecord[] {
+  if (listed.length > MOST_GOALS) throw misuse(`A turn can have at most ${MOST_GOALS} goals; got ${listed.length}.`);
+  return listed.map((option, place): GoalRecord => {
+    const { text, check, bare }: Exclude<GoalOption, string> = typeof option === 'string' ? { text: option } : option;
+    if (check !== undefined && !setup.checks.has(check)) {
+      throw misuse(`There is no check "${check}". Register it with createAgent({ checks: { ${check}: ... } }).`);
+    }
+    return {
+      ...openGoal(place + 1, redacted(setup, text)),
+      ...(check !== undefined && { check }),
+      ...(bare && { bare }),
+    };
+  });
 }
 
 function changes(before: RunConfig, after: RunConfig): EventBody[] {

@@ -1,59 +1,86 @@
-import { findLast } from '../core/base/chain.js';
-import { HaltwiseError } from '../core/base/errors.js';
-import type { EventBody } from '../core/contracts/events.js';
-import { pendingOf } from '../core/log/calls.js';
-import type { State } from '../core/log/state.js';
-import { redacted, type Setup } from '../runtime/run/setup.js';
-import type { Reply, ResumeOptions } from './types.js';
+// People's replies, checked with the tools' own code and turned into events.
 
-/** A request's replies as events. One that was already given is passed over, and one that fits nothing throws. */
-export function inputEvents(
+import { HaltwiseError } from '../core/base/errors.js';
+import { needsPerson } from '../core/calls/consent.js';
+import { type GivenReply, type Input, isNew, readReply } from '../core/calls/replies.js';
+import type { EventBody } from '../core/contracts/events.js';
+import { isWaiting, type OpenCall } from '../core/log/calls.js';
+import type { State } from '../core/log/state.js';
+import { mayApprove } from '../runtime/calls/approvers.js';
+import { Clock } from '../runtime/run/clock.js';
+import type { Run } from '../runtime/run/run.js';
+import { redacted, type Setup } from '../runtime/run/setup.js';
+import { argumentsAfter } from './edits.js';
+import type { ResumeOptions } from './types.js';
+
+type Host = Pick<Run, 'setup' | 'state' | 'clock'>;
+
+/** A request's replies as events. One that was already given is passed over. If one is refused, none is taken. */
+export async function inputEvents(
   setup: Setup,
   state: State,
-  { replies = [], autoApprove, message }: ResumeOptions,
-): EventBody[] {
-  const pending = new Map(pendingOf(state).map((request) => [request.id, request]));
+  { replies = [], autoApprove, message, keepPending }: ResumeOptions,
+  now: number,
+): Promise<EventBody[]> {
+  const host = { setup, state, clock: new Clock(() => now) };
   const events: EventBody[] = [];
-  for (const reply of replies) {
-    const input = inputOf(setup, reply);
-    const request = pending.get(reply.id);
-    const earlier = findLast(state.calls.inputs, ({ id }) => id === reply.id);
-    if (earlier && earlier.approved === input.approved && earlier.answer === input.answer) continue;
-    if (earlier)
-      throw badReply(
-        `"${reply.id}" was already settled otherwise${earlier.by ? ` by ${earlier.by}` : ''}; a decision cannot be changed.`,
-      );
-    if (!request) {
-      throw badReply(
-        `Run ${state.header.runId} is not waiting for "${reply.id}". ${pending.size > 0 ? `It waits for ${[...pending.keys()].join(', ')}.` : 'Nothing is pending.'}`,
-      );
+  const accepted: Input[] = [];
+  try {
+    for (const reply of replies) {
+      const read = readReply(state, withRedactedWords(setup, reply));
+      if (read.unused.length > 0) warnOfUnused(reply.id, read.unused);
+      if (!isNew(state, read, accepted, now)) continue;
+      if (read.request.kind === 'approval') events.push(...(await checkDecision(host, read.input)));
+      events.push(read.input);
+      accepted.push(read.input);
     }
-    if (request.kind === 'approval' && input.approved === undefined)
-      throw badReply(`"${reply.id}" is an approval: reply with { id, approved: true or false }.`);
-    if (request.kind === 'question' && !input.answer?.trim())
-      throw badReply(`"${reply.id}" is a question: reply with { id, answer } and some text.`);
-    pending.delete(reply.id);
-    events.push(input);
-  }
-  for (const request of autoApprove && message === undefined ? pending.values() : []) {
-    if (request.kind === 'approval' && !state.calls.toolsWithUnknownOutcome.includes(request.tool)) {
-      events.push({ type: 'input_received', id: request.id, approved: true, auto: true });
+    if (!autoApprove || (message !== undefined && !keepPending)) return events;
+    for (const open of state.calls.open) {
+      const { call, request } = open;
+      if (request?.kind !== 'approval' || !isWaiting(open, now) || accepted.some(({ id }) => id === request.id))
+        continue;
+      if (!needsPerson(state, call.tool) && (await mayApprove(host, call, undefined)) === true)
+        events.push({ type: 'input_received', id: request.id, approved: true, auto: true });
     }
+    return events;
+  } finally {
+    host.clock.stop();
   }
-  return events;
 }
 
-function inputOf(setup: Setup, reply: Reply): Extract<EventBody, { type: 'input_received' }> {
-  const { id, by, approved, reason, answer } = reply as Reply & {
-    approved?: unknown;
-    reason?: string;
-    answer?: unknown;
+/** Throws unless this person may decide on the call, both as it was asked and as they edited it. Gives the edit's event. */
+async function checkDecision(host: Host, { id, by, args: edit }: Input): Promise<EventBody[]> {
+  const { call } = host.state.calls.open.find(({ request }) => request?.id === id) as OpenCall;
+  const checkApprover = async (args: OpenCall['call']['args'], what: string): Promise<void> => {
+    const verdict = await mayApprove(host, { tool: call.tool, args }, by);
+    if (verdict === true) return;
+    const who = by === undefined ? 'A reply without "by"' : JSON.stringify(by);
+    const why =
+      verdict === false
+        ? `${who} may not ${what} "${id}".`
+        : `The approvers of "${id}" could not be checked (${verdict}).`;
+    throw new HaltwiseError('NOT_APPROVER', `${why} The request goes on waiting for someone who may decide it.`);
   };
-  if (typeof approved === 'boolean')
-    return { type: 'input_received', id, by, approved, reason: reason && redacted(setup, reason) };
-  return { type: 'input_received', id, by, answer: typeof answer === 'string' ? redacted(setup, answer) : undefined };
+  await checkApprover(call.args, 'decide');
+  if (!edit) return [];
+  const args = await argumentsAfter(host, call, { id, edit });
+  await checkApprover(args, 'approve these arguments for');
+  return [{ type: 'call_edited', call: call.id, args, by }];
 }
 
-function badReply(message: string): HaltwiseError {
-  return new HaltwiseError('BAD_REPLY', message);
+function withRedactedWords(setup: Setup, reply: GivenReply): GivenReply {
+  const { reason, answer } = reply;
+  return {
+    ...reply,
+    reason: reason && redacted(setup, reason),
+    answer: typeof answer === 'string' ? redacted(setup, answer) : answer,
+  };
+}
+
+/** It is no error, since programs that pass fields of their own have always worked. */
+function warnOfUnused(id: string, fields: readonly string[]): void {
+  process.emitWarning(
+    `The reply to "${id}" has fields that have no effect: ${fields.join(', ')}. An approval takes { id, approved, by, reason }, and args if it approves; a question takes { id, answer, by }.`,
+    'HaltwiseWarning',
+  );
 }

@@ -7,6 +7,7 @@ import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/bu
 import { isWaiting, nextCall, type OpenCall } from './log/calls.js';
 import type { State } from './log/state.js';
 import type { Step } from './log/step.js';
+import { deliveryEvents } from './messages.js';
 import * as toModel from './wording/to-model.js';
 
 export type Action =
@@ -16,6 +17,8 @@ export type Action =
   | { type: 'run_control_call'; call: OpenCall }
   | { type: 'judge_answer'; step: Step }
   | { type: 'notify'; notice: EventBody }
+  /** Gives the model a message that was stored while calls were open. */
+  | { type: 'deliver'; events: EventBody[] }
   | { type: 'compact' }
   | { type: 'ask_model' }
   | { type: 'hand_over' }
@@ -41,6 +44,7 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   if (next?.request && isWaiting(next, now)) return { type: 'halt', cause: { code: next.request.kind } };
   if (next && isControlTool(next.call.tool)) return { type: 'run_control_call', call: next };
   if (next) return { type: 'run_calls', calls: nextBatch(state) };
+  if (state.inbox[0]) return { type: 'deliver', events: deliveryEvents(state, state.inbox[0]) };
   if (state.step?.answering) return { type: 'judge_answer', step: state.step };
   if (state.calls.question) return { type: 'halt', cause: { code: 'question' } };
 

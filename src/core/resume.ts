@@ -2,9 +2,11 @@
 import { findLast } from './base/chain.js';
 import { abandonCalls } from './calls/results.js';
 import type { EventBody, GoalRecord } from './contracts/events.js';
+import { textOf } from './contracts/parts.js';
 import { hasExpired, nextCall } from './log/calls.js';
 import { isProven } from './log/goal-records.js';
 import type { State } from './log/state.js';
+import { joinsTurn } from './messages.js';
 import { FAILURES } from './wording/results.js';
 import { goOn } from './wording/to-model.js';
 
@@ -17,13 +19,14 @@ export interface ResumeRequest {
   hasGoals: boolean;
   /** How many replies it holds, and how many of them the run has not had yet. */
   replies: { given: number; new: number };
+  keepPending: boolean;
   hasLimits: boolean;
   onlyIfDue: boolean;
 }
 
 export interface Resumption {
-  /** The message begins a turn, or is the reply to a plain question. Absent if there is none that is new. */
-  message?: 'turn' | 'reply';
+  /** The message begins a turn, joins the unfinished one, or is the reply to a plain question. Absent if there is none that is new. */
+  message?: 'turn' | 'join' | 'reply';
   /** The turn goes on with a new allowance. */
   fresh: boolean;
 }
@@ -37,7 +40,8 @@ export function resumptionOf(state: State, request: ResumeRequest, now: number):
 
   const awaitsReply = status === 'waiting' && state.calls.question !== undefined;
   if (isNewMessage(state, request)) {
-    return awaitsReply && !request.hasGoals ? { message: 'reply', fresh: true } : { message: 'turn', fresh: false };
+    if (awaitsReply && !request.hasGoals) return { message: 'reply', fresh: true };
+    return { message: joinsTurn(state, request.keepPending, now) ? 'join' : 'turn', fresh: false };
   }
   if (request.replies.new > 0) return { fresh: awaitsReply };
   // A request that was sent twice must not restart a run that someone has stopped since.
@@ -53,7 +57,8 @@ function isNewMessage(state: State, { message, messageId }: ResumeRequest): bool
   if (messageId !== undefined) return !findLast(state.header.messageIds, (id) => id === messageId);
   const hasReplied = state.status === 'done' || state.status === 'stopped' || state.halt?.reason.code === 'question';
   const lastReply = findLast(state.calls.inputs, ({ answer }) => answer !== undefined)?.answer;
-  return hasReplied || (message !== state.turn.task && message !== lastReply);
+  const lastMessage = textOf(state.inbox.at(-1)?.content ?? []) || state.turn.lastMessage;
+  return hasReplied || (message !== lastMessage && message !== lastReply);
 }
 
 /** After a stop, a fresh allowance reopens the blocked goals and tells the model to carry on. */

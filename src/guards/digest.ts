@@ -53,7 +53,9 @@ export function stepOf(call: TraceCall): number {
 }
 
 /** Whether a result that came at `since` is too old for this call. Without the times, it may be. */
-export function isStale({ at, staleAfterMs }: TraceCall, since: number | undefined): boolean {
+export function isStale({ at, staleAfterMs, repeatable }: TraceCall, since: number | undefined): boolean {
+  // The result of a repeatable call never stands for the next one.
+  if (repeatable) return true;
   return staleAfterMs !== undefined && (at === undefined || since === undefined || at - since >= staleAfterMs);
 }
 

@@ -2,6 +2,7 @@ import type { Guard } from '../core/contracts/guard.js';
 import { idleGuard } from './idle.js';
 import { noGainGuard } from './no-gain.js';
 import { repeatGuard } from './repeat.js';
+import { rewordGuard } from './reword.js';
 import { stallGuard } from './stall.js';
 
 /** The settings of `repeat` and `no_gain` are fitted and checked by bench/guards. */
@@ -10,12 +11,14 @@ export const PRESETS: Readonly<Record<'careful' | 'eager', readonly Guard[]>> = 
     repeatGuard({ patience: 2 }),
     noGainGuard({ limit: 5, payback: 1, editChars: 300 }),
     stallGuard({ warnEvery: 30, refuseAfter: 90 }),
+    rewordGuard,
     idleGuard,
   ],
   eager: [
     repeatGuard({ patience: 0 }),
     noGainGuard({ limit: 4, payback: 1, editChars: 300 }),
     stallGuard({ warnEvery: 20, refuseAfter: 50 }),
+    rewordGuard,
     idleGuard,
   ],
 };

@@ -49,6 +49,8 @@ function perform(run: Run, action: Action): Promise<void> {
       return compact(run);
     case 'notify':
       return run.commit([action.notice]);
+    case 'deliver':
+      return run.commit(action.events);
     case 'hand_over':
       return run.commit([{ type: 'queued' }]);
     case 'halt':

@@ -178,7 +178,8 @@ test('waiting is not active time, and an approval can expire', async () => {
   vi.advanceTimersByTime(3_000_000);
   expect(await decide(agent, inTime)).toMatchObject({ status: 'done', usage: { ms: 0 } });
   vi.advanceTimersByTime(700_000);
-  await decide(agent, late);
+  await expect(decide(agent, late)).rejects.toMatchObject({ code: 'APPROVAL_EXPIRED' });
+  await agent.resume(late.runId);
   await agent.resume(unanswered.runId, { onlyIfDue: true });
   expect([told(model, 5), told(model, 7)]).toEqual(Array(2).fill(expect.stringContaining('APPROVAL_EXPIRED')));
   expect(tools.refund.seen).toHaveLength(1);
@@ -214,7 +215,7 @@ test('an idempotent call that the model proposes again after a failure keeps its
     'idempotent',
     (_args, _info, nth) =>
       nth === 1 ? Promise.reject(new ToolError({ code: 'BUSY', message: 'Busy.' })) : `charge ${nth}`,
-    { approval: false },
+    { approval: false, repeatable: true },
   );
   await setUp([calling('charge'), calling('charge'), calling('charge'), 'Done.'], {
     tools: { charge },
@@ -222,7 +223,7 @@ test('an idempotent call that the model proposes again after a failure keeps its
   }).agent.run('Go');
   const [first, second, third] = charge.seen.map(({ key }) => key);
   expect(second).toBe(first);
-  expect(third).not.toBe(first);
+  expect(third).toMatch(/c3$/);
 });
 
 test('a stopped run owns up to what it changed, and to what it may have', async () => {

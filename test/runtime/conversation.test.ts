@@ -184,7 +184,7 @@ test('with redact, a password reaches neither the store nor the model, wherever 
     save: spy('write', () => 'ok', { approval: { impact: () => ({ set: secret }) } }),
   };
   const script = [
-    calls(call('leak'), call('fail'), call('lose'), call('ask_user', { question: 'Password?' }), call('save')),
+    calls(call('leak'), call('fail'), call('ask_user', { question: 'Password?' }), call('save'), call('lose')),
     'Done.',
     'Done.',
     'Done.',

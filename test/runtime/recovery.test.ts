@@ -62,7 +62,9 @@ test('A5: interrupted before and after every append, a run still ends properly a
       }
       expect(new Set(tools.refund.seen.map(({ key }) => key)).size).toBe(1);
       expect(log.filter(({ type }) => type === 'input_requested')).toHaveLength(3);
-      expect(model.requests.length).toBeLessThanOrEqual((isKnown ? 0 : 1) + SCRIPT.length + (when === 'before' ? 1 : 0));
+      expect(model.requests.length).toBeLessThanOrEqual(
+        (isKnown ? 0 : 1) + SCRIPT.length + (when === 'before' ? 1 : 0),
+      );
       expectWellFormed(model.requests.at(-1).messages);
     }
   }

@@ -16,7 +16,10 @@ async function listen(options) {
 
 test('it binds to loopback with a new token, and leaves the globals alone', async () => {
   const before = [Request, Response];
-  const [one, other] = [await listen({ agent: testAgent(['Finished.']).agent }), await listen({ store: memoryStore(), host: '' })];
+  const [one, other] = [
+    await listen({ agent: testAgent(['Finished.']).agent }),
+    await listen({ store: memoryStore(), host: '' }),
+  ];
   for (const { url } of [one, other]) expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
   expect(one.link).toBe(`${one.url}/#token=${one.token}`);
   expect(one.token).toMatch(/^[\w-]{32}$/);

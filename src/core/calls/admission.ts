@@ -1,13 +1,14 @@
-// The rules on whether a call may run, in the order in which runtime/calls/calls.ts asks them.
+// The first rules on whether a call may run. Those on repeats are in once.ts, and those on approval in consent.ts.
 
 import { type JsonObject, signature } from '../base/json.js';
 import type { Finding } from '../contracts/guard.js';
 import type { Effect, Failure } from '../contracts/tool.js';
 import { timeLeft, usedOf } from '../log/budget.js';
 import { hasExpired, type OpenCall } from '../log/calls.js';
-import { type State, succeeded } from '../log/state.js';
-import { alreadyDone, FAILURES } from '../wording/results.js';
-import { failed, type Result, runtimeResult, unknownOutcome } from './results.js';
+import type { State } from '../log/state.js';
+import { FAILURES } from '../wording/results.js';
+import { needsPerson } from './consent.js';
+import { failed, type Result, unknownOutcome } from './results.js';
 
 /** What the model gets in place of the tool's result, and the guard's finding if that is the cause. */
 export interface Refusal {
@@ -37,6 +38,7 @@ export function screen(state: State, open: OpenCall, circumstances: Circumstance
   if (input?.approved === false) return refusal(FAILURES.rejected(input.reason));
   if (hasExpired(open, now)) return refusal(FAILURES.expired());
   if (wrapUp || (stop && stop.code !== 'tool_calls') || timeLeft(state, now) <= 0) return refusal(FAILURES.ending());
+  if (isHeld(state, open)) return refusal(FAILURES.held(open.heldBy));
 
   const withdrawn = (streaks.get(call.tool) ?? 0) >= limits.failures ? FAILURES.withdrawn(call.tool) : undefined;
   if (finding) return { result: failed(withdrawn ?? FAILURES.refused(finding), { refusedBy: finding.guard }), finding };
@@ -49,6 +51,11 @@ export function screen(state: State, open: OpenCall, circumstances: Circumstance
     return refusal(FAILURES.toolCallLimit(limits.toolCalls));
   const poll = polls.get(signature(call));
   return poll && now - poll.since >= tool.pollForMs ? refusal(FAILURES.pollTimeout(tool.pollForMs)) : undefined;
+}
+
+/** The model chose this change before it knew that an earlier one was lost. A call of the same tool goes to a person. */
+export function isHeld(state: State, open: OpenCall): open is OpenCall & { heldBy: string } {
+  return open.heldBy !== undefined && !needsPerson(state, open.call.tool);
 }
 
 /** A call that was started and has no result runs again only if that is safe: it reads, or is still idempotent. */
@@ -76,12 +83,6 @@ export function defaultKey(state: State, open: OpenCall, effect: Effect): string
 /** A key that no other call has, not even in a deleted run with the same id. */
 export function ownKey({ header: { runId, nonce } }: State, { call }: OpenCall): string {
   return nonce ? `${runId}:${nonce}:${call.id}` : `${runId}:${call.id}`;
-}
-
-/** The stored result, if the action that `key` names has already succeeded. */
-export function screenRepeat(state: State, open: OpenCall, key: string | undefined): Refusal | undefined {
-  const done = key === undefined || key === ownKey(state, open) ? undefined : succeeded(state, open.call.tool, key);
-  return done && { result: { ...runtimeResult(alreadyDone(done)), source: done.result.source, code: 'ALREADY_DONE' } };
 }
 
 export function refusal(failure: Failure): Refusal {

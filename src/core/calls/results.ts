@@ -5,7 +5,7 @@ import type { Failure } from '../contracts/tool.js';
 import type { OpenCall } from '../log/calls.js';
 import type { State } from '../log/state.js';
 import { gap, gapInResult } from '../wording/context.js';
-import { FAILURES, INTERRUPTED } from '../wording/results.js';
+import { FAILURES, INTERRUPTED, wasEdited } from '../wording/results.js';
 
 /** What came of a call, before it is tied to that call. */
 export type Result = Omit<CallResult, 'call' | 'tool' | 'index' | 'shown' | 'gain'>;
@@ -24,10 +24,11 @@ export function failed(failure: Failure, more?: Partial<Result>): Result {
   return { ...runtimeResult(JSON.stringify(failure)), ok: false, code, ...(retryable && { retryable }), ...more };
 }
 
-export function finished(state: State, { call, index }: OpenCall, result: Result): CallFinished {
+export function finished(state: State, { call, index, proposed }: OpenCall, result: Result): CallFinished {
   const event: CallFinished = { type: 'call_finished', call: call.id, tool: call.tool, ...result };
   if (index === undefined) return event;
   event.index = index;
+  if (proposed) event.note = wasEdited(call.args);
   event.content = headAndTail(result.content, LOG_ROOM, gap);
   const shown = headAndTail(event.content, resultRoom(state), (from, to) => gapInResult(call.id, from, to));
   if (shown !== event.content) event.shown = shown;
@@ -39,9 +40,12 @@ export function unknownOutcome({ started }: OpenCall): Result {
   return failed(FAILURES.outcomeUnknown(INTERRUPTED), { attempts: 1, key: started?.key });
 }
 
-/** Gives every open call a result without running it. */
-export function abandonCalls(state: State, failure: Failure): CallFinished[] {
-  return state.calls.open.map((open) => {
+/** Gives open calls their results without running them. What a person has answered or rejected stays their result. */
+export function abandonCalls(state: State, failure: Failure, calls = state.calls.open): CallFinished[] {
+  return calls.map((open) => {
+    const { input } = open;
+    if (input?.answer !== undefined) return finished(state, open, { ...runtimeResult(input.answer), source: 'user' });
+    if (input?.approved === false) return finished(state, open, failed(FAILURES.rejected(input.reason)));
     const begun = open.started && open.started.effect !== 'read';
     return finished(state, open, begun ? unknownOutcome(open) : failed(failure));
   });

@@ -1,4 +1,4 @@
-import type { Json } from '../base/json.js';
+import type { Json, JsonObject } from '../base/json.js';
 import type { Locale } from '../base/locale.js';
 import type { Finding } from './guard.js';
 import type { Limits } from './limits.js';
@@ -17,7 +17,7 @@ export interface RunConfig {
   /** As sent: the agent's own, then the runtime's. */
   instructions: string;
   /** The runtime's own tools have no `effect`. One marked `whenCut` is offered only once the prompt lacks something. */
-  tools: (ToolSpec & { effect?: Effect; whenCut?: true; staleAfterMs?: number })[];
+  tools: (ToolSpec & { effect?: Effect; whenCut?: true; staleAfterMs?: number; repeatable?: true })[];
   limits: Limits;
   planning: Planning;
   /** When absent, each turn follows its task. */
@@ -72,8 +72,10 @@ export type EventBody =
       config: Partial<RunConfig>;
       unset?: ('locale' | 'contextWindow' | 'unattended' | 'verifier' | 'parallelReads')[];
     }
-  /** The task, or a later message. Each begins a turn with its own goals and allowance. */
-  | { type: 'user_message'; content: Part[]; goals: GoalRecord[]; messageId?: string }
+  /** The task, or a later message. Each begins a turn with its own goals and allowance, unless it `joins` the turn before. */
+  | { type: 'user_message'; content: Part[]; goals: GoalRecord[]; messageId?: string; joins?: true }
+  /** A message that will join the running turn, as a `user_message`, once the open calls have their results. */
+  | { type: 'message_queued'; content: Part[]; goals: GoalRecord[]; messageId?: string }
   /** The run has work to do and no writer. `fresh` grants a new allowance. */
   | { type: 'queued'; fresh?: true }
   /** A writer took the run up. The time since the event before is not active time. */
@@ -97,7 +99,16 @@ export type EventBody =
   /** One attempt that gave no usable reply. After an overflow, `contextWindow` is what the run learned. */
   | { type: 'model_failed'; model: string; kind: string; message: string; usage?: Spend; contextWindow?: number }
   /** Stored before any call that changes something or was approved, so that a crash cannot hide it. */
-  | { type: 'call_started'; call: string; effect: Effect; key: string }
+  | {
+      type: 'call_started';
+      call: string;
+      effect: Effect;
+      key: string;
+      /** What the tool gets, if its schema has added or changed something. */
+      args?: JsonObject;
+    }
+  /** An approver changed a call's arguments to these. Their approval follows it. */
+  | { type: 'call_edited'; call: string; args: JsonObject; by?: string }
   | ({ type: 'call_finished' } & CallResult)
   /** Goals that were added or changed, whole. */
   | { type: 'goals_changed'; goals: GoalRecord[] }
@@ -123,6 +134,8 @@ export type EventBody =
       type: 'input_received';
       id: string;
       approved?: boolean;
+      /** The fields that the approver changed. */
+      args?: JsonObject;
       answer?: string;
       /** Of the message that was taken as the reply to a plain question. */
       messageId?: string;
@@ -169,6 +182,8 @@ export interface CallResult {
   content: string;
   /** What the model was shown, when `content` was too long. */
   shown?: string;
+  /** What the model was told before the result: that an approver changed the arguments. */
+  note?: string;
   /** Whose words `content` is. The runtime's own are never evidence. */
   source: 'tool' | 'user' | 'runtime';
   /** How often the tool was run: 0 if the call was refused, more than 1 after retries. */

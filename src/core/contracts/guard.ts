@@ -16,6 +16,8 @@ export interface TraceCall {
   /** When it was proposed, in epoch milliseconds. */
   at?: number;
   staleAfterMs?: number;
+  /** Identical calls of its tool are meant to recur. */
+  repeatable?: boolean;
   /** Its tool keeps failing and is about to be withdrawn, which lets the rest of the run go on. */
   failing?: boolean;
 }

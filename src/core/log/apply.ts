@@ -4,6 +4,7 @@ import { allowanceAfter } from './allowance.js';
 import { callsAfter } from './calls.js';
 import { configAfter } from './config.js';
 import { headerAfter } from './header.js';
+import { inboxAfter } from './inbox.js';
 import { lifecycleAfter } from './lifecycle.js';
 import { INITIAL, type State } from './state.js';
 import { repliesAfter, stepAfter } from './step.js';
@@ -33,6 +34,7 @@ export function apply(state: State, event: RunEvent): State {
     replies: repliesAfter(state.replies, event),
     step: stepAfter(state, event),
     calls: callsAfter(state, event),
+    inbox: inboxAfter(state.inbox, event),
     turn: turnAfter(state, event, usage),
     allowance: allowanceAfter(state, event, usage),
   };
@@ -46,12 +48,14 @@ const KINDS: Record<RunEvent['type'], true> = {
   run_started: true,
   configured: true,
   user_message: true,
+  message_queued: true,
   queued: true,
   resumed: true,
   notice: true,
   model_replied: true,
   model_failed: true,
   call_started: true,
+  call_edited: true,
   call_finished: true,
   goals_changed: true,
   finding: true,

@@ -6,6 +6,7 @@ import type { CallResult, EventOf, ProposedCall, RunEvent } from '../contracts/e
 import type { Pending } from '../contracts/outcome.js';
 import type { Effect } from '../contracts/tool.js';
 import type { State } from './state.js';
+import { mayHaveLanded, NO_TRIES, type Tries, triesAfterResult, triesAfterUser } from './tries.js';
 
 /** The run's calls: those under way, what came of the others, and what people replied. */
 export interface Calls {
@@ -20,6 +21,9 @@ export interface Calls {
   retryKeys: ReadonlyMap<string, string>;
   /** From now on, each call of these tools needs a person's approval. */
   toolsWithUnknownOutcome: readonly string[];
+  tries: Tries;
+  /** Every request that was put to a person, and every reply. */
+  asked: Chain<Pending>;
   inputs: Chain<EventOf<'input_received'>>;
   /** The counters behind call ids, `TraceCall.index` and the ids of requests for input. */
   proposed: number;
@@ -28,7 +32,13 @@ export interface Calls {
 }
 
 export interface OpenCall {
+  /** With an approver's edit, if there was one. */
   call: ProposedCall;
+  /** After an edit: the arguments that the model wrote, and those that the latest request was made for. */
+  proposed?: JsonObject;
+  beforeEdit?: JsonObject;
+  /** For a change: an earlier change of its reply whose outcome is unknown, until a person has been told of that. */
+  heldBy?: string;
   /** Absent for the runtime's own tools. */
   index?: number;
   /** As the tool was declared when the call was proposed. */
@@ -41,6 +51,8 @@ export interface OpenCall {
 /** The result of a call of the caller's tools, or the user's reply to a question. */
 export interface Observation {
   args: JsonObject;
+  /** What the tool got, if its schema made that differ from `args`. */
+  ran?: JsonObject;
   effect: Effect;
   /** The number of the reply that made the call. */
   step: number;
@@ -54,6 +66,8 @@ export const NO_CALLS: Calls = {
   actions: undefined,
   retryKeys: EMPTY_MAP,
   toolsWithUnknownOutcome: [],
+  tries: NO_TRIES,
+  asked: undefined,
   inputs: undefined,
   proposed: 0,
   traced: 0,
@@ -73,18 +87,31 @@ export function callsAfter(state: State, event: RunEvent): Calls {
       return { ...calls, open, proposed: calls.proposed + open.length, traced };
     }
     case 'user_message':
-      return calls.question ? { ...calls, question: undefined } : calls;
+      // A message that joins its turn was written earlier, and counted as the user's word when it was stored.
+      return { ...calls, question: undefined, tries: event.joins ? calls.tries : triesAfterUser(calls.tries) };
+    case 'message_queued':
+      return { ...calls, tries: triesAfterUser(calls.tries) };
+    case 'call_edited': {
+      const { call, proposed } = openCall(state, event.call) ?? {};
+      const edit = call && {
+        call: { ...call, args: event.args },
+        proposed: proposed ?? call.args,
+        beforeEdit: call.args,
+      };
+      return { ...calls, open: updated(calls, (open) => open.call === call, edit ?? {}) };
+    }
     case 'input_requested': {
-      if (event.call === '' && event.request.kind === 'question') {
-        return { ...calls, question: event.request, requests: calls.requests + 1 };
-      }
-      const open = updated(calls, ({ call }) => call.id === event.call, { request: event.request, input: undefined });
-      return { ...calls, open, requests: calls.requests + 1 };
+      const { request } = event;
+      const counted = { ...calls, asked: append(calls.asked, request), requests: calls.requests + 1 };
+      if (event.call === '' && request.kind === 'question') return { ...counted, question: request };
+      const afresh = { request, input: undefined, beforeEdit: undefined, heldBy: undefined };
+      return { ...counted, open: updated(calls, ({ call }) => call.id === event.call, afresh) };
     }
     case 'input_received': {
-      if (event.id === calls.question?.id) return afterPlainReply(calls, event, state.replies);
+      const tries = event.answer === undefined ? calls.tries : triesAfterUser(calls.tries);
+      if (event.id === calls.question?.id) return { ...afterPlainReply(calls, event, state.replies), tries };
       const open = updated(calls, ({ request }) => request?.id === event.id, { input: event });
-      return { ...calls, open, inputs: append(calls.inputs, event) };
+      return { ...calls, open, tries, inputs: append(calls.inputs, event) };
     }
     case 'call_started':
       return { ...calls, open: updated(calls, ({ call }) => call.id === event.call, { started: event }) };
@@ -101,10 +128,22 @@ function updated(calls: Calls, matches: (open: OpenCall) => boolean, changes: Pa
   return calls.open.map((open) => (matches(open) ? { ...open, ...changes } : open));
 }
 
-function afterResult(before: Calls, open: OpenCall, result: CallResult, step: number): Calls {
+function afterResult(before: Calls, open: OpenCall, result: EventOf<'call_finished'>, step: number): Calls {
   const { tool, ok, code, key, pending } = result;
-  const observation: Observation = { args: open.call.args, effect: open.started?.effect ?? open.effect, step, result };
-  const calls = { ...before, open: before.open.filter((other) => other !== open) };
+  const observation: Observation = {
+    args: open.call.args,
+    ran: open.started?.args,
+    effect: open.started?.effect ?? open.effect,
+    step,
+    result,
+  };
+  const calls = {
+    ...before,
+    open: before.open.filter((other) => other !== open),
+    tries: triesAfterResult(before.tries, open, result),
+  };
+  if (mayHaveLanded(open, result))
+    calls.open = updated(calls, ({ effect }) => effect !== 'read', { heldBy: result.call });
   if (result.index !== undefined || result.source === 'user')
     calls.observations = append(calls.observations, observation);
   if (result.attempts === 0) return calls;
@@ -116,9 +155,7 @@ function afterResult(before: Calls, open: OpenCall, result: CallResult, step: nu
   if (key === undefined) return calls;
   calls.actions = append(calls.actions, observation);
   const keepsKey = isUnknown || pending || (open.started?.effect === 'idempotent' && !ok);
-  if (keepsKey || calls.retryKeys.size > 0) {
-    calls.retryKeys = withEntry(calls.retryKeys, signature(open.call), keepsKey ? key : undefined);
-  }
+  calls.retryKeys = withEntry(calls.retryKeys, signature(open.call), keepsKey ? key : undefined);
   return calls;
 }
 
@@ -156,10 +193,11 @@ export function nextCall(state: State): OpenCall | undefined {
   return state.calls.open.find((open) => open.call.tool !== 'finish');
 }
 
+/** A request that was made before its call was held is out of date, so the run does not wait for it. */
 export function isWaiting(open: OpenCall, now: number): boolean {
-  return open.request !== undefined && !open.input && !hasExpired(open, now);
+  return open.request !== undefined && !open.input && !open.heldBy && !hasExpired(open, now);
 }
 
-export function hasExpired({ request }: OpenCall, now: number): boolean {
+export function hasExpired({ request }: Pick<OpenCall, 'request'>, now: number): boolean {
   return request?.kind === 'approval' && request.expiresAt !== undefined && now >= request.expiresAt;
 }

@@ -32,7 +32,7 @@ export function headerAfter(header: Header, event: RunEvent): Header {
     const { runId, nonce, agent, owner, context, at } = event;
     return { ...header, runId, nonce, agent, owner, context: context ?? {}, createdAt: at };
   }
-  if (event.type === 'input_received' && event.messageId !== undefined) {
+  if ((event.type === 'input_received' || event.type === 'message_queued') && event.messageId !== undefined) {
     return { ...header, messageIds: append(header.messageIds, event.messageId) };
   }
   if (event.type !== 'user_message') return header;

@@ -8,6 +8,7 @@ import { type Allowance, newAllowance } from './allowance.js';
 import { type Calls, NO_CALLS, type Observation } from './calls.js';
 import { NO_CONFIG } from './config.js';
 import { type Header, NO_HEADER } from './header.js';
+import type { Inbox } from './inbox.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { Step } from './step.js';
 import { EMPTY_TRANSCRIPT, type Transcript } from './transcript.js';
@@ -27,6 +28,7 @@ export interface State extends Lifecycle {
   replies: number;
   step: Step | undefined;
   calls: Calls;
+  inbox: Inbox;
   turn: Turn;
   allowance: Allowance;
 }
@@ -44,6 +46,7 @@ export const INITIAL: State = {
   replies: 0,
   step: undefined,
   calls: NO_CALLS,
+  inbox: [],
   turn: NO_TURN,
   allowance: newAllowance(NOTHING_USED),
 };

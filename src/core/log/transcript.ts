@@ -68,9 +68,13 @@ export function transcriptAfter({ transcript, calls }: State, event: RunEvent, c
     case 'model_failed':
       return event.contextWindow === undefined ? transcript : afterOverflow(transcript, event.contextWindow);
     case 'call_finished': {
-      const { call, tool, ok, shown, content, index } = event;
+      const { call, tool, ok, shown, content, index, note } = event;
       const marked = shown === undefined ? transcript : { ...transcript, isCut: true };
-      return add(marked, { role: 'tool', call, tool, ok, content: shown ?? content }, index);
+      return add(
+        marked,
+        { role: 'tool', call, tool, ok, content: note ? `${note}\n${shown ?? content}` : (shown ?? content) },
+        index,
+      );
     }
     case 'compacted':
       return compact({ ...transcript, isCut: true }, event);

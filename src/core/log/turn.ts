@@ -10,7 +10,10 @@ import { NOTHING_USED } from './usage.js';
 
 /** The work on the user's latest message. */
 export interface Turn {
+  /** The message that began the turn, followed by any that joined it. */
   task: string;
+  /** The last of those messages. */
+  lastMessage: string;
   locale: Locale;
   goals: readonly GoalRecord[];
   /** The run's usage when the turn began. */
@@ -47,6 +50,7 @@ const NO_ANSWER = {
 
 export const NO_TURN: Turn = {
   task: '',
+  lastMessage: '',
   locale: 'en',
   goals: [],
   from: NOTHING_USED,
@@ -63,10 +67,13 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
   switch (event.type) {
     case 'user_message': {
       const task = textOf(event.content);
+      if (event.joins)
+        return { ...turn, ...NO_ANSWER, task: `${turn.task}\n${task}`, lastMessage: task, goals: event.goals };
       const observationsBefore = calls.observations?.length ?? 0;
       return {
         ...NO_TURN,
         task,
+        lastMessage: task,
         locale: localeOf(task, turn.locale),
         goals: event.goals,
         from: usage,

@@ -150,7 +150,8 @@ function requests(state: State): string {
   return pendingOf(state)
     .map((pending) => {
       if (pending.kind === 'question') return pending.question;
-      return `${approve(pending.tool)}${colon}${typeof pending.impact === 'string' ? pending.impact : JSON.stringify(pending.impact)}`;
+      const impact = typeof pending.impact === 'string' ? pending.impact : JSON.stringify(pending.impact);
+      return [`${approve(pending.tool)}${colon}${impact}`, ...(pending.warnings ?? [])].join('\n');
     })
     .join('\n');
 }

@@ -27,7 +27,12 @@ export function finishedChanges(state: State): Observation[] {
 
 export function changesOf(state: State): Change[] {
   const finished = finishedChanges(state).map(
-    (seen): Change => ({ call: seen.result.call, tool: seen.result.tool, args: seen.args, state: stateOf(seen) }),
+    (seen): Change => ({
+      call: seen.result.call,
+      tool: seen.result.tool,
+      args: seen.ran ?? seen.args,
+      state: stateOf(seen),
+    }),
   );
   const open = state.calls.open
     .filter(({ effect }) => effect !== 'read')
@@ -35,7 +40,7 @@ export function changesOf(state: State): Change[] {
       // A change that was started has no known outcome once its run has failed.
       const isLost = started !== undefined && state.halt !== undefined;
       const waiting = input?.approved === false ? 'rejected' : 'pending';
-      return { call: call.id, tool: call.tool, args: call.args, state: isLost ? 'unknown' : waiting };
+      return { call: call.id, tool: call.tool, args: started?.args ?? call.args, state: isLost ? 'unknown' : waiting };
     });
   return [...finished, ...open];
 }

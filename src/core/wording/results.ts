@@ -1,10 +1,9 @@
 // The results that the runtime gives a model in a tool's place.
 import type { JsonObject } from '../base/json.js';
 import { duration, oneLine } from '../base/text.js';
-import type { GoalRecord } from '../contracts/events.js';
+import type { CallResult, GoalRecord } from '../contracts/events.js';
 import type { Finding } from '../contracts/guard.js';
 import type { Failure } from '../contracts/tool.js';
-import type { Observation } from '../log/calls.js';
 import { goalLines } from './to-model.js';
 
 export function failure(code: string, message: string, hint?: string, retryable = false): Failure {
@@ -75,6 +74,14 @@ export const FAILURES = {
       `A person rejected this call${reason ? `: ${reason}` : '.'}`,
       'Do not propose the same call again. Follow their reason, or tell the user.',
     ),
+  rejectedBefore: (call: string) =>
+    failure('REJECTED', `Not run: a person rejected the same call, ${call}, and is not asked again.`, NO_RETRY),
+  held: (call: string) =>
+    failure(
+      'CHANGE_HELD',
+      `Not run: the outcome of the earlier change ${call} is unknown, and it may still be running.`,
+      'Check on that change with a read, or tell the user. Call this again only if it is still right.',
+    ),
   expired: () =>
     failure(
       'APPROVAL_EXPIRED',
@@ -101,6 +108,11 @@ export const INTERRUPTED = 'the run was interrupted while it ran.';
 export const NO_RESULT = '(The call succeeded and returned nothing.)';
 export const UNWRITABLE_RESULT = '(The call succeeded, but its result cannot be written as JSON.)';
 
-export function alreadyDone({ result }: Observation): string {
-  return `(Already done by call ${result.call}, and not run again.${result.pending ? ' Follow it with a read.' : ''} Its result:)\n${result.content}`;
+export function alreadyDone(result: CallResult, changedSince: boolean): string {
+  const remarks = `${result.pending ? ' Follow it with a read.' : ''}${changedSince ? ' Other changes came after it.' : ''}`;
+  return `(Already done by call ${result.call}, and not run again.${remarks} Its result:)\n${result.content}`;
+}
+
+export function wasEdited(args: JsonObject): string {
+  return `(The approver changed the arguments to ${oneLine(JSON.stringify(args), 2000)}. That is their decision: report it, and do not make up the difference.)`;
 }

@@ -1,7 +1,9 @@
 // The path of every call of the caller's tools, alone or in a batch: admit, store, execute, record.
 
-import { toJson } from '../../core/base/json.js';
-import { defaultKey, type Refusal, refusal, screen, screenRepeat } from '../../core/calls/admission.js';
+import { canonical, type JsonObject, toJson } from '../../core/base/json.js';
+import { defaultKey, type Refusal, refusal, screen } from '../../core/calls/admission.js';
+import type { Proposal } from '../../core/calls/consent.js';
+import { argumentsThatRun, screenRepeat } from '../../core/calls/once.js';
 import { finished, type Result, unknownOutcome } from '../../core/calls/results.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Finding, TraceCall } from '../../core/contracts/guard.js';
@@ -9,9 +11,9 @@ import type { OpenCall } from '../../core/log/calls.js';
 import { traceCall, traceResult } from '../../core/log/trace.js';
 import { FAILURES } from '../../core/wording/results.js';
 import type { Run } from '../run/run.js';
-import type { ReadyTool } from '../run/setup.js';
+import { type ReadyTool, redactedValue } from '../run/setup.js';
 import { validate } from '../run/validate.js';
-import { approvalRequests, type Proposal, seekApproval } from './approval.js';
+import { approvalRequests, seekApproval } from './approval.js';
 import { execute, type Ready } from './execute.js';
 import { failureOf, toolFailed } from './tool-result.js';
 
@@ -37,7 +39,7 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
   }
 
   // 2. Store that a change begins, so that a crash cannot hide it.
-  const starts = batch.flatMap(startOf);
+  const starts = batch.flatMap((admitted) => startOf(run, admitted));
   if (starts.length > 0) await run.commit(starts);
 
   // 3. Execute them all at once.
@@ -79,8 +81,10 @@ async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission
     if ('issues' in checked) return refusal(FAILURES.invalidArguments(checked.issues, tool.input.json));
 
     const ready = { tool, args: checked.value, key: keyOf(run, open, tool, checked.value) };
+    const identity = { args: argumentsThatRun(call.args, ready.args), key: ready.key };
+    const repeat = screenRepeat(state, open, identity, run.clock.now());
     // A check of the caller's own on a valid call belongs here, before a person is troubled with it.
-    return screenRepeat(state, open, ready.key) ?? (await seekApproval(run, open, ready)) ?? { ready };
+    return repeat ?? (await seekApproval(run, open, ready)) ?? overlap(run, ready) ?? { ready };
   } catch (error) {
     return { result: started ? unknownOutcome(open) : toolFailed(run, failureOf(error)) };
   }
@@ -94,11 +98,20 @@ function keyOf({ state }: Run, open: OpenCall, { definition }: ReadyTool, args: 
   return key;
 }
 
-function startOf(admitted: Admitted): EventBody[] {
+/** Changes run in order, so none starts beside one that has timed out and still runs, except as its retry. */
+function overlap(run: Run, { tool, key }: Ready): Refusal | undefined {
+  const other = tool.definition.effect !== 'read' && [...run.stillRunning].find(([, otherKey]) => otherKey !== key);
+  return other ? refusal(FAILURES.held(other[0])) : undefined;
+}
+
+function startOf(run: Run, admitted: Admitted): EventBody[] {
   const { call, started } = admitted.open;
   if (started || !('ready' in admitted)) return [];
   const { tool, key } = admitted.ready;
-  return key === undefined ? [] : [{ type: 'call_started', call: call.id, effect: tool.definition.effect, key }];
+  if (key === undefined) return [];
+  const ran = argumentsThatRun(call.args, admitted.ready.args);
+  const differs = canonical(ran) !== canonical(call.args) && { args: redactedValue(run.setup, ran) as JsonObject };
+  return [{ type: 'call_started', call: call.id, effect: tool.definition.effect, key, ...differs }];
 }
 
 /** Every result of a tool passes through here, before the guards or the log see it. */

@@ -56,7 +56,14 @@ async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Pr
   const idempotencyKey = key ?? ownKey(run.state, open);
   const ending = await run.clock.within(
     ms,
-    (scope) => tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey })),
+    async (scope) => {
+      if (effect !== 'read') run.stillRunning.set(open.call.id, idempotencyKey);
+      try {
+        return await tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey }));
+      } finally {
+        run.stillRunning.delete(open.call.id);
+      }
+    },
     effect === 'read' ? undefined : { graceMs: GRACE_MS },
   );
   if ('value' in ending) return resultOf(run, open, ending.value);

@@ -7,7 +7,12 @@ import type { ReadySchema, Validation } from './schema.js';
 import { redacted } from './setup.js';
 
 /** Validates within `ms`: a schema may have refinements that wait on a database, or throw. */
-export async function validate(run: Run, schema: ReadySchema, value: Json, ms: number): Promise<Validation> {
+export async function validate(
+  run: Pick<Run, 'setup' | 'clock'>,
+  schema: ReadySchema,
+  value: Json,
+  ms: number,
+): Promise<Validation> {
   let ending: Ending<Validation>;
   try {
     const result = schema.validate(value);

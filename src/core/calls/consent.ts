@@ -1,0 +1,55 @@
+// The rules on when a person must be asked, and on how long their word holds.
+
+import { canonical, type Json, type JsonObject } from '../base/json.js';
+import type { EventBody } from '../contracts/events.js';
+import type { Pending } from '../contracts/outcome.js';
+import type { OpenCall } from '../log/calls.js';
+import type { State } from '../log/state.js';
+import { warningsFor } from './warnings.js';
+
+/** What a person is shown, and what their approval is bound to. */
+export interface Proposal {
+  args: JsonObject;
+  impact: Json;
+}
+
+/** After an unknown outcome, only a person can let the same tool run again, whatever its `approval` says. */
+export function needsPerson(state: State, tool: string): boolean {
+  return state.calls.toolsWithUnknownOutcome.includes(tool);
+}
+
+/** Whether a call's approval still holds. `now` is what its request would show if it were made again. */
+export function approvalHolds(state: State, { call, request, input, heldBy }: OpenCall, now: Proposal): boolean {
+  // Someone who approved before an earlier call's outcome was lost has not been warned of it.
+  if (request?.kind !== 'approval' || input?.approved !== true || heldBy) return false;
+  // Nobody read the impact of an automatic approval, so there is nobody to ask again.
+  if (input.auto) return !needsPerson(state, call.tool);
+  return canonical([request.args, request.impact]) === canonical([now.args, now.impact]);
+}
+
+export interface Asking extends Proposal {
+  open: OpenCall;
+  expiresAt: number | undefined;
+  /** It is granted at once, without a person. */
+  auto: boolean;
+}
+
+export function requestEvents(state: State, askings: readonly Asking[]): EventBody[] {
+  return askings.flatMap(({ open, args, impact, expiresAt, auto }, place): EventBody[] => {
+    const { call, request: earlier, input } = open;
+    const hasChanged =
+      earlier?.kind === 'approval' && input && canonical([earlier.args, earlier.impact]) !== canonical([args, impact]);
+    const warnings = warningsFor(state, open, args, hasChanged ? earlier.impact : undefined);
+    const request: Pending = {
+      id: `a${state.calls.requests + place + 1}`,
+      kind: 'approval',
+      tool: call.tool,
+      args,
+      impact,
+      ...(expiresAt !== undefined && { expiresAt }),
+      ...(warnings.length > 0 && { warnings }),
+    };
+    const asked: EventBody = { type: 'input_requested', call: call.id, request };
+    return auto ? [asked, { type: 'input_received', id: request.id, approved: true, auto: true }] : [asked];
+  });
+}

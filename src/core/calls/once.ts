@@ -1,0 +1,79 @@
+// One action happens once: the rules on a call that repeats an earlier one.
+
+import { toArray } from '../base/chain.js';
+import { isObject, type JsonObject, signature, toJson } from '../base/json.js';
+import type { CallResult } from '../contracts/events.js';
+import type { OpenCall } from '../log/calls.js';
+import { type State, succeeded } from '../log/state.js';
+import type { Try } from '../log/tries.js';
+import { alreadyDone, FAILURES } from '../wording/results.js';
+import { ownKey, type Refusal, refusal } from './admission.js';
+import { runtimeResult } from './results.js';
+
+/** A valid call's identity: its arguments as they would run, and its idempotency key. */
+export interface Identity {
+  args: JsonObject;
+  key: string | undefined;
+}
+
+/** What the model gets for a call that a person has rejected, or that is done. Undefined if the call may go on. */
+export function screenRepeat(state: State, open: OpenCall, { args, key }: Identity, now: number): Refusal | undefined {
+  const { tool } = open.call;
+  const named = key === undefined || key === ownKey(state, open) ? undefined : succeeded(state, tool, key);
+  if (named) return done(named.result);
+
+  const { all, beforeUser } = state.calls.tries;
+  if ((all?.length ?? 0) === beforeUser) return undefined;
+  // What the user has said since is a new reason for anything.
+  const tries = toArray(all, (all?.length ?? 0) - beforeUser);
+  const same = tries.filter(sameAs(open, args));
+  const last = same.at(-1);
+  if (last?.state === 'rejected' && open.input?.approved !== true)
+    return refusal(FAILURES.rejectedBefore(last.result.call));
+
+  const spec = state.config.tools.find(({ name }) => name === tool);
+  if (last?.state !== 'made' || spec?.repeatable) return undefined;
+  if (now - last.result.at >= (spec?.staleAfterMs ?? Number.POSITIVE_INFINITY)) return undefined;
+  const since = tries.slice(tries.indexOf(last) + 1).filter((other) => other.state !== 'rejected');
+  // Two changes that take turns get a second lap, since the one may undo the other. A third needs a new change.
+  const isSecondTime = same.filter((other) => other.state === 'made').length === 1;
+  const isReason = (other: Try): boolean => !isProposedAgain(state, other) && (isSecondTime || isFirst(tries, other));
+  return since.some(isReason) ? undefined : done(last.result, since.length > 0);
+}
+
+/** Matches the earlier tries of this very call. */
+export function sameAs({ call }: OpenCall, args: JsonObject): (earlier: Try) => boolean {
+  const forms = [...new Set([call.args, args])].map((form) => signature({ tool: call.tool, args: form }));
+  return ({ signatures }) => forms.some((form) => signatures.includes(form));
+}
+
+/** A reply that repeats several changes cannot give each of them as the reason for the others. */
+function isProposedAgain({ step }: State, { signatures, result }: Try): boolean {
+  const calls = step?.reply.calls ?? [];
+  return calls.some(
+    (call) => call.tool === result.tool && call.id !== result.call && signatures.includes(signature(call)),
+  );
+}
+
+function isFirst(tries: readonly Try[], one: Try): boolean {
+  return tries.find((other) => other.state !== 'rejected' && other.signatures[0] === one.signatures[0]) === one;
+}
+
+function done(earlier: CallResult, changedSince = false): Refusal {
+  return {
+    result: { ...runtimeResult(alreadyDone(earlier, changedSince)), source: earlier.source, code: 'ALREADY_DONE' },
+  };
+}
+
+/** The validated arguments if they are plain JSON. If not, their JSON may hide a difference, so the model's own stand in. */
+export function argumentsThatRun(written: JsonObject, validated: unknown): JsonObject {
+  return isObject(validated) && isPlain(validated, 0) ? (toJson(validated) as JsonObject) : written;
+}
+
+const MOST_DEPTH = 64;
+
+function isPlain(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return typeof value !== 'function' && typeof value !== 'symbol';
+  const isData = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
+  return isData && depth < MOST_DEPTH && Object.values(value).every((item) => isPlain(item, depth + 1));
+}

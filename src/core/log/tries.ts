@@ -1,0 +1,56 @@
+import { append, type Chain } from '../base/chain.js';
+import { type JsonObject, signature } from '../base/json.js';
+import type { EventOf } from '../contracts/events.js';
+import type { OpenCall } from './calls.js';
+
+/** A change that was made or may have been, or a call that a person rejected. Each bears on later calls like it. */
+export interface Try {
+  state: 'made' | 'unknown' | 'rejected';
+  /** As they ran, or as the person saw them. */
+  args: JsonObject;
+  /** Its `signature` with those arguments, and with the ones that the model wrote if they differ. */
+  signatures: readonly string[];
+  result: EventOf<'call_finished'>;
+}
+
+export interface Tries {
+  all: Chain<Try>;
+  /** How many of them came before the user last spoke. */
+  beforeUser: number;
+}
+
+export const NO_TRIES: Tries = { all: undefined, beforeUser: 0 };
+
+export function triesAfterUser({ all }: Tries): Tries {
+  return { all, beforeUser: all?.length ?? 0 };
+}
+
+export function triesAfterResult(tries: Tries, open: OpenCall, result: EventOf<'call_finished'>): Tries {
+  const state = stateOf(open, result);
+  if (!state) return tries;
+  const { call, started, request, proposed } = open;
+  const shown = state === 'rejected' && request?.kind === 'approval' ? request.args : undefined;
+  const args = started?.args ?? shown ?? call.args;
+  const forms = new Set([args, call.args, proposed ?? call.args]);
+  const signatures = [...forms].map((form) => signature({ tool: call.tool, args: form }));
+  return { ...tries, all: append(tries.all, { state, args, signatures, result }) };
+}
+
+function stateOf(open: OpenCall, result: EventOf<'call_finished'>): Try['state'] | undefined {
+  if (open.input?.approved === false) return 'rejected';
+  if (mayHaveLanded(open, result)) return 'unknown';
+  const effect = open.started?.effect;
+  // An idempotent call that is pending may be polled. A write that is pending must not be.
+  return result.ok && (effect === 'write' || (effect === 'idempotent' && !result.pending)) ? 'made' : undefined;
+}
+
+/** Whether a change failed without its tool saying that nothing happened. */
+export function mayHaveLanded(
+  { started }: OpenCall,
+  { ok, code, source, attempts }: EventOf<'call_finished'>,
+): boolean {
+  if (ok || attempts === 0 || !started || started.effect === 'read') return false;
+  return (
+    code === 'OUTCOME_UNKNOWN' || (started.effect === 'idempotent' && (source === 'runtime' || code === 'TOOL_ERROR'))
+  );
+}

@@ -1,0 +1,29 @@
+// What an approver is warned of. `call` is an earlier call in words, such as `refund(id: "A1")`.
+import type { Locale } from '../base/locale.js';
+
+export type Warnings = Record<
+  'mayHaveLanded' | 'otherUnknown' | 'made' | 'reworded' | 'rejected',
+  (call: string) => string
+> & {
+  changed(before: string): string;
+};
+
+export const WARNINGS: Record<Locale, Warnings> = {
+  en: {
+    mayHaveLanded: (call) =>
+      `An earlier try may have taken effect: the outcome of ${call} is unknown. Check before you approve.`,
+    otherUnknown: (call) => `The outcome of an earlier change is unknown, and it may still be running: ${call}.`,
+    made: (call) => `The same change was already made in this run: ${call}.`,
+    reworded: (call) => `A change that differs only in its wording was already made: ${call}.`,
+    rejected: (call) => `The same call was rejected earlier in this run: ${call}.`,
+    changed: (before) => `The impact has changed since it was approved. It was: ${before}`,
+  },
+  zh: {
+    mayHaveLanded: (call) => `此前的一次尝试可能已经生效：${call} 的结果未知。批准前请先核实。`,
+    otherUnknown: (call) => `此前一项改动的结果未知，且可能仍在执行：${call}。`,
+    made: (call) => `本次运行中已做过相同的改动：${call}。`,
+    reworded: (call) => `已做过一项仅措辞不同的改动：${call}。`,
+    rejected: (call) => `本次运行中相同的调用曾被拒绝：${call}。`,
+    changed: (before) => `批准之后影响已发生变化。原先为：${before}`,
+  },
+};

@@ -1,0 +1,36 @@
+import { rewords } from '../core/calls/rewording.js';
+import type { Guard, GuardRun, TraceCall } from '../core/contracts/guard.js';
+
+/** How many of the latest changes a new one is compared with. */
+const COMPARED = 16;
+
+/**
+ * Warns of a change that only rewords an earlier one, such as one message sent again in other words.
+ * It never refuses, since two texts may be alike and both be wanted. Its findings say `repeat`.
+ */
+export const rewordGuard: Guard = { name: 'reword', start };
+
+function start(): GuardRun {
+  let made: TraceCall[] = [];
+  let warnedIn: number | undefined;
+  return {
+    after(call, result) {
+      const isChange = call.effect !== undefined && call.effect !== 'read';
+      if (!isChange || call.repeatable || result.skipped || result.ok === false) return undefined;
+      const earlier = made.find(({ tool, args }) => tool === call.tool && rewords(args, call.args));
+      made = [...made.slice(1 - COMPARED), call];
+      if (!earlier || warnedIn === (call.step ?? call.index)) return undefined;
+      warnedIn = call.step ?? call.index;
+      return {
+        guard: 'repeat',
+        level: 'warn',
+        call: call.index,
+        calls: [earlier.index, call.index],
+        message: `Call ${call.index} (${call.tool.slice(0, 64)}) looks like call ${earlier.index} in other words, and both took effect: a change that was made needs no second version.`,
+      };
+    },
+    note(note) {
+      if (note.type === 'user') made = [];
+    },
+  };
+}
