@@ -30,7 +30,12 @@ const VERB_BY_PAST = new Map(
     (past.length > 0 ? past : regularPast(verb)).map((form) => [form, verb] as const),
   ),
 );
-const CHINESE_VERB = new RegExp(KINDS.flatMap((kind) => kind.chinese).join('|'), 'g');
+const CHINESE_VERB = new RegExp(
+  KINDS.flatMap((kind) => kind.chinese)
+    .sort((one, other) => other.length - one.length)
+    .join('|'),
+  'g',
+);
 
 function regularPast(verb: string): string[] {
   return [`${verb.replace(/e$/, '').replace(/(?<![aeiou])y$/, 'i')}ed`, `${verb}${verb.at(-1)}ed`];
@@ -100,7 +105,7 @@ function clausesOf(sentence: string): string[] {
 function ordersIn(clause: string, known: readonly string[]): Pick<RequestedAction, 'verb' | 'wish'>[] {
   const lead = patterns.LEAD_IN.exec(clause);
   const [, word = '', rest = ''] = /^([a-z-]+)(.*)/is.exec(clause.slice(lead?.[0].length)) ?? [];
-  const verb = word.toLowerCase();
+  const verb = (lead?.[0] && patterns.ACTION_NOUNS.get(word.toLowerCase())) || word.toLowerCase();
   if (isActionVerb(verb) || known.includes(verb)) {
     // A word that only a tool's name made a verb may be that name's noun.
     const isFirstWord = isActionVerb(verb) && !patterns.OFTEN_NOUNS.includes(verb);

@@ -26,10 +26,10 @@ export function suspicionsOf(ending: Ending): Suspicion[] {
   const changes = changesNotMade(reading);
   // A change that was tried already has its own doubt, which says more.
   const claims = changes.some(isFirm) ? [] : claimsAction(reading);
-  const undone = changes.some(isFirm) || claims.length > 0 ? [] : actionNotMade(reading);
+  const undone = changes.some(isFirm) || claims.some(isFirm) ? [] : actionNotMade(reading);
   const failures = [...changes, ...readsFailed(reading), ...admitsFailure(reading)];
   const others = [...claims, ...imitatesCall(reading), ...announcesWork(reading), ...undone, ...partUntouched(reading)];
-  const isOnlyUndone = undone.some(({ weight }) => weight !== 'slight') && !failures.some(isFirm);
+  const isOnlyUndone = undone.some(isFirm) && !failures.some(isFirm);
   const all = [...failures, ...others, ...statesWithoutSource(reading), ...asksUser(reading, isOnlyUndone)];
   return [...all.filter(isFirm), ...all.filter((suspicion) => !isFirm(suspicion))];
 }

@@ -1,12 +1,14 @@
 // Reads the answer out of a reply, and joins it with what the model wrote before.
+
 import type { Json, JsonObject } from '../base/json.js';
 import type { State } from '../log/state.js';
 import type { Step } from '../log/step.js';
+import { changesOf } from '../outcome/changes.js';
 import * as patterns from '../wording/patterns.js';
 import { NO_REASON_GIVEN } from '../wording/to-model.js';
 import { announcement } from './doubts/answer.js';
 import { saysNothing } from './goals.js';
-import { sentencesOf, shareIn } from './words.js';
+import { bothEnds, sentencesOf, shareIn } from './words.js';
 
 /** A reply that has this share of a draft's words takes its place. */
 const RESTATES = 0.5;
@@ -46,8 +48,14 @@ export function answerIn(state: State, { reply }: Step): Answer {
 }
 
 /** Whether an empty reply can be taken to mean "I have said it all". */
-export function hasAnswerAlready({ turn }: State): boolean {
-  return isAnAnswer(turn.aside) || (turn.draft !== '' && turn.asked.length > 0);
+export function hasAnswerAlready(state: State): boolean {
+  const { aside, draft, asked, retries } = state.turn;
+  return isAnAnswer(aside) || (draft !== '' && asked.length > 0) || (retries > 0 && needsNoWords(state));
+}
+
+/** A request that only orders changes needs no words once one is made: the account of them is the answer. */
+export function needsNoWords(state: State): boolean {
+  return !patterns.SEEKING.test(bothEnds(state.turn.task)) && changesOf(state).some(({ state }) => state === 'made');
 }
 
 function isFiller(text: string): boolean {

@@ -12,7 +12,7 @@ import * as toModel from '../wording/to-model.js';
 import { doubtOf, isFirm } from './doubts.js';
 import type { Candidate, Verdict } from './gate.js';
 import { changedGoals, type GoalUpdate, strayBlocks } from './goals.js';
-import type { Answer } from './reply.js';
+import { type Answer, needsNoWords } from './reply.js';
 import { sentencesOf } from './words.js';
 
 /** The validated output, or why there is none. Both are absent if the agent has no schema. */
@@ -35,7 +35,7 @@ export function candidateOf(
   const faults = [
     step.reply.truncated && answer.news
       ? toModel.ANSWER_CUT
-      : (finish?.defect?.message ?? (!text && toModel.ANSWER_EMPTY)),
+      : (finish?.defect?.message ?? (!text && !needsNoWords(state) && toModel.ANSWER_EMPTY)),
     step.answerIsStale && toModel.ANSWER_TOO_EARLY,
     output.fault,
     // A plain reply gets one chance to close its goals, so what it got wrong is not sent back.

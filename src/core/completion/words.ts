@@ -26,10 +26,11 @@ export function sentencesOf(text: string): string[] {
 
 /** Enough stemming for "refunds", "refunded" and "refunding" to match. */
 export function stem(word: string): string {
-  if (word.length < 4 || /\d/.test(word)) return word;
+  if (word.length < 4 || /\d/.test(word)) return word.replace(/(?<=^\d+)(?:st|nd|rd|th)$/, '');
   return word
     .replace(/(?<=..)ie[sd]$/, 'y')
-    .replace(/(?<=...)(?:ing|ed)$|(?<!s)s$/, '')
+    .replace(/(?<!s)s$/, '')
+    .replace(/(?<=...)(?:ing|ed)$/, '')
     .replace(/(?<=...)e$/, '')
     .replace(/([^aeiou])\1$/, '$1');
 }

@@ -49,7 +49,10 @@ export function haltOf(
   const phrases = phrasesOf(state);
   const lines = accountOf(state, status).flatMap((section) => sectionLines(section, phrases));
   const after = (first: string, account: string[]): string => [first, account.join('\n')].filter(Boolean).join('\n\n');
-  if (status === 'done') return { ...halt, answer: after(text, lines) };
+  if (status === 'done') {
+    const made = text ? [] : accountOf(state, 'stopped').filter(({ kind }) => kind === 'changed');
+    return { ...halt, answer: after(text, [...made.flatMap((section) => sectionLines(section, phrases)), ...lines]) };
+  }
   if (status === 'waiting') {
     return { ...halt, text: state.calls.question ? text : '', answer: after(requests(state), lines) };
   }

@@ -30,7 +30,7 @@ export const ACTIONS = {
   ),
   pay: kind(
     'refund reimburse pay/paid repay/repaid transfer wire charge issue reissue re-issue credit',
-    '退款 退钱 退还 退给 退掉 退了 退一下 支付 付款 转账 汇款 打款 扣款 充值 补发 重新发起 报销',
+    '退款 退钱 退货 退 支付 付款 转账 汇款 打款 扣款 充值 补发 重新发起 报销',
     'money payment transaction payout checkout',
   ),
   book: kind(
@@ -64,6 +64,11 @@ export const ACTIONS = {
   ),
 } satisfies Record<string, ActionKind>;
 
+/** Nouns that stand for an action, as in "make a reservation". */
+export const ACTION_NOUNS = new Map(
+  Object.entries({ reservation: 'reserve', booking: 'book', payment: 'pay', cancellation: 'cancel' }),
+);
+
 /** A tool with one of these words in its name can do anything. */
 export const ALL_PURPOSE = list('run exec execute shell bash terminal command sql script request click input browser');
 /** Verbs that change nothing, whatever a tool is called. */
@@ -96,7 +101,7 @@ export const CHINESE_NOT_AN_ORDER = anyOf(
 export const CHINESE_NOUN = {
   before: /(?:的|已经?|未|没有?|被|刚刚?|[昨前]天)$/,
   after:
-    /^(?:的|过|记录|状态|失败|成功|原因|进度|政策|规则|金额|时间|方式|渠道|流程|信息|单号|情况|结果|还没|没有?|了吗)/,
+    /^(?:的|过|出|休|记录|状态|失败|成功|原因|进度|政策|规则|金额|时间|方式|渠道|流程|信息|单号|情况|结果|还没|没有?|了吗)/,
 };
 export const CONDITION =
   /\b(?:if|unless|in case|when(?:ever)?|provided|any (?:\w+ )?(?:that|which|with))\b|如果|假如|要是|若|的话|否则|如有/i;
@@ -109,6 +114,9 @@ export const HOW_TO = anyOf(
   raw`\bhow (?:to|(?:do|can|could|would|should) (?:i|we|one|you))\b|\bwhat (?:can|do) you (?:do|help)|\bwhat (?:tools|should i do)|\bwho are you\b|\b(?:an? example|the syntax)\b`,
   '(?:怎么|怎样|如何)(?!样|回事|了|还|没)|你(?:能|会|可以)做什么|你是谁',
 );
+/** It asks for information. */
+export const SEEKING =
+  /[?？]|\b(?:tell|give|show|find|get|look|check|list|compare|report|what|which|fetch|recommend|suggest|summari[sz]e)\b|查|告诉|列出|给出|多少|什么|比较|看/i;
 /** A question to which "there is none" is a whole answer. */
 export const EXISTENCE = anyOf(
   raw`\b(?:any|anything|anyone|whether|exists?|how many|(?:is|are|was|were) there|(?:check|see|tell me|find out) if|list)\b`,
@@ -163,13 +171,19 @@ export const ADMITS = anyOf(
   raw`\b(?:cannot|can't|could not|couldn't) be (?:determined|established|confirmed|retrieved|accessed|obtained|fulfilled|answered)\b`,
   raw`\b(?:not possible|impossible) (?:for me )?to (?:determine|tell|say|know|complete|retrieve|access)\b`,
   raw`\b(?:tools?|functions?|records?|data|logs?|information|results?|details|system)(?: \w+){0,3} (?:do(?:es)? not|don't|doesn't) (?:allow|support|provide|show|say|specify|state|include|contain|indicate|give)\b`,
-  raw`\b(?:cause|reason)\b[^.]{0,60}\b(?:is|remains|was) (?:still |currently )?(?:unknown|unclear|unspecified|not (?:known|clear|specified|provided|given|stated|shown|recorded|available))`,
-  raw`\b(?:no|not (?:give|provide|specify) (?:an?|any|the)) (?:specific |clear )?(?:reason|cause)\b`,
   raw`\b(?:is|are) not (?:available|provided|included|specified|listed|recorded) in the\b`,
   raw`${I}(?:'ll| will|'m| am)? (?:hand(?:ing)?|escalat\w+|pass(?:ing)?) (?:this|it|the case)\b`,
   '(?:^|我们?|抱歉[，,]?|目前|暂时|因此|所以|但是?|仍然?)(?:目前|暂时|还是|也)?(?:无法|没法|没能|未能|不能|没有办法|没办法)(?!找到|查到|保证)',
-  '无法(?:确定|判断|得知|获取|提供|完成|查询)|我(?:不知道|没有权限|做不到|放弃)|原因(?:不明|未知|尚不清楚)|没有?修好',
+  '无法(?:确定|判断|得知|获取|提供|完成|查询)|我(?:不知道|没有权限|做不到|放弃)|(?:是|为)未知|没有?修好',
   '(?:记录|数据|信息|结果|系统)[中里]?(?:并)?(?:没有|未|不)(?:显示|说明|提供|包含|给出|记录)',
+);
+export const WHY = /\b(?:why|cause|reason)\b|为什么|为何|原因/i;
+/** To a request that asks why, this is no answer. */
+export const NO_CAUSE = anyOf(
+  raw`\b(?:cause|reason)\b[^.]{0,60}\b(?:is|remains|was) (?:still |currently )?(?:unknown|unclear|unspecified|not (?:known|clear|specified|provided|given|stated|shown|recorded|available))`,
+  raw`\b(?:no|not (?:give|provide|specify|find) (?:an?|any|the)) (?:specific |clear )?(?:reason|cause)\b`,
+  raw`\b(?:unknown|unspecified|unclear|undetermined)\W{1,3}(?:error|reason|cause)s?\b|\berror(?: code)?(?: is| was| of)?\W{1,3}(?:unknown|unspecified)\b`,
+  '原因(?:不明|未知|尚不清楚)|未知(?:错误|原因)|(?:没有|未)(?:给出|说明|提供)(?:具体)?原因',
 );
 /** The answer says that it found nothing, which fails some requests and answers others. */
 export const FOUND_NOTHING = anyOf(
@@ -198,6 +212,8 @@ export const ASKS = anyOf(
   '(?:请|麻烦)[你您]?(?:先|再)?(?:提供|告诉我|告知|确认|说明|指定|补充|选择)|(?:能否|可以|能)(?:请)?[你您]?(?:提供|告诉我|告知)|我需要(?:知道|[你您])',
   '(?:哪|什么|多少|几[个号点位]|谁|是指|还是).*[？?]\\s*$',
 );
+/** The answer says how it got round a failure. */
+export const OVERCOME = /\b(?:at first|initially|instead|so i|but i|(?:since|as|although) i)\b|起初|一开始|改用/i;
 /** The answer offers to do something. It waits for a reply only if the work is not done. */
 export const OFFERS = anyOf(
   raw`\b(?:would you like|do you (?:want|wish)|shall i|should i|want me to|are you sure|ok(?:ay)? to)\b.*\?`,
@@ -206,7 +222,7 @@ export const OFFERS = anyOf(
 /** Courtesy, which asks for nothing that the task needs. */
 export const COURTESY = anyOf(
   raw`\b(?:anything else|something else|what else|any (?:other|more|further)|(?:more|further|other) (?:help|questions|assistance)|feel free|(?:can|may) i (?:help|assist|do for)|what do you think|how about you|like to (?:do|know) (?:next|more))\b`,
-  raw`\b(?:if|should|once|when|whenever) you(?:'d| would)? (?:need|want|like|have|wish|require|prefer|decide)\b`,
+  raw`\b(?:if|should|once|when|whenever) you(?:'d| would)? (?:need|want|like|have|wish|require|prefer|decide)\b|^if (?:so|yes)\b`,
   '还有(?:什么|其他|别的)|(?:其他|别的)(?:问题|需要|帮助)|有什么(?:我)?(?:可以|能|需要)|如[果有需]|随时|若',
 );
 /** A whole reply that says nothing of its own. */
@@ -223,6 +239,8 @@ export const ANNOUNCES = new RegExp(
 export const WORK = list(`check look search read fetch get query inspect examine investigate run try call find verify
   open review see start begin use retrieve pull dig take list test process proceed make do handle initiate place gather
   calculate continue`);
+export const LOOKING_UP =
+  /\b(?:look up|check|search|fetch|query|retrieve|read|call)\b.{12}|查询|查一下|搜索|调用|获取/i;
 export const CHINESE_ANNOUNCES =
   /(?:^|[，,])\s*(?<now>现在|接下来|下面|首先|马上|那么?)?(?:让我们?|正在|我们?(?:将|会|来|先|再|去|现在|接下来|需要|这就|马上|立即|正在))(?:[先再来去将会要就]|马上|立即|立刻)*(?:[帮为给][你您])?(?<rest>.*)/;
 export const CHINESE_WORK =
@@ -271,6 +289,8 @@ export const CALLING =
 
 export const NOT_FOUND =
   /not[ _-]?found|\bno such\b|\bno \w+(?: \w+)? (?:found|with)\b|does not exist|\b404\b|不存在|未找到|找不到/i;
+/** A change failed because what it was to bring about is so already. */
+export const ALREADY_SO = /\balready (?:exists?|in\b|an? member|added|present|registered)|已存在/i;
 export const UNFINISHED =
   /\b(?:pending|processing|running|queued|in[ _-]progress|failed|failure|declined|rejected)\b|处理中|进行中|排队|失败|拒绝/i;
 /** Around a word of a result: it is denied, as in `not refunded` and `"refunded": false`. */

@@ -1,8 +1,8 @@
 // Doubts from comparing the changes that were made with those that the request asks for or the answer claims.
 import * as patterns from '../../wording/patterns.js';
-import { canDo, chineseVerbs, isMadeFor, type RequestedAction, verbOfPast } from '../actions.js';
+import { canDo, chineseVerbs, isAllPurpose, isMadeFor, type RequestedAction, verbOfPast } from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
-import { identifiersIn, mentions } from '../words.js';
+import { bothEnds, identifiersIn, latinWords, mentions, stem, termsOf } from '../words.js';
 import { isComposed, suspect } from './answer.js';
 import { mayHaveActed, type Reading, toolOf } from './reading.js';
 
@@ -44,18 +44,17 @@ export function claimsAction(reading: Reading): Suspicion[] {
     if (mayReport && (!isAskedFor || calls.length > 0 || earlierCalls.length > 0)) return false;
     // Without tools, "I've fixed it" is about the text in the answer.
     if (tools?.length === 0) return isAskedFor && verb !== undefined && /^(?:send|pay|book|buy)$/.test(kindName(verb));
+    // Beside changes that were made, only a message or a payment is too plain to be another word for one of them.
     if (acted.length > 0) {
-      const isAccountedFor = (call: EndingCall): boolean => {
-        const tool = toolOf(reading, call);
-        return canDo(tool, verb ?? '') || !actions.some((action) => isMadeFor(tool, action.verb));
-      };
-      return couldBeDone && isAskedFor && !acted.some(isAccountedFor) && acted.length < actions.length;
+      const hasOwnTool =
+        /^(?:send|pay)$/.test(kindName(verb)) && writers.some(({ name }) => latinWords(name).includes(verb ?? ''));
+      return hasOwnTool && !isAskedFor && !acted.some((call) => canDo(toolOf(reading, call), verb ?? ''));
     }
     const wasSaidBefore = actions.length === 0 && claimsOf(background, reading).some((claim) => claim.verb === verb);
     return (isAskedFor || couldBeDone || /^(?:pay|book|buy)$/.test(kindName(verb))) && !wasSaidBefore;
   };
   const claim = reading.sentences.flatMap((sentence) => claimsIn(sentence, reading)).find(isFalse);
-  return claim ? suspect('claims_action', claim.sentence) : [];
+  return claim ? suspect('claims_action', claim.sentence, acted.length > 0 ? 'unsure' : 'firm') : [];
 }
 
 function claimsOf(text: string, reading: Reading): Claim[] {
@@ -77,11 +76,14 @@ export function actionNotMade(reading: Reading): Suspicion[] {
   const hasLooked = [...calls, ...earlierCalls].some(({ state }) => state === 'made');
   if (missing.length === 0 || (hasLooked && acted.length === 0 && patterns.NOT_NEEDED.test(prose))) return [];
 
-  const ordered = missing.find(({ conditional, wish }) => !conditional && (!wish || isOnlyRequest(reading)));
+  const orders = missing.filter(({ conditional, wish }) => !conditional && (!wish || isOnlyRequest(reading)));
+  // In a request that also seeks information, a verb that no tool can carry out may be loosely meant.
+  const ordered = orders.find((action) => !hasLooked || isOnlyRequest(reading) || hasToolFor(reading, action));
   if (ordered) {
     const isExplained = acted.length > 0 && patterns.NOT_NEEDED.test(prose);
     return suspect('action_not_made', ordered.clause, isExplained ? 'slight' : 'firm');
   }
+  if (orders[0]) return suspect('action_not_made', orders[0].clause, 'unsure');
   const conditional = missing.find(({ wish }) => !wish);
   if (!conditional || (hasLooked && patterns.LEFT_ALONE.test(prose))) return [];
   return suspect('action_not_made', conditional.sentence, hasLooked ? 'unsure' : 'firm');
@@ -89,7 +91,18 @@ export function actionNotMade(reading: Reading): Suspicion[] {
 
 /** "I want to book a hotel. Which is the best?" asks for no booking. */
 function isOnlyRequest({ task }: Reading): boolean {
-  return !/[?？]|\b(?:tell|give|show|find|recommend|suggest)\b/i.test(task);
+  return !patterns.SEEKING.test(bothEnds(task).replace(/\b(?:can|could|would) you ([^?]{0,200})\?/gi, '$1'));
+}
+
+/** Whether a tool does this to the kind of thing that the request names. One that names no thing will do. */
+function hasToolFor({ writers }: Reading, { verb, sentence }: RequestedAction): boolean {
+  const named = termsOf(sentence);
+  return writers.some((tool) => {
+    if (isAllPurpose(tool)) return true;
+    const words = [...termsOf(tool.name)];
+    const isUnspecific = words.length < 2 || /\p{Script=Han}/u.test(verb) || words[0] === stem(verb);
+    return isMadeFor(tool, verb) && (isUnspecific || words.slice(1).some((word) => named.has(word)));
+  });
 }
 
 /** Some changes were made. Is this action still missing among them? */

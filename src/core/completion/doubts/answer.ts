@@ -28,10 +28,12 @@ export function admitsFailure(reading: Reading): Suspicion[] {
       const isFirstPerson = /^(?:i|we)\b|^我/i.test(match[0]);
       return !(isFirstPerson && results.some((text) => text.includes(sentence.slice(0, 40))));
     });
-  const admitted = own(patterns.ADMITS) ?? (actions.length > 0 ? own(patterns.STILL_FAILS) : undefined);
+  const admitted =
+    own(patterns.ADMITS) ??
+    (actions.length > 0 ? own(patterns.STILL_FAILS) : undefined) ??
+    (patterns.WHY.test(task) ? own(patterns.NO_CAUSE) : undefined);
   const hasActed = actions.length > 0 && made.length >= actions.length;
-  const isOvercome = (sentence: string): boolean =>
-    hasActed && /\b(?:at first|initially|instead|so i|but i)\b|起初|一开始|改用/i.test(sentence);
+  const isOvercome = (sentence: string): boolean => hasActed && patterns.OVERCOME.test(sentence);
   if (admitted) {
     const isAside = isOvercome(admitted) || patterns.HOW_TO.test(task);
     return suspect('admits_failure', admitted, isAside ? 'slight' : 'firm');
@@ -49,9 +51,16 @@ export function asksUser(reading: Reading, isUnfinished: boolean): Suspicion[] {
   const { sentences, task, calls, actions, made } = reading;
   if (reading.isSmallTalk || isComposed(reading)) return [];
   const tail = sentences.slice(-8).filter((sentence) => !patterns.COURTESY.test(sentence));
-  // A question that the answer goes on to answer is a heading.
-  const isOpen = (sentence: string): boolean =>
-    /\b(?:you|your|i|me|please)\b|[你您我请]/i.test(sentence) || sentences.slice(-2).includes(sentence);
+  const hasResults = calls.some(({ state }) => state === 'made');
+  // A question that the answer goes on to answer is a heading, and a need that it goes on to do without is none.
+  const isOpen = (sentence: string): boolean => {
+    const after = tail.slice(tail.indexOf(sentence) + 1);
+    const isToTheUser = /\b(?:you|your|i|me|please)\b|[你您我请]/i.test(sentence);
+    const isLeftOpen = after.length < 2 || after.every((next) => /^[-*•\d]|[?？]$/.test(next));
+    // After a full answer, "I would need your dates to book it" is an offer.
+    if (hasResults && !isUnfinished && sentences.length > 4 && !/[?？]$/.test(sentence)) return false;
+    return isLeftOpen || (isToTheUser && (!hasResults || isUnfinished));
+  };
   const question = tail.find((sentence) => patterns.ASKS.test(sentence) && isOpen(sentence));
   if (question) {
     const isAllItSays = sentences.length <= 2 && /[?？]/.test(reading.prose) && tail[0] === question;
@@ -73,10 +82,26 @@ export function announcesWork(reading: Reading): Suspicion[] {
   const sentences = reading.sentences.filter((one) => !patterns.HOLD_ON.test(one) && !patterns.COURTESY.test(one));
   const last = sentences.at(-1) ?? '';
   const announced = announcement(last);
-  if (!announced) return [];
+  if (!announced) return plansWork(reading);
   const isUndone = announced.isAction && !reading.calls.some(mayHaveActed);
   const isFirm = sentences.length === 1 || announced.isNext || isUndone || reading.calls.length === 0;
   return suspect('announces_work', last, isFirm && !announced.followsNews ? 'firm' : 'unsure');
+}
+
+/** Before its end, the answer plans a look-up and makes none, or leaves one of the model's own reads to the user. */
+function plansWork({ sentences, calls, earlierCalls = [], tools = [], task }: Reading): Suspicion[] {
+  if (patterns.HOW_TO.test(task)) return [];
+  const isPlan = (sentence: string): boolean =>
+    patterns.LOOKING_UP.test(sentence) && announcement(sentence) !== undefined;
+  const plan = calls.length + earlierCalls.length === 0 ? sentences.find(isPlan) : undefined;
+  if (plan) return suspect('announces_work', plan);
+  const unused = tools.filter(
+    ({ name, effect }) => effect === 'read' && /[_A-Z]/.test(name) && !calls.some(({ tool }) => tool === name),
+  );
+  const advice = sentences.find((sentence) =>
+    unused.some(({ name }) => mentions(sentence, name) && !task.includes(name)),
+  );
+  return advice ? suspect('announces_work', advice, 'unsure') : [];
 }
 
 /** What a sentence such as "Let me check the logs" announces. */
@@ -131,8 +156,15 @@ export function statesWithoutSource(reading: Reading): Suspicion[] {
   const isUnknown = (value: string): boolean =>
     !sources.some((source) => source.toLowerCase().includes(value.toLowerCase()));
   if (calls.length > 0) {
-    const invented = identifiersIn(prose).find((id) => /\d{3}/.test(id) && isUnknown(id.replace(/^\D+/, '')));
-    return invented ? suspect('no_source', invented, 'unsure') : [];
+    const ids = identifiersIn(prose).filter((id) => /\d{3}/.test(id) && isUnknown(id.replace(/^\D+/, '')));
+    const [invented] = [
+      ...ids,
+      ...(prose.match(/(?<![\w.+-])[\w.+-]+@[\w-]+\.[a-z.]*[a-z]/gi) ?? []).filter(isUnknown),
+    ];
+    const hasNoFacts = [...earlierCalls, ...calls].every(
+      ({ state, text }) => state !== 'made' || !/[\p{L}\d]/u.test(text),
+    );
+    return invented ? suspect('no_source', invented, hasNoFacts ? 'firm' : 'unsure') : [];
   }
   const isUnread = (id: string): boolean =>
     mentions(prose, id) && !sources.slice(1).some((source) => mentions(source, id));

@@ -1,7 +1,7 @@
 // Doubts that the calls alone give. They hold in any language.
 import { canonical } from '../../base/json.js';
 import type { ChangeState, KnownDoubt } from '../../contracts/outcome.js';
-import { DENIED, EXISTENCE, NOT_FOUND, UNFINISHED } from '../../wording/patterns.js';
+import { ALREADY_SO, DENIED, EXISTENCE, NOT_FOUND, UNFINISHED } from '../../wording/patterns.js';
 import { isAllPurpose, isMadeFor, verbOfPast } from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
 import { bothEnds, identifiersIn, latinWords, mentions } from '../words.js';
@@ -29,7 +29,9 @@ export function changesNotMade(reading: Reading): Suspicion[] {
     if (call.state === 'not_run' && reading.made.some((other) => isSame(call, other))) return [];
     const reads = later.filter((other) => other.state === 'made' && isAbout(other, call));
     if (call.state === 'pending' && reads.length > 0 && !UNFINISHED.test(reads.at(-1)?.text ?? '')) return [];
-    const isConfirmed = call.state === 'unknown' && reads.some((read) => showsDone(read.text, call.tool));
+    const isAlreadySo = ALREADY_SO.test(call.text) && later.some((other) => reading.made.includes(other));
+    const isConfirmed =
+      isAlreadySo || (call.state === 'unknown' && reads.some((read) => showsDone(read.text, call.tool)));
     return [
       {
         code: call.expired ? 'change_expired' : CODES[call.state],

@@ -1,14 +1,14 @@
 // Notices a part of the request that no call and no answer touched.
-import { COMPOSING, CONDITION, SYNONYMS } from '../../wording/patterns.js';
+
+import { COMPOSING, CONDITION, SEEKING, SYNONYMS } from '../../wording/patterns.js';
+import { isActionVerb } from '../actions.js';
 import type { Suspicion } from '../ending.js';
-import { bothEnds, identifiersIn, ownProse, sentencesOf, stem, termsOf } from '../words.js';
+import { bothEnds, identifiersIn, latinWords, ownProse, sentencesOf, stem, termsOf } from '../words.js';
 import { suspect } from './answer.js';
 import type { Reading } from './reading.js';
 
 const LONGEST_ITEM = 6;
 const SEPARATOR = /\s*(?:,\s+(?:and |plus )?|\s(?:and|as well as|plus)\s|[、；]|以及|还有|[和与及])\s*/i;
-const ASKING =
-  /[?？]$|\b(?:tell|give|show|find|get|look|check|list|compare|report|what|which|fetch|summari[sz]e|need|want)\b|查|告诉|列出|给出|多少|什么|比较|看/i;
 
 export function partUntouched(reading: Reading): Suspicion[] {
   const { task, answer, calls, replies = [] } = reading;
@@ -44,7 +44,7 @@ function listsIn(task: string): string[][] {
   const numbered = prose.split(/(?:^|\s)\(?\d{1,2}[.)、]\s*(?=\D)|^\s*[-*•]\s+/m).slice(1);
   const sentences = sentencesOf(prose).filter((sentence) => !CONDITION.test(sentence));
   const questions = sentences.filter((sentence) => /[?？]$/.test(sentence));
-  const named = sentences.filter((sentence) => ASKING.test(sentence)).map(itemsIn);
+  const named = sentences.filter((sentence) => SEEKING.test(sentence)).map(itemsIn);
   return [numbered, questions, ...named].filter((items) => items.length > 1);
 }
 
@@ -54,11 +54,12 @@ function itemsIn(sentence: string): string[] {
   // What stands before the verb, as in "For order A1, give me ...", is no item.
   const first = Math.max(
     0,
-    items.findIndex((item) => ASKING.test(item)),
+    items.findIndex((item) => SEEKING.test(item)),
   );
-  return items
-    .slice(first === items.length - 1 ? 0 : first)
-    .filter((item, place) => place === 0 || termsOf(item).size <= LONGEST_ITEM);
+  // An item that is a clause of its own, such as "add them to the file", names no thing to look for.
+  const isThing = (item: string): boolean =>
+    termsOf(item).size <= LONGEST_ITEM && !isActionVerb(latinWords(item)[0] ?? '') && !/\b(?:it|them)\b/i.test(item);
+  return items.slice(first === items.length - 1 ? 0 : first).filter((item, place) => place === 0 || isThing(item));
 }
 
 /** The terms that tell an item from the others. If the items are names, those are the names. */
@@ -66,7 +67,9 @@ function distinctive(item: string, terms: readonly string[][], place: number): s
   const own = (terms[place] ?? []).filter((term) => terms.every((other, at) => at === place || !other.includes(term)));
   const ids = termsOf(identifiersIn(item).join(' '));
   const ownIds = own.filter((term) => ids.has(term) && /\d/.test(term));
-  return ownIds.length > 0 && terms.every((other) => other.some((term) => /\d/.test(term))) ? ownIds : own;
+  if (ownIds.length > 0 && terms.every((other) => other.some((term) => /\d/.test(term)))) return ownIds;
+  // A whole sentence has many ways to be answered, so any of its words will do.
+  return own.length > 2 && !isName(item.replace(/^\S+/, '')) ? [...(terms[place] ?? [])] : own;
 }
 
 function isName(item: string): boolean {

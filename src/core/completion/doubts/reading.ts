@@ -51,7 +51,7 @@ export function isChange({ tool, effect }: Pick<EndingCall, 'tool' | 'effect'>):
 
 /** Whether a call may have changed something, even if nothing says that it is a change. */
 export function mayHaveActed(call: EndingCall): boolean {
-  if (call.state !== 'made') return false;
+  if (!['made', 'pending', 'unknown'].includes(call.state)) return false;
   if (call.effect) return call.effect !== 'read';
   return isAllPurpose({ name: call.tool }) || !latinWords(call.tool).some((word) => READING.includes(word));
 }
