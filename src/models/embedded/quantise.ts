@@ -27,7 +27,8 @@ function writeQ8(row: Float32Array, out: Uint8Array, at: number): void {
     const scale = Math.abs(extreme(row, start)) / 127;
     const inverse = scale && 1 / scale;
     writeFloat16(scale, out, at);
-    for (let i = 0; i < BLOCK; i++) out[at + 2 + i] = Math.round((row[start + i] as number) * inverse);
+    // This rounds several times faster than `Math.round`.
+    for (let i = 0; i < BLOCK; i++) out[at + 2 + i] = (((row[start + i] as number) * inverse + 128.5) | 0) - 128;
   }
 }
 
