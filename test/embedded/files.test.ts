@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { GGMLQuantizationType, gguf as readHeader } from '@huggingface/gguf';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { convert as convertFolder } from '../../src/models/embedded/convert.js';
+import { convert as convertFolder, type Recipe } from '../../src/models/embedded/convert.js';
 import { resolveEmbedded } from '../../src/models/embedded/index.js';
 import { checkpoint, gguf, RAMP } from './checkpoint.js';
 
@@ -49,7 +49,7 @@ describe('converting a checkpoint', () => {
   const WHOLE = { weights: ['model.safetensors'], type: 'Q8_0' } as const;
   const SPLIT = { weights: ['1.safetensors', '2.safetensors'], type: 'Q4_0' } as const;
 
-  async function convert(files = checkpoint(), recipe: typeof WHOLE | typeof SPLIT = WHOLE) {
+  async function convert(files = checkpoint(), recipe: Recipe = WHOLE) {
     for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
     await convertFolder(folder, recipe, path);
     const { metadata, tensorInfos, tensorDataOffset } = await readHeader(path, { allowLocalFile: true });
@@ -104,6 +104,12 @@ describe('converting a checkpoint', () => {
     expect(block('blk.0.ffn_up.weight', 0)).toEqual(nearest.map((value) => value + 0));
     expect(block('blk.0.ffn_up.weight', 1)).toEqual(nearest.map((value) => 0 - value / 64));
     expect(block('blk.0.ffn_up.weight', 2)).toEqual(RAMP.map(() => 0));
+  });
+
+  test('a chat template in a file of its own is kept', async () => {
+    const files = { ...checkpoint(), 'chat.jinja': Buffer.from('{{ own }}') };
+    const { metadata } = await convert(files, { ...WHOLE, template: 'chat.jinja' });
+    expect(metadata['tokenizer.chat_template']).toBe('{{ own }}');
   });
 
   test('an unknown architecture is refused', async () => {

@@ -2,7 +2,7 @@ import { setImmediate as tick } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { embeddedModel } from '../../src/models/embedded/model.js';
 import { allows } from './gbnf.js';
-import { STRICT_TEMPLATE, TOOL_TEMPLATE } from './templates.js';
+import { FORGETFUL_TEMPLATE, STRICT_TEMPLATE, TOOL_TEMPLATE } from './templates.js';
 
 const schema = { type: 'object', properties: { id: { type: 'string' } }, required: ['id'] };
 const tools = [
@@ -15,12 +15,11 @@ const call = (name, args, after = '}') => `${name}", "arguments": ${args}${after
 const GET = call('get_order', '{"id":"A1"}');
 
 /** The model over an engine that writes `script`, a completion an entry and a character a token. */
-function setUp(script, { source = TOOL_TEMPLATE, architecture = 'llama', hold = undefined } = {}) {
+function setUp(script, { source = TOOL_TEMPLATE, hold = undefined } = {}) {
   const seen = [];
   const deltas = { text: '', arguments: '' };
   const model = embeddedModel('test', {
     contextSize: 8000,
-    architecture,
     template: { source, bos: '', eos: '' },
     countTokens: (text) => text.length,
     isMarker: (text) => text.startsWith('<|'),
@@ -134,8 +133,8 @@ const LOOKED_UP = [
 ];
 
 describe('a model whose template leaves calls out', () => {
-  const GRANITE = { architecture: 'granite', source: '{# <|tool_call|> #}' };
-  const SMOLLM3 = { architecture: 'smollm3', source: STRICT_TEMPLATE };
+  const GRANITE = { source: '{# <|start_of_role|> <|tool_call|> #}' };
+  const TAGGED = { source: FORGETFUL_TEMPLATE };
 
   test('Granite reads tools, calls and results in roles of their own', async () => {
     const { ask, seen } = setUp(['In Leeds.'], GRANITE);
@@ -150,22 +149,22 @@ describe('a model whose template leaves calls out', () => {
     ]);
   });
 
-  test('SmolLM3 reads them in tags, with thinking off', async () => {
-    const { ask, seen } = setUp(['In Leeds.'], SMOLLM3);
+  test('one that asks for tags lists the tools itself, and reads calls and results in tags', async () => {
+    const { ask, seen } = setUp(['In Leeds.'], TAGGED);
     await ask({ tools: tools.slice(0, 1), messages: LOOKED_UP });
-    expect(seen[0].prompt).toContain(`<tools>\n${TOOL_JSON}\n</tools>`);
-    expect(seen[0].prompt.split('<|im_end|>\n')).toEqual([
-      expect.stringMatching(/^<\|im_start\|>system\n.*\/no_think.*Be brief\./s),
-      '<|im_start|>user\nWhere is A1?',
-      '<|im_start|>assistant\n<think>\n\n</think>\n<tool_call>\n{"name": "get_order", "arguments": {"id": "A1"}}\n</tool_call>',
-      '<|im_start|>user\n<tool_response>\nLeeds\n</tool_response>',
-      '<|im_start|>assistant\n<think>\n\n</think>\n',
+    expect(seen[0].prompt.split('<|im_end|>')).toEqual([
+      expect.stringMatching(/^Call .*Look up an order/),
+      'system: Be brief.',
+      'user: Where is A1?',
+      'assistant: <tool_call>\n{"name": "get_order", "arguments": {"id": "A1"}}\n</tool_call>',
+      'user: <tool_response>\nLeeds\n</tool_response>',
+      'assistant: ',
     ]);
   });
 
   test.each([
     ['<|tool_call|>', '}]', GRANITE],
-    ['<tool_call>', '}\n', SMOLLM3],
+    ['<tool_call>', '}\n', TAGGED],
   ])(
     'after %s the next prompt extends what the engine has read, and the answer streams',
     async (opener, after, options) => {

@@ -8,3 +8,7 @@ export const TOOL_TEMPLATE = `{% if tools %}<|im_start|>tools {{ tools | tojson 
 export const STRICT_TEMPLATE = `{% for m in messages %}
 {%- if m.role != ['user', 'assistant'][loop.index0 % 2] %}{{ raise_exception('Roles must alternate.') }}{% endif -%}
 [{{ m.role }}] {{ m.content }} {% endfor %}[assistant] `;
+
+/** One that lists the tools and asks for calls in a tag, but leaves earlier calls out. */
+export const FORGETFUL_TEMPLATE = `{% if tools %}Call {{ tools | tojson }} in <tool_call>.<|im_end|>{% endif %}
+{%- for m in messages %}{{ m.role }}: {{ m.content }}<|im_end|>{% endfor %}{{ 'assistant: ' }}`;

@@ -28,7 +28,7 @@ export const CATALOG: readonly Entry[] = [
     name: 'local/smollm3-3b',
     file: 'SmolLM3-3B-Q4_0.gguf',
     repo: 'unsloth/SmolLM3-3B-GGUF',
-    checkpoint: { repo: 'HuggingFaceTB/SmolLM3-3B', weights: TWO_FILES, type: 'Q4_0' },
+    checkpoint: { repo: 'HuggingFaceTB/SmolLM3-3B', weights: TWO_FILES, template: 'chat_template.jinja', type: 'Q4_0' },
   },
   { name: 'local/qwen2.5-0.5b', file: 'qwen2.5-0.5b-instruct-q4_k_m.gguf', repo: 'Qwen/Qwen2.5-0.5B-Instruct-GGUF' },
   {

@@ -5,12 +5,11 @@ import { GGUFValueType } from '@huggingface/gguf';
 import { aligned, F32, type Field, Q4_0, Q8_0, type Tensor, writeHeader } from './gguf.js';
 import { encode } from './quantise.js';
 
-/** What `convert` reads besides the weights. */
-export const SETTINGS_FILES = ['config.json', 'tokenizer_config.json', 'tokenizer.json'];
-
 export interface Recipe {
   /** The checkpoint's safetensors files. */
   weights: readonly string[];
+  /** The file of the chat template, if that is not in `tokenizer_config.json`. */
+  template?: string;
   type: 'Q4_0' | 'Q8_0';
 }
 
@@ -62,12 +61,19 @@ const TENSOR_NAMES: Record<string, string> = {
 const TOKEN = { normal: 1, control: 3, added: 4, unused: 5 };
 const { ARRAY, BOOL, FLOAT32, INT32, STRING, UINT32 } = GGUFValueType;
 
+/** The files of a checkpoint that `convert` reads. */
+export function filesOf({ template, weights }: Recipe): string[] {
+  return ['config.json', template ?? 'tokenizer_config.json', 'tokenizer.json', ...weights];
+}
+
 /** `target` appears whole or not at all. One tensor is in memory at a time. */
 export async function convert(folder: string, recipe: Recipe, target: string): Promise<void> {
   const json = async <Value>(name: string): Promise<Value> => JSON.parse(await readFile(join(folder, name), 'utf8'));
   const config = await json<Config>('config.json');
-  const { chat_template } = await json<{ chat_template?: string }>('tokenizer_config.json');
-  const fields = { ...modelFields(config), ...tokenizerFields(config, await json('tokenizer.json'), chat_template) };
+  const template = recipe.template
+    ? await readFile(join(folder, recipe.template), 'utf8')
+    : (await json<{ chat_template: string }>('tokenizer_config.json')).chat_template;
+  const fields = { ...modelFields(config), ...tokenizerFields(config, await json('tokenizer.json'), template) };
   const tensors = (await Promise.all(recipe.weights.map((file) => tensorsIn(join(folder, file), recipe)))).flat();
 
   async function* pieces(): AsyncGenerator<Uint8Array> {
@@ -132,7 +138,7 @@ function modelFields(config: Config): Record<string, Field> {
   };
 }
 
-function tokenizerFields(config: Config, tokenizer: Tokenizer, template: string | undefined): Record<string, Field> {
+function tokenizerFields(config: Config, tokenizer: Tokenizer, template: string): Record<string, Field> {
   const tokens = Array.from({ length: Number(config.vocab_size) }, (_, id) => `[PAD${id}]`);
   const types = tokens.map(() => TOKEN.unused);
   for (const [token, id] of Object.entries(tokenizer.model.vocab)) [tokens[id], types[id]] = [token, TOKEN.normal];
@@ -149,7 +155,7 @@ function tokenizerFields(config: Config, tokenizer: Tokenizer, template: string 
     'tokenizer.ggml.bos_token_id': { type: UINT32, value: config.bos_token_id },
     'tokenizer.ggml.eos_token_id': { type: UINT32, value: config.eos_token_id },
     'tokenizer.ggml.add_bos_token': { type: BOOL, value: false },
-    ...(template && { 'tokenizer.chat_template': { type: STRING, value: template } }),
+    'tokenizer.chat_template': { type: STRING, value: template },
   };
 }
 

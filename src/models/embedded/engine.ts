@@ -5,8 +5,6 @@ import type { LlamaCpp, LlamaModel, Sequence } from './llama-cpp.js';
 /** A loaded model that continues text. It holds one cache, so it serves one completion at a time. */
 export interface Engine {
   contextSize: number;
-  /** llama.cpp's name for the model's family. */
-  architecture: string;
   template: { source: string | undefined; bos: string; eos: string };
   countTokens(text: string): number;
   /** Whether the text is one of the model's own markers, such as `<|im_end|>`. */
@@ -60,11 +58,9 @@ export async function loadEngine(library: LlamaCpp, path: string): Promise<Engin
       threads: threads ?? Math.min(llama.cpuMathCores, availableParallelism()),
     });
     const sequence = context.getSequence();
-    const { general, tokenizer } = model.fileInfo.metadata;
-    const source = tokenizer?.chat_template;
+    const source = model.fileInfo.metadata.tokenizer?.chat_template;
     return {
       contextSize: sequence.contextSize,
-      architecture: general.architecture,
       template: {
         source,
         bos: model.tokens.bosString ?? '',

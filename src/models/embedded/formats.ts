@@ -12,23 +12,31 @@ export interface Format {
 
 const BETWEEN = '", "arguments": ';
 const TAGGED: CallSyntax = { before: '<tool_call>\n{"name": "', between: BETWEEN, after: '}' };
+/** Its subject is far from any likely task. */
+const EXAMPLE: Message[] = [
+  { role: 'user', content: [{ type: 'text', text: 'When does train K512 leave?' }] },
+  { role: 'assistant', text: '', calls: [{ id: 'c0', tool: 'find_train', args: { number: 'K512' } }] },
+  { role: 'tool', call: 'c0', tool: 'find_train', ok: true, content: '{"from":"Ghent","leaves":"07:45"}' },
+  { role: 'assistant', text: 'Train K512 leaves at 07:45.', calls: [] },
+];
 
-/**
- * The template in the model's file is used for tools if it can write calls. Those of Granite 3 and SmolLM3 leave
- * earlier calls out, so their formats are written here. Any other model is told how to call in its instructions.
- */
-export function formatOf({ architecture, template }: Pick<Engine, 'architecture' | 'template'>): Format {
-  if (architecture === 'smollm3') return SMOLLM3;
-  if (architecture === 'granite' && template.source?.includes('<|tool_call|>')) return GRANITE;
-  const { render, syntax } = chatTemplate(template);
-  if (!syntax) return { syntax: TAGGED, render: (prompt) => render(taggedTurns(withExample(prompt))) };
-  return {
-    syntax,
-    render: ({ instructions, tools, messages }) =>
-      render([...system(instructions), ...messages.map(nativeTurn)], tools),
-  };
+/** The chat template in the model's file does as much of the work as it can. */
+export function formatOf(template: Engine['template']): Format {
+  const { render, syntax, showsTools } = chatTemplate(template);
+  const mentions = (text: string): boolean => template.source?.includes(text) === true;
+  const withTurns =
+    (turn: (message: Message) => Turn): Format['render'] =>
+    ({ instructions, tools, messages }) =>
+      render([...system(instructions), ...messages.map(turn)], tools);
+
+  if (syntax) return { syntax, render: withTurns(nativeTurn) };
+  // The templates of Granite 3 and SmolLM3 list the tools, but leave earlier calls out.
+  if (mentions('<|start_of_role|>') && mentions('<|tool_call|>')) return GRANITE;
+  if (showsTools && mentions('<tool_call>')) return { syntax: TAGGED, render: withTurns(taggedTurn) };
+  return { syntax: TAGGED, render: (prompt) => render(taughtTurns(prompt)) };
 }
 
+/** Granite's own template also indents the list of tools, which costs many tokens. */
 const GRANITE: Format = {
   syntax: { before: '<|tool_call|>[{"name": "', between: BETWEEN, after: '}]' },
   render({ instructions, tools, messages }) {
@@ -47,45 +55,25 @@ const GRANITE: Format = {
   },
 };
 
-/** Thinking is turned off in the system turn, and by an empty thought at the start of each reply. */
-const SMOLLM3: Format = {
-  syntax: TAGGED,
-  render(prompt) {
-    const instructions = `## Metadata\n\nReasoning Mode: /no_think\n\n## Custom Instructions\n\n${prompt.instructions}`;
-    const open = (role: string): string =>
-      `<|im_start|>${role}\n${role === 'assistant' ? '<think>\n\n</think>\n' : ''}`;
-    const turns = taggedTurns({ ...prompt, instructions });
-    return turns.map(({ role, content }) => `${open(role)}${content}<|im_end|>\n`).join('') + open('assistant');
-  },
-};
+/** Calls and results as JSON in tags, inside ordinary turns. Many open models were trained on this form. */
+function taggedTurn(message: Message): Turn {
+  const content = contentOf(message);
+  if (message.role === 'user') return { role: 'user', content };
+  if (message.role === 'tool') return { role: 'user', content: `<tool_response>\n${content}\n</tool_response>` };
+  const calls = message.calls.map((call) => `<tool_call>\n${callJson(call)}\n</tool_call>`);
+  return { role: 'assistant', content: [content, ...calls].join('\n').trim() };
+}
 
-/** Tools, calls and results as JSON in tags, inside ordinary turns. Many open models were trained on this form. */
-function taggedTurns({ instructions, tools, messages }: Prompt): Turn[] {
-  const tagged = (call: string): string => `<tool_call>\n${call}\n</tool_call>`;
+/** A model that was not trained on tools is told the tagged form, and copies it from one short exchange. */
+function taughtTurns({ instructions, tools, messages }: Prompt): Turn[] {
+  if (tools.length === 0) return [...system(instructions), ...messages.map(taggedTurn)];
   const manual = [
     '### Tools\n\nYou may call functions to help the user. Their signatures are within <tools></tools> XML tags:\n',
     `<tools>\n${tools.map(toolJson).join('\n')}\n</tools>\n`,
     'To call a function, return a JSON object with its name and arguments within <tool_call></tool_call> XML tags:',
-    tagged('{"name": <function-name>, "arguments": <args-json-object>}'),
+    '<tool_call>\n{"name": <function-name>, "arguments": <args-json-object>}\n</tool_call>',
   ];
-  const turns = messages.map((message): Turn => {
-    const content = contentOf(message);
-    if (message.role === 'user') return { role: 'user', content };
-    if (message.role === 'tool') return { role: 'user', content: `<tool_response>\n${content}\n</tool_response>` };
-    return { role: 'assistant', content: [content, ...message.calls.map(callJson).map(tagged)].join('\n').trim() };
-  });
-  return [...system(instructions, tools.length > 0 ? manual.join('\n') : ''), ...turns];
-}
-
-/** A model that was not trained on tools copies the form from one short exchange, on a subject far from any task. */
-function withExample(prompt: Prompt): Prompt {
-  const example: Message[] = [
-    { role: 'user', content: [{ type: 'text', text: 'When does train K512 leave?' }] },
-    { role: 'assistant', text: '', calls: [{ id: 'c0', tool: 'find_train', args: { number: 'K512' } }] },
-    { role: 'tool', call: 'c0', tool: 'find_train', ok: true, content: '{"from":"Ghent","leaves":"07:45"}' },
-    { role: 'assistant', text: 'Train K512 leaves at 07:45.', calls: [] },
-  ];
-  return prompt.tools.length > 0 ? { ...prompt, messages: [...example, ...prompt.messages] } : prompt;
+  return [...system(instructions, manual.join('\n')), ...[...EXAMPLE, ...messages].map(taggedTurn)];
 }
 
 function nativeTurn(message: Message): Turn {

@@ -16,7 +16,7 @@ export interface Llama {
 
 export interface LlamaModel {
   readonly trainContextSize: number;
-  readonly fileInfo: { metadata: { general: { architecture: string }; tokenizer?: { chat_template?: string } } };
+  readonly fileInfo: { metadata: { tokenizer?: { chat_template?: string } } };
   readonly tokens: {
     bos: number | null;
     bosString: string | null;

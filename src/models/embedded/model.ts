@@ -9,7 +9,7 @@ const HEARTBEAT_MS = 1000;
 
 /** Requests take turns on the engine. One that waits shows that it is alive, and leaves at once when aborted. */
 export function embeddedModel(name: string, engine: Engine): Model {
-  const format = formatOf(engine);
+  const format = formatOf(engine.template);
   let queue: Promise<unknown> = Promise.resolve();
 
   async function generate(request: ModelRequest): Promise<ModelReply> {

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import type { Entry } from './catalog.js';
-import { convert, SETTINGS_FILES } from './convert.js';
+import { convert, filesOf } from './convert.js';
 import { download, locate, type RemoteFile, sizeOf, Unreachable } from './download.js';
 import { checkGguf } from './gguf.js';
 import { formatSize, isSet, type Terminal } from './terminal.js';
@@ -61,7 +61,7 @@ async function fetchEntry({ name, file, repo, checkpoint }: Entry, path: string,
   }
   const recipe = wanted.size === 0 ? checkpoint : undefined;
   if (recipe) {
-    for (const part of [...SETTINGS_FILES, ...recipe.weights]) {
+    for (const part of filesOf(recipe)) {
       if (!existsSync(join(sources, part))) wanted.set(join(sources, part), await locate(hubUrl(recipe.repo, part)));
     }
   }

@@ -24,11 +24,14 @@ export interface ChatTemplate {
   render(turns: readonly Turn[], tools?: readonly ToolSpec[]): string;
   /** How the model was trained to write a call, if it was and the arguments are JSON. */
   syntax: CallSyntax | undefined;
+  /** Whether it tells the model of the tools that it is given. */
+  showsTools: boolean;
 }
 
 const CHATML =
   "{% for m in messages %}{{ '<|im_start|>' + m.role + '\n' + m.content + '<|im_end|>\n' }}{% endfor %}{{ '<|im_start|>assistant\n' }}";
 const QUESTION: Turn = { role: 'user', content: 'Why?' };
+const TOOLS = [{ name: 'probe_tool', description: 'probe_description', schema: { type: 'object', properties: {} } }];
 
 /** The template in the model's file, or ChatML if it has none that runs. What it can do is found by trying it. */
 export function chatTemplate({ source, bos, eos }: Engine['template']): ChatTemplate {
@@ -50,6 +53,7 @@ export function chatTemplate({ source, bos, eos }: Engine['template']): ChatTemp
   return {
     render: (turns, tools) => raw(joinUserTurns(turns.map(role)), tools),
     syntax: attempt(() => findSyntax(raw)),
+    showsTools: attempt(() => raw([QUESTION], TOOLS).includes('probe_description')) ?? false,
   };
 }
 
@@ -61,9 +65,8 @@ export function wireId(id: string): string {
 /** Renders one reply as text and once more as a call. The call begins where the two first differ. */
 function findSyntax(render: ChatTemplate['render']): CallSyntax | undefined {
   const [name, id] = ['probe_tool', wireId('c1')];
-  const tools = [{ name, description: 'probe_description', schema: { type: 'object', properties: {} } }];
   const call = { id, type: 'function', function: { name, arguments: { probe_key: 1 } } } as const;
-  const asText = render([QUESTION, { role: 'assistant', content: 'Because.' }, QUESTION], tools);
+  const asText = render([QUESTION, { role: 'assistant', content: 'Because.' }, QUESTION], TOOLS);
   const asCall = render(
     [
       QUESTION,
@@ -72,7 +75,7 @@ function findSyntax(render: ChatTemplate['render']): CallSyntax | undefined {
       { role: 'assistant', content: 'So.' },
       QUESTION,
     ],
-    tools,
+    TOOLS,
   );
   const after = (text: string): string => text.slice(text.indexOf(QUESTION.content));
   const header = after(asText).indexOf('Because.');
