@@ -10,5 +10,5 @@ export const STRICT_TEMPLATE = `{% for m in messages %}
 [{{ m.role }}] {{ m.content }} {% endfor %}[assistant] `;
 
 /** One that lists the tools and asks for calls in a tag, but leaves earlier calls out. */
-export const FORGETFUL_TEMPLATE = `{% if tools %}Call {{ tools | tojson }} in <tool_call>.<|im_end|>{% endif %}
+export const FORGETFUL_TEMPLATE = `{% if tools %}Call {{ tools[0] | string }} in <tool_call>.<|im_end|>{% endif %}
 {%- for m in messages %}{{ m.role }}: {{ m.content }}<|im_end|>{% endfor %}{{ 'assistant: ' }}`;

@@ -1,8 +1,8 @@
 // How each kind of model reads tools, calls and results, and how it writes a call.
-import type { Call, Message, Prompt, ToolSpec } from '../../core/contracts/model.js';
+import type { Call, Message, Prompt } from '../../core/contracts/model.js';
 import { textOf } from '../../core/contracts/parts.js';
 import type { Engine } from './engine.js';
-import { type CallSyntax, chatTemplate, declaration, type Turn, wireId } from './template.js';
+import { type CallSyntax, chatTemplate, type Turn, toolJson, wireId } from './template.js';
 
 export interface Format {
   /** The text that the model continues as the assistant. */
@@ -94,10 +94,6 @@ function system(...paragraphs: string[]): Turn[] {
 function contentOf(message: Message): string {
   if (message.role === 'user') return textOf(message.content);
   return message.role === 'tool' ? message.content : message.text;
-}
-
-function toolJson(tool: ToolSpec): string {
-  return JSON.stringify(declaration(tool).function);
 }
 
 /** Spaced as models write it, so that the engine finds the call in its cache when it comes back in the next prompt. */

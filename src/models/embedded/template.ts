@@ -36,16 +36,19 @@ const TOOLS = [{ name: 'probe_tool', description: 'probe_description', schema: {
 /** The template in the model's file, or ChatML if it has none that runs. What it can do is found by trying it. */
 export function chatTemplate({ source, bos, eos }: Engine['template']): ChatTemplate {
   const template = source === undefined ? undefined : attempt(() => new Template(source));
-  const raw: ChatTemplate['render'] = (messages, tools = []) =>
+  const run = (messages: readonly Turn[], tools: readonly unknown[]): string =>
     (template as Template).render({
       messages,
-      ...(tools.length > 0 && { tools: tools.map(declaration) }),
+      ...(tools.length > 0 && { tools }),
       add_generation_prompt: true,
       // Long reasoning costs minutes a step on a CPU.
       enable_thinking: false,
       bos_token: bos,
       eos_token: eos,
     });
+  // Our Jinja cannot apply the `string` filter to an object, so a template that does so gets each tool as text.
+  const declare = attempt(() => run([QUESTION], TOOLS.map(declaration))) ? declaration : toolJson;
+  const raw: ChatTemplate['render'] = (turns, tools = []) => run(turns, tools.map<unknown>(declare));
   if (!attempt(() => raw([QUESTION]).includes(QUESTION.content))) return chatTemplate({ source: CHATML, bos, eos });
 
   const hasSystem = attempt(() => raw([{ role: 'system', content: 'probe_rule' }, QUESTION]).includes('probe_rule'));
@@ -88,11 +91,15 @@ function findSyntax(render: ChatTemplate['render']): CallSyntax | undefined {
 }
 
 /** A tool in the shape that chat templates expect. */
-export function declaration({ name, description, schema: { $schema, ...parameters } }: ToolSpec): {
+function declaration({ name, description, schema: { $schema, ...parameters } }: ToolSpec): {
   type: 'function';
   function: object;
 } {
   return { type: 'function', function: { name, description, parameters } };
+}
+
+export function toolJson(tool: ToolSpec): string {
+  return JSON.stringify(declaration(tool).function);
 }
 
 /** Some templates refuse two user turns in a row. */
