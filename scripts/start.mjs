@@ -9,7 +9,6 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const ENGINE = join(ROOT, '.haltwise', 'engine');
 const ENGINE_VERSION = '3.21.1';
 const EXAMPLE_TASK = 'Why did the refund for order A001 fail?';
-const EXAMPLE_GOALS = ['--goal', 'Find the cause', '--goal', 'Say what to do next'];
 const SWITCHES = ['--yes', '-y', '--json', '--full', '--read-only', '--no-ask', '--allow-network', '--help', '-h'];
 const ALLOWS_CHANGES = /^(-y|--yes|--allow|--check)(=|$)/;
 const ENDINGS = {
@@ -66,7 +65,7 @@ if (!wantsHelp && flag('--agent') === undefined) {
     if (!args.some((arg) => ALLOWS_CHANGES.test(arg))) args.unshift('--read-only');
   } else {
     say(`Running the refund example: ${EXAMPLE_TASK}`);
-    args.unshift(EXAMPLE_TASK, '--agent', example, ...EXAMPLE_GOALS);
+    args.unshift(EXAMPLE_TASK, '--agent', example);
   }
 }
 

@@ -9,9 +9,11 @@ const shop = openShop(process.env.SHOP_DB ?? '.haltwise/shop.db');
 export default createAgent({
   name: 'refunds',
   instructions:
-    'You investigate failed refunds for a shop. Look up the records before you answer. ' +
-    'Re-issue a refund only if you are asked to and the records show that it was not paid. ' +
-    'If they do not show the cause, say so and hand the case to a person.',
+    'You investigate failed refunds for a shop. Never guess what an error code means. ' +
+    'First call get_refunds. Then call explain_error with the error code. ' +
+    'Only then answer, in two sentences: the cause, and what to do next. ' +
+    'If the records give no reason, say that you could not find the cause and that a person must check. ' +
+    'Re-issue a refund only if you are asked to.',
   tools: refundTools(shop),
   limits: { steps: 10, toolCalls: 8 },
 });

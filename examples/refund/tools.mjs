@@ -20,7 +20,8 @@ export function refundTools(shop, mayRefund = () => true) {
       run: ({ order_id }) => order(order_id),
     }),
     get_refunds: tool({
-      description: "List an order's refund records, with their status and error code.",
+      description:
+        "List an order's refund records, with their status and error code. explain_error tells what a code means.",
       input: byOrder,
       effect: 'read',
       run: ({ order_id }) => shop.refunds(order(order_id).id),
