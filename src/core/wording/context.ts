@@ -31,12 +31,6 @@ export function stubText(message: Extract<Message, { role: 'tool' }>, seen: Obse
   return `[Removed to save room${seen ? `; recall({"call":"${message.call}"}) has it` : ''}. It began: ${start}]`;
 }
 
-/** Whether a message says that `recall` has something which the prompt lacks. */
-export function pointsToRecall(message: Message): boolean {
-  if (message.role === 'tool') return message.content.includes('recall({"call":');
-  return message.role === 'user' && message.content.some(({ text }) => text.startsWith(REMOVED));
-}
-
 export function callLine({ args, result }: Pick<Observation, 'args' | 'result'>, most = 100): string {
   return `${result.call} ${result.tool} ${oneLine(JSON.stringify(args), most)} -> ${oneLine(result.content, most)}`;
 }
