@@ -358,3 +358,14 @@ test('"unspecified error" does not answer why', async () => {
   const { agent } = shop([order('A2'), 'It failed with an unspecified error.']);
   expect(codes(await agent.run('Why did the refund of A2 fail?'))).toEqual(['admits_failure']);
 });
+
+test.each([
+  ['finds it with a new call', [order('A2'), 'It was the lamp.'], 'done', 'It was the lamp.'],
+  ['says that nothing is missing', ['Nothing is missing: it was the grinder.'], 'done', 'it was the grinder'],
+  ['only drops the admission', ['Order A1 is a grinder.'], 'stopped', 'I cannot tell'],
+  ['guesses after a new call', [order('A2'), 'It might be the lamp.'], 'stopped', 'might be'],
+  ['ignores its new call', [order('A2'), 'It was a toaster.'], 'stopped', 'toaster'],
+])('a model that admitted a failure and then %s', async (_name, rest, status, text) => {
+  const outcome = await shop([order('A1'), 'I cannot tell which item broke.', ...rest]).agent.run('Which item broke?');
+  expect(outcome).toMatchObject({ status, text: expect.stringContaining(text) });
+});

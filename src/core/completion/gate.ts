@@ -8,6 +8,8 @@ import { hasTools, isPlanning, type State, turnObservations } from '../log/state
 import { DOUBTS } from '../wording/doubts.js';
 import * as patterns from '../wording/patterns.js';
 import * as toModel from '../wording/to-model.js';
+import { admissionStands } from './admission.js';
+import { suspect } from './doubts/answer.js';
 import { isFirm, suspicionsOf } from './doubts.js';
 import type { Suspicion } from './ending.js';
 import type { Answer } from './reply.js';
@@ -92,6 +94,9 @@ function standingSuspicions(state: State, { answer, goals }: Candidate): Suspici
   const explains = turn.asked.includes('doubt') && patterns.NOT_NEEDED.test(answer.news);
 
   const found = [...suspicionsOf(endingOf(state, answer.text)), ...verifierSuspicions(state, answer)];
+  if (admissionStands(state, answer.text) && !found.some(({ code }) => code === 'admits_failure')) {
+    found.push(...suspect('admits_failure', turn.admission?.text ?? ''));
+  }
   return found.flatMap((suspicion): Suspicion[] => {
     const { code, subject } = suspicion;
     const slight: Suspicion[] = [{ ...suspicion, weight: 'slight' }];
@@ -163,6 +168,7 @@ function worthAsking(state: State, answer: Answer, found: readonly Suspicion[]):
   const [first] = found.filter(({ code, weight }) => weight !== 'slight' && DOUBTS[code].question);
   // A doubt that cannot change the status is not worth the last of the budget.
   if (!first || (!isFirm(first) && nearlyExhausted(state, usedOf(state, state.at)))) return undefined;
+  if (first.code === 'admits_failure' && state.turn.admission) return undefined;
   if (!hasTools(state)) return first.code === 'admits_failure' ? undefined : first;
   // A model that has told the user of a failed change is not pressed to try it again.
   const isTold = [patterns.ADMITS, patterns.FOUND_NOTHING, patterns.DID_NOT_WORK].some((one) => one.test(answer.text));

@@ -6,6 +6,7 @@ import type { Step } from '../log/step.js';
 import { changesOf } from '../outcome/changes.js';
 import * as patterns from '../wording/patterns.js';
 import { NO_REASON_GIVEN } from '../wording/to-model.js';
+import { admissionStands } from './admission.js';
 import { announcement } from './doubts/answer.js';
 import { saysNothing } from './goals.js';
 import { bothEnds, sentencesOf, shareIn } from './words.js';
@@ -38,6 +39,8 @@ export function answerIn(state: State, { reply }: Step): Answer {
     if (draft && (holdsDraft || asked.length > 0)) return answer(draft, '');
   }
   if (!draft || (!holdsDraft && asked.length === 0)) return answer(written, written);
+  // With no call since its admission, the model's first words are the fuller and the truer ones.
+  if (!finish && asked.includes('doubt') && admissionStands(state, written)) return answer(draft, '');
   const isRepeat = shareIn(written, draft) >= 1 - NEW_WORDS;
   if (finish || shareIn(draft, written) >= RESTATES) return answer(written, isRepeat ? '' : written);
   // The draft stays if it was only short of something, or if the reply only explains why it was right.

@@ -41,6 +41,10 @@ export function evidenceIn(seen: Observation, answer: string): Evidence {
   return { quote: cut((best ?? content).trim(), 0, LONGEST_QUOTE), call, tool };
 }
 
+export function drawsOn(seen: Observation, answer: string): boolean {
+  return usedPieces(seen, termsOf(bothEnds(answer))).length > 0;
+}
+
 /** The fields or sentences of a result whose values the answer uses, the most used first. */
 function usedPieces(
   { args, result }: Observation,

@@ -32,6 +32,8 @@ export interface Turn {
   /** The doubts about the latest answer, and what the gate has asked since a tool last ran. */
   doubts: readonly Doubt[];
   asked: readonly Question[];
+  /** An answer that admitted a failure and was sent back, and the number of its reply. */
+  admission: { text: string; step: number } | undefined;
   /** The verifier's latest, until a tool runs. */
   verdict: EventOf<'verifier_replied'> | undefined;
   retries: number;
@@ -45,6 +47,7 @@ const NO_ANSWER = {
   aside: '',
   doubts: [],
   asked: [],
+  admission: undefined,
   verdict: undefined,
 } satisfies Partial<Turn>;
 
@@ -101,7 +104,7 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
       return event.id === calls.question?.id ? { ...turn, ...NO_ANSWER } : turn;
     case 'queued':
     case 'resumed':
-      return event.fresh ? { ...turn, asked: [] } : turn;
+      return event.fresh ? { ...turn, asked: [], admission: undefined } : turn;
     case 'model_failed':
       return { ...turn, retries: turn.retries + 1 };
     case 'call_started':
@@ -129,6 +132,10 @@ function afterSendBack({ turn, replies }: State, { draft, about, keeps }: EventO
     holdsDraft: keeps === true,
     heldAtStep: keeps ? replies : NO_ANSWER.heldAtStep,
     aside: '',
+    admission:
+      draft && turn.doubts.some(({ code, weak }) => code === 'admits_failure' && !weak)
+        ? { text: draft, step: replies }
+        : turn.admission,
     asked: about ? [...turn.asked, about] : turn.asked,
   };
 }

@@ -62,7 +62,7 @@ export const DOUBTS: Record<KnownDoubt, Record<Locale, Words> & { question?: Wor
   admits_failure: {
     en: (words) => `The answer admits a failure: "${words}"`,
     zh: (words) => `回答承认未能完成：“${words}”`,
-    question: () => 'If a tool can still do this or find it out, call it now. Otherwise give your final answer.',
+    question: () => 'If a tool can still do this or find it out, call it now. Otherwise say what is missing.',
   },
   asks_user: {
     en: (words) => `The answer asks for something that the task needs: "${words}"`,

@@ -272,6 +272,10 @@ export const NOT_NEEDED = anyOf(
   raw`(?:\bnot|n't) (?:\w+ )?(?:need|needed|necessary|required|matter|affect|asked|requested)\b|\b(?:only|just) (?:asked|wanted|asks|a question)\b`,
   '无需|无须|不需要|不必|没有?必要|不用|不影响|(?:之前|此前|早|本来就)已?|已经?.{0,8}过|已经?是|只是(?:询问|想)',
 );
+export const SAYS_COMPLETE =
+  /\bnothing (?:failed|is missing|went wrong)\b|\b(?:is|are|was) (?:complete|done|finished|the (?:full |whole |final )?answer)\b|\bthere (?:is|are) no(?:ne)?\b|已经?完成|就是答案|确实没有/i;
+export const HEDGES =
+  /\b(?:it seems|seems to|might|may (?:be|have)|possibly|perhaps|probably|likely|could be)\b|可能|也许|似乎|大概/i;
 /** The answer says that it left an action out on purpose. */
 export const LEFT_ALONE = anyOf(
   raw`\b(?:so|therefore|thus|hence|since|as|because)\b.{0,120}(?:\bnot|n't|\bno)\b|${I}(?: will not| won't| did not| didn't| have not| haven't| left)\b|\bthere (?:is|are|was|were) no\b|\bnone\b`,
