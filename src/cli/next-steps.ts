@@ -51,7 +51,10 @@ function waysOn({ outcome, limits, after }: Situation): Way[] {
       pending.flatMap(({ id, kind }) => (kind === 'approval' ? [flag, id] : []));
     if (decide('--approve').length === 0) return [['To answer', answers]];
     return [
-      ['To approve', [...decide('--approve'), ...answers]],
+      [
+        pending.length === 1 ? 'To approve, with an optional --edit NAME=VALUE' : 'To approve',
+        [...decide('--approve'), ...answers],
+      ],
       ['To reject, with an optional --reason', [...decide('--reject'), ...answers]],
     ];
   }

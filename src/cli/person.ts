@@ -3,10 +3,13 @@ import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reply } from '../agent/types.js';
+import type { JsonObject } from '../core/base/json.js';
+import { edited } from '../core/calls/edits.js';
 import type { Pending } from '../core/contracts/outcome.js';
+import { readEdit } from './edits.js';
 import type { Output } from './output.js';
 import { joined, type Look } from './view/look.js';
-import { requestLines } from './view/request.js';
+import { editLines, requestLines } from './view/request.js';
 import { inline } from './view/safe.js';
 
 export type Input = NodeJS.ReadableStream & { setRawMode?(raw: boolean): unknown };
@@ -21,6 +24,7 @@ export interface Person {
 const PASTE_MS = 25;
 const YES = /^(y|yes|是|同意)$/i;
 const NO = /^(?:no?|否|拒绝)(?:[\s,:，：]+(.*))?$/is;
+const EDIT = /^(?:e|edit|改)\s+(.*)$/is;
 
 export function userName(): string | undefined {
   try {
@@ -101,10 +105,16 @@ export function personAt(input: Input, output: Output, look: Look, by: string | 
         const answer = await readSome('Answer: ', signal);
         return answer === undefined ? undefined : { id, answer, by };
       }
+      let args: JsonObject | undefined;
       for (;;) {
-        const text = await readSome(`Approve ${inline(request.tool)}? [y / n / n REASON] `, signal);
+        const text = await readSome(`Approve ${inline(request.tool)}? [y / n / n REASON / e NAME=VALUE] `, signal);
         if (text === undefined) return undefined;
-        if (YES.test(text)) return { id, approved: true, by };
+        if (YES.test(text)) return { id, approved: true, by, args };
+        const edit = readEdit(EDIT.exec(text)?.[1] ?? '', request.args);
+        if (edit) {
+          args = { ...args, ...edit };
+          output.write(joined(editLines(look, request.tool, edited(request.args, args, 'keep'))));
+        }
         const refusal = NO.exec(text);
         if (refusal) return { id, approved: false, by, reason: refusal[1] || undefined };
       }

@@ -88,10 +88,12 @@ export async function runProgram(args: readonly string[]): Promise<number> {
   driveFlags(
     command('resume <id>', 'go on with a run that waits, was interrupted or has stopped')
       .option('--approve <id>', 'approve a pending request (repeatable)', many)
+      .option('--edit <name=value>', 'change an argument of the one request that is approved (repeatable)', many)
       .option('--reject <id>', 'reject one (repeatable)', many)
       .option('--reason <text>', 'why; the model is told')
       .option('--answer <text>', 'answer a pending question (repeatable)', many)
-      .option('--message <text>', 'start the next turn; it cancels what is pending')
+      .option('--message <text>', 'start the next turn; it cancels what nobody has decided')
+      .option('--keep-pending', 'with --message: leave the approvals waiting')
       .option('--chat', 'go on as a conversation'),
   ).action(async (id, flags) => {
     code = await (await import('./commands/resume.js')).resumeCommand(id, flags);

@@ -1,5 +1,6 @@
 // Drives a run before the user's eyes: shows its steps, and puts its requests to the person, if one is there.
 import type { Agent, DriveOptions, Reply, RunStream } from '../agent/types.js';
+import { codeOf, type ErrorCode, messageOf } from '../core/base/errors.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import { fold } from '../core/log/apply.js';
@@ -32,6 +33,8 @@ export interface Session {
   /** Goes on until the run ends, or waits for someone who is not there or has left. */
   drive(request: Request, signal: AbortSignal): Promise<Outcome>;
 }
+
+const REFUSED_REPLY: (ErrorCode | undefined)[] = ['BAD_REPLY', 'NOT_APPROVER', 'APPROVAL_EXPIRED'];
 
 export function createSession(
   agent: Agent,
@@ -83,7 +86,14 @@ export function createSession(
         const reply: Reply | undefined = pending && (await person.reply(pending, signal));
         if (!reply) break;
         timeline.asked.add(reply.id);
-        outcome = await follow(agent.resumeStream(runId, { replies: [reply], signal, autoApprove }));
+        const resume = (replies: Reply[]): Promise<Outcome> =>
+          follow(agent.resumeStream(runId, { replies, signal, autoApprove }));
+        outcome = await resume([reply]).catch((error: unknown) => {
+          if (!REFUSED_REPLY.includes(codeOf(error))) throw error;
+          screen.print(look.block('! ', messageOf(error), 'red'));
+          // The run passes over a request that has expired, and any other is put to the person again.
+          return resume([]);
+        });
       }
       return outcome;
     },

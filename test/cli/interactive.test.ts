@@ -21,7 +21,8 @@ function atTerminal(script, task?) {
 
   const refund = vi.fn(() => 'sent');
   const model = scriptedModel(script);
-  const tools = { refund: tool({ description: 'Refund.', input: { type: 'object' }, effect: 'write', run: refund }) };
+  const schema = { type: 'object', properties: { id: { type: 'string' }, amount: { type: 'number' } } };
+  const tools = { refund: tool({ description: 'Refund.', input: schema, effect: 'write', run: refund }) };
   const agent = createAgent({ model, tools });
   const start = (text) => (drive) => agent.stream(text, { ...drive, id: 'r1' });
   const interrupts = {
@@ -39,7 +40,7 @@ function atTerminal(script, task?) {
   const outcome = converse(agent, stage, createSession(agent, stage, { runId: 'r1' }), interrupts, plan);
 
   async function sees(text) {
-    await vi.waitFor(() => expect(shown.slice(read)).toContain(text), { timeout: 20_000 });
+    await vi.waitFor(() => expect(shown.slice(read)).toMatch(text), { timeout: 20_000 });
     read = shown.length;
   }
   return {
@@ -82,10 +83,21 @@ test('only a plain yes, typed after the request was shown, approves', async () =
   run.input.write('y\r');
   await run.type('Approve refund?', '\r');
   await run.type('Approve refund?', 'yes, but only half\r');
-  await run.type('Approve refund? [y / n / n REASON] \x1b', 'n paid already\r');
+  await run.type('Approve refund? [y / n / n REASON / e NAME=VALUE] \x1b', 'n paid already\r');
   await run.outcome;
   expect(await run.inputs()).toMatchObject([{ approved: false, reason: 'paid already' }]);
   expect(run.refund).not.toHaveBeenCalled();
+});
+
+test('an edit is shown before it is approved, and one that is refused brings the request back', async () => {
+  const run = atTerminal([call('refund', { id: 'A1', amount: 129 }), 'Sent.'], 'Refund it');
+  await run.type('Approve refund?', 'e amount=half\r');
+  await run.type('refund {"id":"A1","amount":"half"}', 'y\r');
+  await run.type(/was refused[\s\S]*Approve refund\?/, 'e amount=50\r');
+  await run.type('refund {"id":"A1","amount":50}', 'e id=7\r');
+  await run.type('refund {"id":"7","amount":50}', 'y\r');
+  await run.outcome;
+  expect(run.refund).toHaveBeenCalledExactlyOnceWith({ id: '7', amount: 50 }, expect.anything());
 });
 
 test.each([

@@ -25,6 +25,17 @@ test('a rejection is recorded with its reason and who gave it', async () => {
   expect(app.list()).not.toContain('refunds.txt');
 });
 
+test('a message can leave an approval waiting, and the approver can edit it', async () => {
+  const app = project({ 'agent.mjs': shop([REFUND, 'Sent.']) });
+  await app.run(RUN);
+  const kept = await app.run(['resume', 'r1', '--message', 'thanks', '--keep-pending']);
+  expect(kept).toMatchObject({ code: 4, out: expect.stringContaining("Stored for the model's next step: thanks") });
+  expect(await app.run(['resume', 'r1', '--approve', 'a1', '--edit', 'B2'])).toMatchObject({ code: 2 });
+  const { out } = await app.run(['resume', 'r1', '--approve', 'a1', '--edit', 'id=B2']);
+  expect(out).toMatch(/Edited to:\s+│ refund {"id":"B2"}/);
+  expect(app.read('refunds.txt')).toBe('B2\n');
+});
+
 test('answers go to the questions in order, or by id', async () => {
   const ask = (question) => ({ tool: 'ask_user', args: { question } });
   const app = project({ 'agent.mjs': shop([{ calls: [ask('Which order?'), ask('Which card?')] }, 'Thanks.']) });
@@ -61,7 +72,7 @@ test('after a kill during a write, --yes does not repeat it, and the person is t
   await app.run([...RUN, '--yes']);
   const { code, out } = await app.run(['resume', 'r1', '--yes']);
   expect(code).toBe(4);
-  expect(out).toMatch(/OUTCOME_UNKNOWN[\s\S]*An earlier call of refund may have taken effect/);
+  expect(out).toMatch(/OUTCOME_UNKNOWN[\s\S]*! An earlier try may have taken effect/);
 });
 
 test('a run that another process drives is neither resumed nor deleted', async () => {

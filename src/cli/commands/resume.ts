@@ -1,13 +1,17 @@
 import { streamOf } from '../../agent/stream.js';
 import type { Agent, Reply } from '../../agent/types.js';
+import { findLast } from '../../core/base/chain.js';
+import type { JsonObject } from '../../core/base/json.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { fold } from '../../core/log/apply.js';
 import { pendingOf } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
+import { joinsTurn } from '../../core/messages.js';
 import { modelInEnvironment } from '../../models/resolve.js';
 import { loadAgent } from '../agent-file.js';
 import { assemble, goalsOf } from '../assemble.js';
 import { conduct, setStage } from '../conduct.js';
+import { readEdit } from '../edits.js';
 import { usage } from '../failure.js';
 import { type DriveFlags, limitsOf, workingFolder } from '../flags.js';
 import { checkGoal, TERMINAL_AGENT } from '../instructions.js';
@@ -19,10 +23,12 @@ import { addressOf, homeOf, noSuchRun, openPlace } from '../store.js';
 
 export interface ResumeFlags extends DriveFlags {
   approve?: string[];
+  edit?: string[];
   reject?: string[];
   reason?: string;
   answer?: string[];
   message?: string;
+  keepPending?: boolean;
   chat?: boolean;
 }
 
@@ -39,7 +45,7 @@ export async function resumeCommand(runId: string, given: ResumeFlags): Promise<
     const state = fold(await place.store.read(runId));
     if (state.seq === 0) throw noSuchRun(runId, place);
     const flags = fitToRun(known, own, state);
-    const { message, chat = false } = flags;
+    const { message, keepPending, chat = false } = flags;
     const replies = repliesOf(flags, state);
     const assembly = await assemble(flags, own, place);
     const { agent, warnings } = assembly;
@@ -54,7 +60,7 @@ export async function resumeCommand(runId: string, given: ResumeFlags): Promise<
     const request: Request =
       ended && message === undefined && replies.length === 0
         ? () => streamOf(() => agent.get(runId))
-        : (drive) => agent.resumeStream(runId, { ...drive, limits, replies, message, goals });
+        : (drive) => agent.resumeStream(runId, { ...drive, limits, replies, message, keepPending, goals });
     const plan = { runId, flags, first: { request }, chat, unmoved: chat ? () => undefined : nothingToDo };
     return await conduct(stage, place, assembly, plan).finally(assembly.close);
   } finally {
@@ -62,12 +68,14 @@ export async function resumeCommand(runId: string, given: ResumeFlags): Promise<
   }
 }
 
-function checkTogether({ approve, reject, answer, reason, message, goal }: ResumeFlags): void {
+function checkTogether({ approve, edit, reject, answer, reason, message, keepPending, goal }: ResumeFlags): void {
   const both = approve?.find((id) => reject?.includes(id));
   if (both) throw usage(`${both} cannot be both approved and rejected.`);
   if (message && (approve || reject || answer)) {
     throw usage('--message cancels what is pending, so it cannot go with --approve, --reject or --answer.');
   }
+  if (edit && new Set(approve).size !== 1) throw usage('--edit goes with one --approve ID.');
+  if (keepPending && !message) throw usage('--keep-pending goes with --message TEXT.');
   if (reason && !approve && !reject) throw usage('--reason goes with --reject ID or --approve ID.');
   if (goal && !message) throw usage('--goal belongs to a new turn. Add --message.');
 }
@@ -87,7 +95,9 @@ function fitToRun(flags: ResumeFlags, own: Agent | undefined, state: State): Res
   const checks = turn.goals.flatMap(({ check }) => check ?? []);
   const commands = checks.filter((check) => !own || turn.goals.some(({ text }) => text === checkGoal(check)));
   const missing = commands.find((check) => !flags.check?.includes(check));
-  if (missing !== undefined && (!flags.message || isReply(flags, state))) {
+  const keepsGoals =
+    !flags.message || isReply(flags, state) || joinsTurn(state, flags.keepPending ?? false, Date.now());
+  if (missing !== undefined && keepsGoals) {
     throw usage(`This run has a check that runs a command. To allow it, add --check ${quote(missing)}`);
   }
   const added = addedCheck(flags, state);
@@ -112,7 +122,7 @@ function isReply(flags: ResumeFlags, state: State): boolean {
 
 /** Answers go to the questions in the order asked, unless one starts with a question's id and `=`. */
 function repliesOf(
-  { approve = [], reject = [], answer = [], reason, by = userName() }: ResumeFlags,
+  { approve = [], edit, reject = [], answer = [], reason, by = userName() }: ResumeFlags,
   state: State,
 ): Reply[] {
   const pending = pendingOf(state);
@@ -131,10 +141,24 @@ function repliesOf(
     throw usage(`This run is not waiting for an answer. Use ${instead}.`);
   });
   return [
-    ...[...new Set(approve)].map((id) => ({ id, approved: true, by, reason: reject.length > 0 ? undefined : reason })),
+    ...[...new Set(approve)].map((id) => ({
+      id,
+      approved: true,
+      by,
+      args: edit && editsOf(edit, state, id),
+      reason: reject.length > 0 ? undefined : reason,
+    })),
     ...[...new Set(reject)].map((id) => ({ id, approved: false, by, reason })),
     ...answers,
   ];
+}
+
+function editsOf(texts: string[], state: State, id: string): JsonObject {
+  const request = findLast(state.calls.asked, (asked) => asked.id === id);
+  const edits = texts.map((text) => readEdit(text, request?.kind === 'approval' ? request.args : {}));
+  const bad = texts.find((_text, place) => !edits[place]);
+  if (bad !== undefined) throw usage(`--edit takes NAME=VALUE, such as amount=50; got ${quote(bad)}.`);
+  return Object.fromEntries(edits.flatMap((fields) => Object.entries(fields ?? {})));
 }
 
 function nothingToDo({ status }: Outcome): string | undefined {

@@ -1,4 +1,5 @@
 import { spellHidden } from '../../core/base/hidden.js';
+import type { JsonObject } from '../../core/base/json.js';
 import type { Pending } from '../../core/contracts/outcome.js';
 import { localTime, plural } from './figures.js';
 import { wrap } from './layout.js';
@@ -14,7 +15,19 @@ export function requestLines(look: Look, request: Pending): string[] {
   }
   const until = request.expiresAt === undefined ? '' : `, until ${localTime(request.expiresAt)}`;
   const title = inline(`Approval ${request.id} is needed for ${request.tool}${until}`);
-  return [look.paint('yellow', title), ...impactLines(look, request)];
+  return [look.paint('yellow', title), ...impactLines(look, request), ...warningLines(look, request)];
+}
+
+export function warningLines(look: Look, { warnings = [] }: ApprovalRequest, indent = ''): string[] {
+  return warnings.flatMap((warning) => look.block(`${indent}! `, inline(warning), 'red'));
+}
+
+/** A call as it will run after an approver's edit. */
+export function editLines(look: Look, tool: string, args: JsonObject, indent = ''): string[] {
+  return [
+    look.paint('yellow', `${indent}Edited to:`),
+    ...quoted(look, `${tool} ${JSON.stringify(args)}`, 'plain', indent),
+  ];
 }
 
 /** Every row is behind a bar, so that none can pass for the command's own words. */

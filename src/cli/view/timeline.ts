@@ -12,7 +12,7 @@ import { callLine, failureText, resultLines } from './calls.js';
 import { compact, dollars, dotted, elapsed, plural } from './figures.js';
 import { goalLines } from './goals.js';
 import type { Look, Tone } from './look.js';
-import { impactLines } from './request.js';
+import { editLines, impactLines, warningLines } from './request.js';
 
 export interface TimelineOptions {
   /** Thoughts, results and impacts are shown whole. */
@@ -86,17 +86,10 @@ export function createTimeline(
             : announce(before.calls.open.find(({ index }) => index === event.call)?.call)),
           ...note('!', `${event.guard} (${event.level}): ${event.message}`, event.level === 'warn' ? 'yellow' : 'red'),
         ];
-      case 'input_requested': {
-        const { request } = event;
-        const doubt =
-          request.kind === 'approval' && state.calls.toolsWithUnknownOutcome.includes(request.tool) && request.tool;
-        return [
-          ...(state.calls.open[0]?.call.id === event.call ? announce(state.calls.open[0].call) : []),
-          ...(doubt
-            ? note('!', `An earlier call of ${doubt} may have taken effect. Check before you approve.`, 'red')
-            : []),
-        ];
-      }
+      case 'input_requested':
+        return state.calls.open[0]?.call.id === event.call ? announce(state.calls.open[0].call) : [];
+      case 'message_queued':
+        return note('>', `Stored for the model's next step: ${brief(textOf(event.content), 300)}`, 'dim');
       case 'input_received':
         return inputLines(event, before);
       case 'notice':
@@ -138,6 +131,8 @@ export function createTimeline(
     return [
       ...announce(open?.call),
       ...impactLines(look, request, '    ', full ? undefined : IMPACT_LINES),
+      ...warningLines(look, request, '    '),
+      ...(event.args && open ? editLines(look, request.tool, open.call.args, '    ') : []),
       ...look.block('    ', verdict, event.approved ? 'green' : 'red'),
     ];
   }
