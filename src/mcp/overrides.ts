@@ -6,6 +6,7 @@ import type { Approval, Effect } from '../core/contracts/tool.js';
 export interface Policy {
   effect?: Effect;
   approval?: boolean | Approval;
+  repeatable?: boolean;
   timeoutMs?: number;
 }
 
@@ -18,8 +19,8 @@ export interface Overrides {
 }
 
 const EFFECTS: readonly unknown[] = ['read', 'idempotent', 'write'];
-const POLICY_KEYS = ['effect', 'approval', 'timeout'];
-const APPROVAL_KEYS = ['when', 'impact', 'authorize', 'expires'];
+const POLICY_KEYS = ['effect', 'approval', 'repeatable', 'timeout'];
+const APPROVAL_KEYS = ['when', 'impact', 'approvers', 'authorize', 'expires'];
 /** Some clients read a bare number as seconds, up to this many, and others as milliseconds. */
 const AMBIGUOUS_TIMEOUT = 3600;
 
@@ -35,7 +36,10 @@ export function readOverrides(entry: Record<string, unknown>, what: string): Ove
     if (policy === false) return [name, false];
     const where = `${what}, tool ${JSON.stringify(name)}`;
     if (hasOnly(policy, POLICY_KEYS)) return [name, readPolicy(policy, where)];
-    throw new HaltwiseError('CONFIG', `${where}: use false, or an object with only effect, approval and timeout.`);
+    throw new HaltwiseError(
+      'CONFIG',
+      `${where}: use false, or an object with only effect, approval, repeatable and timeout.`,
+    );
   });
   return { all, tools: new Map(policies), closed: false };
 }
@@ -51,7 +55,7 @@ export function policyFor(tool: string, sources: Overrides[]): Policy | undefine
   return policy;
 }
 
-function readPolicy({ effect, approval, timeout }: Record<string, unknown>, what: string): Policy {
+function readPolicy({ effect, approval, repeatable, timeout }: Record<string, unknown>, what: string): Policy {
   const refuse = (problem: string): HaltwiseError => new HaltwiseError('CONFIG', `${what}: ${problem}.`);
   const policy: Policy = {};
   if (effect != null) {
@@ -63,6 +67,10 @@ function readPolicy({ effect, approval, timeout }: Record<string, unknown>, what
       throw refuse('approval must be true or false, without quotes');
     }
     policy.approval = approval as boolean | Approval;
+  }
+  if (repeatable != null) {
+    if (typeof repeatable !== 'boolean') throw refuse('repeatable must be true or false, without quotes');
+    policy.repeatable = repeatable;
   }
   if (timeout != null) {
     if (typeof timeout === 'number' && timeout > 0 && timeout <= AMBIGUOUS_TIMEOUT) {

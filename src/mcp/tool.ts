@@ -44,6 +44,7 @@ export function remoteTool(
     description: name === listed.name ? description : `${description} (${listed.name} on ${server.name})`,
     input: schema,
     effect,
+    repeatable: policy.repeatable,
     approval: approval && { impact, ...(approval === true ? {} : approval) },
     // A call may have to restart its server first.
     timeout: Math.max(timeout, LONGEST_CALL_MS) + remote.connectMs + 1000,

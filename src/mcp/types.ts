@@ -6,6 +6,8 @@ export interface McpOverride {
   effect?: Effect;
   /** Default: `true`, unless the effect is `read`. */
   approval?: boolean | Approval;
+  /** Identical calls are meant to recur, as in scrolling. */
+  repeatable?: boolean;
   /** For one call, counted from the server's last report of progress. Default `'60s'`. */
   timeout?: Duration;
 }
