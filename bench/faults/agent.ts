@@ -6,6 +6,7 @@ import {
   type Effect,
   type Model,
   type ModelReply,
+  type ModelRequest,
   type Pending,
   type Reply,
   type Store,
@@ -24,14 +25,18 @@ export type Entry = { runId: string; pid: number; at: number } & (
 export const TASK = 'Refund the order and tell the customer.';
 export const WRITES = ['open_ticket', 'refund', 'send_email'];
 
-const calls = (...tools: string[]): ModelReply => ({ calls: tools.map((tool) => ({ tool, args: {} })) });
-const SCRIPT: ModelReply[] = [
-  calls('get_order', 'get_payment'),
-  calls('open_ticket', 'hold_stock'),
-  { calls: [{ tool: 'ask_user', args: { question: 'To which card?' } }] },
-  calls('refund', 'send_email'),
-  { text: 'Refunded.' },
-];
+const PLAN = [['get_order', 'get_payment'], ['open_ticket', 'hold_stock'], ['ask_user'], ['refund', 'send_email']];
+
+/** The first step of the plan that has calls left. A call that was held behind an unknown outcome is made again. */
+function nextReply({ messages }: ModelRequest): ModelReply {
+  const isSettled = (tool: string): boolean =>
+    messages.some(
+      (message) => message.role === 'tool' && message.tool === tool && !message.content.includes('CHANGE_HELD'),
+    );
+  const left = PLAN.map((tools) => tools.filter((tool) => !isSettled(tool))).find((tools) => tools.length > 0);
+  const calls = left?.map((tool) => ({ tool, args: tool === 'ask_user' ? { question: 'To which card?' } : {} }));
+  return calls ? { calls } : { text: 'Refunded.' };
+}
 
 export function replyTo(request: Pending): Reply {
   return request.kind === 'approval'
@@ -59,7 +64,7 @@ export function refundAgent(store: Store, ledger: string, slowMs: number): Agent
       return `${tool} went well.`;
     },
   });
-  const model: Model = { name: 'scripted', generate: ({ step }) => dawdle().then(() => SCRIPT[step - 1] ?? {}) };
+  const model: Model = { name: 'scripted', generate: (request) => dawdle().then(() => nextReply(request)) };
 
   return createAgent({
     name: 'refunds',

@@ -16,6 +16,7 @@ const NO_FAULTS = {
   'idempotent calls that changed their key': 0,
   'acknowledged events lost or changed': 0,
   'runs that did not finish': 0,
+  'runs whose status is wrong': 0,
 };
 
 export interface Verdict {
@@ -46,12 +47,16 @@ function judgeRun({ counts, faults }: Verdict, log: RunEvent[], entries: Entry[]
     entries.flatMap((e) => (e.kind === 'effect' && e.tool === tool ? e.key : []));
   const last = log.at(-1);
   counts.runs++;
-  if (last?.type !== 'halted' || last.status !== 'done') faults['runs that did not finish']++;
+  // A run with a write of unknown outcome must say so, and every other run must be done.
+  const isUnsure = log.some((event) => event.type === 'call_finished' && event.code === 'OUTCOME_UNKNOWN');
+  if (last?.type !== 'halted' || (last.status !== 'done' && last.status !== 'stopped'))
+    faults['runs that did not finish']++;
+  else if ((last.status === 'done') === isUnsure) faults['runs whose status is wrong']++;
   if (new Set(keysOf('hold_stock')).size > 1) faults['idempotent calls that changed their key']++;
 
   for (const tool of WRITES) {
     const ran = keysOf(tool).length;
-    const result = log.filter((event) => event.type === 'call_finished').find((event) => event.tool === tool);
+    const result = log.filter((event) => event.type === 'call_finished').findLast((event) => event.tool === tool);
     counts.writes += ran;
     if (ran > 1) faults['writes that ran twice']++;
     if (result?.code === 'OUTCOME_UNKNOWN') counts['writes reported to the model as of unknown outcome']++;
