@@ -1,7 +1,7 @@
 import { estimateTokens } from '../core/base/tokens.js';
 import type { TraceNote } from '../core/contracts/guard.js';
+import { startEnding } from '../guards/ending.js';
 import { looksLikeTextAction } from './coverage.js';
-import { startEnding } from './ending.js';
 import type { Host } from './formats/format.js';
 import { startScorer } from './scorer.js';
 import type { Entry, FormatName, RecordedCall, Reply, Result } from './types.js';
@@ -53,7 +53,8 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
   let textActions = 0;
 
   function tell(item: Between): void {
-    if (item.type === 'reply') ending.reply(item.step.hasCalls ? undefined : item.step.answer);
+    // A run that ends on a call has told the user nothing that could be doubted.
+    if (item.type === 'reply') ending.reply((!item.step.hasCalls && item.step.answer) || undefined);
     else if (item.type === 'forgotten') scorer.note(item);
     else {
       scorer.note({ type: 'user' });

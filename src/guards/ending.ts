@@ -107,7 +107,7 @@ export function startEnding(tools?: Ending['tools']): EndingTracker {
       answer = text;
     },
     call(id, call, result) {
-      if (ANSWER_TOOL.test(call.tool)) answer = answerIn(call.args);
+      if (ANSWER_TOOL.test(call.tool)) answer = answerIn(call.args) || undefined;
       else calls.add(id, call, result);
     },
     doubts,
