@@ -10,7 +10,7 @@ export function findLast<Item>(chain: Chain<Item>, matches: (item: Item) => bool
   return undefined;
 }
 
-/** Oldest first; with `count`, only that many of the newest. */
+/** The items, oldest first. With `count`, only the newest `count` items. */
 export function toArray<Item>(chain: Chain<Item>, count = Number.POSITIVE_INFINITY): Item[] {
   const items: Item[] = [];
   for (let link = chain; link && items.length < count; link = link.rest) items.push(link.last);

@@ -40,7 +40,10 @@ export function messageOf(error: unknown): string {
   return 'message' in error && typeof error.message === 'string' ? error.message : 'A non-error object was thrown.';
 }
 
-/** By name, not by class: an agent file may load another copy of this package. */
+/**
+ * The code of a `HaltwiseError`. It tests the name and not the class, since an agent file may load another copy of this
+ * package.
+ */
 export function codeOf(error: unknown): ErrorCode | undefined {
   return error instanceof Error && error.name === 'HaltwiseError' ? (error as HaltwiseError).code : undefined;
 }

@@ -1,6 +1,10 @@
-/** The language to answer a message in. One too short to tell ("ok", an order id) keeps the language so far. */
+/**
+ * The language to answer a message in. If the message is too short to tell ("ok", an order id), the language stays as
+ * it was.
+ */
 export function localeOf(message: string, soFar: Locale): Locale {
-  // Pasted logs and code are Latin in any language; the request stands before or after them.
+  // Pasted logs and code use Latin letters whatever the user's language. The user's own words come before or after
+  // them.
   const text = message.length > 400 ? `${message.slice(0, 200)} ${message.slice(-200)}` : message;
   if (/[\u3040-\u30ff\uac00-\ud7af]/.test(text)) return 'en';
   const han = text.match(/[\u3400-\u9fff]/g)?.length ?? 0;

@@ -7,7 +7,7 @@ export function inlineArgs(args: object): string {
     .join(', ');
 }
 
-/** A character as its escape. */
+/** Writes a character as an escape sequence. */
 export function spell(character: string): string {
   const hex = (character.codePointAt(0) ?? 0).toString(16);
   return hex.length > 4 ? `\\u{${hex}}` : `\\u${hex.padStart(4, '0')}`;
@@ -39,7 +39,7 @@ export function charsWithin(text: string, tokens: number, end: 'head' | 'tail' =
   return Math.max(0, chars);
 }
 
-/** A text within about `tokens`: its head, a note on the gap between two offsets, and its tail. */
+/** Shortens a text to about `tokens`. It keeps the start and the end, and puts a note in place of the middle. */
 export function headAndTail(text: string, tokens: number, gap: (from: number, to: number) => string): string {
   if (text.length <= tokens / 2 || estimateTokens(text) <= tokens) return text;
   const from = charsWithin(text, tokens * 0.65);

@@ -1,6 +1,9 @@
 const NAMES = new Set(['update_goals', 'finish', 'ask_user', 'recall']);
 
-/** The runtime's own tools. Their calls are not counted, traced or evidence. */
+/**
+ * The runtime's own tools. Their calls do not count as tool calls, are not in the guards' trace, and are never
+ * evidence.
+ */
 export function isControlTool(name: string): boolean {
   return NAMES.has(name);
 }

@@ -49,7 +49,10 @@ export interface Finding {
   guard: string;
   /** `warn` tells the model; `refuse` keeps the call from running; `stop` also wraps the run up. */
   level: 'warn' | 'refuse' | 'stop';
-  /** The call that it was found at, and all the calls involved, as `TraceCall.index`; 0 and none for our own tools. */
+  /**
+   * `call` is where it was found, and `calls` are all that are involved, each as a `TraceCall.index`. For the runtime's
+   * own tools they are 0 and empty.
+   */
   call: number;
   calls: number[];
   /** One sentence that a person can check against the trace. */

@@ -47,7 +47,7 @@ export function parseDuration(value: Duration, what: string): number {
   throw new HaltwiseError('CONFIG', `${what} must be a positive duration such as 30s, 10m or 1h; got ${show(value)}.`);
 }
 
-/** Lays `options` over `base`. A limit can be changed but not removed, so Infinity is refused. */
+/** `base`, with the limits that `options` names replaced. A limit cannot be removed, so Infinity is refused. */
 export function resolveLimits(base: Limits, options: LimitOptions | undefined): Limits {
   if (options === undefined) return base;
   if (!isObject(options)) throw new HaltwiseError('CONFIG', 'limits must be an object such as { steps: 10 }.');

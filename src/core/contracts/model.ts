@@ -41,7 +41,7 @@ export interface TextPart {
 export type Part = TextPart;
 
 export interface Call {
-  /** Ours: `c1`, `c2`, ... and unique within the run. */
+  /** Given by the runtime, not by the provider: `c1`, `c2` and so on. It is unique within the run. */
   id: string;
   tool: string;
   args: JsonObject;
@@ -50,7 +50,7 @@ export interface Call {
 export type Message =
   /** `notice` marks the runtime's own words, which travel in the user role because every provider accepts it. */
   | { role: 'user'; content: Part[]; notice?: true }
-  /** `model` and `providerData` are absent from `history`. */
+  /** A message that came from the run's `history` has no `model` and no `providerData`. */
   | { role: 'assistant'; text: string; calls: Call[]; reasoning?: string; model?: string; providerData?: Json }
   /** Each call's result follows its reply, before any other message, though not always in the calls' order. */
   | { role: 'tool'; call: string; tool: string; ok: boolean; content: string };

@@ -18,7 +18,7 @@ export interface Store {
   list(query?: RunQuery): Promise<RunPage>;
   /** Deletes the runs that match every given field, but none that is being written. Refuses an empty filter. */
   delete(filter: RunFilter): Promise<number>;
-  /** Makes the caller the run's only writer, or gives undefined while another lives. The run need not exist yet. */
+  /** Makes the caller the run's only writer. Undefined if another writer is alive. The run need not exist yet. */
   lock(runId: string): Promise<Lease | undefined>;
   /**
    * Asks the run's writer, in whatever process, to abort. False if it has none. `aborter` is passed on to the writer;
@@ -58,7 +58,7 @@ export interface RunSummary {
   wakeAt?: number;
   createdAt: number;
   updatedAt: number;
-  /** The last event's. */
+  /** The number of the last event. */
   seq: number;
 }
 
@@ -69,7 +69,7 @@ export interface RunQuery {
   reason?: string;
   /** Default 50. */
   limit?: number;
-  /** A page's `next`. */
+  /** The `next` of the page before. */
   cursor?: string;
 }
 
@@ -81,6 +81,6 @@ export interface RunPage {
 export interface RunFilter {
   runId?: string;
   owner?: string;
-  /** Last appended to before this time, in epoch milliseconds. */
+  /** Matches runs whose last event is before this time, in epoch milliseconds. */
   before?: number;
 }
