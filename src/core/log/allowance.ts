@@ -20,12 +20,12 @@ export interface Allowance {
   idling: Idling;
   /** Warnings that the model has not been given yet. */
   warnings: readonly Finding[];
-  /** The withdrawn tools that it has been told of. */
+  /** The withdrawn tools that the model has been told of. */
   announced: readonly string[];
   toldLow: boolean;
   nudged: boolean;
   sentBack: number;
-  /** A boundary was crossed, so a wrap-up is due. */
+  /** A guard or a limit has stopped the run, so a wrap-up is due. */
   stop?: Cause;
   wrapUp?: { cause: Cause; replied: boolean };
 }

@@ -51,7 +51,7 @@ export function timeLeft(state: State, now: number): number {
   return state.config.limits.time * (state.allowance.wrapUp ? 1 : WORK_SHARE) - usedOf(state, now).time;
 }
 
-/** A limit that leaves no room even for a wrap-up. */
+/** The limit that is used up, if any. There is then no room even for a wrap-up. */
 export function exhausted(state: State, used: Used): Cause | undefined {
   const { steps, time, tokens, costUsd } = state.config.limits;
   if (used.time >= time) return { code: 'time' };
@@ -60,7 +60,7 @@ export function exhausted(state: State, used: Used): Cause | undefined {
   return used.steps >= steps ? { code: 'steps' } : undefined;
 }
 
-/** A limit that has room for one more reply, but not for two. */
+/** The limit that has room for one more reply but not for two, if any. */
 export function nearlyExhausted(state: State, used: Used): Cause | undefined {
   const { steps, time, tokens, costUsd } = state.config.limits;
   if (used.time >= time * WORK_SHARE) return { code: 'time' };
@@ -81,7 +81,7 @@ export function runsLow(state: State, used: Used): boolean {
     used.steps >= Math.min(steps * LOW_SHARE, steps - 2) ||
     used.toolCalls >= toolCalls * LOW_SHARE ||
     used.time >= time * LOW_SHARE ||
-    // Prompts grow, so the second half of these goes in far fewer steps than the first.
+    // Prompts grow, so the second half of a token or cost limit is spent in far fewer steps than the first.
     (tokens !== undefined && used.tokens >= tokens / 2) ||
     (costUsd !== undefined && used.costUsd >= costUsd / 2)
   );

@@ -85,7 +85,10 @@ export function observationsByCall(state: State): Map<string, Observation> {
   return new Map(toArray(state.calls.observations).map((seen) => [seen.result.call, seen]));
 }
 
-/** The call with this idempotency key that has succeeded, if any. A write that is pending has: it must not be polled. */
+/**
+ * The call with this idempotency key that has succeeded, if any. A pending write counts as a success, because running
+ * it again would make the change twice.
+ */
 export function succeeded(state: State, tool: string, key: string): Observation | undefined {
   const isWrite = effectOf(state, tool) === 'write';
   return findLast(
@@ -105,7 +108,7 @@ export function isPlanning(state: State, steps = 0): boolean {
   return hasTools(state) && !allowance.wrapUp && turn.goals.every((goal) => goal.bare);
 }
 
-/** True of what a tool or the user gave back, false of a call that was turned away. */
+/** True if the result came from a tool or the user, and false if the call did not run. */
 export function isObserved({ result }: Observation): boolean {
   return result.attempts > 0 || result.source === 'user';
 }

@@ -1,7 +1,7 @@
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { State } from './state.js';
 
-/** The model's latest reply, while it still matters. */
+/** The model's latest reply. It is dropped when it is sent back, or when the turn ends or the user speaks. */
 export interface Step {
   reply: EventOf<'model_replied'>;
   /** The reply offers an answer, and the gate has not ruled on it. */
@@ -48,7 +48,7 @@ export function stepAfter({ step, allowance, turn }: State, event: RunEvent): St
   }
 }
 
-/** Counts the replies behind `ModelRequest.step`, with those that were thrown away. */
+/** Counts the model's replies for `ModelRequest.step`. Replies that were thrown away count too. */
 export function repliesAfter(replies: number, event: RunEvent): number {
   return event.type === 'model_replied' || (event.type === 'model_failed' && event.usage) ? replies + 1 : replies;
 }

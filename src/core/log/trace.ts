@@ -5,7 +5,10 @@ import type { OpenCall } from './calls.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
 
-/** With this few failures left, waiting for the limit costs little and saves the other goals. */
+/**
+ * A tool this close to its limit on failures is marked as `failing`. The limit will soon withdraw it, and the run can
+ * then go on with its other goals.
+ */
 const NEAR_WITHDRAWAL = 3;
 
 export type TraceItem = { call: TraceCall; result: TraceResult } | TraceNote;
@@ -26,7 +29,8 @@ export function traceOf(before: State, event: RunEvent): TraceItem[] {
     case 'resumed':
       return event.fresh ? [{ type: 'user' }] : [];
     case 'goals_changed': {
-      // Only a goal's first settling counts, or a model could hold off the guards by closing it again and again.
+      // A goal counts as progress only the first time that it is closed or blocked. Otherwise a model could avoid the
+      // guards by closing it again and again.
       const unsettled = before.turn.goals.filter((goal) => !isProven(goal) && goal.state !== 'blocked');
       const settled = event.goals.filter((goal) => isProven(goal) || goal.state === 'blocked');
       return settled.some((goal) => unsettled.some(({ id }) => id === goal.id)) ? [{ type: 'progress' }] : [];

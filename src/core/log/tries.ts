@@ -3,10 +3,10 @@ import { type JsonObject, signature } from '../base/json.js';
 import type { EventOf } from '../contracts/events.js';
 import type { OpenCall } from './calls.js';
 
-/** A change that was made or may have been, or a call that a person rejected. Each bears on later calls like it. */
+/** A change that was made or may have been, or a call that a person rejected. Later calls are compared with these. */
 export interface Try {
   state: 'made' | 'unknown' | 'rejected';
-  /** As they ran, or as the person saw them. */
+  /** The arguments that ran or, for a rejected call, those that the person saw. */
   args: JsonObject;
   /** Its `signature` with those arguments, and with the ones that the model wrote if they differ. */
   signatures: readonly string[];

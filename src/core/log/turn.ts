@@ -34,7 +34,7 @@ export interface Turn {
   asked: readonly Question[];
   /** An answer that admitted a failure and was sent back, and the number of its reply. */
   admission: { text: string; step: number } | undefined;
-  /** The verifier's latest, until a tool runs. */
+  /** The verifier's latest reply. It is cleared when a tool runs. */
   verdict: EventOf<'verifier_replied'> | undefined;
   retries: number;
   failures: number;
@@ -143,7 +143,7 @@ function afterSendBack({ turn, replies }: State, { draft, about, keeps }: EventO
 function afterResult(turn: Turn, { ok, attempts, pending, source }: EventOf<'call_finished'>): Turn {
   const next = { ...turn, aside: ok && !pending && source !== 'user' ? turn.aside : '' };
   if (attempts === 0) return next;
-  // The log has changed, so what the gate made of it before no longer holds.
+  // A tool has run, so the gate's earlier doubts, questions and verdict no longer apply.
   const { doubts, asked, verdict } = NO_ANSWER;
   return {
     ...next,
@@ -155,7 +155,7 @@ function afterResult(turn: Turn, { ok, attempts, pending, source }: EventOf<'cal
   };
 }
 
-/** A message that comes while a step is unfinished has just given that step's open calls their results. */
+/** The calls of the latest step that a new message cancelled, or left without a known outcome. */
 function cutShortBy({ step, calls, replies }: State): Observation[] {
   return toArray(calls.observations, step?.reply.calls.length ?? 0).filter(
     (seen) => seen.step === replies && (seen.result.code === 'CANCELLED' || seen.result.code === 'OUTCOME_UNKNOWN'),
