@@ -24,14 +24,14 @@ export type Action =
   | { type: 'hand_over' }
   | { type: 'halt'; cause: Cause };
 
-/** What the state does not hold. The limits are in it, and so is all that the guards have found. */
+/** What `decide` needs besides the state. The limits and the guards' findings are already in the state. */
 export interface Moment {
   now: number;
   aborted: boolean;
   draining: boolean;
 }
 
-/** A run that dies this often without a step forward is probably what kills its process. */
+/** If a run's process dies this many times in a row with no progress, the run is probably the cause. */
 const MOST_TAKEOVERS = 5;
 
 /** What a running run does next. Pure. */
@@ -39,7 +39,7 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   if (aborted) return { type: 'halt', cause: { code: 'aborted' } };
   if (state.takeovers >= MOST_TAKEOVERS) return { type: 'halt', cause: { code: 'crashed' } };
 
-  // A reply is dealt with whole before anything else, so no notice comes between a call and its result.
+  // All the calls of a reply get their results first, so no notice comes between a call and its result.
   const next = nextCall(state);
   if (next?.request && isWaiting(next, now)) return { type: 'halt', cause: { code: next.request.kind } };
   if (next && isControlTool(next.call.tool)) return { type: 'run_control_call', call: next };

@@ -10,7 +10,7 @@ import { joinsTurn } from './messages.js';
 import { FAILURES } from './wording/results.js';
 import { goOn } from './wording/to-model.js';
 
-/** What a resume brings. */
+/** What the caller passed to `resume`. */
 export interface ResumeRequest {
   /** Already redacted. */
   message?: string;
@@ -51,7 +51,10 @@ export function resumptionOf(state: State, request: ResumeRequest, now: number):
   return isDue || isInterrupted ? { fresh: false } : undefined;
 }
 
-/** False for a retry: a message id seen before or, without an id, the user's last words before the run has replied. */
+/**
+ * False if the message was sent twice. That is so if its id is known. A message without an id counts as sent twice if
+ * it equals the user's last words and the run has not replied to them yet.
+ */
 function isNewMessage(state: State, { message, messageId }: ResumeRequest): boolean {
   if (message === undefined) return false;
   if (messageId !== undefined) return !findLast(state.header.messageIds, (id) => id === messageId);

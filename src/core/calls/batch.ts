@@ -4,7 +4,7 @@ import { effectOf, type State } from '../log/state.js';
 
 const PARALLEL_READS = 10;
 
-/** The calls whose turn it is: the next one alone or, if that is a read, the reads that follow it too. */
+/** The calls to run now. That is the next call and, if it is a read, the reads that directly follow it. */
 export function nextBatch(state: State): OpenCall[] {
   const first = nextCall(state);
   if (!first) return [];
@@ -12,7 +12,7 @@ export function nextBatch(state: State): OpenCall[] {
   const batch: OpenCall[] = [];
   for (const open of state.calls.open) {
     if (!mayShare(state, open) || batch.length >= (state.config.parallelReads ?? PARALLEL_READS)) break;
-    // The runtime's own tools, such as `recall`, do not part two reads. They are answered after the batch.
+    // A call of the runtime's own tools, such as `recall`, does not end a batch. It is answered after the batch.
     if (!isControlTool(open.call.tool)) batch.push(open);
   }
   return batch;

@@ -33,7 +33,7 @@ export function controlTools(agent: { planning: Planning; askUser: boolean; outp
   ].filter((tool) => typeof tool === 'object');
 }
 
-/** A schema moved under `finish`'s `output`, its own references moved with it. */
+/** Rewrites a schema's references, so that they still work when it is placed under `finish`'s `output`. */
 function nested(schema: JsonObject): JsonObject {
   return JSON.parse(JSON.stringify(schema).replaceAll('"$ref":"#', '"$ref":"#/properties/output')) as JsonObject;
 }

@@ -1,4 +1,4 @@
-// One action happens once: the rules on a call that repeats an earlier one.
+// The rules on a call that repeats an earlier one, so that a change is made only once.
 
 import { toArray } from '../base/chain.js';
 import { isObject, type JsonObject, signature, toJson } from '../base/json.js';
@@ -24,7 +24,7 @@ export function screenRepeat(state: State, open: OpenCall, { args, key }: Identi
 
   const { all, beforeUser } = state.calls.tries;
   if ((all?.length ?? 0) === beforeUser) return undefined;
-  // What the user has said since is a new reason for anything.
+  // Once the user has spoken again, any call may be repeated. So only the tries since then are compared.
   const tries = toArray(all, (all?.length ?? 0) - beforeUser);
   const same = tries.filter(sameAs(open, args));
   const last = same.at(-1);
@@ -35,7 +35,8 @@ export function screenRepeat(state: State, open: OpenCall, { args, key }: Identi
   if (last?.state !== 'made' || spec?.repeatable) return undefined;
   if (now - last.result.at >= (spec?.staleAfterMs ?? Number.POSITIVE_INFINITY)) return undefined;
   const since = tries.slice(tries.indexOf(last) + 1).filter((other) => other.state !== 'rejected');
-  // Two changes that take turns get a second lap, since the one may undo the other. A third needs a new change.
+  // In A, B, A the second A may run, since B may have undone the first. A third A runs only after a change that has not
+  // been tried before.
   const isSecondTime = same.filter((other) => other.state === 'made').length === 1;
   const isReason = (other: Try): boolean => !isProposedAgain(state, other) && (isSecondTime || isFirst(tries, other));
   return since.some(isReason) ? undefined : done(last.result, since.length > 0);
@@ -47,7 +48,7 @@ export function sameAs({ call }: OpenCall, args: JsonObject): (earlier: Try) => 
   return ({ signatures }) => forms.some((form) => signatures.includes(form));
 }
 
-/** A reply that repeats several changes cannot give each of them as the reason for the others. */
+/** Whether the latest reply also repeats this earlier change. If so, that change is no reason to repeat another. */
 function isProposedAgain({ step }: State, { signatures, result }: Try): boolean {
   const calls = step?.reply.calls ?? [];
   return calls.some(
@@ -65,7 +66,10 @@ function done(earlier: CallResult, changedSince = false): Refusal {
   };
 }
 
-/** The validated arguments if they are plain JSON. If not, their JSON may hide a difference, so the model's own stand in. */
+/**
+ * The validated arguments, if they are plain JSON. Otherwise the arguments that the model wrote, because two different
+ * values, such as two maps, could give the same JSON.
+ */
 export function argumentsThatRun(written: JsonObject, validated: unknown): JsonObject {
   return isObject(validated) && isPlain(validated, 0) ? (toJson(validated) as JsonObject) : written;
 }

@@ -77,7 +77,10 @@ function argumentsIn(id: string, args: unknown): JsonObject {
   throw badReply(`The args of the reply to "${id}" must be a JSON object of the fields to change.`);
 }
 
-/** A field that only repeats the request is not unused: it is what a reply made by spreading its request has. */
+/**
+ * The reply's fields that have no effect. Those copied from the request, as in `{ ...request, approved }`, are not
+ * reported.
+ */
 function unusedFields(reply: GivenReply, request: Pending, used: readonly string[]): string[] {
   const shown = toJson(request) as JsonObject;
   const repeats = (name: string): boolean =>

@@ -7,7 +7,7 @@ import type { State } from '../log/state.js';
 import { gap, gapInResult } from '../wording/context.js';
 import { FAILURES, INTERRUPTED, wasEdited } from '../wording/results.js';
 
-/** What came of a call, before it is tied to that call. */
+/** A call's result, without the fields that say which call it belongs to. */
 export type Result = Omit<CallResult, 'call' | 'tool' | 'index' | 'shown' | 'gain'>;
 export type CallFinished = Extract<EventBody, { type: 'call_finished' }>;
 

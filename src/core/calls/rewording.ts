@@ -32,7 +32,7 @@ function saysTheSame(one: string, other: string): boolean {
   return shared > 0 && shared >= ALIKE * Math.min(first.size, second.size);
 }
 
-/** A sentence, as against a name, a command or code. */
+/** Whether a text is a sentence, and not a name, a command or code. */
 function isProse(text: string): boolean {
   if (text.length > MOST_CHARS || CODE.test(text)) return false;
   if (HAN.test(text)) return text.length >= 6;

@@ -19,7 +19,7 @@ const STATUS: Record<string, EndStatus> = {
   crashed: 'failed',
 };
 
-/** Once a tool is withdrawn, its failures are the real cause behind each of these. */
+/** If a tool has been withdrawn, these reasons are reported as `failures`, which is their real cause. */
 const AFTER_FAILURES = new Set(['incomplete', 'blocked', 'repeat', 'cycle', 'no_gain']);
 /** Their details are in English, so an account in another language leaves them out. */
 const ENGLISH_DETAIL = new Set(['incomplete', 'repeat', 'cycle', 'no_gain', 'stall']);
@@ -181,7 +181,10 @@ function shortfall({ state, check, note }: GoalRecord, phrases: Phrases): string
 
 type Group = 'made' | 'unknown' | 'pending' | 'notRun' | 'failedChanges' | 'found' | 'failedReads';
 
-/** The turn's calls by what the user should make of them. Of the attempts at one action or one look-up, the last counts. */
+/**
+ * Sorts the turn's calls into the account's groups. If a change or a read was tried several times, only the last try
+ * counts.
+ */
 function sortCalls(state: State): Record<Group, Observation[]> {
   const latest = new Map<string, Observation>();
   const signatureOf = ({ args, result }: Observation): string => signature({ tool: result.tool, args });
@@ -192,7 +195,7 @@ function sortCalls(state: State): Record<Group, Observation[]> {
   for (const seen of changes) {
     const { tool, key, call, ok } = seen.result;
     if (isObserved(seen)) latest.set(seen.effect === 'write' ? call : `${tool} ${key}`, seen);
-    // A change that did not run is news only if the same call never did.
+    // A change that did not run is listed only if no identical call ran.
     else if (!ok && !ran.has(signatureOf(seen))) latest.set(signatureOf(seen), seen);
   }
   const sorted: Record<Group, Observation[]> = {
@@ -218,7 +221,7 @@ function sortCalls(state: State): Record<Group, Observation[]> {
   return sorted;
 }
 
-/** The first few and the last few. */
+/** Shortens a long list to its first and last few lines. */
 function abridge(lines: string[], phrases: Phrases): string[] {
   const hidden = lines.length - MOST_LINES;
   return hidden <= 1 ? lines : [...lines.slice(0, 3), `… ${phrases.more(hidden)}`, ...lines.slice(3 + hidden)];
