@@ -15,7 +15,10 @@ import { compact } from './model/compact.js';
 import { type Run, StoreFailure, stamp } from './run/run.js';
 import { redacted } from './run/setup.js';
 
-/** Models, tools and stores that answer at once would otherwise keep timers and signals from being heard. */
+/**
+ * The loop pauses after this many actions. If the model, the tools and the store all answer at once, timers and signals
+ * would otherwise never run.
+ */
 const YIELD_EVERY = 64;
 
 /** The loop. Drives a run until it ends, waits or is handed over, and gives its last state. Never throws. */
@@ -65,7 +68,9 @@ async function halt(run: Run, cause: Cause): Promise<void> {
   await run.commit([{ ...haltOf(run.state, cause), ...(aborter && { aborter }) }]);
 }
 
-/** A failure that cannot be stored is reported all the same; the log then shows an interrupted run. */
+/**
+ * Ends the run as `failed`. If that cannot be stored, the caller is still told, and the log shows an interrupted run.
+ */
 async function fail(run: Run, error: unknown): Promise<State> {
   run.clock.abort();
   let detail: string | undefined;

@@ -37,7 +37,8 @@ export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<R
   for (let attempts = 1; ; attempts++) {
     const result = await attempt(run, open, ready);
     const wait = BACK_OFF_MS[attempts - 1];
-    // A call that timed out may still be running, and has had its share of the time: the model decides on that one.
+    // Only a failure that the tool reported is retried. After a time-out the tool may still be running, so the model
+    // decides whether to call it again.
     const again = result.retryable && result.source === 'tool' && ready.tool.definition.effect !== 'write';
     if (again && wait !== undefined && wait < left()) {
       await run.clock.pause(wait * (0.75 + Math.random() / 4));

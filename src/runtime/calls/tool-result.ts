@@ -30,7 +30,7 @@ export function toolFailed(run: Run, fault: Failure): Result {
   return failed(redactedValue(run.setup, fault) as Failure, { source: 'tool' });
 }
 
-/** What a tool's return value says: a failure in the model's shape, a pending result, or a plain one. */
+/** Turns a tool's return value into a result, which is a failure, a pending result or a success. */
 export function resultOf(run: Run, { call, effect }: OpenCall, returned: unknown): Result {
   const value = isPending(returned) ? returned.value : returned;
   if (value instanceof Error) return toolFailed(run, failureOf(value));

@@ -10,7 +10,7 @@ import { redacted } from '../run/setup.js';
 
 const NOTE_TOKENS = 500;
 
-/** The goals, with those that `due` picks verified or reopened by their checks. */
+/** Runs the checks of the goals that `due` picks, and returns all the goals. A checked goal is `verified` or `open`. */
 export async function runChecks(
   run: Run,
   goals: readonly GoalRecord[],

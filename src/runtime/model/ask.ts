@@ -26,7 +26,7 @@ const BACK_OFF_MS: Partial<Record<ModelFailure['kind'], number[]>> = {
   chant: [0],
   tool_choice: [0],
 };
-/** With a fallback at hand, a longer wait is not worth it. */
+/** The longest wait before another attempt, if there is a fallback model to try instead. */
 const PATIENCE_MS = 10_000;
 const TOLD: Partial<Record<ModelFailure['kind'], string>> = {
   empty: REPLY_WAS_EMPTY,
@@ -47,7 +47,7 @@ export async function askModel(run: Run): Promise<void> {
   }
   const { draft, asked } = run.state.turn;
   if (draft && asked.includes('doubt')) return await run.commit([{ type: 'unanswered' }]);
-  // A wrap-up that fails takes nothing from the runtime's own account.
+  // If the model fails at a wrap-up, the run still stops for the wrap-up's reason, with the runtime's account.
   const cause = run.state.allowance.wrapUp?.cause ?? { code: 'model_error', detail: failures.join(' ') };
   await run.commit([haltOf(run.state, cause)]);
 }
@@ -147,7 +147,8 @@ function failureEvents(state: State, { model, price }: Choice, failure: ModelFai
   const event: EventBody = { type: 'model_failed', model: model.name, kind, message };
   if (wasted) event.usage = spendOf(wasted, size, price);
   if (kind === 'overflow') {
-    // A window that the provider names is believed, unless we had kept to it already: then the reply needs room too.
+    // Use the window that the provider names, if it is smaller than the one we knew. Otherwise go 5% lower, since the
+    // reply needs room too.
     const named = failure.contextWindow;
     const isNews = named !== undefined && named < (windowOf(state) ?? Number.POSITIVE_INFINITY);
     event.contextWindow = isNews ? named : Math.floor(Math.min(size, windowOf(state) ?? size) * 0.95);

@@ -13,7 +13,10 @@ const STALL_MS = 120_000;
 const KINDS: readonly string[] = ['transient', 'rate_limit', 'overflow', 'tool_choice', 'auth', 'quota', 'refused'];
 
 export interface Question extends Pick<ModelRequest, 'instructions' | 'tools' | 'purpose' | 'forceTool' | 'settings'> {
-  /** Called only if the model reads the messages, so a model that keeps its requests does not keep a list for each. */
+  /**
+   * It is called only if the model reads the messages. So a model that stores its requests does not hold a copy of the
+   * conversation for each.
+   */
   messages(): readonly Message[];
   onText?(kind: 'text' | 'reasoning', text: string): void;
 }
@@ -99,7 +102,7 @@ export async function generate(
   return { reply };
 }
 
-/** By shape, not by class: the model may come from another copy of this package. */
+/** It reads the error's fields and not its class, since the model may come from another copy of this package. */
 function modelFailureOf(run: Run, error: unknown): ModelFailure {
   const { kind, retryAfterMs, contextWindow } = Object(error) as Partial<ModelFailure>;
   const message = oneLine(redacted(run.setup, messageOf(error)), 600);

@@ -28,7 +28,7 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
     else call.args = frozen(read.args);
     calls.push(Object.freeze(call));
   }
-  // An array that was pushed to keeps room for 16 more, and this one is kept for as long as the run.
+  // `slice` drops the spare capacity that `push` reserved. That saves memory, since the list lives as long as the run.
   const reply: Reply = { text: inText?.text ?? raw.text ?? '', calls: calls.slice() };
   if (raw.reasoning) reply.reasoning = raw.reasoning;
   if (raw.truncated) reply.truncated = true;
@@ -41,7 +41,7 @@ async function argumentsOf(raw: unknown, tool: ToolSpec | undefined): ReturnType
   return 'args' in read && tool ? fitArguments(read.args, tool.schema) : read;
 }
 
-/** Models and guards see these very objects, and what a person approved must be what runs. */
+/** Models and guards get these same objects. They are frozen so that nothing can change a call after it is approved. */
 function frozen<Value>(value: Value): Value {
   if (typeof value === 'object' && value !== null) for (const item of Object.values(Object.freeze(value))) frozen(item);
   return value;

@@ -4,15 +4,15 @@ import { SteadyTime } from './steady-time.js';
 export type Ending<Value> = { value: Value } | { error: unknown } | { cut: string };
 
 export interface Bounds {
-  /** It is cut as `stalled` if `Scope.heard` is not called for this long. */
+  /** The work is given up as `stalled` if `Scope.heard` is not called for this long. */
   idleMs?: number;
-  /** After an abort it has this long to end by itself. */
+  /** After an abort, the work has this long to end by itself. */
   graceMs?: number;
 }
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-/** One piece of other people's code under way. */
+/** The deadline and the abort signal of one piece of work, such as a tool, a hook or a model call. */
 export class Scope {
   #controller: AbortController | undefined;
   #deadline: number;
@@ -29,7 +29,7 @@ export class Scope {
     this.heard();
   }
 
-  /** Making a signal is the dearest part of a quick call, so it waits until someone asks for it. */
+  /** Making a signal is the slowest part of a quick call, so it is made on first use. */
   get signal(): AbortSignal {
     this.#controller ??= new AbortController();
     return this.#controller.signal;

@@ -11,7 +11,7 @@ export type Validation = { value: unknown } | { issues: string };
 /** A schema as JSON Schema for the model, and as a validator for us. */
 export interface ReadySchema {
   json: JsonObject;
-  /** The value that it gives shares nothing with the one it was given. */
+  /** The validated value is a copy, so changing it does not change the input. */
   validate(value: Json): Validation | Promise<Validation>;
 }
 
@@ -73,7 +73,7 @@ function standardValidator(schema: StandardSchemaV1): ReadySchema['validate'] {
   };
 }
 
-/** These only say that something inside failed, which the error after them says better. */
+/** Errors with these keywords only say that a nested value failed. The next error gives the detail. */
 const ENCLOSING = new Set(['properties', 'items', 'prefixItems', '$ref', 'allOf', 'false']);
 
 async function jsonValidator(schema: JsonObject): Promise<ReadySchema['validate']> {

@@ -1,11 +1,11 @@
-/** A wall clock that is further than this from the monotonic clock has been stepped. */
+/** If the wall clock moves further than this from the monotonic clock, someone has set it. */
 const TOLERANCE_MS = 100;
 
-/** The wall clock without its steps, so that setting the clock can neither stretch nor shorten a limit. */
+/** The wall clock with its jumps removed, so that setting the clock can neither stretch nor shorten a limit. */
 export class SteadyTime {
   /** The epoch time at which the monotonic clock read zero. */
   #origin: number;
-  /** What is added to the wall clock to undo its steps. */
+  /** What is added to the wall clock to undo its jumps. */
   #correction = 0;
   #latest: number;
 
