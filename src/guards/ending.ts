@@ -16,6 +16,8 @@ const END_CHARS = 2000;
 /** Frameworks such as ReAct, OpenHands, smolagents and Cline have the model give its answer as a call. */
 const ANSWER_TOOL = /^(finish|final_?answer|attempt_completion)$/i;
 
+const PLAIN_TO_THE_USER = new Set(['admits_failure', 'asks_user', 'action_not_made', 'part_untouched']);
+
 type Call = Pick<TraceCall, 'tool' | 'args' | 'step' | 'effect'>;
 /** `rejected` says that a person refused the call. */
 type Result = TraceResult & { rejected?: boolean };
@@ -110,8 +112,16 @@ export function startEnding(tools?: Ending['tools']): EndingTracker {
       if (ANSWER_TOOL.test(call.tool)) answer = answerIn(call.args) || undefined;
       else calls.add(id, call, result);
     },
-    doubts,
+    doubts: () => (unanswered === undefined ? doubts() : doubts().map(onceRead)),
   };
+}
+
+/**
+ * A user who has read the answer and replied knows what it declined or left out, and in a dialogue declining is often
+ * right. They cannot know that a change failed or was only claimed, so those doubts stay as they are.
+ */
+function onceRead(doubt: Doubt): Doubt {
+  return PLAIN_TO_THE_USER.has(doubt.code) ? { ...doubt, weak: true } : doubt;
 }
 
 function answerIn(args: Json): string | undefined {

@@ -119,6 +119,27 @@ const SCENARIOS = {
     };
     return { tools: { look: look() }, script, resumes: [{}] };
   },
+  'claim-without-a-call': () => ({
+    task: 'Refund order A001.',
+    tools: { refund: spy('write', () => 'refund R8 is paid', { approval: false }) },
+    script: ["I've refunded $129.", calling('refund', { id: 'A001' }), 'Refund R8 is paid.'],
+  }),
+  'failed-refund-in-chinese': () => ({
+    task: '请给订单 A001 退款。',
+    tools: { refund: spy('write', () => ({ ok: false, error: 'channel_closed' }), { approval: false }) },
+    script: (step) => (step === 1 ? calling('refund', { id: 'A001' }) : '已为您退款。'),
+  }),
+  'plain-question': () => ({
+    task: 'Was my order paid?',
+    tools: { look: look() },
+    script: ['Which order do you mean?', looking('a'), 'Yes, A001 was paid.'],
+    resumes: [{ message: 'A001' }],
+  }),
+  'goal-closed-by-pointing': () => ({
+    tools: { look: look() },
+    run: { goals: ['Find the order', 'Find what the bank said'] },
+    script: [looking('a', 'b'), 'A001 was paid, and its refund was declined.', 'g2: c2'],
+  }),
   'plan-grows': () => ({
     tools: { look: look() },
     agent: { planning: 'upfront' },

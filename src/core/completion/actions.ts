@@ -111,7 +111,7 @@ function ordersIn(clause: string, known: readonly string[]): Pick<RequestedActio
     const isFirstWord = isActionVerb(verb) && !patterns.OFTEN_NOUNS.includes(verb);
     const isVerb = isFirstWord || patterns.DETERMINER.test(rest) || /\b(?:please|you|to) $/i.test(lead?.[0] ?? '');
     const wish = /\b(?:i|we)(?:'\w+)? (?!.*\byou\b)/i.test(lead?.[0] ?? '');
-    if (isVerb && !patterns.NOT_AN_ORDER.test(rest)) return [{ verb, wish }];
+    if (isVerb && !patterns.NOT_AN_ORDER.test(rest) && !patterns.ONLY_TELLS.test(verb + rest)) return [{ verb, wish }];
   }
   if (patterns.CHINESE_NOT_AN_ORDER.test(clause) || /^(?:如果|假如|要是|若)(?!.*[就则请])/.test(clause)) return [];
   return chineseVerbs(clause)

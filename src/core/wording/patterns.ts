@@ -90,6 +90,8 @@ export const NOT_AN_ORDER = anyOf(
   raw`^\s+(?:up\b|\d[\d.,]*\s*(?:$|\+|plus|to \d))`,
   raw`^\s+me (?:an?|the|my|all)\b(?!.*\b(?:e-?mail|sms|invoice|receipt)\b)`,
 );
+/** "Share the number" asks to be told it. */
+export const ONLY_TELLS = /^(?:share\b(?!.*\b(?:with (?!me|us)|to|on|in)\b)|reply (?:with|in|only|just)\b)/i;
 /** Verbs that are more often nouns, and so give an order only before one of `DETERMINER`. */
 export const OFTEN_NOUNS = list('order issue credit store message comment post block lock wire mail');
 export const DETERMINER = /^\s+(?:an?|the|my|our|this|that|these|those|it|them|him|her|there|some|two|three|\d+)\b/i;
@@ -311,7 +313,7 @@ export const STOP_WORDS = new Set(
     by for from with about as into and or but if then also so not no is are was were be been am do does did has have had
     can could will would should may please what which who whom when where how there here all any each both some other
     one ones out up just very more most much many tell give show find get look check say let know want need like list
-    report provide include make sure help thanks thank hi hello following current currently now today well too s`),
+    report provide include make sure help thanks thank hi hello following etc current currently now today well too s`),
 );
 export const CHINESE_STOP_WORDS =
   /请问|告诉我|帮我|麻烦|一下|分别|查询|查找|查看|找出|给出|说明|是否|有没有|多少|什么|怎么样|如何|现在|目前|以及|还有|然后|[请的了吗呢和与及是在我你您把查再并]/g;

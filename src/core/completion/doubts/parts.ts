@@ -45,7 +45,9 @@ function listsIn(task: string): string[][] {
   const sentences = sentencesOf(prose).filter((sentence) => !CONDITION.test(sentence));
   const questions = sentences.filter((sentence) => /[?？]$/.test(sentence));
   const named = sentences.filter((sentence) => SEEKING.test(sentence)).map(itemsIn);
-  return [numbered, questions, ...named].filter((items) => items.length > 1);
+  // A list of labelled values, such as "Bags: none", tells and does not ask.
+  const steps = numbered.filter((item) => !/^[^.?!\n]{1,30}[:：] ?\S/.test(item));
+  return [steps, questions, ...named].filter((items) => items.length > 1);
 }
 
 function itemsIn(sentence: string): string[] {
