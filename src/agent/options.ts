@@ -87,6 +87,7 @@ const TOOL: Rules = {
   ],
   key: FUNCTION,
   repeatable: FLAG,
+  acceptsPlaceholders: FLAG,
   timeout: LATER,
   staleAfter: LATER,
   pollFor: LATER,

@@ -18,7 +18,7 @@ test.each([-3_600_000, 3_600_000])('a step of %d ms in the wall clock changes no
     return never();
   };
   const tools = { look: spy('write', stepAndHang, { timeout: 200, approval: false }) };
-  const { agent, events } = setUp([calling('look'), () => 'It hung.'], { tools });
+  const { agent, events } = setUp([calling('look'), 'It hung.'], { tools });
   await agent.enqueue('Look.', { id: 'r' });
   const outcome = await after(1000, agent.resume('r'));
   expect((await events(outcome, 'call_finished'))[0].ms).toBe(200);

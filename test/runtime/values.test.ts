@@ -6,7 +6,7 @@ import { z as z3 } from 'zod/v3';
 import { calling, setUp, spy } from '../support/runs.js';
 
 async function resultOf(tool) {
-  const { agent, events } = setUp([calling('get', { id: 'A' }), () => 'Done.'], { tools: { get: tool } });
+  const { agent, events } = setUp([calling('get', { id: 'A' }), 'Done.'], { tools: { get: tool } });
   return (await events(await agent.run('Look up A.'), 'call_finished'))[0];
 }
 

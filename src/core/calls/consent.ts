@@ -11,6 +11,8 @@ import { warningsFor } from './warnings.js';
 export interface Proposal {
   args: JsonObject;
   impact: Json;
+  /** If redaction hid part of them: the real arguments, which are never stored, and a digest of both. */
+  hidden?: { args: JsonObject; seal: string };
 }
 
 /** After an unknown outcome, only a person can let the same tool run again, whatever its `approval` says. */
@@ -19,12 +21,19 @@ export function needsPerson(state: State, tool: string): boolean {
 }
 
 /** Whether a call's approval still holds. `now` is what its request would show if it were made again. */
-export function approvalHolds(state: State, { call, request, input, heldBy }: OpenCall, now: Proposal): boolean {
+export function approvalHolds(state: State, open: OpenCall, now: Proposal): boolean {
+  const { call, request, input, heldBy } = open;
   // Someone who approved before an earlier call's outcome was lost has not been warned of it.
   if (request?.kind !== 'approval' || input?.approved !== true || heldBy) return false;
   // Nobody read the impact of an automatic approval, so there is nobody to ask again.
   if (input.auto) return !needsPerson(state, call.tool);
-  return canonical([request.args, request.impact]) === canonical([now.args, now.impact]);
+  return !differsFromRequest(open, now);
+}
+
+function differsFromRequest({ request, seal }: OpenCall, { args, impact, hidden }: Proposal): boolean {
+  if (request?.kind !== 'approval') return false;
+  if (seal !== undefined && seal !== hidden?.seal) return true;
+  return canonical([request.args, request.impact]) !== canonical([args, impact]);
 }
 
 export interface Asking extends Proposal {
@@ -35,11 +44,11 @@ export interface Asking extends Proposal {
 }
 
 export function requestEvents(state: State, askings: readonly Asking[]): EventBody[] {
-  return askings.flatMap(({ open, args, impact, expiresAt, auto }, place): EventBody[] => {
+  return askings.flatMap((asking, place): EventBody[] => {
+    const { open, args, impact, hidden, expiresAt, auto } = asking;
     const { call, request: earlier, input } = open;
-    const hasChanged =
-      earlier?.kind === 'approval' && input && canonical([earlier.args, earlier.impact]) !== canonical([args, impact]);
-    const warnings = warningsFor(state, open, args, hasChanged ? earlier.impact : undefined);
+    const hasChanged = earlier?.kind === 'approval' && input && differsFromRequest(open, asking);
+    const warnings = warningsFor(state, open, hidden?.args ?? args, hasChanged ? earlier.impact : undefined);
     const request: Pending = {
       id: `a${state.calls.requests + place + 1}`,
       kind: 'approval',
@@ -49,7 +58,7 @@ export function requestEvents(state: State, askings: readonly Asking[]): EventBo
       ...(expiresAt !== undefined && { expiresAt }),
       ...(warnings.length > 0 && { warnings }),
     };
-    const asked: EventBody = { type: 'input_requested', call: call.id, request };
+    const asked: EventBody = { type: 'input_requested', call: call.id, request, ...(hidden && { seal: hidden.seal }) };
     return auto ? [asked, { type: 'input_received', id: request.id, approved: true, auto: true }] : [asked];
   });
 }

@@ -1,9 +1,10 @@
-import { toArray } from '../base/chain.js';
+import { findLast, toArray } from '../base/chain.js';
+import { headAndTail } from '../base/text.js';
 import { estimateTokens } from '../base/tokens.js';
 import type { EventOf } from '../contracts/events.js';
 import { observationsByCall, type State } from '../log/state.js';
-import { type Entry, isUsersOwn, promptTokens } from '../log/transcript.js';
-import { stubText } from '../wording/context.js';
+import { type Entry, isUsersOwn, messageText, promptTokens } from '../log/transcript.js';
+import { gap, isNotes, stubText } from '../wording/context.js';
 
 // Shares of the threshold. A compaction aims low, since each one costs a cache miss.
 const AIM = 0.6;
@@ -47,22 +48,60 @@ export function fits(state: State): boolean {
   return promptTokens(state.transcript) <= thresholdOf(state) * MOST;
 }
 
+/** The size of the user's latest message, if that is the main reason why the prompt cannot be made to fit. */
+export function oversizedMessage(state: State): number | undefined {
+  const latest = findLast(state.transcript.entries, ({ message }) => isUsersOwn(message));
+  const tokens = Math.round((latest?.tokens ?? 0) * state.transcript.scale);
+  return tokens > thresholdOf(state) / 2 && tokens > state.transcript.preamble ? tokens : undefined;
+}
+
 export interface CompactionPlan {
   stubs: EventOf<'compacted'>['stubs'];
   /** The oldest messages, to be replaced by notes. Empty when stubs free enough. */
   dropped: Entry[];
+  /** The user's own messages stay beside the notes, except for these changes to those of earlier turns. */
+  trims: EventOf<'messages_trimmed'>['trims'];
+  /** Whether the plan frees enough room. */
+  isEnough: boolean;
 }
 
-/** The cheapest way well under the threshold: stub old results, then summarise old steps, then give up the last. */
+/** The user's messages stay verbatim for as long as the rest of the prompt can give up enough. */
 export function planCompaction(state: State): CompactionPlan {
+  const entries = toArray(state.transcript.entries);
+  const gentle = planWith(state, entries, []);
+  if (gentle.isEnough) return gentle;
+  const turnStart = entries.findLastIndex(
+    ({ message }) => isUsersOwn(message) && messageText(message) === state.turn.task,
+  );
+  const earlier = entries.flatMap(({ message }, place) => (place < turnStart && isUsersOwn(message) ? place : []));
+  return earlier.length > 0 ? planWith(state, entries, earlier) : gentle;
+}
+
+/**
+ * The cheapest way well under the threshold: cut the long ones of the user's messages at the places in `earlier`, stub
+ * old results, then summarise old steps and those messages, and then give up the last step.
+ */
+function planWith(state: State, entries: readonly Entry[], earlier: readonly number[]): CompactionPlan {
   const { transcript } = state;
-  const entries = toArray(transcript.entries);
   const room = (share: number): number => (thresholdOf(state) * share) / transcript.scale - transcript.preamble;
   const sizes = entries.map((entry) => entry.tokens);
   const stubs = new Map<number, CompactionPlan['stubs'][number]>();
   const observations = observationsByCall(state);
   let total = transcript.tokens;
   let drop = 0;
+
+  const trims = new Map<number, CompactionPlan['trims'][number]>();
+  for (const place of earlier) {
+    const { message, tokens } = entries[place] as Entry;
+    if (tokens <= 2 * notesRoom(state)) continue;
+    const text = headAndTail(messageText(message), notesRoom(state), gap);
+    trims.set(place, { place, text });
+    sizes[place] = estimateTokens(text) + 4;
+    total -= tokens - sizes[place];
+  }
+  // The first message often sets rules for the whole conversation, so it is never left to a summary.
+  const removable = new Set(earlier.slice(1));
+  const lastNotes = entries.findLastIndex(({ message }) => isNotes(message));
 
   const stub = (from: number, to: number, share: number): void => {
     for (let place = from; place < to && total > room(share); place++) {
@@ -78,10 +117,12 @@ export function planCompaction(state: State): CompactionPlan {
     }
   };
   // Cuts fall only before a reply or a user's message, so a call is never parted from its result.
+  // They also fall after the earlier notes, which the new ones replace.
   const summarise = (to: number): void => {
-    while (drop < to && (total > room(AIM) || entries[drop]?.message.role === 'tool')) {
+    while (drop < to && (total > room(AIM) || drop <= lastNotes || entries[drop]?.message.role === 'tool')) {
       if (drop === 0) total += 2 * notesRoom(state);
-      if (!isUsersOwn((entries[drop] as Entry).message)) total -= sizes[drop] ?? 0;
+      if (removable.has(drop)) trims.set(drop, { place: drop });
+      if (removable.has(drop) || !isUsersOwn((entries[drop] as Entry).message)) total -= sizes[drop] ?? 0;
       stubs.delete(drop++);
     }
   };
@@ -93,8 +134,14 @@ export function planCompaction(state: State): CompactionPlan {
   const lastStepEnd = entries.findLastIndex(({ message }) => message.role !== 'user') + 1;
   const before = entries.slice(0, lastStep);
   stub(0, lastStep, AIM);
-  if (total > room(ENOUGH) && before.some(({ message }) => !isUsersOwn(message))) summarise(lastStep);
+  if (total > room(ENOUGH) && before.some(({ message }, place) => !isUsersOwn(message) || removable.has(place)))
+    summarise(lastStep);
   stub(lastStep, entries.length, ENOUGH);
-  if (total > room(MOST)) summarise(lastStepEnd);
-  return { stubs: [...stubs.values()], dropped: entries.slice(0, drop) };
+  if (total > room(MOST)) summarise(Math.max(lastStepEnd, (earlier.at(-1) ?? -1) + 1));
+  return {
+    stubs: [...stubs.values()],
+    dropped: entries.slice(0, drop),
+    trims: [...trims.values()],
+    isEnough: total <= room(ENOUGH),
+  };
 }

@@ -128,7 +128,8 @@ export type EventBody =
       ms: number;
     }
   /** `call` is empty for a question that the model asked in a plain reply. */
-  | { type: 'input_requested'; call: string; request: Pending }
+  /** `seal` is a digest of the real arguments and impact, if `redact` hid part of them. */
+  | { type: 'input_requested'; call: string; request: Pending; seal?: string }
   /** `auto` marks an approval that no person gave. */
   | {
       type: 'input_received';
@@ -151,6 +152,11 @@ export type EventBody =
       summary?: { drop: number; text: string; usage?: Spend };
       tokensBefore: number;
     }
+  /**
+   * Comes just before a `compacted` that needs the room of the user's earlier messages. `place` counts the prompt's
+   * messages from 0. A message is replaced by `text`, or else removed and left to the summary.
+   */
+  | { type: 'messages_trimmed'; trims: { place: number; text?: string }[] }
   /** The loop let go of the run: at its end, or to wait for a person. */
   | {
       type: 'halted';
@@ -201,7 +207,12 @@ export interface CallResult {
 }
 
 /** `seq` counts from 1 without gaps; `at` is in epoch milliseconds. */
-export type RunEvent = EventBody & { seq: number; at: number };
+export type RunEvent = EventBody & {
+  seq: number;
+  at: number;
+  /** Placeholders that `redact` used for the first time in this run, here or in the events stored with this one. */
+  placeholders?: string[];
+};
 export type EventOf<Type extends EventBody['type']> = Extract<RunEvent, { type: Type }>;
 
 /** Streamed, never stored. `retract` takes back the answer streamed so far: it was a thought, or was sent back. */

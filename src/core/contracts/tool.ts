@@ -49,6 +49,8 @@ export interface Tool<Args = unknown, Context = unknown> {
   key?(args: Args, context: Context): string;
   /** Identical calls are meant to recur, as in scrolling. Otherwise a change that was made needs a new reason. */
   repeatable?: boolean;
+  /** Lets a change run although its arguments hold a placeholder that `redact` put in place of a real value. */
+  acceptsPlaceholders?: boolean;
   /** Default `'60s'`. */
   timeout?: Duration;
   /** After this long, asking again is not a repeat. */

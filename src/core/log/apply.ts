@@ -64,6 +64,7 @@ const KINDS: Record<RunEvent['type'], true> = {
   verifier_replied: true,
   input_requested: true,
   input_received: true,
+  messages_trimmed: true,
   compacted: true,
   halted: true,
 };

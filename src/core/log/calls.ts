@@ -44,6 +44,8 @@ export interface OpenCall {
   /** As the tool was declared when the call was proposed. */
   effect: Effect;
   request?: Pending;
+  /** The digest of what redaction hid in the request. */
+  seal?: string;
   input?: EventOf<'input_received'>;
   started?: EventOf<'call_started'>;
 }
@@ -104,7 +106,7 @@ export function callsAfter(state: State, event: RunEvent): Calls {
       const { request } = event;
       const counted = { ...calls, asked: append(calls.asked, request), requests: calls.requests + 1 };
       if (event.call === '' && request.kind === 'question') return { ...counted, question: request };
-      const afresh = { request, input: undefined, beforeEdit: undefined, heldBy: undefined };
+      const afresh = { request, seal: event.seal, input: undefined, beforeEdit: undefined, heldBy: undefined };
       return { ...counted, open: updated(calls, ({ call }) => call.id === event.call, afresh) };
     }
     case 'input_received': {

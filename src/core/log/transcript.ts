@@ -76,6 +76,8 @@ export function transcriptAfter({ transcript, calls }: State, event: RunEvent, c
         index,
       );
     }
+    case 'messages_trimmed':
+      return trim(transcript, event);
     case 'compacted':
       return compact({ ...transcript, isCut: true }, event);
     default:
@@ -138,6 +140,21 @@ export function isUsersOwn(message: Message): boolean {
   return message.role === 'user' && !message.notice;
 }
 
+function trim(transcript: Transcript, { trims }: EventOf<'messages_trimmed'>): Transcript {
+  const texts = new Map(trims.map(({ place, text }) => [place, text]));
+  let next: Transcript = { ...transcript, entries: undefined, tokens: 0, counted: UNCOUNTED };
+  for (const [place, entry] of toArray(transcript.entries).entries()) {
+    const text = texts.get(place);
+    if (text !== undefined) next = add(next, { role: 'user', content: parts(text) });
+    else if (!texts.has(place)) next = keep(next, entry);
+  }
+  return next;
+}
+
+function keep(transcript: Transcript, entry: Entry): Transcript {
+  return { ...transcript, entries: append(transcript.entries, entry), tokens: transcript.tokens + entry.tokens };
+}
+
 function compact(
   transcript: Transcript,
   { stubs, summary }: Pick<EventOf<'compacted'>, 'stubs' | 'summary'>,
@@ -145,18 +162,15 @@ function compact(
   const entries = toArray(transcript.entries);
   const stubbed = new Map(stubs.map((stub) => [stub.call, stub.text]));
   let next: Transcript = { ...transcript, entries: undefined, tokens: 0, counted: UNCOUNTED };
-  const keep = (entry: Entry): void => {
-    next = { ...next, entries: append(next.entries, entry), tokens: next.tokens + entry.tokens };
-  };
   if (summary) {
-    for (const entry of entries.splice(0, summary.drop)) if (isUsersOwn(entry.message)) keep(entry);
+    for (const entry of entries.splice(0, summary.drop)) if (isUsersOwn(entry.message)) next = keep(next, entry);
     next = add(next, { role: 'user', content: parts(summary.text), notice: true });
   }
   for (const entry of entries) {
     const { message } = entry;
     const stub = message.role === 'tool' ? stubbed.get(message.call) : undefined;
     if (message.role === 'tool' && stub !== undefined) next = add(next, { ...message, content: stub });
-    else keep(entry);
+    else next = keep(next, entry);
   }
   return next;
 }

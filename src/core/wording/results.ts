@@ -25,6 +25,12 @@ export const FAILURES = {
       issues,
       `Call it again with ${schema ? `arguments that fit ${oneLine(JSON.stringify(schema), 600)}` : 'the arguments put right'}.`,
     ),
+  redactedValue: (placeholder: string) =>
+    failure(
+      'REDACTED_VALUE',
+      `Not run: ${JSON.stringify(placeholder)} in the arguments stands for a value that is hidden from you. Writing it would replace the real value.`,
+      'Change only the other parts, or tell the user that you cannot.',
+    ),
   truncated: () =>
     failure(
       'REPLY_TRUNCATED',

@@ -1,6 +1,7 @@
 // The approval workflow: it runs a tool's approval hooks, and core/calls/consent.ts says what follows from them.
 
-import { isObject, signature, toJson } from '../../core/base/json.js';
+import { canonical, isObject, type JsonObject, signature, toJson } from '../../core/base/json.js';
+import { plainJson } from '../../core/base/plain.js';
 import { isHeld, type Refusal, refusal } from '../../core/calls/admission.js';
 import { type Asking, approvalHolds, needsPerson, type Proposal, requestEvents } from '../../core/calls/consent.js';
 import { argumentsThatRun, screenRepeat } from '../../core/calls/once.js';
@@ -9,6 +10,7 @@ import type { OpenCall } from '../../core/log/calls.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { callInfo } from '../run/call-info.js';
 import type { Scope } from '../run/clock.js';
+import { seal } from '../run/redaction.js';
 import type { Run } from '../run/run.js';
 import { type ReadyTool, redactedValue } from '../run/setup.js';
 import { mayApprove } from './approvers.js';
@@ -44,9 +46,19 @@ async function propose(
   const required = request !== undefined || needsPerson(run.state, call.tool);
   if (!required && (!approval || (await approval.when?.(args, info)) === false)) return undefined;
   // The validated arguments are shown, since defaults and transforms are part of what will run.
-  const shown = toJson(args);
-  const impact = approval?.impact ? toJson(await approval.impact(args, info)) : `${call.tool} ${JSON.stringify(shown)}`;
-  return { args: isObject(shown) ? shown : call.args, impact: redactedValue(run.setup, impact) };
+  const valid = plainJson(args);
+  const real = {
+    args: isObject(valid) ? valid : call.args,
+    impact: approval?.impact ? plainJson(await approval.impact(args, info)) : undefined,
+  };
+  const shown = redactedValue(run.setup, real.args) as JsonObject;
+  const impact = redactedValue(
+    run.setup,
+    real.impact === undefined ? `${call.tool} ${JSON.stringify(shown)}` : real.impact,
+  );
+  const whole = [real.args, real.impact ?? impact];
+  if (canonical(whole) === canonical([shown, impact])) return { args: shown, impact };
+  return { args: shown, impact, hidden: { args: real.args, seal: await seal(whole, `${run.id} ${call.id}`) } };
 }
 
 /** The second look. After an edit it goes to the arguments that the approver was shown, since the edit is their own. */
@@ -96,6 +108,7 @@ async function lookAhead(
   const { call } = open;
   const tool = run.setup.tools.get(call.tool);
   if (!tool || call.defect || open.input?.approved === false || isHeld(state, open)) return undefined;
+  if (!known && run.placeholders.screen(tool, call.args)) return undefined;
   const ending = await run.clock.within(Math.min(tool.timeoutMs, run.timeLeft()), async (scope) => {
     const checked = await tool.input.validate(call.args);
     if ('issues' in checked) return undefined;

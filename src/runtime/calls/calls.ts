@@ -80,6 +80,9 @@ async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission
     }
     if ('issues' in checked) return refusal(FAILURES.invalidArguments(checked.issues, tool.input.json));
 
+    const overwrite = run.placeholders.screen(tool, call.args);
+    if (overwrite) return overwrite;
+
     const ready = { tool, args: checked.value, key: keyOf(run, open, tool, checked.value) };
     const identity = { args: argumentsThatRun(call.args, ready.args), key: ready.key };
     const repeat = screenRepeat(state, open, identity, run.clock.now());

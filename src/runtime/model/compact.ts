@@ -1,14 +1,22 @@
-import { charsWithin, cut, headAndTail } from '../../core/base/text.js';
+import { charsWithin, cut, headAndTail, oneLine } from '../../core/base/text.js';
 import { estimateTokens } from '../../core/base/tokens.js';
-import { fits, notesRoom, planCompaction, windowOf } from '../../core/context/compaction.js';
-import type { EventBody, Spend } from '../../core/contracts/events.js';
+import {
+  type CompactionPlan,
+  fits,
+  notesRoom,
+  oversizedMessage,
+  planCompaction,
+  windowOf,
+} from '../../core/context/compaction.js';
+import type { Cause, EventBody, Spend } from '../../core/contracts/events.js';
 import { parts } from '../../core/contracts/parts.js';
 import { apply } from '../../core/log/apply.js';
 import { limitBrokenBy } from '../../core/log/spend.js';
 import { observationsByCall, type State } from '../../core/log/state.js';
-import { type Entry, messageText, promptTokens } from '../../core/log/transcript.js';
+import { messageText, promptTokens } from '../../core/log/transcript.js';
 import { haltOf } from '../../core/outcome/account.js';
 import { callLine, gap, newestLines, notesText, summaryInstructions } from '../../core/wording/context.js';
+import { limitDetails } from '../../core/wording/limits.js';
 import { type Run, stamp } from '../run/run.js';
 import { redacted, type Setup } from '../run/setup.js';
 import { generate, spendOf } from './generate.js';
@@ -19,54 +27,67 @@ const SUMMARY_INPUT = 0.5;
 /** Brings the prompt well under the threshold, or stops the run. */
 export async function compact(run: Run): Promise<void> {
   const { state } = run;
-  const { stubs, dropped } = planCompaction(state);
-  const event = (summary: string, usage?: Spend): EventBody => ({
-    type: 'compacted',
-    stubs,
-    summary:
-      dropped.length > 0
-        ? { drop: dropped.length, text: notesText(state, summary, notesRoom(state)), usage }
-        : undefined,
-    tokensBefore: promptTokens(state.transcript),
-  });
-  const after = (body: EventBody): State => stamp(state, [body], state.at).reduce(apply, state);
-  const wouldFit = (body: EventBody): boolean => fits(after(body));
+  const plan = planCompaction(state);
+  const after = (events: EventBody[]): State => stamp(state, events, state.at).reduce(apply, state);
+  const withoutSummary = compactionEvents(state, plan, '');
+  const smallest = after(withoutSummary);
+  if (!fits(smallest)) return await run.commit([haltOf(state, state.allowance.wrapUp?.cause ?? noRoom(state))]);
+  if (plan.dropped.length === 0) return await run.commit(withoutSummary);
 
-  if (!wouldFit(event('')))
-    return await run.commit([haltOf(state, state.allowance.wrapUp?.cause ?? { code: 'context' })]);
-  if (dropped.length === 0) return await run.commit([event('')]);
-  const { text, usage } = await summarise(run, dropped, promptTokens(after(event('')).transcript));
+  const { text, usage } = await summarise(run, plan, promptTokens(smallest.transcript));
   if (run.clock.aborted) {
     const message = 'The summary was interrupted.';
     if (usage)
       await run.commit([{ type: 'model_failed', model: state.config.model, kind: 'interrupted', message, usage }]);
     return;
   }
-  const whole = event(text || digest(state, dropped), usage);
-  await run.commit([wouldFit(whole) ? whole : event('', usage)]);
+  const whole = compactionEvents(state, plan, text || digest(state, plan), usage);
+  await run.commit(fits(after(whole)) ? whole : compactionEvents(state, plan, '', usage));
+}
+
+function noRoom(state: State): Cause {
+  const tokens = oversizedMessage(state);
+  if (tokens === undefined) return { code: 'context' };
+  return { code: 'context', detail: limitDetails(state).messageTooLong(tokens, windowOf(state) ?? 0) };
+}
+
+function compactionEvents(state: State, plan: CompactionPlan, summary: string, usage?: Spend): EventBody[] {
+  const { stubs, dropped, trims } = plan;
+  const drop = dropped.length - removedPlaces(plan).size;
+  const compacted: EventBody = {
+    type: 'compacted',
+    stubs,
+    summary: dropped.length > 0 ? { drop, text: notesText(state, summary, notesRoom(state)), usage } : undefined,
+    tokensBefore: promptTokens(state.transcript),
+  };
+  return trims.length > 0 ? [{ type: 'messages_trimmed', trims }, compacted] : [compacted];
+}
+
+/** Where the user's messages are that only the summary will tell of. */
+function removedPlaces({ trims }: CompactionPlan): Set<number> {
+  return new Set(trims.flatMap(({ place, text }) => (text === undefined ? place : [])));
 }
 
 /**
  * One attempt at the first model. The text is empty if that fails in any way, or if it would leave the limits no room
  * for the prompt of `nextPrompt` tokens that follows.
  */
-async function summarise(
-  run: Run,
-  dropped: readonly Entry[],
-  nextPrompt: number,
-): Promise<{ text: string; usage?: Spend }> {
+async function summarise(run: Run, plan: CompactionPlan, nextPrompt: number): Promise<{ text: string; usage?: Spend }> {
   const { state, setup } = run;
   const { model, price } = setup.models[0] as Setup['models'][number];
   const room = notesRoom(state);
   const inputRoom = ((windowOf(state) ?? 0) * SUMMARY_INPUT) / Math.max(1, state.transcript.scale);
+  const { dropped } = plan;
+  const removed = removedPlaces(plan);
   const each = Math.max(60, inputRoom / dropped.length);
-  const lines = dropped.map(({ message }) => {
+  const lines = dropped.map(({ message }, place) => {
     // Earlier notes are all that is left of what came before them.
-    const text = headAndTail(messageText(message), message.role === 'user' ? Math.max(each, 2 * room) : each, gap);
+    const share = message.role === 'user' && !removed.has(place) ? Math.max(each, 2 * room) : each;
+    const text = headAndTail(messageText(message), share, gap);
     return `${message.role === 'tool' ? `result of ${message.call}` : message.role}: ${text}`;
   });
   const input = headAndTail(lines.join('\n'), inputRoom, gap);
-  const instructions = summaryInstructions(room);
+  const instructions = summaryInstructions(room, removed.size > 0);
   const inputTokens = estimateTokens(instructions + input);
   const needed = { inputTokens: inputTokens + nextPrompt + room, outputTokens: room };
   if (limitBrokenBy(state, needed, price)) return { text: '' };
@@ -84,12 +105,14 @@ async function summarise(
   return { text: cut(text, 0, charsWithin(text, room)), usage: spendOf(reply, inputTokens, price) };
 }
 
-/** Notes that need no model: a line for each call that is dropped. */
-function digest(state: State, dropped: readonly Entry[]): string {
+/** Notes that need no model: a line for each call and each message of the user's that is dropped. */
+function digest(state: State, plan: CompactionPlan): string {
   const observations = observationsByCall(state);
-  const seen = dropped.flatMap(({ message }) => (message.role === 'tool' && observations.get(message.call)) || []);
-  return newestLines(
-    seen.map((observation) => callLine(observation, 80)),
-    notesRoom(state),
-  );
+  const removed = removedPlaces(plan);
+  const lines = plan.dropped.flatMap(({ message }, place) => {
+    const seen = message.role === 'tool' ? observations.get(message.call) : undefined;
+    if (seen) return callLine(seen, 80);
+    return removed.has(place) ? `user: ${oneLine(messageText(message), 160)}` : [];
+  });
+  return newestLines(lines, notesRoom(state));
 }

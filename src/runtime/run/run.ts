@@ -12,6 +12,7 @@ import { traceOf } from '../../core/log/trace.js';
 import type { Entry } from '../../core/log/transcript.js';
 import { startWatch, type Watch } from '../../guards/watch.js';
 import type { Clock } from './clock.js';
+import { Placeholders } from './redaction.js';
 import type { Setup } from './setup.js';
 
 /** The store refused an append, so nothing more may be done in the run's name. */
@@ -20,7 +21,9 @@ export class StoreFailure extends Error {}
 /** A run in the hands of its one writer. Its state moves only through `commit`. */
 export class Run {
   state: State = INITIAL;
+  readonly setup: Setup;
   readonly watch: Watch;
+  readonly placeholders = new Placeholders();
   /** They hear each event once it is stored. */
   readonly listeners: ((event: RunEvent) => unknown)[] = [];
   /** Who aborted the run, if it was aborted through the store. */
@@ -35,11 +38,12 @@ export class Run {
 
   constructor(
     readonly id: string,
-    readonly setup: Setup,
+    setup: Setup,
     private readonly store: Store,
     readonly clock: Clock,
     readonly autoApprove: boolean,
   ) {
+    this.setup = this.placeholders.track(setup);
     this.watch = startWatch(setup.guards);
   }
 
@@ -47,6 +51,7 @@ export class Run {
   replay(log: readonly RunEvent[]): void {
     for (const event of log) {
       this.tellGuards(this.state, event);
+      this.placeholders.replay(event);
       this.state = apply(this.state, event);
     }
   }
@@ -54,6 +59,7 @@ export class Run {
   /** Stores the events together, and only then lets them take effect. Never call it while one is under way. */
   async commit(bodies: readonly EventBody[], at = this.clock.now()): Promise<void> {
     const events = stamp(this.state, bodies, at);
+    this.placeholders.storeWith(events[0]);
     let state = this.state;
     for (const event of events) {
       // A result with a gain has been shown to the guards: that is where the gain came from.

@@ -1,0 +1,57 @@
+import { scrypt } from 'node:crypto';
+import { promisify } from 'node:util';
+import { canonical, type Json } from '../../core/base/json.js';
+import { type Refusal, refusal } from '../../core/calls/admission.js';
+import { placeholdersIn, placeholderWithin } from '../../core/calls/placeholders.js';
+import type { RunEvent } from '../../core/contracts/events.js';
+import { FAILURES } from '../../core/wording/results.js';
+import type { ReadyTool, Setup } from './setup.js';
+
+const MOST_PLACEHOLDERS = 1000;
+
+/** The placeholders that `redact` has put into one run. They are stored with its events, so a later writer has them too. */
+export class Placeholders {
+  readonly known = new Set<string>();
+  #unstored: string[] = [];
+
+  /** The same setup, with a `redact` whose placeholders are noted here. */
+  track(setup: Setup): Setup {
+    const { redact } = setup;
+    if (!redact) return setup;
+    const tracked = (text: string): string => {
+      const clean = redact(text);
+      if (clean !== text) for (const placeholder of placeholdersIn(text, clean)) this.#note(placeholder);
+      return clean;
+    };
+    return { ...setup, redact: tracked };
+  }
+
+  /** Refuses a change that would write a placeholder where the real value belongs. */
+  screen({ definition }: ReadyTool, args: Json): Refusal | undefined {
+    if (definition.effect === 'read' || definition.acceptsPlaceholders) return undefined;
+    const found = placeholderWithin(args, this.known);
+    return found === undefined ? undefined : refusal(FAILURES.redactedValue(found));
+  }
+
+  replay(event: RunEvent): void {
+    for (const placeholder of event.placeholders ?? []) this.known.add(placeholder);
+  }
+
+  /** Adds the new placeholders to an event that is about to be stored. */
+  storeWith(event: RunEvent | undefined): void {
+    if (!event || this.#unstored.length === 0) return;
+    event.placeholders = this.#unstored;
+    this.#unstored = [];
+  }
+
+  #note(placeholder: string): void {
+    if (this.known.has(placeholder) || this.known.size >= MOST_PLACEHOLDERS) return;
+    this.known.add(placeholder);
+    this.#unstored.push(placeholder);
+  }
+}
+
+/** A digest of a value that may hold a secret. It is slow to compute, so that a short secret is hard to guess from it. */
+export async function seal(value: Json, salt: string): Promise<string> {
+  return ((await promisify(scrypt)(canonical(value), salt, 16)) as Buffer).toString('base64url');
+}

@@ -1,0 +1,24 @@
+import { expect, test } from 'vitest';
+import { placeholdersIn, placeholderWithin } from '../../src/core/calls/placeholders.js';
+
+test.each([
+  ['DB=postgres://app:hunter2@db/app\nPORT=1', /hunter2/g, '***', ['app:***']],
+  ['Write to ann@x.com or to bob@y.org', /\S+@\S+/g, '[email]', ['[email]']],
+  ['key sk_live_123456 is live', /sk_live_\d+/g, 'sk_****', [' sk_****']],
+  ['手机号13812345678，请回电', /\d{11}/g, '[已隐藏]', ['[已隐藏]']],
+  ['hunter2', /.+/g, '***', ['***']],
+  ['**bold** and ***this*** but pin=1234 too', /\d+/g, '***', ['pin=***']],
+  [`a\n-----BEGIN\n${'k'.repeat(3000)}\n-----END\nand the rest`, /-----BEGIN.*END/gs, '<key>', ['<key>']],
+  ['the pin 1234 was removed from here', /\d+/g, '', []],
+])('the placeholders are found in %j', (original, pattern, replacement, found) => {
+  expect(placeholdersIn(original, original.replace(pattern, replacement))).toEqual(found);
+});
+
+test.each([
+  [{ lines: ['url: postgres://app:***@db'] }, 'app:***'],
+  [{ user: { password: '***' } }, 'app:***'],
+  [{ balances: { '[email]': 1 } }, '[email]'],
+  [{ text: 'This is ***important***.', count: 3, none: null }, undefined],
+])('%j holds %s', (args, placeholder) => {
+  expect(placeholderWithin(args, new Set(['app:***', '[email]']))).toBe(placeholder);
+});
