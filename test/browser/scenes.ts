@@ -73,6 +73,10 @@ export const SCENES = {
       'That order was returned, and its refund is being looked at.',
     ],
   },
+  doubted: {
+    task: 'Send the refund for order A002 again.',
+    script: [call('reissue_refund', A002), ...Array(3).fill('I have sent the refund again, and it is paid.')],
+  },
   failing: { task: 'Summarise the operation log of order A002', script: [call('get_log', { order_id: 'A020' })] },
 };
 

@@ -17,6 +17,7 @@ await reader(2000, store).run('Read the whole archive', { id: 'long' });
 await play(SCENES.failing, 'failed');
 await play(SCENES.chinese, 'chinese', { autoApprove: true, owner: 'customer-88' });
 await play(SCENES.question, 'question', { owner: 'customer-17' });
+await play(SCENES.doubted, 'doubted', { autoApprove: true });
 const circle = await play(SCENES.circle, undefined);
 await play(SCENES.refund, 'approval', { owner: 'customer-42' });
 const { agent } = shopAgent({ store });
@@ -35,6 +36,7 @@ const VIEWS = {
   circle: [`#/runs/${circle.runId}`],
   done: ['#/runs/done', '.quote >> nth=1'],
   chinese: ['#/runs/chinese'],
+  doubted: ['#/runs/doubted'],
   failed: ['#/runs/failed'],
   long: ['#/runs/long'],
   state: ['#/runs/done', 'button.node >> nth=3'],
@@ -68,7 +70,7 @@ for (const [size, width, height] of [
         await page.waitForSelector('main .card');
         for (const selector of clicks) await page.click(selector);
         await page.waitForTimeout(view === 'long' ? 1500 : 200);
-        const fullPage = ['circle', 'approval', 'chinese'].includes(view);
+        const fullPage = ['circle', 'approval', 'chinese', 'doubted'].includes(view);
         await page.screenshot({ path: join(folder, `${name}.png`), fullPage, animations: 'disabled' });
         if (await page.evaluate(`document.documentElement.scrollWidth > ${width}`)) console.log(`${name} is too wide`);
       }

@@ -2,7 +2,7 @@
 
 import type { EventOf, ProposedCall, RunEvent } from '../../core/contracts/events.js';
 import type { Finding } from '../../core/contracts/guard.js';
-import type { Pending } from '../../core/contracts/outcome.js';
+import type { Doubt, Pending } from '../../core/contracts/outcome.js';
 import { apply } from '../../core/log/apply.js';
 import { INITIAL, type State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
@@ -19,7 +19,11 @@ export interface CallEntry {
 }
 
 export type Note =
-  | EventOf<'user_message' | 'notice' | 'model_failed' | 'halted' | 'queued' | 'resumed'>
+  | EventOf<'user_message' | 'model_failed' | 'verifier_replied' | 'queued' | 'resumed'>
+  /** The reply to a question that the model asked in plain words. */
+  | EventOf<'input_received'>
+  /** With the doubts that sent an answer back, or that stood at the end. */
+  | (EventOf<'notice' | 'halted'> & { doubts: readonly Doubt[] })
   | (EventOf<'compacted'> & { tokensAfter: number });
 
 export interface Step {
@@ -63,6 +67,10 @@ export function extend(story: Story, event: RunEvent): void {
       Object.assign(story.calls.get(event.call) ?? {}, { request: event.request, input: undefined });
       break;
     case 'input_received':
+      if (event.id === before.calls.question?.id) {
+        story.notes.push(event);
+        return;
+      }
       Object.assign(step?.calls.find(({ request }) => request?.id === event.id) ?? {}, { input: event });
       break;
     case 'call_finished':
@@ -76,7 +84,7 @@ export function extend(story: Story, event: RunEvent): void {
       story.notes.push({ ...event, tokensAfter: promptTokens(after.transcript) });
       return;
     case 'halted':
-      if (event.status !== 'waiting') story.notes.push(event);
+      if (event.status !== 'waiting') story.notes.push({ ...event, doubts: after.turn.doubts });
       break;
     case 'queued':
     case 'resumed':
@@ -84,10 +92,15 @@ export function extend(story: Story, event: RunEvent): void {
       return;
     case 'notice':
       // A warning is shown at the call that earned it.
-      if (event.kind !== 'warning') story.notes.push(event);
+      if (event.kind === 'warning') return;
+      story.notes.push({
+        ...event,
+        doubts: event.kind === 'sent_back' || event.kind === 'nudge' ? after.turn.doubts : [],
+      });
       return;
     case 'user_message':
     case 'model_failed':
+    case 'verifier_replied':
       story.notes.push(event);
       return;
     case 'run_started':

@@ -11,21 +11,26 @@ import { LongText } from '../parts/long-text.js';
 import { useCards } from '../requests/cards.js';
 import { Request } from '../requests/request.js';
 import { named, t } from '../text/index.js';
+import { Changes } from './changes.js';
 import { Continue } from './controls.js';
+import { Doubts } from './doubts.js';
 
 interface Props {
   me: Me;
   state: State;
   outcome: Outcome;
   canResume: boolean;
+  onCall(call: string): void;
 }
 
-export function Account({ me, state, outcome, canResume }: Props): VNode {
+export function Account({ me, state, outcome, canResume, onCall }: Props): VNode {
   const { runId, status, reason, text, output, pending, progress, loopTerminated, aborter } = outcome;
   const isMoving = status === 'queued' || status === 'running';
   const { cards, error, reply } = useCards(
     status === 'waiting' && pending.length > 0 ? [{ runId, seq: state.seq }] : [],
   );
+  // A question is shown as a request, and is no fault of the run.
+  const doubts = outcome.doubts.filter(({ code }) => code !== 'asks_user' || status !== 'waiting');
   const sections = sectionsOf(state, outcome);
   return (
     <section class={`card account ${status}`} aria-label={t.run.account}>
@@ -49,6 +54,8 @@ export function Account({ me, state, outcome, canResume }: Props): VNode {
       <Problem>{!!error && cards.length === 0 && explain(error)}</Problem>
       {loopTerminated && text && <LongText text={text} most={2000} />}
       {output !== undefined && <LongText text={JSON.stringify(output, null, 2)} code />}
+      {!isMoving && <Doubts doubts={doubts} onCall={onCall} />}
+      <Changes changes={outcome.changes} onCall={onCall} />
       {isMoving && progress.latestSummary && (
         <Sections sections={[{ title: t.run.latest, lines: [progress.latestSummary] }]} />
       )}
@@ -87,9 +94,14 @@ function Sections({ sections }: { sections: Listing[] }): VNode {
   );
 }
 
+/** The lists of doubts and of changes say what these sections do. */
+const SHOWN_ABOVE = new Set<Section['kind']>(['doubts', 'changed', 'uncertain', 'pending', 'notRun']);
+
 function sectionsOf(state: State, { status, reason }: Outcome): Listing[] {
   if (status !== 'stopped' && status !== 'failed') return [];
   const { nothing } = PHRASES[localeOfRun(state)];
-  const sections = accountOf(state).map(({ title, lines }) => ({ title, lines: lines.length > 0 ? lines : [nothing] }));
+  const sections = accountOf(state)
+    .filter(({ kind }) => !SHOWN_ABOVE.has(kind))
+    .map(({ title, lines }) => ({ title, lines: lines.length > 0 ? lines : [nothing] }));
   return [...sections, nextStepOf(state, reason.code)];
 }

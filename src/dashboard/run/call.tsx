@@ -11,9 +11,10 @@ import { Icon, type IconName } from '../parts/icon.js';
 import { LongText } from '../parts/long-text.js';
 import { t } from '../text/index.js';
 
+/** A call that the reader asked to see, and the words to mark in its result. */
 export interface Quoted {
   call: string;
-  quote: string;
+  quote?: string;
 }
 
 export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning: boolean; quoted?: Quoted }): VNode {

@@ -5,6 +5,7 @@ import type { Note } from '../log/story.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import { LongText } from '../parts/long-text.js';
 import { named, t } from '../text/index.js';
+import { Doubts } from './doubts.js';
 
 /** What the user and the runtime did between two steps. */
 export function Notes({ notes }: { notes: Note[] }): VNode {
@@ -17,7 +18,10 @@ export function Notes({ notes }: { notes: Note[] }): VNode {
             <span class="node">
               <Icon name={icon} />
             </span>
-            <div>{content}</div>
+            <div>
+              {content}
+              {'doubts' in note && <Doubts doubts={note.doubts} />}
+            </div>
           </div>
         );
       })}
@@ -29,6 +33,28 @@ function describe(note: Note): [icon: IconName, tone: string, content: Component
   switch (note.type) {
     case 'user_message':
       return ['user', 'said', <LongText text={textOf(note.content)} most={600} />];
+    case 'input_received':
+      return [
+        'user',
+        'said',
+        <>
+          <LongText text={note.answer ?? ''} most={600} />
+          {note.by && <small>{t.request.answered(note.by)}</small>}
+        </>,
+      ];
+    case 'verifier_replied': {
+      const verdict = note.accepted === undefined ? 'none' : note.accepted ? 'accepted' : 'refused';
+      const tone = { none: '', accepted: 'done', refused: 'stopped' }[verdict];
+      const line = <p>{`${t.timeline.verdicts[verdict]} · ${note.model}`}</p>;
+      return [
+        'verified',
+        tone,
+        <>
+          {line}
+          {note.reason && <p class="text remark">{note.reason}</p>}
+        </>,
+      ];
+    }
     case 'notice':
       return ['notice', '', folded(named(t.timeline.notices, note.kind), note.text)];
     case 'model_failed':
@@ -37,8 +63,10 @@ function describe(note: Note): [icon: IconName, tone: string, content: Component
       const line = t.timeline.compacted(compact(note.tokensBefore), compact(note.tokensAfter));
       return ['compact', 'waiting', note.summary ? folded(line, note.summary.text) : <p>{line}</p>];
     }
-    case 'halted':
-      return [note.status, note.status, <p>{`${t.status[note.status]} · ${named(t.reasons, note.reason.code)}`}</p>];
+    case 'halted': {
+      const line = [t.status[note.status], named(t.reasons, note.reason.code), note.aborter?.by];
+      return [note.status, note.status, <p>{line.filter(Boolean).join(' · ')}</p>];
+    }
     default:
       return ['play', '', <p>{t.timeline.continued}</p>];
   }

@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { oneLine } from '../../core/base/text.js';
-import type { Evidence } from '../../core/contracts/outcome.js';
 import { abortedByOperator } from '../../core/log/aborts.js';
 import type { State } from '../../core/log/state.js';
 import { outcomeOf } from '../../core/outcome/report.js';
@@ -13,6 +12,7 @@ import { Empty, Loading, Problem, When } from '../parts/basics.js';
 import { t } from '../text/index.js';
 import { Account } from './account.js';
 import { Budget } from './budget.js';
+import type { Quoted } from './call.js';
 import { Charts } from './charts.js';
 import { Abort, FollowUp } from './controls.js';
 import { Goals } from './goals.js';
@@ -42,7 +42,7 @@ export function RunView({ me, runId }: { me: Me; runId: string }): VNode {
   const awaitsApproval = outcome.status === 'waiting' && outcome.pending.every(({ kind }) => kind === 'approval');
   const canResume = canAct && (me.operator || !abortedByOperator(state));
   const step = selected === undefined ? undefined : steps[selected - 1];
-  function showQuote({ call, quote }: Evidence): void {
+  function showQuote({ call, quote }: Quoted): void {
     setSelected(undefined);
     setFocus({ call, quote, step: story.calls.get(call)?.step ?? 1 });
   }
@@ -53,7 +53,7 @@ export function RunView({ me, runId }: { me: Me; runId: string }): VNode {
         <Problem>{!!error && explain(error)}</Problem>
       </div>
       <div class="run">
-        <Account {...{ me, state, outcome, canResume }} />
+        <Account {...{ me, state, outcome, canResume }} onCall={(call) => showQuote({ call })} />
         <aside>
           <Goals state={state} onQuote={showQuote} />
           <Budget state={state} isLive />

@@ -8,7 +8,6 @@ import { named, t } from '../text/index.js';
 import { Call, type Quoted } from './call.js';
 import { Notes } from './notes.js';
 
-/** A quote that the reader asked to see in its result. */
 export interface Focus extends Quoted {
   step: number;
 }

@@ -149,6 +149,25 @@ export const EN = {
     aside: 'Send a message. The approval goes on waiting.',
     send: 'Send',
   },
+  changes: {
+    title: 'Changes',
+    show: 'Show the call',
+    more: (count: number) => `Show ${count.toLocaleString('en')} more that were made`,
+    states: {
+      made: 'Made',
+      failed: 'Failed',
+      rejected: 'Rejected',
+      unknown: 'May have happened',
+      pending: 'Pending',
+      not_run: 'Not run',
+    },
+  },
+  doubts: {
+    title: 'Doubts',
+    standing: 'Doubt',
+    weak: 'Weak doubt',
+    weakHelp: 'Too weak to keep the run from being done.',
+  },
   goals: {
     title: 'Goals',
     states: { open: 'Open', blocked: 'Blocked', claimed: 'Claimed', supported: 'Supported', verified: 'Verified' },
@@ -191,6 +210,11 @@ export const EN = {
     modelFailed: 'The model call failed',
     continued: 'Continued with a fresh allowance',
     loops: open({ repeat: 'Repeat', cycle: 'Loop', no_gain: 'No gain', stall: 'Stall' }),
+    verdicts: {
+      accepted: 'The verifier accepted the answer',
+      refused: 'The verifier refused the answer',
+      none: 'The verifier gave no verdict',
+    },
     levels: { warn: 'Warned', refuse: 'Refused', stop: 'Stopped' },
     notices: open({
       goals: 'Told the goals',

@@ -139,6 +139,20 @@ export const ZH: Text = {
     aside: '发送消息，审批会继续等待',
     send: '发送',
   },
+  changes: {
+    title: '变更',
+    show: '查看调用',
+    more: (changes) => `显示其余 ${count(changes)} 项已生效的变更`,
+    states: {
+      made: '已生效',
+      failed: '失败',
+      rejected: '被拒绝',
+      unknown: '可能已生效',
+      pending: '待定',
+      not_run: '未执行',
+    },
+  },
+  doubts: { title: '疑点', standing: '疑点', weak: '轻微疑点', weakHelp: '不足以阻止这次运行完成。' },
   goals: {
     title: '目标',
     states: { open: '未完成', blocked: '受阻', claimed: '自称完成', supported: '有证据', verified: '已验证' },
@@ -181,6 +195,7 @@ export const ZH: Text = {
     modelFailed: '模型调用失败',
     continued: '已获得新的额度，继续运行',
     loops: { repeat: '重复', cycle: '循环', no_gain: '无增益', stall: '停滞' },
+    verdicts: { accepted: '验证模型认可了回答', refused: '验证模型否决了回答', none: '验证模型没有给出结论' },
     levels: { warn: '警告', refuse: '拒绝执行', stop: '停止' },
     notices: {
       goals: '已告知目标',

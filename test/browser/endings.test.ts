@@ -1,0 +1,95 @@
+import { createAgent, ToolError, tool } from 'haltwise';
+import { scriptedModel } from 'haltwise/testing';
+import { describe, expect, test } from 'vitest';
+import { CHROMIUM } from './chromium.js';
+import { useBrowser } from './page.js';
+import { call } from './scenes.js';
+
+const input = { type: 'object' };
+const write = (run) => tool({ description: 'Change something.', input, effect: 'write', approval: false, run });
+const tools = {
+  add_note: write(({ text }) => `Noted: ${text}`),
+  refund: write(() => Promise.reject(new ToolError({ code: 'DECLINED', message: 'The bank declined it.' }))),
+  get_order: tool({ description: 'Look up an order.', input, effect: 'read', run: () => 'Order A1 has shipped.' }),
+};
+const agentWith = (script, options = {}) => createAgent({ model: scriptedModel(script), tools, ...options });
+const thenAlways = (replies, last) => (step) => replies[step - 1] ?? last;
+
+describe.skipIf(!CHROMIUM)('how a run ended, in Chromium', { timeout: 120_000 }, () => {
+  const open = useBrowser();
+
+  test.each([
+    ['en', 'Refund order A1.', 'I have refunded order A1.', [/add_note.*Made/s, /refund.*Failed/s], 'Answer sent back'],
+    ['zh-CN', '请为订单 A1 退款。', '我已经为订单 A1 退款。', [/add_note.*已生效/s, /refund.*失败/s], '回答被退回'],
+  ])('in %s, a false claim is shown with its doubts and the changes', async (locale, task, claim, rows, sentBack) => {
+    const agent = agentWith(thenAlways([call('add_note', { text: 'A1' }), call('refund', { order: 'A1' })], claim));
+    const { status, doubts } = await agent.run(task, { id: 'r' });
+    expect([status, doubts.length > 0]).toEqual(['stopped', true]);
+    const { page, sees } = await open({ agent }, '#/runs/r', { locale });
+    for (const { message } of doubts) await sees('.account .doubts', message);
+    expect(await page.locator('.changes button').allInnerTexts()).toEqual(
+      rows.map((row) => expect.stringMatching(row)),
+    );
+    await page.locator('.note', { hasText: sentBack }).locator('.doubts li').first().waitFor();
+    await page.locator('.changes button').last().click();
+    await sees('.call [open]', 'The bank declined it.');
+  });
+
+  test('a doubt that the model put right stays in the timeline, and leaves the account', async () => {
+    const claim = 'I have refunded order A1.';
+    const agent = agentWith([claim, call('refund', { order: 'A1' }), claim], {
+      tools: { refund: write(() => 'Paid.') },
+    });
+    await agent.run('Refund order A1.', { id: 'r' });
+    const { page, sees } = await open({ agent }, '#/runs/r');
+    await sees('.account.done .changes', 'Made');
+    await sees('.note:has(.doubts)', 'Answer sent back');
+    expect(await page.locator('.account .doubts').count()).toBe(0);
+  });
+
+  test("the verifier's verdicts are in the timeline, and a weak doubt is shown on a run that is done", async () => {
+    const verdicts = ['NO: The order is not named.', 'YES: It matches the record.', 'Perhaps.'];
+    const verifier = { name: 'judge', generate: async () => ({ text: verdicts.shift() }) };
+    const agent = agentWith(thenAlways([call('get_order', {}), 'It has shipped.'], 'Order A1 has shipped.'), {
+      verifier,
+    });
+    await agent.run('Where is order A1?', { id: 'r' });
+    const { page, server, sees } = await open({ agent }, '#/runs/r');
+    await sees('.note.stopped', /verifier refused the answer · judge.*The order is not named/);
+    await sees('.note.done', /verifier accepted the answer.*It matches the record/);
+
+    const { doubts } = await agent.run('Where is order A1?', { id: 'weak' });
+    await page.goto(`${server.url}/#/runs/weak`);
+    await sees('.note', 'The verifier gave no verdict');
+    await sees('.account.done .doubts', `Weak doubt ${doubts[0].message}`);
+  });
+
+  test.each([
+    ['#/inbox', 'en', 'Where is my order?', 'Which order do you mean? Please give me its id.'],
+    ['#/runs/r', 'zh-CN', '我的订单到哪了？', '请问您的订单号是多少？'],
+  ])('on %s, a question in plain words is answered, and the turn goes on', async (hash, locale, task, question) => {
+    const agent = agentWith([question, call('get_order', {}), 'Order A1 has shipped.']);
+    await agent.run(task, { id: 'r' });
+    const { page, server, sees } = await open({ agent }, hash, { locale });
+    await sees('.request', question);
+    expect(await page.locator('.doubts').count()).toBe(0);
+    await page.locator('.request textarea').fill('It is A1');
+    await page.keyboard.press('Control+Enter');
+    await sees('.result.done', 'It is A1');
+    await page.goto(`${server.url}/#/runs/r`);
+    await sees('.account.done', 'has shipped');
+    await sees('.note.said', /It is A1.*operator/);
+    expect((await agent.store.read('r')).filter(({ type }) => type === 'user_message')).toHaveLength(1);
+  });
+
+  test('of many changes, those that were not made are never folded away', async () => {
+    const calls = Array.from({ length: 12 }, (_, text) => ({ tool: 'add_note', args: { text } }));
+    const agent = agentWith(thenAlways([{ calls }, call('refund', {})], 'The refund failed.'), { guards: false });
+    await agent.run('Add the notes, and refund the order.', { id: 'r' });
+    const { page, button, sees } = await open({ agent }, '#/runs/r');
+    await sees('.changes', 'Failed');
+    expect(await page.locator('.changes .pill').count()).toBe(9);
+    await button('Show 4 more that were made').click();
+    await expect.poll(() => page.locator('.changes .pill').count()).toBe(13);
+  });
+});
