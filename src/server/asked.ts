@@ -5,7 +5,7 @@ import type { RunEvent } from '../core/contracts/events.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import type { RunSummary, Store } from '../core/contracts/store.js';
 import { apply } from '../core/log/apply.js';
-import { pendingOf } from '../core/log/calls.js';
+import { hasExpired, pendingOf } from '../core/log/calls.js';
 import { INITIAL } from '../core/log/state.js';
 import type { AnyAgent } from './options.js';
 
@@ -62,19 +62,21 @@ function requestsIn(log: readonly RunEvent[], now: number): Asked[] {
     requests.push(...open.filter((request) => !before.includes(request)));
     for (const request of before) if (!open.includes(request)) Object.assign(request, settlement(request, event));
   }
-  for (const request of open) if (hasExpired(request, now)) request.state = 'expired';
+  for (const request of open) if (hasExpired({ request }, now)) request.state = 'expired';
   return requests;
 }
 
 /** `event` is the one after which the request was no longer pending. */
 function settlement(request: Pending, event: RunEvent): Settlement {
   if (event.type === 'input_received' && event.id === request.id) {
-    const { approved, by, reason, answer } = event;
-    return { state: approved === undefined ? 'answered' : approved ? 'approved' : 'rejected', by, reason, answer };
+    const { approved, by, reason, answer, args: edits } = event;
+    return {
+      state: approved === undefined ? 'answered' : approved ? 'approved' : 'rejected',
+      by,
+      reason,
+      answer,
+      edits,
+    };
   }
-  return { state: hasExpired(request, event.at) ? 'expired' : 'cancelled' };
-}
-
-function hasExpired(request: Pending, now: number): boolean {
-  return request.kind === 'approval' && now >= (request.expiresAt ?? Infinity);
+  return { state: hasExpired({ request }, event.at) ? 'expired' : 'cancelled' };
 }

@@ -123,7 +123,7 @@ describe.skipIf(!CHROMIUM)('the dashboard in Chromium', { timeout: 120_000 }, ()
     await sees('.request', 'R1 failed.');
     expect(await page.locator('.problem').count()).toBe(0);
     await button('Approve').click();
-    await sees('.request', 'R3 paid');
+    await sees('.request.is-waiting', /impact has changed since it was approved.*R3 paid/);
     expect(refunds(shop)).toEqual(['failed', 'paid']);
   });
 

@@ -264,6 +264,27 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
       await button(words.approve).click();
       await expect.poll(() => orders(paid)).toEqual(['A1']);
     });
+
+    test('the approver edits the amount, and is told of a value that cannot be used', async () => {
+      const { agent, paid, ask } = deskAgent();
+      await ask('A1');
+      const { page, button, sees } = await open({ agent }, '#/inbox');
+      await button(words.edit).click();
+      expect(await button(words.approveEdited).isDisabled()).toBe(true);
+      async function approveAmount(text) {
+        await page.getByLabel('amount').fill(text);
+        await button(words.approveEdited).click();
+      }
+      await approveAmount('fifty');
+      await sees('.problem', words.notJson);
+      await approveAmount('-5');
+      await sees('.request > .problem', 'amount');
+      await approveAmount('50');
+      await sees('.result', new RegExp(`${words.byMe}.*50`));
+      await expect.poll(() => paid).toEqual([{ order: 'A1', amount: 50 }]);
+      await page.locator('article a').click();
+      await sees('.flag', new RegExp(`${words.byMe}.*50`));
+    });
   });
 
   test.each(['#/inbox', '#/runs/A1%20and%20A2'])(
@@ -295,7 +316,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     await sees('.who', 'ann');
     await page.locator('tbody a').click();
     await sees('.account', 'Aborted by mei');
-    expect(await page.locator('.account button, textarea').count()).toBe(0);
+    expect(await page.locator('.action button, textarea').count()).toBe(0);
   });
 
   test('a card says when its run was aborted or deleted', async () => {
@@ -317,5 +338,18 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     await page.goto(`${server.url}/#/inbox`);
     await sees('.request time', 'Expires in 30 minutes');
     expect(await button('Approve').isEnabled()).toBe(true);
+  });
+
+  test('a message to a waiting run leaves its approval waiting', async () => {
+    const { agent, paid, ask } = deskAgent();
+    await ask('A1');
+    const { page, button, sees } = await openPage({ agent }, '#/runs/A1');
+    await page.getByLabel('The approval goes on waiting').fill('Thanks');
+    await button('Send').click();
+    await sees('.note.said', 'Thanks');
+    await sees('.account.waiting', 'order A1');
+    await button('Approve').click();
+    await sees('.account.done', 'That is all');
+    expect([orders(paid), await page.locator('.note.said', { hasText: 'Thanks' }).count()]).toEqual([['A1'], 1]);
   });
 });

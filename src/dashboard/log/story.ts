@@ -19,7 +19,7 @@ export interface CallEntry {
 }
 
 export type Note =
-  | EventOf<'user_message' | 'model_failed' | 'verifier_replied' | 'queued' | 'resumed'>
+  | EventOf<'user_message' | 'message_queued' | 'model_failed' | 'verifier_replied' | 'queued' | 'resumed'>
   /** The reply to a question that the model asked in plain words. */
   | EventOf<'input_received'>
   /** With the doubts that sent an answer back, or that stood at the end. */
@@ -98,7 +98,14 @@ export function extend(story: Story, event: RunEvent): void {
         doubts: event.kind === 'sent_back' || event.kind === 'nudge' ? after.turn.doubts : [],
       });
       return;
-    case 'user_message':
+    case 'user_message': {
+      // A message that was queued is now heard, and is shown only once.
+      const queued = event.joins ? story.notes.findIndex(({ type }) => type === 'message_queued') : -1;
+      if (queued >= 0) story.notes.splice(queued, 1);
+      story.notes.push(event);
+      return;
+    }
+    case 'message_queued':
     case 'model_failed':
     case 'verifier_replied':
       story.notes.push(event);

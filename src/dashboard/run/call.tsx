@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { spellHidden } from '../../core/base/hidden.js';
 import { inlineArgs, oneLine } from '../../core/base/text.js';
 import type { CallResult, EventOf } from '../../core/contracts/events.js';
 import { parseFailure } from '../../core/contracts/tool.js';
@@ -59,7 +60,10 @@ export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning
         <p class={`flag ${input.approved === false ? 'failed' : 'waiting'}`}>
           <Icon name="user" />
           <span>
-            <b>{decision(input)}</b> {input.reason}
+            <b>{decision(input)}</b>{' '}
+            {[input.args && t.request.edited(spellHidden(inlineArgs(input.args))), input.reason]
+              .filter(Boolean)
+              .join(' · ')}
           </span>
         </p>
       )}

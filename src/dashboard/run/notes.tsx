@@ -33,6 +33,15 @@ function describe(note: Note): [icon: IconName, tone: string, content: Component
   switch (note.type) {
     case 'user_message':
       return ['user', 'said', <LongText text={textOf(note.content)} most={600} />];
+    case 'message_queued':
+      return [
+        'user',
+        'said',
+        <>
+          <LongText text={textOf(note.content)} most={600} />
+          <small>{t.timeline.unheard}</small>
+        </>,
+      ];
     case 'input_received':
       return [
         'user',

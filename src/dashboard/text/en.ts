@@ -208,6 +208,7 @@ export const EN = {
     pending: 'Pending',
     compacted: (from: string, to: string) => `Context compacted from ${from} to ${to} tokens`,
     modelFailed: 'The model call failed',
+    unheard: 'The model will hear this once the open calls are settled.',
     continued: 'Continued with a fresh allowance',
     loops: open({ repeat: 'Repeat', cycle: 'Loop', no_gain: 'No gain', stall: 'Stall' }),
     verdicts: {

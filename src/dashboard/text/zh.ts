@@ -193,6 +193,7 @@ export const ZH: Text = {
     pending: '处理中',
     compacted: (from, to) => `上下文已从 ${from} 压缩到 ${to} 个 token`,
     modelFailed: '模型调用失败',
+    unheard: '待处理的调用结束后，模型会收到这条消息。',
     continued: '已获得新的额度，继续运行',
     loops: { repeat: '重复', cycle: '循环', no_gain: '无增益', stall: '停滞' },
     verdicts: { accepted: '验证模型认可了回答', refused: '验证模型否决了回答', none: '验证模型没有给出结论' },
