@@ -145,7 +145,7 @@ describe.skipIf(!CHROMIUM)('the dashboard in Chromium', { timeout: 120_000 }, ()
   });
 
   test('a loop is grouped, and the keyboard reaches the state and the prompt at a step', async () => {
-    const { agent, model } = shopAgent();
+    const { agent, model } = shopAgent({ instructions: 'Look up the records first. '.repeat(20) });
     await play(agent, SCENES.circle);
     const { page, button, sees } = await open({ agent }, '#/runs/r');
     await sees('.account.stopped', 'Went in a circle');

@@ -13,7 +13,7 @@ mkdirSync(folder, { recursive: true });
 
 const store = memoryStore();
 const play = ({ task, goals }, id, options = {}) => shopAgent({ store }).agent.run(task, { goals, id, ...options });
-await reader(2000, store).run('Read the whole archive', { id: 'long' });
+await reader(only ? 20 : 2000, store).run('Read the whole archive', { id: 'long' });
 await play(SCENES.failing, 'failed');
 await play(SCENES.chinese, 'chinese', { autoApprove: true, owner: 'customer-88' });
 await play(SCENES.question, 'question', { owner: 'customer-17' });

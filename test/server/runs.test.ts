@@ -69,7 +69,8 @@ test.each([
   if (name === 'hold') await vi.waitUntil(() => scene.held.length === 1);
   expect((await alice.post(`/v1/runs/${runId}/abort`)).body).toMatchObject({ reason: { code: 'aborted' } });
   await alice.post(`/v1/runs/${runId}/resume`);
-  await alice.until(runId, 'done');
+  // The model answers without the call that was aborted, so the gate does not let the run be done.
+  expect(await alice.until(runId, 'stopped')).toMatchObject({ reason: { code: 'incomplete' }, text: 'Finished.' });
   expect(scene.paid).toEqual([]);
 });
 
