@@ -1,15 +1,17 @@
 // People's replies, checked with the tools' own code and turned into events.
 
 import { HaltwiseError } from '../core/base/errors.js';
+import type { JsonObject } from '../core/base/json.js';
 import { needsPerson } from '../core/calls/consent.js';
 import { type GivenReply, type Input, isNew, readReply } from '../core/calls/replies.js';
 import type { EventBody } from '../core/contracts/events.js';
 import { isWaiting, type OpenCall } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
+import { wasEdited } from '../core/wording/results.js';
 import { mayApprove } from '../runtime/calls/approvers.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Run } from '../runtime/run/run.js';
-import { redacted, type Setup } from '../runtime/run/setup.js';
+import { redacted, redactedValue, type Setup } from '../runtime/run/setup.js';
 import { argumentsAfter } from './edits.js';
 import type { ResumeOptions } from './types.js';
 
@@ -51,7 +53,7 @@ export async function inputEvents(
 /** Throws unless this person may decide on the call, both as it was asked and as they edited it. Gives the edit's event. */
 async function checkDecision(host: Host, { id, by, args: edit }: Input): Promise<EventBody[]> {
   const { call } = host.state.calls.open.find(({ request }) => request?.id === id) as OpenCall;
-  const checkApprover = async (args: OpenCall['call']['args'], what: string): Promise<void> => {
+  const checkApprover = async (args: JsonObject, what: string): Promise<void> => {
     const verdict = await mayApprove(host, { tool: call.tool, args }, by);
     if (verdict === true) return;
     const who = by === undefined ? 'A reply without "by"' : JSON.stringify(by);
@@ -65,7 +67,8 @@ async function checkDecision(host: Host, { id, by, args: edit }: Input): Promise
   if (!edit) return [];
   const args = await argumentsAfter(host, call, { id, edit });
   await checkApprover(args, 'approve these arguments for');
-  return [{ type: 'call_edited', call: call.id, args, by }];
+  const note = wasEdited(redactedValue(host.setup, args) as JsonObject);
+  return [{ type: 'call_edited', call: call.id, args, note, by }];
 }
 
 function withRedactedWords(setup: Setup, reply: GivenReply): GivenReply {

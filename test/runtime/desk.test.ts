@@ -52,6 +52,14 @@ test('after an edit, the model can repeat neither its own call nor the edited on
   expect(paid()).toHaveLength(1);
 });
 
+test('a secret that an approver types reaches the tool, and not the model', async () => {
+  const { reply, paid, model } = await desk(true, { redact: (text) => text.replaceAll('hunter2', '***') });
+  await reply({ args: { note: 'hunter2' } });
+  expect(paid()).toMatchObject([{ note: 'hunter2' }]);
+  expect(told(model, 2)).toContain('"note":"***"');
+  expect(JSON.stringify(model.requests)).not.toContain('hunter2');
+});
+
 test('null removes an optional argument', async () => {
   const { reply, paid } = await desk(true, { script: [calls(refunding('A1', { note: 'Sorry' }))] });
   await reply({ args: { note: null } });

@@ -5,7 +5,7 @@ import type { Failure } from '../contracts/tool.js';
 import type { OpenCall } from '../log/calls.js';
 import type { State } from '../log/state.js';
 import { gap, gapInResult } from '../wording/context.js';
-import { FAILURES, INTERRUPTED, wasEdited } from '../wording/results.js';
+import { FAILURES, INTERRUPTED } from '../wording/results.js';
 
 /** A call's result, without the fields that say which call it belongs to. */
 export type Result = Omit<CallResult, 'call' | 'tool' | 'index' | 'shown' | 'gain'>;
@@ -24,11 +24,11 @@ export function failed(failure: Failure, more?: Partial<Result>): Result {
   return { ...runtimeResult(JSON.stringify(failure)), ok: false, code, ...(retryable && { retryable }), ...more };
 }
 
-export function finished(state: State, { call, index, proposed }: OpenCall, result: Result): CallFinished {
+export function finished(state: State, { call, index, note }: OpenCall, result: Result): CallFinished {
   const event: CallFinished = { type: 'call_finished', call: call.id, tool: call.tool, ...result };
   if (index === undefined) return event;
   event.index = index;
-  if (proposed) event.note = wasEdited(call.args);
+  if (note) event.note = note;
   event.content = headAndTail(result.content, LOG_ROOM, gap);
   const shown = headAndTail(event.content, resultRoom(state), (from, to) => gapInResult(call.id, from, to));
   if (shown !== event.content) event.shown = shown;

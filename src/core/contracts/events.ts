@@ -107,8 +107,8 @@ export type EventBody =
       /** What the tool gets, if its schema has added or changed something. */
       args?: JsonObject;
     }
-  /** An approver changed a call's arguments to these. Their approval follows it. */
-  | { type: 'call_edited'; call: string; args: JsonObject; by?: string }
+  /** An approver changed a call's arguments to these. Their approval follows it. `note` is what the model is told. */
+  | { type: 'call_edited'; call: string; args: JsonObject; note: string; by?: string }
   | ({ type: 'call_finished' } & CallResult)
   /** Goals that were added or changed, whole. */
   | { type: 'goals_changed'; goals: GoalRecord[] }

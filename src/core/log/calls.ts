@@ -37,6 +37,8 @@ export interface OpenCall {
   /** After an edit: the arguments that the model wrote, and those that the latest request was made for. */
   proposed?: JsonObject;
   beforeEdit?: JsonObject;
+  /** What the model is told of the edit, with the call's result. */
+  note?: string;
   /** For a change: an earlier change of its reply whose outcome is unknown, until a person has been told of that. */
   heldBy?: string;
   /** Absent for the runtime's own tools. */
@@ -99,6 +101,7 @@ export function callsAfter(state: State, event: RunEvent): Calls {
         call: { ...call, args: event.args },
         proposed: proposed ?? call.args,
         beforeEdit: call.args,
+        note: event.note,
       };
       return { ...calls, open: updated(calls, (open) => open.call === call, edit ?? {}) };
     }
