@@ -1,0 +1,91 @@
+// What the manual's examples need in order to run: a model's replies, and the values that they only `declare`.
+import { createAgent, tool } from 'haltwise';
+import { recordModel } from 'haltwise/testing';
+import { z } from 'zod';
+
+const calling = (tool, args) => ({ calls: [{ tool, args }] });
+const lookUp = calling('get_order', { id: 'A001' });
+const ORDER = { status: 'refund_failed', error: 'CARD_EXPIRED' };
+const CAUSE = 'The refund failed because the card has expired.';
+/** The reply if the gate asks which call shows that the first goal is met. */
+const POINTING = 'g1: c1';
+
+/** The model's replies, by the user's message. A run with one of these messages must end `done`. */
+export const REPLIES = {
+  'Why did the refund for order A001 fail?': [
+    calling('get_order', { order_id: 'A001' }),
+    `${CAUSE} Next, you should ask the customer for a new card.`,
+    POINTING,
+  ],
+  'Why did the refund of A001 fail?': [lookUp, CAUSE],
+  'Why did my refund fail?': [lookUp, CAUSE],
+  'My refund has not come. Why?': ['Which order is it? Please give me its id.', lookUp, CAUSE],
+  'And the other order?': [calling('get_order', { id: 'A002' }), 'Its refund failed for the same reason.'],
+  'Refund order A001.': [calling('refund', { id: 'A001', amount: 129 }), 'Order A001 is refunded.'],
+  'Sort out the refund of A001.': [lookUp, `${CAUSE} The money is on its way by bank transfer.`, POINTING],
+  'The refund failed with CARD_EXPIRED. Classify it.': ['{"cause":"The card has expired.","retry":false}'],
+  'Why did the refund of A007 fail?': [
+    calling('get_order', { id: 'A007' }),
+    calling('finish', {
+      answer: 'The payment channel hit a timeout.',
+      output: { cause: 'channel_timeout' },
+      done: [{ id: 'g1', evidence: ['c1'] }],
+    }),
+  ],
+};
+
+const lookUps = () => ({
+  get_order: tool({
+    description: 'Look up an order.',
+    input: z.object({ id: z.string() }),
+    effect: 'read',
+    run: ({ id }) => (id === 'A007' ? { ...ORDER, error: 'CHANNEL_TIMEOUT' } : ORDER),
+  }),
+});
+const agent = () => createAgent({ tools: lookUps() });
+const nothing = async () => {};
+
+/** By declared name. `given` holds the values that the example has declared before this one. */
+export const STAND_INS = {
+  agent,
+  investigator: agent,
+  lookUps,
+  runId: async (given) => (await given.agent.run('Why did the refund of A001 fail?')).runId,
+  shop: () => ({ order: () => ORDER }),
+  payments: () => ({
+    describe: async (id, amount) => `Pays $${amount} for ${id}`,
+    mayRefund: async () => true,
+    isRefunded: async () => true,
+    refund: async () => ({ refund: 'R8', state: 'paid' }),
+    reissue: nothing,
+  }),
+  tickets: () => ({ escalate: nothing, close: nothing }),
+  refunds: () => ({ find: async () => ORDER }),
+  builds: () => ({ get: async () => ({ state: 'passed' }) }),
+  view: () => ({ think() {}, showAnswer() {} }),
+  verify: () => nothing,
+  askGateway: () => async () => ({ busy: false, text: CAUSE, calls: [] }),
+
+  // Another program's loop, which repeats one call.
+  nextCalls: () => async () => [{ id: 'call_1', tool: 'get_order', args: { id: 'A001' } }],
+  runTool: () => async () => JSON.stringify(ORDER),
+  sendResult: () => nothing,
+
+  // The AI SDK's own model and tools.
+  tools: () => ({}),
+  async model() {
+    const { MockLanguageModelV4 } = await import('ai/test');
+    const usage = { inputTokens: { total: 20 }, outputTokens: { total: 10 } };
+    const content = [{ type: 'text', text: 'I have refunded order A1.' }];
+    return new MockLanguageModelV4({
+      doGenerate: async () => ({ content, finishReason: { unified: 'stop' }, usage, warnings: [] }),
+    });
+  },
+};
+
+/** Makes the files that an example reads, in the current folder. */
+export async function makeFiles(code) {
+  if (!code.includes('replayModel(')) return;
+  const model = await recordModel('scripted', 'test/recordings/refund.jsonl');
+  await agent().with({ model }).run('Why did my refund fail?');
+}
