@@ -48,7 +48,7 @@ export function FollowUp({ runId, keepPending }: { runId: string; keepPending: b
     <div>
       <form class="buttons" onSubmit={onSubmit(() => message && act(send))}>
         <textarea
-          rows={1}
+          rows={keepPending ? 2 : 1}
           required
           aria-label={label}
           placeholder={label}
