@@ -153,7 +153,7 @@ function changes(before: RunConfig, after: RunConfig): EventBody[] {
   return [{ type: 'configured', config, ...(unset.length > 0 && { unset }) }];
 }
 
-function limitsOf(setup: Setup, base: Limits, options: Pick<ResumeOptions, 'limits'>): Limits {
+export function limitsOf(setup: Setup, base: Limits, options: Pick<ResumeOptions, 'limits'>): Limits {
   const limits = resolveLimits(base, options.limits);
   const unpriced = limits.costUsd === undefined ? undefined : setup.models.find(({ price }) => !price);
   if (unpriced) {

@@ -20,7 +20,7 @@ import { Clock } from '../runtime/run/clock.js';
 import { Run, StoreFailure, stamp } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { withBoundedInstructions } from './instructions.js';
-import { type Next, resumeEvents, startEvents } from './opening.js';
+import { limitsOf, type Next, resumeEvents, startEvents } from './opening.js';
 import { checkOwnerOptions, checkResumeOptions, checkRunOptions, misuse } from './options.js';
 import type { AbortOptions, DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
 
@@ -45,6 +45,8 @@ const ABORT_WAIT_MS = 5000;
 export async function start(host: Host, task: string, options: RunOptions<Json>, mode: Mode): Promise<State> {
   checkRunOptions(task, options);
   const setup = await host.setup();
+  // Limits that cannot hold are refused before the store is touched, so that no file is left behind.
+  limitsOf(setup, host.limits, options);
   const id = options.id ?? newId();
   const joining = (state: State): State => {
     if (state.header.owner !== options.owner)
