@@ -92,5 +92,6 @@ test('a run may ask again after it was resumed, and with --no-ask a question sto
   const app = project();
   await app.run(['run', 'Fix the bug', ...server.flags, '--id', 'r1']);
   expect((await app.run(['resume', 'r1', '--answer', 'sum.js'])).code).toBe(4);
-  expect((await app.run(['run', 'Fix the bug', ...server.flags, '--no-ask'])).code).toBe(3);
+  expect((await app.run(['run', 'Fix the bug', ...server.flags, '--no-ask', '--id', 'r2'])).code).toBe(3);
+  expect((await app.run(['resume', 'r2', '--message', 'Fix the other bug'])).code).toBe(3);
 });

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { call, endpoint, GET, printed, project, REFUND, shop } from './support.js';
 
 const RUN = ['run', 'Refund A1', '--agent', 'agent.mjs', '--id', 'r1'];
+const ASK = ['run', 'Why did A1 fail?', '--agent', 'agent.mjs', '--id', 'r1'];
 
 test('a run that waits exits with 4, and the printed command approves it, once', async () => {
   const app = project({ "my shop's/agent.mjs": shop([REFUND, 'Sent.']), 'work dir/.keep': '' });
@@ -39,7 +40,7 @@ test('a message can leave an approval waiting, and the approver can edit it', as
 test('answers go to the questions in order, or by id', async () => {
   const ask = (question) => ({ tool: 'ask_user', args: { question } });
   const app = project({ 'agent.mjs': shop([{ calls: [ask('Which order?'), ask('Which card?')] }, 'Thanks.']) });
-  await app.run(RUN);
+  await app.run(ASK);
   expect((await app.run(['resume', 'r1', '--approve', 'q1'])).err).toContain('--answer TEXT');
   const { code, out } = await app.run(['resume', 'r1', '--answer', 'q2=Visa', '--answer', 'id=A1', '--by', 'me']);
   expect(code).toBe(0);
@@ -49,7 +50,7 @@ test('answers go to the questions in order, or by id', async () => {
 
 test('a stopped run goes on only with new limits, and says so', async () => {
   const app = project({ 'agent.mjs': shop([GET, 'Out of steps.', 'Expired.']) });
-  expect((await app.run([...RUN, '--max-steps', '2'])).code).toBe(3);
+  expect((await app.run([...ASK, '--max-steps', '2'])).code).toBe(3);
   const idle = await app.run(['resume', 'r1']);
   expect(idle.code).toBe(3);
   expect(idle.out).toContain('Nothing was resumed');
@@ -59,10 +60,10 @@ test('a stopped run goes on only with new limits, and says so', async () => {
 
 test('a message is the next turn, and show has both turns', async () => {
   const app = project({ 'agent.mjs': shop(['First answer.', 'Second answer.']) });
-  await app.run(RUN);
+  await app.run(ASK);
   expect((await app.json(['resume', 'r1', '--message', 'And then?'])).answer).toBe('Second answer.');
   expect((await app.run(['show', 'r1'])).out).toMatch(
-    /> Refund A1[\s\S]*First answer[\s\S]*> And then\?[\s\S]*Second answer/,
+    /> Why did A1 fail\?[\s\S]*First answer[\s\S]*> And then\?[\s\S]*Second answer/,
   );
 });
 

@@ -52,13 +52,13 @@ test('the user is told when commands are not sandboxed', async () => {
   expect(err).toMatch(/^! Commands are not sandboxed: /);
 });
 
-test('--read-only and --no-ask take tools away, also from a resume that omits them', async () => {
+test('--read-only takes tools away, also from a resume that omits it', async () => {
   const app = project();
   const server = await endpoint([{ text: 'One.' }, { text: 'Two.' }]);
   const flags = [...server.flags, '--store', 'runs.db'];
   await app.run(['run', 'Hi', ...flags, '--read-only', '--no-ask', '--id', 'r1']);
   await app.run(['resume', 'r1', ...flags, '--message', 'Again']);
-  expect(toolsOf(server)).toEqual(['read', 'search', 'update_goals', 'finish', 'recall']);
+  expect(toolsOf(server)).toEqual(['read', 'search']);
   expect(server.requests[1].body.tools).toEqual(server.requests[0].body.tools);
 });
 
