@@ -1,26 +1,16 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-
-const pages = [...readdirSync('.'), ...readdirSync('docs').map((name) => join('docs', name))].filter((file) =>
-  file.endsWith('.md'),
-);
-const read = (page) => readFileSync(page, 'utf8');
-const proseOf = (page) => read(page).replace(/^```[\s\S]*?^```/gm, '');
+import { blocksOf, examples, pages, proseOf, read } from './manual/pages.js';
 
 test('the code in the manual type-checks against the built package', () => {
   // Inside the package, so that 'haltwise' resolves through its exports as it does for users.
   mkdirSync('.haltwise', { recursive: true });
   const folder = mkdtempSync(join('.haltwise', 'docs-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  const files = pages.flatMap((page) =>
-    [...read(page).matchAll(/^```(ts|js)\n([\s\S]*?)^```/gm)].map(([, language, code], place) => {
-      const file = `${basename(page, '.md')}-${place + 1}.${language}`;
-      writeFileSync(join(folder, file), `${code}\nexport {};\n`);
-      return file;
-    }),
-  );
+  for (const { file, code } of examples) writeFileSync(join(folder, file), `${code}\nexport {};\n`);
+  const files = examples.map(({ file }) => file);
   expect(files.length).toBeGreaterThan(20);
   const compilerOptions = {
     strict: true,
@@ -53,4 +43,29 @@ test('every link in the manual leads to a file and a heading that exist', () => 
     }),
   );
   expect(broken).toEqual([]);
+});
+
+test('a name that links to a source file is defined in that file', () => {
+  const links = pages.flatMap((page) =>
+    [...proseOf(page).matchAll(/\[`(\w+)`\]\(([^)]*\.ts)\)/g)].map(([, name, path]) => ({ page, name, path })),
+  );
+  expect(links.length).toBeGreaterThan(20);
+  const isDefined = ({ page, name, path }) =>
+    new RegExp(`(function|async|class|interface|type|const) ${name}\\b`).test(read(resolve(dirname(page), path)));
+  expect(links.filter((link) => !isDefined(link))).toEqual([]);
+});
+
+test('code that the manual quotes from a source file is in that file', () => {
+  const quotes = pages.flatMap(blocksOf).filter(({ info }) => info.startsWith('ts src/'));
+  const unindented = (text) => text.replace(/^ +/gm, '');
+  expect(quotes.length).toBeGreaterThan(0);
+  for (const { info, text } of quotes) expect(unindented(read(info.slice(3)))).toContain(unindented(text));
+});
+
+test('the table of events has every kind of event, and no other', () => {
+  const declared = [...read('src/core/contracts/events.ts').matchAll(/\btype: '(\w+)'/g)].map(([, kind]) => kind);
+  const stored = declared.filter((kind) => kind !== 'delta' && kind !== 'retract');
+  const [, section] = /^## Events$([\s\S]*?)^## /m.exec(read('docs/architecture.md'));
+  const listed = [...section.matchAll(/^\| `(\w+)` \|/gm)].map(([, kind]) => kind).filter((kind) => kind !== 'type');
+  expect(listed.sort()).toEqual(stored.sort());
 });
