@@ -14,9 +14,12 @@ export type Planning = 'auto' | 'upfront' | 'off';
 /** All that a prompt or a decision depends on besides the other events. */
 export interface RunConfig {
   model: string;
-  /** As sent: the agent's own, then the runtime's. */
+  /** As they are sent to the model: the agent's instructions, followed by any that the runtime adds. */
   instructions: string;
-  /** The runtime's own tools have no `effect`. One marked `whenCut` is offered only once the prompt lacks something. */
+  /**
+   * The runtime's own tools have no `effect`. A tool marked `whenCut` is offered only after a result was cut or the
+   * prompt was compacted.
+   */
   tools: (ToolSpec & { effect?: Effect; whenCut?: true; staleAfterMs?: number; repeatable?: true })[];
   limits: Limits;
   planning: Planning;
@@ -43,7 +46,7 @@ export interface ProposedCall extends Call {
   defect?: { code: 'REPLY_TRUNCATED' | 'INVALID_ARGUMENTS'; message: string };
 }
 
-/** A goal as the log holds it. `bare` marks the task itself, which an answer alone may claim. */
+/** A goal as the log holds it. A `bare` goal, such as the task itself, needs an answer but no evidence. */
 export interface GoalRecord extends Goal {
   bare?: true;
 }
@@ -181,7 +184,10 @@ export interface CallResult {
   tool: string;
   /** Its place among the run's calls of the caller's tools, as findings count. Absent for the runtime's own tools. */
   index?: number;
-  /** The first call of its batch. Reads with the same `batch` ran together, and met the guards before any result. */
+  /**
+   * The id of the first call of its batch. Reads with the same `batch` ran together, and the guards admitted them all
+   * before seeing any of their results.
+   */
   batch?: string;
   ok: boolean;
   /** The whole result; for a failure, the JSON of its `Failure`. */
@@ -190,7 +196,7 @@ export interface CallResult {
   shown?: string;
   /** What the model was told before the result: that an approver changed the arguments. */
   note?: string;
-  /** Whose words `content` is. The runtime's own are never evidence. */
+  /** Who wrote `content`. What the runtime wrote is never evidence. */
   source: 'tool' | 'user' | 'runtime';
   /** How often the tool was run: 0 if the call was refused, more than 1 after retries. */
   attempts: number;

@@ -95,7 +95,9 @@ export class ToolError extends Error {
   }
 }
 
-/** By mark, not by class: an agent file may load another copy of this package than the command does. */
+/**
+ * It tests a symbol and not the class, since an agent file and the command may load different copies of this package.
+ */
 export function isToolError(error: unknown): error is ToolError {
   return error instanceof Error && TOOL_ERROR in error;
 }
@@ -113,7 +115,7 @@ export function isPending(result: unknown): result is PendingResult {
   return typeof result === 'object' && result !== null && PENDING in result;
 }
 
-/** Undefined for one so long that it was cut. */
+/** Reads a failure back from a result's text. Undefined if the text was so long that it was cut. */
 export function parseFailure(content: string): Record<string, Json> | undefined {
   try {
     const failure: unknown = JSON.parse(content);
