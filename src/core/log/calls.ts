@@ -39,7 +39,10 @@ export interface OpenCall {
   beforeEdit?: JsonObject;
   /** What the model is told of the edit, with the call's result. */
   note?: string;
-  /** For a change: an earlier change of its reply whose outcome is unknown, until a person has been told of that. */
+  /**
+   * The id of an earlier change in the same reply whose outcome is unknown. It is cleared when a person is asked about
+   * this call, since they are then warned.
+   */
   heldBy?: string;
   /** Absent for the runtime's own tools. */
   index?: number;
@@ -193,7 +196,7 @@ export function pendingOf(state: State): Pending[] {
   return state.calls.open.flatMap(({ request, input }) => (request && !input ? [request] : []));
 }
 
-/** The call whose turn it is. `finish` comes last, wherever it stood in the reply. */
+/** The next call to deal with. It is never `finish`, which goes to the gate after all the others. */
 export function nextCall(state: State): OpenCall | undefined {
   return state.calls.open.find((open) => open.call.tool !== 'finish');
 }

@@ -13,9 +13,9 @@ export interface Transcript {
   preamble: number;
   /** The last prompt that a provider counted: its count, and our estimate of the same prompt. */
   counted: { tokens: number; estimate: number };
-  /** The provider's tokens to one of ours. */
+  /** How many tokens the provider counts for each token that we estimate. */
   scale: number;
-  /** The log has something that the prompt lacks. */
+  /** A result was cut or the prompt was compacted, so the log holds text that the prompt does not. */
   isCut: boolean;
   /** The model's window, as an overflow showed it to be. */
   learnedWindow: number | undefined;
@@ -113,7 +113,7 @@ function add(transcript: Transcript, message: Message, index?: number): Transcri
   return { ...transcript, entries, tokens: transcript.tokens + tokens };
 }
 
-/** An agent's runs all share one list of tools. */
+/** The tokens of a list of tools. All the runs of an agent share one list, so it is counted once. */
 const TOOL_TOKENS = new WeakMap<RunConfig['tools'], number>();
 
 function preambleTokens({ instructions, tools }: RunConfig): number {
