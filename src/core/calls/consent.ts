@@ -1,4 +1,4 @@
-// The rules on when a person must be asked, and on how long their word holds.
+// The rules on when a person must be asked, and on how long their approval stays valid.
 
 import { canonical, type Json, type JsonObject } from '../base/json.js';
 import type { EventBody } from '../contracts/events.js';

@@ -6,15 +6,15 @@ import { observationsByCall, type State } from '../log/state.js';
 import { type Entry, isUsersOwn, messageText, promptTokens } from '../log/transcript.js';
 import { gap, isNotes, stubText } from '../wording/context.js';
 
-// Shares of the threshold. A compaction aims low, since each one costs a cache miss.
+// These are shares of the threshold. Each compaction loses the provider's cache, so it frees much room at once.
 const AIM = 0.6;
-/** Stubs that reach this are enough, and no summary is paid for. */
+/** If stubs alone bring the prompt down to this share, no summary is made. */
 const ENOUGH = 0.75;
 /** A prompt that cannot be brought under this would be compacted again at once, so the run stops. */
 const MOST = 0.9;
 
 const BULKY = 120;
-/** What has failed stays verbatim unless it is this long. */
+/** A failed result is not replaced by a stub unless it is this long. */
 const BULKY_FAILURE = 600;
 const LONGEST_RESULT = 6500;
 
@@ -39,7 +39,7 @@ export function notesRoom(state: State): number {
 export function needsCompaction(state: State): boolean {
   const tokens = promptTokens(state.transcript);
   if (tokens <= thresholdOf(state)) return false;
-  // A long first prompt has nothing to give up, and is worth sending while it fits.
+  // A long first prompt has nothing that could be removed, so it is sent as long as it fits the window.
   const untouched = toArray(state.transcript.entries).every(({ message }) => message.role === 'user');
   return !untouched || tokens > (windowOf(state) ?? 0) * 0.95;
 }
