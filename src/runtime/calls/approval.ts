@@ -61,7 +61,10 @@ async function propose(
   return { args: shown, impact, hidden: { args: real.args, seal: await seal(whole, `${run.id} ${call.id}`) } };
 }
 
-/** The second look. After an edit it goes to the arguments that the approver was shown, since the edit is their own. */
+/**
+ * Whether the call has an approval that still holds. After an edit, the impact is compared for the arguments that the
+ * approver was shown, since they made the edit themselves.
+ */
 async function isApproved(
   run: Run,
   open: OpenCall,
@@ -98,7 +101,10 @@ export async function approvalRequests(run: Run, first: OpenCall, proposal: Prop
   return requestEvents(state, askings);
 }
 
-/** Undefined for a call that needs no approval, or cannot say so yet: it is judged in full when its turn comes. */
+/**
+ * What a later call would ask a person. Undefined if it needs no approval, or if that cannot be known until the call is
+ * admitted.
+ */
 async function lookAhead(
   run: Run,
   open: OpenCall,

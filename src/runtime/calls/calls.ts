@@ -21,7 +21,7 @@ import { failureOf, toolFailed } from './tool-result.js';
 type Admission = { ready: Ready } | Refusal | { ask: Proposal };
 type Admitted = { open: OpenCall } & ({ ready: Ready } | Refusal);
 
-/** Deals with one call, or with reads that may run together. Those that it leaves open come round again. */
+/** Deals with one call, or with reads that may run together. The loop comes back to any call that is left open. */
 export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<void> {
   // 1. Admit the calls in order. One that needs a person or has a key of its own is dealt with alone.
   const batch: Admitted[] = [];
@@ -55,7 +55,10 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
   }
 }
 
-/** Every reason for a call not to run, cheapest first. `ahead` calls of its batch were admitted before it. */
+/**
+ * Looks for a reason why the call cannot run now, with the cheapest tests first. `ahead` is the number of calls in its
+ * batch that were admitted before it.
+ */
 async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission> {
   const { state } = run;
   const { call, started } = open;
@@ -72,7 +75,7 @@ async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission
 
   try {
     const checked = await validate(run, tool.input, call.args, Math.min(tool.timeoutMs, run.timeLeft()));
-    // Recovering a call is the same use of its approval, with the same key.
+    // A call that was interrupted runs again with the same key, and needs no new approval.
     if (started) {
       return 'issues' in checked
         ? { result: unknownOutcome(open) }
@@ -101,7 +104,7 @@ function keyOf({ state }: Run, open: OpenCall, { definition }: ReadyTool, args: 
   return key;
 }
 
-/** Changes run in order, so none starts beside one that has timed out and still runs, except as its retry. */
+/** Refuses a change while an earlier one that timed out is still running. A retry with the same key is allowed. */
 function overlap(run: Run, { tool, key }: Ready): Refusal | undefined {
   const other = tool.definition.effect !== 'read' && [...run.stillRunning].find(([, otherKey]) => otherKey !== key);
   return other ? refusal(FAILURES.held(other[0])) : undefined;

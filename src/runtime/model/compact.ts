@@ -81,7 +81,7 @@ async function summarise(run: Run, plan: CompactionPlan, nextPrompt: number): Pr
   const removed = removedPlaces(plan);
   const each = Math.max(60, inputRoom / dropped.length);
   const lines = dropped.map(({ message }, place) => {
-    // Earlier notes are all that is left of what came before them.
+    // User messages get more room. They include earlier summaries, which are all that is left of older steps.
     const share = message.role === 'user' && !removed.has(place) ? Math.max(each, 2 * room) : each;
     const text = headAndTail(messageText(message), share, gap);
     return `${message.role === 'tool' ? `result of ${message.call}` : message.role}: ${text}`;

@@ -15,10 +15,10 @@ import type { Clock } from './clock.js';
 import { Placeholders } from './redaction.js';
 import type { Setup } from './setup.js';
 
-/** The store refused an append, so nothing more may be done in the run's name. */
+/** The store refused an append, so the run must do nothing more. */
 export class StoreFailure extends Error {}
 
-/** A run in the hands of its one writer. Its state moves only through `commit`. */
+/** A run, as its one writer holds it. Once the log is replayed, its state changes only through `commit`. */
 export class Run {
   state: State = INITIAL;
   readonly setup: Setup;
@@ -56,7 +56,7 @@ export class Run {
     }
   }
 
-  /** Stores the events together, and only then lets them take effect. Never call it while one is under way. */
+  /** Stores the events together, and only then lets them take effect. Two commits must never overlap. */
   async commit(bodies: readonly EventBody[], at = this.clock.now()): Promise<void> {
     const events = stamp(this.state, bodies, at);
     this.placeholders.storeWith(events[0]);
@@ -96,7 +96,10 @@ export class Run {
     if (text) this.emit({ type: 'delta', kind: 'answer', text: adds ? text.slice(shown.length) : text });
   }
 
-  /** Gives the next prompt's messages when called, at the cost of one copy: only the new ones are collected here. */
+  /**
+   * Returns a function that gives the next prompt's messages. Only new messages are collected now, and the whole list
+   * is copied only if that function is called.
+   */
   promptMessages(): () => Message[] {
     const { entries } = this.state.transcript;
     const fresh: Message[] = [];
