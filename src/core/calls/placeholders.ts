@@ -3,7 +3,7 @@
 import type { Json } from '../base/json.js';
 
 const LONGEST_PLACEHOLDER = 64;
-/** The texts are back in step once this many characters agree. */
+/** After a difference, the two texts count as matching again once this many characters agree. */
 const AGREEMENT = 8;
 const LONGEST_SECRET = 8192;
 const MOST_REPLACEMENTS = 500;

@@ -65,7 +65,7 @@ export interface CompactionPlan {
   isEnough: boolean;
 }
 
-/** The user's messages stay verbatim for as long as the rest of the prompt can give up enough. */
+/** The user's messages are changed only if shortening the rest of the prompt does not free enough room. */
 export function planCompaction(state: State): CompactionPlan {
   const entries = toArray(state.transcript.entries);
   const gentle = planWith(state, entries, []);
@@ -78,8 +78,9 @@ export function planCompaction(state: State): CompactionPlan {
 }
 
 /**
- * The cheapest way well under the threshold: cut the long ones of the user's messages at the places in `earlier`, stub
- * old results, then summarise old steps and those messages, and then give up the last step.
+ * Plans the cheapest way to get well under the threshold. `earlier` has the positions of the user's messages that may
+ * be changed. The plan first cuts those that are long, and stubs old results. Then it summarises old steps and those
+ * messages. Only then does it touch the latest step.
  */
 function planWith(state: State, entries: readonly Entry[], earlier: readonly number[]): CompactionPlan {
   const { transcript } = state;

@@ -63,7 +63,7 @@ function compactionEvents(state: State, plan: CompactionPlan, summary: string, u
   return trims.length > 0 ? [{ type: 'messages_trimmed', trims }, compacted] : [compacted];
 }
 
-/** Where the user's messages are that only the summary will tell of. */
+/** The positions of the user's messages that will be removed and left to the summary. */
 function removedPlaces({ trims }: CompactionPlan): Set<number> {
   return new Set(trims.flatMap(({ place, text }) => (text === undefined ? place : [])));
 }
@@ -105,7 +105,7 @@ async function summarise(run: Run, plan: CompactionPlan, nextPrompt: number): Pr
   return { text: cut(text, 0, charsWithin(text, room)), usage: spendOf(reply, inputTokens, price) };
 }
 
-/** Notes that need no model: a line for each call and each message of the user's that is dropped. */
+/** A summary that needs no model. It has a line for each dropped call and each dropped message of the user. */
 function digest(state: State, plan: CompactionPlan): string {
   const observations = observationsByCall(state);
   const removed = removedPlaces(plan);
