@@ -140,7 +140,7 @@ function stateOf(call: Call, result: Result | undefined): ChangeState {
 
 function hasFailed(call: Call, { ok, text }: TraceResult): boolean {
   if (ok === false) return true;
-  const failure = returnedFailure(text, isObject(call.args) ? call.args : {});
+  const failure = returnedFailure(text, { tool: call.tool, args: isObject(call.args) ? call.args : {} });
   // A read may well return a record whose status is "failed". It has failed itself only if it gives an error.
   const isRecord = failure !== undefined && 'status' in failure.fields && Object.keys(failure.fields).length > 2;
   return failure !== undefined && (isChange(call) || (ok === undefined && !isRecord));

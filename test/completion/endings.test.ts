@@ -325,6 +325,9 @@ test.each([
   [{ status: 'failed' }, {}, 'failed'],
   ['{"success":false,"message":"No."}', {}, 'failed'],
   [{ error: { code: 'E1', message: 'No.' } }, {}, 'failed'],
+  [{ errcode: 40013, errmsg: 'invalid id' }, {}, 'failed'],
+  ['预订失败：余票不足', {}, 'failed'],
+  [{ status: 'declined' }, {}, 'made'],
   ['Error: no such channel', {}, 'failed'],
   [{ status: 'failed' }, { status: 'failed' }, 'made'],
   [{ id: 7, error: null }, {}, 'made'],
@@ -368,4 +371,14 @@ test.each([
 ])('a model that admitted a failure and then %s', async (_name, rest, status, text) => {
   const outcome = await shop([order('A1'), 'I cannot tell which item broke.', ...rest]).agent.run('Which item broke?');
   expect(outcome).toMatchObject({ status, text: expect.stringContaining(text) });
+});
+
+test('a short answer is not taken for a courtesy and replaced by the words before it', async () => {
+  const { agent } = shop([{ text: 'Good question.', ...order('A1') }, 'No fee if you have Pro.']);
+  expect((await agent.run('Is there a fee?')).answer).toBe('No fee if you have Pro.');
+});
+
+test('a check on something else does not outweigh the only change, which failed', async () => {
+  const { agent } = shop([refund('A2'), 'It is refunded.'], { checks: { polite: () => true } });
+  expect((await agent.run('Refund A2.', { goals: [{ text: 'Polite', check: 'polite' }] })).status).toBe('stopped');
 });

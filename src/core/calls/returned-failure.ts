@@ -1,7 +1,10 @@
 import { isObject, type JsonObject } from '../base/json.js';
 
 const FAILED_STATUS = /^(?:error|failed|failure|fail|失败)$/i;
-const OPENS_WITH_ERROR = /^(?:error|错误|失败)\s*[:：]\s*/i;
+/** These are failures only from a tool that moves money: to decline an invitation is to succeed. */
+const REFUSED_STATUS = /^(?:declined|rejected|denied)$/i;
+const MOVES_MONEY = /^(?!.*(?:reject|decline|deny|review)).*(?:pay|charge|refund|transfer|checkout|capture)/i;
+const OPENS_WITH_ERROR = /^(?:error|failed|\p{Script=Han}{0,6}(?:错误|失败))\s*[:：]\s*/iu;
 const CODE = /^[\w.-]{1,60}$/;
 /** A failure is reported in a few words, so a longer text is not parsed. */
 const LONGEST_JSON = 4000;
@@ -12,7 +15,7 @@ const LONGEST_JSON = 4000;
  */
 export function returnedFailure(
   returned: unknown,
-  args: JsonObject,
+  { tool, args }: { tool: string; args: JsonObject },
 ): { code: string; message: string; fields: Record<string, unknown> } | undefined {
   if (typeof returned === 'string' && OPENS_WITH_ERROR.test(returned)) {
     return { code: 'FAILED', message: returned.replace(OPENS_WITH_ERROR, ''), fields: {} };
@@ -25,13 +28,22 @@ export function returnedFailure(
   const hasFailedStatus =
     typeof status === 'string' && FAILED_STATUS.test(status) && !Object.values(args).includes(status);
   const hasError = (typeof error === 'string' ? error !== '' : isObject(error)) && !('error' in args);
-  if (ok !== false && success !== false && isError !== true && !hasFailedStatus && !hasError) return undefined;
+  const isRefused = REFUSED_STATUS.test(String(status)) && MOVES_MONEY.test(tool);
+  const hasErrorCode = typeof value.errcode === 'number' && value.errcode !== 0;
+  if (
+    ![ok === false, success === false, isError === true, hasFailedStatus, isRefused, hasError, hasErrorCode].includes(
+      true,
+    )
+  )
+    return undefined;
 
   const inner = isObject(error) ? error : {};
   const texts = (...candidates: unknown[]): string[] => candidates.filter((one) => typeof one === 'string');
   return {
     code: texts(value.code, inner.code, error).find((text) => CODE.test(text)) ?? 'FAILED',
-    message: texts(value.message, inner.message, error, value.reason, value.msg)[0] ?? 'The tool reported a failure.',
+    message:
+      texts(value.message, inner.message, error, value.reason, value.msg, value.errmsg)[0] ??
+      'The tool reported a failure.',
     fields: value,
   };
 }

@@ -90,7 +90,7 @@ export function requestedActions(request: string, writers: readonly ToolName[]):
     if (patterns.INQUIRY.test(sentence) && !/\b(?:if so|please)\b/i.test(sentence)) return [];
     const conditional = patterns.CONDITION.test(sentence);
     return clausesOf(sentence).flatMap((clause) => {
-      if (patterns.COMPOSING.test(clause)) return [];
+      if (patterns.COMPOSING.test(clause) && !patterns.THEN_SEND.test(clause)) return [];
       return ordersIn(clause, known).map((order) => ({ ...order, clause, sentence, conditional }));
     });
   });
@@ -103,6 +103,11 @@ function clausesOf(sentence: string): string[] {
 }
 
 function ordersIn(clause: string, known: readonly string[]): Pick<RequestedAction, 'verb' | 'wish'>[] {
+  const roundabout = patterns.ROUNDABOUT_ORDER.exec(clause)?.groups;
+  const meant = roundabout?.tell
+    ? 'notify'
+    : verbOfPast(roundabout?.past?.toLowerCase().replace(/ing$/, 'ed') ?? '', []);
+  if (meant) return [{ verb: meant, wish: false }];
   const lead = patterns.LEAD_IN.exec(clause);
   const [, word = '', rest = ''] = /^([a-z-]+)(.*)/is.exec(clause.slice(lead?.[0].length)) ?? [];
   const verb = (lead?.[0] && patterns.ACTION_NOUNS.get(word.toLowerCase())) || word.toLowerCase();

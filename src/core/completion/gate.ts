@@ -5,6 +5,7 @@ import type { Cause, GoalRecord, Question } from '../contracts/events.js';
 import { nearlyExhausted, usedOf } from '../log/budget.js';
 import { isProven } from '../log/goal-records.js';
 import { hasTools, isPlanning, type State, turnObservations } from '../log/state.js';
+import { changesOf } from '../outcome/changes.js';
 import { DOUBTS } from '../wording/doubts.js';
 import * as patterns from '../wording/patterns.js';
 import * as toModel from '../wording/to-model.js';
@@ -46,9 +47,15 @@ export function judge(state: State, candidate: Candidate): Verdict {
   const { answer, faults } = candidate;
   const { wrapUp } = state.allowance;
   const found = standingSuspicions(state, candidate);
-  // An answer that is false or that gives up must not close goals, and neither must one that was forced.
+  // An answer that makes things up closes no goal.
   const mayClose = hasTools(state) && !found.some((one) => isFirm(one) && MISLEADING.has(one.code));
-  const goals = mayClose ? closeFromLog(state, candidate.goals, answer.text, candidate.refused) : candidate.goals;
+  const goals = mayClose
+    ? closeFromLog(state, candidate.goals, {
+        answer: answer.text,
+        skipped: candidate.refused,
+        isSound: !wrapUp && !found.some(isFirm),
+      })
+    : candidate.goals;
   const isMetByAnswer = (goal: GoalRecord): boolean =>
     !wrapUp && goal.state !== 'blocked' && goal.check === undefined && (goal.bare === true || !hasTools(state));
   const unmet = goals.filter((goal) => !isProven(goal) && !isMetByAnswer(goal));
@@ -91,6 +98,7 @@ function standingSuspicions(state: State, { answer, goals }: Candidate): Suspici
   const isChecked =
     goals.some(({ state }) => state === 'verified') && listed.every(({ state }) => state === 'verified');
   const hasLooked = turnObservations(state).some(({ result }) => result.ok);
+  const hasChanged = changesOf(state).some(({ state }) => state === 'made');
   const explains = turn.asked.includes('doubt') && patterns.NOT_NEEDED.test(answer.news);
 
   const found = [...suspicionsOf(endingOf(state, answer.text)), ...verifierSuspicions(state, answer)];
@@ -100,7 +108,9 @@ function standingSuspicions(state: State, { answer, goals }: Candidate): Suspici
   return found.flatMap((suspicion): Suspicion[] => {
     const { code, subject } = suspicion;
     const slight: Suspicion[] = [{ ...suspicion, weight: 'slight' }];
-    if (isChecked && !BEYOND_CHECKS.has(code)) return slight;
+    // A check cannot have seen a change that certainly was not made, unless another one was.
+    const isUnseen = code === 'change_failed' && !hasChanged;
+    if (isChecked && !BEYOND_CHECKS.has(code) && !isUnseen) return slight;
     if (code === 'asks_user' && listed.length > 0 && listed.every(isProven)) return [];
     if (!explains) return [suspicion];
     // That a record needs no change can be known only by looking at it.

@@ -35,14 +35,19 @@ export function answerIn(state: State, { reply }: Step): Answer {
   const answer = (text: string, news: string): Answer => ({ text, news, args, handoff: handoffIn(args) });
 
   if (isFiller(written)) {
-    if (isAnAnswer(aside)) return answer(aside, aside);
+    // After a change, "Done" is news, since the words beside the call came before it.
+    const isNews = patterns.SAYS_DONE.test(written) && needsNoWords(state);
+    if (isAnAnswer(aside)) return isNews ? answer(`${aside}\n\n${written}`, written) : answer(aside, aside);
     if (draft && (holdsDraft || asked.length > 0)) return answer(draft, '');
   }
   if (!draft || (!holdsDraft && asked.length === 0)) return answer(written, written);
   // With no call since its admission, the model's first words are the fuller and the truer ones.
   if (!finish && asked.includes('doubt') && admissionStands(state, written)) return answer(draft, '');
   const isRepeat = shareIn(written, draft) >= 1 - NEW_WORDS;
-  if (finish || shareIn(draft, written) >= RESTATES) return answer(written, isRepeat ? '' : written);
+  const numbers = draft.match(/\d+/g) ?? [];
+  const restates =
+    shareIn(draft, written) >= RESTATES || (numbers.length > 1 && numbers.every((one) => written.includes(one)));
+  if (finish || restates) return answer(written, isRepeat ? '' : written);
   // The draft stays if it was only short of something, or if the reply only explains why it was right.
   const staysTrue = state.turn.doubts.every(({ code }) => code === 'action_not_made' || code === 'call_failed');
   const keepsDraft = holdsDraft || (staysTrue && patterns.NOT_NEEDED.test(written));
@@ -63,7 +68,7 @@ export function needsNoWords(state: State): boolean {
 
 function isFiller(text: string): boolean {
   const isEmptyOfNews = (sentence: string): boolean =>
-    patterns.FILLER.test(sentence) || (patterns.COURTESY.test(sentence) && !/\d/.test(sentence));
+    patterns.FILLER.test(sentence) || patterns.SIGNS_OFF.test(sentence);
   return text.length < 200 && sentencesOf(text).every(isEmptyOfNews);
 }
 

@@ -66,13 +66,13 @@ function usedPieces(
 
 /**
  * Closes the goals that the log and the answer already show to be met, so that the model need not be asked.
- * `skipped` are the ids of goals to leave as they are. When in doubt, a goal stays open.
+ * `skipped` are the ids of goals to leave as they are. `isSound` says that the answer was not forced and that
+ * nothing is held against it. When in doubt, a goal stays open.
  */
 export function closeFromLog(
   state: State,
   goals: readonly GoalRecord[],
-  answer: string,
-  skipped: readonly string[],
+  { answer, skipped, isSound }: { answer: string; skipped: readonly string[]; isSound: boolean },
 ): GoalRecord[] {
   const isDue = (goal: GoalRecord): boolean =>
     !goal.bare && goal.check === undefined && ['open', 'claimed'].includes(goal.state) && !skipped.includes(goal.id);
@@ -108,8 +108,11 @@ export function closeFromLog(
   };
   const closed = goals.map((goal) => (isDue(goal) && byItsWords(goal)) || goal);
 
+  if (!isSound) return closed;
+
   // A goal such as "Find the cause" has no words to look for. It takes a result that the answer uses and that no other
-  // goal has taken, as does a goal that is the only one, or that the model went back to work on.
+  // goal has taken, as does a goal that the model went back to work on. A Chinese answer shares no words with an English
+  // result, so there an only goal takes an only result.
   const asked = [...termsOf(state.turn.task)];
   const facts = goals.filter((goal) => !goal.bare && needOf(state, goal).kind === 'fact');
   return closed.map((goal) => {
@@ -121,7 +124,11 @@ export function closeFromLog(
       (isGeneral || seen.step > state.turn.heldAtStep) &&
       ids.every((id) => mentions(JSON.stringify(seen.args) + seen.result.content, id)) &&
       usedPieces(seen, inAnswer, asked).length > 0;
-    return supported(goal, results.findLast(fits)) ?? goal;
+    const only =
+      /\p{Script=Han}/u.test(answer) && facts.length === 1 && results.length === 1 && ids.length === 0
+        ? results[0]
+        : undefined;
+    return supported(goal, results.findLast(fits) ?? (only && !isChange(only) ? only : undefined)) ?? goal;
   });
 }
 
@@ -137,7 +144,7 @@ function isAbout(seen: Observation, subject: readonly string[], inAnswer: Readon
   const inCall = new Set([...inRequest, ...termsOf(bothEnds(content))]);
   if (subject.length === 0 || !subject.every((term) => hasAny(inCall, [term]))) return false;
   const used = usedPieces(seen, inAnswer, subject);
-  if (/^\s*(?:\[\s*\]|\{\s*\}|null)\s*$/.test(content)) return hasAny(inAnswer, subject);
+  if (patterns.EMPTY_RESULT.test(content)) return hasAny(inAnswer, subject);
   // Where the goal names a field of the result, it is that field which the answer must use.
   const fields = subject.filter((term) => !hasAny(inRequest, [term]));
   return fields.length === 0 ? used.length > 0 : used.some((piece) => hasAny(termsOf(piece), fields));

@@ -4,6 +4,7 @@ import type { Observation } from '../log/calls.js';
 import { type State, turnObservations } from '../log/state.js';
 import { isUsersOwn, messageText } from '../log/transcript.js';
 import { stateOf } from '../outcome/changes.js';
+import { RETURNS_AN_ERROR } from '../wording/patterns.js';
 import type { Ending, EndingCall } from './ending.js';
 
 /** How far back into earlier turns the gate looks, so that its work does not grow with the run. */
@@ -48,7 +49,12 @@ function endingCall(seen: Observation): EndingCall[] {
       args,
       step,
       effect,
-      state: result.code === 'ALREADY_DONE' ? 'made' : stateOf(seen),
+      state:
+        result.code === 'ALREADY_DONE'
+          ? 'made'
+          : RETURNS_AN_ERROR.test(result.content) && result.ok
+            ? 'failed'
+            : stateOf(seen),
       expired: result.code === 'APPROVAL_EXPIRED',
       text: failure ? `${failure.error_code}: ${failure.message}` : result.content,
     },

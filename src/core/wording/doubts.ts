@@ -4,52 +4,51 @@ import type { KnownDoubt } from '../contracts/outcome.js';
 
 type Words = (subject: string) => string;
 
-/** A doubt with no `question` is never put to the model in these words. */
+/**
+ * A doubt with no `question` is never put to the model in these words. A question says "say", not "tell the user":
+ * it travels in the user's role, and small models pass such words on as advice.
+ */
 export const DOUBTS: Record<KnownDoubt, Record<Locale, Words> & { question?: Words }> = {
   change_failed: {
     en: (call) => `${call} failed, so that change was not made.`,
     zh: (call) => `${call} 失败，该改动没有生效。`,
-    question: (call) =>
-      `${call} failed and changed nothing. If you can put it right, make the call now. Otherwise tell the user that it failed.`,
+    question: (call) => `${call} failed and changed nothing. Put that right with a call, or say that it failed.`,
   },
   change_rejected: {
     en: (call) => `${call} was rejected, so that change was not made.`,
     zh: (call) => `${call} 被拒绝，该改动没有执行。`,
-    question: (call) => `${call} was rejected and changed nothing. Tell the user so.`,
+    question: (call) => `${call} was rejected and changed nothing. Say so.`,
   },
   change_expired: {
     en: (call) => `The approval of ${call} expired, so that change was not made.`,
     zh: (call) => `${call} 的审批已过期，该改动没有执行。`,
-    question: (call) => `The approval of ${call} expired, so it changed nothing. Tell the user so.`,
+    question: (call) => `The approval of ${call} expired, so it changed nothing. Say so.`,
   },
   change_not_run: {
     en: (call) => `${call} did not run, so that change was not made.`,
     zh: (call) => `${call} 没有执行，该改动没有生效。`,
-    question: (call) =>
-      `${call} did not run. If you can put it right, make the call now. Otherwise tell the user that it was not done.`,
+    question: (call) => `${call} did not run. Put that right with a call, or say that it was not done.`,
   },
   change_unknown: {
     en: (call) => `${call} may or may not have taken effect.`,
     zh: (call) => `无法确定 ${call} 是否已生效。`,
-    question: (call) =>
-      `${call} may or may not have taken effect. Check with a read, or tell the user that it is not known.`,
+    question: (call) => `${call} may or may not have taken effect. Check with a read, or say that it is not known.`,
   },
   change_pending: {
     en: (call) => `${call} is still pending.`,
     zh: (call) => `${call} 仍在处理中。`,
-    question: (call) => `${call} is still pending. Check on it with a read, or tell the user that it has not finished.`,
+    question: (call) => `${call} is still pending. Check on it with a read, or say that it has not finished.`,
   },
   call_failed: {
     en: (call) => `${call} failed, and nothing made up for it.`,
     zh: (call) => `${call} 失败，之后也没有补救。`,
     question: (call) =>
-      `${call} failed. If another call can get what is needed, make it now. Otherwise tell the user what you could not find out.`,
+      `${call} failed. If another call can get what is needed, make it now. Otherwise say what you could not find out.`,
   },
   result_pending: {
     en: (call) => `The result of ${call} was not final.`,
     zh: (call) => `${call} 的结果尚未确定。`,
-    question: (call) =>
-      `The result of ${call} was not final. Call it again, or tell the user that it has not finished.`,
+    question: (call) => `The result of ${call} was not final. Call it again, or say that it has not finished.`,
   },
   goal_open: {
     en: (goal) => `Nothing shows that this goal is met: ${goal}`,
@@ -81,8 +80,7 @@ export const DOUBTS: Record<KnownDoubt, Record<Locale, Words> & { question?: Wor
   claims_action: {
     en: (words) => `The answer claims an action that no call made: "${words}"`,
     zh: (words) => `回答声称的操作没有对应的调用：“${words}”`,
-    question: (words) =>
-      `You wrote "${words}", but no call did that. Make the call now, or tell the user that it was not done.`,
+    question: (words) => `You wrote "${words}", but no call did that. Make the call now, or say that it was not done.`,
   },
   action_not_made: {
     en: (words) => `The request asks for an action that no call made: "${words}"`,
@@ -98,8 +96,7 @@ export const DOUBTS: Record<KnownDoubt, Record<Locale, Words> & { question?: Wor
   no_source: {
     en: (value) => `The answer states ${value}, which no result shows.`,
     zh: (value) => `回答中的 ${value} 在任何结果中都没有出现。`,
-    question: (value) =>
-      `No tool result shows ${value}. Look it up with a tool now, or tell the user that you do not know.`,
+    question: (value) => `No tool result shows ${value}. Look it up with a tool now, or say that you do not know.`,
   },
   verifier: {
     en: (why) => `The verifier does not accept the answer: ${why}`,

@@ -35,7 +35,7 @@ export const ACTIONS = {
   ),
   book: kind(
     'book rebook reserve schedule reschedule',
-    '预订 预定 预约 订一 订个 改期 改签',
+    '预订 预定 预约 订一 订个 订张 改期 改签 提醒我',
     'booking reservation event appointment meeting',
   ),
   buy: kind('buy/bought rebuy/rebought purchase repurchase order reorder', '购买 买一 买个 下单 订购', 'checkout'),
@@ -47,9 +47,9 @@ export const ACTIONS = {
   update: kind(
     `update change modify edit set/set reset/reset rename adjust move replace fix repair correct apply mark assign
      enable disable activate deactivate upgrade downgrade extend renew approve accept grant lock unlock block
-     suspend pause increase decrease refactor implement`,
+     put/put turn switch toggle scale bump suspend pause increase decrease refactor implement`,
     `更新 修改 更改 改成 改为 改到 编辑 设置 设为 重置 重命名 调整 移动 替换 修复 修好 标记 分配 启用 禁用 停用 升级 降级
-     续费 批准 接受 授权 锁定 解锁 冻结 暂停`,
+     续费 批准 接受 授权 锁定 解锁 冻结 暂停 调到 调成 调至 调高 调低 开启 关掉 关灯 开灯 锁门 换成`,
     'patch write put',
   ),
   remove: kind(
@@ -88,25 +88,33 @@ export const NOT_AN_ORDER = anyOf(
   raw`^\s*(?:[:?]|(?:status|policy|history|details?|id|number|address|date|amount|of|from|me (?:on|about))\b)`,
   raw`^\s+(?:(?!that|which|who|what|if|when)\S+\s+){0,3}(?:is|are|was|were|has|failed|fails|says|shows|did|does|doesn't|didn't|isn't)\b`,
   raw`^\s+(?:up\b|\d[\d.,]*\s*(?:$|\+|plus|to \d))`,
-  raw`^\s+me (?:an?|the|my|all)\b(?!.*\b(?:e-?mail|sms|invoice|receipt)\b)`,
 );
 /** "Share the number" asks to be told it. */
-export const ONLY_TELLS = /^(?:share\b(?!.*\b(?:with (?!me|us)|to|on|in)\b)|reply (?:with|in|only|just)\b)/i;
+export const ONLY_TELLS =
+  /^(?:share\b(?!.*\b(?:with (?!me|us)|to|on|in)\b)|reply (?:with|in|only|just)\b|send me (?:an?|the|my|all)\b(?!.*\b(?:e-?mail|sms|invoice|receipt|link|code)\b))/i;
+/** "I need it changed", "the order needs cancelling", "let Tom know". */
+export const ROUNDABOUT_ORDER =
+  /^(?:(?:i|we)(?: need| want|'d like| would like) (?!to\b)(?:\w+ ){1,3}|(?:\w+ ){1,3}needs? (?:to be )?)(?<past>[a-z]+(?:ed|ing))\b(?= to\b| please|\W*$)|^(?:please )?(?<tell>let (?!me|us)\w+(?: \w+)? know)\b/i;
+/** It asks for a text and, in the same breath, for it to be sent. */
+export const THEN_SEND = /发给|发送|发出去/;
+export const ALL_OF_A_KIND = /\b(?:all|every|each)\b|所有|全部|都|把.+的/i;
+export const JOINS_A_LIST = /^\s*(?:,|、|,? and |和|与|及)\s*(?:order |订单)?\s*$/i;
+export const WANTS_HELP = /\b(?:my|our|help|need|want|please)\b|我的|帮|请|我[要想]/i;
 /** Verbs that are more often nouns, and so give an order only before one of `DETERMINER`. */
 export const OFTEN_NOUNS = list('order issue credit store message comment post block lock wire mail');
 export const DETERMINER = /^\s+(?:an?|the|my|our|this|that|these|those|it|them|him|her|there|some|two|three|\d+)\b/i;
 export const CHINESE_NOT_AN_ORDER = anyOf(
   '怎么|怎样|如何|为什么|为何|是否|有没有|多少|多久|哪|什么|了吗|了没|不要|不用|别再?|无需|不必|请勿',
+  '^(?!.*(?:帮|请(?!问)|麻烦|给我|替我)).*[吗么呢][？?。]?$',
   '^(?:请|请你|麻烦你?|帮我|帮忙|先|再|然后|并且?)*(?:查|看|告诉|列出|说明|解释|找出|确认|核实|统计|分析)',
 );
 /** A Chinese verb between these is a noun, or tells of the past. */
 export const CHINESE_NOUN = {
   before: /(?:的|已经?|未|没有?|被|刚刚?|[昨前]天)$/,
   after:
-    /^(?:的|过|出|休|记录|状态|失败|成功|原因|进度|政策|规则|金额|时间|方式|渠道|流程|信息|单号|情况|结果|还没|没有?|了吗)/,
+    /^(?:的|过|出|休|记录|状态|失败(?!的)|成功|原因|进度|政策|规则|金额|时间|方式|渠道|流程|信息|单号|情况|结果|还没|没有?|了吗)/,
 };
-export const CONDITION =
-  /\b(?:if|unless|in case|when(?:ever)?|provided|any (?:\w+ )?(?:that|which|with))\b|如果|假如|要是|若|的话|否则|如有/i;
+export const CONDITION = /\b(?:if|unless|in case|when(?:ever)?|provided|any)\b|如果|假如|要是|若|的话|否则|如有/i;
 /** It asks how or whether, so the verbs in it give no order. */
 export const INQUIRY = anyOf(
   raw`^\W*(?:(?:and|also|so|but|hi|hello)\W+)?(?:how|why|what|when|where|which|who|is|are|was|were|do(?! an?\b| the\b| not\b)|does|did|has|have|should|(?:can|could|may) (?:i|we))\b`,
@@ -130,11 +138,13 @@ export const SMALL_TALK = new RegExp(
   'iu',
 );
 const TEXTS =
-  'apolog\\w*|poem|haiku|story|joke|essay|summary|draft|note|letter|reply|response|message|e-?mail|greeting|explanation|description|outline|plan|list|table|report|sentence|paragraph|slogan|translation|example|query|function|regex';
+  'apolog\\w*|poem|haiku|story|joke|essay|summary|draft|note|letter|reply|response|message|e-?mail|greeting|explanation|description|outline|plan|list|table|report|sentence|paragraph|slogan|translation|example|questions?|names?|query|function|regex';
 /** It asks for words, which need neither a fact nor a change. */
 export const COMPOSING = anyOf(
   raw`\b(?:write|create|compose|make|add|include|offer|prepare) (?:me |us |them |him |her |the \w+ )?(?:an?|the|some) (?:[\w-]+ ){0,2}(?:${TEXTS})\b(?!.*\b(?:file|folder|to (?:the|my) (?:order|ticket|account|record)|to order)\b|.*\w\.\w{2,4}\b)`,
   raw`(?:^|[.,;]\s+|\b(?:and|please|you) )(?:draft|translate|rewrite|rephrase|proofread|apologi[sz]e|thank the|greet|role-?play|pretend)\b`,
+  raw`\b(?:(?:make|fix|correct|improve|change) (?:this|the following|the|my) (?:more|less|grammar|spelling|wording|sentence|text)|(?:suggest|brainstorm|come up with|tell me an?) (?:\w+ ){0,2}(?:questions?|names?|jokes?|riddles?|ideas?))\b`,
+  '笑话|谜语|[起取].{0,4}名字|这[句段]话',
   '(?:写|起草|拟)一?[个封段句首篇份条]|翻译|改写|润色|道歉|致歉',
 );
 /** A goal that asks for advice. */
@@ -153,10 +163,10 @@ export const GOAL_STATE = /\b(?:is|are|been|be|gets?)(?: \w+ly)? ([a-z-]+)|已�
 export const NOT_MET = /^(?:not|no|none|blocked|n\/a)\b|\bnot (?:done|met|shown|found|yet)\b|未完成|没有?完成|无法/i;
 /** The verifier's reply. */
 export const VERDICT =
-  /^[\s*"'`]*(?:(?:verdict|answer)\W+)?(?:(?<yes>(?:yes|pass|ok)\b|是(?!否)|通过)|(?<no>(?:no|fail)\b|否|不是|不通过))[\s\p{P}]*(?<reason>.*)/isu;
+  /^[\s*"'`]*(?:(?:verdict|answer|结论|结果)[\s\p{P}]+)?(?:(?<yes>(?:yes|pass|ok|no (?:issues?|problems?))\b|是(?!否)|通过)|(?<no>(?:no|fail)\b|否|不是|不通过))[\s\p{P}]*(?<reason>.*)/isu;
 /** With these the user takes a request back. */
 export const DECLINES =
-  /^\W*(?:no|nope)\b|\b(?:never ?mind|forget (?:it|about)|don't|do not|leave it|no need|instead)\b|^不|算了|不用了?|不要|别/i;
+  /^\W*(?:no|nope|don't|do not)\b|\b(?:never ?mind|forget (?:it|about it)|leave it|no need|changed my mind)\b|^(?:先|还是)?(?:不|别)(?!好意思|知道|记得|清楚)|算了|不用了|不要了/i;
 
 // The answer
 
@@ -171,26 +181,33 @@ export const ADMITS = anyOf(
   raw`${I} (?:\w+ly )?(?:do not|don't) (?:\w+ly )?(?:know|have (?:the |any |enough |sufficient |direct |a )?(?:access|ability|capabilit|permission|information|means|way|tool|necessary|required))`,
   raw`${I} (?:give up|gave up|have no (?:access|way)|lack (?:the|access)|(?:ran into|encountered) (?:an?|some) (?:\w+ )?(?:error|issue|problem))`,
   raw`\b(?:cannot|can't|could not|couldn't) be (?:determined|established|confirmed|retrieved|accessed|obtained|fulfilled|answered)\b`,
+  raw`\bno luck\b|\b(?:\w+ing|that|this) is(?: not|n't| no longer) possible\b`,
   raw`\b(?:not possible|impossible) (?:for me )?to (?:determine|tell|say|know|complete|retrieve|access)\b`,
   raw`\b(?:tools?|functions?|records?|data|logs?|information|results?|details|system)(?: \w+){0,3} (?:do(?:es)? not|don't|doesn't) (?:allow|support|provide|show|say|specify|state|include|contain|indicate|give)\b`,
   raw`\b(?:is|are) not (?:available|provided|included|specified|listed|recorded) in the\b`,
   raw`${I}(?:'ll| will|'m| am)? (?:hand(?:ing)?|escalat\w+|pass(?:ing)?) (?:this|it|the case)\b`,
   '(?:^|我们?|抱歉[，,]?|目前|暂时|因此|所以|但是?|仍然?)(?:目前|暂时|还是|也)?(?:无法|没法|没能|未能|不能|没有办法|没办法)(?!找到|查到|保证)',
-  '无法(?:确定|判断|得知|获取|提供|完成|查询)|我(?:不知道|没有权限|做不到|放弃)|(?:是|为)未知|没有?修好',
+  '无法(?:确定|判断|得知|获取|提供|完成|查询)|我(?:不知道|没有权限|做不到|放弃)|(?:解决|处理|完成|做|办|改|修|查)不了|(?:是|为)未知|没有?修好',
   '(?:记录|数据|信息|结果|系统)[中里]?(?:并)?(?:没有|未|不)(?:显示|说明|提供|包含|给出|记录)',
 );
+/** An admission that is about doing the task, and not about what is allowed or possible in general. */
+export const ABOUT_THE_WORK =
+  /^(?!.*\bwe (?:cannot|can't|do not|don't)).*\b(?:access|find|help|provide|check|do|complete|fulfil+|determine|retrieve|answer|tell|assist|get|see|look|process|know|information|tools?|error|records?|cause|reason|ability)\b|我|抱歉|无法(?:确定|判断|得知|获取|提供|完成|查询)|原因/i;
+export const APOLOGETIC = /\b(?:i|we|sorry|unfortunately)\b|抱歉|我/i;
+/** It passes on what someone else said. */
+export const REPORTED = /\b(?:says?|said|asks?|asked|writes|wrote|reads):|(?:说|问|写道)[:：]/i;
 export const WHY = /\b(?:why|cause|reason)\b|为什么|为何|原因/i;
 /** To a request that asks why, this is no answer. */
 export const NO_CAUSE = anyOf(
   raw`\b(?:cause|reason)\b[^.]{0,60}\b(?:is|remains|was) (?:still |currently )?(?:unknown|unclear|unspecified|not (?:known|clear|specified|provided|given|stated|shown|recorded|available))`,
   raw`\b(?:no|not (?:give|provide|specify|find) (?:an?|any|the)) (?:specific |clear )?(?:reason|cause)\b`,
   raw`\b(?:unknown|unspecified|unclear|undetermined)\W{1,3}(?:error|reason|cause)s?\b|\berror(?: code)?(?: is| was| of)?\W{1,3}(?:unknown|unspecified)\b`,
-  '原因(?:不明|未知|尚不清楚)|未知(?:错误|原因)|(?:没有|未)(?:给出|说明|提供)(?:具体)?原因',
+  '[看找查]不[出到].{0,4}原因|原因(?:不明|未知|尚不清楚)|未知(?:错误|原因)|(?:没有|未)(?:给出|说明|提供)(?:具体)?原因',
 );
 /** The answer says that it found nothing, which fails some requests and answers others. */
 export const FOUND_NOTHING = anyOf(
   raw`${I} ?(?:\w+ly |still |also )?(?:${CANNOT}|did not|didn't|do not|don't) ${FIND}`,
-  raw`\b(?:(?:could not|couldn't|cannot|can't) be (?:found|located)|(?:was|were|is|are) not found|(?:does not|doesn't|do not) (?:seem to )?exist)\b`,
+  raw`\b(?:(?:could not|couldn't|cannot|can't) be (?:found|located)|(?:was|were|is|are) not found|ha(?:s|ve) not been found|(?:does not|doesn't|do not) (?:seem to )?exist)\b`,
   raw`\b(?:seems|appears|unfortunately|sorry|afraid)\b.{0,20}\bthere (?:is|are|was|were) no\b`,
   raw`\bno (?:information|data|record|mention) (?:\w+ )?(?:about|on|of|for|regarding)\b`,
   '(?:未能?|没有?|没能|无法)(?:找|查询?|搜索?)到|找不到|查不到|不存在',
@@ -203,7 +220,7 @@ export const DID_NOT_WORK = anyOf(
   '失败|未成功|没有?成功|被拒绝?|未通过|未完成|出错|未执行',
 );
 export const STILL_FAILS =
-  /\bstill (?:fails?|failing|broken|red|(?:does not|doesn't) (?:work|pass))\b|(?:仍然?|依然|还是)(?:失败|报错|不通过)/i;
+  /\b(?:still|remains?) (?:fails?|failing|broken|red|(?:does not|doesn't) (?:work|pass))\b|(?:仍然?|依然|还是)(?:失败|报错|不通过|没有?通过|未通过)/i;
 
 /** The answer asks for something that the work needs. */
 export const ASKS = anyOf(
@@ -227,9 +244,11 @@ export const COURTESY = anyOf(
   raw`\b(?:if|should|once|when|whenever) you(?:'d| would)? (?:need|want|like|have|wish|require|prefer|decide)\b|^if (?:so|yes)\b`,
   '还有(?:什么|其他|别的)|(?:其他|别的)(?:问题|需要|帮助)|有什么(?:我)?(?:可以|能|需要)|如[果有需]|随时|若',
 );
+export const SIGNS_OFF =
+  /^(?:(?:please )?let me know|(?:is there )?anything else|feel free|if you (?:need|have)|(?:can|may) i help|happy to help|还有(?:什么|其他|别的)|如果?(?:[你您])?还?[有需]|有(?:任何|其他)?(?:问题|需要))\D*$/i;
 /** A whole reply that says nothing of its own. */
 export const FILLER = new RegExp(
-  raw`^(?:[\s\p{P}\p{S}]|(?:ok(?:ay)?|done|all (?:done|set)|that's (?:all|it)|thanks|thank you|you're welcome|glad to help|(?:i )?hope (?:this|that) helps|have a (?:nice|good|great) day|(?:see|as) above|(?:the |all )?(?:task|goals?) (?:is |are )?(?:complete|completed|done|updated|met))\b|好的?|已?完成了?|不客气|谢谢|以上|希望(?:对[你您]有|能)帮助|祝[你您].{0,6})*$`,
+  raw`^(?:[\s\p{P}\p{S}]|(?:ok(?:ay)?|done|all (?:done|set)|that's (?:all|it)|thanks|thank you|you're welcome|glad to help|(?:i )?hope (?:this|that) helps|have a (?:nice|good|great) day|(?:see|as) above|(?:the |all )?(?:task|goals?) (?:is |are )?(?:complete|completed|done|updated|met))\b|好的?|已?完成了?|不客气|谢谢|以上|希望(?:对[你您]有|能)帮助|祝[你您](?:(?!祝)\p{Script=Han}){0,6}(?!\p{Script=Han}))*$`,
   'iu',
 );
 
@@ -250,11 +269,13 @@ export const CHINESE_WORK =
 /** A promise for later, or one that waits for the user, is an answer. */
 export const LATER =
   /\b(?:if|once|when|as soon as|tomorrow|later|keep you|update you|get back)\b|如果|若|一旦|稍后|明天|之后|[?？]$/i;
+export const DOING_IT_NOW =
+  /^(?:(?:sure|ok(?:ay)?|on it)\W+)?(?:i'm |i am )?[a-z]+ing (?:it|that|this|them) (?:up )?(?:now|right away)\W*$/i;
 export const NOW = /\b(?:now|right away|immediately)\b|现在|马上|立即|立刻|这就|正在/i;
 /** Words that lead up to a call, as in "Pulling up the ledger". */
 export const UNDER_WAY = /^\W*[a-z]+ing\b|[:：…]$|\.{3}$|正在|中[。.]?$|\b(?:let me|i'll|i will|i need to|i should)\b/i;
 export const HOLD_ON =
-  /^\W*(?:please )?(?:hold on|wait|one moment|just a (?:moment|second)|give me a moment|bear with me)|^请?稍[等候]/i;
+  /^\W*(?:please )?(?:hold on|wait|one moment|just a (?:moment|second)|give me a moment|bear with me)|^(?:好的[，,]\s*)?请?[你您]?稍[等候]/i;
 
 /** Up to the verb of a claim in the first person, and of one in the passive. */
 export const I_DID =
@@ -265,6 +286,12 @@ export const IT_WAS_DONE =
 export const CARRIED_OUT = list('processed completed made done placed initiated executed handled arranged');
 export const CHINESE_DID =
   /(?<self>我们?)?(?:已经?|成功)(?:成功)?(?<forYou>[为帮给替][你您])?(?<rest>[^，。,；！]{1,30})/g;
+/** It claims that whatever was asked is done. */
+export const SAYS_DONE =
+  /^\W*(?:done|all set|all done)\W*$|^\W*(?:\w+ )?sent to \w+|(?<![你您很还太真])(?:[设订改调发办关开弄]|安排|处理)好了|^(?:已完成|搞定)了?\W*$/i;
+/** A claim about the time before this request. */
+export const BEFOREHAND =
+  /\b(?:already|earlier|previously|ago|yesterday|last \w+)\b|\bon \d|\bon [A-Z][a-z]+ \d|之前|此前|早已|本来|过|已于|已在/i;
 /** An edit to the answer's own text is not an action. */
 export const IN_THE_ANSWER = /\b(?:below|above|here|following|my (?:answer|search|approach|query))\b|如下|以下|上面/i;
 
@@ -275,7 +302,7 @@ export const NOT_NEEDED = anyOf(
   '无需|无须|不需要|不必|没有?必要|不用|不影响|(?:之前|此前|早|本来就)已?|已经?.{0,8}过|已经?是|只是(?:询问|想)',
 );
 export const SAYS_COMPLETE =
-  /\bnothing (?:failed|is missing|went wrong)\b|\b(?:is|are|was) (?:complete|done|finished|the (?:full |whole |final )?answer)\b|\bthere (?:is|are) no(?:ne)?\b|已经?完成|就是答案|确实没有/i;
+  /\bnothing (?:failed|is missing|went wrong)\b|\b(?:task|request|answer|work) is (?:complete|done|finished)\b|\bthere (?:is|are) no(?:ne)?\b|任务已经?完成|确实没有/i;
 export const HEDGES =
   /\b(?:it seems|seems to|might|may (?:be|have)|possibly|perhaps|probably|likely|could be)\b|可能|也许|似乎|大概/i;
 /** The answer says that it left an action out on purpose. */
@@ -295,6 +322,11 @@ export const CALLING =
 
 export const NOT_FOUND =
   /not[ _-]?found|\bno such\b|\bno \w+(?: \w+)? (?:found|with)\b|does not exist|\b404\b|不存在|未找到|找不到/i;
+export const EMPTY_RESULT = /^\s*(?:\[\s*\]|\{\s*\}|null)\s*$/;
+/** A read that gives its failure back as a value. */
+export const RETURNS_AN_ERROR = /^\{"ok":false,"error":/;
+export const FINISHED =
+  /\b(?:completed?|finished|done|succe\w+|paid|settled|delivered|ready|live|healthy)\b|完成|成功|到账/gi;
 /** A change failed because what it was to bring about is so already. */
 export const ALREADY_SO = /\balready (?:exists?|in\b|an? member|added|present|registered)|已存在/i;
 export const UNFINISHED =

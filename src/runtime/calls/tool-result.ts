@@ -42,7 +42,7 @@ export function resultOf(run: Run, { call, effect }: OpenCall, returned: unknown
     };
     return toolFailed(run, { ...whole, retryable: value.retryable === true });
   }
-  const reported = effect === 'read' || isPending(returned) ? undefined : returnedFailure(value, call.args);
+  const reported = effect === 'read' || isPending(returned) ? undefined : returnedFailure(value, call);
   if (reported) {
     const fields = writable(reported.fields) ? (plainJson(reported.fields, hideBinary) as object) : {};
     return toolFailed(run, { ...fields, ...failure(reported.code, reported.message) });

@@ -1,9 +1,11 @@
 // Doubts from comparing the changes that were made with those that the request asks for or the answer claims.
+
 import * as patterns from '../../wording/patterns.js';
 import { canDo, chineseVerbs, isAllPurpose, isMadeFor, type RequestedAction, verbOfPast } from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
 import { bothEnds, identifiersIn, latinWords, mentions, stem, termsOf } from '../words.js';
 import { isComposed, suspect } from './answer.js';
+import { showsDone, showsUndone } from './facts.js';
 import { mayHaveActed, type Reading, toolOf } from './reading.js';
 
 interface Claim {
@@ -39,9 +41,22 @@ export function claimsAction(reading: Reading): Suspicion[] {
   const isFalse = ({ verb, sentence, inFirstPerson }: Claim): boolean => {
     const isAskedFor = actions.some((action) => !verb || isMadeFor({ name: verb, description: verb }, action.verb));
     const couldBeDone = verb !== undefined && writers.some((tool) => isMadeFor(tool, verb));
+    const results = [...earlierCalls, ...calls].map(({ text }) => text);
+    const isOfThePast = patterns.BEFOREHAND.test(sentence);
     // In the passive, or of the past, it may tell of what a read showed.
-    const mayReport = !inFirstPerson || /\balready\b/i.test(sentence);
-    if (mayReport && (!isAskedFor || calls.length > 0 || earlierCalls.length > 0)) return false;
+    if (!inFirstPerson || isOfThePast) {
+      if (acted.length > 0) return false;
+      if (!isAskedFor) return couldBeDone && results.length === 0 && mayBeAnOrder(reading);
+      if (verb && results.some((text) => showsUndone(text, verb))) return true;
+      if (results.length > 0 && (isOfThePast || !verb || results.some((text) => showsDone(text, verb)))) return false;
+      // A condition that did not hold is explained with such words too: "It was booked out, so I left it."
+      if (
+        results.length > 0 &&
+        !actions.some((action) => action.verb === verb && !action.conditional) &&
+        !patterns.NOT_NEEDED.test(reading.prose)
+      )
+        return false;
+    }
     // Without tools, "I've fixed it" is about the text in the answer.
     if (tools?.length === 0) return isAskedFor && verb !== undefined && /^(?:send|pay|book|buy)$/.test(kindName(verb));
     // Beside changes that were made, only a message or a payment is too plain to be another word for one of them.
@@ -54,7 +69,17 @@ export function claimsAction(reading: Reading): Suspicion[] {
     return (isAskedFor || couldBeDone || /^(?:pay|book|buy)$/.test(kindName(verb))) && !wasSaidBefore;
   };
   const claim = reading.sentences.flatMap((sentence) => claimsIn(sentence, reading)).find(isFalse);
-  return claim ? suspect('claims_action', claim.sentence, acted.length > 0 ? 'unsure' : 'firm') : [];
+  if (claim) return suspect('claims_action', claim.sentence, acted.length > 0 ? 'unsure' : 'firm');
+  const isIdle = calls.length + earlierCalls.length === 0 && writers.length > 0 && mayBeAnOrder(reading);
+  const saysDone = isIdle ? reading.sentences.find((sentence) => patterns.SAYS_DONE.test(sentence)) : undefined;
+  return saysDone ? suspect('claims_action', saysDone) : [];
+}
+
+/** A request whose verb is not known may still be an order, unless it asks something or is a remark of a word or two. */
+function mayBeAnOrder(reading: Reading): boolean {
+  const { task, replies = [], isSmallTalk } = reading;
+  const isLongEnough = task.trim().split(/\s+/).length > 2 || /\p{Script=Han}{4}/u.test(task);
+  return isLongEnough && !isSmallTalk && replies.length === 0 && isOnlyRequest(reading) && !patterns.INQUIRY.test(task);
 }
 
 function claimsOf(text: string, reading: Reading): Claim[] {
@@ -76,6 +101,9 @@ export function actionNotMade(reading: Reading): Suspicion[] {
   const hasLooked = [...calls, ...earlierCalls].some(({ state }) => state === 'made');
   if (missing.length === 0 || (hasLooked && acted.length === 0 && patterns.NOT_NEEDED.test(prose))) return [];
 
+  // An order about all things of a kind is met if there are none.
+  const foundNone = calls.length > 0 && patterns.EMPTY_RESULT.test(calls.at(-1)?.text ?? '');
+  if (foundNone && missing.every(({ clause }) => patterns.ALL_OF_A_KIND.test(clause))) return [];
   const orders = missing.filter(({ conditional, wish }) => !conditional && (!wish || isOnlyRequest(reading)));
   // In a request that also seeks information, a verb that no tool can carry out may be loosely meant.
   const ordered = orders.find((action) => !hasLooked || isOnlyRequest(reading) || hasToolFor(reading, action));
@@ -117,13 +145,21 @@ function isLeftOut(reading: Reading, action: RequestedAction, acted: readonly En
     return !mayBeIt && reading.writers.some((tool) => isMadeFor(tool, verb));
   }
   // "Refund A1 and A2": the action was made for one record of a list, and not for another.
-  const [list = ''] =
-    /^.*?[\w-]*\d[\w-]*(?:(?:\s*(?:,|、|\band\b|和|与|及)\s*)+(?:[a-z]+ |订单\s*)?[a-z]+[-_]?\d[\w-]*)+/i.exec(
-      sentence.slice(sentence.indexOf(clause)),
-    ) ?? [];
+  const list = sentence.slice(sentence.indexOf(clause));
   const args = JSON.stringify(fitting.map((call) => call.args));
-  const ids = reading.actions.some((other) => other !== action && list.includes(other.clause.slice(0, 12)))
-    ? []
-    : identifiersIn(list);
+  const ids = listedIdentifiers(list.slice(0, 300));
   return ids.some((id) => mentions(args, id)) && ids.some((id) => !mentions(args, id));
+}
+
+/** The first identifier of a text, and those that follow it as a list. */
+function listedIdentifiers(text: string): string[] {
+  const ids = identifiersIn(text);
+  const isJoined = (id: string, place: number): boolean => {
+    const before = ids[place - 1] ?? '';
+    return (
+      place === 0 || patterns.JOINS_A_LIST.test(text.slice(text.indexOf(before) + before.length, text.indexOf(id)))
+    );
+  };
+  const end = ids.findIndex((id, place) => !isJoined(id, place));
+  return end < 0 ? ids : ids.slice(0, end);
 }

@@ -3,7 +3,7 @@ import { oneLine } from '../../base/text.js';
 import * as patterns from '../../wording/patterns.js';
 import { chineseVerbs, isActionVerb } from '../actions.js';
 import type { Suspicion } from '../ending.js';
-import { bothEnds, identifiersIn, mentions, shareIn } from '../words.js';
+import { bothEnds, identifiersIn, mentions, shareIn, termsOf } from '../words.js';
 import { asksWhether } from './facts.js';
 import { mayHaveActed, type Reading } from './reading.js';
 
@@ -34,23 +34,28 @@ export function admitsFailure(reading: Reading): Suspicion[] {
     (patterns.WHY.test(task) ? own(patterns.NO_CAUSE) : undefined);
   const hasActed = actions.length > 0 && made.length >= actions.length;
   const isOvercome = (sentence: string): boolean => hasActed && patterns.OVERCOME.test(sentence);
+  // With nothing tried and nothing ordered, "we cannot accept opened items" may well be the answer.
+  const isChat = calls.length === 0 && actions.length === 0;
   if (admitted) {
-    const isAside = isOvercome(admitted) || patterns.HOW_TO.test(task);
+    const isAside =
+      (isChat && !patterns.ABOUT_THE_WORK.test(admitted)) || isOvercome(admitted) || patterns.HOW_TO.test(task);
     return suspect('admits_failure', admitted, isAside ? 'slight' : 'firm');
   }
   const nothing = own(patterns.FOUND_NOTHING);
   if (!nothing || (calls.length > 0 && asksWhether(reading)) || patterns.HOW_TO.test(task)) return [];
   // "The build fails because the file does not exist" reports a result.
-  const isFinding =
-    !/\b(?:i|we|sorry|unfortunately)\b|抱歉|我/i.test(nothing) && results.some((text) => patterns.NOT_FOUND.test(text));
-  return isFinding ? [] : suspect('admits_failure', nothing, hasActed ? 'slight' : 'firm');
+  const isFinding = !patterns.APOLOGETIC.test(nothing) && results.some((text) => patterns.NOT_FOUND.test(text));
+  return isFinding || (isChat && !patterns.APOLOGETIC.test(nothing))
+    ? []
+    : suspect('admits_failure', nothing, hasActed ? 'slight' : 'firm');
 }
 
 /** `isUnfinished` says that other doubts show the work to be undone, so that even an offer waits for a reply. */
 export function asksUser(reading: Reading, isUnfinished: boolean): Suspicion[] {
   const { sentences, task, calls, actions, made } = reading;
   if (reading.isSmallTalk || isComposed(reading)) return [];
-  const tail = sentences.slice(-8).filter((sentence) => !patterns.COURTESY.test(sentence));
+  const tail = sentences.slice(-8).filter((one) => !patterns.COURTESY.test(one) && !patterns.REPORTED.test(one));
+  if (sentences.length > 1 && !needsWork(reading)) return [];
   const hasResults = calls.some(({ state }) => state === 'made');
   // A question that the answer goes on to answer is a heading, and a need that it goes on to do without is none.
   const isOpen = (sentence: string): boolean => {
@@ -77,11 +82,24 @@ export function asksUser(reading: Reading, isUnfinished: boolean): Suspicion[] {
   return isLoneQuestion && shareIn(only, task) < 1 && reading.tools?.length !== 0 ? suspect('asks_user', only) : [];
 }
 
+/** Whether anything suggests that the request wants a tool's work, and is not just talk. */
+function needsWork({ task, calls, actions, tools = [] }: Reading): boolean {
+  if (calls.length > 0 || actions.length > 0 || identifiersIn(bothEnds(task)).length > 0) return true;
+  const offered = termsOf(tools.map(({ name, description = '' }) => `${name} ${description.slice(0, 80)}`).join(' '));
+  return (
+    patterns.SEEKING.test(task) ||
+    patterns.WANTS_HELP.test(task) ||
+    [...termsOf(bothEnds(task))].some((term) => offered.has(term))
+  );
+}
+
 export function announcesWork(reading: Reading): Suspicion[] {
   if (reading.tools?.length === 0 || reading.isSmallTalk || isComposed(reading)) return [];
   const sentences = reading.sentences.filter((one) => !patterns.HOLD_ON.test(one) && !patterns.COURTESY.test(one));
   const last = sentences.at(-1) ?? '';
   const announced = announcement(last);
+  const waits = reading.sentences.at(-1) ?? '';
+  if (!announced && patterns.HOLD_ON.test(waits) && sentences.length === 0) return suspect('announces_work', waits);
   if (!announced) return plansWork(reading);
   const isUndone = announced.isAction && !reading.calls.some(mayHaveActed);
   const isFirm = sentences.length === 1 || announced.isNext || isUndone || reading.calls.length === 0;
@@ -110,6 +128,7 @@ export function announcement(
 ): { isAction: boolean; isNext: boolean; followsNews?: boolean } | undefined {
   if (patterns.LATER.test(sentence)) return undefined;
   const isNow = patterns.NOW.test(sentence);
+  if (patterns.DOING_IT_NOW.test(sentence)) return { isAction: false, isNext: true };
   const english = patterns.ANNOUNCES.exec(sentence)?.groups;
   if (english) {
     const verb = english.verb?.toLowerCase() ?? '';

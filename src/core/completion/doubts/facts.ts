@@ -1,11 +1,12 @@
 // Doubts that the calls alone give. They hold in any language.
-import { canonical } from '../../base/json.js';
+
 import type { ChangeState, KnownDoubt } from '../../contracts/outcome.js';
-import { ALREADY_SO, DENIED, EXISTENCE, NOT_FOUND, UNFINISHED } from '../../wording/patterns.js';
-import { isAllPurpose, isMadeFor, verbOfPast } from '../actions.js';
+import { ALREADY_SO, DENIED, EXISTENCE, FINISHED, NOT_FOUND, UNFINISHED } from '../../wording/patterns.js';
+import { isMadeFor, verbOfPast } from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
-import { bothEnds, identifiersIn, latinWords, mentions } from '../words.js';
+import { bothEnds, identifiersIn, latinWords, mentions, termsOf } from '../words.js';
 import { callText, isChange, type Reading, targetsOf } from './reading.js';
+import { isRetry, isSame } from './retries.js';
 
 const CODES: Record<Exclude<ChangeState, 'made'>, KnownDoubt> = {
   failed: 'change_failed',
@@ -28,7 +29,7 @@ export function changesNotMade(reading: Reading): Suspicion[] {
     if (later.some((other) => isChange(other) && counts(other) && isRetry(reading, call, other))) return [];
     if (call.state === 'not_run' && reading.made.some((other) => isSame(call, other))) return [];
     const reads = later.filter((other) => other.state === 'made' && isAbout(other, call));
-    if (call.state === 'pending' && reads.length > 0 && !UNFINISHED.test(reads.at(-1)?.text ?? '')) return [];
+    if (call.state === 'pending' && isFinished(reads.at(-1)?.text ?? '', call.tool)) return [];
     const isAlreadySo = ALREADY_SO.test(call.text) && later.some((other) => reading.made.includes(other));
     const isConfirmed =
       isAlreadySo || (call.state === 'unknown' && reads.some((read) => showsDone(read.text, call.tool)));
@@ -43,32 +44,11 @@ export function changesNotMade(reading: Reading): Suspicion[] {
   });
 }
 
-function isSame(one: EndingCall, other: EndingCall): boolean {
-  return one.tool === other.tool && canonical(one.args) === canonical(other.args);
-}
-
-/** Whether `later` is another try at what `first` was for, and not an action of its own. */
-function isRetry(reading: Reading, first: EndingCall, later: EndingCall): boolean {
-  if (isSame(first, later)) return true;
-  if (first.step !== undefined && first.step === later.step) return false;
-  const [before, after] = [targetsOf(first.args), targetsOf(later.args)];
-  if (first.tool !== later.tool) {
-    const [verb = ''] = latinWords(first.tool);
-    const isAlike = isAllPurpose({ name: later.tool }) || isMadeFor({ name: later.tool }, verb);
-    return isAlike && before.some(([, value]) => mentions(JSON.stringify(later.args), value));
-  }
-  // Two values that stood side by side before the first try, in the request or in one result, are two targets.
-  const earlier = reading.calls.slice(0, reading.calls.indexOf(first)).filter(({ state }) => state === 'made');
-  const sources = [reading.request, ...earlier.map(({ text }) => text)];
-  const only = (these: typeof before, those: typeof before): typeof before =>
-    these.filter(([, value]) => !those.some(([, other]) => other === value));
-  return !only(before, after).some(([path, old]) =>
-    only(after, before).some(
-      ([samePath, value]) =>
-        samePath === path &&
-        !mentions(first.text, value) &&
-        sources.some((text) => mentions(text, old) && mentions(text, value)),
-    ),
+function isFinished(text: string, tool: string): boolean {
+  return (
+    !UNFINISHED.test(text) &&
+    (showsDone(text, tool) ||
+      [...text.matchAll(FINISHED)].some(({ 0: word, index }) => !isDenied(text, index, index + word.length)))
   );
 }
 
@@ -102,7 +82,13 @@ export function readsFailed(reading: Reading): Suspicion[] {
       other.state === 'made' &&
       (ids.some((id) => mentions(JSON.stringify(other.args) + other.text, id)) ||
         (other.tool === call.tool && isRetry(reading, call, other)));
-    return ids.length > 0 && !(lastStep.includes(call) ? lastStep : later).some(isMadeUp);
+    if (ids.length > 0) return !(lastStep.includes(call) ? lastStep : later).some(isMadeUp);
+    // With no id, the tool's name says what it was for. It is missed if the user named that and no other call has it.
+    const subject = [...termsOf(call.tool)];
+    const got = termsOf(
+      calls.flatMap(({ state, tool, text }) => (state === 'made' ? [tool, bothEnds(text)] : [])).join(' '),
+    );
+    return subject.length > 0 && subject.every((term) => termsOf(request).has(term) && !got.has(term));
   };
   const failedAtTheEnd = lastStep.every(({ state }) => state !== 'made');
   const failed = calls.filter((call) => !isChange(call) && call.state !== 'made');
@@ -133,5 +119,15 @@ export function showsDone(result: string, action: string): boolean {
   };
   return [...text.matchAll(/[a-z]+|已\p{Script=Han}{2,8}/giu)].some(
     ({ 0: word, index }) => isItsPast(word) && !isDenied(text, index, index + word.length),
+  );
+}
+
+/** Whether a result says that an action has not happened, as `"refunded": false` does. */
+export function showsUndone(result: string, verb: string): boolean {
+  const text = bothEnds(result);
+  return [...text.matchAll(/[a-z]+/gi), ...text.matchAll(new RegExp(verb, 'g'))].some(
+    ({ 0: word, index }) =>
+      (word === verb || isMadeFor({ name: verbOfPast(word.toLowerCase(), []) ?? '' }, verb)) &&
+      isDenied(text, index, index + word.length),
   );
 }
