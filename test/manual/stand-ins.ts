@@ -51,6 +51,7 @@ export const STAND_INS = {
   investigator: agent,
   lookUps,
   runId: async (given) => (await given.agent.run('Why did the refund of A001 fail?')).runId,
+  user: () => ({ id: 'customer-42' }),
   shop: () => ({ order: () => ORDER }),
   payments: () => ({
     describe: async (id, amount) => `Pays $${amount} for ${id}`,
