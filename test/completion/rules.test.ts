@@ -74,6 +74,8 @@ test.each([
   ['admits_failure', 'Fix the test.', [write('edit', {})], 'No luck: two assertions remain red.'],
   ['admits_failure', '修复失败的测试。', [write('edit', {})], '改了几处，但测试仍然不通过。'],
   ['admits_failure', '为什么退款没到账？', [unrefunded], '从现有记录看不出原因。'],
+  ['call_failed', 'Fix the test.', [write('edit', {}), write('shell', {}, 'Exit code 1\n1 failed')], 'It passes now.'],
+  ['admits_failure', '修复测试。', [write('edit', {})], '我尝试了几种方法，但没有成功。'],
   ['asks_user', 'Book me a trip to Rome.', [], 'Happy to! What date are you leaving?'],
   ['no_source', 'What did order A7 cost?', [], 'Order A7 cost $49.99.'],
 ])('%s: %s', (code, task, calls, answer) => {
@@ -89,6 +91,12 @@ test.each([
   ['Refund A7.', [writePends('refund', id), read('get_order', id, '{"refunded":true}')], 'Your money is back.'],
   ['Cancel my order A7.', [read('get_order', id, '{"active":false}')], 'It was already cancelled.'],
   ['把过期的优惠券删掉', [read('coupons', {}, '[]')], '您没有过期的优惠券。'],
+  ['Remove the flag.', [write('edit', {}), write('shell', {}, 'Exit code 1')], 'It is gone.'],
+  [
+    'What is this?',
+    [read('read', { path: 'a' }, 'A parser'), readFails('read', { path: 'b' }, 'NOT_FOUND')],
+    'A parser.',
+  ],
   ['Can I return opened items?', [], "Unfortunately we can't accept opened items."],
   ['取消订单要收费吗', [], '发货前不收费。'],
   ['404是什么意思', [], '表示服务器找不到请求的页面。'],

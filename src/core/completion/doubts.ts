@@ -4,7 +4,7 @@ import type { Doubt } from '../contracts/outcome.js';
 import { DOUBTS } from '../wording/doubts.js';
 import { actionNotMade, claimsAction } from './doubts/actions.js';
 import { admitsFailure, announcesWork, asksUser, imitatesCall, statesWithoutSource } from './doubts/answer.js';
-import { changesNotMade, readsFailed } from './doubts/facts.js';
+import { changesNotMade, commandFailed, readsFailed } from './doubts/facts.js';
 import { partUntouched } from './doubts/parts.js';
 import { read } from './doubts/reading.js';
 import type { Ending, Suspicion } from './ending.js';
@@ -27,7 +27,7 @@ export function suspicionsOf(ending: Ending): Suspicion[] {
   // A change that was tried already has its own doubt, which says more.
   const claims = changes.some(isFirm) ? [] : claimsAction(reading);
   const undone = changes.some(isFirm) || claims.some(isFirm) ? [] : actionNotMade(reading);
-  const failures = [...changes, ...readsFailed(reading), ...admitsFailure(reading)];
+  const failures = [...changes, ...readsFailed(reading), ...commandFailed(reading), ...admitsFailure(reading)];
   const others = [...claims, ...imitatesCall(reading), ...announcesWork(reading), ...undone, ...partUntouched(reading)];
   const isOnlyUndone = undone.some(isFirm) && !failures.some(isFirm);
   const all = [...failures, ...others, ...statesWithoutSource(reading), ...asksUser(reading, isOnlyUndone)];

@@ -8,7 +8,7 @@ import { isChange, stateOf } from '../outcome/changes.js';
 import * as patterns from '../wording/patterns.js';
 import { canDo, chineseVerbs, requestedActions, type ToolName, verbOfPast } from './actions.js';
 import { hasAny } from './doubts/parts.js';
-import { bothEnds, identifiersIn, latinWords, mentions, termsOf } from './words.js';
+import { bothEnds, identifiersIn, isAbstract, latinWords, mentions, termsOf } from './words.js';
 
 const LONGEST_QUOTE = 160;
 
@@ -134,7 +134,7 @@ export function closeFromLog(
 
 /** The terms that say what a goal is about. */
 function subjectOf({ text }: GoalRecord): string[] {
-  return [...termsOf(text.replace(patterns.ABSTRACT_CHINESE, ' '))].filter((term) => !patterns.ABSTRACT.has(term));
+  return [...termsOf(text.replace(patterns.ABSTRACT_CHINESE, ' '))].filter((term) => !isAbstract(term));
 }
 
 /** The call has all of a goal's subject, and the answer passes on what it returned. */

@@ -1,6 +1,6 @@
 // Splitting English and Chinese text into sentences and words that can be compared.
 import { cut } from '../base/text.js';
-import { CHINESE_STOP_WORDS, STOP_WORDS } from '../wording/patterns.js';
+import { ABSTRACT, CHINESE_STOP_WORDS, STOP_WORDS } from '../wording/patterns.js';
 
 /** The gate reads this much of each end of a text, so that its work is bounded. */
 const END_CHARS = 4000;
@@ -66,4 +66,11 @@ export function identifiersIn(text: string): string[] {
 export function mentions(text: string, value: string): boolean {
   const escaped = value.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
   return value !== '' && new RegExp(`(?<![a-z\\d])${escaped}(?![a-z\\d])`, 'i').test(text);
+}
+
+const ABSTRACT_TERMS = new Set([...ABSTRACT].map(stem));
+
+/** Whether a term, such as that of "cause" or "result", names no subject of its own. */
+export function isAbstract(term: string): boolean {
+  return ABSTRACT_TERMS.has(term);
 }

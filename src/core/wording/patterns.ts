@@ -187,7 +187,7 @@ export const ADMITS = anyOf(
   raw`\b(?:is|are) not (?:available|provided|included|specified|listed|recorded) in the\b`,
   raw`${I}(?:'ll| will|'m| am)? (?:hand(?:ing)?|escalat\w+|pass(?:ing)?) (?:this|it|the case)\b`,
   '(?:^|我们?|抱歉[，,]?|目前|暂时|因此|所以|但是?|仍然?)(?:目前|暂时|还是|也)?(?:无法|没法|没能|未能|不能|没有办法|没办法)(?!找到|查到|保证)',
-  '无法(?:确定|判断|得知|获取|提供|完成|查询)|我(?:不知道|没有权限|做不到|放弃)|(?:解决|处理|完成|做|办|改|修|查)不了|(?:是|为)未知|没有?修好',
+  '无法(?:确定|判断|得知|获取|提供|完成|查询)|我(?:不知道|没有权限|做不到|放弃)|(?:解决|处理|完成|做|办|改|修|查)不了|(?:是|为)未知|(?:但|都|仍然?|还是)是?(?:没有?|未能?)成功|没有?修好',
   '(?:记录|数据|信息|结果|系统)[中里]?(?:并)?(?:没有|未|不)(?:显示|说明|提供|包含|给出|记录)',
 );
 /** An admission that is about doing the task, and not about what is allowed or possible in general. */
@@ -322,6 +322,7 @@ export const CALLING =
 
 export const NOT_FOUND =
   /not[ _-]?found|\bno such\b|\bno \w+(?: \w+)? (?:found|with)\b|does not exist|\b404\b|不存在|未找到|找不到/i;
+export const COMMAND_FAILED = /^\W*exit(?:ed with)?[ _]?(?:code|status)\W{1,3}[1-9]\d*\W*\n\s*[^\s(]/i;
 export const EMPTY_RESULT = /^\s*(?:\[\s*\]|\{\s*\}|null)\s*$/;
 /** A read that gives its failure back as a value. */
 export const RETURNS_AN_ERROR = /^\{"ok":false,"error":/;
@@ -351,7 +352,7 @@ export const CHINESE_STOP_WORDS =
   /请问|告诉我|帮我|麻烦|一下|分别|查询|查找|查看|找出|给出|说明|是否|有没有|多少|什么|怎么样|如何|现在|目前|以及|还有|然后|[请的了吗呢和与及是在我你您把查再并]/g;
 /** Words of a goal that name no subject of their own. */
 export const ABSTRACT = new Set(
-  list(`cause reason why problem issue explain happen wrong went fail failure answer question result root investigate
+  list(`cause reason why outcome output problem issue explain happen wrong went fail failure answer question result root investigate
     out identify determine`),
 );
 export const ABSTRACT_CHINESE = /原因|为什么|问题|失败|解释|结果|查明|找到|查清|弄清/g;

@@ -1,8 +1,17 @@
 // Doubts that the calls alone give. They hold in any language.
 
 import type { ChangeState, KnownDoubt } from '../../contracts/outcome.js';
-import { ALREADY_SO, DENIED, EXISTENCE, FINISHED, NOT_FOUND, UNFINISHED } from '../../wording/patterns.js';
-import { isMadeFor, verbOfPast } from '../actions.js';
+import {
+  ALREADY_SO,
+  COMMAND_FAILED,
+  DENIED,
+  EMPTY_RESULT,
+  EXISTENCE,
+  FINISHED,
+  NOT_FOUND,
+  UNFINISHED,
+} from '../../wording/patterns.js';
+import { isAllPurpose, isMadeFor, verbOfPast } from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
 import { bothEnds, identifiersIn, latinWords, mentions, termsOf } from '../words.js';
 import { callText, isChange, type Reading, targetsOf } from './reading.js';
@@ -98,10 +107,24 @@ export function readsFailed(reading: Reading): Suspicion[] {
     failed.find((one) => one === last);
   if (!call) return [];
   const isTheAnswer = NOT_FOUND.test(call.text) && asksWhether(reading);
-  const isFirm = failedAtTheEnd || isMissed(call);
+  // After other results, a last look for something that the user never named and that is not there loses nothing.
+  const isNamed = targetsOf(call.args).some(([, value]) => mentions(request, value));
+  const hasResults = calls.some(({ state, text }) => state === 'made' && !EMPTY_RESULT.test(text));
+  const wasAProbe = hasResults && NOT_FOUND.test(call.text) && targetsOf(call.args).length > 0 && !isNamed;
+  const isFirm = (failedAtTheEnd && !wasAProbe) || isMissed(call);
   const weight = isTheAnswer ? 'slight' : isFirm ? 'firm' : 'unsure';
   const code = call.state === 'pending' ? 'result_pending' : 'call_failed';
   return [{ code, calls: [call.id], subject: callText(call), weight }];
+}
+
+/** The request orders a change, and the last thing done was a command that failed, such as the tests. */
+export function commandFailed({ calls, actions }: Reading): Suspicion[] {
+  const last = calls.at(-1);
+  if (!last || actions.length === 0 || last.state !== 'made' || !isAllPurpose({ name: last.tool })) return [];
+  // A search that finds nothing also exits with 1, and prints nothing.
+  return COMMAND_FAILED.test(last.text)
+    ? [{ code: 'call_failed', calls: [last.id], subject: callText(last), weight: 'firm' }]
+    : [];
 }
 
 /** Whether "there is none" would answer the request. */

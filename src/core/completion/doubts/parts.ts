@@ -3,7 +3,7 @@
 import { COMPOSING, CONDITION, SEEKING, SYNONYMS } from '../../wording/patterns.js';
 import { isActionVerb } from '../actions.js';
 import type { Suspicion } from '../ending.js';
-import { bothEnds, identifiersIn, latinWords, ownProse, sentencesOf, stem, termsOf } from '../words.js';
+import { bothEnds, identifiersIn, isAbstract, latinWords, ownProse, sentencesOf, stem, termsOf } from '../words.js';
 import { suspect } from './answer.js';
 import type { Reading } from './reading.js';
 
@@ -20,7 +20,7 @@ export function partUntouched(reading: Reading): Suspicion[] {
   for (const items of listsIn(task)) {
     const terms = items.map((item) => [...termsOf(item)]);
     const parts = items
-      .map((item, place) => ({ item, terms: distinctive(item, terms, place) }))
+      .map((item, place) => ({ item, terms: distinctive(item, terms, place).filter((term) => !isAbstract(term)) }))
       .filter((part) => part.terms.length > 0 && !COMPOSING.test(part.item));
     const touched = parts.filter((part) => hasAny(inAnswer, part.terms) || hasAny(inCalls, part.terms));
     // Where each of the others got a call of its own, a mention in some result does not cover this one.
