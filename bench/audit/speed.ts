@@ -112,7 +112,7 @@ try {
     splitting: true,
     platform: 'node',
     format: 'esm',
-    external: ['libsql', 'jschardet', 'iconv-lite'],
+    external: ['libsql', 'chardet', 'iconv-lite'],
   });
   console.log(
     'layout'.padEnd(12) + ['runs', 'MB', 'MB/s', 'MB/CPU s', 'peak MB'].map((head) => head.padStart(10)).join(''),

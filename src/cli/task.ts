@@ -19,8 +19,9 @@ async function readInput(): Promise<string> {
     if (size > MOST_BYTES) throw usage('The piped task is over 4 MB. Save it in a file, and name that in the task.');
     chunks.push(chunk);
   }
-  const { decode } = await import('../tools/encoding.js');
-  const text = decode(Buffer.concat(chunks));
-  if (text.includes('\0')) throw usage('The piped task is not text. Pipe in text, or name the file in the task.');
-  return text.replace(/\r\n?/g, '\n');
+  const { decode, detectEncoding } = await import('../tools/encoding.js');
+  const bytes = Buffer.concat(chunks);
+  const encoding = detectEncoding(bytes);
+  if (!encoding) throw usage('The piped task is not text. Pipe in text, or name the file in the task.');
+  return decode(bytes, encoding).replace(/\r\n?/g, '\n');
 }

@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { type ParseError, parse, printParseErrorCode, visit } from 'jsonc-parser';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
-import { decode } from '../tools/encoding.js';
+import { decode, detectEncoding } from '../tools/encoding.js';
 
 const MAX_BYTES = 16 * 2 ** 20;
 
@@ -13,9 +13,11 @@ export async function readConfigFile(path: string): Promise<unknown> {
   };
   const stats = await stat(path).catch(unreadable);
   if (stats.isDirectory() || stats.size > MAX_BYTES) throw refuse('is a folder or too large. Name a JSON file');
-  const text = decode(await readFile(path).catch(unreadable));
-  if (text.includes('\0')) throw refuse('is binary. Name a JSON file');
+  const bytes = await readFile(path).catch(unreadable);
+  const encoding = detectEncoding(bytes);
+  if (!encoding) throw refuse('is binary. Name a JSON file');
 
+  const text = decode(bytes, encoding);
   const errors: ParseError[] = [];
   const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   if (errors[0]) {

@@ -1,6 +1,9 @@
-// The one place where the bytes of a user's file become text.
+// The one place where the bytes of a user's file become text. A detector library alone is not enough: it misreads
+// source code with a few Chinese comments, and UTF-8 with one broken byte.
+
+import { isUtf8 } from 'node:buffer';
+import chardet from 'chardet';
 import iconv from 'iconv-lite';
-import { chardet } from 'jschardet';
 
 export interface Encoding {
   name: string;
@@ -8,38 +11,40 @@ export interface Encoding {
   bom: Buffer;
 }
 
-export const UTF8: Encoding = { name: 'UTF-8', bom: Buffer.alloc(0) };
+const NO_BOM = Buffer.alloc(0);
+export const UTF8: Encoding = { name: 'UTF-8', bom: NO_BOM };
 
-/** The fewer the candidates, the better the guess for a short file. */
-const CANDIDATES = [
-  ...['ascii', 'utf-8', 'utf-8-sig', 'utf-16', 'utf-16-le', 'utf-16-be', 'utf-32'],
-  ...['gb18030', 'big5', 'cp932', 'euc-kr', 'cp1252', 'cp1251'],
-];
-/** The detector's names for text that starts with a byte-order mark. */
-const MARKED = /^UTF-(8(?=-SIG$)|16$|32$)/;
+/** UTF-32LE comes first: its mark starts with that of UTF-16LE. */
+const MARKED: Encoding[] = Object.entries({
+  'UTF-32LE': 'fffe0000',
+  'UTF-32BE': '0000feff',
+  'UTF-8': 'efbbbf',
+  'UTF-16LE': 'fffe',
+  'UTF-16BE': 'feff',
+}).map(([name, hex]) => ({ name, bom: Buffer.from(hex, 'hex') }));
 
-/** The encoding of a text, or of its start. The detector names none for a log in colours, which is ASCII too. */
-export function detectEncoding(bytes: Buffer): Encoding {
-  const { encoding } = chardet.detect(sampleOf(bytes), { includeEncodings: CANDIDATES });
-  if (encoding === null || encoding === 'ascii') return UTF8;
-  const found = encoding.toUpperCase();
-  const marked = MARKED.exec(found)?.[0];
-  if (!marked) return { name: found.replace(/-(?=[LB]E$)/, ''), bom: UTF8.bom };
-  // A changed file is written back in the byte order that it had.
-  const name = marked === UTF8.name ? marked : marked + (bytes[0] === 0xff ? 'LE' : 'BE');
-  return { name, bom: iconv.encode('\ufeff', name) };
+const EAST_ASIAN = new Set(['Big5', 'Shift_JIS', 'EUC-JP', 'EUC-KR']);
+const SAMPLE_BYTES = 16_384;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what tells binary from text
+const CONTROLS = /[\0-\x06\x0e-\x19\x1c-\x1f]/g;
+
+/** The encoding that a byte-order mark names, else UTF-8. For files that Haltwise wrote, which need no guess. */
+export function markedEncoding(start: Buffer): Encoding {
+  return MARKED.find(({ bom }) => bom.equals(start.subarray(0, bom.length))) ?? UTF8;
 }
 
-/**
- * Shortens each long run of ASCII, which would outweigh a few Chinese comments in source code.
- * Bytes are dropped in fours, so that UTF-16 and UTF-32 stay aligned.
- */
-function sampleOf(bytes: Buffer): Buffer {
-  const shorten = (run: string): string => run.slice(0, 16) + run.slice(-16 - (run.length % 4));
-  return Buffer.from(bytes.toString('latin1').replace(/[^\x80-\xff]{48}[^\x80-\xff]*/g, shorten), 'latin1');
+/** The encoding of a text, or undefined if it is binary. `partial` says that the bytes may end in mid-character. */
+export function detectEncoding(bytes: Buffer, partial = false): Encoding | undefined {
+  const marked = markedEncoding(bytes);
+  if (marked.bom.length > 0) return marked;
+  if (bytes.includes(0)) return unmarkedUtf16(bytes.subarray(0, SAMPLE_BYTES));
+  const whole = partial ? bytes.subarray(0, bytes.findLastIndex((byte) => byte < 0x30) + 1 || undefined) : bytes;
+  if (isUtf8(whole)) return UTF8;
+  if (shareOf(CONTROLS, whole.toString('latin1', 0, SAMPLE_BYTES)) > 0.05) return undefined;
+  return { name: guess(nonAsciiLines(whole)), bom: NO_BOM };
 }
 
-export function decode(bytes: Buffer, { name, bom }: Encoding = detectEncoding(bytes)): string {
+export function decode(bytes: Buffer, { name, bom }: Encoding): string {
   return iconv.decode(bytes.subarray(bom.length), name, { stripBOM: false });
 }
 
@@ -56,4 +61,62 @@ export function decoderFor({ name }: Encoding): { write(bytes: Buffer): string; 
 export function unencodable(text: string, encoding: Encoding): string | undefined {
   const survives = (part: string): boolean => decode(encode(part, encoding), encoding) === part;
   return survives(text) ? undefined : [...new Set(text)].find((character) => !survives(character));
+}
+
+/** UTF-16 without a mark has no control characters, and either has much ASCII or starts as JSON does. */
+function unmarkedUtf16(sample: Buffer): Encoding | undefined {
+  return ['UTF-16LE', 'UTF-16BE']
+    .map((name) => ({ name, text: iconv.decode(sample, name) }))
+    .filter(({ text }) => shareOf(CONTROLS, text) === 0)
+    .filter(({ text }) => shareOf(/[\t\n\r -~]/g, text) > 0.2 || /^\s*[[{][\s"[{]/.test(text))
+    .map(({ name }) => ({ name, bom: NO_BOM }))[0];
+}
+
+/** Source code is mostly ASCII, which says nothing of the encoding and drowns what does. */
+function nonAsciiLines(bytes: Buffer): Buffer {
+  const lines: string[] = [];
+  let size = 0;
+  for (const [line] of bytes.toString('latin1').matchAll(/[^\r\n]+/g)) {
+    const first = line.search(/[\x80-\xff]/);
+    if (first < 0) continue;
+    const part = line.slice(Math.max(0, first - 80));
+    const end = part.slice(SAMPLE_BYTES).search(/[ -/]/);
+    lines.push(end < 0 ? part.slice(0, 4 * SAMPLE_BYTES) : part.slice(0, SAMPLE_BYTES + end));
+    size += part.length;
+    if (size > SAMPLE_BYTES) break;
+  }
+  return Buffer.from(lines.join('\n'), 'latin1');
+}
+
+/** Statistics need more text than a comment or two, so short files lean to GBK and Windows-1252. */
+function guess(sample: Buffer): string {
+  const asUtf8 = sample.toString('utf8');
+  const isDamagedUtf8 = shareOf(/[\x80-\ufffc]/g, asUtf8) >= 2 * shareOf(/\ufffd/g, asUtf8);
+  if (isDamagedUtf8) return 'UTF-8';
+
+  const fits = (name: string): boolean =>
+    iconv.encodingExists(name) && iconv.encode(iconv.decode(sample, name), name).equals(sample);
+  const chinese = ['GBK', 'GB18030'].find(fits);
+  const ranked = chardet.analyse(sample).filter(({ name }) => fits(name));
+  const best = ranked.find(({ name }) => name === 'GB18030' || EAST_ASIAN.has(name));
+  if (best && best.confidence >= 50) return best.name === 'GB18030' ? (chinese ?? best.name) : best.name;
+
+  const raw = sample.toString('latin1');
+  if (chinese && looksChinese(raw)) return chinese;
+  // Accents stand alone in their words; Cyrillic, Greek, Hebrew and Arabic make whole words of high bytes.
+  const hasWholeWords = 3 * shareOf(/[\x80-\xff]{3}/g, raw) > shareOf(/[\x80-\xff]/g, raw) / 2;
+  if (hasWholeWords && ranked[0]) return ranked[0].name;
+  return fits('Windows-1252') ? 'Windows-1252' : 'ISO-8859-1';
+}
+
+/** Whether most byte pairs are GB2312's punctuation and common characters, and not capitals in a Latin word. */
+function looksChinese(raw: string): boolean {
+  const pairs = raw.match(/[\x81-\xfe]./gs) ?? [];
+  const common = pairs.filter((pair) => /[\xa1-\xa3\xb0-\xd7][\xa1-\xfe]/.test(pair)).length;
+  const inWords = raw.match(/[a-z][\x81-\xfe]{2}[a-z]/gi)?.length ?? 0;
+  return common - inWords >= pairs.length * 0.6;
+}
+
+function shareOf(pattern: RegExp, text: string): number {
+  return (text.match(pattern)?.length ?? 0) / (text.length || 1);
 }

@@ -81,7 +81,7 @@ async function noteWithheld(query: Query): Promise<void> {
 function legacyPasses(pattern: string): [label: string, family: RegExp][] {
   if (!/\P{ASCII}|\\[pux]/u.test(pattern)) return [];
   const chinese: [string, RegExp] = ['gb18030', /^GB/];
-  return /\p{Script=Han}/u.test(pattern) ? [chinese] : [chinese, ['windows-1252', /1252/]];
+  return /\p{Script=Han}/u.test(pattern) ? [chinese] : [chinese, ['windows-1252', /1252|8859-1$/]];
 }
 
 function encodingCache(root: string): (name: string) => Promise<Encoding> {

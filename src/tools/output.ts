@@ -26,22 +26,22 @@ export function boundedOutput(): Output {
       }
     },
     text() {
-      if (size <= 2 * KEPT_BYTES) return readable(Buffer.concat([head, ring], size));
+      if (size <= 2 * KEPT_BYTES) return readable(Buffer.concat([head, ring], size), false);
       const oldest = size % KEPT_BYTES;
       const tail = Buffer.concat([ring.subarray(oldest), ring.subarray(0, oldest)]);
       // Starting at a line keeps a character from being cut in two.
       const start = tail.subarray(0, 1000).indexOf('\n') + 1;
       const gap = `[${showSize(size - 2 * KEPT_BYTES + start)} of output left out]`;
-      return `${readable(head)}\n${gap}\n${readable(tail.subarray(start))}`;
+      return `${readable(head, true)}\n${gap}\n${readable(tail.subarray(start), true)}`;
     },
   };
 }
 
 /** Text as a terminal would leave it: without colours, and with only the last state of a progress bar. */
-function readable(bytes: Buffer): string {
-  const found = detectEncoding(bytes);
+function readable(bytes: Buffer, partial: boolean): string {
+  const found = detectEncoding(bytes, partial);
   // Names that are separated by NULs can pass for UTF-16.
-  const encoding = found.bom.length > 0 || !bytes.includes(0) ? found : UTF8;
+  const encoding = found && (found.bom.length > 0 || !bytes.includes(0)) ? found : UTF8;
   return stripVTControlCharacters(decode(bytes, encoding))
     .split('\n')
     .map((line) => line.split('\r').findLast(Boolean) ?? '')

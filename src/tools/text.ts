@@ -75,9 +75,8 @@ export function showSize(bytes: number): string {
 }
 
 function textEncoding(start: Buffer, place: Place, size: number): Encoding {
-  const encoding = detectEncoding(start);
-  // As for git and ripgrep, a NUL character makes a file binary.
-  if (!decode(start, encoding).includes('\0')) return encoding;
+  const encoding = detectEncoding(start, start.length < size);
+  if (encoding) return encoding;
   throw new ToolError({
     code: 'BINARY_FILE',
     message: `${place.name} is a binary file of ${showSize(size)}, not text.`,

@@ -36,6 +36,12 @@ test('UTF-8 is read wherever the head of the file ends, also after a long stretc
   }
 });
 
+test('UTF-16 without a mark is read when nearly all of it is Chinese', async () => {
+  const text = '已经发货'.repeat(2000);
+  const { seen } = await audit(Buffer.from(JSON.stringify(chat([['find', {}, text]])), 'utf16le'));
+  expect(seen[0][1]).toBe(`1 find {} -> ${text}`);
+});
+
 test('Chinese in GBK is read', async () => {
   const text = '这个订单已经从上海的仓库发出，我们会在三天以内送到您的家中。'.repeat(3);
   const { seen } = await audit(iconv.encode(JSON.stringify(chat([['find', {}, text]])), 'gbk'));

@@ -15,10 +15,11 @@ test.each([
   ['utf32le', '\ufeff', CHINESE],
   ['gbk', '', CHINESE],
   ['gbk', '', '// 你好'],
+  ['gbk', '', '// 订单'],
   ['gbk', '', '// 用户ID和密码'],
   ['gbk', '', '// 這個檔案使用繁體中文，請不要轉換編碼。'],
   ['gb18030', '', `${CHINESE} 😀`],
-  ['windows-1252', '', '// un café, merci'],
+  ['windows-1252', '', '// café'],
   ['windows-1252', '', '// “Größe” – 5 €'],
   ['windows-1252', '', '// Müller'],
   ['windows-1252', '', '// ação, INFORMAÇÃO'],
@@ -43,7 +44,7 @@ test.each([
 test('an encoding that shows only far into a file is still found and named', async () => {
   const { run } = workspace({ f: iconv.encode(`${'plain\n'.repeat(50_000)}${CHINESE}`, 'gbk') });
   expect(await run('read', { path: 'f', offset: 50_001 })).toBe(
-    `${CHINESE}\n[Showing lines 50001-50001 of 50001. Decoded from GB18030.]`,
+    `${CHINESE}\n[Showing lines 50001-50001 of 50001. Decoded from GBK.]`,
   );
 });
 
@@ -61,24 +62,15 @@ test('an edit leaves mixed line ends outside its passage alone', async () => {
 });
 
 test('text that the encoding cannot hold is refused before anyone is asked', async () => {
-  const { asks } = workspace({ latin: iconv.encode('Größe x', 'windows-1252') });
+  const { asks } = workspace({ latin: iconv.encode('café x', 'windows-1252'), gbk: iconv.encode(CHINESE, 'gbk') });
   await expect(asks('edit', { path: 'latin', old: 'x', new: '中' })).rejects.toMatchObject(
-    failure('ENCODING', 'WINDOWS-1252, which cannot hold "中"'),
+    failure('ENCODING', 'Windows-1252, which cannot hold "中"'),
   );
+  await expect(asks('write', { path: 'gbk', content: '😀' })).rejects.toMatchObject(failure('ENCODING', '😀'));
 });
 
-test.each([
-  ['two characters of GBK', iconv.encode('// 订单', 'gbk')],
-  ['one accent', iconv.encode('// café', 'windows-1252')],
-  ['UTF-8 with a broken byte', Buffer.concat([Buffer.from(CHINESE), Buffer.from([0xff])])],
-])('an edit keeps the other bytes even if the encoding is guessed wrongly: %s', async (_name, start) => {
-  const { run, bytes } = workspace({ f: Buffer.concat([start, Buffer.from('\nx = 1\n')]) });
-  await run('edit', { path: 'f', old: 'x = 1', new: 'x = 2' });
-  expect(bytes('f')).toEqual(Buffer.concat([start, Buffer.from('\nx = 2\n')]));
-});
-
-test('an edit that would damage bytes that are not valid is refused', async () => {
-  const { run } = workspace({ f: Buffer.concat([Buffer.from(`\ufeff${CHINESE}\nx`), Buffer.from([0xff])]) });
+test('UTF-8 with a broken byte can be read, but an edit that would damage it is refused', async () => {
+  const { run } = workspace({ f: Buffer.concat([Buffer.from(`${CHINESE}\nx`), Buffer.from([0xff])]) });
   expect(await run('read', { path: 'f' })).toBe(`${CHINESE}\nx\ufffd`);
   await expect(run('edit', { path: 'f', old: 'x', new: 'y' })).rejects.toMatchObject(failure('ENCODING'));
 });

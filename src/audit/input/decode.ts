@@ -14,9 +14,9 @@ export async function unzipped(chunks: AsyncIterable<Buffer>, onProblem: OnProbl
   return cursor.ahead[0] === 0x1f && cursor.ahead[1] === 0x8b ? peek(gunzip(cursor, onProblem)) : cursor;
 }
 
-/** A cursor over the same text as UTF-8. */
+/** A cursor over the same text as UTF-8. What is not text stays as it is. */
 export async function asUtf8(cursor: Cursor): Promise<Cursor> {
-  const encoding = detectEncoding(cursor.ahead.subarray(0, HEAD_BYTES));
+  const encoding = detectEncoding(cursor.ahead.subarray(0, HEAD_BYTES), cursor.ahead.length >= HEAD_BYTES) ?? UTF8;
   return encoding.name === UTF8.name ? cursor : peek(transcode(cursor, encoding));
 }
 

@@ -2,7 +2,7 @@ import { open } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { importRuns } from '../../stores/transfer.js';
-import { decoderFor, detectEncoding } from '../../tools/encoding.js';
+import { decoderFor, markedEncoding } from '../../tools/encoding.js';
 import { usage } from '../failure.js';
 import { fromOrigin, type PlaceFlags } from '../flags.js';
 import { print, printJson, reserveStdout } from '../output.js';
@@ -38,7 +38,7 @@ async function inputOf(file: string | undefined): Promise<AsyncIterable<Buffer>>
 async function* decoded(bytes: AsyncIterable<Buffer>): AsyncIterable<string> {
   let decoder: ReturnType<typeof decoderFor> | undefined;
   for await (const chunk of bytes) {
-    const encoding = decoder ? undefined : detectEncoding(chunk);
+    const encoding = decoder ? undefined : markedEncoding(chunk);
     if (encoding) decoder = decoderFor(encoding);
     yield decoder?.write(chunk.subarray(encoding?.bom.length)) ?? '';
   }
