@@ -43,6 +43,7 @@ export function goalsListed(goals: readonly GoalRecord[]): string {
 
 export const PLAN_FIRST = `${MARK} Before any other call, add the parts of this request as goals with update_goals.`;
 export const REPLY_WAS_EMPTY = `${MARK} Your reply was empty. Make a call or give your answer.`;
+export const CALL_WAS_LOST = `${MARK} Your tool call did not arrive, so nothing ran. Make the call again.`;
 export const REPLY_REPEATED = `${MARK} Your reply repeated one passage without end and was discarded. Reply again, briefly.`;
 
 export function goOn(goals: readonly GoalRecord[]): string {
