@@ -1,4 +1,4 @@
-import type { JsonObject } from '../core/base/json.js';
+import { ALWAYS_CALLABLE } from '../core/calls/control-tools.js';
 import type { ToolSpec } from '../core/contracts/model.js';
 import { findActionCalls } from './action-calls.js';
 import { findJsonCalls } from './json-calls.js';
@@ -7,15 +7,6 @@ import type { TextCall } from './text-values.js';
 
 const HINT =
   /Action|Final Answer|Finish\[|行动|最终答案|tool[_▁]call|TOOL_CALLS|<function|<invoke|python_tag|^\s*(?:[[{]|```)/;
-
-const TEXT = { type: 'string' };
-const LIST = { type: 'array' };
-/** The runtime's own tools may be called while they are not offered. This is enough of them to read such a call. */
-const ALWAYS_CALLABLE: ToolSpec[] = Object.entries<JsonObject>({
-  finish: { properties: { answer: TEXT, done: LIST, blocked: LIST }, required: ['answer'] },
-  update_goals: { properties: { add: LIST, done: LIST, blocked: LIST } },
-  ask_user: { properties: { question: TEXT } },
-}).map(([name, schema]) => ({ name, description: '', schema }));
 
 /** The tools that a reply may call: those offered, and the runtime's own. */
 export function callableTools(offered: readonly ToolSpec[]): ToolSpec[] {

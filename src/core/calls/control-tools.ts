@@ -14,22 +14,31 @@ const object = (properties: JsonObject, required: string[] = []): JsonObject => 
 const DONE = list(object({ id: TEXT, evidence: list(TEXT) }, ['id', 'evidence']));
 const BLOCKED = list(object({ id: TEXT, reason: TEXT }, ['id', 'reason']));
 
+const spec = (name: keyof typeof TOOLS, schema: JsonObject): ToolSpec => ({ name, description: TOOLS[name], schema });
+
+const UPDATE_GOALS = spec('update_goals', object({ add: list(TEXT), done: DONE, blocked: BLOCKED }));
+const ASK_USER = spec('ask_user', object({ question: TEXT }, ['question']));
+const RECALL = spec('recall', object({ call: TEXT, offset: { type: 'integer' }, find: TEXT }));
+
+function finish(output?: JsonObject): ToolSpec {
+  const result = { answer: TEXT, ...(output && { output: nested(output) }) };
+  return spec('finish', object({ ...result, done: DONE, blocked: BLOCKED, handoff: TEXT }, ['answer']));
+}
+
+/** A call of one of these is read from a reply even when the tool is not offered. */
+export const ALWAYS_CALLABLE: readonly ToolSpec[] = [finish(), UPDATE_GOALS, ASK_USER];
+
 /**
  * The runtime's own tools that an agent needs. Each one costs tokens and distracts a small model, so a plain task gets
  * none. A call of one that is not offered works all the same.
  */
 export function controlTools(agent: { planning: Planning; askUser: boolean; output?: JsonObject }): RunConfig['tools'] {
   const { planning, askUser, output } = agent;
-  const spec = (name: keyof typeof TOOLS, schema: JsonObject): ToolSpec => ({ name, description: TOOLS[name], schema });
   return [
-    planning === 'upfront' && spec('update_goals', object({ add: list(TEXT), done: DONE, blocked: BLOCKED })),
-    output &&
-      spec(
-        'finish',
-        object({ answer: TEXT, output: nested(output), done: DONE, blocked: BLOCKED, handoff: TEXT }, ['answer']),
-      ),
-    askUser && spec('ask_user', object({ question: TEXT }, ['question'])),
-    { ...spec('recall', object({ call: TEXT, offset: { type: 'integer' }, find: TEXT })), whenCut: true as const },
+    planning === 'upfront' && UPDATE_GOALS,
+    output && finish(output),
+    askUser && ASK_USER,
+    { ...RECALL, whenCut: true as const },
   ].filter((tool) => typeof tool === 'object');
 }
 
