@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { defaultKey, screen, screenRepeat } from '../../src/core/calls/admission.js';
+import { defaultKey, screen } from '../../src/core/calls/admission.js';
+import { screenRepeat } from '../../src/core/calls/once.js';
 import { asked, decided, ended, NOW, replied, started, stateAfter } from './states.js';
 
 const toolOf = (effect) => ({ effect, schema: {}, pollForMs: 500 });
@@ -50,5 +51,8 @@ test('a read has no key, a change has its own, and a second try takes over the k
 
 test('a key that has succeeded gets the stored result', () => {
   const state = stateAfter([replied('pay', 'pay'), started('c1', 'write'), ended('c1', 'pay', { key: 'k' })]);
-  expect(screenRepeat(state, state.calls.open[0], 'k')?.result).toMatchObject({ code: 'ALREADY_DONE', attempts: 0 });
+  expect(screenRepeat(state, state.calls.open[0], { args: {}, key: 'k' }, NOW)?.result).toMatchObject({
+    code: 'ALREADY_DONE',
+    attempts: 0,
+  });
 });
