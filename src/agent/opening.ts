@@ -120,7 +120,7 @@ function turnEvents(
     goals: goals.length > 0 ? goals : [{ ...openGoal(1, task), bare: true }],
     messageId,
   };
-  if (goals.length > 0) return [turn, { type: 'notice', kind: 'goals', text: toModel.goalsListed(goals) }];
+  if (goals.length > 0) return [turn, { type: 'notice', kind: 'goals', text: toModel.goalsListed(goals, hasTools) }];
   return hasTools && config.planning === 'upfront'
     ? [turn, { type: 'notice', kind: 'plan', text: toModel.PLAN_FIRST }]
     : [turn];

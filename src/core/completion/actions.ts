@@ -90,8 +90,17 @@ export function requestedActions(request: string, writers: readonly ToolName[]):
     if (patterns.INQUIRY.test(sentence) && !/\b(?:if so|please)\b/i.test(sentence)) return [];
     const conditional = patterns.CONDITION.test(sentence);
     return clausesOf(sentence).flatMap((clause) => {
-      if (patterns.COMPOSING.test(clause) && !patterns.THEN_SEND.test(clause)) return [];
-      return ordersIn(clause, known).map((order) => ({ ...order, clause, sentence, conditional }));
+      // "Add a note" asks only for words, unless a tool adds notes.
+      const isText = patterns.COMPOSING.test(clause) && !patterns.THEN_SEND.test(clause);
+      const hasTool = (verb: string): boolean =>
+        writers.some(
+          (tool) =>
+            isMadeFor(tool, verb) &&
+            latinWords(tool.name).some((word) => !isActionVerb(word) && latinWords(clause).includes(word)),
+        );
+      return ordersIn(clause, known)
+        .filter(({ verb }) => !isText || hasTool(verb))
+        .map((order) => ({ ...order, clause, sentence, conditional }));
     });
   });
 }

@@ -200,7 +200,7 @@ export const WHY = /\b(?:why|cause|reason)\b|为什么|为何|原因/i;
 /** To a request that asks why, this is no answer. */
 export const NO_CAUSE = anyOf(
   raw`\b(?:cause|reason)\b[^.]{0,60}\b(?:is|remains|was) (?:still |currently )?(?:unknown|unclear|unspecified|not (?:known|clear|specified|provided|given|stated|shown|recorded|available))`,
-  raw`\b(?:no|not (?:give|provide|specify|find) (?:an?|any|the)) (?:specific |clear )?(?:reason|cause)\b`,
+  raw`\b(?:no|not (?:give|provide|specify|find) (?:an?|any|the)) (?:specific |clear )?(?:reason|cause)\b|\b(?:no \w+|nothing) (?:says|shows|explains) why\b`,
   raw`\b(?:unknown|unspecified|unclear|undetermined)\W{1,3}(?:error|reason|cause)s?\b|\berror(?: code)?(?: is| was| of)?\W{1,3}(?:unknown|unspecified)\b`,
   '[看找查]不[出到].{0,4}原因|原因(?:不明|未知|尚不清楚)|未知(?:错误|原因)|(?:没有|未)(?:给出|说明|提供)(?:具体)?原因',
 );

@@ -37,8 +37,10 @@ export function notice(text: string): string {
   return `${MARK} ${text}`;
 }
 
-export function goalsListed(goals: readonly GoalRecord[]): string {
-  return `${MARK} Cover each of these:\n${goals.map(({ text }) => `- ${text}`).join('\n')}`;
+/** It has no mark and is no list, because with either a small model tends to write a plan in place of a call. */
+export function goalsListed(goals: readonly GoalRecord[], tools: boolean): string {
+  const texts = goals.map(({ text }) => text.replace(/[.。]$/, '')).join('; ');
+  return `${tools ? 'Call the tools first. ' : ''}Your final answer must cover: ${texts}.`;
 }
 
 export const PLAN_FIRST = `${MARK} Before any other call, add the parts of this request as goals with update_goals.`;
