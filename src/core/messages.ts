@@ -6,6 +6,7 @@ import type { EventBody, EventOf } from './contracts/events.js';
 import { isWaiting, type OpenCall } from './log/calls.js';
 import { isProven, openGoal } from './log/goal-records.js';
 import type { State } from './log/state.js';
+import { hasTools } from './log/state.js';
 import { FAILURES } from './wording/results.js';
 import { goalsListed } from './wording/to-model.js';
 
@@ -37,7 +38,9 @@ export function deliveryEvents(state: State, { content, goals }: EventOf<'messag
   return [
     ...abandonCalls(state, FAILURES.cancelled()),
     { type: 'user_message', content, goals: [...before, ...added], joins: true },
-    ...(added.length > 0 ? [{ type: 'notice', kind: 'goals', text: goalsListed([...before, ...added]) } as const] : []),
+    ...(added.length > 0
+      ? [{ type: 'notice', kind: 'goals', text: goalsListed([...before, ...added], hasTools(state)) } as const]
+      : []),
   ];
 }
 

@@ -145,7 +145,7 @@ test('an agent file may load another copy of the package', async () => {
 });
 
 test('Ctrl-C ends the run in order, and the printed command carries it on', async () => {
-  const app = project({ 'agent.mjs': shop([call('hang'), 'Back.']) });
+  const app = project({ 'agent.mjs': shop([call('hang'), call('echo', { text: 'again' }), 'Back.']) });
   const running = app.start(RUN);
   await running.shows(/hanging/);
   running.child.kill('SIGINT');
@@ -211,7 +211,7 @@ test('nothing that a model, a tool or a user wrote can drive the terminal', asyn
     await app.run(['runs']),
     await app.run(['export']),
   ];
-  expect(outputs.map(({ code }) => code)).toEqual([4, 4, 0, 0, 2, 0, 0]);
+  expect(outputs.map(({ code }) => code)).toEqual([4, 4, 3, 0, 2, 0, 0]);
   for (const { out, err } of outputs) {
     expect(out + err).toContain('\\u001b[2J');
     expect(out + err).not.toMatch(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/u);
