@@ -29,23 +29,32 @@ const WINDOW = anyOf(
   /context length (?:of only |is only |\()(\d+)|maximum model length of (\d+)/, // LM Studio, SGLang, vLLM
   /maximum allowed input length of (\d+)/, // OpenRouter
   /prompt token count of \d+ exceeds the limit of (\d+)/, // GitHub Copilot
+  /tokens in the prompt cannot exceed (\d+)/, // Cohere
+  /`max_new_tokens` must be <= (\d+)/, // Text Generation Inference
   /configured context size is (\d+)|maximum (?:context|input) (?:length|tokens?)[: (]+(\d+)/,
 );
 const OVERFLOW = anyOf(
   /context_length_exceeded|model_context_window_exceeded|exceed_context_size_error|request_too_large/,
   /(?:prompt|input) (?:is )?too long|prompt exceeds max length|prompt ?超长/,
-  /exceeds? (?:the )?(?:model's |available |maximum )*context|context (?:window|length|size) exceed/,
+  /exceeds? (?:the )?(?:model's |available |maximum )*context|context (?:window|length|size) (?:has been )?exceed/,
   /maximum context length|exceeded model token limit|input token count.{0,30}exceeds|reduce the length of the messages/,
   /(?:longer|greater|larger) than the (?:model's |maximum )*context|(?:input|prompt) (?:length|tokens?).{0,30}exceeds?.{0,30}(?:length|context)/,
+  /exceed max message tokens|input tokens.{0,20}exceed.{0,20}tokens limit|max_seq_len/,
+  // One request is larger than a minute's allowance, so waiting cannot help.
+  /input or output tokens must be reduced/,
   /(?:输入|上下文).{0,8}(?:超长|过长|超过|超出)/,
 );
+/** These words mean an overflow only in a bad request. Rate limits use them too. */
+const TOO_MANY_TOKENS = /too many tokens|token limit exceeded/i;
 const NO_CREDIT = anyOf(
   /insufficient[_ ](?:quota|balance|credits?|funds)|exceeded_current_quota|credit balance|arrearage/,
-  /billing_(?:error|hard_limit|not_active)|(?:spend|usage) limit|free ?tier ?only|余额不足|欠费/,
+  /billing_(?:error|hard_limit|not_active)|(?:spend|spending|usage) (?:limit|cap)|free ?tier ?only|余额不足|欠费/,
   /per[ -]?day|limit: 0\b|key limit exceeded|(?:weekly|monthly) limit|使用上限|额度(?:已用[完尽]|不足)|套餐已到期/,
+  /credits are depleted|balance is insufficient|overdue balance|budget(?: has been |_)exceeded/,
+  /\bTPD\b|(?:plan|package) has expired|今日调用次数/,
 );
 /** DashScope calls its tokens-per-minute limit `insufficient_quota`, and links to this part of its manual. */
-const THROTTLE = /allocated quota exceeded|#token-limit/i;
+const THROTTLE = /allocated quota exceeded|#token-limit|ThrottlingException/i;
 const BAD_KEY = /api[_ ]key[_ ](?:invalid|not valid|expired)|invalid[_ ]api[_ ]key|authentication_error|LoadAPIKey/i;
 const TOOL_CHOICE = /tool.?choice|function.?calling.?(?:config|mode)|forced? (?:tool|function)/i;
 const NO_TOOLS = /not support (?:tools|function)|support tool use|enable-auto-tool-choice|--jinja/i;
@@ -53,6 +62,7 @@ const UNKNOWN_MODEL = anyOf(
   /model_(?:not_found|decommissioned|deprecated)|unknown model|(?:invalid|not a valid) model|supported (?:API )?model names/,
   /\bmodels?(?:[ /:]+\S+)? (?:(?:is|was|has been|does) )?(?:not (?:exist|found)|deprecated|decommissioned|retired|no longer)/,
   /not found the model|"message": ?"model: |no endpoints found for|模型不存在|模型已下线/,
+  /model_not_supported|model identifier is invalid|reached (?:its|the) end of (?:its )?life/,
 );
 /** An error that says a safety filter blocked the prompt or the reply. */
 const FILTERED = anyOf(
@@ -106,6 +116,7 @@ function kindOf(status: number | undefined, evidence: string, forcedTool: boolea
   if (status === 401 || BAD_KEY.test(evidence)) return 'auth';
   if (WINDOW.test(evidence) || OVERFLOW.test(evidence) || status === 413) return 'overflow';
   if (status === 429 || THROTTLE.test(evidence) || /rate_limit|RESOURCE_EXHAUSTED/.test(evidence)) return 'rate_limit';
+  if (status === 400 && TOO_MANY_TOKENS.test(evidence)) return 'overflow';
   if (FILTERED.test(evidence)) return 'refused';
   if (status === 403) return 'auth';
   if (NO_TOOLS.test(evidence) || UNKNOWN_MODEL.test(evidence)) return 'refused';

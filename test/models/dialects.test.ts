@@ -65,6 +65,23 @@ test.each([
   [400, "The input (9001 tokens) is longer than the model's context length (8192 tokens).", 'overflow', 8192],
   [400, 'the prompt is longer than the context length currently available to the model', 'overflow', undefined],
   [400, 'The number of tokens to keep is greater than the context length.', 'overflow', undefined],
+  [400, 'too many tokens: total number of tokens in the prompt cannot exceed 8192 - received 9001', 'overflow', 8192],
+  [422, '`inputs` tokens + `max_new_tokens` must be <= 8192. Given: 9001', 'overflow', 8192],
+  [500, 'Context size has been exceeded.', 'overflow', undefined],
+  [400, 'Total tokens of image and text exceed max message tokens.', 'overflow', undefined],
+  [429, 'Limit 8192, Requested 9001. The input or output tokens must be reduced.', 'overflow', undefined],
+  [400, 'Token limit exceeded.', 'overflow', undefined],
+  [429, 'Token limit exceeded.', 'rate_limit', undefined],
+  [400, 'ThrottlingException: Too many tokens, please wait.', 'rate_limit', undefined],
+  [429, 'Your prepayment credits are depleted.', 'quota', undefined],
+  [429, 'Your project has exceeded its monthly spending cap.', 'quota', undefined],
+  [403, 'Your team has reached its monthly spending limit.', 'quota', undefined],
+  [400, 'Budget has been exceeded!', 'quota', undefined],
+  [403, 'Your account balance is insufficient', 'quota', undefined],
+  [403, 'Your account has an overdue balance.', 'quota', undefined],
+  [429, 'The request reached organization TPD rate limit', 'quota', undefined],
+  [429, 'Your package has expired.', 'quota', undefined],
+  [429, '已达今日调用次数限额', 'quota', undefined],
   [429, '已达到本周的使用上限。', 'quota', undefined],
   [403, 'Key limit exceeded', 'quota', undefined],
   [403, 'This model requires moderation, and your input was flagged.', 'refused', undefined],
@@ -81,6 +98,9 @@ test.each([
   ['google', 404, 'models/m is not found for API version v1beta'],
   ['openrouter', 400, 'm is not a valid model ID'],
   ['ollama', 404, "model 'm' not found"],
+  ['endpoint', 410, "The model 'm' has reached its end of life."],
+  ['endpoint', 404, 'This model version has reached the end of its life.'],
+  ['endpoint', 400, 'The provided model identifier is invalid.'],
 ])('%s: %i %j says that the model is unknown or retired', async (provider, status, message) => {
   await expect(ask(provider, failing(status, message))).rejects.toMatchObject({
     kind: 'refused',
@@ -167,4 +187,12 @@ test.each([
   const model = standIn('amazon-bedrock', modelId);
   await (await resolveModel(model)).generate(request({ settings: { maxOutputTokens } }));
   expect(model.seen[0].maxOutputTokens).toBe(sent);
+});
+
+test.each([
+  ['google.vertex.chat', 'vertex/m'],
+  ['googleVertex.anthropic.messages', 'vertex/m'],
+  ['google.generative-ai', 'google/m'],
+])("the AI SDK's provider %s gives the name %s", async (provider, name) => {
+  expect((await resolveModel(standIn(provider, 'm'))).name).toBe(name);
 });

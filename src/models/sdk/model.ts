@@ -40,6 +40,8 @@ export interface Profile {
 const VERSIONS = ['v2', 'v3', 'v4'];
 /** OpenAI's and Google's reasoning models send nothing while they think. */
 const SILENT_THINKER = /^(?:openai|azure|google)\./;
+/** The AI SDK calls Gemini on Vertex `google.vertex.chat`, and Claude there `googleVertex.anthropic.messages`. */
+const ON_VERTEX = /^google\.?vertex\b/i;
 const THINKING_STALL_MS = 300_000;
 /** Without a cap, Bedrock stops Claude at 4,096 tokens. Models before Claude 3.7 refuse one this high. */
 const BEDROCK_OUTPUT_CAP = 16_384;
@@ -59,7 +61,8 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
   }
   const sdk = given as LanguageModelV4;
   const providerId = sdk.provider.split('.')[0] as string;
-  const profile = known ?? { name: `${providerId}/${sdk.modelId}`, ...lookUp(sdk.modelId, { providerId }) };
+  const host = ON_VERTEX.test(sdk.provider) ? 'vertex' : providerId;
+  const profile = known ?? { name: `${host}/${sdk.modelId}`, ...lookUp(sdk.modelId, { providerId }) };
   const { name, contextWindow, price, secrets = [], keyAdvice, modelAdvice } = profile;
   const stallMs = profile.stallMs ?? (SILENT_THINKER.test(sdk.provider) ? THINKING_STALL_MS : undefined);
   const style: PromptStyle = {
