@@ -7,16 +7,25 @@ import { parseValue, toolNamed } from './text-values.js';
 
 /** Keys under which a model may put the whole of its arguments. */
 const WRAPPERS = ['arguments', 'parameters', 'args'];
+/** How null arrives from a chat format in which every value is text. */
+const NULL_WORDS: Json[] = ['null', 'None'];
 /** Values nested deeper than this are left as they are. */
 const MAX_DEPTH = 64;
+
+/** A control token, such as `<|channel|>`, `</arg_value>` or `[ARGS]`. */
+const TOKEN = String.raw`(?:<[^<>\s]+>|\[[A-Z_]+\])`;
+/** What chat formats put before a name: a recipient's header, or the name of the group that holds all tools. */
+const PREFIX = String.raw`(?:(?:\S*\s)?to=)?(?:(?:functions|default_api)[./:])?`;
+const MARKED_NAME = new RegExp(
+  String.raw`^\s*${TOKEN}*${PREFIX}([\w-]+)(?::\d+|\(\))?\s*(?:(?:<[|｜]|${TOKEN}).*)?$`,
+  's',
+);
 
 /** The tool that a name means, once the marks of the model's chat format are taken off it. */
 export function toolMeant(name: string, tools: readonly ToolSpec[]): ToolSpec | undefined {
   const exact = tools.find((tool) => tool.name === name);
   if (exact) return exact;
-  const [, bare = ''] =
-    /^\s*(?:<[|｜][^>]*>)*(?:functions\.)?([\w-]+)(?::\d+|\(\))?\s*(?:<[|｜].*)?$/s.exec(name) ?? [];
-  return toolNamed(bare, tools);
+  return toolNamed(MARKED_NAME.exec(name)?.[1] ?? '', tools);
 }
 
 interface Walk {
@@ -64,7 +73,8 @@ function fitObject(object: JsonObject, forms: Form[], path: string[], walk: Walk
   const fields = Object.entries(object).flatMap(([name, value]): [string, Json][] => {
     const fieldForms = fieldSchemas(chosen, name).flatMap((schema) => formsOf(schema, walk.root));
     const isOptional = !chosen.some((form) => requiredOf(form).includes(name));
-    if (value === null && isOptional && fieldForms.length > 0 && !allows(fieldForms, null)) return [];
+    const isNull = value === null || (NULL_WORDS.includes(value) && !allows(fieldForms, value));
+    if (isNull && isOptional && fieldForms.length > 0 && !allows(fieldForms, null)) return [];
     return [[name, fitValue(value, fieldForms, [...path, name], walk)]];
   });
   return Object.fromEntries(fields);

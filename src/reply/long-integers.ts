@@ -8,14 +8,23 @@ export function isLongInteger(text: string): boolean {
   return digits !== undefined && !Number.isSafeInteger(Number(digits)) && /[1-9]/.test(digits.slice(ROUND_DIGITS));
 }
 
-/** `JSON.parse`, except that a long integer becomes the string of its digits instead of being rounded. */
+/**
+ * Whether the digits are those that a rounded number prints. Gemini, and gateways that parse the arguments, round a
+ * long integer before it reaches us.
+ */
+const looksRounded = (integer: string): boolean => String(Number(integer)) === integer;
+
+/**
+ * `JSON.parse`, except that a long integer becomes the string of its digits instead of being rounded. One that may have
+ * been rounded already stays a number, which no tool is given.
+ */
 export function parseExactly(json: string): unknown {
   const value: unknown = JSON.parse(json);
   if (!/\d{16}/.test(json)) return value;
   return JSON.parse(
     json.replace(STRING_OR_NUMBER, (token) => {
       const integer = token.replace(/\.0+$/, '');
-      return isLongInteger(integer) ? `"${integer}"` : token;
+      return isLongInteger(integer) && !looksRounded(integer) ? `"${integer}"` : token;
     }),
   );
 }

@@ -35,6 +35,7 @@ const Order = z.object({
 
 test.each([
   ['null for optional fields', { limit: null, rush: null }, {}],
+  ['null as text for optional fields', { limit: 'null', rush: 'None' }, {}],
   ['null where null is allowed', { owner: null }, { owner: null }],
   ['a number and a boolean in strings', { limit: '2.5', rush: 'True' }, { limit: 2.5, rush: true }],
   ['a list in a string', { lines: '[{"sku":"1","count":"2","note":null}]' }, { lines: [{ sku: '1', count: 2 }] }],
@@ -123,4 +124,21 @@ test('arguments that fit their schema are never changed', () => {
 test('a schema that refers to itself without end repairs nothing', () => {
   const schema = { ...object({ a: { $ref: '#/$defs/a' } }), $defs: { a: { anyOf: [{ $ref: '#/$defs/a' }, integer] } } };
   expect(fitArguments({ a: '1' }, schema)).toEqual({ args: { a: '1' } });
+});
+
+test.each([
+  'find</arg_value>',
+  'find<tool_call|>',
+  '[TOOL_CALLS]find[ARGS]',
+  'default_api:find',
+  'assistant<|channel|>commentary to=functions.find',
+])('the marks of a chat format are taken off the name %j', async (name) => {
+  expect(await deliver(object({ id: string }), calling({ id: '7' }, name))).toEqual({ id: '7' });
+});
+
+test('a long id that a provider has parsed and printed again is asked for as a string', async () => {
+  const reprinted = JSON.stringify(JSON.parse('{"id": 1234567890123456789}'));
+  expect(await deliver(object({ id: string }), calling(reprinted))).toContain('as a string');
+  const quoted = '{"id": "1234567890123456800"}';
+  expect(await deliver(object({ id: string }), calling(quoted))).toEqual({ id: '1234567890123456800' });
 });
