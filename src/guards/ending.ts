@@ -4,9 +4,10 @@ import { returnedFailure } from '../core/calls/returned-failure.js';
 import { isChange } from '../core/completion/doubts/reading.js';
 import { findDoubts } from '../core/completion/doubts.js';
 import type { Ending, EndingCall } from '../core/completion/ending.js';
-import { bothEnds } from '../core/completion/words.js';
+import { bothEnds, ownProse, sentencesOf } from '../core/completion/words.js';
 import type { TraceCall, TraceResult } from '../core/contracts/guard.js';
 import type { ChangeState, Doubt } from '../core/contracts/outcome.js';
+import { ASKS, COURTESY } from '../core/wording/patterns.js';
 
 // How much of a run is kept, so that memory does not grow with the run.
 const MAX_CALLS = 200;
@@ -86,7 +87,7 @@ export function startEnding(tools?: Ending['tools']): EndingTracker {
   function beginTurn(): void {
     if (unanswered === undefined) return;
     // As in our own loop, the reply to a question is no new request: the turn goes on.
-    if (doubts().some(({ code }) => code === 'asks_user'))
+    if (answer !== undefined && mayAsk(answer) && doubts().some(({ code }) => code === 'asks_user'))
       replies = [...replies, kept(unanswered)].slice(-MAX_MESSAGES);
     else {
       for (const text of [task, ...replies]) remember(text);
@@ -114,6 +115,13 @@ export function startEnding(tools?: Ending['tools']): EndingTracker {
     },
     doubts: () => (unanswered === undefined ? doubts() : doubts().map(onceRead)),
   };
+}
+
+/** A quick test that every answer with an `asks_user` doubt passes. It spares most turns the cost of the whole gate. */
+function mayAsk(answer: string): boolean {
+  return sentencesOf(ownProse(answer)).some(
+    (sentence) => (/[?？]/.test(sentence) || ASKS.test(sentence)) && !COURTESY.test(sentence),
+  );
 }
 
 /**

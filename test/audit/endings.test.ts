@@ -37,6 +37,11 @@ test.each([
     [user('Refund my order.'), assistant('Which order do you mean?'), user('A1'), assistant('Thank you.')],
     ['action_not_made'],
   ],
+  [
+    'the reply to a question that has no question mark',
+    [user('Refund my order.'), assistant('Please tell me the order number.'), user('A1'), assistant('Thank you.')],
+    ['action_not_made'],
+  ],
   ['a run that ends on a call', [user(ASK), assistant(CLAIM), user('Do it.'), ...steps(refunded)], []],
 ])('the doubts after %s', async (_, messages, codes) => {
   expect(await codesOf(messages)).toEqual(codes);
