@@ -93,6 +93,16 @@ test('the audit agrees with the live loop on mixed batches, in which some reads 
   }
 });
 
+test.each(['parallel repeats', 'reads around a write'])(
+  'an older log, without batches, agrees too: %s',
+  async (name) => {
+    const { events } = await live(SCRIPTS[name]);
+    const older = events.map(({ batch: _, ...event }) => event);
+    const { runs } = await audit(older, resolveGuards());
+    expect(runs[0].findings.map(essence)).toEqual(events.filter(({ type }) => type === 'finding').map(essence));
+  },
+);
+
 test('a store, its export, bare events and an array of them give the same run, and the store is left as it was', async () => {
   const { path, events, exported } = await live(SCRIPTS.repeat);
   const before = readFileSync(path);
@@ -106,6 +116,21 @@ test('a store, its export, bare events and an array of them give the same run, a
 test('a run made without guards shows where they would have stopped it', async () => {
   const { runs } = await audit((await live(SCRIPTS.repeat, false)).exported, resolveGuards());
   expect(runs).toMatchObject([{ stopAt: 2, findings: [{ level: 'warn' }, { level: 'refuse' }] }]);
+});
+
+test('a guard that is new to a log meets a call after the results of the batches before it', async () => {
+  const { exported } = await live((step) => (step > 1 ? 'Saved.' : { calls: [order('A1'), call('note', {})] }), false);
+  const start = () => {
+    let hasRead = false;
+    const refusal = { guard: 'late', level: 'refuse', call: 2, calls: [2], message: 'Too late.' };
+    return {
+      before: () => (hasRead ? refusal : undefined),
+      after() {
+        hasRead = true;
+      },
+    };
+  };
+  expect((await audit(exported, [{ name: 'late', start }])).runs).toMatchObject([{ stopAt: 1 }]);
 });
 
 test('a run from a newer version is refused, and the next is read', async () => {

@@ -24,13 +24,23 @@ export function startReplay(guards: readonly Guard[]): Replay {
   /** By open call, each answer that the guards have had for it, under its `sayingOf`. */
   const answers = new Map<number, Map<string, Finding | undefined>>();
   let logged: Finding | undefined;
+  let batch: { id: string; refusals: Map<number, Finding | undefined> } | undefined;
+
+  const openCalls = (): TraceCall[] => state.calls.open.flatMap((open) => traceCall(state, open) ?? []);
+
+  /** The calls of a batch meet the guards before any of their results is known. */
+  function refusalIn(id: string, call: TraceCall, { refusedBy, skipped }: TraceResult): Finding | undefined {
+    if (batch?.id !== id) batch = { id, refusals: new Map(openCalls().map((open) => [open.index, scorer.ask(open)])) };
+    // A call that was skipped for another cause met no guard.
+    return skipped && !refusedBy ? undefined : batch.refusals.get(call.index);
+  }
 
   /**
-   * Reads that run together meet the guards before any of their results is known, and the log does not say which
-   * did. So every open call is put to the guards before each result, and an answer that the log bears out stands.
+   * Older logs do not say which reads ran together. So every open call is put to the guards before each result,
+   * and an answer that the log bears out stands.
    */
   function refusalOf(call: TraceCall, { refusedBy, skipped }: TraceResult): Finding | undefined {
-    for (const waiting of state.calls.open.flatMap((open) => traceCall(state, open) ?? [])) {
+    for (const waiting of openCalls()) {
       const answer = scorer.ask(waiting);
       answers.set(waiting.index, (answers.get(waiting.index) ?? new Map()).set(sayingOf(answer), answer));
     }
@@ -51,7 +61,11 @@ export function startReplay(guards: readonly Guard[]): Replay {
       const next = apply(state, event);
       for (const item of traceOf(state, event)) {
         if ('type' in item) scorer.note(item);
-        else scorer.call(item.call, refusalOf(item.call, item.result), item.result);
+        else {
+          const { call, result } = item;
+          const id = event.type === 'call_finished' ? event.batch : undefined;
+          scorer.call(call, id === undefined ? refusalOf(call, result) : refusalIn(id, call, result), result);
+        }
       }
       logged = event.type === 'finding' ? event : undefined;
       state = next;
