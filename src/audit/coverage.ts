@@ -85,6 +85,7 @@ const ARGS_KEYS = [
 export function looksLikeCall(fields: Fields): boolean {
   if (typeof fields.type === 'string' && CALL_TYPE.test(fields.type)) return true;
   if (NAME_KEYS.some((key) => typeof fields[key] === 'string') && ARGS_KEYS.some((key) => key in fields)) return true;
+  if (typeof fields.name === 'string' && ('arguments' in fields || 'args' in fields)) return true;
   for (const key in fields) {
     const value = fields[key];
     if (typeof value === 'object' && value !== null && CALL_KEY.test(key) && Object.keys(value).length > 0) return true;
@@ -95,6 +96,17 @@ export function looksLikeCall(fields: Fields): boolean {
 export function holdsCall(value: unknown): boolean {
   if (Array.isArray(value)) return value.some(holdsCall);
   return isObject(value) && (looksLikeCall(value) || Object.values(value).some(holdsCall));
+}
+
+/** The ids of the calls that a value holds, at any depth. `key` is the one that the value is under. */
+export function callIdsIn(value: unknown, key = ''): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => callIdsIn(item, key));
+  if (!isObject(value)) return [];
+  const id = value.call_id ?? value.toolCallId ?? value.toolUseId ?? value.id;
+  const isCall = CALL_KEY.test(key) || (typeof value.type === 'string' && CALL_TYPE.test(value.type));
+  return isCall && typeof id === 'string'
+    ? [id]
+    : Object.entries(value).flatMap(([name, item]) => callIdsIn(item, name));
 }
 
 /** A call in a tag, a ReAct action, or a shell block that ends the message. */

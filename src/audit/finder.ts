@@ -1,5 +1,5 @@
 import { isObject } from '../core/base/json.js';
-import { holdsCall, looksLikeCall } from './coverage.js';
+import { callIdsIn, holdsCall, looksLikeCall } from './coverage.js';
 import type { Format, Host, Reader } from './formats/format.js';
 import { formatOf } from './formats/index.js';
 import { langfuse } from './formats/langfuse.js';
@@ -134,9 +134,9 @@ export function startFinder(outer: Host): Finder {
     if (run) {
       lastCalls = undefined;
       readList(run, ownId ?? outerId);
-      // What lies beside a run is taken for copies of it. That cannot be so if only the copies hold calls.
-      if (lastCalls === 0 && Object.values(value).some((item) => item !== run && holdsCall(item)))
-        host.coverage.note('beside');
+      // What lies beside a run is taken for copies of it. That cannot be so if it holds calls that the run lacks.
+      const beside = Object.values(value).filter((item) => item !== run);
+      if (lastCalls === 0 ? holdsCall(beside) : hasOtherCalls(beside, run)) host.coverage.note('beside');
       search(value.subagent_trajectories);
       return true;
     }
@@ -230,6 +230,12 @@ export function startFinder(outer: Host): Finder {
       return found;
     },
   };
+}
+
+function hasOtherCalls(beside: unknown[], run: unknown[]): boolean {
+  const ids = callIdsIn(beside);
+  const known = new Set(ids.length > 0 ? callIdsIn(run) : []);
+  return known.size > 0 && ids.some((id) => !known.has(id));
 }
 
 /** A LangSmith run may give these before the field that shows what it is, so they wait for the end of their object. */

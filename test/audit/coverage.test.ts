@@ -54,3 +54,16 @@ test.each([
 ])('there is no warning for %s', async (_, content) => {
   expect(await audit(content)).toMatchObject({ warnings: [], problems: [], unknown: undefined });
 });
+
+test('a call beside the messages is warned of, unless it is a copy of one of theirs', async () => {
+  const calling = (id) => ({ role: 'assistant', tool_calls: [{ id, function: { name: 'get', arguments: '{}' } }] });
+  const logged = (id) => ({ messages: [calling('a')], response: { choices: [{ message: calling(id) }] } });
+  expect((await audit(logged('b'))).warnings).toEqual([expect.stringContaining('beside')]);
+  expect((await audit(logged('a'))).warnings).toEqual([]);
+});
+
+test('a name with arguments is taken for a call that was not read', async () => {
+  const prompt = { chat: [{ role: 'assistant', content: 'Hello.' }] };
+  const { unknown } = await audit({ jobs: [{ prompt, ran: [{ name: 'get', arguments: { id: 1 } }] }] });
+  expect(unknown).toContain('unknown format');
+});

@@ -164,6 +164,32 @@ describe('Codex', () => {
     expect(seen).toEqual([['1 exec {} -> Output: none']]);
   });
 
+  test.each([
+    ['Chunk ID: 5e1a0c\nWall time: 0.1 seconds\nProcess exited with code 2\nOutput:\nno', 'failed'],
+    ['Exit code: 1\nWall time: 0.1 seconds\nOutput:\nno', 'failed'],
+    ['Exit code: 0\nWall time: 0.1 seconds\nOutput:\nExit code: 1', '->'],
+  ])('the exit code over the output %j says whether the command failed', async (output, mark) => {
+    const items = [
+      { type: 'function_call', call_id: 'c', name: 'exec', arguments: '{}' },
+      { type: 'function_call_output', call_id: 'c', output },
+    ];
+    const { seen } = await audit(jsonLines(items.map((payload) => ({ type: 'response_item', payload }))));
+    expect(seen[0][0].split(' ')[3]).toBe(mark);
+  });
+
+  test('every kind of call of exec --json counts, also one that was declined or never completed', async () => {
+    const completed = [
+      { type: 'mcp_tool_call', tool: 'ping', arguments: null, result: 'pong', error: null, status: 'completed' },
+      { type: 'collab_tool_call', tool: 'wait', prompt: null, agents_states: {}, status: 'completed' },
+      { type: 'command_execution', command: 'rm a', aggregated_output: '', status: 'declined' },
+      { type: 'file_change', changes: [], status: 'failed' },
+    ].map((item, id) => ({ type: 'item.completed', item: { id, ...item } }));
+    const item = { id: 9, type: 'command_execution', command: 'make', aggregated_output: '', status: 'in_progress' };
+    const { runs, seen, warnings } = await audit(jsonLines([...completed, { type: 'item.started', item }]));
+    expect([runs[0].toolCalls, warnings]).toEqual([5, []]);
+    expect(seen[0].map((line) => line.includes(' failed '))).toEqual([false, false, true, true]);
+  });
+
   test('the output of exec --json is read', async () => {
     const item = {
       id: 'i1',
@@ -264,4 +290,16 @@ test.each([
   ['in bold', '**Thought 1:** look\n**Action 1**: get[A1]\n**Observation 1:** paid'],
 ])('ReAct labels may be %s', async (_, text) => {
   expect((await audit(text)).seen).toEqual([['user', '1 (look) get "A1" -> paid']]);
+});
+
+test("a tool that the provider ran counts beside the other calls of LangChain's message", async () => {
+  const content = [
+    { type: 'server_tool_call', id: 's', name: 'web_search', args: { query: 'tides' } },
+    { type: 'server_tool_result', tool_call_id: 's', status: 'success', output: 'At noon' },
+  ];
+  const { seen } = await audit([
+    { type: 'ai', content, tool_calls: [{ id: 'c', name: 'save', args: {} }] },
+    { type: 'tool', tool_call_id: 'c', content: 'Saved' },
+  ]);
+  expect(seen).toEqual([['1 web_search {"query":"tides"} -> At noon', '1 save {} -> Saved']]);
 });

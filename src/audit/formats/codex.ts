@@ -14,6 +14,13 @@ export const codex: Format = {
   start(host) {
     const sessions = startSessions(host, 'codex');
     let lastTotal: number | undefined;
+    /** The calls of `codex exec` that have begun. One that never completes was still made. */
+    const begun = new Map<unknown, Fields>();
+
+    function addUnfinished(): void {
+      for (const item of begun.values()) sessions.add(execEntries(item));
+      begun.clear();
+    }
 
     /** The same count is written again whenever rate limits are. */
     function usageOf(info: Fields): Entry[] {
@@ -28,10 +35,17 @@ export const codex: Format = {
       add(record) {
         const payload = fieldsOf(record.payload);
         if (record.type === 'session_meta') lastTotal = undefined;
+        const item = fieldsOf(record.item);
+        if (record.type === 'item.started' && argumentsOf(item) !== undefined) begun.set(item.id, item);
+        if (record.type === 'item.completed') begun.delete(item.id);
+        if (record.type === 'thread.started' || record.type === 'turn.started') addUnfinished();
         sessions.open(nameOf(record.type === 'session_meta' ? payload.id : record.thread_id));
         sessions.add(payload.type === 'token_count' ? usageOf(fieldsOf(payload.info)) : lineEntries(record, payload));
       },
-      end: sessions.end,
+      end(id) {
+        addUnfinished();
+        sessions.end(id);
+      },
     };
   },
 };
@@ -47,23 +61,37 @@ function lineEntries(record: Fields, payload: Fields): Entry[] {
 }
 
 const CHUNK_ID = /^Chunk ID: \w+\n/;
+/** The exit code in the lines that stand over a command's output. */
+const EXIT_CODE = /^(?:Wall time: .*\nProcess exited with code (-?\d+)|Exit code: (-?\d+)\nWall time: )/;
 
-/** A command's output comes wrapped with its exit code and duration, or under an id that is new each time. */
+/** A command's output comes with its exit code and duration: in JSON, or under lines whose id is new each time. */
 function unwrapped(entry: Entry): Entry {
   if (entry.type !== 'result') return entry;
-  if (CHUNK_ID.test(entry.text)) return { ...entry, text: entry.text.replace(CHUNK_ID, '') };
-  const { output, metadata } = fieldsOf(unpack(entry.text));
+  const text = entry.text.replace(CHUNK_ID, '');
+  const exit = EXIT_CODE.exec(text);
+  if (exit) return { ...entry, text, ok: (exit[1] ?? exit[2]) === '0' };
+  const { output, metadata } = fieldsOf(unpack(text));
   const code = fieldsOf(metadata).exit_code;
-  return typeof output === 'string' && typeof code === 'number' ? { ...entry, text: output, ok: code === 0 } : entry;
+  return typeof output === 'string' && typeof code === 'number'
+    ? { ...entry, text: output, ok: code === 0 }
+    : { ...entry, text };
 }
 
 function execEntries(item: Fields): Entry[] {
   if (item.type === 'agent_message') return [{ type: 'reply', joins: true, ...wordsOf(item.text) }];
   if (item.type === 'reasoning') return [{ type: 'reply', joins: true, text: proseOf(item.text) }];
-  const args = item.command ?? item.arguments ?? item.changes ?? item.query;
+  const args = argumentsOf(item);
   if (args === undefined) return looksLikeCall(item) ? [{ type: 'unread' }] : [];
   const reply: Entry = { type: 'reply', joins: true, calls: [callOf(item.id, item.tool ?? item.type, args)] };
-  const output = item.aggregated_output ?? item.error ?? item.result;
-  if (output === undefined) return [reply, { type: 'context', text: '' }];
-  return [reply, { type: 'result', id: nameOf(item.id), text: textOf(output), ok: item.status !== 'failed' }];
+  const output = item.aggregated_output ?? item.error ?? item.result ?? item.agents_states;
+  const ok = item.status !== 'failed' && item.status !== 'declined';
+  if (item.status === 'in_progress' || (output === undefined && ok)) return [reply, { type: 'context', text: '' }];
+  return [reply, { type: 'result', id: nameOf(item.id), text: textOf(output), ok }];
+}
+
+/** Undefined for an item that is no call. */
+function argumentsOf(item: Fields): unknown {
+  if (item.type === 'mcp_tool_call') return item.arguments ?? {};
+  if (item.type === 'collab_tool_call') return { prompt: item.prompt ?? null, agents: item.receiver_thread_ids ?? [] };
+  return item.command ?? item.arguments ?? item.changes ?? item.query;
 }

@@ -1,7 +1,7 @@
 import { isObject } from '../../core/base/json.js';
 import type { Entry, Fields } from '../types.js';
 import { openaiEntries } from './openai.js';
-import { fieldsOf, listOf, nameOf, roleOf } from './values.js';
+import { fieldsOf, listOf, nameOf, roleOf, textOf } from './values.js';
 
 const KIND = /^(human|ai|system|tool|function|chat)(message(chunk)?)?$/i;
 
@@ -26,11 +26,20 @@ export function langChainEntries(record: Fields): Entry[] {
     listOf(extra.tool_calls),
     listOf(message.content).filter(({ type }) => type === 'tool_call' || type === 'tool_use'),
   ].find((list) => list.length > 0);
-  return openaiEntries({
+  // A tool that the provider runs is only among the blocks, and so is its result.
+  const blocks = listOf(message.content);
+  const served = blocks.filter(({ type }) => type === 'server_tool_call' || type === 'server_tool_use');
+  const results = blocks.flatMap((block): Entry[] => {
+    const id = nameOf(block.tool_call_id ?? block.tool_use_id);
+    if (!served.some((call) => call.id === id)) return [];
+    return [{ type: 'result', id, text: textOf(block.output ?? block.content), ok: block.status !== 'error' }];
+  });
+  const entries = openaiEntries({
     ...extra,
     ...message,
     role: roleOf(message.role),
-    tool_calls: calls,
+    tool_calls: [...served, ...(calls ?? [])],
     usage: message.usage_metadata ?? fieldsOf(message.response_metadata).token_usage,
   }).map((entry) => (entry.type === 'result' && message.status === 'error' ? { ...entry, ok: false } : entry));
+  return [...entries, ...results];
 }
