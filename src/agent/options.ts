@@ -86,7 +86,7 @@ const TOOL: Rules = {
     'true, false or { when, impact, approvers, authorize, expires }',
   ],
   key: FUNCTION,
-  repeatable: FLAG,
+  repeatable: [(value) => typeof value === 'boolean' || value === 'guarded', "true, false or 'guarded'"],
   acceptsPlaceholders: FLAG,
   timeout: LATER,
   staleAfter: LATER,

@@ -26,7 +26,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
       schema: { type: 'object', ...tool.input.json },
       effect,
       ...(staleAfterMs && { staleAfterMs }),
-      ...(definition.repeatable && { repeatable: true }),
+      ...(definition.repeatable && { repeatable: definition.repeatable }),
     });
   }
   const output = options.output && (await prepareSchema(options.output, 'output'));

@@ -38,7 +38,7 @@ export function changeTool<Args extends { path: string }>(
   root: string,
   allowed: AllowList,
   revise: Revise<Args>,
-): Pick<Tool<Args>, 'effect' | 'approval' | 'run'> {
+): Pick<Tool<Args>, 'effect' | 'repeatable' | 'approval' | 'run'> {
   const plan = async (args: Args): Promise<Change> => {
     const place = await locate(root, args.path, 'change');
     const file = (await inspect(place)) && (await loadText(place));
@@ -49,6 +49,8 @@ export function changeTool<Args extends { path: string }>(
   };
   return {
     effect: 'write',
+    // The file shows whether a change is still in place. The log cannot, since others may have changed the file.
+    repeatable: 'guarded',
     approval: {
       async when(args) {
         const { place } = await plan(args);

@@ -26,6 +26,8 @@ export function terminalTool(settings: CommandSettings, allowed: AllowList): Too
       additionalProperties: false,
     },
     effect: 'write',
+    // Many commands only look, such as a test run or a status poll, and their result can change by itself.
+    repeatable: 'guarded',
     timeout: settings.timeoutMs + TIMEOUT_MARGIN_MS,
     approval: {
       when: ({ command }) => !allowed.command(runnable(command)),

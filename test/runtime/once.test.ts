@@ -49,6 +49,14 @@ test.each(['write', 'idempotent'])(
   },
 );
 
+test.each([
+  ['aaa', 'a'],
+  ['a a aa', 'aaa'],
+  ['a b a b a', 'ababa'],
+])('a guarded tool may repeat a call once it has the result: of %j, %j runs', async (plan, ran) => {
+  expect(await ranOf(plan, { repeatable: 'guarded' })).toBe(ran);
+});
+
 test('calls are the same if the tool would get the same arguments', async () => {
   const pay = receipts({ input: z.object({ id: z.string(), currency: z.string().default('EUR') }) });
   const script = [{ id: 'A' }, { id: 'A', currency: 'EUR' }, { id: 'A', note: 'stripped' }].map((args) =>

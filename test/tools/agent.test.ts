@@ -49,3 +49,22 @@ test('of a result of megabytes, the model gets the head, the tail and a way to t
   expect(result.length).toBeLessThan(40_000);
   expect(result).toMatch(/Exit code 0\.\\n1\\n2.*recall.*499999\\n500000/);
 });
+
+test('a command may be polled while its output changes, and a guard stops one that brings nothing new', async () => {
+  const { tools, text } = workspace();
+  const polling = calling('terminal', { command: 'echo x >> polls; cat polls' });
+  const run = (script) => createAgent({ model: scriptedModel(script), tools }).run('Go', { autoApprove: true });
+  expect((await run([polling, polling, polling, 'It has three lines.'])).status).toBe('done');
+  expect(text('polls')).toBe('x\nx\nx\n');
+
+  const stuck = await run(() => calling('terminal', { command: 'echo x >> tries; echo no' }));
+  expect([stuck.reason.code, text('tries')]).toEqual(['repeat', 'x\nx\n']);
+});
+
+test.each(['ababa', 'aa'])('after the writes %j, the file holds the last one and the run is done', async (contents) => {
+  const { tools, text } = workspace({}, { allow: ['edit:**'] });
+  const writes = [...contents].map((content) => calling('write', { path: 'mode', content }));
+  const model = scriptedModel((step) => writes[step - 1] ?? 'The mode is a.');
+  const outcome = await createAgent({ model, tools, guards: false }).run('Go');
+  expect([outcome.status, text('mode')]).toEqual(['done', 'a']);
+});

@@ -32,7 +32,9 @@ export function screenRepeat(state: State, open: OpenCall, { args, key }: Identi
     return refusal(FAILURES.rejectedBefore(last.result.call));
 
   const spec = state.config.tools.find(({ name }) => name === tool);
-  if (last?.state !== 'made' || spec?.repeatable) return undefined;
+  if (last?.state !== 'made' || spec?.repeatable === true) return undefined;
+  const hasSeenResult = !state.step?.reply.calls.some(({ id }) => id === last.result.call);
+  if (spec?.repeatable === 'guarded' && hasSeenResult) return undefined;
   if (now - last.result.at >= (spec?.staleAfterMs ?? Number.POSITIVE_INFINITY)) return undefined;
   const since = tries.slice(tries.indexOf(last) + 1).filter((other) => other.state !== 'rejected');
   // In A, B, A the second A may run, since B may have undone the first. A third A runs only after a change that has not

@@ -21,7 +21,7 @@ export function warningsFor(state: State, open: OpenCall, args: JsonObject, befo
     tries.some((one) => one.state === 'made' && one.result.tool === result.tool && one.result.key === result.key);
   const unknown = tries.filter((one) => one.state === 'unknown' && !isSettled(one));
   const isRecent = (one: Try): boolean => tries.indexOf(one) >= state.calls.tries.beforeUser;
-  const repeatable = state.config.tools.some((spec) => spec.name === tool && spec.repeatable);
+  const repeatable = state.config.tools.some((spec) => spec.name === tool && spec.repeatable === true);
 
   const about = (one: Try | undefined, sentence: (call: string) => string): string[] =>
     one ? [sentence(`${one.result.tool}(${oneLine(inlineArgs(one.args), 160)})`)] : [];

@@ -20,7 +20,7 @@ export interface RunConfig {
    * The runtime's own tools have no `effect`. A tool marked `whenCut` is offered only after a result was cut or the
    * prompt was compacted.
    */
-  tools: (ToolSpec & { effect?: Effect; whenCut?: true; staleAfterMs?: number; repeatable?: true })[];
+  tools: (ToolSpec & { effect?: Effect; whenCut?: true; staleAfterMs?: number; repeatable?: true | 'guarded' })[];
   limits: Limits;
   planning: Planning;
   /** When absent, each turn follows its task. */

@@ -47,8 +47,11 @@ export interface Tool<Args = unknown, Context = unknown> {
   approval?: boolean | Approval<Args, Context>;
   /** Names the action. Once a key has succeeded in a run, proposing it again returns the stored result. */
   key?(args: Args, context: Context): string;
-  /** Identical calls are meant to recur, as in scrolling. Otherwise a change that was made needs a new reason. */
-  repeatable?: boolean;
+  /**
+   * Identical calls are meant to recur, as in scrolling. Otherwise a change that was made needs a new reason. With
+   * `'guarded'`, a call may recur in a later reply, and the guards still stop it if it brings nothing new.
+   */
+  repeatable?: boolean | 'guarded';
   /** Lets a change run although its arguments hold a placeholder that `redact` put in place of a real value. */
   acceptsPlaceholders?: boolean;
   /** Default `'60s'`. */

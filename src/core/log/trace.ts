@@ -64,7 +64,7 @@ export function traceCall(state: State, { call, index }: OpenCall): TraceCall | 
     effect: spec?.effect ?? 'read',
     at: reply?.at,
     staleAfterMs: spec?.staleAfterMs,
-    repeatable: spec?.repeatable,
+    repeatable: spec?.repeatable === true || undefined,
     failing: streak > 0 && failuresLeft > 0 && failuresLeft <= NEAR_WITHDRAWAL,
   };
 }

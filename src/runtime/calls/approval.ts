@@ -122,7 +122,7 @@ async function lookAhead(
     const args = argumentsThatRun(call.args, checked.value);
     if (!known && screenRepeat(state, open, { args, key }, run.clock.now())) return undefined;
     const proposal = known ?? (await propose(run, open, tool, checked.value, scope));
-    const mayRecur = key === undefined && tool.definition.repeatable;
+    const mayRecur = key === undefined && tool.definition.repeatable === true;
     return proposal && { proposal, action: mayRecur ? undefined : signature({ tool: call.tool, args: key ?? args }) };
   });
   return 'value' in ending ? ending.value : undefined;
