@@ -63,7 +63,7 @@ export async function resumeEvents(
 ): Promise<EventBody[]> {
   const { messageId, goals, replies = [], limits, keepPending = false, onlyIfDue = false } = options;
   const message = options.message === undefined ? undefined : redacted(setup, options.message);
-  const inputs = await inputEvents(setup, state, options, now);
+  const inputs = await inputEvents(setup, state, options, now, next === 'resumed');
   const resumption = resumptionOf(
     state,
     {

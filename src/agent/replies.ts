@@ -3,7 +3,7 @@
 import { HaltwiseError } from '../core/base/errors.js';
 import type { JsonObject } from '../core/base/json.js';
 import { needsPerson } from '../core/calls/consent.js';
-import { type GivenReply, type Input, isNew, readReply } from '../core/calls/replies.js';
+import { type GivenReply, type Input, isDueToExpire, isNew, readReply } from '../core/calls/replies.js';
 import type { EventBody } from '../core/contracts/events.js';
 import { isWaiting, type OpenCall } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
@@ -17,20 +17,30 @@ import type { ResumeOptions } from './types.js';
 
 type Host = Pick<Run, 'setup' | 'state' | 'clock'>;
 
-/** A request's replies as events. One that was already given is passed over. If one is refused, none is taken. */
+/**
+ * A request's replies as events. One that was already given is passed over. If one is refused, none is taken.
+ * `drives` says that the caller drives the run and gets its outcome.
+ */
 export async function inputEvents(
   setup: Setup,
   state: State,
   { replies = [], autoApprove, message, keepPending }: ResumeOptions,
   now: number,
+  drives: boolean,
 ): Promise<EventBody[]> {
   const host = { setup, state, clock: new Clock(() => now) };
   const events: EventBody[] = [];
   const accepted: Input[] = [];
+  const replied = replies.map(({ id }) => id);
   try {
     for (const reply of replies) {
       const read = readReply(state, withRedactedWords(setup, reply));
       if (read.unused.length > 0) warnOfUnused(reply.id, read.unused);
+      // The run goes on and refuses this call as expired. The caller sees that in the outcome, so nothing is thrown.
+      if (drives && isDueToExpire(state, reply.id, replied, now)) {
+        process.emitWarning(`The reply to "${reply.id}" came after the request had expired.`, 'HaltwiseWarning');
+        continue;
+      }
       if (!isNew(state, read, accepted, now)) continue;
       if (read.request.kind === 'approval') events.push(...(await checkDecision(host, read.input)));
       events.push(read.input);

@@ -191,3 +191,17 @@ test('an expired request is refused as expired, also the second of two, and also
   expect((await reply()).changes.map(({ state }) => state)).toEqual(['made', 'not_run']);
   await expect(reply({ id: 'a2' })).rejects.toMatchObject({ code: 'APPROVAL_EXPIRED' });
 });
+
+test('a late reply does not keep the replies beside it from being taken, unless the run is only queued', async () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  const tools = { mail: spy('write', () => 'sent', { approval: { expires: '1h' } }) };
+  const { agent, waiting } = await desk(true, { script: [calls(refunding(), call('mail'))], tools });
+  vi.advanceTimersByTime(3_700_000);
+  const replies = waiting.pending.map(({ id }) => ({ id, approved: true }));
+  await expect(agent.enqueueResume('r', { replies })).rejects.toMatchObject({ code: 'APPROVAL_EXPIRED' });
+  const outcome = await agent.resume('r', { replies });
+  expect(outcome.changes.map(({ state }) => state)).toEqual(['made', 'not_run']);
+  expect(outcome.doubts).toMatchObject([{ code: 'change_expired' }]);
+  expect(warn.mock.calls).toEqual([[expect.stringMatching(/"a2".*expired/), 'HaltwiseWarning']]);
+});

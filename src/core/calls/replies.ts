@@ -5,7 +5,7 @@ import { HaltwiseError } from '../base/errors.js';
 import { canonical, isObject, type JsonObject, toJson } from '../base/json.js';
 import type { EventBody } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';
-import { hasExpired, pendingOf } from '../log/calls.js';
+import { hasExpired, isWaiting, pendingOf } from '../log/calls.js';
 import type { State } from '../log/state.js';
 import { editOf } from './edits.js';
 
@@ -66,6 +66,18 @@ export function isNew(state: State, { request, input }: ReadReply, accepted: rea
   }
   if (!pendingOf(state).some((pending) => pending.id === id)) throw notWaiting(state, id);
   return true;
+}
+
+/**
+ * Whether the request `id` has expired unanswered, and the run comes to its call as soon as it goes on. `replied` lists
+ * the requests that are being replied to, which the run will no longer wait for.
+ */
+export function isDueToExpire(state: State, id: string, replied: readonly string[], now: number): boolean {
+  for (const open of state.calls.open) {
+    if (open.request?.id === id) return !open.input && hasExpired(open, now);
+    if (open.request && isWaiting(open, now) && !replied.includes(open.request.id)) return false;
+  }
+  return false;
 }
 
 function argumentsIn(id: string, args: unknown): JsonObject {
