@@ -1,4 +1,5 @@
 // Approvals as a support desk uses them: edits, warnings, approvers, expiry, and messages in between.
+import { memoryStore } from 'haltwise';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { call, calls, setUp, spy, told } from '../support/runs.js';
@@ -204,4 +205,16 @@ test('a late reply does not keep the replies beside it from being taken, unless 
   expect(outcome.changes.map(({ state }) => state)).toEqual(['made', 'not_run']);
   expect(outcome.doubts).toMatchObject([{ code: 'change_expired' }]);
   expect(warn.mock.calls).toEqual([[expect.stringMatching(/"a2".*expired/), 'HaltwiseWarning']]);
+});
+
+test('a request that an older release stored with its real arguments needs only one approval', async () => {
+  const redact = (text) => text.replaceAll('A1', '[order]');
+  const { agent } = await desk(true, { redact });
+  const log = (await agent.store.read('r')).map(({ seal: _seal, placeholders: _placeholders, ...event }) =>
+    event.request ? { ...event, request: { ...event.request, args: refunding().args } } : event,
+  );
+  const store = memoryStore();
+  await store.append('r', log, await agent.store.summary('r'));
+  const outcome = await agent.with({ store }).resume('r', { replies: [{ id: 'a1', approved: true }] });
+  expect(outcome).toMatchObject({ status: 'done', changes: [{ state: 'made' }] });
 });

@@ -33,7 +33,9 @@ export function approvalHolds(state: State, open: OpenCall, now: Proposal): bool
 function differsFromRequest({ request, seal }: OpenCall, { args, impact, hidden }: Proposal): boolean {
   if (request?.kind !== 'approval') return false;
   if (seal !== undefined && seal !== hidden?.seal) return true;
-  return canonical([request.args, request.impact]) !== canonical([args, impact]);
+  // A request without a seal holds the real arguments. Older releases stored them so even where `redact` matched.
+  const comparable = seal === undefined && hidden ? hidden.args : args;
+  return canonical([request.args, request.impact]) !== canonical([comparable, impact]);
 }
 
 export interface Asking extends Proposal {
