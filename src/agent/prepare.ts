@@ -6,6 +6,7 @@ import type { Tool } from '../core/contracts/tool.js';
 import * as toModel from '../core/wording/to-model.js';
 import { resolveGuards } from '../guards/watch.js';
 import { type ModelOption, resolveModel } from '../models/resolve.js';
+import { RunningChanges } from '../runtime/run/running-changes.js';
 import { prepareSchema } from '../runtime/run/schema.js';
 import type { ReadyTool, Setup } from '../runtime/run/setup.js';
 import { durationsOf, misuse } from './options.js';
@@ -71,6 +72,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     observe: telemetry
       ? await (await import('../telemetry/spans.js')).spanObserver(telemetry !== true && telemetry.content === true)
       : undefined,
+    running: new RunningChanges(),
     configWithoutContext: fixed ?? configWith(''),
     configFor: async (context) =>
       fixed ?? configWith(typeof instructions === 'function' && (await instructions(context))),

@@ -188,3 +188,17 @@ test('a change in a later reply is held for as long as the call that timed out s
   const outcome = await setUp(answering(script), { tools }).agent.run('Go');
   expect(states(outcome)).toEqual(['backup unknown', 'drop not_run', 'drop made']);
 });
+
+test('a tool that still runs holds the changes of the next turn too, but not for ever', async () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  const tools = { backup: spy('write', never, { approval: false, timeout: 5 }), drop: receipts() };
+  const script = (step, { messages }) => {
+    if (step === 1) return calling('backup');
+    return JSON.stringify(messages.at(-1)).includes('Go on') ? calling('drop') : 'That is all.';
+  };
+  const { agent } = setUp(script, { tools });
+  const { runId } = await agent.run('Go');
+  expect(states(await agent.resume(runId, { message: 'Go on' }))).toEqual(['drop not_run']);
+  vi.advanceTimersByTime(600_001);
+  expect(states(await agent.resume(runId, { message: 'Go on' }))).toEqual(['drop made']);
+});

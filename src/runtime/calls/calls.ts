@@ -11,6 +11,7 @@ import type { OpenCall } from '../../core/log/calls.js';
 import { traceCall, traceResult } from '../../core/log/trace.js';
 import { FAILURES } from '../../core/wording/results.js';
 import type { Run } from '../run/run.js';
+import type { RunningChange } from '../run/running-changes.js';
 import { type ReadyTool, redactedValue } from '../run/setup.js';
 import { validate } from '../run/validate.js';
 import { approvalRequests, seekApproval } from './approval.js';
@@ -90,7 +91,7 @@ async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission
     const identity = { args: argumentsThatRun(call.args, ready.args), key: ready.key };
     const repeat = screenRepeat(state, open, identity, run.clock.now());
     // A check of the caller's own on a valid call belongs here, before a person is troubled with it.
-    return repeat ?? (await seekApproval(run, open, ready)) ?? overlap(run, ready) ?? { ready };
+    return repeat ?? (await seekApproval(run, open, ready)) ?? overlap(run, open, ready) ?? { ready };
   } catch (error) {
     return { result: started ? unknownOutcome(open) : toolFailed(run, failureOf(error)) };
   }
@@ -104,10 +105,18 @@ function keyOf({ state }: Run, open: OpenCall, { definition }: ReadyTool, args: 
   return key;
 }
 
-/** Refuses a change while an earlier one that timed out is still running. A retry with the same key is allowed. */
-function overlap(run: Run, { tool, key }: Ready): Refusal | undefined {
-  const other = tool.definition.effect !== 'read' && [...run.stillRunning].find(([, otherKey]) => otherKey !== key);
-  return other ? refusal(FAILURES.held(other[0])) : undefined;
+/**
+ * Refuses a change while an earlier one that timed out is still running. A retry with the same key is allowed. One from
+ * before the run last waited or ended holds nothing once a person has approved despite a warning, or once the run's
+ * time limit has passed, since a tool may never return.
+ */
+function overlap(run: Run, { request, input }: OpenCall, { tool, key }: Ready): Refusal | undefined {
+  if (tool.definition.effect === 'read') return undefined;
+  const wasWarned = request?.kind === 'approval' && request.warnings !== undefined && !input?.auto;
+  const holds = ({ call, since }: RunningChange): boolean =>
+    run.ownChanges.has(call) || (!wasWarned && run.clock.now() - since < run.state.config.limits.time);
+  const other = run.setup.running.of(run.id).find((change) => change.key !== key && holds(change));
+  return other && refusal(FAILURES.held(other.call));
 }
 
 function startOf(run: Run, admitted: Admitted): EventBody[] {

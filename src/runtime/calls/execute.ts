@@ -58,12 +58,11 @@ async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Pr
   const ending = await run.clock.within(
     ms,
     async (scope) => {
-      if (effect !== 'read') run.stillRunning.set(open.call.id, idempotencyKey);
-      try {
-        return await tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey }));
-      } finally {
-        run.stillRunning.delete(open.call.id);
-      }
+      const work = (): unknown => tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey }));
+      if (effect === 'read') return await work();
+      run.ownChanges.add(open.call.id);
+      const change = { call: open.call.id, key: idempotencyKey, since: run.clock.now() };
+      return await run.setup.running.during(run.id, change, work);
     },
     effect === 'read' ? undefined : { graceMs: GRACE_MS },
   );

@@ -28,8 +28,8 @@ export class Run {
   readonly listeners: ((event: RunEvent) => unknown)[] = [];
   /** Who aborted the run, if it was aborted through the store. */
   aborter: Aborter | undefined;
-  /** The keys of the changes whose tools have not returned yet, by call. A tool may outlive its time-out. */
-  readonly stillRunning = new Map<string, string>();
+  /** The calls that this writer has started, of those that are changes. */
+  readonly ownChanges = new Set<string>();
   onDelta: ((delta: Delta) => void) | undefined;
   /** The answer as it has been streamed so far. */
   private shown = '';

@@ -6,6 +6,7 @@ import type { Model, ModelSettings, Price } from '../../core/contracts/model.js'
 import type { Approval, Tool } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
 import type { Run } from './run.js';
+import type { RunningChanges } from './running-changes.js';
 import type { ReadySchema } from './schema.js';
 
 /** An agent's options, checked and resolved. All of its runs share one. */
@@ -22,6 +23,7 @@ export interface Setup {
   askUser: boolean;
   redact: ((text: string) => string) | undefined;
   observe: Observer | undefined;
+  running: RunningChanges;
   /** What a run records of the agent when its `instructions` function gives no answer. */
   configWithoutContext: Omit<RunConfig, 'limits'>;
   /** What a run with this context records of the agent. */
