@@ -7,7 +7,7 @@ import { resolveGuards } from '../guards/watch.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { memoryStore } from '../stores/memory.js';
 import { mayDecide } from './approvers.js';
-import { checkAgentOptions } from './options.js';
+import { checkAgentOptions, checkDecider } from './options.js';
 import { prepare } from './prepare.js';
 import * as requests from './requests.js';
 import { streamOf } from './stream.js';
@@ -56,7 +56,10 @@ function agentOf<Output, Context>(
     enqueue: (task, given = {}) => start(task, given, { next: 'queued' }),
     enqueueResume: (runId, given = {}) => resume(runId, given, { next: 'queued' }),
     get: async (runId, given = {}) => outcomeOf(await requests.get(host, runId, given)),
-    mayDecide: async (runId, reply) => mayDecide(await setup(), await requests.read(host, runId), reply, host.now),
+    mayDecide: async (runId, reply) => {
+      checkDecider(reply);
+      return mayDecide(await setup(), await requests.read(host, runId, reply.owner), reply, host.now);
+    },
     abort: async (runId, given = {}) => outcomeOf(await requests.abort(host, runId, given)),
     with: (changes) => agentOf({ ...options, ...changes, store: changes.store ?? options.store }, store),
   };

@@ -165,6 +165,10 @@ export function checkOwnerOptions(options: unknown, what: string): void {
   if (typeof options !== 'number') check(options, { owner: TEXT, ...(what === 'abort' && { by: TEXT }) }, what);
 }
 
+export function checkDecider(options: unknown): void {
+  check(options, { id: TEXT, by: LATER, owner: TEXT }, 'mayDecide', ['id']);
+}
+
 function checkTool(name: string, definition: unknown): void {
   const what = `tool "${name}"`;
   if (!/^[a-zA-Z_][a-zA-Z0-9_-]{0,63}$/.test(name)) {

@@ -131,7 +131,7 @@ export interface Agent<Output = unknown, Context = JsonObject> {
   /** The outcome so far. Throws `RUN_NOT_FOUND`. */
   get(runId: string, options?: OwnerOptions): Promise<Outcome<Output>>;
   /** Whether `by` may decide the request `id` now: it is still waiting, and its tool's `approvers` accepts them. */
-  mayDecide(runId: string, reply: { id: string; by?: string }): Promise<boolean>;
+  mayDecide(runId: string, reply: { id: string; by?: string } & OwnerOptions): Promise<boolean>;
   /** Aborts a queued, waiting or running run, whichever process has it, and gives the outcome so far. */
   abort(runId: string, options?: AbortOptions): Promise<Outcome<Output>>;
   /** An agent like this one with some options replaced. It keeps the store unless given another. */

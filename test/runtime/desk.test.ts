@@ -218,3 +218,10 @@ test('a request that an older release stored with its real arguments needs only 
   const outcome = await agent.with({ store }).resume('r', { replies: [{ id: 'a1', approved: true }] });
   expect(outcome).toMatchObject({ status: 'done', changes: [{ state: 'made' }] });
 });
+
+test("mayDecide does not reach another owner's run, and names an option that it does not take", async () => {
+  const { agent } = await desk(true, { run: { owner: 'ann' } });
+  expect(await agent.mayDecide('r', { id: 'a1', owner: 'ann' })).toBe(true);
+  await expect(agent.mayDecide('r', { id: 'a1', owner: 'bob' })).rejects.toMatchObject({ code: 'RUN_NOT_FOUND' });
+  await expect(agent.mayDecide('r', { id: 'a1', user: 'bob' })).rejects.toThrow('no option "user"');
+});
