@@ -382,3 +382,8 @@ test('a check on something else does not outweigh the only change, which failed'
   const { agent } = shop([refund('A2'), 'It is refunded.'], { checks: { polite: () => true } });
   expect((await agent.run('Refund A2.', { goals: [{ text: 'Polite', check: 'polite' }] })).status).toBe('stopped');
 });
+
+test('advice that names a tool is an answer, and costs no extra call', async () => {
+  const { agent } = shop([order('A1'), 'It is a grinder. Check for disputes using the list_disputes tool.']);
+  expect(await agent.run('What is in A1?')).toMatchObject({ status: 'done', doubts: [], usage: { steps: 2 } });
+});

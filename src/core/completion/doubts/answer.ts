@@ -106,20 +106,13 @@ export function announcesWork(reading: Reading): Suspicion[] {
   return suspect('announces_work', last, isFirm && !announced.followsNews ? 'firm' : 'unsure');
 }
 
-/** Before its end, the answer plans a look-up and makes none, or leaves one of the model's own reads to the user. */
-function plansWork({ sentences, calls, earlierCalls = [], tools = [], task }: Reading): Suspicion[] {
+/** Before its end, the answer plans a look-up, and the run has made no call at all. */
+function plansWork({ sentences, calls, earlierCalls = [], task }: Reading): Suspicion[] {
   if (patterns.HOW_TO.test(task)) return [];
   const isPlan = (sentence: string): boolean =>
     patterns.LOOKING_UP.test(sentence) && announcement(sentence) !== undefined;
   const plan = calls.length + earlierCalls.length === 0 ? sentences.find(isPlan) : undefined;
-  if (plan) return suspect('announces_work', plan);
-  const unused = tools.filter(
-    ({ name, effect }) => effect === 'read' && /[_A-Z]/.test(name) && !calls.some(({ tool }) => tool === name),
-  );
-  const advice = sentences.find((sentence) =>
-    unused.some(({ name }) => mentions(sentence, name) && !task.includes(name)),
-  );
-  return advice ? suspect('announces_work', advice, 'unsure') : [];
+  return plan ? suspect('announces_work', plan) : [];
 }
 
 /** What a sentence such as "Let me check the logs" announces. */
