@@ -3,7 +3,7 @@
 import { HaltwiseError } from '../core/base/errors.js';
 import type { JsonObject } from '../core/base/json.js';
 import { needsPerson } from '../core/calls/consent.js';
-import { type GivenReply, type Input, isDueToExpire, isNew, readReply } from '../core/calls/replies.js';
+import { checkReply, type GivenReply, type Input, isDueToExpire, isNew } from '../core/calls/replies.js';
 import type { EventBody } from '../core/contracts/events.js';
 import { isWaiting, type OpenCall } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
@@ -34,7 +34,7 @@ export async function inputEvents(
   const replied = replies.map(({ id }) => id);
   try {
     for (const reply of replies) {
-      const read = readReply(state, withRedactedWords(setup, reply));
+      const read = checkReply(state, withRedactedWords(setup, reply));
       if (read.unused.length > 0) warnOfUnused(reply.id, read.unused);
       // The run goes on and refuses this call as expired. The caller sees that in the outcome, so nothing is thrown.
       if (drives && isDueToExpire(state, reply.id, replied, now)) {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
 import { findLast } from '../core/base/chain.js';
 import { codeOf } from '../core/base/errors.js';
-import { isNew, readReply } from '../core/calls/replies.js';
+import { checkReply, isNew } from '../core/calls/replies.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import { fold } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
@@ -94,7 +94,7 @@ function isRetry(state: State, { message, messageId, replies = [] }: Resumption)
       const earlier = findLast(state.calls.inputs, ({ id }) => id === reply.id);
       if (!earlier || !('approved' in reply)) return 'answer' in reply && earlier?.answer === reply.answer;
       // This throws for a decision that contradicts the earlier one, since waiting for the run would not help it.
-      return !isNew(state, readReply(state, reply), [], Date.now());
+      return !isNew(state, checkReply(state, reply), [], Date.now());
     })
   );
 }

@@ -13,7 +13,7 @@ export type Input = Extract<EventBody, { type: 'input_received' }>;
 /** A reply as it was given. It may have any fields, since a caller may spread a request or a form into it. */
 export type GivenReply = { id: string; by?: string; reason?: string } & Record<string, unknown>;
 
-export interface ReadReply {
+export interface CheckedReply {
   request: Pending;
   /** `args` holds only what the reply changes. */
   input: Input;
@@ -22,7 +22,7 @@ export interface ReadReply {
 }
 
 /** Reads a reply against its request. Throws if the run never made that request, or the reply is of the wrong kind. */
-export function readReply(state: State, reply: GivenReply): ReadReply {
+export function checkReply(state: State, reply: GivenReply): CheckedReply {
   const { id, by, reason, approved, answer, args } = reply;
   const request = findLast(state.calls.asked, (asked) => asked.id === id);
   if (!request) throw notWaiting(state, id);
@@ -48,7 +48,12 @@ export function readReply(state: State, reply: GivenReply): ReadReply {
  * Whether a reply is new. It is not if it says what an earlier one said, be that in the log or among `accepted`.
  * Throws if it contradicts one, or comes too late.
  */
-export function isNew(state: State, { request, input }: ReadReply, accepted: readonly Input[], now: number): boolean {
+export function isNew(
+  state: State,
+  { request, input }: CheckedReply,
+  accepted: readonly Input[],
+  now: number,
+): boolean {
   const { id } = input;
   const earlier = accepted.find((other) => other.id === id) ?? findLast(state.calls.inputs, (other) => other.id === id);
   const meaning = ({ approved, answer, args }: Input): string =>

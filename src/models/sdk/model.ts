@@ -15,7 +15,7 @@ import type { SdkModel } from '../resolve.js';
 import { type Truncation, truncationCheck } from '../truncation.js';
 import { isWorthKeeping } from './layout.js';
 import { cachePoints, type PromptStyle, toSdkPrompt } from './prompt.js';
-import { readReply } from './reply.js';
+import { replyFromParts } from './reply.js';
 import { wireTools } from './tools.js';
 
 /** What is known of a model beyond its AI SDK object. */
@@ -79,7 +79,7 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
       await truncation?.before(request);
       const { stream } = await sdk.doStream(options);
       const parts = stream as unknown as AsyncIterable<LanguageModelV4StreamPart>;
-      const { reply, layout } = await readReply(profile.mapParts?.(parts) ?? parts, style.author, request);
+      const { reply, layout } = await replyFromParts(profile.mapParts?.(parts) ?? parts, style.author, request);
       if (dropThinking) layout.thinkingDropped = true;
       if (reply.usage) layout.prompt = await truncation?.after(request, reply.usage.inputTokens);
       return { ...restore(reply), ...(isWorthKeeping(layout) && { providerData: toJson(layout) }) };

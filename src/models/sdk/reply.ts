@@ -13,7 +13,7 @@ export const EXTRA = 'haltwise';
 const CLEAN_STOP = /^(?:eos|eos_token|end|end_turn|stop|stop_sequence|tool_use|tool_calls?|complete)$/i;
 
 /** Reads a stream to its end. A stream that broke still shows the calls it had begun, so only a clean finish counts. */
-export async function readReply(
+export async function replyFromParts(
   parts: AsyncIterable<LanguageModelV4StreamPart>,
   author: string,
   { onDelta, signal }: ModelRequest,
