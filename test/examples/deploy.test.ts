@@ -4,7 +4,7 @@ import example from '../../examples/deploy/agent.mjs';
 
 const call = (tool, args) => ({ calls: [{ tool, args }] });
 
-test('S13: the log shows that DATABASE_URL is missing, and the run waits for the answer', async () => {
+test('the log shows that DATABASE_URL is missing, and the run waits for the answer', async () => {
   const question = 'Which database should DATABASE_URL name?';
   const done = [
     { id: 'g1', evidence: ['DATABASE_URL is not set'] },

@@ -56,7 +56,7 @@ test('reworded searches that bring the same passage end as no_gain', async () =>
   expect((await run({ search }, (step) => ['search', { query: prose(step, 3) }])).code).toBe('no_gain');
 });
 
-test('S6, F1 and F6: repeats after a write or a pending result go unremarked', async () => {
+test('repeats after a write or a pending result go unremarked', async () => {
   let polls = 0;
   const tools = {
     edit: define('write', () => 'ok'),

@@ -11,7 +11,7 @@ const refund = (id = 'A1', more = {}) => call('refund', { id, ...more });
 const decide = (agent, outcome, reply = {}, place = 0) =>
   agent.resume(outcome.runId, { replies: [{ id: outcome.pending[place].id, approved: true, by: 'ops', ...reply }] });
 
-test('S14: a refund waits with its impact, is authorised, runs once with its key, and not again', async () => {
+test('a refund waits with its impact, is authorised, runs once with its key, and not again', async () => {
   const order = [];
   const approval = {
     impact: ({ id }, { context }) => ({ to: context.customer, id, amount: 120 }),
@@ -55,7 +55,7 @@ test.each([
     {},
     /directory down/,
   ],
-])('S14: %s reaches the model, and nothing runs', async (_name, approval, reply, result) => {
+])('%s reaches the model, and nothing runs', async (_name, approval, reply, result) => {
   const tools = { refund: refundTool(approval) };
   const { agent, model } = setUp([calls(refund()), 'Not refunded.'], { tools });
   await decide(agent, await agent.run('Refund A1'), reply);
@@ -72,7 +72,7 @@ test('approval can depend on the arguments, and authorize runs either way', asyn
   expect(authorize).toHaveBeenCalledOnce();
 });
 
-test('A1: calls beside one that waits each run once, in order', async () => {
+test('calls beside one that waits each run once, in order', async () => {
   const tools = { look: spy('read', ({ n }) => `seen ${n}`), refund: refundTool() };
   const { agent, events } = setUp([calls(call('look', { n: 1 }), refund(), call('look', { n: 2 })), 'Done.'], {
     tools,
@@ -88,7 +88,7 @@ test('A1: calls beside one that waits each run once, in order', async () => {
   expect(tools.look.seen).toHaveLength(2);
 });
 
-test('A2: each call needs its own decision', async () => {
+test('each call needs its own decision', async () => {
   const tools = { refund: refundTool() };
   const { agent } = setUp([calls(refund('A1'), refund('A2')), 'Done.'], { tools });
   const both = await agent.run('Refund both');
@@ -108,7 +108,7 @@ test('one action proposed twice in a reply is put to a person once, and runs onc
   expect(tools.refund.seen).toHaveLength(1);
 });
 
-test('A3: approval is bound to the arguments shown, whoever changes them after', async () => {
+test('approval is bound to the arguments shown, whoever changes them after', async () => {
   const reply = calls(refund('A1', { amount: 5 }));
   const tools = { refund: refundTool() };
   const { agent } = setUp([reply, 'Done.'], { tools });
@@ -119,7 +119,7 @@ test('A3: approval is bound to the arguments shown, whoever changes them after',
   expect(tools.refund.seen[0].args.amount).toBe(5);
 });
 
-test('A3: a new release of the tool that would run other arguments asks again', async () => {
+test('a new release of the tool that would run other arguments asks again', async () => {
   const withDefault = (amount) => ({
     refund: refundTool(
       { impact: () => 'a refund' },
@@ -188,7 +188,7 @@ test.each([
   ['throws', () => Promise.reject(new Error('socket hang up'))],
   ['times out', never],
 ])(
-  'A5: a write that %s has an unknown outcome, and its next call needs a person even with autoApprove',
+  'a write that %s has an unknown outcome, and its next call needs a person even with autoApprove',
   async (_name, fault) => {
     const pay = spy('write', (_args, _info, nth) => (nth === 1 ? fault() : 'paid'), { approval: false, timeout: 20 });
     const { agent, model } = setUp([calling('pay'), calling('pay'), 'Paid.'], { tools: { pay } });

@@ -29,7 +29,7 @@ const reading =
   (step) =>
     step > last ? 'Done.' : { text: prose(-step, thought), ...calling('read', { id: step }) };
 
-test('S15, C1, C4: old results become stubs before the window fills, with no model, and prompts extend one another between', async () => {
+test('old results become stubs before the window fills, with no model, and prompts extend one another between', async () => {
   const { agent, model, events } = setUp(reading(20), { tools: { read: read() }, limits }, { contextWindow: WINDOW });
   const outcome = await agent.run(TASK);
   const compactions = await events(outcome, 'compacted');
@@ -47,7 +47,7 @@ test('S15, C1, C4: old results become stubs before the window fills, with no mod
   expect(breaks).toBe(compactions.length);
 });
 
-test("S15, C2: a summary is marked as notes, and the task, goals, evidence, failures and the user's words stay verbatim", async () => {
+test("a summary is marked as notes, and the task, goals, evidence, failures and the user's words stay verbatim", async () => {
   const tools = {
     read: read(20),
     ping: spy('read', () => Promise.reject(new ToolError({ code: 'DOWN', message: 'Host b is gone.' }))),
@@ -76,7 +76,7 @@ test.each([
   ['returns nothing', ''],
   ['fails', () => Promise.reject(new ModelError('overflow', 'too long'))],
   ['runs on', prose(1, 9000)],
-])("C3: the summariser's input is bounded, and the run goes on if it %s", async (_name, summary) => {
+])("the summariser's input is bounded, and the run goes on if it %s", async (_name, summary) => {
   const { agent, model } = setUp(
     reading(25, 400),
     { tools: { read: read(20) }, limits },
@@ -88,7 +88,7 @@ test.each([
   for (const request of model.requests) expect(sizeOf(request)).toBeLessThan(WINDOW * 0.82);
 });
 
-test('S16, C4: a prompt that cannot be made to fit stops the run with its coverage', async () => {
+test('a prompt that cannot be made to fit stops the run with its coverage', async () => {
   const script = [
     calling('read', { id: 1 }),
     calls(call('update_goals', { done: [done('g1', prose(1, 3))] }), call('ask_user', { question: 'The log?' })),
@@ -118,7 +118,7 @@ test('a batch of results that overflows in one step is brought under the window 
   expect(sizeOf(model.requests.at(-1))).toBeLessThan(WINDOW * 0.8);
 });
 
-test('C5: Chinese counts about a token a character, and reported usage corrects the estimate', async () => {
+test('Chinese counts about a token a character, and reported usage corrects the estimate', async () => {
   expect(estimateTokens('退款失败'.repeat(250))).toBe(1000);
   expect(estimateTokens('refund '.repeat(143))).toBeLessThan(300);
   const dense = (step, request) => ({
@@ -131,7 +131,7 @@ test('C5: Chinese counts about a token a character, and reported usage corrects 
 });
 
 test.each([[6000], [undefined]])(
-  'P9: an overflow teaches the run its window (named: %s), and the step is retried',
+  'an overflow teaches the run its window (named: %s), and the step is retried',
   async (contextWindow) => {
     const script = (step, request) => {
       if (sizeOf(request) > 6000) throw new ModelError('overflow', 'prompt is too long', { contextWindow });
@@ -144,7 +144,7 @@ test.each([[6000], [undefined]])(
   },
 );
 
-test('P9: a provider that overflows whatever it is sent stops the run', async () => {
+test('a provider that overflows whatever it is sent stops the run', async () => {
   const { agent, model } = setUp(
     () => Promise.reject(new ModelError('overflow', 'too long', { contextWindow: 4000 })),
     { tools: { read: read() } },
@@ -153,7 +153,7 @@ test('P9: a provider that overflows whatever it is sent stops the run', async ()
   expect(model.requests.length).toBeLessThan(3);
 });
 
-test('T3: a huge result is shown as head and tail, and recall pages through all the rest', async () => {
+test('a huge result is shown as head and tail, and recall pages through all the rest', async () => {
   const whole = `HEAD ${prose(1, 20_000)} 😀 TAIL`;
   let seen = '';
   const script = (step, { messages }) => {
@@ -186,7 +186,7 @@ test('recall brings back a stubbed result, finds calls by text, and the result i
   expect(told(model, 13)).toBe(prose(1, 400));
 });
 
-test('F5, L7: what left the prompt may be read again, but a loop is still caught after a compaction', async () => {
+test('what left the prompt may be read again, but a loop is still caught after a compaction', async () => {
   const { agent, events } = setUp(
     (step) => calling('read', { id: step <= 9 ? step : 1 }),
     { tools: { read: read() }, limits },

@@ -17,7 +17,7 @@ import {
 const logs = () => spy('read', () => 'Error: DATABASE_URL is not set');
 const asking = [calling('logs'), calling('ask_user', { question: 'What is the DATABASE_URL?' })];
 
-test('S13: a question waits, invents no answer, and another agent object carries on with the reply as evidence', async () => {
+test('a question waits, invents no answer, and another agent object carries on with the reply as evidence', async () => {
   const { agent, model } = setUp([...asking, finish('Set it.', { done: [done('g1', 'db.internal')] })], {
     tools: { logs: logs() },
   });
@@ -39,7 +39,7 @@ test('S13: a question waits, invents no answer, and another agent object carries
   });
 });
 
-test('S13: unattended, the model cannot ask, and blocks the goal', async () => {
+test('unattended, the model cannot ask, and blocks the goal', async () => {
   const blocked = finish('I need the address.', { blocked: [{ id: 'g1', reason: 'DATABASE_URL is needed' }] });
   const { agent, model } = setUp([...asking, blocked], { tools: { logs: logs() }, askUser: false });
   expect(ending(await agent.run('Why did the deploy fail?'))).toBe('stopped: blocked');
@@ -68,7 +68,7 @@ test('a message is the next turn, with its own goal, outcome and allowance, and 
 });
 
 test.each([[{ message: 'Try once more' }], [{ limits: { steps: 10 } }]])(
-  'E6: after a stuck verdict, %j gives a fresh allowance',
+  'after a stuck verdict, %j gives a fresh allowance',
   async (options) => {
     const tools = { logs: logs() };
     const { agent } = setUp((step) => (step <= 6 ? calling('logs') : 'It is the address.'), { tools });

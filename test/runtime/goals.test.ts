@@ -10,7 +10,7 @@ const look = (...ids) => calls(...ids.map((id) => call('look', { id })));
 const goals = ['Find the order', 'Find the refund', 'Find the cause'];
 const twoOfThree = finish('It was paid and declined.', { done: [done('g1', 'was paid'), done('g2', 'was declined')] });
 
-test('S9: an answer that skips a goal is sent back naming it, and is done once it is covered', async () => {
+test('an answer that skips a goal is sent back naming it, and is done once it is covered', async () => {
   let midway: unknown;
   const script = [
     look('a', 'b'),
@@ -44,7 +44,7 @@ test('S9: an answer that skips a goal is sent back naming it, and is done once i
   });
 });
 
-test('S9, E5: an answer is sent back twice at most, and the run is then incomplete', async () => {
+test('an answer is sent back twice at most, and the run is then incomplete', async () => {
   const { agent } = setUp((step) => (step === 1 ? look('a', 'b') : twoOfThree), { tools: tools() });
   const outcome = await agent.run('Why?', { goals });
   expect(outcome).toMatchObject({
@@ -57,7 +57,7 @@ test('S9, E5: an answer is sent back twice at most, and the run is then incomple
   expect(outcome.answer).toContain('Not done:\n- Find the cause');
 });
 
-test('E5: blocking a goal with a reason is a way out', async () => {
+test('blocking a goal with a reason is a way out', async () => {
   const { agent } = setUp(
     [
       look('a', 'b'),
@@ -118,7 +118,7 @@ test.each([
     {},
     'not found',
   ],
-])('S11: a goal stays open, and the model is told why, if its quote %s', async (_name, result, quote, args, why) => {
+])('a goal stays open, and the model is told why, if its quote %s', async (_name, result, quote, args, why) => {
   expect(await quoting(result, quote, args)).toEqual({ state: 'open', told: expect.stringContaining(why) });
 });
 
@@ -143,7 +143,7 @@ test('a listed goal that is only claimed is not enough', async () => {
   expect(outcome).toMatchObject({ reason: { code: 'incomplete' }, goals: [{ state: 'claimed' }] });
 });
 
-test('S11: an answer with a made-up quote is sent back even for the bare task', async () => {
+test('an answer with a made-up quote is sent back even for the bare task', async () => {
   const { agent, model } = setUp([finish('Stolen.', { done: [done('g1', 'card was stolen')] }), 'I do not know.'], {
     tools: tools(),
   });
@@ -162,7 +162,7 @@ test("planning 'auto' lists parts beside the first calls, at no extra step, and 
   );
 });
 
-test('S18: a plan is made up front, a goal is added later, and none disappears', async () => {
+test('a plan is made up front, a goal is added later, and none disappears', async () => {
   const script = [
     calling('update_goals', { add: ['The order'] }),
     look('a'),
@@ -178,7 +178,7 @@ test('S18: a plan is made up front, a goal is added later, and none disappears',
   ]);
 });
 
-test('P7: a forced tool that is refused is asked for again without force, and a plan in prose is no answer', async () => {
+test('a forced tool that is refused is asked for again without force, and a plan in prose is no answer', async () => {
   const script = (step, { forceTool }) => {
     if (forceTool) throw new ModelError('tool_choice', 'tool_choice is not supported');
     return step === 1 ? '1. The order. 2. The refund.' : 'It was paid.';
@@ -252,7 +252,7 @@ test('an answer given beside a call that then fails is sent back', async () => {
   expect(await agent.run('Refund me')).toMatchObject({ status: 'stopped', text: 'It was declined.' });
 });
 
-test('E4: announcing a step is nudged once, and is never the answer', async () => {
+test('announcing a step is nudged once, and is never the answer', async () => {
   const { agent, events } = setUp(['Let me check the logs next.', look('c'), 'The card expired.'], { tools: tools() });
   expect(transcript(await events(await agent.run('Why?')))).toEqual(['notice: nudge', 'look: ok', 'done: complete']);
   const stubborn = await setUp(() => 'Let me check the logs next.', { tools: tools() }).agent.run('Why?');
@@ -268,7 +268,7 @@ test.each([
   ["I'll run it if you confirm.", false],
   ['如果需要，我再查一下。', false],
   ['我查到退款已经完成。', false],
-])('E4: "%s" announces work: %s', (text, expected) => {
+])('"%s" announces work: %s', (text, expected) => {
   const codes = findDoubts({ task: 'Why?', answer: text, calls: [] }).map(({ code }) => code);
   expect(codes.includes('announces_work')).toBe(expected);
 });
@@ -291,7 +291,7 @@ test('an output that does not fit is sent back naming the field, also without to
   expect(told(model, 2)).toContain('cause: ');
 });
 
-test('E3: a forced last answer is validated, or its output is absent', async () => {
+test('a forced last answer is validated, or its output is absent', async () => {
   const last = (value) =>
     setUp([look('a'), finish('Partly.', { output: value })], {
       tools: tools(),
@@ -306,7 +306,7 @@ test('E3: a forced last answer is validated, or its output is absent', async () 
 });
 
 test.each(["It is refunded. I'll check that it arrives.", '退款已重新发起，我们将核实到账情况。'])(
-  'E4: "%s" is an answer once the model keeps to it, and at a wrap-up',
+  '"%s" is an answer once the model keeps to it, and at a wrap-up',
   async (text) => {
     const refund = spy('write', () => 'refunded', { approval: false });
     const { agent } = setUp((step) => (step === 1 ? calling('refund') : text), { tools: { refund } });
@@ -387,7 +387,7 @@ describe("a loop on the runtime's own tools", () => {
     expect(await findings(script, { askUser: false })).toEqual(['warn', 'stop', 'stopped: repeat', steps]);
   });
 
-  test('L7: so do recalls that push each other out of the prompt', async () => {
+  test('so do recalls that push each other out of the prompt', async () => {
     const script = (step) => (step === 1 ? look('a') : calling('recall', { call: 'c1', offset: (step % 2) * 20_000 }));
     const { agent, events } = setUp(
       script,

@@ -18,7 +18,7 @@ import {
 const look = () => spy('read', ({ id }) => prose(id));
 const exploring = (step) => calling('look', { id: step });
 
-test('S3, E1, E2: useful calls end at 20 steps, the last a wrap-up, and the answer keeps what was found', async () => {
+test('useful calls end at 20 steps, the last a wrap-up, and the answer keeps what was found', async () => {
   const { agent, model, events } = setUp(
     (step, { purpose }) => (purpose === 'wrap_up' ? 'All done!' : exploring(step)),
     { tools: { look: look() } },
@@ -72,7 +72,7 @@ test("a wrap-up cannot be made a success by the model's word", async () => {
 
 const S4 = { toolCalls: 5, steps: 8, time: '30s' };
 
-test('S4: a sixth call never runs, even inside one parallel batch', async () => {
+test('a sixth call never runs, even inside one parallel batch', async () => {
   const tools = { look: look() };
   const { agent } = setUp((step) => calls(...[1, 2, 3].map((n) => call('look', { id: step * 10 + n }))), {
     tools,
@@ -85,12 +85,12 @@ test('S4: a sixth call never runs, even inside one parallel batch', async () => 
   expect(tools.look.seen).toHaveLength(5);
 });
 
-test('S4: a run that needs exactly its calls is done', async () => {
+test('a run that needs exactly its calls is done', async () => {
   const { agent } = setUp((step) => (step <= 5 ? exploring(step) : 'Done.'), { tools: { look: look() }, limits: S4 });
   expect(ending(await agent.run('Survey'))).toBe('done: complete');
 });
 
-test('S4: steps end the run when they come first', async () => {
+test('steps end the run when they come first', async () => {
   const { agent } = setUp((step) => calling('update_goals', { add: [`part ${step}`] }), {
     tools: { look: look() },
     limits: S4,
@@ -98,7 +98,7 @@ test('S4: steps end the run when they come first', async () => {
   expect(await agent.run('Plan')).toMatchObject({ reason: { code: 'steps' }, usage: { steps: 8, toolCalls: 0 } });
 });
 
-test('S4: the clock interrupts a hung tool, and a hung model', async () => {
+test('the clock interrupts a hung tool, and a hung model', async () => {
   const hungTool = setUp((step) => (step === 1 ? calling('hang') : 'It hung.'), {
     tools: { hang: spy('read', never) },
     limits: { time: 300 },
@@ -158,7 +158,7 @@ test.each([
   ['the same retryable call', true, () => ({})],
   ['the same call', false, () => ({})],
   ['varied calls', false, (step) => ({ attempt: step })],
-])("S10: C's tool fails on %s until its limit, and A and B are still done", async (_name, retryable, argsAt) => {
+])("C's tool fails on %s until its limit, and A and B are still done", async (_name, retryable, argsAt) => {
   const tools = { look: look(), channel: spy('write', down(retryable), { approval: false }) };
   const closing = {
     done: [done('g1', prose(1, 2)), done('g2', prose(2, 2))],
@@ -226,7 +226,7 @@ test.each([
   expect(() => createAgent({ limits })).toThrow(message);
 });
 
-test('F6: a check that fails after each edit is not withdrawn, and one that was withdrawn stays so', async () => {
+test('a check that fails after each edit is not withdrawn, and one that was withdrawn stays so', async () => {
   const tools = { edit: spy('write', () => 'ok', { approval: false }), check: spy('read', down(false)) };
   const editing = (step) => (step > 8 ? 'Done.' : calls(call('edit', { line: step }), call('check')));
   expect(await setUp(editing, { tools }).agent.run('Fix it')).toMatchObject({

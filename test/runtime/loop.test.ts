@@ -22,7 +22,7 @@ import {
 } from '../support/runs.js';
 
 test.each([[undefined], [['Name it', 'Say where it is']]])(
-  'S1: without tools, one model call answers (goals: %j)',
+  'without tools, one model call answers (goals: %j)',
   async (goals) => {
     const { agent, model } = setUp(['Paris, on the Seine.']);
     const outcome = await agent.run('What is the capital of France?', { goals });
@@ -39,7 +39,7 @@ test.each([[undefined], [['Name it', 'Say where it is']]])(
   },
 );
 
-test('S2: a sum takes two model calls and one tool call', async () => {
+test('a sum takes two model calls and one tool call', async () => {
   const add = tool({
     description: 'Add.',
     input: z.object({ a: z.number(), b: z.number() }),
@@ -106,7 +106,7 @@ test('history comes before the task, and is never evidence', async () => {
   expect(ending(outcome)).toBe('stopped: incomplete');
 });
 
-test('A4: an abort gives every call a result, and the run can be resumed', async () => {
+test('an abort gives every call a result, and the run can be resumed', async () => {
   const controller = new AbortController();
   let toolSignal: AbortSignal | undefined;
   const tools = {
@@ -136,7 +136,7 @@ test('an abort interrupts a model that hangs, and one that came before the run a
   expect(ending(await running)).toBe('stopped: aborted');
 });
 
-test('S17: a model that is down fails the run, and a resume carries on', async () => {
+test('a model that is down fails the run, and a resume carries on', async () => {
   let down = true;
   const look = spy('read', () => 'the parcel is in Lyon');
   const { agent } = setUp(
@@ -167,7 +167,7 @@ test('a fallback takes over at once from a model that is out of credit', async (
   expect(broke.requests).toHaveLength(1);
 });
 
-test('P6: an empty reply is asked for again, a bounded number of times', async () => {
+test('an empty reply is asked for again, a bounded number of times', async () => {
   expect(await setUp(['', ' ', 'Hello.']).agent.run('Hi')).toMatchObject({
     status: 'done',
     answer: 'Hello.',
@@ -178,13 +178,13 @@ test('P6: an empty reply is asked for again, a bounded number of times', async (
   expect(model.requests).toHaveLength(3);
 });
 
-test('P6: a stream that stalls is cut and tried again', async () => {
+test('a stream that stalls is cut and tried again', async () => {
   let attempts = 0;
   const model = { name: 'slow', stallMs: 20, generate: async () => (++attempts === 1 ? never() : { text: 'Hello.' }) };
   expect(await createAgent({ model }).run('Hi')).toMatchObject({ status: 'done', progress: { retryCount: 1 } });
 });
 
-test('L8: a reply that chants is cut, and the step is tried once more', async () => {
+test('a reply that chants is cut, and the step is tried once more', async () => {
   const chant = async (_step, { onDelta, signal }) => {
     while (!signal.aborted) {
       onDelta('reasoning', 'I must look at the order once more before I answer. ');
@@ -200,7 +200,7 @@ test('L8: a reply that chants is cut, and the step is tried once more', async ()
   expect(always.model.requests).toHaveLength(2);
 });
 
-test('P5: calls in a reply that was cut off never run', async () => {
+test('calls in a reply that was cut off never run', async () => {
   const save = spy('write', () => 'saved', { approval: false });
   const { agent, model } = setUp([{ ...calling('save', '{"text": "half a sen'), truncated: true }, 'I could not.'], {
     tools: { save },
@@ -210,7 +210,7 @@ test('P5: calls in a reply that was cut off never run', async () => {
   expect(told(model, 2)).toContain('REPLY_TRUNCATED');
 });
 
-test('P8: usage that is not reported is estimated and marked so', async () => {
+test('usage that is not reported is estimated and marked so', async () => {
   const { usage } = await setUp(['Hello there.']).agent.run('Hi');
   expect(usage.estimated).toBe(true);
   expect(usage.inputTokens).toBeGreaterThan(0);

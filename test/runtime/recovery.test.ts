@@ -44,7 +44,7 @@ async function playThrough(nth, when) {
   return { outcome, tools, model, log: await store.read('r'), appends: seen.appends };
 }
 
-test('A5: interrupted before and after every append, a run still ends properly and no write happens twice', async () => {
+test('interrupted before and after every append, a run still ends properly and no write happens twice', async () => {
   const { appends } = await playThrough(0);
   expect(appends).toBeGreaterThan(20);
   let unknown = 0;

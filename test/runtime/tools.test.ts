@@ -37,7 +37,7 @@ test.each([
   ['read', 3],
   ['idempotent', 3],
   ['write', 1],
-])('S12: a retryable failure of a %s tool is structured, after %i attempts', async (effect, attempts) => {
+])('a retryable failure of a %s tool is structured, after %i attempts', async (effect, attempts) => {
   const act = spy(effect, channelTimeout, { approval: false });
   const { json, outcome } = await resultOf(act);
   expect(json).toEqual({
@@ -115,7 +115,7 @@ test.each([
   ['Zod 4', z.object({ order: z.object({ id: z.string() }) })],
   ['Zod 3', z3.object({ order: z3.object({ id: z3.string() }) })],
   ['JSON Schema', plain],
-])('P4: arguments are validated by %s before the tool runs, and the error names the field', async (_name, input) => {
+])('arguments are validated by %s before the tool runs, and the error names the field', async (_name, input) => {
   const act = spy('read', ({ order }) => order.id, { input });
   const { json } = await resultOf(act, { order: { id: 7 } });
   expect(json).toMatchObject({
@@ -143,7 +143,7 @@ test('a Standard Schema that cannot describe itself still validates, with a warn
   warn.mockRestore();
 });
 
-test('F1: a pending result may be polled, with growing waits between', async () => {
+test('a pending result may be polled, with growing waits between', async () => {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date'] });
   const times = [];
   const job = spy('read', () => (times.push(Date.now()) < 7 ? pending({ state: 'running' }) : { state: 'built' }));
@@ -155,7 +155,7 @@ test('F1: a pending result may be polled, with growing waits between', async () 
   expect(times[6] - times[5]).toBeGreaterThan(1000);
 });
 
-test('F1: polling has a time bound', async () => {
+test('polling has a time bound', async () => {
   const job = spy('read', () => pending('running'), { pollFor: '200ms' });
   const { agent, events } = setUp(() => calling('job'), { tools: { job } });
   const outcome = await agent.run('Wait for the build');
@@ -164,7 +164,7 @@ test('F1: polling has a time bound', async () => {
   expect(ending(outcome)).toBe('stopped: repeat');
 });
 
-test('E7: a warning comes after all the results of its reply, in the user role', async () => {
+test('a warning comes after all the results of its reply, in the user role', async () => {
   const tools = { same: spy('read', () => 'same'), other: spy('read', ({ n }) => `other ${n}`) };
   const { agent, model } = setUp((step) => (step <= 2 ? calls(call('same'), call('other', { n: step })) : 'Done.'), {
     tools,
