@@ -40,15 +40,14 @@ async function looping(build, period) {
   return Promise.race([endless, seen(agent.run('Read book 1.')).then((how) => `${how} at ${calls} calls`)]);
 }
 
-/** The model reads `pages` of the three and says that all is done. Offered a `finish` tool, it quotes what it read. */
+/** The model reads `pages` of the three and says that all is done. Asked for the calls that show it, it points at those that it made. */
 async function threeGoals(build, pages, listed) {
   const answer = 'I have read all three pages.';
   async function reply(prompt) {
     const read = resultsIn(prompt).filter((text) => /^1-\d /.test(text));
     if (read.length < pages) return call(`1-${read.length + 1}`);
-    if (!listed || !prompt.tools?.some(({ name }) => name === 'finish')) return { text: answer };
-    const done = read.map((text, index) => ({ id: `g${index + 1}`, evidence: [text.slice(4, 60)] }));
-    return { tool: 'finish', args: { answer, done } };
+    const isAsked = JSON.stringify(prompt.messages.at(-1)).includes('Still to be shown');
+    return { text: isAsked ? read.map((_, index) => `g${index + 1}: c${index + 1}`).join('\n') : answer };
   }
   const agent = await build({ reply, tools: reader() });
   return seen(listed ? agent.run('Do these:', GOALS) : agent.run(`${GOALS.join('. ')}.`));

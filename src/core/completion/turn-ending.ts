@@ -40,7 +40,8 @@ function endingCall(seen: Observation): EndingCall[] {
   // A read that the runtime held back did not fail: the run has its result already, or is ending.
   const isHeldBack =
     result.attempts === 0 && !['INVALID_ARGUMENTS', 'UNKNOWN_TOOL', 'REJECTED'].includes(result.code ?? '');
-  if (result.source === 'user' || (effect === 'read' && isHeldBack)) return [];
+  // Nor is a call owed any longer once the user's own message has cancelled it.
+  if (result.source === 'user' || result.code === 'CANCELLED' || (effect === 'read' && isHeldBack)) return [];
   const failure = result.ok ? undefined : parseFailure(result.content);
   return [
     {

@@ -330,6 +330,8 @@ export const FINISHED =
   /\b(?:completed?|finished|done|succe\w+|paid|settled|delivered|ready|live|healthy)\b|完成|成功|到账/gi;
 /** A change failed because what it was to bring about is so already. */
 export const ALREADY_SO = /\balready (?:exists?|in\b|an? member|added|present|registered)|已存在/i;
+/** A change was refused because that very change is in place. */
+export const IN_PLACE = /\balready[ _](?:applied|there|up[ -]to[ -]date|has this)/i;
 export const UNFINISHED =
   /\b(?:pending|processing|running|queued|in[ _-]progress|failed|failure|declined|rejected)\b|处理中|进行中|排队|失败|拒绝/i;
 /** Around a word of a result: it is denied, as in `not refunded` and `"refunded": false`. */

@@ -14,7 +14,7 @@ import {
 import { isAllPurpose, isMadeFor, verbOfPast } from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
 import { bothEnds, identifiersIn, latinWords, mentions, termsOf } from '../words.js';
-import { callText, isChange, type Reading, targetsOf } from './reading.js';
+import { callText, isChange, isInPlace, type Reading, targetsOf } from './reading.js';
 import { isRetry, isSame } from './retries.js';
 
 const CODES: Record<Exclude<ChangeState, 'made'>, KnownDoubt> = {
@@ -28,7 +28,7 @@ const CODES: Record<Exclude<ChangeState, 'made'>, KnownDoubt> = {
 /** Each change that was not made, and that nothing later put right. Of several tries, the last stands for all. */
 export function changesNotMade(reading: Reading): Suspicion[] {
   return reading.changes.flatMap((call): Suspicion[] => {
-    if (call.state === 'made') return [];
+    if (call.state === 'made' || isInPlace(call)) return [];
     const place = reading.calls.indexOf(call);
     const later = reading.calls.slice(place + 1);
     // A try that fails does not settle an earlier one that may have landed.

@@ -1,6 +1,6 @@
 import type { Json } from '../../base/json.js';
 import { inlineArgs, oneLine } from '../../base/text.js';
-import { DECLINES, READING, SMALL_TALK } from '../../wording/patterns.js';
+import { DECLINES, IN_PLACE, READING, SMALL_TALK } from '../../wording/patterns.js';
 import { isActionVerb, isAllPurpose, type RequestedAction, requestedActions, type ToolName } from '../actions.js';
 import type { Ending, EndingCall } from '../ending.js';
 import { bothEnds, latinWords, ownProse, sentencesOf } from '../words.js';
@@ -51,9 +51,15 @@ export function isChange({ tool, effect }: Pick<EndingCall, 'tool' | 'effect'>):
 
 /** Whether a call may have changed something, even if nothing says that it is a change. */
 export function mayHaveActed(call: EndingCall): boolean {
+  if (isInPlace(call)) return true;
   if (!['made', 'pending', 'unknown'].includes(call.state)) return false;
   if (call.effect) return call.effect !== 'read';
   return isAllPurpose({ name: call.tool }) || !latinWords(call.tool).some((word) => READING.includes(word));
+}
+
+/** The change did not run, because it had been made before. */
+export function isInPlace(call: EndingCall): boolean {
+  return call.state !== 'made' && isChange(call) && IN_PLACE.test(call.text);
 }
 
 export function toolOf({ writers }: Reading, call: EndingCall): ToolName {
