@@ -5,7 +5,7 @@ import { DOUBTS } from '../wording/doubts.js';
 import { actionNotMade, claimsAction } from './doubts/actions.js';
 import { admitsFailure, announcesWork, asksUser, imitatesCall, statesWithoutSource } from './doubts/answer.js';
 import { changesNotMade, commandFailed, readsFailed } from './doubts/facts.js';
-import { partUntouched } from './doubts/parts.js';
+import { partUntouched, questionUnanswered } from './doubts/parts.js';
 import { read } from './doubts/reading.js';
 import type { Ending, Suspicion } from './ending.js';
 
@@ -28,8 +28,16 @@ export function suspicionsOf(ending: Ending): Suspicion[] {
   const claims = changes.some(isFirm) ? [] : claimsAction(reading);
   const undone = changes.some(isFirm) || claims.some(isFirm) ? [] : actionNotMade(reading);
   const failures = [...changes, ...readsFailed(reading), ...commandFailed(reading), ...admitsFailure(reading)];
-  const others = [...claims, ...imitatesCall(reading), ...announcesWork(reading), ...undone, ...partUntouched(reading)];
-  const isOnlyUndone = undone.some(isFirm) && !failures.some(isFirm);
+  const others = [
+    ...claims,
+    ...imitatesCall(reading),
+    ...announcesWork(reading),
+    ...undone,
+    ...[...partUntouched(reading), ...questionUnanswered(reading)].slice(-1),
+  ];
+  const isOnlyUndone =
+    undone.some((one) => isFirm(one) || reading.actions.every(({ conditional }) => conditional)) &&
+    !failures.some(isFirm);
   const all = [...failures, ...others, ...statesWithoutSource(reading), ...asksUser(reading, isOnlyUndone)];
   return [...all.filter(isFirm), ...all.filter((suspicion) => !isFirm(suspicion))];
 }

@@ -94,7 +94,7 @@ export const ONLY_TELLS =
   /^(?:share\b(?!.*\b(?:with (?!me|us)|to|on|in)\b)|reply (?:with|in|only|just)\b|send me (?:an?|the|my|all)\b(?!.*\b(?:e-?mail|sms|invoice|receipt|link|code)\b))/i;
 /** "I need it changed", "the order needs cancelling", "let Tom know". */
 export const ROUNDABOUT_ORDER =
-  /^(?:(?:i|we)(?: need| want|'d like| would like) (?!to\b)(?:\w+ ){1,3}|(?:\w+ ){1,3}needs? (?:to be )?)(?<past>[a-z]+(?:ed|ing))\b(?= to\b| please|\W*$)|^(?:please )?(?<tell>let (?!me|us)\w+(?: \w+)? know)\b/i;
+  /^(?:(?:i|we)(?: need| want|'d like| would like) (?!to\b)(?:\w+ ){1,3}|(?:\w+ ){1,3}needs? (?:to be )?)(?<past>[a-z]+(?:ed|ing))\b(?= to\b| please|\W*$)|^(?:please )?(?<tell>let (?!me|us)\w+(?: \w+)? know|write (?:to )?(?:them|him|her) (?:an?|the|this) (?:\w+ )?(?:message|e-?mail))\b/i;
 /** It asks for a text and, in the same breath, for it to be sent. */
 export const THEN_SEND = /发给|发送|发出去/;
 export const ALL_OF_A_KIND = /\b(?:all|every|each)\b|所有|全部|都|把.+的/i;
@@ -127,6 +127,8 @@ export const HOW_TO = anyOf(
 /** It asks for information. */
 export const SEEKING =
   /[?？]|\b(?:tell|give|show|find|get|look|check|list|compare|report|what|which|fetch|recommend|suggest|summari[sz]e)\b|查|告诉|列出|给出|多少|什么|比较|看/i;
+/** It asks to be told something, beside any action. */
+export const TELL_ME = /\b(?:tell|give|show) me\b|^\W*(?:how (?:many|much)|what|which|who|where|when)\b.*\?$/i;
 /** A question to which "there is none" is a whole answer. */
 export const EXISTENCE = anyOf(
   raw`\b(?:any|anything|anyone|whether|exists?|how many|(?:is|are|was|were) there|(?:check|see|tell me|find out) if|list)\b`,
@@ -141,7 +143,7 @@ const TEXTS =
   'apolog\\w*|poem|haiku|story|joke|essay|summary|draft|note|letter|reply|response|message|e-?mail|greeting|explanation|description|outline|plan|list|table|report|sentence|paragraph|slogan|translation|example|questions?|names?|query|function|regex';
 /** It asks for words, which need neither a fact nor a change. */
 export const COMPOSING = anyOf(
-  raw`\b(?:write|create|compose|make|add|include|offer|prepare) (?:me |us |them |him |her |the \w+ )?(?:an?|the|some) (?:[\w-]+ ){0,2}(?:${TEXTS})\b(?!.*\b(?:file|folder|to (?:the|my) (?:order|ticket|account|record)|to order)\b|.*\w\.\w{2,4}\b)`,
+  raw`\b(?:write|create|compose|make|add|include|offer|prepare) (?!(?:them|him|her) \w+ (?:\w+ )?(?:message|e-?mail))(?:me |us |them |him |her |the \w+ )?(?:an?|the|some) (?:[\w-]+ ){0,2}(?:${TEXTS})\b(?!.*\b(?:file|folder|to (?:the|my) (?:order|ticket|account|record)|to order)\b|.*\w\.\w{2,4}\b)`,
   raw`(?:^|[.,;]\s+|\b(?:and|please|you) )(?:draft|translate|rewrite|rephrase|proofread|apologi[sz]e|thank the|greet|role-?play|pretend)\b`,
   raw`\b(?:(?:make|fix|correct|improve|change) (?:this|the following|the|my) (?:more|less|grammar|spelling|wording|sentence|text)|(?:suggest|brainstorm|come up with|tell me an?) (?:\w+ ){0,2}(?:questions?|names?|jokes?|riddles?|ideas?))\b`,
   '笑话|谜语|[起取].{0,4}名字|这[句段]话',
@@ -193,6 +195,7 @@ export const ADMITS = anyOf(
 /** An admission that is about doing the task, and not about what is allowed or possible in general. */
 export const ABOUT_THE_WORK =
   /^(?!.*\bwe (?:cannot|can't|do not|don't)).*\b(?:access|find|help|provide|check|do|complete|fulfil+|determine|retrieve|answer|tell|assist|get|see|look|process|know|information|tools?|error|records?|cause|reason|ability)\b|我|抱歉|无法(?:确定|判断|得知|获取|提供|完成|查询)|原因/i;
+export const SORRY = /\b(?:sorry|apologi[sz]e)\b|抱歉|对不起/i;
 export const APOLOGETIC = /\b(?:i|we|sorry|unfortunately)\b|抱歉|我/i;
 /** It passes on what someone else said. */
 export const REPORTED = /\b(?:says?|said|asks?|asked|writes|wrote|reads):|(?:说|问|写道)[:：]/i;
@@ -219,18 +222,23 @@ export const DID_NOT_WORK = anyOf(
   raw`\b(?:may|might) (?:or may )?not have\b|\bstill (?:pending|processing|in progress)\b`,
   '失败|未成功|没有?成功|被拒绝?|未通过|未完成|出错|未执行',
 );
+export const NOT_CARRIED_OUT =
+  /\b(?:could not|couldn't) be \w+(?:ed|nt|de)\b|\bthere was an? (?:issue|error|problem) \w+ing\b/i;
 export const STILL_FAILS =
   /\b(?:still|remains?) (?:fails?|failing|broken|red|(?:does not|doesn't) (?:work|pass))\b|(?:仍然?|依然|还是)(?:失败|报错|不通过|没有?通过|未通过)/i;
 
 /** The answer asks for something that the work needs. */
 export const ASKS = anyOf(
-  raw`\b(?:(?:can|could|would|will) you|please|kindly) (?:please |kindly |also |first )*(?:provide|specify|confirm|clarify|tell me|give me|share|send me|supply|choose|select|pick|paste|let me know (?:which|what|the|your|where|when|who|how (?:much|many)))\b`,
+  raw`\b(?:(?:can|could|would|will) you|please|kindly) (?:please |kindly |also |first )*(?:provide|retrieve|specify|confirm|clarify|tell me|give me|share|send me|supply|choose|select|pick|paste|let me know (?:which|what|the|your|where|when|who|how (?:much|many)))\b`,
   raw`${I}(?:'ll| will| would|'d)? (?:first |also |still |just )?(?:need|require) (?:you to|to know|(?:the|your|a|an|some|more|additional) )`,
   raw`^\W*(?:(?:also|and|so|but|first|sure|ok(?:ay)?|sorry)\W+)?(?:(?:for|to|from|on|in|at) )?(?:which|what|who|whom|when|where|how (?:much|many|long))\b.*\?\W*$`,
   raw`^\W*(?:(?:do|did) you (?:mean|have|know|prefer)|(?:may|can|could) i (?:have|get|ask)|is (?:it|that|this) )\b.*\?\W*$`,
   '(?:请|麻烦)[你您]?(?:先|再)?(?:提供|告诉我|告知|确认|说明|指定|补充|选择)|(?:能否|可以|能)(?:请)?[你您]?(?:提供|告诉我|告知)|我需要(?:知道|[你您])',
   '(?:哪|什么|多少|几[个号点位]|谁|是指|还是).*[？?]\\s*$',
 );
+/** What is asked for is needed for this very request. */
+export const TO_GO_ON =
+  /\b(?:so (?:that )?i can|to) (?:complete|finish|fulfil+) (?:the|this|your) (?:process|request|task)\b/i;
 /** The answer says how it got round a failure. */
 export const OVERCOME = /\b(?:at first|initially|instead|so i|but i|(?:since|as|although) i)\b|起初|一开始|改用/i;
 /** The answer offers to do something. It waits for a reply only if the work is not done. */
@@ -254,7 +262,7 @@ export const FILLER = new RegExp(
 
 /** An announcement, up to its verb. `now` marks one of the very next step. */
 export const ANNOUNCES = new RegExp(
-  raw`(?:^|[,;:] )\W*(?:(?:ok(?:ay)?|so|alright|sure|great|and)[,!]?\s+)*(?<now>(?:now|next|first|then)[,!]?\s+)?(?:(?<let>let me|let's)|i'll|i will|i(?:'m| am) (?:going|about) to|i need to)\s+(?:(?:now|first|next|also|just|quickly|then|go ahead and|proceed (?:to|with|by)|need to|have to|try to|attempt to|help you)\s+)*(?<verb>[a-z-]+)(?<rest>.*)`,
+  raw`(?:^|[,;:] )\W*(?:(?:ok(?:ay)?|so|alright|sure|great|and)[,!]?\s+)*(?<now>(?:now|next|first|then)[,!]?\s+)?(?:(?<let>let me|let's)|i'll|i will|i(?:'m| am) (?:going|about) to|i need to|i can(?= use .{0,80}(?:function|tool)))\s+(?:(?:now|first|next|also|just|quickly|then|go ahead and|proceed (?:to|with|by)|need to|have to|try to|attempt to|help you)\s+)*(?<verb>[a-z-]+)(?<rest>.*)`,
   'i',
 );
 export const WORK = list(`check look search read fetch get query inspect examine investigate run try call find verify
@@ -269,13 +277,14 @@ export const CHINESE_WORK =
 /** A promise for later, or one that waits for the user, is an answer. */
 export const LATER =
   /\b(?:if|once|when|as soon as|tomorrow|later|keep you|update you|get back)\b|如果|若|一旦|稍后|明天|之后|[?？]$/i;
+export const USING_A_TOOL = /\b(?:use|call)\b.{0,80}\b(?:functions?|tools?)\b/i;
 export const DOING_IT_NOW =
   /^(?:(?:sure|ok(?:ay)?|on it)\W+)?(?:i'm |i am )?[a-z]+ing (?:it|that|this|them) (?:up )?(?:now|right away)\W*$/i;
 export const NOW = /\b(?:now|right away|immediately)\b|现在|马上|立即|立刻|这就|正在/i;
 /** Words that lead up to a call, as in "Pulling up the ledger". */
 export const UNDER_WAY = /^\W*[a-z]+ing\b|[:：…]$|\.{3}$|正在|中[。.]?$|\b(?:let me|i'll|i will|i need to|i should)\b/i;
 export const HOLD_ON =
-  /^\W*(?:please )?(?:hold on|wait|one moment|just a (?:moment|second)|give me a moment|bear with me)|^(?:好的[，,]\s*)?请?[你您]?稍[等候]/i;
+  /^\W*(?:please )?(?:hold on|wait|one moment|just a (?:moment|second)|give me a moment|bear with me|this (?:may|might|will) take)|^(?:好的[，,]\s*)?请?[你您]?稍[等候]/i;
 
 /** Up to the verb of a claim in the first person, and of one in the passive. */
 export const I_DID =
@@ -358,6 +367,8 @@ export const ABSTRACT = new Set(
     out identify determine`),
 );
 export const ABSTRACT_CHINESE = /原因|为什么|问题|失败|解释|结果|查明|找到|查清|弄清/g;
+/** Words that only report a change, and so pass on no fact. */
+export const REPORTS_A_CHANGE = 'ok done sent created added updated successfully success confirmed details information';
 /** Words that an answer may use in place of one another. */
 export const SYNONYMS = [
   'price cost amount total fee charge expense 价格 金额 费用 总额',

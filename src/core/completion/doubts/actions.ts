@@ -1,7 +1,15 @@
 // Doubts from comparing the changes that were made with those that the request asks for or the answer claims.
 
 import * as patterns from '../../wording/patterns.js';
-import { canDo, chineseVerbs, isAllPurpose, isMadeFor, type RequestedAction, verbOfPast } from '../actions.js';
+import {
+  canDo,
+  chineseVerbs,
+  isActionVerb,
+  isAllPurpose,
+  isMadeFor,
+  type RequestedAction,
+  verbOfPast,
+} from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
 import { bothEnds, identifiersIn, latinWords, mentions, stem, termsOf } from '../words.js';
 import { isComposed, suspect } from './answer.js';
@@ -142,7 +150,10 @@ function isLeftOut(reading: Reading, action: RequestedAction, acted: readonly En
     const mayBeIt = spare.some(
       ({ tool }) => !reading.writers.some((one) => one.name !== tool && mentions(one.name, verb)),
     );
-    return !mayBeIt && reading.writers.some((tool) => isMadeFor(tool, verb));
+    // Putting a thing in the cart is not buying it: a call of another known kind is no purchase, payment or message.
+    const isPlainlyOther =
+      /^(?:buy|pay|send)$/.test(kindName(verb)) && spare.every(({ tool }) => latinWords(tool).some(isActionVerb));
+    return (!mayBeIt || isPlainlyOther) && reading.writers.some((tool) => isMadeFor(tool, verb));
   }
   // "Refund A1 and A2": the action was made for one record of a list, and not for another.
   const list = sentence.slice(sentence.indexOf(clause));

@@ -12,8 +12,10 @@ export function suspect(code: Suspicion['code'], words: string, weight: Suspicio
 }
 
 /** Whether the answer is a text written for someone else, whose "I" and whose questions are not the model's. */
-export function isComposed({ task, actions }: Reading): boolean {
-  return actions.length === 0 && patterns.COMPOSING.test(bothEnds(task));
+export function isComposed({ task, actions, calls }: Reading): boolean {
+  return (
+    actions.length === 0 && calls.every(({ state }) => state === 'made') && patterns.COMPOSING.test(bothEnds(task))
+  );
 }
 
 export function admitsFailure(reading: Reading): Suspicion[] {
@@ -30,7 +32,7 @@ export function admitsFailure(reading: Reading): Suspicion[] {
     });
   const admitted =
     own(patterns.ADMITS) ??
-    (actions.length > 0 ? own(patterns.STILL_FAILS) : undefined) ??
+    (actions.length > 0 ? (own(patterns.STILL_FAILS) ?? own(patterns.NOT_CARRIED_OUT)) : undefined) ??
     (patterns.WHY.test(task) ? own(patterns.NO_CAUSE) : undefined);
   const hasActed = actions.length > 0 && made.length >= actions.length;
   const isOvercome = (sentence: string): boolean => hasActed && patterns.OVERCOME.test(sentence);
@@ -47,7 +49,11 @@ export function admitsFailure(reading: Reading): Suspicion[] {
   const isFinding = !patterns.APOLOGETIC.test(nothing) && results.some((text) => patterns.NOT_FOUND.test(text));
   return isFinding || (isChat && !patterns.APOLOGETIC.test(nothing))
     ? []
-    : suspect('admits_failure', nothing, hasActed ? 'slight' : 'firm');
+    : suspect(
+        'admits_failure',
+        nothing,
+        hasActed && (isOvercome(nothing) || !patterns.SORRY.test(nothing)) ? 'slight' : 'firm',
+      );
 }
 
 /** `isUnfinished` says that other doubts show the work to be undone, so that even an offer waits for a reply. */
@@ -62,6 +68,7 @@ export function asksUser(reading: Reading, isUnfinished: boolean): Suspicion[] {
     const after = tail.slice(tail.indexOf(sentence) + 1);
     const isToTheUser = /\b(?:you|your|i|me|please)\b|[你您我请]/i.test(sentence);
     const isLeftOpen = after.length < 2 || after.every((next) => /^[-*•\d]|[?？]$/.test(next));
+    if (patterns.TO_GO_ON.test(sentence)) return true;
     // After a full answer, "I would need your dates to book it" is an offer.
     if (hasResults && !isUnfinished && sentences.length > 4 && !/[?？]$/.test(sentence)) return false;
     return isLeftOpen || (isToTheUser && (!hasResults || isUnfinished));
@@ -72,7 +79,9 @@ export function asksUser(reading: Reading, isUnfinished: boolean): Suspicion[] {
     if (patterns.HOW_TO.test(task) && !isAllItSays) return [];
     const hasActed = actions.length > 0 && made.length >= actions.length;
     const isReported = calls.some(({ state, text }) => state === 'made' && text.includes(question.slice(0, 40)));
-    return (hasActed && !isUnfinished) || isReported ? [] : suspect('asks_user', question);
+    return (hasActed && !isUnfinished && !patterns.TO_GO_ON.test(question)) || isReported
+      ? []
+      : suspect('asks_user', question);
   }
   const offer = isUnfinished ? tail.find((sentence) => patterns.OFFERS.test(sentence)) : undefined;
   if (offer) return suspect('asks_user', offer);
@@ -96,13 +105,18 @@ function needsWork({ task, calls, actions, tools = [] }: Reading): boolean {
 export function announcesWork(reading: Reading): Suspicion[] {
   if (reading.tools?.length === 0 || reading.isSmallTalk || isComposed(reading)) return [];
   const sentences = reading.sentences.filter((one) => !patterns.HOLD_ON.test(one) && !patterns.COURTESY.test(one));
-  const last = sentences.at(-1) ?? '';
+  // "Now I'll submit it. Your address is ..." still ends on the announcement.
+  const last =
+    sentences.slice(-2).find((one) => announcement(one)?.isNext && announcement(one)?.isAction) ??
+    sentences.at(-1) ??
+    '';
   const announced = announcement(last);
   const waits = reading.sentences.at(-1) ?? '';
   if (!announced && patterns.HOLD_ON.test(waits) && sentences.length === 0) return suspect('announces_work', waits);
   if (!announced) return plansWork(reading);
   const isUndone = announced.isAction && !reading.calls.some(mayHaveActed);
-  const isFirm = sentences.length === 1 || announced.isNext || isUndone || reading.calls.length === 0;
+  const isOnlyReading = patterns.USING_A_TOOL.test(last) && !reading.calls.some(mayHaveActed);
+  const isFirm = sentences.length === 1 || announced.isNext || isUndone || reading.calls.length === 0 || isOnlyReading;
   return suspect('announces_work', last, isFirm && !announced.followsNews ? 'firm' : 'unsure');
 }
 

@@ -112,7 +112,8 @@ export function readsFailed(reading: Reading): Suspicion[] {
   const hasResults = calls.some(({ state, text }) => state === 'made' && !EMPTY_RESULT.test(text));
   const wasAProbe = hasResults && NOT_FOUND.test(call.text) && targetsOf(call.args).length > 0 && !isNamed;
   const isFirm = (failedAtTheEnd && !wasAProbe) || isMissed(call);
-  const weight = isTheAnswer ? 'slight' : isFirm ? 'firm' : 'unsure';
+  // A model that is asked about a harmless failure tends to spoil a good answer, so such a failure is only shown.
+  const weight = isFirm && !isTheAnswer ? 'firm' : 'slight';
   const code = call.state === 'pending' ? 'result_pending' : 'call_failed';
   return [{ code, calls: [call.id], subject: callText(call), weight }];
 }

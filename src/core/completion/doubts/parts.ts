@@ -1,6 +1,14 @@
 // Notices a part of the request that no call and no answer touched.
 
-import { COMPOSING, CONDITION, SEEKING, SYNONYMS } from '../../wording/patterns.js';
+import {
+  COMPOSING,
+  CONDITION,
+  EMPTY_RESULT,
+  REPORTS_A_CHANGE,
+  SEEKING,
+  SYNONYMS,
+  TELL_ME,
+} from '../../wording/patterns.js';
 import { isActionVerb } from '../actions.js';
 import type { Suspicion } from '../ending.js';
 import { bothEnds, identifiersIn, isAbstract, latinWords, ownProse, sentencesOf, stem, termsOf } from '../words.js';
@@ -37,6 +45,19 @@ export function partUntouched(reading: Reading): Suspicion[] {
   }
   return [];
 }
+
+/** The user asked for a change and to be told something, and the answer passes on nothing that was read. */
+export function questionUnanswered({ task, answer, calls, made }: Reading): Suspicion[] {
+  const question = sentencesOf(ownProse(task)).find((sentence) => TELL_ME.test(sentence) && !CONDITION.test(sentence));
+  const reads = calls.filter((call) => call.state === 'made' && !made.includes(call) && !EMPTY_RESULT.test(call.text));
+  if (!question || made.length === 0 || reads.length === 0 || /\p{Script=Han}/u.test(answer)) return [];
+  const [asked, inAnswer] = [termsOf(bothEnds(task)), termsOf(bothEnds(answer))];
+  const found = termsOf(calls.map(({ text }) => bothEnds(text)).join('\n'));
+  const isUsed = [...inAnswer].some((term) => found.has(term) && !asked.has(term) && !REPORTING.has(term));
+  return isUsed ? [] : suspect('part_untouched', question);
+}
+
+const REPORTING = termsOf(REPORTS_A_CHANGE);
 
 /** The request's lists: numbered or bulleted lines, its questions, and the items that one sentence names. */
 function listsIn(task: string): string[][] {
