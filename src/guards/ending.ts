@@ -1,10 +1,10 @@
 // Follows a run of another loop, and keeps what the gate needs to know of its last turn.
 import { isObject, type Json } from '../core/base/json.js';
 import { returnedFailure } from '../core/calls/returned-failure.js';
-import { isChange } from '../core/completion/doubts/reading.js';
+import { countsAsChange } from '../core/completion/doubts/reading.js';
 import { findDoubts } from '../core/completion/doubts.js';
 import type { Ending, EndingCall } from '../core/completion/ending.js';
-import { bothEnds, ownProse, sentencesOf } from '../core/completion/words.js';
+import { bothEnds, ownProse, sentencesOf } from '../core/completion/terms.js';
 import type { TraceCall, TraceResult } from '../core/contracts/guard.js';
 import type { ChangeState, Doubt } from '../core/contracts/outcome.js';
 import { ASKS, COURTESY } from '../core/wording/patterns.js';
@@ -54,7 +54,7 @@ export function startCalls(named?: Ending['tools']): CallRecord {
   return {
     add(id, call, result) {
       // A read that a guard held back did not fail: the run has its result already, or is ending.
-      if (result?.skipped && !isChange(call)) return;
+      if (result?.skipped && !countsAsChange(call)) return;
       const { tool, args, step, effect } = call;
       if (tools && !tools.has(tool) && tools.size < MAX_CALLS) tools.set(tool, { name: tool });
       const state = stateOf(call, result);
@@ -151,7 +151,7 @@ function hasFailed(call: Call, { ok, text }: TraceResult): boolean {
   const failure = returnedFailure(text, { tool: call.tool, args: isObject(call.args) ? call.args : {} });
   // A read may well return a record whose status is "failed". It has failed itself only if it gives an error.
   const isRecord = failure !== undefined && 'status' in failure.fields && Object.keys(failure.fields).length > 2;
-  return failure !== undefined && (isChange(call) || (ok === undefined && !isRecord));
+  return failure !== undefined && (countsAsChange(call) || (ok === undefined && !isRecord));
 }
 
 /** A slice would keep the whole text in memory, so the ends are copied. */

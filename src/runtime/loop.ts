@@ -24,10 +24,10 @@ const YIELD_EVERY = 64;
 /** The loop. Drives a run until it ends, waits or is handed over, and gives its last state. Never throws. */
 export async function drive(run: Run, drain: AbortSignal | undefined): Promise<State> {
   try {
-    for (let turns = 1; run.state.status === 'running'; turns++) {
+    for (let actions = 1; run.state.status === 'running'; actions++) {
       const moment = { now: run.clock.now(), aborted: run.clock.aborted, draining: drain?.aborted ?? false };
       await perform(run, decide(run.state, moment));
-      if (turns % YIELD_EVERY === 0) await yieldToIo();
+      if (actions % YIELD_EVERY === 0) await yieldToIo();
     }
     return run.state;
   } catch (error) {

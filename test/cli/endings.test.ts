@@ -21,7 +21,7 @@ test.each([
   expect(out).toContain(files);
   expect((await app.run(['show', 'r1'])).out).toContain(files);
   const { doubts, changes } = await app.json(['show', 'r1']);
-  expect(doubts[0].code).toBe('admits_failure');
+  expect(doubts.map(({ code }) => code)).toEqual(['call_failed', 'admits_failure']);
   expect(changes.map(({ tool, state }) => `${tool} ${state}`)).toEqual([
     'edit made',
     'edit made',

@@ -80,6 +80,14 @@ describe('listed goals and a plain answer', () => {
     expect([ending(outcome), outcome.text, outcome.usage.steps]).toEqual([expected, answer, 3]);
   });
 
+  test.each(['g2: c2', ''])(
+    'words that point at a call beside another call are not the answer, before "%s"',
+    async (last) => {
+      const { outcome } = await streamed([...first, { text: 'g2: c2', ...order('A2') }, last]);
+      expect(outcome).toMatchObject({ status: 'done', answer });
+    },
+  );
+
   test('work that follows the question is added to the answer', async () => {
     const { outcome, shown } = await streamed([...first, order('A2'), 'Her other order is a lamp.']);
     expect(outcome).toMatchObject({ status: 'done', answer: `${answer}\n\nHer other order is a lamp.` });

@@ -229,7 +229,7 @@ describePostgres('a worker', () => {
     expect(await doomedProcess(schema, 'refund', 'SIGKILL', ...ownRun).ended).toBe('SIGKILL');
     await skipSilence();
     await work(agent);
-    await reaches(agent, 'r', 'complete');
+    await reaches(agent, 'r', 'incomplete');
     expect(await results(agent, 'r')).toEqual(['look ok', 'refund OUTCOME_UNKNOWN']);
     expect(onCall).not.toHaveBeenCalled();
   });

@@ -1,6 +1,6 @@
 // Which actions a request asks for, and which tools can carry them out.
 import * as patterns from '../wording/patterns.js';
-import { latinWords, ownProse, sentencesOf, stem } from './words.js';
+import { latinWords, ownProse, sentencesOf, stem } from './terms.js';
 
 export interface ToolName {
   name: string;

@@ -6,7 +6,7 @@ import { actionNotMade, claimsAction } from './doubts/actions.js';
 import { admitsFailure, announcesWork, asksUser, imitatesCall, statesWithoutSource } from './doubts/answer.js';
 import { changesNotMade, commandFailed, readsFailed } from './doubts/facts.js';
 import { partUntouched, questionUnanswered } from './doubts/parts.js';
-import { read } from './doubts/reading.js';
+import { readingOf } from './doubts/reading.js';
 import type { Ending, Suspicion } from './ending.js';
 
 /**
@@ -22,7 +22,7 @@ export function doubtOf({ code, calls, subject, weight }: Suspicion, locale: Loc
 }
 
 export function suspicionsOf(ending: Ending): Suspicion[] {
-  const reading = read(ending);
+  const reading = readingOf(ending);
   const changes = changesNotMade(reading);
   // A change that was tried already has its own doubt, which says more.
   const claims = changes.some(isFirm) ? [] : claimsAction(reading);

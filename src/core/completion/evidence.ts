@@ -8,7 +8,7 @@ import { FINDING_OUT } from '../wording/patterns.js';
 import type { QuoteFault } from '../wording/to-model.js';
 import { isDenied, showsDone } from './doubts/facts.js';
 import { evidenceIn, type Need, needOf } from './support.js';
-import { identifiersIn, mentions } from './words.js';
+import { identifiersIn, mentions } from './terms.js';
 
 /** The names that the runtime gives the fields of every failure, as `normalise` leaves them. */
 const FAILURE_FIELDS = ',error_code:,message:,next_hint:';

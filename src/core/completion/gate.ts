@@ -9,14 +9,14 @@ import { changesOf } from '../outcome/changes.js';
 import { DOUBTS } from '../wording/doubts.js';
 import * as patterns from '../wording/patterns.js';
 import * as toModel from '../wording/to-model.js';
-import { admissionStands } from './admission.js';
+import { admittedFailureStands } from './admitted-failure.js';
 import { suspect } from './doubts/answer.js';
 import { isFirm, suspicionsOf } from './doubts.js';
 import type { Suspicion } from './ending.js';
 import type { Answer } from './reply.js';
 import { closeFromLog } from './support.js';
+import { identifiersIn } from './terms.js';
 import { endingOf } from './turn-ending.js';
-import { identifiersIn } from './words.js';
 
 const MOST_SEND_BACKS = 2;
 
@@ -102,8 +102,8 @@ function standingSuspicions(state: State, { answer, goals }: Candidate): Suspici
   const explains = turn.asked.includes('doubt') && patterns.NOT_NEEDED.test(answer.news);
 
   const found = [...suspicionsOf(endingOf(state, answer.text)), ...verifierSuspicions(state, answer)];
-  if (admissionStands(state, answer.text) && !found.some(({ code }) => code === 'admits_failure')) {
-    found.push(...suspect('admits_failure', turn.admission?.text ?? ''));
+  if (admittedFailureStands(state, answer.text) && !found.some(({ code }) => code === 'admits_failure')) {
+    found.push(...suspect('admits_failure', turn.admittedFailure?.text ?? ''));
   }
   return found.flatMap((suspicion): Suspicion[] => {
     const { code, subject } = suspicion;
@@ -178,7 +178,7 @@ function worthAsking(state: State, answer: Answer, found: readonly Suspicion[]):
   const [first] = found.filter(({ code, weight }) => weight !== 'slight' && DOUBTS[code].question);
   // A doubt that cannot change the status is not worth the last of the budget.
   if (!first || (!isFirm(first) && nearlyExhausted(state, usedOf(state, state.at)))) return undefined;
-  if (first.code === 'admits_failure' && state.turn.admission) return undefined;
+  if (first.code === 'admits_failure' && state.turn.admittedFailure) return undefined;
   if (!hasTools(state)) return first.code === 'admits_failure' ? undefined : first;
   // A model that has told the user of a failed change is not pressed to try it again.
   const isTold = [patterns.ADMITS, patterns.FOUND_NOTHING, patterns.DID_NOT_WORK].some((one) => one.test(answer.text));

@@ -6,10 +6,10 @@ import type { Step } from '../log/step.js';
 import { changesOf } from '../outcome/changes.js';
 import * as patterns from '../wording/patterns.js';
 import { NO_REASON_GIVEN } from '../wording/to-model.js';
-import { admissionStands } from './admission.js';
+import { admittedFailureStands } from './admitted-failure.js';
 import { announcement } from './doubts/answer.js';
 import { saysNothing } from './goals.js';
-import { bothEnds, sentencesOf, shareIn } from './words.js';
+import { bothEnds, sentencesOf, shareIn } from './terms.js';
 
 /** A reply that has this share of a draft's words takes its place. */
 const RESTATES = 0.5;
@@ -27,11 +27,14 @@ export interface Answer {
 }
 
 export function answerIn(state: State, { reply }: Step): Answer {
-  const { draft, holdsDraft, asked, aside } = state.turn;
+  const { draft, holdsDraft, asked } = state.turn;
+  // A model may point at its calls beside a further call. Those words are no answer, but they close goals.
+  const closingAside = holdsDraft ? closingIn(state, state.turn.aside) : undefined;
+  const aside = closingAside?.rest ?? state.turn.aside;
   const finish = state.calls.open[0]?.call;
   const closing = !finish && holdsDraft ? closingIn(state, reply.text) : undefined;
-  const args = finish?.args ?? closing?.args ?? {};
-  const written = (textOf(args.answer) || (closing?.rest ?? reply.text)).trim();
+  const args = finish?.args ?? closing?.args ?? closingAside?.args ?? {};
+  const written = (answerText(args.answer) || (closing?.rest ?? reply.text)).trim();
   const answer = (text: string, news: string): Answer => ({ text, news, args, handoff: handoffIn(args) });
 
   if (isFiller(written)) {
@@ -42,7 +45,7 @@ export function answerIn(state: State, { reply }: Step): Answer {
   }
   if (!draft || (!holdsDraft && asked.length === 0)) return answer(written, written);
   // With no call since its admission, the model's first words are the fuller and the truer ones.
-  if (!finish && asked.includes('doubt') && admissionStands(state, written)) return answer(draft, '');
+  if (!finish && asked.includes('doubt') && admittedFailureStands(state, written)) return answer(draft, '');
   const isRepeat = shareIn(written, draft) >= 1 - NEW_WORDS;
   const numbers = draft.match(/\d+/g) ?? [];
   const restates =
@@ -80,7 +83,7 @@ function isAnAnswer(aside: string): boolean {
   return sentences.some((sentence) => !leadsUp(sentence) && !isFiller(sentence)) && !leadsUp(sentences.at(-1) ?? '');
 }
 
-function textOf(value: Json | undefined): string {
+function answerText(value: Json | undefined): string {
   return typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value ?? '').trim();
 }
 

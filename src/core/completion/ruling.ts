@@ -13,7 +13,7 @@ import { doubtOf, isFirm } from './doubts.js';
 import type { Candidate, Verdict } from './gate.js';
 import { changedGoals, type GoalUpdate, strayBlocks } from './goals.js';
 import { type Answer, needsNoWords } from './reply.js';
-import { sentencesOf } from './words.js';
+import { sentencesOf } from './terms.js';
 
 /** The validated output, or why there is none. Both are absent if the agent has no schema. */
 export interface Output {

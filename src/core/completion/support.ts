@@ -8,7 +8,7 @@ import { isChange, stateOf } from '../outcome/changes.js';
 import * as patterns from '../wording/patterns.js';
 import { canDo, chineseVerbs, requestedActions, type ToolName, verbOfPast } from './actions.js';
 import { hasAny } from './doubts/parts.js';
-import { bothEnds, identifiersIn, isAbstract, latinWords, mentions, termsOf } from './words.js';
+import { bothEnds, identifiersIn, isAbstract, latinWords, mentions, termsOf } from './terms.js';
 
 const LONGEST_QUOTE = 160;
 

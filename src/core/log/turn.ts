@@ -33,7 +33,7 @@ export interface Turn {
   doubts: readonly Doubt[];
   asked: readonly Question[];
   /** An answer that admitted a failure and was sent back, and the number of its reply. */
-  admission: { text: string; step: number } | undefined;
+  admittedFailure: { text: string; step: number } | undefined;
   /** The verifier's latest reply. It is cleared when a tool runs. */
   verdict: EventOf<'verifier_replied'> | undefined;
   retries: number;
@@ -47,7 +47,7 @@ const NO_ANSWER = {
   aside: '',
   doubts: [],
   asked: [],
-  admission: undefined,
+  admittedFailure: undefined,
   verdict: undefined,
 } satisfies Partial<Turn>;
 
@@ -104,7 +104,7 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
       return event.id === calls.question?.id ? { ...turn, ...NO_ANSWER } : turn;
     case 'queued':
     case 'resumed':
-      return event.fresh ? { ...turn, asked: [], admission: undefined } : turn;
+      return event.fresh ? { ...turn, asked: [], admittedFailure: undefined } : turn;
     case 'model_failed':
       return { ...turn, retries: turn.retries + 1 };
     case 'call_started':
@@ -132,10 +132,10 @@ function afterSendBack({ turn, replies }: State, { draft, about, keeps }: EventO
     holdsDraft: keeps === true,
     heldAtStep: keeps ? replies : NO_ANSWER.heldAtStep,
     aside: '',
-    admission:
+    admittedFailure:
       draft && turn.doubts.some(({ code, weak }) => code === 'admits_failure' && !weak)
         ? { text: draft, step: replies }
-        : turn.admission,
+        : turn.admittedFailure,
     asked: about ? [...turn.asked, about] : turn.asked,
   };
 }

@@ -12,7 +12,8 @@ import { redacted } from '../run/setup.js';
 const STALL_MS = 120_000;
 const KINDS: readonly string[] = ['transient', 'rate_limit', 'overflow', 'tool_choice', 'auth', 'quota', 'refused'];
 
-export interface Question extends Pick<ModelRequest, 'instructions' | 'tools' | 'purpose' | 'forceTool' | 'settings'> {
+export interface PromptParts
+  extends Pick<ModelRequest, 'instructions' | 'tools' | 'purpose' | 'forceTool' | 'settings'> {
   /**
    * It is called only if the model reads the messages. So a model that stores its requests does not hold a copy of the
    * conversation for each.
@@ -39,7 +40,7 @@ export interface ModelFailure {
 export async function generate(
   run: Run,
   model: Model,
-  question: Question,
+  question: PromptParts,
 ): Promise<{ reply: ModelReply } | ModelFailure | undefined> {
   const stallMs = model.stallMs ?? STALL_MS;
   const heard = { text: '', reasoning: '' };

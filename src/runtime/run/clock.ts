@@ -1,7 +1,7 @@
 import { SteadyTime } from './steady-time.js';
 
 /** `cut` says why the work was given up: `timeout`, `stalled`, `aborted`, or what it passed to `Scope.cut`. */
-export type Ending<Value> = { value: Value } | { error: unknown } | { cut: string };
+export type Settled<Value> = { value: Value } | { error: unknown } | { cut: string };
 
 export interface Bounds {
   /** The work is given up as `stalled` if `Scope.heard` is not called for this long. */
@@ -86,10 +86,10 @@ export class Clock {
     ms: number,
     work: (scope: Scope) => Value | PromiseLike<Value>,
     bounds: Bounds = {},
-  ): Promise<Ending<Value>> {
+  ): Promise<Settled<Value>> {
     if (this.aborted) return Promise.resolve({ cut: 'aborted' });
     return new Promise((resolve) => {
-      const end = (ending: Ending<Value>): void => {
+      const end = (ending: Settled<Value>): void => {
         this.#scopes.delete(scope);
         resolve(ending);
       };

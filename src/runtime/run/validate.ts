@@ -1,7 +1,7 @@
 import { messageOf } from '../../core/base/errors.js';
 import type { Json } from '../../core/base/json.js';
 import { VALIDATION_HUNG } from '../../core/wording/to-model.js';
-import type { Ending } from './clock.js';
+import type { Settled } from './clock.js';
 import type { Run } from './run.js';
 import type { ReadySchema, Validation } from './schema.js';
 import { redacted } from './setup.js';
@@ -13,7 +13,7 @@ export async function validate(
   value: Json,
   ms: number,
 ): Promise<Validation> {
-  let ending: Ending<Validation>;
+  let ending: Settled<Validation>;
   try {
     const result = schema.validate(value);
     ending = result instanceof Promise ? await run.clock.within(ms, () => result) : { value: result };

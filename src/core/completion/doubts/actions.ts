@@ -11,7 +11,7 @@ import {
   verbOfPast,
 } from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
-import { bothEnds, identifiersIn, latinWords, mentions, stem, termsOf } from '../words.js';
+import { bothEnds, identifiersIn, latinWords, mentions, stem, termsOf } from '../terms.js';
 import { isComposed, suspect } from './answer.js';
 import { showsDone, showsUndone } from './facts.js';
 import { mayHaveActed, type Reading, toolOf } from './reading.js';

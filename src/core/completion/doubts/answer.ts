@@ -3,7 +3,7 @@ import { oneLine } from '../../base/text.js';
 import * as patterns from '../../wording/patterns.js';
 import { chineseVerbs, isActionVerb } from '../actions.js';
 import type { Suspicion } from '../ending.js';
-import { bothEnds, identifiersIn, mentions, shareIn, termsOf } from '../words.js';
+import { bothEnds, identifiersIn, mentions, shareIn, termsOf } from '../terms.js';
 import { asksWhether } from './facts.js';
 import { mayHaveActed, type Reading } from './reading.js';
 

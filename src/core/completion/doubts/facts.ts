@@ -13,8 +13,8 @@ import {
 } from '../../wording/patterns.js';
 import { isAllPurpose, isMadeFor, verbOfPast } from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
-import { bothEnds, identifiersIn, latinWords, mentions, termsOf } from '../words.js';
-import { callText, isChange, isInPlace, type Reading, targetsOf } from './reading.js';
+import { bothEnds, identifiersIn, latinWords, mentions, termsOf } from '../terms.js';
+import { callText, countsAsChange, isInPlace, type Reading, targetsOf } from './reading.js';
 import { isRetry, isSame } from './retries.js';
 
 const CODES: Record<Exclude<ChangeState, 'made'>, KnownDoubt> = {
@@ -35,7 +35,7 @@ export function changesNotMade(reading: Reading): Suspicion[] {
     const mayHaveLanded = call.state === 'unknown' || call.state === 'pending';
     const counts = (other: EndingCall): boolean =>
       other.state === 'made' || (other.tool === call.tool && (!mayHaveLanded || other.state === call.state));
-    if (later.some((other) => isChange(other) && counts(other) && isRetry(reading, call, other))) return [];
+    if (later.some((other) => countsAsChange(other) && counts(other) && isRetry(reading, call, other))) return [];
     if (call.state === 'not_run' && reading.made.some((other) => isSame(call, other))) return [];
     const reads = later.filter((other) => other.state === 'made' && isAbout(other, call));
     if (call.state === 'pending' && isFinished(reads.at(-1)?.text ?? '', call.tool)) return [];
@@ -100,7 +100,7 @@ export function readsFailed(reading: Reading): Suspicion[] {
     return subject.length > 0 && subject.every((term) => termsOf(request).has(term) && !got.has(term));
   };
   const failedAtTheEnd = lastStep.every(({ state }) => state !== 'made');
-  const failed = calls.filter((call) => !isChange(call) && call.state !== 'made');
+  const failed = calls.filter((call) => !countsAsChange(call) && call.state !== 'made');
   const call =
     failed.findLast((one) => lastStep.includes(one) && failedAtTheEnd) ??
     failed.findLast((one) => one.state !== 'pending' && isMissed(one)) ??

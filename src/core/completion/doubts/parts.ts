@@ -11,7 +11,7 @@ import {
 } from '../../wording/patterns.js';
 import { isActionVerb } from '../actions.js';
 import type { Suspicion } from '../ending.js';
-import { bothEnds, identifiersIn, isAbstract, latinWords, ownProse, sentencesOf, stem, termsOf } from '../words.js';
+import { bothEnds, identifiersIn, isAbstract, latinWords, ownProse, sentencesOf, stem, termsOf } from '../terms.js';
 import { suspect } from './answer.js';
 import type { Reading } from './reading.js';
 

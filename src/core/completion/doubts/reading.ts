@@ -3,7 +3,7 @@ import { inlineArgs, oneLine } from '../../base/text.js';
 import { DECLINES, IN_PLACE, READING, SMALL_TALK } from '../../wording/patterns.js';
 import { isActionVerb, isAllPurpose, type RequestedAction, requestedActions, type ToolName } from '../actions.js';
 import type { Ending, EndingCall } from '../ending.js';
-import { bothEnds, latinWords, ownProse, sentencesOf } from '../words.js';
+import { bothEnds, latinWords, ownProse, sentencesOf } from '../terms.js';
 
 /** An ending, with what several rules need to know of it worked out once. */
 export interface Reading extends Ending {
@@ -20,11 +20,11 @@ export interface Reading extends Ending {
   made: EndingCall[];
 }
 
-export function read(ending: Ending): Reading {
+export function readingOf(ending: Ending): Reading {
   const { task, replies = [], answer, calls } = ending;
   const tools = ending.tools ?? [...new Map(calls.map(({ tool, effect }) => [tool, { name: tool, effect }])).values()];
-  const writers = tools.filter(({ name, effect }) => isChange({ tool: name, effect }));
-  const changes = calls.filter(isChange);
+  const writers = tools.filter(({ name, effect }) => countsAsChange({ tool: name, effect }));
+  const changes = calls.filter(countsAsChange);
   const prose = /^\s*[[{]\s*["{[][\s\S]*[\]}]\s*$/.test(answer) ? '' : ownProse(answer);
   const isWithdrawn = replies.some((reply) => DECLINES.test(reply));
   return {
@@ -40,7 +40,7 @@ export function read(ending: Ending): Reading {
   };
 }
 
-export function isChange({ tool, effect }: Pick<EndingCall, 'tool' | 'effect'>): boolean {
+export function countsAsChange({ tool, effect }: Pick<EndingCall, 'tool' | 'effect'>): boolean {
   if (effect) return effect !== 'read';
   const words = latinWords(tool);
   return (
@@ -59,7 +59,7 @@ export function mayHaveActed(call: EndingCall): boolean {
 
 /** The change did not run, because it had been made before. */
 export function isInPlace(call: EndingCall): boolean {
-  return call.state !== 'made' && isChange(call) && IN_PLACE.test(call.text);
+  return call.state !== 'made' && countsAsChange(call) && IN_PLACE.test(call.text);
 }
 
 export function toolOf({ writers }: Reading, call: EndingCall): ToolName {

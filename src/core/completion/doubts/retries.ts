@@ -2,7 +2,7 @@
 import { canonical, type Json } from '../../base/json.js';
 import { isAllPurpose, isMadeFor } from '../actions.js';
 import type { EndingCall } from '../ending.js';
-import { bothEnds, latinWords, mentions, shareIn, termsOf } from '../words.js';
+import { bothEnds, latinWords, mentions, shareIn, termsOf } from '../terms.js';
 import { type Reading, targetsOf } from './reading.js';
 
 /** Arguments of at least this many words, of which a later call keeps under this share, were for something else. */
@@ -56,13 +56,13 @@ function dropsWhatWasAsked({ calls, request }: Reading, first: EndingCall, later
 }
 
 function hasOtherText(first: EndingCall, later: EndingCall): boolean {
-  const [before, after] = [valuesOf(first.args), valuesOf(later.args)];
+  const [before, after] = [argumentText(first.args), argumentText(later.args)];
   // After a person refuses a command, any other command may be the way round it.
   if (first.state === 'rejected' && isAllPurpose({ name: first.tool })) return false;
   const keepsTarget = targetsOf(first.args).some(([, value]) => mentions(after, value));
   return !keepsTarget && before.split(' ').length >= OTHER_TEXT.words && shareIn(before, after) < OTHER_TEXT.share;
 }
 
-function valuesOf(args: Json): string {
-  return typeof args === 'object' && args !== null ? Object.values(args).map(valuesOf).join('\n') : String(args);
+function argumentText(args: Json): string {
+  return typeof args === 'object' && args !== null ? Object.values(args).map(argumentText).join('\n') : String(args);
 }

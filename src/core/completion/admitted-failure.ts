@@ -8,10 +8,10 @@ import { drawsOn } from './support.js';
  * may trade a true "I could not" for a guess, so it takes more than dropping the admission: a change, a new result
  * that the answer uses, or a plain statement that nothing is missing.
  */
-export function admissionStands(state: State, words: string): boolean {
-  const { admission } = state.turn;
-  if (!admission) return false;
-  const since = turnObservations(state).filter(({ step, result }) => step > admission.step && result.ok);
+export function admittedFailureStands(state: State, words: string): boolean {
+  const { admittedFailure } = state.turn;
+  if (!admittedFailure) return false;
+  const since = turnObservations(state).filter(({ step, result }) => step > admittedFailure.step && result.ok);
   if (since.some(isChange)) return false;
   if (HEDGES.test(words)) return true;
   if (since.length === 0) return !SAYS_COMPLETE.test(words) && !NOT_NEEDED.test(words);
