@@ -1,6 +1,6 @@
 // The rules on a call that repeats an earlier one, so that a change is made only once.
 
-import { toArray } from '../base/chain.js';
+import { type Chain, toArray } from '../base/chain.js';
 import { isObject, type JsonObject, signature, toJson } from '../base/json.js';
 import type { CallResult } from '../contracts/events.js';
 import type { OpenCall } from '../log/calls.js';
@@ -24,6 +24,9 @@ export function screenRepeat(state: State, open: OpenCall, { args, key }: Identi
 
   const { all, beforeUser } = state.calls.tries;
   if ((all?.length ?? 0) === beforeUser) return undefined;
+  // Most calls are new, and finding that out must not take longer as the run grows.
+  const tried = signaturesIn(all);
+  if (!signaturesOf(open, args).some((form) => tried.has(form))) return undefined;
   // Once the user has spoken again, any call may be repeated. So only the tries since then are compared.
   const tries = toArray(all, (all?.length ?? 0) - beforeUser);
   const same = tries.filter(sameAs(open, args));
@@ -45,9 +48,27 @@ export function screenRepeat(state: State, open: OpenCall, { args, key }: Identi
 }
 
 /** Matches the earlier tries of this very call. */
-export function sameAs({ call }: OpenCall, args: JsonObject): (earlier: Try) => boolean {
-  const forms = [...new Set([call.args, args])].map((form) => signature({ tool: call.tool, args: form }));
+export function sameAs(open: OpenCall, args: JsonObject): (earlier: Try) => boolean {
+  const forms = signaturesOf(open, args);
   return ({ signatures }) => forms.some((form) => signatures.includes(form));
+}
+
+function signaturesOf({ call }: OpenCall, args: JsonObject): string[] {
+  return [...new Set([call.args, args])].map((form) => signature({ tool: call.tool, args: form }));
+}
+
+/** A cache. Each set belongs to the newest end of its list that was asked about, and is handed on as the list grows. */
+const SIGNATURES = new WeakMap<object, Set<string>>();
+
+function signaturesIn(tries: Chain<Try>): ReadonlySet<string> {
+  const fresh: string[] = [];
+  let link = tries;
+  for (; link && !SIGNATURES.has(link); link = link.rest) fresh.push(...link.last.signatures);
+  const known = (link && SIGNATURES.get(link)) ?? new Set<string>();
+  if (link) SIGNATURES.delete(link);
+  for (const form of fresh) known.add(form);
+  if (tries) SIGNATURES.set(tries, known);
+  return known;
 }
 
 /** Whether the latest reply also repeats this earlier change. If so, that change is no reason to repeat another. */
