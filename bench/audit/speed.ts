@@ -1,6 +1,6 @@
 // Speed and peak memory of `haltwise audit` on a folder of graded runs, laid out in several ways, once and ten times over.
 import { spawnSync } from 'node:child_process';
-import { appendFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdtempSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -103,6 +103,8 @@ function measure(file: string, { open = '', between, close = '', write }: Layout
 
 const scratch = mkdtempSync(join(tmpdir(), 'haltwise-bench-'));
 try {
+  // The packages that stay outside the bundle are found through this link.
+  symlinkSync(fileURLToPath(new URL('../../node_modules', import.meta.url)), join(scratch, 'node_modules'));
   // Compiled beforehand, as the package is: a loader would add its own time and memory.
   buildSync({
     entryPoints: [fileURLToPath(new URL('command.ts', import.meta.url))],

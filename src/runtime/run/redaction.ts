@@ -1,5 +1,3 @@
-import { scrypt } from 'node:crypto';
-import { promisify } from 'node:util';
 import { canonical, type Json } from '../../core/base/json.js';
 import { type Refusal, refusal } from '../../core/calls/admission.js';
 import { placeholdersIn, placeholderWithin } from '../../core/calls/placeholders.js';
@@ -53,5 +51,7 @@ export class Placeholders {
 
 /** A digest of a value that may hold a secret. It is slow to compute, so that a short secret is hard to guess from it. */
 export async function seal(value: Json, salt: string): Promise<string> {
+  // Loaded here, since these two modules would double the time that the package takes to import.
+  const [{ scrypt }, { promisify }] = await Promise.all([import('node:crypto'), import('node:util')]);
   return ((await promisify(scrypt)(canonical(value), salt, 16)) as Buffer).toString('base64url');
 }
