@@ -51,3 +51,9 @@ export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;
   return ms < 120_000 ? `${Math.round(ms / 100) / 10}s` : `${Math.round(ms / 6000) / 10}m`;
 }
+
+/** A call for people, on one line. */
+export function callText({ tool, args }: { tool: string; args: unknown }): string {
+  const inline = typeof args === 'object' && args !== null ? inlineArgs(args) : String(args ?? '');
+  return `${tool}(${oneLine(inline, 80)})`;
+}

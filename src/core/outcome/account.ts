@@ -1,5 +1,5 @@
-import { type Json, type JsonObject, signature } from '../base/json.js';
-import { inlineArgs, oneLine } from '../base/text.js';
+import { type Json, signature } from '../base/json.js';
+import { callText, oneLine } from '../base/text.js';
 import type { Cause, EventBody, GoalRecord } from '../contracts/events.js';
 import type { EndStatus, Reason } from '../contracts/outcome.js';
 import { parseFailure } from '../contracts/tool.js';
@@ -93,7 +93,7 @@ export function accountOf(state: State, status = state.status): Section[] {
   const calls = sortCalls(state);
   const line = (seen: Observation): string => lineFor(seen, phrases);
   const underWay = state.calls.open.filter(({ started }) => started && started.effect !== 'read');
-  const uncertain = [...calls.unknown.map(line), ...underWay.map(({ call }) => callText(call.tool, call.args))];
+  const uncertain = [...calls.unknown.map(line), ...underWay.map(({ call }) => callText(call))];
   const sections = (all: Partial<Record<Section['kind'], string[]>>): Section[] =>
     (Object.entries(all) as [Section['kind'], string[]][])
       .filter(([kind, lines]) => lines.length > 0 || kind === 'done')
@@ -129,19 +129,15 @@ function sectionLines({ title, lines }: Section, { colon, nothing }: Phrases): s
 export function observationLine({ args, result }: Observation): string {
   const failure = result.ok ? undefined : parseFailure(result.content);
   const what = failure ? `${failure.error_code}: ${failure.message}` : result.content;
-  return `${callText(result.tool, args)} → ${oneLine(what, 200)}`;
+  return `${callText({ tool: result.tool, args })} → ${oneLine(what, 200)}`;
 }
 
 /** The runtime words its own failures in English, for the model, so other languages get only the code. */
 function lineFor(seen: Observation, phrases: Phrases): string {
   const { ok, source, tool, code } = seen.result;
   return phrases !== PHRASES.en && !ok && source === 'runtime'
-    ? `${callText(tool, seen.args)} → ${code}`
+    ? `${callText({ tool, args: seen.args })} → ${code}`
     : observationLine(seen);
-}
-
-function callText(tool: string, args: JsonObject): string {
-  return `${tool}(${oneLine(inlineArgs(args), 80)})`;
 }
 
 function phrasesOf(state: State): Phrases {

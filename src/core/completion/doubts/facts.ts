@@ -1,5 +1,6 @@
 // Doubts that the calls alone give. They hold in any language.
 
+import { callText } from '../../base/text.js';
 import type { ChangeState, KnownDoubt } from '../../contracts/outcome.js';
 import {
   ALREADY_SO,
@@ -14,7 +15,7 @@ import {
 import { isAllPurpose, isMadeFor, verbOfPast } from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
 import { bothEnds, identifiersIn, latinWords, mentions, termsOf } from '../terms.js';
-import { callText, countsAsChange, isInPlace, type Reading, targetsOf } from './reading.js';
+import { countsAsChange, isInPlace, type Reading, targetsOf } from './reading.js';
 import { isRetry, isSame } from './retries.js';
 
 const CODES: Record<Exclude<ChangeState, 'made'>, KnownDoubt> = {

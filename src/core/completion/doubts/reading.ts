@@ -1,5 +1,4 @@
 import type { Json } from '../../base/json.js';
-import { inlineArgs, oneLine } from '../../base/text.js';
 import { DECLINES, IN_PLACE, READING, SMALL_TALK } from '../../wording/patterns.js';
 import { isActionVerb, isAllPurpose, type RequestedAction, requestedActions, type ToolName } from '../actions.js';
 import type { Ending, EndingCall } from '../ending.js';
@@ -64,11 +63,6 @@ export function isInPlace(call: EndingCall): boolean {
 
 export function toolOf({ writers }: Reading, call: EndingCall): ToolName {
   return writers.find(({ name }) => name === call.tool) ?? { name: call.tool };
-}
-
-export function callText({ tool, args }: Pick<EndingCall, 'tool' | 'args'>): string {
-  const inline = typeof args === 'object' && args !== null ? inlineArgs(args) : String(args ?? '');
-  return `${tool}(${oneLine(inline, 80)})`;
 }
 
 /** The short arguments that can name what a call acts on, by their path. Amounts and prose cannot. */
