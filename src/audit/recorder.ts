@@ -1,3 +1,4 @@
+import { type Locale, localeOf } from '../core/base/locale.js';
 import { estimateTokens } from '../core/base/tokens.js';
 import type { TraceNote } from '../core/contracts/guard.js';
 import { startEnding } from '../guards/ending.js';
@@ -47,6 +48,7 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
   let calls = 0;
   let forgotten = 0;
   let request = '';
+  let locale: Locale = 'en';
   /** The ids of the latest calls, to tell a result that was written twice from one whose call was not read. */
   const ids = new Set<string | undefined>();
   let results = 0;
@@ -59,6 +61,7 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
     else {
       scorer.note({ type: 'user' });
       ending.user(item.text);
+      locale = localeOf(item.text, locale);
     }
   }
 
@@ -67,7 +70,7 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
       if ('type' in item) tell(item);
       else if (item.result || queue.length > keep) {
         const { index, tool, args, result } = item;
-        const call = { index, tool, args, step: item.step.number, thought: item.step.thought || undefined };
+        const call = { index, tool, args, step: item.step.number, thought: item.step.thought || undefined, locale };
         const seen = result && { text: result.text, ok: result.ok };
         scorer.call(call, scorer.ask(call), seen);
         ending.call(item.id ?? `#${index}`, call, seen);

@@ -44,7 +44,8 @@ function start({ limit, payback, editChars }: NoGainSettings): GuardRun {
   function finding(level: Finding['level'], call: TraceCall): Finding {
     const calls = barren.map(({ index }) => index).sort((a, b) => a - b);
     const tools = [...new Set(barren.map(({ tool }) => tool.slice(0, 64)))];
-    const message = level === 'warn' ? say.barren(calls, tools) : say.barrenAgain(call, calls);
+    const message =
+      level === 'warn' ? say(call.locale).barren(calls, tools) : say(call.locale).barrenAgain(call, calls);
     return { guard: 'no_gain', level, call: call.index, calls: [...new Set([...calls, call.index])], message };
   }
 

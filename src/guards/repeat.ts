@@ -67,13 +67,15 @@ function start({ patience }: RepeatSettings): GuardRun {
   function cycle(level: Finding['level'], call: TraceCall): Finding {
     const calls = circle.calls.map(({ index }) => index).sort((a, b) => a - b);
     const tools = [...new Set(circle.calls.map(({ tool }) => tool.slice(0, 64)))];
-    if (level === 'warn') return { guard: 'cycle', level, call: call.index, calls, message: say.cycled(calls, tools) };
-    const message = say.cyclesAgain(call, calls, tools);
+    if (level === 'warn')
+      return { guard: 'cycle', level, call: call.index, calls, message: say(call.locale).cycled(calls, tools) };
+    const message = say(call.locale).cyclesAgain(call, calls, tools);
     return { guard: 'cycle', level, call: call.index, calls: [...calls, call.index], message };
   }
 
   function repeat(level: Finding['level'], call: TraceCall, earlier: number[]): Finding {
-    const message = level === 'warn' ? say.repeated(call, earlier) : say.repeatsAgain(call, earlier);
+    const message =
+      level === 'warn' ? say(call.locale).repeated(call, earlier) : say(call.locale).repeatsAgain(call, earlier);
     return { guard: 'repeat', level, call: call.index, calls: [...earlier, call.index], message };
   }
 

@@ -1,5 +1,6 @@
 import { rewords } from '../core/calls/rewording.js';
 import type { Guard, GuardRun, TraceCall } from '../core/contracts/guard.js';
+import { say } from './wording.js';
 
 /** How many of the latest changes a new one is compared with. */
 const COMPARED = 16;
@@ -26,7 +27,7 @@ function start(): GuardRun {
         level: 'warn',
         call: call.index,
         calls: [earlier.index, call.index],
-        message: `Call ${call.index} (${call.tool.slice(0, 64)}) looks like call ${earlier.index} in other words, and both took effect: a change that was made needs no second version.`,
+        message: say(call.locale).reworded(call, earlier.index),
       };
     },
     note(note) {

@@ -40,7 +40,7 @@ function start({ warnEvery, refuseAfter }: StallSettings): GuardRun {
   return {
     before(call) {
       if (call.effect !== 'read' || lengthAt(call) <= refuseAfter || stepOf(call) <= warnedIn) return undefined;
-      return finding(stepOf(call) > refusedIn ? 'stop' : 'refuse', call, say.stallsAgain(call, from));
+      return finding(stepOf(call) > refusedIn ? 'stop' : 'refuse', call, say(call.locale).stallsAgain(call, from));
     },
     after(call, result) {
       last = Math.max(last, call.index);
@@ -51,7 +51,7 @@ function start({ warnEvery, refuseAfter }: StallSettings): GuardRun {
       else if (lengthAt(call) >= warnEvery * (warnings + 1)) {
         warnings = Math.floor(lengthAt(call) / warnEvery);
         warnedIn = Math.min(warnedIn, stepOf(call));
-        return finding('warn', call, say.stalled(from, call.index));
+        return finding('warn', call, say(call.locale).stalled(from, call.index));
       }
       return undefined;
     },

@@ -1,5 +1,6 @@
 import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
+import type { Locale } from '../core/base/locale.js';
 import type { Finding, Guard, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
 import { saysRunning } from './cues.js';
 import { callDigest, remember, scanResult } from './digest.js';
@@ -16,7 +17,7 @@ export interface Watch {
   /** The result's gain, and the gravest warning or stop, if any. */
   after(call: TraceCall, result: TraceResult): { gain: number; finding?: Finding };
   /** The gravest warning or stop for this many idle replies in a row. Changes nothing. */
-  idle(replies: number): Finding | undefined;
+  idle(replies: number, locale?: Locale): Finding | undefined;
   note(note: TraceNote): void;
 }
 
@@ -88,8 +89,8 @@ export function startWatch(guards: readonly Guard[]): Watch {
       // A call that has run can no longer be refused.
       return { gain, finding: finding.level === 'refuse' ? { ...finding, level: 'warn' } : finding };
     },
-    idle(replies) {
-      const finding = runs.map((run) => run.idle?.(replies)).reduce(graver, undefined);
+    idle(replies, locale) {
+      const finding = runs.map((run) => run.idle?.(replies, locale)).reduce(graver, undefined);
       return finding?.level === 'refuse' ? { ...finding, level: 'warn' } : finding;
     },
     note(note) {

@@ -15,7 +15,9 @@ export interface Replay {
   end(): Omit<ScoredRun, 'id' | 'format'>;
 }
 
-const sayingOf = (finding: Finding | undefined): string => (finding ? `${finding.level} ${finding.message}` : '');
+/** It leaves out the message, which an older log may hold in another language. */
+const sayingOf = (finding: Finding | undefined): string =>
+  finding ? `${finding.level} ${finding.guard} ${finding.calls}` : '';
 
 /** Folds one of our own logs, showing the guards just what the live loop showed them. */
 export function startReplay(guards: readonly Guard[]): Replay {

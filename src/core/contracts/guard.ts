@@ -1,4 +1,5 @@
 import type { Json } from '../base/json.js';
+import type { Locale } from '../base/locale.js';
 import type { Effect } from './tool.js';
 
 /** A call in the neutral trace that guards read, from our loop or anyone's. */
@@ -20,6 +21,8 @@ export interface TraceCall {
   repeatable?: boolean;
   /** Its tool keeps failing and is about to be withdrawn, which lets the rest of the run go on. */
   failing?: boolean;
+  /** The run's language, where it is known. The built-in guards write their findings in it. */
+  locale?: Locale;
 }
 
 export interface TraceResult {
@@ -69,7 +72,7 @@ export interface GuardRun {
    * In Haltwise's loop: the last `replies` replies called only the runtime's own tools, changed no goal and read
    * nothing new. May warn or stop. Changes nothing: it is not replayed.
    */
-  idle?(replies: number): Finding | undefined;
+  idle?(replies: number, locale?: Locale): Finding | undefined;
   note?(note: TraceNote): void;
 }
 

@@ -3,7 +3,7 @@ import type { CallResult, RunEvent } from '../contracts/events.js';
 import type { TraceCall, TraceNote, TraceResult } from '../contracts/guard.js';
 import type { OpenCall } from './calls.js';
 import { isProven } from './goal-records.js';
-import type { State } from './state.js';
+import { localeOfRun, type State } from './state.js';
 
 /**
  * A tool this close to its limit on failures is marked as `failing`. The limit will soon withdraw it, and the run can
@@ -66,6 +66,7 @@ export function traceCall(state: State, { call, index }: OpenCall): TraceCall | 
     staleAfterMs: spec?.staleAfterMs,
     repeatable: spec?.repeatable === true || undefined,
     failing: streak > 0 && failuresLeft > 0 && failuresLeft <= NEAR_WITHDRAWAL,
+    locale: localeOfRun(state),
   };
 }
 

@@ -21,8 +21,6 @@ const STATUS: Record<string, EndStatus> = {
 
 /** If a tool has been withdrawn, these reasons are reported as `failures`, which is their real cause. */
 const AFTER_FAILURES = new Set(['incomplete', 'blocked', 'repeat', 'cycle', 'no_gain']);
-/** Their details are in English, so an account in another language leaves them out. */
-const ENGLISH_DETAIL = new Set(['incomplete', 'repeat', 'cycle', 'no_gain', 'stall']);
 /** The account has other lines for these doubts. */
 const TOLD_AS_GOALS = new Set(['goal_open', 'check_failed']);
 const MOST_LINES = 8;
@@ -70,7 +68,8 @@ export function explain(state: State, { code, detail, tools = [] }: Cause): { re
   const phrases = phrasesOf(state);
   const known = Object.hasOwn(phrases.reasons, code) ? phrases.reasons[code] : undefined;
   const [why, next] = known?.({ limits: state.config.limits, tools: tools.join(', ') }) ?? phrases.guard(code);
-  const shown = detail && (phrases === PHRASES.en || !ENGLISH_DETAIL.has(code));
+  // The detail of `incomplete` is in English, so an account in another language leaves it out.
+  const shown = detail && (phrases === PHRASES.en || code !== 'incomplete');
   const message = shown ? `${why} ${oneLine(detail, 600)}` : why;
   return {
     reason: { code, message, recoverable: code !== 'complete' && code !== 'context' },

@@ -5,7 +5,7 @@ import type { EventBody } from '../../core/contracts/events.js';
 import type { Failure } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { idleReplies } from '../../core/log/idling.js';
-import type { State } from '../../core/log/state.js';
+import { localeOfRun, type State } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
 import * as toModel from '../../core/wording/to-model.js';
 import { runChecks } from '../completion/checks.js';
@@ -16,7 +16,7 @@ export async function runControlCall(run: Run, open: OpenCall): Promise<void> {
   await run.commit(await controlEvents(run, open));
 
   const idle = idleReplies(run.state);
-  const finding = idle > 0 && run.watch.idle(idle);
+  const finding = idle > 0 && run.watch.idle(idle, localeOfRun(run.state));
   if (finding) await run.commit([{ type: 'finding', ...finding }]);
 }
 
