@@ -4,12 +4,14 @@ export type {
   Agent,
   AgentOptions,
   DriveOptions,
+  EventInfo,
   GoalOption,
   OwnerOptions,
   Reply,
   ResumeOptions,
   RunOptions,
   RunStream,
+  Tools,
 } from './agent/types.js';
 export { type ErrorCode, HaltwiseError } from './core/base/errors.js';
 export type { Json, JsonObject } from './core/base/json.js';

@@ -38,7 +38,8 @@ function agentOf<Output, Context>(
     });
     return prepared;
   };
-  const host = { name, store, limits, setup, now: () => Date.now() };
+  const { onEvent } = options as AgentOptions<unknown, Json>;
+  const host = { name, store, limits, setup, onEvent, now: () => Date.now() };
   const start = async (task: string, runOptions: RunOptions<Context>, mode: requests.Mode): Promise<Outcome<Output>> =>
     outcomeOf(await requests.start(host, task, runOptions as RunOptions<Json>, mode));
   const resume = async (runId: string, resumeOptions: ResumeOptions, mode: requests.Mode): Promise<Outcome<Output>> =>
@@ -48,7 +49,7 @@ function agentOf<Output, Context>(
     name,
     store,
     limits,
-    options,
+    options: options as Agent<Output, Context>['options'],
     run: (task, given = {}) => start(task, given, { next: 'resumed' }),
     resume: (runId, given = {}) => resume(runId, given, { next: 'resumed' }),
     stream: (task, given = {}) => streamOf((onItem) => start(task, given, { next: 'resumed', onItem })),

@@ -48,7 +48,7 @@ const AGENT: Rules = {
     '{ input, output } in dollars per million tokens',
   ],
   instructions: [(value) => typeof value === 'string' || isFunction(value), 'a string or a function of the context'],
-  tools: [isObject, 'an object of tools by name'],
+  tools: [(value) => isObject(value) || isFunction(value), 'an object of tools by name, or a function of the context'],
   limits: LATER,
   guards: LATER,
   checks: [(value) => isObject(value) && Object.values(value).every(isFunction), 'an object of functions by name'],
@@ -61,6 +61,7 @@ const AGENT: Rules = {
   askUser: FLAG,
   locale: [(value) => typeof value === 'string' && /^(en|zh)([-_]|$)/i.test(value), "'en' or 'zh'"],
   redact: FUNCTION,
+  onEvent: FUNCTION,
   telemetry: [(value) => typeof value === 'boolean' || isObject(value), 'true, false or { content }'],
   compactAt: [(value) => isAmount(value) && value >= 0.1 && value <= 0.95, 'a share of the window from 0.1 to 0.95'],
   parallelReads: [(value) => Number.isInteger(value) && (value as number) > 0, 'a positive whole number'],
@@ -143,7 +144,7 @@ const RESUME: Rules = {
 export function checkAgentOptions(options: unknown): void {
   const { settings, tools } = check(options, AGENT, 'createAgent');
   if (settings) check(settings, SETTINGS, 'settings');
-  for (const [name, definition] of Object.entries(tools ?? {})) checkTool(name, definition);
+  if (isObject(tools)) for (const [name, definition] of Object.entries(tools)) checkTool(name, definition);
 }
 
 export function checkRunOptions(task: unknown, options: unknown): void {
@@ -169,7 +170,7 @@ export function checkDecider(options: unknown): void {
   check(options, { id: TEXT, by: LATER, owner: TEXT }, 'mayDecide', ['id']);
 }
 
-function checkTool(name: string, definition: unknown): void {
+export function checkTool(name: string, definition: unknown): void {
   const what = `tool "${name}"`;
   if (!/^[a-zA-Z_][a-zA-Z0-9_-]{0,63}$/.test(name)) {
     throw misuse(

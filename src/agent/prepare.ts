@@ -2,37 +2,25 @@ import type { Json } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
 import { controlTools } from '../core/calls/control-tools.js';
 import type { RunConfig } from '../core/contracts/events.js';
-import type { Tool } from '../core/contracts/tool.js';
 import * as toModel from '../core/wording/to-model.js';
 import { resolveGuards } from '../guards/watch.js';
 import { type ModelOption, resolveModel } from '../models/resolve.js';
 import { RunningChanges } from '../runtime/run/running-changes.js';
 import { prepareSchema } from '../runtime/run/schema.js';
-import type { ReadyTool, Setup } from '../runtime/run/setup.js';
-import { durationsOf, misuse } from './options.js';
+import type { Setup, Toolset } from '../runtime/run/setup.js';
+import { misuse } from './options.js';
+import { prepareTools, type SchemaCache } from './prepare-tools.js';
+import { toolsFor } from './tools.js';
 import type { AgentOptions } from './types.js';
 
 /** Resolves checked options into what the loop runs on. Providers and validators are loaded here, on first use. */
 export async function prepare(options: AgentOptions<unknown, Json>): Promise<Setup> {
   const { planning = 'auto', askUser = true, compactAt = 0.8, instructions = '', telemetry } = options;
-  const tools = new Map<string, ReadyTool>();
-  const specs: RunConfig['tools'] = [];
-  for (const [name, definition] of Object.entries(options.tools ?? {})) {
-    const { staleAfterMs, ...tool } = await prepareTool(name, definition);
-    const { description, effect } = definition;
-    tools.set(name, tool);
-    specs.push({
-      name,
-      description,
-      schema: { type: 'object', ...tool.input.json },
-      effect,
-      ...(staleAfterMs && { staleAfterMs }),
-      ...(definition.repeatable && { repeatable: definition.repeatable }),
-    });
-  }
+  const schemas: SchemaCache = new WeakMap();
+  const { tools: given = {} } = options;
+  const fixedTools = await prepareTools(typeof given === 'function' ? {} : given, schemas);
   const output = options.output && (await prepareSchema(options.output, 'output'));
-  if (tools.size > 0)
-    specs.push(...controlTools({ planning, askUser: options.askUser === true, output: output?.json }));
+  const ownTools = controlTools({ planning, askUser: options.askUser === true, output: output?.json });
 
   const models = [];
   for (const option of [options.model].flat() as (ModelOption | undefined)[]) models.push(await resolveModel(option));
@@ -40,7 +28,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
   const windows = models.flatMap((model) => model.contextWindow ?? []);
   const config = {
     model: models.map((model) => model.name).join(', '),
-    tools: specs,
+    tools: [],
     planning,
     locale: options.locale?.slice(0, 2).toLowerCase() as Locale | undefined,
     // A fallback may take over at any step, so the prompt must fit the smallest.
@@ -50,19 +38,27 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     verifier: options.verifier ? (verifier ?? models[0])?.name : undefined,
     parallelReads: options.parallelReads,
   };
-  const configWith = (own: unknown): Omit<RunConfig, 'limits'> => {
-    if (typeof own !== 'string') throw misuse('The instructions function must return a string.');
+  const toolsetOf = ({ tools, specs }: typeof fixedTools): Toolset => {
+    const configWith = (own: unknown): Omit<RunConfig, 'limits'> => {
+      if (typeof own !== 'string') throw misuse('The instructions function must return a string.');
+      return {
+        ...config,
+        tools: tools.size > 0 ? [...specs, ...ownTools] : [],
+        instructions: toModel.instructions(own, { tools: tools.size > 0, output: output?.json }),
+      };
+    };
+    const fixed = typeof instructions === 'string' ? configWith(instructions) : undefined;
     return {
-      ...config,
-      instructions: toModel.instructions(own, { tools: tools.size > 0, output: output?.json }),
+      tools,
+      configWithoutContext: fixed ?? configWith(''),
+      configFor: async (context) =>
+        fixed ?? configWith(typeof instructions === 'function' && (await instructions(context))),
     };
   };
-  const fixed = typeof instructions === 'string' ? configWith(instructions) : undefined;
 
   return {
     models: models.map((model) => ({ model, price: options.price ?? model.price })),
     settings: options.settings ?? {},
-    tools,
     verifier: verifier && { model: verifier, price: verifier.price ?? options.price },
     guards: resolveGuards(options.guards),
     checks: new Map(Object.entries(options.checks ?? {})),
@@ -73,21 +69,10 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
       ? await (await import('../telemetry/spans.js')).spanObserver(telemetry !== true && telemetry.content === true)
       : undefined,
     running: new RunningChanges(),
-    configWithoutContext: fixed ?? configWith(''),
-    configFor: async (context) =>
-      fixed ?? configWith(typeof instructions === 'function' && (await instructions(context))),
-  };
-}
-
-async function prepareTool(name: string, definition: Tool): Promise<ReadyTool & { staleAfterMs?: number }> {
-  const input = await prepareSchema(definition.input, `The input of tool "${name}"`, definition.jsonSchema);
-  if ((input.json.type ?? 'object') !== 'object')
-    throw misuse(`The input of tool "${name}" must describe an object, such as z.object({ id: z.string() }).`);
-  const { approval = definition.effect !== 'read' } = definition;
-  return {
-    definition,
-    input,
-    approval: approval === true ? {} : approval || undefined,
-    ...durationsOf(name, definition),
+    ...toolsetOf(fixedTools),
+    toolsetFor:
+      typeof given === 'function'
+        ? async (context) => toolsetOf(await prepareTools(await toolsFor(given, context), schemas))
+        : undefined,
   };
 }

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HaltwiseError } from '../core/base/errors.js';
-import type { Json } from '../core/base/json.js';
+import { type Json, toJson } from '../core/base/json.js';
 import { abandonCalls } from '../core/calls/results.js';
 import type { Delta, EventBody, RunEvent } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
@@ -17,18 +17,19 @@ import { limitDetails } from '../core/wording/limits.js';
 import { FAILURES } from '../core/wording/results.js';
 import { drive } from '../runtime/loop.js';
 import { Clock } from '../runtime/run/clock.js';
-import { Run, StoreFailure, stamp } from '../runtime/run/run.js';
+import { announce, Run, StoreFailure, stamp } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
-import { withBoundedInstructions } from './instructions.js';
+import { type BoundedSetup, boundedSetup } from './bounded-setup.js';
 import { limitsOf, type Next, resumeEvents, startEvents } from './opening.js';
 import { checkOwnerOptions, checkResumeOptions, checkRunOptions, misuse } from './options.js';
-import type { AbortOptions, DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
+import type { AbortOptions, AgentOptions, DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
 
 export interface Host {
   name: string;
   store: Store;
   limits: Limits;
   setup(): Promise<Setup>;
+  onEvent?: AgentOptions<unknown, Json>['onEvent'];
   now(): number;
 }
 
@@ -82,6 +83,7 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
   if (!lease) throw new HaltwiseError('RUN_BUSY', `Run ${id} is busy. Wait until it ends or waits, or abort it.`);
   return await write(host, setup, id, lease, options, mode, async (state, bounded) => {
     ofAgent(host, found(id, state, owner));
+    if (options.replies?.length || options.autoApprove) await bounded.loadTools();
     const events = await resumeEvents(bounded, state, options, mode.next, host.now());
     if (events.length === 0 || owner === undefined || !abortedByOperator(state)) return events;
     throw new HaltwiseError(
@@ -121,6 +123,7 @@ export async function abort(host: Host, id: string, options: AbortOptions): Prom
       events.push(...stamp(settled, [{ ...haltOf(settled, { code: 'aborted' }), aborter }], settled.at));
       const state = events.reduce(apply, before);
       await host.store.append(id, events, summarise(state));
+      if (host.onEvent) announce((event) => tellAgent(host, event, state), events);
       return state;
     } finally {
       await lease.release();
@@ -137,12 +140,13 @@ async function write(
   lease: Lease,
   { signal, drain, onEvent, autoApprove = false, limits }: DriveOptions,
   { onItem }: Mode,
-  open: (state: State, bounded: Setup) => EventBody[] | Promise<EventBody[]>,
+  open: (state: State, bounded: BoundedSetup) => EventBody[] | Promise<EventBody[]>,
 ): Promise<State> {
   const run = new Run(id, setup, host.store, new Clock(host.now), autoApprove);
   run.onDelta = onItem;
   if (onItem) run.listeners.push(onItem);
   if (onEvent) run.listeners.push(onEvent);
+  if (host.onEvent) run.listeners.push((event) => tellAgent(host, event, run.state));
   const interrupt = (): void => run.clock.abort();
   lease.onInterrupt = (aborter) => {
     if (run.aborter?.role !== 'operator') run.aborter = aborter ?? run.aborter;
@@ -155,7 +159,7 @@ async function write(
     const began = run.clock.now();
     const { time } = resolveLimits(run.state.seq > 0 ? run.state.config.limits : host.limits, limits);
     let timedOut = false;
-    const bounded = withBoundedInstructions(run, time, () => {
+    const bounded = boundedSetup(run, time, () => {
       timedOut = true;
     });
     const opening = await open(run.state, bounded);
@@ -180,6 +184,10 @@ async function write(
     signal?.removeEventListener('abort', interrupt);
     await lease.release();
   }
+}
+
+function tellAgent({ onEvent }: Host, event: RunEvent, { header: { runId, owner, context } }: State): unknown {
+  return onEvent?.(event, { runId, owner, context: toJson(context) });
 }
 
 /** Twenty random hexadecimal digits, from the two ends of a UUID. */

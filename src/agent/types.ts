@@ -10,6 +10,17 @@ import type { Schema, Tool } from '../core/contracts/tool.js';
 import type { GuardOption } from '../guards/watch.js';
 import type { ModelOption } from '../models/resolve.js';
 
+export type Tools<Context = JsonObject> = Record<string, Tool<unknown, Context>>;
+type ToolsFunction<Context> = (context: Context) => Tools<Context> | Promise<Tools<Context>>;
+export type ToolsOption<Context = JsonObject> = Tools<Context> | ToolsFunction<Context>;
+
+/** The run that an event belongs to. */
+export interface EventInfo<Context = JsonObject> {
+  runId: string;
+  owner: string | undefined;
+  context: Context;
+}
+
 export interface AgentOptions<Output = unknown, Context = JsonObject> {
   /** A run can be resumed only by an agent of the same name. Default `'agent'`. */
   name?: string;
@@ -20,7 +31,8 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   contextWindow?: number;
   price?: Price;
   instructions?: string | ((context: Context) => string | Promise<string>);
-  tools?: Record<string, Tool<unknown, Context>>;
+  /** A function is called with the run's context when the run starts, and again on every resume. */
+  tools?: ToolsOption<Context>;
   limits?: LimitOptions;
   /** `'careful'` (the default), `'eager'`, `false` for none, or a list, which may hold those two names. */
   guards?: GuardOption;
@@ -37,6 +49,11 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   locale?: Locale | `${Locale}-${string}`;
   /** The user's words, results and errors pass through it before they are stored or sent. */
   redact?: (text: string) => string;
+  /**
+   * Hears each event of every run once, just after this agent has stored it. The run does not wait for it, and a throw
+   * becomes a warning.
+   */
+  onEvent?(event: RunEvent, run: EventInfo<Context>): unknown;
   /** The share of the window at which the prompt is compacted. Default 0.8. */
   compactAt?: number;
   /** The most reads of one reply that run at once. Default 10. */
@@ -117,8 +134,10 @@ export interface Agent<Output = unknown, Context = JsonObject> {
   readonly name: string;
   readonly store: Store;
   readonly limits: Limits;
-  /** What it was created with. */
-  readonly options: AgentOptions<Output, Context>;
+  /** What it was created with. If `tools` is a function, looking up a tool's name in it finds nothing. */
+  readonly options: Omit<AgentOptions<Output, Context>, 'tools'> & {
+    tools?: Tools<Context> | (ToolsFunction<Context> & Record<string, never>);
+  };
   /** Once a run has started, the promise resolves with an outcome; only misuse throws. */
   run(task: string, options?: RunOptions<Context>): Promise<Outcome<Output>>;
   /** With no options, recovers a run that was queued, interrupted, aborted or failed. */

@@ -1,3 +1,4 @@
+import { changeTools } from '../agent/tools.js';
 import type { Agent, AgentOptions, GoalOption } from '../agent/types.js';
 import { contains } from '../tools/paths.js';
 import { usage } from './failure.js';
@@ -45,8 +46,13 @@ export async function assemble(flags: AgentFlags, own: Agent | undefined, { stor
     : undefined;
   const close = async (): Promise<void> => await mcp?.close();
   try {
-    const tools = Object.entries({ ...base.options.tools, ...mcp?.tools });
-    changes.tools = Object.fromEntries(tools.filter(([, { effect }]) => !readOnly || effect === 'read'));
+    changes.tools = changeTools(base.options.tools, (own) => {
+      // The names that a `tools` function gives could not be reserved above.
+      const taken = Object.keys(mcp?.tools ?? {}).find((name) => Object.hasOwn(own, name));
+      if (taken) throw usage(`The agent and an MCP server both have a tool "${taken}". Rename one of them.`);
+      const tools = Object.entries({ ...own, ...mcp?.tools });
+      return Object.fromEntries(tools.filter(([, { effect }]) => !readOnly || effect === 'read'));
+    });
     if (mcp?.instructions) changes.instructions = followedBy(base.options.instructions, mcp.instructions);
     return { agent: base.with(changes), warnings, close };
   } catch (error) {

@@ -49,7 +49,10 @@ export async function resumeCommand(runId: string, given: ResumeFlags): Promise<
     const replies = repliesOf(flags, state);
     const assembly = await assemble(flags, own, place);
     const { agent, warnings } = assembly;
-    const lost = state.config.tools.filter(({ name, effect }) => effect && !agent.options.tools?.[name]);
+    // What a `tools` function gives is meant to change, and it is not called before the run is resumed.
+    const { tools = {} } = agent.options;
+    const lost =
+      typeof tools === 'function' ? [] : state.config.tools.filter(({ name, effect }) => effect && !tools[name]);
     if (lost.length > 0 && !flags.readOnly) {
       warnings.push(`The run no longer has these tools: ${lost.map(({ name }) => name).join(', ')}.`);
     }

@@ -21,7 +21,8 @@ export class StoreFailure extends Error {}
 /** A run, as its one writer holds it. Once the log is replayed, its state changes only through `commit`. */
 export class Run {
   state: State = INITIAL;
-  readonly setup: Setup;
+  /** It is replaced only before the first commit, to give the run the tools for its context. */
+  setup: Setup;
   readonly watch: Watch;
   readonly placeholders = new Placeholders();
   /** They hear each event once it is stored. */
@@ -128,7 +129,7 @@ export function stamp(state: State, bodies: readonly EventBody[], at: number): R
 }
 
 /** Each listener gets its own copy of an event, so it cannot change the run. Nor can it break the run by throwing. */
-function announce(listener: (event: RunEvent) => unknown, events: readonly RunEvent[]): void {
+export function announce(listener: (event: RunEvent) => unknown, events: readonly RunEvent[]): void {
   const warn = (error: unknown): void => process.emitWarning(`onEvent threw: ${messageOf(error)}`, 'HaltwiseWarning');
   for (const event of events) {
     try {

@@ -10,13 +10,12 @@ import type { RunningChanges } from './running-changes.js';
 import type { ReadySchema } from './schema.js';
 
 /** An agent's options, checked and resolved. All of its runs share one. */
-export interface Setup {
+export interface Setup extends Toolset {
   /** The first choice, then the fallbacks. */
   models: readonly { model: Model; price: Price | undefined }[];
   /** Undefined if there is none, or if it is the agent's own model. */
   verifier: { model: Model; price: Price | undefined } | undefined;
   settings: ModelSettings;
-  tools: ReadonlyMap<string, ReadyTool>;
   guards: readonly Guard[];
   checks: ReadonlyMap<string, Check<Json>>;
   output: ReadySchema | undefined;
@@ -24,6 +23,13 @@ export interface Setup {
   redact: ((text: string) => string) | undefined;
   observe: Observer | undefined;
   running: RunningChanges;
+  /** Set if `tools` is a function. A run then has no tools until its writer has put this result in its own setup. */
+  toolsetFor: ((context: Json) => Promise<Toolset>) | undefined;
+}
+
+/** The part of a setup that depends on the tools. */
+export interface Toolset {
+  tools: ReadonlyMap<string, ReadyTool>;
   /** What a run records of the agent when its `instructions` function gives no answer. */
   configWithoutContext: Omit<RunConfig, 'limits'>;
   /** What a run with this context records of the agent. */

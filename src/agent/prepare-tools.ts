@@ -1,0 +1,44 @@
+import type { Json } from '../core/base/json.js';
+import type { RunConfig } from '../core/contracts/events.js';
+import type { JsonSchema, Schema, Tool } from '../core/contracts/tool.js';
+import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
+import type { ReadyTool } from '../runtime/run/setup.js';
+import { durationsOf, misuse } from './options.js';
+import type { Tools } from './types.js';
+
+/** The schemas that an agent has prepared. A `tools` function may return them again, even in new tool objects. */
+export type SchemaCache = WeakMap<Schema, { described: JsonSchema | undefined; ready: ReadySchema }>;
+
+/** Checked tools as the loop runs them, and as the log records them. */
+export async function prepareTools(
+  definitions: Tools<Json>,
+  schemas: SchemaCache,
+): Promise<{ tools: Map<string, ReadyTool>; specs: RunConfig['tools'] }> {
+  const tools = new Map<string, ReadyTool>();
+  const specs: RunConfig['tools'] = [];
+  for (const [name, definition] of Object.entries(definitions)) {
+    const input = await inputOf(name, definition, schemas);
+    const { description, effect, approval = effect !== 'read' } = definition;
+    const { staleAfterMs, ...durations } = durationsOf(name, definition);
+    tools.set(name, { definition, input, approval: approval === true ? {} : approval || undefined, ...durations });
+    specs.push({
+      name,
+      description,
+      schema: { type: 'object', ...input.json },
+      effect,
+      ...(staleAfterMs && { staleAfterMs }),
+      ...(definition.repeatable && { repeatable: definition.repeatable }),
+    });
+  }
+  return { tools, specs };
+}
+
+async function inputOf(name: string, { input, jsonSchema }: Tool, schemas: SchemaCache): Promise<ReadySchema> {
+  const known = schemas.get(input);
+  if (known && known.described === jsonSchema) return known.ready;
+  const ready = await prepareSchema(input, `The input of tool "${name}"`, jsonSchema);
+  if ((ready.json.type ?? 'object') !== 'object')
+    throw misuse(`The input of tool "${name}" must describe an object, such as z.object({ id: z.string() }).`);
+  schemas.set(input, { described: jsonSchema, ready });
+  return ready;
+}

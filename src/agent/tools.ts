@@ -1,0 +1,29 @@
+// The `tools` option is an object or a function of the context. Code that needs an agent's tools reads them here.
+
+import { isObject } from '../core/base/json.js';
+import { checkTool, misuse } from './options.js';
+import type { Tools, ToolsOption } from './types.js';
+
+/** The checked tools of a run with this context. */
+export async function toolsFor<Context>(
+  option: ToolsOption<Context> | undefined,
+  context: Context,
+): Promise<Tools<Context>> {
+  // Fixed tools were checked by `createAgent`.
+  if (typeof option !== 'function') return option ?? {};
+  const tools = await option(context);
+  if (!isObject(tools) || Symbol.iterator in tools)
+    throw misuse('The tools function must return an object of tools by name. Return {} for none.');
+  for (const [name, definition] of Object.entries(tools)) checkTool(name, definition);
+  return tools;
+}
+
+/** The same option with its tools passed through `change`: at once if they are fixed, and otherwise for each run. */
+export function changeTools<Context>(
+  option: ToolsOption<Context> | undefined,
+  change: (tools: Tools<Context>) => Tools<Context>,
+): ToolsOption<Context> {
+  return typeof option === 'function'
+    ? async (context) => change(await toolsFor(option, context))
+    : change(option ?? {});
+}
