@@ -1,5 +1,7 @@
 import type { RunEvent } from './events.js';
 import type { Aborter, Pending, RunStatus } from './outcome.js';
+import type { Stats, StatsQuery } from './stats.js';
+import type { EarlierTurns, Proof, TurnSummary } from './turns.js';
 
 /** Keeps runs' logs. Failures are `HaltwiseError`s with the code `STORE`, `FORMAT` or `CONFLICT`. */
 export interface Store {
@@ -16,6 +18,10 @@ export interface Store {
   summary(runId: string): Promise<RunSummary | undefined>;
   /** Newest first. */
   list(query?: RunQuery): Promise<RunPage>;
+  /** Optional. Without it, the server and the command read the log of every run in the period. */
+  stats?(query?: StatsQuery): Promise<Stats>;
+  /** The waiting runs, the longest wait first. Optional. Without it, the server lists all waiting runs to find them. */
+  inbox?(query?: InboxQuery): Promise<InboxPage>;
   /** Deletes the runs that match every given field, but none that is being written. Refuses an empty filter. */
   delete(filter: RunFilter): Promise<number>;
   /** Makes the caller the run's only writer. Undefined if another writer is alive. The run need not exist yet. */
@@ -44,6 +50,7 @@ export interface RunSummary {
   owner?: string;
   /** The start of the first task. */
   task: string;
+  /** The status, the reason and the goals are those of the latest turn. */
   status: RunStatus;
   reason?: string;
   goalsMet: number;
@@ -60,13 +67,47 @@ export interface RunSummary {
   updatedAt: number;
   /** The number of the last event. */
   seq: number;
+  /** The run that started this one as a sub-agent. */
+  parent?: string;
+  /** Its `turn` is the number of turns. Absent in a summary that an earlier version stored. */
+  latestTurn?: TurnSummary;
+  /** Only in a run of several turns. */
+  earlierTurns?: EarlierTurns;
 }
 
-export interface RunQuery {
+/** A run matches if one and the same turn of it meets all that is given. */
+export interface TurnFilter {
+  turnStatus?: RunStatus;
+  turnReason?: string;
+  /** The turn began at `since` or later, and before `until`, in epoch milliseconds. */
+  since?: number;
+  until?: number;
+  proof?: Proof;
+  /** Whether a doubt stands. */
+  doubts?: boolean;
+  /** A doubt with this code stands. */
+  doubt?: string;
+  /** Whether a change has an unknown outcome. */
+  unknown?: boolean;
+  /** A call of this tool ran and failed. */
+  failedTool?: string;
+  /** A guard found this tool in a loop. */
+  loopedTool?: string;
+  /** Whether an approval was put to a person. */
+  approvals?: boolean;
+}
+
+/** All that is given must hold. */
+export interface RunQuery extends TurnFilter {
   agent?: string;
   owner?: string;
+  /** The run's present status and reason. `turnStatus` and `turnReason` also find those of its earlier turns. */
   status?: RunStatus;
   reason?: string;
+  /** Words that must all be in the user's messages or the answers, in any of the run's turns. */
+  search?: string;
+  /** The run's `wakeAt` is before this time. A store may ignore it, so a caller must accept more. */
+  wakeBefore?: number;
   /** Default 50. */
   limit?: number;
   /** The `next` of the page before. */
@@ -76,6 +117,19 @@ export interface RunQuery {
 export interface RunPage {
   runs: RunSummary[];
   next?: string;
+  /**
+   * Set by a store that has applied the query's `search` and `TurnFilter`, if it had any. Without it, the server and
+   * the command do not trust the page, and read the runs' logs to filter them.
+   */
+  filtered?: true;
+}
+
+export type InboxQuery = Pick<RunQuery, 'agent' | 'owner' | 'limit'>;
+
+export interface InboxPage {
+  runs: RunSummary[];
+  /** How many runs wait. */
+  total: number;
 }
 
 export interface RunFilter {

@@ -8,6 +8,7 @@ import { inboxAfter } from './inbox.js';
 import { lifecycleAfter } from './lifecycle.js';
 import { INITIAL, type State } from './state.js';
 import { repliesAfter, stepAfter } from './step.js';
+import { tallyAfter } from './tally.js';
 import { transcriptAfter } from './transcript.js';
 import { turnAfter } from './turn.js';
 import { usageAfter } from './usage.js';
@@ -37,6 +38,7 @@ export function apply(state: State, event: RunEvent): State {
     inbox: inboxAfter(state.inbox, event),
     turn: turnAfter(state, event, usage),
     allowance: allowanceAfter(state, event, usage),
+    tally: tallyAfter(state, event),
   };
 }
 

@@ -11,6 +11,7 @@ import { type Header, NO_HEADER } from './header.js';
 import type { Inbox } from './inbox.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { Step } from './step.js';
+import { NO_TALLY, type Tally } from './tally.js';
 import { EMPTY_TRANSCRIPT, type Transcript } from './transcript.js';
 import { NO_TURN, type Turn } from './turn.js';
 import { NOTHING_USED } from './usage.js';
@@ -31,6 +32,7 @@ export interface State extends Lifecycle {
   inbox: Inbox;
   turn: Turn;
   allowance: Allowance;
+  tally: Tally;
 }
 
 export const INITIAL: State = {
@@ -49,6 +51,7 @@ export const INITIAL: State = {
   inbox: [],
   turn: NO_TURN,
   allowance: newAllowance(NOTHING_USED),
+  tally: NO_TALLY,
 };
 
 /** The prompt that a model would be sent in this state. */

@@ -5,6 +5,7 @@ import { fold } from './apply.js';
 import { nextCall, pendingOf } from './calls.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
+import { turnSummary } from './tally.js';
 
 /** Folds a whole log, and so refuses one from a newer version. */
 export function summaryOf(events: readonly RunEvent[]): RunSummary {
@@ -33,5 +34,7 @@ export function summarise(state: State): RunSummary {
     createdAt: state.header.createdAt,
     updatedAt: state.at,
     seq: state.seq,
+    latestTurn: turnSummary(state),
+    earlierTurns: state.tally.earlier,
   };
 }

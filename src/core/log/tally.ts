@@ -1,0 +1,180 @@
+import { toArray } from '../base/chain.js';
+import { cut } from '../base/text.js';
+import type { EventOf, RunEvent } from '../contracts/events.js';
+import type { RunStatus } from '../contracts/outcome.js';
+import type { EarlierTurns, Proof, ToolCount, TurnLine, TurnSummary } from '../contracts/turns.js';
+import { openCall } from './calls.js';
+import { isProven } from './goal-records.js';
+import type { State } from './state.js';
+import { mayHaveLanded } from './tries.js';
+
+/** What lists and statistics count of the latest turn, and what they keep of the turns before it. */
+export interface Tally {
+  /** The turn's number, from 1. */
+  turn: number;
+  startedAt: number;
+  failed: ToolCount[];
+  looped: ToolCount[];
+  /** Results of changes that may or may not have taken effect. */
+  unknown: number;
+  approvals: number;
+  /** The approvals that nobody has decided yet, and when each was asked for. */
+  undecided: readonly { id: string; at: number }[];
+  waits: number[];
+  /** How the turn stood before the run was last taken up. If that request begins a new turn, this one stays so. */
+  before: { status: RunStatus; reason: string | undefined; unknown: number };
+  earlier: EarlierTurns | undefined;
+}
+
+export const NO_TALLY: Tally = {
+  turn: 0,
+  startedAt: 0,
+  failed: [],
+  looped: [],
+  unknown: 0,
+  approvals: 0,
+  undecided: [],
+  waits: [],
+  before: { status: 'queued', reason: undefined, unknown: 0 },
+  earlier: undefined,
+};
+
+/** How a turn is counted if the next one began before it had ended. */
+export const SUPERSEDED = { status: 'stopped', reason: 'superseded' } as const;
+
+const LOOP_GUARDS = new Set(['repeat', 'cycle', 'no_gain', 'stall']);
+/** How many of the latest results are searched for the calls of a finding. */
+const LOOP_REACH = 50;
+
+export function hasEnded(status: RunStatus): boolean {
+  return status === 'done' || status === 'stopped' || status === 'failed';
+}
+
+export function beginsTurn(event: RunEvent): boolean {
+  return event.type === 'user_message' && !event.joins;
+}
+
+export function takesUp(event: RunEvent): boolean {
+  return event.type === 'resumed' || event.type === 'queued';
+}
+
+export function tallyAfter(state: State, event: RunEvent): Tally {
+  const { tally } = state;
+  switch (event.type) {
+    case 'resumed':
+    case 'queued':
+    case 'halted': {
+      const status = event.type === 'halted' ? event.status : state.status;
+      const reason = event.type === 'halted' ? event.reason : state.halt?.reason;
+      return { ...tally, before: { status, reason: reason?.code, unknown: unknownChanges(state) } };
+    }
+    case 'user_message':
+      return event.joins ? tally : nextTurn(state, event.at);
+    case 'call_finished':
+      return event.ok || event.attempts === 0 ? tally : afterFailure(state, event);
+    case 'finding':
+      return LOOP_GUARDS.has(event.guard)
+        ? { ...tally, looped: toolsOf(state, event).reduce(counted, tally.looped) }
+        : tally;
+    case 'input_requested': {
+      if (event.request.kind !== 'approval') return tally;
+      const undecided = [...tally.undecided, { id: event.request.id, at: event.at }];
+      return { ...tally, approvals: tally.approvals + 1, undecided };
+    }
+    case 'input_received':
+      return afterReply(tally, event);
+    default:
+      return tally;
+  }
+}
+
+function nextTurn(state: State, at: number): Tally {
+  const { turn, before, earlier, unknown } = state.tally;
+  if (turn === 0) return { ...NO_TALLY, turn: 1, startedAt: at };
+  const { steps, tokens, costUsd } = turnSummary(state);
+  const { status, reason } = hasEnded(before.status) ? before : SUPERSEDED;
+  const line: TurnLine = { turn, task: cut(state.turn.task, 0, 80), status, reason, steps, tokens, costUsd };
+  return {
+    ...NO_TALLY,
+    turn: turn + 1,
+    startedAt: at,
+    // A change that was under way when this message came is found to be unknown only now.
+    unknown: Math.max(0, unknown - before.unknown),
+    earlier: {
+      byStatus: { ...earlier?.byStatus, [status]: (earlier?.byStatus[status] ?? 0) + 1 },
+      first: earlier?.first ?? line,
+      lastNotDone: earlier && status !== 'done' ? line : earlier?.lastNotDone,
+    },
+  };
+}
+
+function afterFailure(state: State, result: EventOf<'call_finished'>): Tally {
+  const { tally } = state;
+  const open = openCall(state, result.call);
+  const isUnknown = open !== undefined && mayHaveLanded(open, result);
+  return { ...tally, failed: counted(tally.failed, result.tool), unknown: tally.unknown + (isUnknown ? 1 : 0) };
+}
+
+function afterReply(tally: Tally, { id, at, auto }: EventOf<'input_received'>): Tally {
+  const asked = tally.undecided.find((request) => request.id === id);
+  if (!asked) return tally;
+  const undecided = tally.undecided.filter((request) => request !== asked);
+  if (!auto) return { ...tally, undecided, waits: [...tally.waits, Math.max(0, at - asked.at)] };
+  // An approval that was granted as soon as it was asked for never reached a person.
+  return { ...tally, undecided, approvals: tally.approvals - (at === asked.at ? 1 : 0) };
+}
+
+function toolsOf({ calls }: State, finding: EventOf<'finding'>): string[] {
+  const known = [
+    ...toArray(calls.observations, LOOP_REACH).map(({ result }) => result),
+    ...calls.open.map(({ index, call }) => ({ index, tool: call.tool })),
+  ];
+  const involved = known.filter(({ index = -1 }) => index === finding.call || finding.calls.includes(index));
+  return [...new Set(involved.map(({ tool }) => tool))];
+}
+
+function counted(counts: ToolCount[], tool: string): ToolCount[] {
+  const count = (counts.find((entry) => entry.tool === tool)?.count ?? 0) + 1;
+  return [...counts.filter((entry) => entry.tool !== tool), { tool, count }];
+}
+
+/** A change that was started has no known outcome once its run has failed. */
+function unknownChanges({ tally, status, calls }: State): number {
+  if (!hasEnded(status)) return tally.unknown;
+  return tally.unknown + calls.open.filter(({ started, effect }) => started && effect !== 'read').length;
+}
+
+/** The task as a whole needs no evidence, so it decides only if no goals are listed. */
+export function proofOf({ status, turn }: State): Proof | undefined {
+  if (status !== 'done') return undefined;
+  const listed = turn.goals.filter((goal) => !goal.bare || goal.check !== undefined);
+  const goals = listed.length > 0 ? listed : turn.goals;
+  if (goals.length === 0 || !goals.every(isProven)) return 'claimed';
+  return goals.every((goal) => goal.state === 'verified') ? 'verified' : 'supported';
+}
+
+export function turnSummary(state: State): TurnSummary {
+  const { tally, usage } = state;
+  const { from, doubts } = state.turn;
+  return {
+    turn: tally.turn,
+    startedAt: tally.startedAt,
+    status: state.status,
+    reason: state.halt?.reason.code,
+    steps: usage.steps - from.steps,
+    toolCalls: usage.toolCalls - from.toolCalls,
+    tokens: usage.inputTokens + usage.outputTokens - from.inputTokens - from.outputTokens,
+    costUsd: usage.costUsd === undefined ? undefined : usage.costUsd - (from.costUsd ?? 0),
+    proof: proofOf(state),
+    doubts: doubts.length > 0 ? [...new Set(doubts.map(({ code }) => code))] : undefined,
+    unknownChanges: unknownChanges(state) || undefined,
+    failed: unlessEmpty(tally.failed),
+    looped: unlessEmpty(tally.looped),
+    approvals: tally.approvals || undefined,
+    waits: unlessEmpty(tally.waits),
+  };
+}
+
+function unlessEmpty<Item>(items: Item[]): Item[] | undefined {
+  return items.length > 0 ? items : undefined;
+}
