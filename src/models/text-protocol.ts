@@ -1,8 +1,8 @@
-import type { Message, Model, ModelReply, ModelRequest } from '../core/contracts/model.js';
+import type { Model, ModelReply, ModelRequest } from '../core/contracts/model.js';
 import { findFinalAnswer } from '../reply/action-calls.js';
 import { findTextCalls } from '../reply/text-calls.js';
+import { inTextForm } from './text-form.js';
 import { sectionStream } from './text-stream.js';
-import { textFormInstructions } from './wording.js';
 
 /**
  * Lets a model without native tool calls use tools, through the classic Thought / Action / Observation form.
@@ -14,34 +14,17 @@ export function textProtocol(model: Model): Model {
     contextWindow: model.contextWindow,
     price: model.price,
     stallMs: model.stallMs,
+    promptForms: ['text', ...(model.promptForms ?? [])],
     async generate(request: ModelRequest): Promise<ModelReply> {
       const { tools } = request;
-      const plain = { ...request, tools: [], forceTool: undefined, messages: asText(request.messages) };
+      const plain = { ...request, ...inTextForm(request), forceTool: undefined };
       if (tools.length === 0) return model.generate(plain);
-      const instructions = `${request.instructions}\n\n${textFormInstructions(tools)}`.trimStart();
-      const reply = await untilObservation(model, { ...plain, instructions }, (text) => !!findTextCalls(text, tools));
+      const reply = await untilObservation(model, plain, (text) => !!findTextCalls(text, tools));
       const final = findFinalAnswer(reply.text ?? '');
       if (final) return { ...reply, text: final.answer, reasoning: reply.reasoning || final.thought || undefined };
       return { ...reply, ...findTextCalls(reply.text ?? '', tools) };
     },
   };
-}
-
-function asText(messages: readonly Message[]): Message[] {
-  const tools = new Map<string, string>();
-  return messages.map((message) => {
-    if (message.role === 'tool') {
-      const text = `Observation: ${tools.get(message.call) ?? ''}${message.content}`;
-      return { role: 'user', content: [{ type: 'text', text }] };
-    }
-    if (message.role === 'user' || message.calls.length === 0) return message;
-    const actions = message.calls.map(({ id, tool, args }, index) => {
-      if (message.calls.length > 1) tools.set(id, `(action ${index + 1}, ${tool}) `);
-      return `Action: ${tool}\nAction Input: ${JSON.stringify(args)}`;
-    });
-    const thought = message.text.trim() ? [`Thought: ${message.text.trim()}`] : [];
-    return { ...message, text: [...thought, ...actions].join('\n'), calls: [] };
-  });
 }
 
 /**

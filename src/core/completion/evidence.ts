@@ -7,6 +7,7 @@ import { isChange } from '../outcome/changes.js';
 import { FINDING_OUT } from '../wording/patterns.js';
 import type { QuoteFault } from '../wording/to-model.js';
 import { isDenied, showsDone } from './doubts/facts.js';
+import { type Forms, holds, normalise, withoutEllipses } from './quotes.js';
 import { evidenceIn, type Need, needOf } from './support.js';
 import { identifiersIn, mentions } from './terms.js';
 
@@ -18,7 +19,7 @@ const FAILURE_FIELDS = ',error_code:,message:,next_hint:';
  * at a call by its id or its tool, and the words are then those that `answer` draws on.
  */
 export function findEvidence(state: State, goal: GoalRecord, given: string, answer: string): Evidence | QuoteFault {
-  const quote = given.trim().replace(/^(\.{3}|…)|(\.{3}|…)$/g, '');
+  const quote = withoutEllipses(given);
   const pointer = /^(?:call )?(c\d+)$/.exec(quote)?.[1] ?? quote;
   const wanted = normalise(quote);
   const letters = wanted[0].match(/[\p{L}\p{N}]/gu)?.length ?? 0;
@@ -89,17 +90,6 @@ function isWholeValue(source: string, quote: string): boolean {
     : [',', '}'].some((end) => source.includes(`:${quote}${end}`));
 }
 
-/** 100 is not found in 1000. */
-function holds(source: Forms, wanted: Forms): boolean {
-  return source.some((text, form) => {
-    const quote = wanted[form] as string;
-    const splitsNumber = (at: number): boolean => at > 0 && /^\d\d/.test(text.slice(at - 1, at + 1));
-    let at = text.indexOf(quote);
-    while (at >= 0 && (splitsNumber(at) || splitsNumber(at + quote.length))) at = text.indexOf(quote, at + 1);
-    return at >= 0;
-  });
-}
-
 const SEARCHABLE = new WeakMap<Observation, Forms>();
 
 function searchable(observation: Observation): Forms {
@@ -121,23 +111,4 @@ function ownWords({ result: { source, ok, code, content } }: Observation): strin
     ...own,
     ...(next_hint && { next_hint }),
   });
-}
-
-/** A text twice: with `\n` read as an escape, and as the start of `C:\new`. */
-type Forms = [string, string];
-
-/** Removes what copying may change: JSON escapes at any depth, quotation marks, spacing, case and character width. */
-function normalise(text: string): Forms {
-  const unescaped = text
-    .replace(/\\+/g, '\\')
-    .replace(/\\u([0-9a-fA-F]{4})/g, (_escape, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)))
-    .normalize('NFKC');
-  // A gap between two digits stays, or two numbers would read as one.
-  const squeeze = (spaced: string): string =>
-    spaced
-      .replace(/[\s\\"'`“”‘’]+/g, ' ')
-      .replace(/(?<!\d) | (?!\d)/g, '')
-      .toLowerCase();
-  const plain = squeeze(unescaped);
-  return [unescaped.includes('\\') ? squeeze(unescaped.replace(/\\[nrt]/g, ' ')) : plain, plain];
 }

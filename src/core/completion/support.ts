@@ -8,9 +8,8 @@ import { isChange, stateOf } from '../outcome/changes.js';
 import * as patterns from '../wording/patterns.js';
 import { canDo, chineseVerbs, requestedActions, type ToolName, verbOfPast } from './actions.js';
 import { hasAny } from './doubts/parts.js';
+import { LONGEST_QUOTE } from './quotes.js';
 import { bothEnds, identifiersIn, isAbstract, latinWords, mentions, termsOf } from './terms.js';
-
-const LONGEST_QUOTE = 160;
 
 export type Need = { kind: 'fact' | 'words' } | { kind: 'change'; verb: string };
 

@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '../base/json.js';
 import type { Locale } from '../base/locale.js';
 import type { Finding } from './guard.js';
 import type { Limits } from './limits.js';
-import type { Call, Part, TokenUsage, ToolSpec } from './model.js';
+import type { Call, Part, PromptForm, TokenUsage, ToolSpec } from './model.js';
 import type { Aborter, Doubt, EndStatus, Goal, Pending, Reason, ReasonCode } from './outcome.js';
 import type { Effect } from './tool.js';
 
@@ -98,6 +98,8 @@ export type EventBody =
       usage: Spend;
       ms: number;
       providerData?: Json;
+      /** How the model rewrote the prompt before sending it. Format 1 did not record this. */
+      promptForms?: readonly PromptForm[];
     }
   /** One attempt that gave no usable reply. After an overflow, `contextWindow` is what the run learned. */
   | { type: 'model_failed'; model: string; kind: string; message: string; usage?: Spend; contextWindow?: number }

@@ -8,9 +8,14 @@ export interface Model {
   readonly price?: Price;
   /** How long the model may send nothing before the call counts as stalled. Default two minutes. */
   readonly stallMs?: number;
+  /** How it rewrites a prompt before sending it, in order. It is logged with each reply. */
+  readonly promptForms?: readonly PromptForm[];
   /** Resolves only after a clean finish. Throws a `ModelError` to say what kind of failure it was. */
   generate(request: ModelRequest): Promise<ModelReply>;
 }
+
+/** `text` is the form of `textProtocol`. `template` is the chat template in an embedded model's file. */
+export type PromptForm = 'text' | 'template';
 
 /** US dollars per million tokens. Cached reads and cache writes cost `input` unless given. */
 export interface Price {

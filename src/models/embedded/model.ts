@@ -32,5 +32,12 @@ export function embeddedModel(name: string, engine: Engine): Model {
     });
   }
 
-  return { name, contextWindow: engine.contextSize, price: { input: 0, output: 0 }, stallMs: STALL_MS, generate };
+  return {
+    name,
+    contextWindow: engine.contextSize,
+    price: { input: 0, output: 0 },
+    stallMs: STALL_MS,
+    promptForms: ['template'],
+    generate,
+  };
 }

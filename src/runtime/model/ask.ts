@@ -123,7 +123,8 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
   if (streamed.text && !stands) run.emit({ type: 'retract', why: 'thought' });
   if (reply.text && !stands && !(holdsDraft && kind === 'answer')) run.emit({ type: 'delta', kind, text: reply.text });
   const usage = spendOf(outcome.reply, promptTokens(state.transcript), price);
-  await run.commit([{ type: 'model_replied', model: model.name, ...reply, usage, ms: run.clock.now() - began }]);
+  const sender = { model: model.name, ...(model.promptForms && { promptForms: model.promptForms }) };
+  await run.commit([{ type: 'model_replied', ...sender, ...reply, usage, ms: run.clock.now() - began }]);
   return undefined;
 }
 

@@ -1,0 +1,28 @@
+import type { Message, Prompt } from '../core/contracts/model.js';
+import { textFormInstructions } from './wording.js';
+
+/** A prompt as it is sent in the Thought / Action / Observation form: the tools, calls and results are all text. */
+export function inTextForm({ instructions, tools, messages }: Prompt): Prompt {
+  return {
+    instructions: tools.length > 0 ? `${instructions}\n\n${textFormInstructions(tools)}`.trimStart() : instructions,
+    tools: [],
+    messages: asText(messages),
+  };
+}
+
+function asText(messages: readonly Message[]): Message[] {
+  const tools = new Map<string, string>();
+  return messages.map((message) => {
+    if (message.role === 'tool') {
+      const text = `Observation: ${tools.get(message.call) ?? ''}${message.content}`;
+      return { role: 'user', content: [{ type: 'text', text }] };
+    }
+    if (message.role === 'user' || message.calls.length === 0) return message;
+    const actions = message.calls.map(({ id, tool, args }, index) => {
+      if (message.calls.length > 1) tools.set(id, `(action ${index + 1}, ${tool}) `);
+      return `Action: ${tool}\nAction Input: ${JSON.stringify(args)}`;
+    });
+    const thought = message.text.trim() ? [`Thought: ${message.text.trim()}`] : [];
+    return { ...message, text: [...thought, ...actions].join('\n'), calls: [] };
+  });
+}
