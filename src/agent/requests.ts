@@ -9,7 +9,7 @@ import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Aborter } from '../core/contracts/outcome.js';
 import type { Lease, Store } from '../core/contracts/store.js';
 import { abortApplies, abortedByOperator } from '../core/log/aborts.js';
-import { apply, fold } from '../core/log/apply.js';
+import { apply } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
 import { summarise } from '../core/log/summary.js';
 import { haltOf } from '../core/outcome/account.js';
@@ -17,6 +17,7 @@ import { limitDetails } from '../core/wording/limits.js';
 import { FAILURES } from '../core/wording/results.js';
 import { drive } from '../runtime/loop.js';
 import { Clock } from '../runtime/run/clock.js';
+import { readState } from '../runtime/run/fold-cache.js';
 import { announce, Run, StoreFailure, stamp } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { type BoundedSetup, boundedSetup } from './bounded-setup.js';
@@ -58,8 +59,9 @@ export async function start(host: Host, task: string, options: RunOptions<Json>,
   // A request that was sent twice joins the run that it started the first time.
   let lease = await host.store.lock(id);
   for (let tries = 1; !lease; tries++) {
-    const log = tries === 1 || mode.next === 'queued' || options.signal?.aborted ? await host.store.read(id) : [];
-    const state = log.length > 0 ? joining(fold(log)) : undefined;
+    const looks = tries === 1 || mode.next === 'queued' || options.signal?.aborted;
+    const stored = looks ? await readState(host.store, id) : undefined;
+    const state = stored?.seq ? joining(stored) : undefined;
     if (state && (mode.next === 'queued' || options.signal?.aborted)) return state;
     await sleep(Math.min(LOOK_AGAIN_MS * tries, 1000));
     lease = await host.store.lock(id);
@@ -100,7 +102,7 @@ export async function get(host: Host, id: string, options: OwnerOptions): Promis
 
 export async function read(host: Host, id: string, owner?: string): Promise<State> {
   checkId(id);
-  return found(id, fold(await host.store.read(id)), owner);
+  return found(id, await readState(host.store, id), owner);
 }
 
 /** Needs no model, so a run can be aborted from a process that could not drive it. */
@@ -155,7 +157,7 @@ async function write(
   signal?.addEventListener('abort', interrupt);
   if (signal?.aborted) interrupt();
   try {
-    run.replay(await host.store.read(id));
+    await run.load();
     const began = run.clock.now();
     const { time } = resolveLimits(run.state.seq > 0 ? run.state.config.limits : host.limits, limits);
     let timedOut = false;
@@ -182,6 +184,7 @@ async function write(
   } finally {
     run.clock.stop();
     signal?.removeEventListener('abort', interrupt);
+    run.unload();
     await lease.release();
   }
 }

@@ -5,9 +5,9 @@ import { findLast } from '../core/base/chain.js';
 import { codeOf } from '../core/base/errors.js';
 import { checkReply, isNew } from '../core/calls/replies.js';
 import type { Outcome } from '../core/contracts/outcome.js';
-import { fold } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
 import { outcomeOf } from '../core/outcome/report.js';
+import { readState } from '../runtime/run/fold-cache.js';
 import { confinedTo, findRun, limitsWithin, scopedId } from './access.js';
 import type { Caller } from './auth.js';
 import type { AnyAgent } from './options.js';
@@ -51,7 +51,7 @@ export async function resumeRun(
   body: Resumption,
 ): Promise<Outcome> {
   for (let tries = 0; ; tries++) {
-    const state = fold(await agent.store.read(runId));
+    const state = await readState(agent.store, runId);
     if (isRetry(state, body)) return outcomeOf(state);
     const renews = body.limits !== undefined || body.message !== undefined;
     const replies = body.replies?.map((reply) => ({ ...reply, by: caller.by }));

@@ -2,8 +2,8 @@
 import type { z } from 'zod';
 import { codeOf, messageOf } from '../core/base/errors.js';
 import type { RunSummary, Store } from '../core/contracts/store.js';
-import { fold } from '../core/log/apply.js';
 import { outcomeOf } from '../core/outcome/report.js';
+import { readState } from '../runtime/run/fold-cache.js';
 import { confinedTo, visibleEvent } from './access.js';
 import { abortRun, type Driver, resumeRun, startRun } from './actions.js';
 import { requestsFor } from './asked.js';
@@ -99,7 +99,7 @@ export const ROUTES: Route[] = [
     path: '/v1/runs/:id',
     summary: "Get a run's outcome so far",
     responses: { 200: ['The outcome so far.', 'Outcome'] },
-    handle: async ({ store, run }) => Response.json(outcomeOf(fold(await store.read(run.runId)))),
+    handle: async ({ store, run }) => Response.json(outcomeOf(await readState(store, run.runId))),
   }),
   route({
     name: 'listRequests',

@@ -31,8 +31,13 @@ export class Placeholders {
     return found === undefined ? undefined : refusal(FAILURES.redactedValue(found));
   }
 
-  replay(event: RunEvent): void {
-    for (const placeholder of event.placeholders ?? []) this.known.add(placeholder);
+  replay({ placeholders = [] }: { placeholders?: readonly string[] }): void {
+    for (const placeholder of placeholders) this.known.add(placeholder);
+  }
+
+  /** Those that the log holds. */
+  stored(): string[] {
+    return [...this.known].filter((placeholder) => !this.#unstored.includes(placeholder));
   }
 
   /** Adds the new placeholders to an event that is about to be stored. */

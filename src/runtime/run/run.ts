@@ -1,4 +1,3 @@
-import type { Chain } from '../../core/base/chain.js';
 import { messageOf } from '../../core/base/errors.js';
 import type { Delta, EventBody, RunEvent } from '../../core/contracts/events.js';
 import type { Message } from '../../core/contracts/model.js';
@@ -9,21 +8,22 @@ import { timeLeft } from '../../core/log/budget.js';
 import { INITIAL, type State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { traceOf } from '../../core/log/trace.js';
-import type { Entry } from '../../core/log/transcript.js';
 import { startWatch, type Watch } from '../../guards/watch.js';
 import type { Clock } from './clock.js';
+import { foldCacheOf, foldedWith, type Handover, nothingFolded } from './fold-cache.js';
 import { Placeholders } from './redaction.js';
 import type { Setup } from './setup.js';
 
 /** The store refused an append, so the run must do nothing more. */
 export class StoreFailure extends Error {}
 
-/** A run, as its one writer holds it. Once the log is replayed, its state changes only through `commit`. */
+/** A run, as its one writer holds it. Once it is loaded, its state changes only through `commit`. */
 export class Run {
   state: State = INITIAL;
   /** It is replaced only before the first commit, to give the run the tools for its context. */
   setup: Setup;
-  readonly watch: Watch;
+  /** Set by `load`. */
+  watch!: Watch;
   readonly placeholders = new Placeholders();
   /** They hear each event once it is stored. */
   readonly listeners: ((event: RunEvent) => unknown)[] = [];
@@ -34,8 +34,10 @@ export class Run {
   onDelta: ((delta: Delta) => void) | undefined;
   /** The answer as it has been streamed so far. */
   private shown = '';
-  /** The prompt's messages as last asked for, and the end of the transcript that they were made from. */
-  private messages: { list: Message[]; upTo: Chain<Entry> } = { list: [], upTo: undefined };
+  private messages: Handover['messages'] = { list: [], upTo: undefined };
+  private folded = nothingFolded();
+  /** The load and the commits that have not succeeded. While there is one, the guards may not match the log. */
+  private unfinished = 1;
 
   constructor(
     readonly id: string,
@@ -45,20 +47,38 @@ export class Run {
     readonly autoApprove: boolean,
   ) {
     this.setup = this.placeholders.track(setup);
-    this.watch = startWatch(setup.guards);
   }
 
-  /** Catches up with what is stored. */
-  replay(log: readonly RunEvent[]): void {
-    for (const event of log) {
+  /** Catches up with what is stored, from where this process's last writer of the run left off if it can. */
+  async load(): Promise<void> {
+    const { handover, events } = await foldCacheOf(this.store).take(this.id, this.setup.guards);
+    this.watch = handover?.watch ?? startWatch(this.setup.guards);
+    if (handover) {
+      this.state = handover.state;
+      this.messages = handover.messages;
+      this.placeholders.replay(handover);
+    }
+    for (const event of events) {
       this.tellGuards(this.state, event);
       this.placeholders.replay(event);
       this.state = apply(this.state, event);
     }
+    this.folded = foldedWith(handover ?? this.folded, events, this.state);
+    this.unfinished--;
+  }
+
+  /** Leaves what this writer has built to the next one. Call it last, before the lock is released. */
+  unload(): void {
+    // A crash may have come after the guards saw a result, and before it was stored.
+    if (this.unfinished > 0 || this.state.halt?.reason.code === 'crashed') return;
+    const { folded, setup, watch, messages } = this;
+    const placeholders = this.placeholders.stored();
+    foldCacheOf(this.store).leave(this.id, { ...folded, guards: setup.guards, watch, placeholders, messages });
   }
 
   /** Stores the events together, and only then lets them take effect. Two commits must never overlap. */
   async commit(bodies: readonly EventBody[], at = this.clock.now()): Promise<void> {
+    this.unfinished++;
     const events = stamp(this.state, bodies, at);
     this.placeholders.storeWith(events[0]);
     let state = this.state;
@@ -73,6 +93,8 @@ export class Run {
       throw new StoreFailure(messageOf(error), { cause: error });
     }
     this.state = state;
+    this.folded = foldedWith(this.folded, events, state);
+    this.unfinished--;
     for (const listener of this.listeners) announce(listener, events);
   }
 
