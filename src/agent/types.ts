@@ -99,7 +99,11 @@ export type Reply =
       /** The approver's edit. These fields replace the call's, and the others stay. `null` removes an optional one. */
       args?: JsonObject;
     }
-  | { id: string; answer: string; by?: string };
+  | { id: string; answer: string; by?: string }
+  /** What came of a job. It is read like a value that the tool returned. */
+  | { id: string; result: unknown; by?: string }
+  /** The job failed. For a change, this also says that nothing was changed. */
+  | { id: string; error: string | { message: string; code?: string; hint?: string }; by?: string };
 
 export interface OwnerOptions {
   /** Acts for this owner: any other run is `RUN_NOT_FOUND`. Without it, the caller is an operator. */

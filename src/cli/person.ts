@@ -95,6 +95,8 @@ export function personAt(input: Input, output: Output, look: Look, by: string | 
       return readSome('> ', signal, history);
     },
     async reply(request, signal) {
+      // A job's result comes from its callback, so nobody is asked for it.
+      if (request.kind === 'job') return undefined;
       const { id } = request;
       await dropTypeAhead();
       const lines = requestLines(look, request);

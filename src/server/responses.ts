@@ -22,7 +22,17 @@ const approval = object({
   warnings: array(string()).optional().describe('What the approver must know. Show it with the request.'),
 });
 const question = object({ id: string(), kind: z.literal('question'), question: string() });
-const pending = z.discriminatedUnion('kind', [approval, question]);
+const job = object({
+  id: string(),
+  kind: z.literal('job'),
+  tool: string(),
+  args: z.record(string(), json),
+  info: json.describe('What the tool gave to `suspend`.'),
+  expiresAt: time,
+  ownerMayReply: z.literal(true).optional().describe("Without it, only an operator may give the job's result."),
+});
+const pending = z.discriminatedUnion('kind', [approval, question, job]);
+const parent = string().optional().describe("For a sub-agent's run: the id of the run that started it.");
 
 const settlement = {
   state: z.enum(REQUEST_STATES),
@@ -36,6 +46,7 @@ const settlement = {
 const asked = z.discriminatedUnion('kind', [
   approval.extend(settlement),
   question.extend(settlement),
+  job.extend(settlement),
 ]) satisfies z.ZodType<Asked>;
 
 const goal = object({
@@ -59,6 +70,7 @@ const doubt = object({ code: string(), message: string(), calls: array(string())
 const outcome = object({
   runId: string(),
   owner: string().optional(),
+  parent,
   aborter: object({ role: z.enum(['operator', 'owner']), by: string().optional() })
     .optional()
     .describe("Who aborted the run, while it stays aborted. Only an operator can undo an operator's abort."),
@@ -99,6 +111,7 @@ const summary = object({
   runId: string(),
   agent: string(),
   owner: string().optional(),
+  parent,
   task: string(),
   status,
   reason: string().optional(),

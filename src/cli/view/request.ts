@@ -14,6 +14,10 @@ export function requestLines(look: Look, request: Pending): string[] {
     return [look.paint('yellow', `Question ${inline(request.id)}`), ...quoted(look, request.question)];
   }
   const until = request.expiresAt === undefined ? '' : `, until ${localTime(request.expiresAt)}`;
+  if (request.kind === 'job') {
+    const info = request.info === null ? [] : quoted(look, JSON.stringify(request.info));
+    return [look.paint('yellow', inline(`Job ${request.id} of ${request.tool} is under way${until}`)), ...info];
+  }
   const title = inline(`Approval ${request.id} is needed for ${request.tool}${until}`);
   return [look.paint('yellow', title), ...impactLines(look, request), ...warningLines(look, request)];
 }

@@ -3,8 +3,8 @@ import type { Locale } from '../base/locale.js';
 import type { Finding } from './guard.js';
 import type { Limits } from './limits.js';
 import type { Call, Part, PromptForm, TokenUsage, ToolSpec } from './model.js';
-import type { Aborter, Doubt, EndStatus, Goal, Pending, Reason, ReasonCode } from './outcome.js';
-import type { Effect } from './tool.js';
+import type { Aborter, Change, Doubt, EndStatus, Goal, Pending, Reason, ReasonCode, RunStatus } from './outcome.js';
+import type { Effect, Failure } from './tool.js';
 
 /** The log's format. A reader refuses a higher one, and any kind of event that it does not know. */
 export const FORMAT = 1;
@@ -20,7 +20,13 @@ export interface RunConfig {
    * The runtime's own tools have no `effect`. A tool marked `whenCut` is offered only after a result was cut or the
    * prompt was compacted.
    */
-  tools: (ToolSpec & { effect?: Effect; whenCut?: true; staleAfterMs?: number; repeatable?: true | 'guarded' })[];
+  tools: (ToolSpec & {
+    effect?: Effect;
+    whenCut?: true;
+    staleAfterMs?: number;
+    repeatable?: true | 'guarded';
+    subAgent?: true;
+  })[];
   limits: Limits;
   planning: Planning;
   /** When absent, each turn follows its task. */
@@ -66,6 +72,9 @@ export type EventBody =
       nonce?: string;
       agent: string;
       owner?: string;
+      /** For a sub-agent's run: the run that started it, and the way down from the run that takes its replies. */
+      parent?: string;
+      lineage?: Lineage;
       context?: Json;
       history?: { role: 'user' | 'assistant'; content: Part[] }[];
     }
@@ -111,7 +120,16 @@ export type EventBody =
       key: string;
       /** What the tool gets, if its schema has added or changed something. */
       args?: JsonObject;
+      /** The id of the run that a sub-agent makes for this call. */
+      child?: string;
     }
+  /**
+   * The call has begun and goes on without the loop: its tool has started a job, or its sub-agent has halted. What it
+   * waits for follows as `input_requested`. Of its earlier requests, only those in `keeps` still wait.
+   */
+  | { type: 'call_parked'; call: string; attempts: number; ms: number; wakeAt?: number; keeps?: string[] }
+  /** Where a call's sub-agent stands. It replaces the call's earlier report. */
+  | { type: 'child_reported'; call: string; child: ChildReport }
   /** An approver changed a call's arguments to these. Their approval follows it. `note` is what the model is told. */
   | { type: 'call_edited'; call: string; args: JsonObject; note: string; by?: string }
   | ({ type: 'call_finished' } & CallResult)
@@ -143,6 +161,11 @@ export type EventBody =
       /** The fields that the approver changed. */
       args?: JsonObject;
       answer?: string;
+      /** For a sub-agent's call that was edited: what its own log is to record. */
+      edited?: { args: JsonObject; note: string };
+      /** What came of a job. It has one of these, or neither if it succeeded and gave nothing. */
+      result?: Json;
+      error?: Failure;
       /** Of the message that was taken as the reply to a plain question. */
       messageId?: string;
       by?: string;
@@ -172,6 +195,30 @@ export type EventBody =
       text: string;
       output?: Json;
     };
+
+export interface Lineage {
+  /** The run at the top, which no agent started. */
+  root: string;
+  /** The calls that lead from there to this run, one for each level. */
+  calls: string[];
+}
+
+/** What a parent's log keeps of a sub-agent's run. */
+export interface ChildReport {
+  runId: string;
+  /** The number of the child's last event. */
+  seq: number;
+  status: RunStatus;
+  /** All that it has used so far, with its own sub-agents. */
+  usage: Spend;
+  changes: ChildChange[];
+}
+
+export interface ChildChange extends Change {
+  /** The start of its result. It is empty while there is none. */
+  text: string;
+  code?: string;
+}
 
 /** Why a run must stop. `detail` is a guard's finding, an error's text or the model's reason for a hand-off. */
 export interface Cause {

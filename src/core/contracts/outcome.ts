@@ -9,7 +9,7 @@ export type ReasonCode =
   | ('steps' | 'tool_calls' | 'time' | 'tokens' | 'cost' | 'failures' | 'context')
   | ('repeat' | 'cycle' | 'no_gain' | 'stall')
   | ('incomplete' | 'blocked' | 'handoff' | 'aborted')
-  | ('approval' | 'question')
+  | ('approval' | 'question' | 'job')
   | ('model_error' | 'store_error' | 'crashed')
   | ('queued' | 'running')
   | (string & Record<never, never>);
@@ -48,6 +48,7 @@ export interface Goal {
   check?: string;
 }
 
+/** A request for input. The id of a sub-agent's request begins with the id of the call that started it, as in `c1.a1`. */
 export type Pending =
   | {
       id: string;
@@ -59,12 +60,29 @@ export type Pending =
       /** What the approver must know, as sentences in the run's language. Absent when there is nothing to warn of. */
       warnings?: string[];
     }
-  | { id: string; kind: 'question'; question: string };
+  | { id: string; kind: 'question'; question: string }
+  | {
+      id: string;
+      kind: 'job';
+      tool: string;
+      args: JsonObject;
+      /** What the tool gave to `suspend`. */
+      info: Json;
+      /** The run gives the job up at this time. */
+      expiresAt: number;
+      /** The run's owner may give the result. Otherwise only an operator may. */
+      ownerMayReply?: true;
+      /** A job has none of these. They are declared so that code written for the other two kinds still compiles. */
+      impact?: never;
+      warnings?: never;
+      question?: never;
+    };
 
 export type ChangeState = 'made' | 'failed' | 'rejected' | 'unknown' | 'pending' | 'not_run';
 
 /** A call that is not a read, and what became of it. */
 export interface Change {
+  /** For a sub-agent's change, the parent's call and then the sub-agent's, as in `c1.c2`. */
   call: string;
   tool: string;
   args: JsonObject;
@@ -123,6 +141,8 @@ export interface Progress {
 export interface Outcome<Output = unknown> {
   runId: string;
   owner?: string;
+  /** For a sub-agent's run: the id of the run that started it. */
+  parent?: string;
   status: RunStatus;
   reason: Reason;
   /** Who called `abort`, while the run stays aborted. */

@@ -61,7 +61,7 @@ export interface RunSummary {
   tokens: number;
   costUsd?: number;
   pending: Pending[];
-  /** When a waiting run should be resumed with no reply, because an approval expires. */
+  /** When a waiting run should be resumed with no reply, because an approval or a job expires. */
   wakeAt?: number;
   createdAt: number;
   updatedAt: number;

@@ -57,6 +57,8 @@ const KINDS: Record<RunEvent['type'], true> = {
   model_replied: true,
   model_failed: true,
   call_started: true,
+  call_parked: true,
+  child_reported: true,
   call_edited: true,
   call_finished: true,
   goals_changed: true,

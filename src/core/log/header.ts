@@ -1,6 +1,6 @@
 import { append, type Chain } from '../base/chain.js';
 import type { Json } from '../base/json.js';
-import type { RunEvent } from '../contracts/events.js';
+import type { Lineage, RunEvent } from '../contracts/events.js';
 import { textOf } from '../contracts/parts.js';
 
 /** What identifies a run and the requests that it has taken. */
@@ -9,6 +9,9 @@ export interface Header {
   nonce: string | undefined;
   agent: string;
   owner: string | undefined;
+  /** Both are set for a sub-agent's run. */
+  parent: string | undefined;
+  lineage: Lineage | undefined;
   context: Json;
   /** The first turn's task. */
   task: string;
@@ -21,6 +24,8 @@ export const NO_HEADER: Header = {
   nonce: undefined,
   agent: '',
   owner: undefined,
+  parent: undefined,
+  lineage: undefined,
   context: {},
   task: '',
   createdAt: 0,
@@ -29,8 +34,8 @@ export const NO_HEADER: Header = {
 
 export function headerAfter(header: Header, event: RunEvent): Header {
   if (event.type === 'run_started') {
-    const { runId, nonce, agent, owner, context, at } = event;
-    return { ...header, runId, nonce, agent, owner, context: context ?? {}, createdAt: at };
+    const { runId, nonce, agent, owner, parent, lineage, context, at } = event;
+    return { ...header, runId, nonce, agent, owner, parent, lineage, context: context ?? {}, createdAt: at };
   }
   if ((event.type === 'input_received' || event.type === 'message_queued') && event.messageId !== undefined) {
     return { ...header, messageIds: append(header.messageIds, event.messageId) };

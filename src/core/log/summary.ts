@@ -20,6 +20,7 @@ export function summarise(state: State): RunSummary {
     runId: state.header.runId,
     agent: state.header.agent,
     owner: state.header.owner,
+    parent: state.header.parent,
     task: cut(state.header.task, 0, 200),
     status,
     reason: state.halt?.reason.code,

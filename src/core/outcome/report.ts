@@ -26,6 +26,7 @@ export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
   const outcome: Outcome = {
     runId: state.header.runId,
     owner: state.header.owner,
+    parent: state.header.parent,
     status,
     reason,
     aborter: halt?.aborter,

@@ -72,7 +72,11 @@ export function Request({ me, card, reply }: Props): VNode {
           {spellHidden(warning)}
         </Problem>
       ))}
-      {request.kind === 'question' ? <p class="text ask">{request.question}</p> : <Impact impact={request.impact} />}
+      {request.kind === 'question' ? (
+        <p class="text ask">{request.question}</p>
+      ) : (
+        <Impact impact={request.kind === 'job' ? request.info : request.impact} />
+      )}
       {approval && <Fields value={approval.args} code />}
       {controls()}
       <Problem>{state === 'waiting' && error}</Problem>

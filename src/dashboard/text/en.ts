@@ -103,6 +103,7 @@ export const EN = {
     emptyHelp: 'When a run needs an approval or an answer, it appears here.',
   },
   request: {
+    job: 'Job',
     approval: 'Approval',
     question: 'Question',
     expires: (when: string) => `Expires ${when}`,

@@ -95,6 +95,7 @@ export const ZH: Text = {
     emptyHelp: '运行需要审批或回答时，会出现在这里。',
   },
   request: {
+    job: '后台任务',
     approval: '审批',
     question: '提问',
     expires: (when) => `${when}过期`,
