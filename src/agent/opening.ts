@@ -155,7 +155,8 @@ function changes(before: RunConfig, after: RunConfig): EventBody[] {
 
 export function limitsOf(setup: Setup, base: Limits, options: Pick<ResumeOptions, 'limits'>): Limits {
   const limits = resolveLimits(base, options.limits);
-  const unpriced = limits.costUsd === undefined ? undefined : setup.models.find(({ price }) => !price);
+  const unpriced =
+    (limits.costUsd ?? limits.total?.costUsd) === undefined ? undefined : setup.models.find(({ price }) => !price);
   if (unpriced) {
     throw new HaltwiseError(
       'CONFIG',

@@ -60,12 +60,10 @@ export async function conduct(stage: Stage, place: Place, { agent, warnings }: A
   const unmoved = session.moved ? undefined : plan.unmoved(outcome);
   if (unmoved) screen.print(['', ...look.block('', unmoved, 'yellow')]);
   // A store that has just failed may not be readable either.
-  const limits = await agent.store.read(runId).then(
-    (events) => fold(events).config.limits,
-    () => agent.limits,
-  );
+  const state = await agent.store.read(runId).then(fold, () => undefined);
+  const limits = state?.config.limits ?? agent.limits;
   const after = plan.chat ? 'conversation' : unmoved ? 'nothing' : undefined;
-  screen.print(nextStepLines(look, { outcome, limits, flags, after }));
+  screen.print(nextStepLines(look, { outcome, limits, state, flags, after }));
   if (flags.json) await printJson(outcome);
   return EXIT_CODES[outcome.status];
 }

@@ -36,6 +36,8 @@ export interface DriveFlags extends AgentFlags {
   maxToolCalls?: string;
   maxTokens?: string;
   maxCost?: string;
+  maxTotalTokens?: string;
+  maxTotalCost?: string;
   timeout?: string;
   yes?: boolean;
   by?: string;
@@ -85,18 +87,29 @@ const amountOf = (text: string): number =>
 
 /** Undefined unless a limit was given, since new limits grant a stopped run a fresh allowance. */
 export function limitsOf(flags: DriveFlags): LimitOptions | undefined {
-  const costUsd = flags.maxCost === undefined ? undefined : amountOf(flags.maxCost);
-  if (costUsd !== undefined && !(costUsd > 0)) {
-    throw usage(`--max-cost must be a positive number of dollars, such as 0.50; got ${JSON.stringify(flags.maxCost)}.`);
-  }
+  const total = {
+    tokens: wholeNumber('--max-total-tokens', flags.maxTotalTokens),
+    costUsd: dollars('--max-total-cost', flags.maxTotalCost),
+  };
   const limits = {
     steps: wholeNumber('--max-steps', flags.maxSteps),
     toolCalls: wholeNumber('--max-tool-calls', flags.maxToolCalls, 0),
     tokens: wholeNumber('--max-tokens', flags.maxTokens),
     time: duration('--timeout', flags.timeout),
-    costUsd,
+    costUsd: dollars('--max-cost', flags.maxCost),
+    total: unlessEmpty(total),
   };
-  return Object.values(limits).some((limit) => limit !== undefined) ? limits : undefined;
+  return unlessEmpty(limits);
+}
+
+function unlessEmpty<Fields extends object>(fields: Fields): Fields | undefined {
+  return Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
+}
+
+function dollars(flag: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (amountOf(text) > 0) return amountOf(text);
+  throw usage(`${flag} must be a positive number of dollars, such as 0.50; got ${JSON.stringify(text)}.`);
 }
 
 export function priceOf(text: string | undefined): Price | undefined {

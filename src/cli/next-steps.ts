@@ -2,6 +2,8 @@
 import { isAbsolute } from 'node:path';
 import type { Limits } from '../core/contracts/limits.js';
 import type { Outcome } from '../core/contracts/outcome.js';
+import { spentIn, totalBehind } from '../core/log/budget.js';
+import type { State } from '../core/log/state.js';
 import type { DriveFlags } from './flags.js';
 import { nearby, programWords, quote, withoutSecrets } from './shell.js';
 import type { Look } from './view/look.js';
@@ -11,6 +13,8 @@ type Way = [purpose: string, words: string[]];
 export interface Situation {
   outcome: Outcome;
   limits: Limits;
+  /** Absent if the run could not be read. */
+  state?: State;
   flags: DriveFlags;
   /** Also says how to go on with a run that is done, or was a conversation. */
   after?: 'nothing' | 'conversation';
@@ -39,7 +43,7 @@ export function nextStepLines(look: Look, situation: Situation): string[] {
   ];
 }
 
-function waysOn({ outcome, limits, after }: Situation): Way[] {
+function waysOn({ outcome, limits, state, after }: Situation): Way[] {
   const { status, reason, pending } = outcome;
   const message: Way =
     after === 'conversation'
@@ -56,6 +60,14 @@ function waysOn({ outcome, limits, after }: Situation): Way[] {
         [...decide('--approve'), ...answers],
       ],
       ['To reject, with an optional --reason', [...decide('--reject'), ...answers]],
+    ];
+  }
+  const total = state && totalBehind(state, reason.code);
+  if (total) {
+    const twice = 2 * Math.max(limits.total?.[total] ?? 0, spentIn(state.usage)[total]);
+    const flag = total === 'tokens' ? '--max-total-tokens' : '--max-total-cost';
+    return [
+      ['To go on with a higher total', [flag, String(total === 'tokens' ? twice : Number(twice.toPrecision(3)))]],
     ];
   }
   if (status === 'done' || after === 'conversation') return after ? [message] : [];

@@ -45,6 +45,8 @@ function driveFlags(command: Command): Command {
     .option('--timeout <duration>', 'active time, such as 30s or 10m (terminal agent: 1h)')
     .option('--max-tokens <n>', 'input plus output tokens')
     .option('--max-cost <usd>', 'dollars')
+    .option('--max-total-tokens <n>', 'tokens over all turns of the run')
+    .option('--max-total-cost <usd>', 'dollars over all turns of the run')
     .optionsGroup('Tools and permissions:')
     .option('-y, --yes', 'approve changes and commands without asking')
     .option('--allow <rule>', "approve these alone: 'npm test', 'git log *', 'edit:src/**' (repeatable)", many)

@@ -1,7 +1,7 @@
 // What a caller may see and ask for.
 import { createHash } from 'node:crypto';
 import type { RunEvent } from '../core/contracts/events.js';
-import { type LimitOptions, type Limits, resolveLimits } from '../core/contracts/limits.js';
+import { type Budget, type LimitOptions, type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { RunSummary, Store } from '../core/contracts/store.js';
 import type { Caller } from './auth.js';
 import { Refusal } from './errors.js';
@@ -50,11 +50,12 @@ export function visibleEvent(caller: Caller<unknown>, event: RunEvent): RunEvent
   }
 }
 
-/** The changes to a run's limits that a request comes to. None ends above the agent's. */
-export function limitsWithin(agent: Limits, run: Limits, asked: LimitOptions = {}): LimitOptions {
+/** The changes to a run's limits that a request comes to. None ends above the agent's, except a total that the run already has. */
+export function limitsWithin(agent: Limits, run: Limits, asked: LimitOptions = {}, isOperator = false): LimitOptions {
   const wanted = resolveLimits(run, asked);
   const changes: Partial<Limits> = {};
   for (const name of Object.keys({ ...agent, ...wanted }) as (keyof Limits)[]) {
+    if (name === 'total') continue;
     const most = agent[name] ?? Infinity;
     const value = asked[name] === undefined ? Math.min(most, run[name] ?? Infinity) : (wanted[name] as number);
     if (value > most) {
@@ -62,6 +63,21 @@ export function limitsWithin(agent: Limits, run: Limits, asked: LimitOptions = {
       throw new Refusal('BAD_REQUEST', `limits.${name} cannot be above the agent's, which is ${most}${unit}.`);
     }
     if (value !== run[name]) changes[name] = value;
+  }
+  const total = totalWithin(agent.total ?? {}, run.total ?? {}, asked.total ?? {}, isOperator);
+  return Object.keys(total).length > 0 ? { ...changes, total } : changes;
+}
+
+/** A run keeps a total that the program has raised. Only an operator may ask for more than the run has. */
+function totalWithin(agent: Budget, run: Budget, asked: Budget, isOperator: boolean): Budget {
+  const changes: Budget = {};
+  for (const name of ['tokens', 'costUsd'] as const) {
+    const has = run[name] ?? agent[name];
+    const value = asked[name] ?? has;
+    if (value === undefined || value === run[name]) continue;
+    const most = Math.max(has ?? Infinity, isOperator ? (agent[name] ?? Infinity) : 0);
+    if (value > most) throw new Refusal('BAD_REQUEST', `limits.total.${name} cannot be raised above ${most}.`);
+    changes[name] = value;
   }
   return changes;
 }

@@ -56,7 +56,7 @@ export async function resumeRun(
     const renews = body.limits !== undefined || body.message !== undefined;
     const replies = body.replies?.map((reply) => ({ ...reply, by: caller.by }));
     try {
-      const limits = renews ? limitsWithin(agent.limits, state.config.limits, body.limits) : undefined;
+      const limits = renews ? limitsWithin(agent.limits, state.config.limits, body.limits, caller.operator) : undefined;
       const applicant = { owner: state.header.owner, isReply: isReply(state, body) };
       return await runner.admit(applicant, () =>
         agent.enqueueResume(runId, { ...body, replies, limits, owner: confinedTo(caller) }),

@@ -17,6 +17,10 @@ const limits = z
     failures: count,
     tokens: count,
     costUsd: z.number().positive(),
+    total: z
+      .strictObject({ tokens: count, costUsd: z.number().positive() })
+      .partial()
+      .describe('Over all turns of the run. An owner can only lower it.'),
   })
   .partial();
 

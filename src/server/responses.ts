@@ -135,6 +135,7 @@ const limits = object({
   failures: int(),
   tokens: int().optional(),
   costUsd: number().optional(),
+  total: object({ tokens: int().optional(), costUsd: number().optional() }).optional(),
 }) satisfies z.ZodType<Limits>;
 
 export const RESPONSES = {

@@ -32,7 +32,7 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
     const known = place.home === undefined ? undefined : recall(place.home, runId, flags);
     const resumable =
       known && (known.agent !== undefined || state.header.agent === TERMINAL_AGENT) && state.status !== 'running';
-    const next = resumable ? nextStepLines(look, { outcome, limits: state.config.limits, flags: known }) : [];
+    const next = resumable ? nextStepLines(look, { outcome, limits: state.config.limits, state, flags: known }) : [];
     await print(joined([titleLine(look, state), ...steps, ...accountLines(look, outcome), ...next]));
     return 0;
   });

@@ -4,6 +4,12 @@ import { isObject } from '../base/json.js';
 /** Milliseconds, or text such as `'500ms'`, `'30s'`, `'10m'`, `'1h30m'`, `'7d'`. */
 export type Duration = number | string;
 
+/** An amount of a model's work, in tokens and in dollars. */
+export interface Budget {
+  tokens?: number;
+  costUsd?: number;
+}
+
 export interface LimitOptions {
   /** Model replies, the wrap-up included. Default 20. */
   steps?: number;
@@ -17,6 +23,8 @@ export interface LimitOptions {
   tokens?: number;
   /** Checked before each model call. Needs a known price. */
   costUsd?: number;
+  /** Over all turns of a run, sub-agents included. No new allowance resets it. */
+  total?: Budget;
 }
 
 /** Limits as the log holds them: `time` is in milliseconds. */
@@ -27,6 +35,7 @@ export interface Limits {
   failures: number;
   tokens?: number;
   costUsd?: number;
+  total?: Budget;
 }
 
 export const DEFAULT_LIMITS: Limits = { steps: 20, toolCalls: 100, time: 600_000, failures: 5 };
@@ -55,17 +64,30 @@ export function resolveLimits(base: Limits, options: LimitOptions | undefined): 
   for (const [name, value] of Object.entries(options)) {
     if (value === undefined) continue;
     if (name === 'time') limits.time = parseDuration(value as Duration, 'limits.time');
-    else if (name === 'costUsd') limits.costUsd = amount(value);
+    else if (name === 'costUsd') limits.costUsd = amount(name, value);
+    else if (name === 'total') limits.total = resolveTotal(base.total, value);
     else if (name === 'toolCalls') limits.toolCalls = count(name, value, 0);
     else if (name === 'steps' || name === 'failures' || name === 'tokens') limits[name] = count(name, value, 1);
     else {
       throw new HaltwiseError(
         'CONFIG',
-        `Unknown limit "${name}". Use steps, toolCalls, time, failures, tokens or costUsd.`,
+        `Unknown limit "${name}". Use steps, toolCalls, time, failures, tokens, costUsd or total.`,
       );
     }
   }
   return limits;
+}
+
+function resolveTotal(base: Budget | undefined, options: unknown): Budget {
+  if (!isObject(options)) throw new HaltwiseError('CONFIG', 'limits.total must be an object such as { costUsd: 0.5 }.');
+  const total = { ...base };
+  for (const [name, value] of Object.entries(options)) {
+    if (value === undefined) continue;
+    if (name === 'tokens') total.tokens = count('total.tokens', value, 1);
+    else if (name === 'costUsd') total.costUsd = amount('total.costUsd', value);
+    else throw new HaltwiseError('CONFIG', `Unknown limit "total.${name}". A total takes tokens and costUsd.`);
+  }
+  return Object.freeze(total);
 }
 
 function count(name: string, value: unknown, least: number): number {
@@ -73,9 +95,9 @@ function count(name: string, value: unknown, least: number): number {
   throw new HaltwiseError('CONFIG', `limits.${name} must be a whole number of at least ${least}; got ${show(value)}.`);
 }
 
-function amount(value: unknown): number {
+function amount(name: string, value: unknown): number {
   if (typeof value === 'number' && Number.isFinite(value) && value > 0) return value;
-  throw new HaltwiseError('CONFIG', `limits.costUsd must be a positive number of dollars; got ${show(value)}.`);
+  throw new HaltwiseError('CONFIG', `limits.${name} must be a positive number of dollars; got ${show(value)}.`);
 }
 
 function show(value: unknown): string {

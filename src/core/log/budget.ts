@@ -1,4 +1,5 @@
 import type { Cause } from '../contracts/events.js';
+import type { Budget } from '../contracts/limits.js';
 import type { Usage } from '../contracts/outcome.js';
 import { hasTools, type State } from './state.js';
 import { promptTokens } from './transcript.js';
@@ -29,6 +30,39 @@ export function usedOf(state: State, now: number): Used {
   };
 }
 
+export function spentIn({ inputTokens, outputTokens, costUsd = 0 }: Usage): Required<Budget> {
+  return { tokens: inputTokens + outputTokens, costUsd };
+}
+
+/** What the allowance may spend: its own limit, or what `total` had left when it was granted, whichever is less. */
+export function spendLimits({ config: { limits }, allowance }: State): Budget {
+  const { total } = limits;
+  if (!total) return limits;
+  const before = spentIn(allowance.from);
+  const limitOn = (name: keyof Budget): number | undefined =>
+    total[name] === undefined
+      ? limits[name]
+      : Math.min(limits[name] ?? Infinity, Math.max(0, total[name] - before[name]));
+  return { tokens: limitOn('tokens'), costUsd: limitOn('costUsd') };
+}
+
+/** What the run may still spend, under both its allowance and its total. Undefined where there is no limit. */
+export function budgetLeft(state: State): Budget {
+  const limits = spendLimits(state);
+  const used = usedOf(state, state.at);
+  const left = (name: keyof Budget): number | undefined =>
+    limits[name] === undefined ? undefined : Math.max(0, limits[name] - used[name]);
+  return { tokens: left('tokens'), costUsd: left('costUsd') };
+}
+
+/** For the reasons `tokens` and `cost`: the part of `total` that is the cause, if the allowance's own limit is not. */
+export function totalBehind({ config: { limits }, allowance }: State, reason: string): keyof Budget | undefined {
+  const name = reason === 'tokens' ? 'tokens' : reason === 'cost' ? 'costUsd' : undefined;
+  const total = name && limits.total?.[name];
+  if (!name || total === undefined) return undefined;
+  return total - spentIn(allowance.from)[name] <= (limits[name] ?? Infinity) ? name : undefined;
+}
+
 export function usageSince(usage: Usage, from: Usage): Usage {
   const since = { ...usage };
   for (const name of [
@@ -53,7 +87,8 @@ export function timeLeft(state: State, now: number): number {
 
 /** The limit that is used up, if any. There is then no room even for a wrap-up. */
 export function exhausted(state: State, used: Used): Cause | undefined {
-  const { steps, time, tokens, costUsd } = state.config.limits;
+  const { steps, time } = state.config.limits;
+  const { tokens, costUsd } = spendLimits(state);
   if (used.time >= time) return { code: 'time' };
   if (tokens !== undefined && used.tokens >= tokens) return { code: 'tokens' };
   if (costUsd !== undefined && used.costUsd >= costUsd) return { code: 'cost' };
@@ -62,7 +97,8 @@ export function exhausted(state: State, used: Used): Cause | undefined {
 
 /** The limit that has room for one more reply but not for two, if any. */
 export function nearlyExhausted(state: State, used: Used): Cause | undefined {
-  const { steps, time, tokens, costUsd } = state.config.limits;
+  const { steps, time } = state.config.limits;
+  const { tokens, costUsd } = spendLimits(state);
   if (used.time >= time * WORK_SHARE) return { code: 'time' };
   // Without tools, the first reply is the answer: there is nothing to wrap up.
   if (used.steps >= steps - 1 && (used.steps > 0 || hasTools(state))) return { code: 'steps' };
@@ -75,7 +111,8 @@ export function nearlyExhausted(state: State, used: Used): Cause | undefined {
 }
 
 export function runsLow(state: State, used: Used): boolean {
-  const { steps, toolCalls, time, tokens, costUsd } = state.config.limits;
+  const { steps, toolCalls, time } = state.config.limits;
+  const { tokens, costUsd } = spendLimits(state);
   if (used.steps === 0) return false;
   return (
     used.steps >= Math.min(steps * LOW_SHARE, steps - 2) ||

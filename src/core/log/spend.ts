@@ -1,6 +1,6 @@
 import type { Cause } from '../contracts/events.js';
 import type { Price, TokenUsage } from '../contracts/model.js';
-import { usedOf } from './budget.js';
+import { spendLimits, usedOf } from './budget.js';
 import type { State } from './state.js';
 import { promptTokens } from './transcript.js';
 
@@ -25,7 +25,7 @@ export function nextPromptUsage({ transcript, step }: State, model: string): Tok
 
 /** The token or cost limit that a model call would break, if it used this much. */
 export function limitBrokenBy(state: State, usage: TokenUsage, price: Price | undefined): Cause | undefined {
-  const { tokens, costUsd } = state.config.limits;
+  const { tokens, costUsd } = spendLimits(state);
   const used = usedOf(state, state.at);
   if (tokens !== undefined && used.tokens + usage.inputTokens + usage.outputTokens > tokens) return { code: 'tokens' };
   if (costUsd !== undefined && price && used.costUsd + costOf(usage, price) > costUsd) return { code: 'cost' };

@@ -4,6 +4,7 @@ import type { Cause, EventBody, GoalRecord } from '../contracts/events.js';
 import type { EndStatus, Reason } from '../contracts/outcome.js';
 import { parseFailure } from '../contracts/tool.js';
 import { withdrawnTools } from '../log/allowance.js';
+import { totalBehind } from '../log/budget.js';
 import { type Observation, pendingOf } from '../log/calls.js';
 import { isProven } from '../log/goal-records.js';
 import { isObserved, localeOfRun, type State, turnObservations } from '../log/state.js';
@@ -66,7 +67,9 @@ export function haltOf(
 
 export function explain(state: State, { code, detail, tools = [] }: Cause): { reason: Reason; next: string } {
   const phrases = phrasesOf(state);
-  const known = Object.hasOwn(phrases.reasons, code) ? phrases.reasons[code] : undefined;
+  const total = totalBehind(state, code);
+  const usual = Object.hasOwn(phrases.reasons, code) ? phrases.reasons[code] : undefined;
+  const known = total ? phrases.total[total] : usual;
   const [why, next] = known?.({ limits: state.config.limits, tools: tools.join(', ') }) ?? phrases.guard(code);
   // The detail of `incomplete` is in English, so an account in another language leaves it out.
   const shown = detail && (phrases === PHRASES.en || code !== 'incomplete');

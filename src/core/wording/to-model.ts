@@ -4,7 +4,7 @@ import type { Json, JsonObject } from '../base/json.js';
 import { duration, oneLine } from '../base/text.js';
 import type { Cause, GoalRecord } from '../contracts/events.js';
 import type { Finding } from '../contracts/guard.js';
-import type { Used } from '../log/budget.js';
+import { spendLimits, type Used } from '../log/budget.js';
 import type { Observation } from '../log/calls.js';
 import type { State } from '../log/state.js';
 
@@ -174,14 +174,16 @@ export function goalLines(goals: readonly GoalRecord[]): string {
   return goals.map(line).join('\n');
 }
 
-function spending({ config: { limits } }: State, used: Used): string {
+function spending(state: State, used: Used): string {
+  const { limits } = state.config;
+  const { tokens, costUsd } = spendLimits(state);
   return [
     `${used.steps} of ${limits.steps} steps`,
     `${used.toolCalls} of ${limits.toolCalls} tool calls`,
     // Time is named only when it is short, so that a prompt does not otherwise depend on the clock.
     used.time > limits.time / 2 && `${duration(used.time)} of ${duration(limits.time)}`,
-    limits.tokens !== undefined && `${used.tokens} of ${limits.tokens} tokens`,
-    limits.costUsd !== undefined && `$${used.costUsd.toFixed(4)} of $${limits.costUsd}`,
+    tokens !== undefined && `${used.tokens} of ${tokens} tokens`,
+    costUsd !== undefined && `$${used.costUsd.toFixed(4)} of $${Number(costUsd.toPrecision(6))}`,
   ]
     .filter(Boolean)
     .join(', ');

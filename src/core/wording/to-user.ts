@@ -1,7 +1,7 @@
 // Every sentence that the runtime says to a user.
 import type { Locale } from '../base/locale.js';
 import { duration } from '../base/text.js';
-import type { Limits } from '../contracts/limits.js';
+import type { Budget, Limits } from '../contracts/limits.js';
 
 export interface Facts {
   limits: Limits;
@@ -14,6 +14,8 @@ type Explanation = (facts: Facts) => [why: string, next: string];
 
 export interface Phrases {
   reasons: Record<string, Explanation>;
+  /** In place of the reasons `tokens` and `cost`, when the limit is the one on the whole run. */
+  total: Record<keyof Budget, Explanation>;
   guard(name: string): [why: string, next: string];
   status: Record<'stopped' | 'failed', string>;
   heading: Record<
@@ -70,6 +72,16 @@ const EN: Phrases = {
     queued: () => ['Waiting for a worker.', ''],
     running: () => ['The run is in progress.', ''],
   },
+  total: {
+    tokens: ({ limits }) => [
+      `The total limit of ${limits.total?.tokens} tokens for this conversation left no room for more work.`,
+      'Start a new conversation, or resume this one with a higher limits.total.tokens.',
+    ],
+    costUsd: ({ limits }) => [
+      `The total cost limit of $${limits.total?.costUsd} for this conversation left no room for more work.`,
+      'Start a new conversation, or resume this one with a higher limits.total.costUsd.',
+    ],
+  },
   guard: (name) => [`The guard "${name}" stopped the run.`, STUCK_EN],
   status: { stopped: 'Stopped', failed: 'Failed' },
   heading: {
@@ -124,6 +136,16 @@ const ZH: Phrases = {
     superseded: () => ['这一轮尚未结束，就收到了新消息。', ''],
     queued: () => ['正在排队。', ''],
     running: () => ['正在运行。', ''],
+  },
+  total: {
+    tokens: ({ limits }) => [
+      `本次对话共 ${limits.total?.tokens} 个 token 的总额度已不足以继续。`,
+      '开始新的对话，或提高 limits.total.tokens 后继续。',
+    ],
+    costUsd: ({ limits }) => [
+      `本次对话共 ${limits.total?.costUsd} 美元的总费用额度已不足以继续。`,
+      '开始新的对话，或提高 limits.total.costUsd 后继续。',
+    ],
   },
   guard: (name) => [`守卫“${name}”停止了运行。`, STUCK_ZH],
   status: { stopped: '已停止', failed: '运行失败' },
