@@ -20,6 +20,11 @@ export type { Delta, EventOf, RunEvent, StreamItem } from './core/contracts/even
 export type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from './core/contracts/guard.js';
 export type { Budget, Duration, LimitOptions, Limits } from './core/contracts/limits.js';
 export {
+  type Content,
+  type FileInput,
+  type FilePart,
+  type FileRef,
+  type InputPart,
   type Message,
   type Model,
   ModelError,
@@ -29,6 +34,7 @@ export {
   type ModelSettings,
   type Price,
   type Prompt,
+  type TextPart,
   type ToolSpec,
 } from './core/contracts/model.js';
 export type {

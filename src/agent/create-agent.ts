@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../core/base/json.js';
 import { DEFAULT_LIMITS, resolveLimits } from '../core/contracts/limits.js';
+import type { Content } from '../core/contracts/model.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import type { Store } from '../core/contracts/store.js';
 import { outcomeOf } from '../core/outcome/report.js';
@@ -7,6 +8,7 @@ import { resolveGuards } from '../guards/watch.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { memoryStore } from '../stores/memory.js';
 import { mayDecide } from './approvers.js';
+import { fileOf } from './files.js';
 import { checkAgentOptions, checkDecider } from './options.js';
 import { prepare } from './prepare.js';
 import * as requests from './requests.js';
@@ -40,7 +42,7 @@ function agentOf<Output, Context>(
   };
   const { onEvent } = options as AgentOptions<unknown, Json>;
   const host = { name, store, limits, setup, onEvent, now: () => Date.now() };
-  const start = async (task: string, runOptions: RunOptions<Context>, mode: requests.Mode): Promise<Outcome<Output>> =>
+  const start = async (task: Content, runOptions: RunOptions<Context>, mode: requests.Mode): Promise<Outcome<Output>> =>
     outcomeOf(await requests.start(host, task, runOptions as RunOptions<Json>, mode));
   const resume = async (runId: string, resumeOptions: ResumeOptions, mode: requests.Mode): Promise<Outcome<Output>> =>
     outcomeOf(await requests.resume(host, runId, resumeOptions, mode));
@@ -57,6 +59,7 @@ function agentOf<Output, Context>(
     enqueue: (task, given = {}) => start(task, given, { next: 'queued' }),
     enqueueResume: (runId, given = {}) => resume(runId, given, { next: 'queued' }),
     get: async (runId, given = {}) => outcomeOf(await requests.get(host, runId, given)),
+    file: async (runId, digest, given = {}) => fileOf(await requests.get(host, runId, given), digest),
     mayDecide: async (runId, reply) => {
       checkDecider(reply);
       return mayDecide(await setup(), await requests.read(host, runId, reply.owner), reply, host.now);

@@ -6,14 +6,17 @@ import { abandonCalls } from '../core/calls/results.js';
 import { MOST_GOALS } from '../core/completion/goals.js';
 import { type EventBody, type EventOf, FORMAT, type GoalRecord, type RunConfig } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
-import { parts, textOf } from '../core/contracts/parts.js';
+import type { Content, Part } from '../core/contracts/model.js';
+import { filesIn, taskOf, textOf } from '../core/contracts/parts.js';
 import { openGoal } from '../core/log/goal-records.js';
 import type { State } from '../core/log/state.js';
 import { joinEvents } from '../core/messages.js';
 import { goOnEvents, resumptionOf } from '../core/resume.js';
 import { FAILURES } from '../core/wording/results.js';
 import * as toModel from '../core/wording/to-model.js';
+import { contentOf } from '../runtime/files/intake.js';
 import { redacted, type Setup } from '../runtime/run/setup.js';
+import { checkReadable } from './files.js';
 import { misuse } from './options.js';
 import { inputEvents } from './replies.js';
 import type { GoalOption, ResumeOptions, RunOptions } from './types.js';
@@ -23,17 +26,16 @@ export type Next = 'resumed' | 'queued';
 
 export async function startEvents(
   setup: Setup,
-  run: { id: string; agent: string; limits: Limits; task: string },
+  run: { id: string; agent: string; limits: Limits; task: Content },
   options: RunOptions<Json>,
   next: Next,
 ): Promise<EventBody[]> {
   const context = contextOf(options.context);
   const history = options.history
-    ?.map(({ role, content }) => ({
-      role,
-      content: parts(redacted(setup, typeof content === 'string' ? content : textOf(content))),
-    }))
+    ?.map(({ role, content }) => ({ role, content: contentOf(setup, content) }))
     .filter(({ content }) => textOf(content).trim() !== '');
+  const task = contentOf(setup, run.task);
+  checkReadable(setup, [...(history ?? []).flatMap(({ content }) => content), ...task]);
   const config = { ...(await setup.configFor(context ?? {})), limits: limitsOf(setup, run.limits, options) };
   const nonce = options.id === undefined ? undefined : crypto.randomUUID().slice(-12);
   return [
@@ -48,7 +50,7 @@ export async function startEvents(
       history,
     },
     { type: 'configured', config },
-    ...turnEvents(setup, config, run.task, options.goals),
+    ...turnEvents(setup, config, task, options.goals),
     ...(next === 'queued' ? [{ type: next }] : []),
   ];
 }
@@ -62,7 +64,9 @@ export async function resumeEvents(
   now: number,
 ): Promise<EventBody[]> {
   const { messageId, goals, replies = [], limits, keepPending = false, onlyIfDue = false } = options;
-  const message = options.message === undefined ? undefined : redacted(setup, options.message);
+  const content = options.message === undefined ? [] : contentOf(setup, options.message);
+  checkReadable(setup, content);
+  const message = options.message === undefined ? undefined : textOf(content);
   const inputs = await inputEvents(setup, state, options, now, next === 'resumed');
   const resumption = resumptionOf(
     state,
@@ -86,19 +90,20 @@ export async function resumeEvents(
   };
   const events: EventBody[] = [{ type: next, ...(fresh && { fresh }) }, ...changes(state.config, config), ...inputs];
   if (resumption.message === 'reply') {
-    return [...events, { type: 'input_received', id: state.calls.question?.id ?? '', answer: message, messageId }];
+    const reply = { answer: message, ...(filesIn(content).length > 0 && { content }), messageId };
+    return [...events, { type: 'input_received', id: state.calls.question?.id ?? '', ...reply }];
   }
   if (resumption.message === 'join') {
     const queued = {
       type: 'message_queued',
-      content: parts(message ?? ''),
+      content,
       goals: goalsOf(setup, goals),
       messageId,
     } as const;
     return [...events, ...joinEvents(state, queued, keepPending, now)];
   }
   if (resumption.message === 'turn') {
-    const turn = turnEvents(setup, config, options.message ?? '', goals, messageId);
+    const turn = turnEvents(setup, config, content, goals, messageId);
     return [...events, ...abandonCalls(state, FAILURES.cancelled()), ...turn];
   }
   return fresh ? [...events, ...goOnEvents(state)] : events;
@@ -107,17 +112,16 @@ export async function resumeEvents(
 function turnEvents(
   setup: Setup,
   config: RunConfig,
-  message: string,
+  content: Part[],
   listed: readonly GoalOption[] = [],
   messageId?: string,
 ): EventBody[] {
-  const task = redacted(setup, message);
   const goals = goalsOf(setup, listed);
   const hasTools = config.tools.length > 0;
   const turn: EventBody = {
     type: 'user_message',
-    content: parts(task),
-    goals: goals.length > 0 ? goals : [{ ...openGoal(1, task), bare: true }],
+    content,
+    goals: goals.length > 0 ? goals : [{ ...openGoal(1, taskOf(content)), bare: true }],
     messageId,
   };
   if (goals.length > 0) return [turn, { type: 'notice', kind: 'goals', text: toModel.goalsListed(goals, hasTools) }];

@@ -105,9 +105,20 @@ const DRIVE: Rules = {
   goals: GOALS,
 };
 
+/** The fields of a file are checked when it is read. */
 const isContent = (value: unknown): boolean =>
   typeof value === 'string' ||
-  listOf((part) => isObject(part) && part.type === 'text' && typeof part.text === 'string')(value);
+  listOf((part) => isObject(part) && (part.type === 'file' || (part.type === 'text' && typeof part.text === 'string')))(
+    value,
+  );
+const isMessage = (value: unknown): boolean =>
+  Array.isArray(value)
+    ? isContent(value) && value.some((part) => part.type === 'file' || isText(part.text))
+    : isText(value);
+const MESSAGE: Rule = [
+  isMessage,
+  "a non-empty string, or a list of { type: 'text', text } and { type: 'file', mediaType, data }",
+];
 const RUN: Rules = {
   ...DRIVE,
   context: LATER,
@@ -117,7 +128,7 @@ const RUN: Rules = {
       (message) =>
         isObject(message) && (message.role === 'user' || message.role === 'assistant') && isContent(message.content),
     ),
-    "a list of { role: 'user' | 'assistant', content: text }",
+    "a list of { role: 'user' | 'assistant', content: text or parts }",
   ],
   id: [
     (value) => isText(value) && value.length <= 200 && !/\p{Cc}/u.test(value),
@@ -134,7 +145,7 @@ const RESUME: Rules = {
     ),
     'a list of { id, approved, by?, reason?, args? } or { id, answer }',
   ],
-  message: TEXT,
+  message: MESSAGE,
   messageId: TEXT,
   keepPending: FLAG,
   onlyIfDue: FLAG,
@@ -148,7 +159,7 @@ export function checkAgentOptions(options: unknown): void {
 }
 
 export function checkRunOptions(task: unknown, options: unknown): void {
-  if (!isText(task)) throw misuse('The task must be a non-empty string.');
+  if (!isMessage(task)) throw misuse(`The task must be ${MESSAGE[1]}.`);
   check(options, RUN, 'run');
 }
 

@@ -6,6 +6,7 @@ import { type Json, toJson } from '../core/base/json.js';
 import { abandonCalls } from '../core/calls/results.js';
 import type { Delta, EventBody, RunEvent } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
+import type { Content } from '../core/contracts/model.js';
 import type { Aborter } from '../core/contracts/outcome.js';
 import type { Lease, Store } from '../core/contracts/store.js';
 import { abortApplies, abortedByOperator } from '../core/log/aborts.js';
@@ -44,7 +45,7 @@ const LOOK_AGAIN_MS = 50;
 /** How long `abort` waits for the run's writer to heed it. */
 const ABORT_WAIT_MS = 5000;
 
-export async function start(host: Host, task: string, options: RunOptions<Json>, mode: Mode): Promise<State> {
+export async function start(host: Host, task: Content, options: RunOptions<Json>, mode: Mode): Promise<State> {
   checkRunOptions(task, options);
   const setup = await host.setup();
   // Limits that cannot hold are refused before the store is touched, so that no file is left behind.

@@ -3,7 +3,7 @@ import type { Locale } from '../core/base/locale.js';
 import type { Check } from '../core/contracts/check.js';
 import type { Planning, RunEvent, StreamItem } from '../core/contracts/events.js';
 import type { LimitOptions, Limits } from '../core/contracts/limits.js';
-import type { ModelSettings, Part, Price } from '../core/contracts/model.js';
+import type { Content, FileInput, InputPart, ModelSettings, Part, Price } from '../core/contracts/model.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import type { Store } from '../core/contracts/store.js';
 import type { Schema, Tool } from '../core/contracts/tool.js';
@@ -85,7 +85,7 @@ export interface RunOptions<Context = JsonObject> extends DriveOptions {
   context?: Context;
   owner?: string;
   /** An earlier conversation. It is never evidence. */
-  history?: readonly { role: 'user' | 'assistant'; content: string | readonly Part[] }[];
+  history?: readonly { role: 'user' | 'assistant'; content: string | readonly (InputPart | Part)[] }[];
   /** If a run has this id already, no second one starts: you get that run's outcome. */
   id?: string;
 }
@@ -118,7 +118,7 @@ export interface AbortOptions extends OwnerOptions {
 export interface ResumeOptions extends DriveOptions, OwnerOptions {
   replies?: readonly Reply[];
   /** The next turn. It cancels the requests that nobody has decided yet. */
-  message?: string;
+  message?: Content;
   /** The model hears `message`, but the approvals go on waiting and the turn goes on. */
   keepPending?: boolean;
   /** The goals of that turn. */
@@ -143,16 +143,18 @@ export interface Agent<Output = unknown, Context = JsonObject> {
     tools?: Tools<Context> | (ToolsFunction<Context> & Record<string, never>);
   };
   /** Once a run has started, the promise resolves with an outcome; only misuse throws. */
-  run(task: string, options?: RunOptions<Context>): Promise<Outcome<Output>>;
+  run(task: Content, options?: RunOptions<Context>): Promise<Outcome<Output>>;
   /** With no options, recovers a run that was queued, interrupted, aborted or failed. */
   resume(runId: string, options?: ResumeOptions): Promise<Outcome<Output>>;
-  stream(task: string, options?: RunOptions<Context>): RunStream<Output>;
+  stream(task: Content, options?: RunOptions<Context>): RunStream<Output>;
   resumeStream(runId: string, options?: ResumeOptions): RunStream<Output>;
   /** Like `run` and `resume`, but they only store the request and leave the run `queued` for a later `resume`. */
-  enqueue(task: string, options?: RunOptions<Context>): Promise<Outcome<Output>>;
+  enqueue(task: Content, options?: RunOptions<Context>): Promise<Outcome<Output>>;
   enqueueResume(runId: string, options?: ResumeOptions): Promise<Outcome<Output>>;
   /** The outcome so far. Throws `RUN_NOT_FOUND`. */
   get(runId: string, options?: OwnerOptions): Promise<Outcome<Output>>;
+  /** A file of the run, by the digest that its events give. Undefined if the run has none such. */
+  file(runId: string, digest: string, options?: OwnerOptions): Promise<(FileInput & { data: Uint8Array }) | undefined>;
   /** Whether `by` may decide the request `id` now: it is still waiting, and its tool's `approvers` accepts them. */
   mayDecide(runId: string, reply: { id: string; by?: string } & OwnerOptions): Promise<boolean>;
   /** Aborts a queued, waiting or running run, whichever process has it, and gives the outcome so far. */

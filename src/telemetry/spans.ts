@@ -1,7 +1,7 @@
 import type { Attributes, Span } from '@opentelemetry/api';
 import { toArray } from '../core/base/chain.js';
 import type { EventOf, RunEvent } from '../core/contracts/events.js';
-import type { Message } from '../core/contracts/model.js';
+import type { FileRef, Message } from '../core/contracts/model.js';
 import type { Change, Doubt } from '../core/contracts/outcome.js';
 import { textOf } from '../core/contracts/parts.js';
 import type { State } from '../core/log/state.js';
@@ -144,7 +144,7 @@ function messageAttributes({ transcript, step }: State): Attributes {
   };
 }
 
-function conventional(message: Message): { role: string; parts: object[] } {
+function conventional(message: Message<FileRef>): { role: string; parts: object[] } {
   const { role } = message;
   if (role === 'user') return { role, parts: [{ type: 'text', content: textOf(message.content) }] };
   if (role === 'tool')

@@ -1,10 +1,11 @@
 import { headAndTail } from '../base/text.js';
-import { resultRoom } from '../context/compaction.js';
+import { filesFit, resultRoom } from '../context/compaction.js';
 import type { CallResult, EventBody } from '../contracts/events.js';
 import type { Failure } from '../contracts/tool.js';
 import type { OpenCall } from '../log/calls.js';
 import type { State } from '../log/state.js';
 import { gap, gapInResult } from '../wording/context.js';
+import { fileNotShown } from '../wording/files.js';
 import { FAILURES, INTERRUPTED } from '../wording/results.js';
 
 /** A call's result, without the fields that say which call it belongs to. */
@@ -32,6 +33,10 @@ export function finished(state: State, { call, index, note }: OpenCall, result: 
   event.content = headAndTail(result.content, LOG_ROOM, gap);
   const shown = headAndTail(event.content, resultRoom(state), (from, to) => gapInResult(call.id, from, to));
   if (shown !== event.content) event.shown = shown;
+  if (result.files && !filesFit(state, result.files)) {
+    event.filesHidden = true;
+    event.shown = [shown, ...result.files.map((file) => fileNotShown(file, 'size'))].join('\n');
+  }
   return event;
 }
 

@@ -2,9 +2,12 @@ import { findLast, toArray } from '../base/chain.js';
 import { headAndTail } from '../base/text.js';
 import { estimateTokens } from '../base/tokens.js';
 import type { EventOf } from '../contracts/events.js';
+import type { FileRef, Part } from '../contracts/model.js';
+import { filesOf, taskOf, wordsOf } from '../contracts/parts.js';
 import { observationsByCall, type State } from '../log/state.js';
-import { type Entry, isUsersOwn, messageText, promptTokens } from '../log/transcript.js';
+import { type Entry, isUsersOwn, promptTokens } from '../log/transcript.js';
 import { gap, isNotes, stubText } from '../wording/context.js';
+import { fileRemoved } from '../wording/files.js';
 
 // These are shares of the threshold. Each compaction loses the provider's cache, so it frees much room at once.
 const AIM = 0.6;
@@ -29,6 +32,12 @@ function thresholdOf(state: State): number {
 /** The tokens that one result may take in the prompt. The rest stays in the log, for `recall`. */
 export function resultRoom(state: State): number {
   return Math.min(LONGEST_RESULT, thresholdOf(state) / 5);
+}
+
+/** Whether the files of one result leave room for the rest of a prompt. */
+export function filesFit(state: State, files: readonly FileRef[]): boolean {
+  const { preamble, scale } = state.transcript;
+  return files.reduce((sum, file) => sum + file.tokens, 0) <= (thresholdOf(state) * ENOUGH) / scale - preamble;
 }
 
 /** The tokens for a summary, and again for the list of failures beside it. */
@@ -71,10 +80,14 @@ export function planCompaction(state: State): CompactionPlan {
   const gentle = planWith(state, entries, []);
   if (gentle.isEnough) return gentle;
   const turnStart = entries.findLastIndex(
-    ({ message }) => isUsersOwn(message) && messageText(message) === state.turn.task,
+    ({ message }) => message.role === 'user' && isUsersOwn(message) && beginsTurn(state, message.content),
   );
   const earlier = entries.flatMap(({ message }, place) => (place < turnStart && isUsersOwn(message) ? place : []));
   return earlier.length > 0 ? planWith(state, entries, earlier) : gentle;
+}
+
+function beginsTurn({ turn }: State, content: readonly Part[]): boolean {
+  return taskOf(content) === turn.task;
 }
 
 /**
@@ -95,7 +108,8 @@ function planWith(state: State, entries: readonly Entry[], earlier: readonly num
   for (const place of earlier) {
     const { message, tokens } = entries[place] as Entry;
     if (tokens <= 2 * notesRoom(state)) continue;
-    const text = headAndTail(messageText(message), notesRoom(state), gap);
+    const words = message.role === 'user' ? wordsOf(message.content) : '';
+    const text = [headAndTail(words, notesRoom(state), gap), ...filesOf(message).map(fileRemoved)].join('\n').trim();
     trims.set(place, { place, text });
     sizes[place] = estimateTokens(text) + 4;
     total -= tokens - sizes[place];

@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '../base/json.js';
 import type { Locale } from '../base/locale.js';
 import type { Finding } from './guard.js';
 import type { Limits } from './limits.js';
-import type { Call, Part, PromptForm, TokenUsage, ToolSpec } from './model.js';
+import type { Call, FileRef, Part, PromptForm, TokenUsage, ToolSpec } from './model.js';
 import type { Aborter, Change, Doubt, EndStatus, Goal, Pending, Reason, ReasonCode, RunStatus } from './outcome.js';
 import type { Effect, Failure } from './tool.js';
 
@@ -88,6 +88,10 @@ export type EventBody =
   | { type: 'user_message'; content: Part[]; goals: GoalRecord[]; messageId?: string; joins?: true }
   /** A message that will join the running turn, as a `user_message`, once the open calls have their results. */
   | { type: 'message_queued'; content: Part[]; goals: GoalRecord[]; messageId?: string }
+  /** The one copy of a file in the run. `data` is base64. Only the store and an export have it; listeners do not. */
+  | { type: 'file_stored'; file: FileRef; data?: string }
+  /** Files leave the prompt, each for a `text`. `place` counts the prompt's messages from 0. */
+  | { type: 'files_removed'; why: 'room' | 'refused'; files: { place: number; digest: string; text: string }[] }
   /** The run has work to do and no writer. `fresh` grants a new allowance. */
   | { type: 'queued'; fresh?: true }
   /** A writer took the run up. The time since the event before is not active time. */
@@ -166,6 +170,8 @@ export type EventBody =
       /** What came of a job. It has one of these, or neither if it succeeded and gave nothing. */
       result?: Json;
       error?: Failure;
+      /** The whole reply, if it holds files. `answer` is then its text. */
+      content?: Part[];
       /** Of the message that was taken as the reply to a plain question. */
       messageId?: string;
       by?: string;
@@ -243,6 +249,10 @@ export interface CallResult {
   content: string;
   /** What the model was shown, when `content` was too long. */
   shown?: string;
+  /** The files that the tool returned. `content` names them. */
+  files?: FileRef[];
+  /** The files were too large for the window, so the model was not shown them. */
+  filesHidden?: true;
   /** What the model was told before the result: that an approver changed the arguments. */
   note?: string;
   /** Who wrote `content`. What the runtime wrote is never evidence. */

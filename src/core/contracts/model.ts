@@ -10,6 +10,11 @@ export interface Model {
   readonly stallMs?: number;
   /** How it rewrites a prompt before sending it, in order. It is logged with each reply. */
   readonly promptForms?: readonly PromptForm[];
+  /**
+   * The media types of the files that it takes, such as `['image/*', 'application/pdf']`, or `[]` for none. Without
+   * this list it is given every file.
+   */
+  readonly fileTypes?: readonly string[];
   /** Resolves only after a clean finish. Throws a `ModelError` to say what kind of failure it was. */
   generate(request: ModelRequest): Promise<ModelReply>;
 }
@@ -43,7 +48,44 @@ export interface TextPart {
   type: 'text';
   text: string;
 }
-export type Part = TextPart;
+
+/** A file as a caller or a tool gives it. */
+export interface FileInput {
+  type: 'file';
+  /** Such as `image/png` or `application/pdf`. */
+  mediaType: string;
+  /** Bytes, base64 or a `data:` URL. Any other URL is refused. */
+  data: Uint8Array | ArrayBuffer | string;
+  name?: string;
+}
+
+export type InputPart = TextPart | FileInput;
+/** A task or a message. */
+export type Content = string | readonly InputPart[];
+
+/** A file as the log refers to it. Its bytes are in the run's `file_stored` event with the same digest. */
+export interface FileRef {
+  type: 'file';
+  mediaType: string;
+  name?: string;
+  /** The SHA-256 of the bytes, in hexadecimal. */
+  digest: string;
+  /** In bytes. */
+  size: number;
+  /** An estimate of the room that it takes in a prompt. */
+  tokens: number;
+  /** Names the file, for a reader that takes only text. */
+  text: string;
+}
+
+/** A file as a model gets it. */
+export interface FilePart extends FileRef {
+  /** Base64. */
+  data: string;
+}
+
+/** A part of a message in the log. */
+export type Part = TextPart | FileRef;
 
 export interface Call {
   /** Given by the runtime, not by the provider: `c1`, `c2` and so on. It is unique within the run. */
@@ -52,18 +94,21 @@ export interface Call {
   args: JsonObject;
 }
 
-export type Message =
+export type Message<File extends FileRef = FilePart> =
   /** `notice` marks the runtime's own words, which travel in the user role because every provider accepts it. */
-  | { role: 'user'; content: Part[]; notice?: true }
+  | { role: 'user'; content: (TextPart | File)[]; notice?: true }
   /** A message that came from the run's `history` has no `model` and no `providerData`. */
   | { role: 'assistant'; text: string; calls: Call[]; reasoning?: string; model?: string; providerData?: Json }
-  /** Each call's result follows its reply, before any other message, though not always in the calls' order. */
-  | { role: 'tool'; call: string; tool: string; ok: boolean; content: string };
+  /**
+   * Each call's result follows its reply, before any other message, though not always in the calls' order. Its
+   * `content` names each of its `files`.
+   */
+  | { role: 'tool'; call: string; tool: string; ok: boolean; content: string; files?: File[] };
 
-export interface Prompt {
+export interface Prompt<File extends FileRef = FilePart> {
   instructions: string;
   tools: readonly ToolSpec[];
-  messages: readonly Message[];
+  messages: readonly Message<File>[];
 }
 
 export interface ModelRequest extends Prompt {

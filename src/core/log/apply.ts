@@ -3,6 +3,7 @@ import { FORMAT, type RunEvent } from '../contracts/events.js';
 import { allowanceAfter } from './allowance.js';
 import { callsAfter } from './calls.js';
 import { configAfter } from './config.js';
+import { filesAfter } from './files.js';
 import { headerAfter } from './header.js';
 import { inboxAfter } from './inbox.js';
 import { lifecycleAfter } from './lifecycle.js';
@@ -35,6 +36,7 @@ export function apply(state: State, event: RunEvent): State {
     replies: repliesAfter(state.replies, event),
     step: stepAfter(state, event),
     calls: callsAfter(state, event),
+    files: filesAfter(state, event),
     inbox: inboxAfter(state.inbox, event),
     turn: turnAfter(state, event, usage),
     allowance: allowanceAfter(state, event, usage),
@@ -51,6 +53,8 @@ const KINDS: Record<RunEvent['type'], true> = {
   configured: true,
   user_message: true,
   message_queued: true,
+  file_stored: true,
+  files_removed: true,
   queued: true,
   resumed: true,
   notice: true,

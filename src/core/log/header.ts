@@ -1,7 +1,7 @@
 import { append, type Chain } from '../base/chain.js';
 import type { Json } from '../base/json.js';
 import type { Lineage, RunEvent } from '../contracts/events.js';
-import { textOf } from '../contracts/parts.js';
+import { taskOf } from '../contracts/parts.js';
 
 /** What identifies a run and the requests that it has taken. */
 export interface Header {
@@ -42,5 +42,5 @@ export function headerAfter(header: Header, event: RunEvent): Header {
   }
   if (event.type !== 'user_message') return header;
   const messageIds = event.messageId === undefined ? header.messageIds : append(header.messageIds, event.messageId);
-  return { ...header, task: header.task || textOf(event.content), messageIds };
+  return { ...header, task: header.task || taskOf(event.content), messageIds };
 }

@@ -1,12 +1,13 @@
 import { findLast, toArray } from '../base/chain.js';
 import type { Locale } from '../base/locale.js';
 import type { RunConfig } from '../contracts/events.js';
-import type { Prompt, ToolSpec } from '../contracts/model.js';
+import type { FileRef, Prompt, ToolSpec } from '../contracts/model.js';
 import type { Usage } from '../contracts/outcome.js';
 import type { Effect } from '../contracts/tool.js';
 import { type Allowance, newAllowance } from './allowance.js';
 import { type Calls, NO_CALLS, type Observation } from './calls.js';
 import { NO_CONFIG } from './config.js';
+import { type Files, NO_FILES } from './files.js';
 import { type Header, NO_HEADER } from './header.js';
 import type { Inbox } from './inbox.js';
 import type { Lifecycle } from './lifecycle.js';
@@ -29,6 +30,7 @@ export interface State extends Lifecycle {
   replies: number;
   step: Step | undefined;
   calls: Calls;
+  files: Files;
   inbox: Inbox;
   turn: Turn;
   allowance: Allowance;
@@ -48,14 +50,15 @@ export const INITIAL: State = {
   replies: 0,
   step: undefined,
   calls: NO_CALLS,
+  files: NO_FILES,
   inbox: [],
   turn: NO_TURN,
   allowance: newAllowance(NOTHING_USED),
   tally: NO_TALLY,
 };
 
-/** The prompt that a model would be sent in this state. */
-export function promptOf(state: State): Prompt {
+/** The prompt that a model would be sent in this state, without the bytes of its files. */
+export function promptOf(state: State): Prompt<FileRef> {
   const { config } = state;
   return {
     instructions: config.instructions,

@@ -1,8 +1,8 @@
 import { append, type Chain, toArray } from '../base/chain.js';
 import { estimateTokens } from '../base/tokens.js';
 import type { EventOf, RunConfig, RunEvent } from '../contracts/events.js';
-import type { Message, ToolSpec } from '../contracts/model.js';
-import { parts, textOf } from '../contracts/parts.js';
+import type { FileRef, Message, Part, TextPart, ToolSpec } from '../contracts/model.js';
+import { filesIn, filesOf, parts, textOf } from '../contracts/parts.js';
 import type { State } from './state.js';
 
 /** The messages of the next prompt, and how large they are. */
@@ -22,7 +22,7 @@ export interface Transcript {
 }
 
 export interface Entry {
-  message: Message;
+  message: Message<FileRef>;
   tokens: number;
   /** For a result: its call's place in the guards' trace. */
   index?: number;
@@ -45,11 +45,7 @@ export const EMPTY_TRANSCRIPT: Transcript = {
 export function transcriptAfter({ transcript, calls }: State, event: RunEvent, config: RunConfig): Transcript {
   switch (event.type) {
     case 'run_started':
-      return (event.history ?? []).reduce(
-        (soFar, { role, content }) =>
-          add(soFar, role === 'user' ? { role, content } : { role, text: textOf(content), calls: [] }),
-        transcript,
-      );
+      return (event.history ?? []).reduce(addHistory, transcript);
     case 'configured': {
       const isNewModel = 'model' in event.config || 'contextWindow' in event.config;
       const learnedWindow = isNewModel ? undefined : transcript.learnedWindow;
@@ -59,7 +55,7 @@ export function transcriptAfter({ transcript, calls }: State, event: RunEvent, c
       return add(transcript, { role: 'user', content: event.content });
     case 'input_received':
       return event.id === calls.question?.id
-        ? add(transcript, { role: 'user', content: parts(event.answer ?? '') })
+        ? add(transcript, { role: 'user', content: event.content ?? parts(event.answer ?? '') })
         : transcript;
     case 'notice':
       return add(transcript, { role: 'user', content: parts(event.text), notice: true });
@@ -68,14 +64,14 @@ export function transcriptAfter({ transcript, calls }: State, event: RunEvent, c
     case 'model_failed':
       return event.contextWindow === undefined ? transcript : afterOverflow(transcript, event.contextWindow);
     case 'call_finished': {
-      const { call, tool, ok, shown, content, index, note } = event;
+      const { call, tool, ok, shown, content, index, note, files, filesHidden } = event;
       const marked = shown === undefined ? transcript : { ...transcript, isCut: true };
-      return add(
-        marked,
-        { role: 'tool', call, tool, ok, content: note ? `${note}\n${shown ?? content}` : (shown ?? content) },
-        index,
-      );
+      const text = note ? `${note}\n${shown ?? content}` : (shown ?? content);
+      const message = { role: 'tool' as const, call, tool, ok, content: text };
+      return add(marked, files && !filesHidden ? { ...message, files } : message, index);
     }
+    case 'files_removed':
+      return removeFiles(transcript, event);
     case 'messages_trimmed':
       return trim(transcript, event);
     case 'compacted':
@@ -83,6 +79,14 @@ export function transcriptAfter({ transcript, calls }: State, event: RunEvent, c
     default:
       return transcript;
   }
+}
+
+function addHistory(transcript: Transcript, { role, content }: { role: string; content: Part[] }): Transcript {
+  if (role === 'user') return add(transcript, { role, content });
+  const replied = add(transcript, { role: 'assistant', text: textOf(content), calls: [] });
+  // Providers take files only from the user's side.
+  const files = filesIn(content);
+  return files.length > 0 ? add(replied, { role: 'user', content: files, notice: true }) : replied;
 }
 
 function afterReply(transcript: Transcript, reply: EventOf<'model_replied'>): Transcript {
@@ -100,15 +104,16 @@ function afterOverflow(transcript: Transcript, learnedWindow: number): Transcrip
   return { ...(wasTooLow ? calibrate(transcript, Math.max(learnedWindow, estimate)) : transcript), learnedWindow };
 }
 
-export function messageText(message: Message): string {
+export function messageText(message: Message<FileRef>): string {
   if (message.role === 'user') return textOf(message.content);
   if (message.role === 'tool') return message.content;
   return message.calls.reduce((text, call) => `${text}\n${call.tool} ${JSON.stringify(call.args)}`, message.text);
 }
 
-function add(transcript: Transcript, message: Message, index?: number): Transcript {
+function add(transcript: Transcript, message: Message<FileRef>, index?: number): Transcript {
   const reasoning = message.role === 'assistant' && message.reasoning ? estimateTokens(message.reasoning) : 0;
-  const tokens = estimateTokens(messageText(message)) + reasoning + TOKENS_AROUND_A_MESSAGE;
+  const files = filesOf(message).reduce((sum, file) => sum + file.tokens, 0);
+  const tokens = estimateTokens(messageText(message)) + reasoning + files + TOKENS_AROUND_A_MESSAGE;
   const entries = append(transcript.entries, { message, tokens, index });
   return { ...transcript, entries, tokens: transcript.tokens + tokens };
 }
@@ -136,7 +141,7 @@ function calibrate(transcript: Transcript, reported: number): Transcript {
   return { ...transcript, counted, scale: Math.min(2, counted.tokens / estimate) };
 }
 
-export function isUsersOwn(message: Message): boolean {
+export function isUsersOwn(message: Message<FileRef>): boolean {
   return message.role === 'user' && !message.notice;
 }
 
@@ -149,6 +154,35 @@ function trim(transcript: Transcript, { trims }: EventOf<'messages_trimmed'>): T
     else if (!texts.has(place)) next = keep(next, entry);
   }
   return next;
+}
+
+function removeFiles(transcript: Transcript, { why, files }: EventOf<'files_removed'>): Transcript {
+  const isCut = transcript.isCut || why === 'room';
+  let next: Transcript = { ...transcript, entries: undefined, tokens: 0, counted: UNCOUNTED, isCut };
+  for (const [place, entry] of toArray(transcript.entries).entries()) {
+    const here = files.filter((file) => file.place === place);
+    const noteOr = (file: FileRef): FileRef | string => here.find(({ digest }) => digest === file.digest)?.text ?? file;
+    next = here.length > 0 ? add(next, withFilesReplaced(entry.message, noteOr), entry.index) : keep(next, entry);
+  }
+  return next;
+}
+
+/** The message with another file, or a text, in place of each file. */
+export function withFilesReplaced<File extends FileRef>(
+  message: Message<FileRef>,
+  replace: (file: FileRef) => File | string,
+): Message<File> {
+  if (message.role === 'assistant' || filesOf(message).length === 0) return message as Message<File>;
+  const partFor = (part: Part): TextPart | File => {
+    const other = part.type === 'file' ? replace(part) : part;
+    return typeof other === 'string' ? { type: 'text', text: other } : other;
+  };
+  if (message.role === 'user') return { ...message, content: message.content.map(partFor) };
+  const { files: given = [], ...result } = message;
+  const replaced = given.map(partFor);
+  const files = filesIn(replaced);
+  const content = textOf([...parts(result.content), ...replaced.filter(({ type }) => type === 'text')]);
+  return { ...result, content, ...(files.length > 0 && { files }) };
 }
 
 function keep(transcript: Transcript, entry: Entry): Transcript {
@@ -169,7 +203,8 @@ function compact(
   for (const entry of entries) {
     const { message } = entry;
     const stub = message.role === 'tool' ? stubbed.get(message.call) : undefined;
-    if (message.role === 'tool' && stub !== undefined) next = add(next, { ...message, content: stub });
+    if (message.role === 'tool' && stub !== undefined)
+      next = add(next, { ...message, content: stub, files: undefined });
     else next = keep(next, entry);
   }
   return next;

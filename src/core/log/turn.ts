@@ -3,7 +3,7 @@ import { type Locale, localeOf } from '../base/locale.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { EventOf, GoalRecord, Question, RunEvent } from '../contracts/events.js';
 import type { Doubt, Usage } from '../contracts/outcome.js';
-import { textOf } from '../contracts/parts.js';
+import { taskOf, textOf, wordsOf } from '../contracts/parts.js';
 import type { Observation } from './calls.js';
 import type { State } from './state.js';
 import { NOTHING_USED } from './usage.js';
@@ -69,15 +69,14 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
   const { turn, calls } = state;
   switch (event.type) {
     case 'user_message': {
-      const task = textOf(event.content);
-      if (event.joins)
-        return { ...turn, ...NO_ANSWER, task: `${turn.task}\n${task}`, lastMessage: task, goals: event.goals };
+      const [task, lastMessage] = [taskOf(event.content), textOf(event.content)];
+      if (event.joins) return { ...turn, ...NO_ANSWER, task: `${turn.task}\n${task}`, lastMessage, goals: event.goals };
       const observationsBefore = calls.observations?.length ?? 0;
       return {
         ...NO_TURN,
         task,
-        lastMessage: task,
-        locale: localeOf(task, turn.locale),
+        lastMessage,
+        locale: localeOf(wordsOf(event.content), turn.locale),
         goals: event.goals,
         from: usage,
         observationsBefore,

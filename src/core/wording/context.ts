@@ -3,7 +3,7 @@ import { toArray } from '../base/chain.js';
 import { signature } from '../base/json.js';
 import { headAndTail, oneLine } from '../base/text.js';
 import { estimateTokens } from '../base/tokens.js';
-import type { Message } from '../contracts/model.js';
+import type { FileRef, Message } from '../contracts/model.js';
 import type { Observation } from '../log/calls.js';
 import type { State } from '../log/state.js';
 import { goalLines, MARK } from './to-model.js';
@@ -26,12 +26,12 @@ export function morePages(call: string, next: number, length: number): string {
   return `[... ${length - next} more characters; recall({"call":"${call}","offset":${next}}) reads on]`;
 }
 
-export function stubText(message: Extract<Message, { role: 'tool' }>, seen: Observation | undefined): string {
+export function stubText(message: Extract<Message<FileRef>, { role: 'tool' }>, seen: Observation | undefined): string {
   const start = oneLine(message.content, message.ok ? 80 : 400);
   return `[Removed to save room${seen ? `; recall({"call":"${message.call}"}) has it` : ''}. It began: ${start}]`;
 }
 
-export function isNotes(message: Message): boolean {
+export function isNotes(message: Message<FileRef>): boolean {
   return message.role === 'user' && message.content.some(({ text }) => text.startsWith(REMOVED));
 }
 

@@ -1,7 +1,7 @@
 // One step: the state when it was over, and the prompt that the model was sent. Both are rebuilt from the log.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Message } from '../../core/contracts/model.js';
+import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Evidence } from '../../core/contracts/outcome.js';
 import { promptOf, type State } from '../../core/log/state.js';
 import { messageText } from '../../core/log/transcript.js';
@@ -128,7 +128,7 @@ function Prompt({ state, isOperator }: { state: State; isOperator: boolean }): V
   );
 }
 
-function Said({ message }: { message: Message }): VNode {
+function Said({ message }: { message: Message<FileRef> }): VNode {
   const role = message.role === 'user' && message.notice ? 'notice' : message.role;
   const text = message.role === 'assistant' ? message.text : messageText(message);
   return (

@@ -3,9 +3,11 @@ import { isObject, type Json } from '../../core/base/json.js';
 import { plainJson, plainText } from '../../core/base/plain.js';
 import { failed, type Result } from '../../core/calls/results.js';
 import { returnedFailure } from '../../core/calls/returned-failure.js';
+import { filesIn, textOf } from '../../core/contracts/parts.js';
 import { type Failure, isPending, isToolError } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { failure, NO_RESULT, UNWRITABLE_RESULT } from '../../core/wording/results.js';
+import { resultParts } from '../files/intake.js';
 import type { Run } from '../run/run.js';
 import { redacted, redactedValue } from '../run/setup.js';
 
@@ -50,6 +52,11 @@ export function resultOf(run: Run, { call, effect }: OpenCall, returned: unknown
   const result: Result = { ok: true, content: NO_RESULT, source: 'runtime', attempts: 0, ms: 0 };
   if (isPending(returned)) result.pending = true;
   if (value === undefined || value === '') return result;
+  const parts = resultParts(run.setup, value);
+  if (parts) {
+    const files = filesIn(parts);
+    return { ...result, source: 'tool', content: textOf(parts), ...(files.length > 0 && { files }) };
+  }
   let text: string;
   try {
     text = typeof value === 'string' ? value : plainText(value, hideBinary);

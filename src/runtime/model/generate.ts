@@ -1,8 +1,17 @@
 import { messageOf } from '../../core/base/errors.js';
 import { duration, oneLine } from '../../core/base/text.js';
 import { estimateTokens } from '../../core/base/tokens.js';
+import { messagesFor } from '../../core/context/files.js';
 import type { Spend } from '../../core/contracts/events.js';
-import type { Message, Model, ModelErrorKind, ModelReply, ModelRequest, Price } from '../../core/contracts/model.js';
+import type {
+  FileRef,
+  Message,
+  Model,
+  ModelErrorKind,
+  ModelReply,
+  ModelRequest,
+  Price,
+} from '../../core/contracts/model.js';
 import { costOf } from '../../core/log/spend.js';
 import { repetitionDetector } from '../../reply/repetition.js';
 import type { Scope } from '../run/clock.js';
@@ -18,7 +27,7 @@ export interface PromptParts
    * It is called only if the model reads the messages. So a model that stores its requests does not hold a copy of the
    * conversation for each.
    */
-  messages(): readonly Message[];
+  messages(): readonly Message<FileRef>[];
   onText?(kind: 'text' | 'reasoning', text: string): void;
 }
 
@@ -62,12 +71,13 @@ export async function generate(
       scope.cut('repetition');
     };
     const { instructions, tools, purpose, forceTool, settings } = question;
+    const { state } = run;
     let messages: readonly Message[] | undefined;
     return model.generate({
       instructions,
       tools,
       get messages() {
-        messages ??= question.messages();
+        messages ??= messagesFor(state, model, question.messages());
         return messages;
       },
       step: run.state.replies + 1,

@@ -5,7 +5,7 @@ import { canonical, toJson } from '../../core/base/json.js';
 import { sizeOf } from '../../core/base/size.js';
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { Guard } from '../../core/contracts/guard.js';
-import type { Message } from '../../core/contracts/model.js';
+import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Store } from '../../core/contracts/store.js';
 import { apply } from '../../core/log/apply.js';
 import { INITIAL, type State } from '../../core/log/state.js';
@@ -27,7 +27,7 @@ export interface Handover extends Folded {
   watch: Watch;
   placeholders: readonly string[];
   /** The prompt's messages as last asked for, and the end of the transcript that they were made from. */
-  messages: { list: Message[]; upTo: State['transcript']['entries'] };
+  messages: { list: Message<FileRef>[]; upTo: State['transcript']['entries'] };
 }
 
 interface Entry {

@@ -1,10 +1,11 @@
 import { messageOf } from '../../core/base/errors.js';
 import type { Delta, EventBody, RunEvent } from '../../core/contracts/events.js';
-import type { Message } from '../../core/contracts/model.js';
+import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Aborter } from '../../core/contracts/outcome.js';
 import type { Store } from '../../core/contracts/store.js';
 import { apply } from '../../core/log/apply.js';
 import { timeLeft } from '../../core/log/budget.js';
+import { withFilesStored, withoutBytes } from '../../core/log/files.js';
 import { INITIAL, type State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { traceOf } from '../../core/log/trace.js';
@@ -123,14 +124,14 @@ export class Run {
    * Returns a function that gives the next prompt's messages. Only new messages are collected now, and the whole list
    * is copied only if that function is called.
    */
-  promptMessages(): () => Message[] {
+  promptMessages(): () => Message<FileRef>[] {
     const { entries } = this.state.transcript;
-    const fresh: Message[] = [];
+    const fresh: Message<FileRef>[] = [];
     let link = entries;
     for (; link && link !== this.messages.upTo; link = link.rest) fresh.push(link.last.message);
     // After a compaction the chain is a new one, and the old list stays as earlier requests saw it.
     const list = link ? this.messages.list : [];
-    while (fresh.length > 0) list.push(fresh.pop() as Message);
+    while (fresh.length > 0) list.push(fresh.pop() as Message<FileRef>);
     this.messages = { list, upTo: entries };
     const { length } = list;
     return () => list.slice(0, length);
@@ -146,7 +147,7 @@ export class Run {
 
 export function stamp(state: State, bodies: readonly EventBody[], at: number): RunEvent[] {
   const events: RunEvent[] = [];
-  for (const body of bodies) events.push({ seq: state.seq + events.length + 1, at, ...body });
+  for (const body of withFilesStored(state, bodies)) events.push({ seq: state.seq + events.length + 1, at, ...body });
   return events;
 }
 
@@ -155,7 +156,7 @@ export function announce(listener: (event: RunEvent) => unknown, events: readonl
   const warn = (error: unknown): void => process.emitWarning(`onEvent threw: ${messageOf(error)}`, 'HaltwiseWarning');
   for (const event of events) {
     try {
-      const result = listener(structuredClone(event));
+      const result = listener(structuredClone(withoutBytes(event)));
       if (result instanceof Promise) result.catch(warn);
     } catch (error) {
       warn(error);
