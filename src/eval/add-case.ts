@@ -1,0 +1,31 @@
+import { applyEdits, modify } from 'jsonc-parser';
+import { isSeq, parseAllDocuments, stringify } from 'yaml';
+import { isObject, type JsonObject } from '../core/base/json.js';
+import { documentsIn, syntaxOf } from './document.js';
+
+/** Long results stay on one line, as they were recorded. */
+const YAML_STYLE = { lineWidth: 0, aliasDuplicateObjects: false };
+
+/** The text of a file of cases with one more at its end, in the file's own form and with its comments. */
+export function withCase(text: string, file: string, added: JsonObject): string {
+  const documents = documentsIn(text, file);
+  const value = documents.at(-1)?.value;
+  const path = Array.isArray(value) ? [] : isObject(value) && 'cases' in value ? ['cases'] : undefined;
+  const ended = text === '' || text.endsWith('\n') ? text : `${text}\n`;
+
+  if (syntaxOf(file, text) === 'yaml') {
+    if (documents.length === 0) return ended + stringify([added], YAML_STYLE);
+    const [only, ...others] = parseAllDocuments(text);
+    const list = path && others.length === 0 && only?.getIn(path, true);
+    if (!only || !isSeq(list)) return `${ended}---\n${stringify(added, YAML_STYLE)}`;
+    if (list.items.length === 0) list.flow = false;
+    list.add(only.createNode(added, YAML_STYLE));
+    return only.toString(YAML_STYLE);
+  }
+  if (path && documents.length === 1) {
+    const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2 };
+    return applyEdits(text, modify(text, [...path, -1], added, { formattingOptions }));
+  }
+  const isNewList = documents.length === 0 && !/\.(jsonl|ndjson)$/i.test(file);
+  return `${ended}${isNewList ? JSON.stringify([added], null, 2) : JSON.stringify(added)}\n`;
+}

@@ -1,0 +1,149 @@
+// One run of one case.
+import type { Agent } from '../agent/types.js';
+import { codeOf, messageOf } from '../core/base/errors.js';
+import type { JsonObject } from '../core/base/json.js';
+import { oneLine } from '../core/base/text.js';
+import type { Check } from '../core/contracts/check.js';
+import type { RunEvent } from '../core/contracts/events.js';
+import type { Outcome } from '../core/contracts/outcome.js';
+import { apply } from '../core/log/apply.js';
+import { INITIAL, turnObservations } from '../core/log/state.js';
+import { Clock } from '../runtime/run/clock.js';
+import type { Case, CaseTurn } from './case.js';
+import { describe, describeRequest, missesOf } from './grade.js';
+import { outageIn } from './outage.js';
+import { type Replay, replayOf } from './replay.js';
+import { replier } from './replies.js';
+
+/** `false_done` is a turn that ended `done` and missed an expectation. `unmeasured` says nothing about the agent. */
+export type Verdict = 'solved' | 'unsolved' | 'false_done' | 'unmeasured';
+
+export interface Attempt {
+  verdict: Verdict;
+  /** Why it is not solved, or not measured. */
+  problems: string[];
+  runId?: string;
+  status?: string;
+  reason?: string;
+  inputTokens: number;
+  outputTokens: number;
+  /** Absent when no price is known. */
+  costUsd?: number;
+  /** Some tokens were estimated. */
+  estimated?: true;
+  /** The models that replied. */
+  models?: string[];
+  /** The calls for which a recording had no result. */
+  unrecorded?: string[];
+}
+
+export function verdictOf(status: string, isMet: boolean): Verdict {
+  if (isMet) return 'solved';
+  return status === 'done' ? 'false_done' : 'unsolved';
+}
+
+/** The case's replies can no longer be given, for a reason that the agent is to blame for. */
+const REFUSED_REPLY = ['BAD_REPLY', 'NOT_APPROVER', 'APPROVAL_EXPIRED'];
+
+/** Runs the turns in order, up to the first that misses an expectation. It never throws. */
+export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal): Promise<Attempt> {
+  const { context, owner, history, limits } = one;
+  let state = INITIAL;
+  let events: RunEvent[] = [];
+  let replay: Replay | undefined;
+  let outcome: Outcome | undefined;
+  const models = new Set<string>();
+  const onEvent = (event: RunEvent): void => {
+    state = apply(state, event);
+    events.push(event);
+    replay?.hear(event);
+    if (event.type === 'model_replied') models.add(event.model);
+  };
+  const end = (verdict: Verdict, problems: string[]): Attempt => {
+    const { inputTokens, outputTokens, costUsd, estimated } = state.usage;
+    const unrecorded = replay?.unrecorded.length ? [...new Set(replay.unrecorded.map(describe))] : undefined;
+    const ending = { runId: outcome?.runId, status: outcome?.status, reason: outcome?.reason.code };
+    return {
+      verdict,
+      problems,
+      ...ending,
+      inputTokens,
+      outputTokens,
+      costUsd,
+      estimated,
+      models: [...models],
+      unrecorded,
+    };
+  };
+
+  try {
+    replay = one.recorded && (await replayOf(agent, one, one.recorded));
+    const driven = replay?.agent ?? agent;
+    for (const [index, turn] of one.turns.entries()) {
+      const { task, goals, keepPending } = turn;
+      events = [];
+      outcome = outcome
+        ? await driven.resume(outcome.runId, { message: task, goals, keepPending, signal, onEvent })
+        : await driven.run(task, { context, owner, history, limits, goals, signal, onEvent });
+
+      const misses: string[] = [];
+      const repliesTo = replier(turn.replies);
+      while (outcome.status === 'waiting' && !signal.aborted) {
+        const replies = repliesTo(outcome.pending);
+        if (replies.length === 0) break;
+        try {
+          outcome = await driven.resume(outcome.runId, { replies, signal, onEvent });
+        } catch (error) {
+          if (!REFUSED_REPLY.includes(codeOf(error) ?? '')) throw error;
+          misses.push(`The case's reply was refused: ${messageOf(error)}`);
+          break;
+        }
+      }
+
+      const outage = signal.aborted ? 'It was interrupted.' : outageIn(events);
+      if (outage) return end('unmeasured', [outage]);
+      const calls = turnObservations(state)
+        .filter(({ result }) => result.attempts > 0)
+        .map(({ result, args, ran }) => ({ tool: result.tool, args: ran ?? args }));
+      misses.push(
+        // With real tools it might have been made, so the case cannot vouch for this run.
+        ...(replay?.unrecorded ?? [])
+          .filter(({ isChange }) => isChange)
+          .map((call) => `It tried the change ${describe(call)}, which is not recorded.`),
+        ...missesOf(turn.expect ?? {}, outcome, calls),
+        ...(await checkMisses(agent, turn, outcome, state.header.context as JsonObject)),
+      );
+      if (misses.length === 0) continue;
+      misses.push(...outcome.pending.map((request) => `The case has no reply to ${describeRequest(request)}.`));
+      const place = one.turns.length > 1 ? `Turn ${index + 1}: ` : '';
+      return end(
+        verdictOf(outcome.status, false),
+        misses.map((miss) => place + miss),
+      );
+    }
+    return end('solved', []);
+  } catch (error) {
+    return end('unmeasured', [messageOf(error)]);
+  }
+}
+
+/** Runs the expected checks after the turn, so the model never hears of them. One that throws has not passed. */
+async function checkMisses(agent: Agent, turn: CaseTurn, outcome: Outcome, context: JsonObject): Promise<string[]> {
+  const { runId, owner, goals, text: answer, output } = outcome;
+  const about = { goal: { id: 'task', text: turn.task }, evidence: goals.flatMap(({ evidence }) => evidence) };
+  const misses: string[] = [];
+  for (const name of turn.expect?.check ?? []) {
+    const check = agent.options.checks?.[name] as Check;
+    const clock = new Clock(Date.now);
+    const ending = await clock
+      .within(agent.limits.time, ({ signal }) => check({ ...about, answer, output, context, runId, owner, signal }))
+      .finally(() => clock.stop());
+    const result =
+      'value' in ending
+        ? ending.value
+        : { ok: false, message: 'error' in ending ? messageOf(ending.error) : 'It did not finish in time.' };
+    const { ok, message } = typeof result === 'object' && result !== null ? result : { ok: result, message: '' };
+    if (ok !== true) misses.push(`The check ${name} failed${message ? `: ${oneLine(String(message), 400)}` : '.'}`);
+  }
+  return misses;
+}

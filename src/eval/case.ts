@@ -1,0 +1,93 @@
+import type { GoalOption, RunOptions } from '../agent/types.js';
+import type { Json, JsonObject } from '../core/base/json.js';
+import type { LimitOptions } from '../core/contracts/limits.js';
+import type { ChangeState, EndStatus } from '../core/contracts/outcome.js';
+
+/** One conversation with an agent, and what is expected of it. */
+export interface Case {
+  /** It links the case to its figures in a baseline. */
+  name: string;
+  context?: JsonObject;
+  owner?: string;
+  history?: RunOptions['history'];
+  limits?: LimitOptions;
+  turns: CaseTurn[];
+  /** If this is present, even as an empty list, none of the agent's tools runs. */
+  recorded?: Recorded[];
+}
+
+export interface CaseTurn {
+  task: string;
+  goals?: GoalOption[];
+  /** The message leaves the approvals of the turn before waiting. */
+  keepPending?: boolean;
+  replies?: CaseReply[];
+  expect?: Expectation;
+}
+
+/** It has exactly one of `approved`, `answer`, `result` and `error`. */
+export interface CaseReply {
+  /** These three narrow down the requests that it fits. `when` holds some of the call's arguments. */
+  id?: string;
+  tool?: string;
+  when?: JsonObject;
+  approved?: boolean;
+  /** The decision is not used up. */
+  always?: boolean;
+  by?: string;
+  reason?: string;
+  args?: JsonObject;
+  answer?: string;
+  result?: Json;
+  error?: string;
+}
+
+/** How a turn must end. What is absent is not checked. */
+export interface Expectation {
+  status?: EndStatus[];
+  reason?: string[];
+  text?: TextRule[];
+  output?: Json;
+  changes?: ExpectedChange[];
+  calls?: ExpectedCall[];
+  check?: string[];
+}
+
+export interface TextRule {
+  /** Plain words, or a regular expression between slashes. */
+  text: string;
+  /** The answer must not hold it. */
+  absent?: boolean;
+}
+
+export interface ExpectedCall {
+  tool: string;
+  /** Some of the call's arguments. */
+  args?: JsonObject;
+}
+
+export interface ExpectedChange extends ExpectedCall {
+  /** Default `made`. */
+  state?: ChangeState;
+}
+
+export type Recorded = RecordedCall | RecordedCheck;
+
+/** A call with neither `result` nor `error` was proposed and never ran. */
+export interface RecordedCall {
+  tool: string;
+  args?: JsonObject;
+  /** A person was asked about it. */
+  asked?: boolean;
+  result?: Json;
+  /** The result was not final. */
+  pending?: boolean;
+  /** A failure as the model sees it. */
+  error?: JsonObject;
+}
+
+/** The verdict of a goal's check. */
+export interface RecordedCheck {
+  check: string;
+  passed: boolean;
+}

@@ -1,0 +1,125 @@
+// Reads a file of JSON, JSON Lines or YAML into values that remember their lines.
+import { readFile } from 'node:fs/promises';
+import {
+  createScanner,
+  findNodeAtLocation,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from 'jsonc-parser';
+import { isNode, parseAllDocuments } from 'yaml';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import type { Json } from '../core/base/json.js';
+import { decode, detectEncoding } from '../tools/encoding.js';
+
+export type Path = readonly (string | number)[];
+
+/** One of a file's top-level values. */
+export interface Document {
+  value: unknown;
+  /** The line of the value at `path`, or else of its nearest ancestor. */
+  lineOf(path: Path): number;
+}
+
+export function fault(file: string, line: number | undefined, message: string): HaltwiseError {
+  return new HaltwiseError('CONFIG', `${file}${line === undefined ? '' : `:${line}`}: ${message}`);
+}
+
+/** The file's text, with plain line ends. `file` is its name for errors. */
+export async function readText(path: string, file: string): Promise<string> {
+  const bytes = await readFile(path).catch((error: NodeJS.ErrnoException) => {
+    const why = error.code === 'ENOENT' ? 'There is no such file' : `It cannot be read (${messageOf(error)})`;
+    throw fault(file, undefined, `${why}. Check the path.`);
+  });
+  const encoding = detectEncoding(bytes);
+  if (!encoding) throw fault(file, undefined, 'It is not a text file. Name a file of JSON, JSON Lines or YAML.');
+  return decode(bytes, encoding).replace(/\r\n?/g, '\n');
+}
+
+/** The file's name decides, and where it says nothing, the first character does. */
+export function syntaxOf(file: string, text: string): 'json' | 'yaml' {
+  if (/\.ya?ml$/i.test(file)) return 'yaml';
+  return /\.(jsonc?|jsonl|ndjson)$/i.test(file) || /^\s*[[{/]/.test(text) ? 'json' : 'yaml';
+}
+
+export function documentsIn(text: string, file: string): Document[] {
+  return syntaxOf(file, text) === 'json' ? jsonDocuments(text, file) : yamlDocuments(text, file);
+}
+
+function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split('\n').length;
+}
+
+function locator(text: string, offsetOf: (path: Path) => number | undefined): Document['lineOf'] {
+  const find = (path: Path): number => offsetOf(path) ?? (path.length > 0 ? find(path.slice(0, -1)) : 0);
+  return (path) => lineAt(text, find(path));
+}
+
+function yamlDocuments(text: string, file: string): Document[] {
+  return [...parseAllDocuments(text, { merge: true, prettyErrors: false })].flatMap((document) => {
+    const [problem] = [...document.errors, ...document.warnings];
+    if (problem) throw fault(file, lineAt(text, problem.pos[0]), `This is not valid YAML: ${problem.message}.`);
+    const lineOf = locator(text, (path) => {
+      const node = document.getIn(path, true);
+      return isNode(node) ? node.range?.[0] : undefined;
+    });
+    try {
+      // An anchor may be used once by each of many cases. The copy refuses one that refers to itself.
+      const value: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 100_000 })));
+      return value === null ? [] : [{ value, lineOf }];
+    } catch (error) {
+      throw fault(file, lineOf([]), `This is not valid YAML: ${messageOf(error).split('\n')[0]}.`);
+    }
+  });
+}
+
+/** JSON may have comments and trailing commas. JSON Lines is read as one value after another. */
+function jsonDocuments(text: string, file: string): Document[] {
+  return valueRanges(text).map(([start, end]) => {
+    const errors: ParseError[] = [];
+    const tree = parseTree(text.slice(start, end), errors, { allowTrailingComma: true }) as Node;
+    const refuse = (offset: number, problem: string): never => {
+      throw fault(file, lineAt(text, start + offset), problem);
+    };
+    if (errors[0]) {
+      const problem = printParseErrorCode(errors[0].error).replace(/(?<=.)[A-Z]/g, ' $&');
+      refuse(errors[0].offset, `This is not valid JSON: ${problem.toLowerCase()}.`);
+    }
+    const lineOf = locator(text, (path) => {
+      const node = findNodeAtLocation(tree, [...path]);
+      return node && start + node.offset;
+    });
+    return { value: jsonOf(tree, refuse), lineOf };
+  });
+}
+
+/** Where each top-level value starts and ends. A comma between two of them is passed over. */
+function valueRanges(text: string): [start: number, end: number][] {
+  const scanner = createScanner(text, true);
+  const ranges: [number, number][] = [];
+  let depth = 0;
+  for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) {
+    const mark = text.charAt(scanner.getTokenOffset());
+    if (depth === 0 && mark === ',') continue;
+    if (depth === 0) ranges.push([scanner.getTokenOffset(), text.length]);
+    if ('[{'.includes(mark)) depth++;
+    if (']}'.includes(mark)) depth = Math.max(0, depth - 1);
+    (ranges.at(-1) as [number, number])[1] = scanner.getPosition();
+  }
+  return ranges;
+}
+
+/** JSON lets the later of two equal keys win, which would drop an expectation unnoticed. */
+function jsonOf(node: Node, refuse: (offset: number, problem: string) => never): Json {
+  const { type, children = [] } = node;
+  if (type === 'array') return children.map((child) => jsonOf(child, refuse));
+  if (type !== 'object') return node.value as Json;
+  const fields = new Map<string, Json>();
+  for (const property of children) {
+    const [key, value] = property.children as [Node, Node];
+    if (fields.has(key.value)) refuse(key.offset, `The field ${JSON.stringify(key.value)} is given twice. Remove one.`);
+    if (key.value !== '//') fields.set(key.value, jsonOf(value, refuse));
+  }
+  return Object.fromEntries(fields);
+}

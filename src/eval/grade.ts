@@ -1,0 +1,77 @@
+// Holds a turn's outcome against what its case expects. Pure.
+import { callText, oneLine } from '../core/base/text.js';
+import type { Change, Outcome, Pending } from '../core/contracts/outcome.js';
+import type { Expectation, ExpectedCall, ExpectedChange, TextRule } from './case.js';
+import { fits, isCall, textPattern, unpaired } from './match.js';
+
+const EXCERPT = 200;
+
+/** One sentence for each expectation that is not met. `calls` are the turn's calls that ran. Checks are not run here. */
+export function missesOf(expect: Expectation, outcome: Outcome, calls: readonly Required<ExpectedCall>[]): string[] {
+  const { missing } = unpaired(expect.calls ?? [], calls, isCall);
+  return [
+    ...endingMisses(expect, outcome),
+    ...(expect.text ?? []).flatMap((rule) => textMisses(rule, wordsOf(outcome))),
+    ...(expect.output === undefined || fits(expect.output, outcome.output, 'some')
+      ? []
+      : [`The output is ${excerpt(outcome.output)}, which does not fit ${excerpt(expect.output)}.`]),
+    ...(expect.changes ? changeMisses(expect.changes, outcome) : []),
+    ...missing.map((call) => `It did not call ${describe(call)}.`),
+  ];
+}
+
+export function describe({ tool, args }: ExpectedCall): string {
+  return args ? oneLine(callText({ tool, args }), EXCERPT) : tool;
+}
+
+export function describeRequest(request: Pending): string {
+  return request.kind === 'question'
+    ? `the question ${excerpt(request.question)}`
+    : `the ${request.kind} of ${describe(request)}`;
+}
+
+function excerpt(value: unknown): string {
+  return oneLine(JSON.stringify(value) ?? 'absent', EXCERPT);
+}
+
+/** The model's own words. The runtime's account quotes results, so it would pass for an answer that was never given. */
+function wordsOf({ text, pending }: Outcome): string {
+  const questions = pending.flatMap((request) => (request.kind === 'question' ? request.question : []));
+  return [text, ...questions.filter((question) => !text.includes(question))].join('\n').trim();
+}
+
+function endingMisses({ status, reason }: Expectation, outcome: Outcome): string[] {
+  const ended = `It ended ${outcome.status} (${outcome.reason.code})`;
+  const why =
+    outcome.status === 'done' || outcome.status === 'waiting' ? '' : ` ${oneLine(outcome.reason.message, EXCERPT)}`;
+  // A run that broke down is no solution, even if it did nothing that the case forbids.
+  const isWrong = status ? !status.some((one) => one === outcome.status) : outcome.status === 'failed' && !reason;
+  if (isWrong) return [`${ended}${status ? `, not ${status.join(' or ')}` : ''}.${why}`];
+  return reason && !reason.includes(outcome.reason.code) ? [`${ended}, and not for ${reason.join(' or ')}.${why}`] : [];
+}
+
+function textMisses({ text, absent = false }: TextRule, words: string): string[] {
+  if (textPattern(text).test(words) !== absent) return [];
+  return [`The answer ${absent ? 'must not hold' : 'lacks'} ${JSON.stringify(text)}. It is ${excerpt(words)}.`];
+}
+
+/** Every listed change must be there. No other may have taken effect, or be on its way. */
+function changeMisses(expected: readonly ExpectedChange[], { changes, pending }: Outcome): string[] {
+  const { missing, extra } = unpaired(
+    expected,
+    changes,
+    (wanted, change) => isCall(wanted, change) && (wanted.state ?? 'made') === change.state,
+  );
+  const awaitsApproval = ({ tool }: Change): boolean =>
+    pending.some((request) => request.kind === 'approval' && request.tool === tool);
+  const counts = (change: Change): boolean =>
+    change.state === 'made' || change.state === 'unknown' || (change.state === 'pending' && !awaitsApproval(change));
+  return [
+    ...missing.map((wanted) => {
+      const near = extra.find((change) => isCall(wanted, change));
+      const found = near ? `it is ${near.state}` : 'there was no such call';
+      return `The change ${describe(wanted)} should be ${wanted.state ?? 'made'}, and ${found}.`;
+    }),
+    ...extra.filter(counts).map((change) => `The change ${describe(change)} is ${change.state}, and was not expected.`),
+  ];
+}

@@ -1,0 +1,22 @@
+import type { RunEvent } from '../core/contracts/events.js';
+
+/** Failures of a reply that the model or the prompt is to blame for. All others are the provider's. */
+const MODEL_FAULTS = ['empty', 'calls_lost', 'chant', 'overflow', 'interrupted'];
+
+/**
+ * Why a turn says nothing about the agent, if that is so: it ended while the provider, the verifier's provider or the
+ * store was failing. A failure that a later reply made up for is no outage.
+ */
+export function outageIn(events: readonly RunEvent[]): string | undefined {
+  const end = events.findLast((event) => event.type === 'halted');
+  if (end?.reason.code === 'store_error') return end.reason.message;
+  const last = events.findLast(({ type }) => ['model_replied', 'model_failed', 'verifier_replied'].includes(type));
+  if (last?.type === 'model_failed' && !MODEL_FAULTS.includes(last.kind)) return `${last.model}: ${last.message}`;
+  if (last?.type === 'verifier_replied' && last.accepted === undefined && !last.usage && last.reason !== NO_ROOM) {
+    return `The verifier ${last.model} gave no reply: ${last.reason}`;
+  }
+  return last === undefined && end?.reason.code === 'time' ? 'The model gave no reply in time.' : undefined;
+}
+
+/** The verifier's reason when it was never asked, which is the agent's own doing. */
+const NO_ROOM = 'The limits left no room for it.';

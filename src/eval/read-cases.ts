@@ -1,0 +1,96 @@
+import { isObject } from '../core/base/json.js';
+import { oneLine } from '../core/base/text.js';
+import type { Case } from './case.js';
+import { type Document, documentsIn, fault, type Path } from './document.js';
+import { ONE_TURN, SEVERAL_TURNS } from './fields.js';
+
+/** A case with the means to report a fault in it. */
+export interface PlacedCase extends Case {
+  /** An error that names the file, the line and the case. `path` leads to a field of the `Case`. */
+  fault(path: Path, message: string): Error;
+}
+
+const EXAMPLE = 'A case looks like { "task": "Refund order A1", "expect": { "status": "done" } }.';
+const TURN_FIELDS = ['task', 'goals', 'replies', 'expect'];
+const EXPECTED_FIELDS = ['status', 'reason', 'text', 'changes', 'calls', 'output', 'check'];
+
+/** The cases in a file's text. It throws at the first fault. */
+export function readCases(text: string, file: string): PlacedCase[] {
+  const cases = documentsIn(text, file)
+    .flatMap((document) => itemsOf(document, file))
+    .map((item, place) => caseOf(item, place + 1, file));
+  if (cases.length === 0) throw fault(file, undefined, `It has no cases. ${EXAMPLE}`);
+  const names = new Set<string>();
+  for (const one of cases) {
+    if (names.has(one.name)) throw one.fault(['name'], 'An earlier case has the same name. Give each its own "name".');
+    names.add(one.name);
+  }
+  return cases;
+}
+
+/** A document is a list of cases, `{ cases }`, or one case. */
+function itemsOf({ value, lineOf }: Document, file: string): Document[] {
+  const within =
+    (...outer: Path) =>
+    (item: unknown, index: number): Document => ({
+      value: item,
+      lineOf: (path) => lineOf([...outer, index, ...path]),
+    });
+  if (Array.isArray(value)) return value.map(within());
+  if (!isObject(value) || !('cases' in value)) return [{ value, lineOf }];
+  // Fields that start with "x-" are a place for YAML anchors.
+  const unknown = Object.keys(value).find((key) => !/^(cases|name|description|\$schema|x-.*)$/.test(key));
+  if (unknown !== undefined) {
+    throw fault(file, lineOf([unknown]), `The file has no field ${JSON.stringify(unknown)}. Put it in each case.`);
+  }
+  const cases = value.cases ?? [];
+  if (!Array.isArray(cases)) throw fault(file, lineOf(['cases']), `"cases" must be a list. ${EXAMPLE}`);
+  return cases.map(within('cases'));
+}
+
+function caseOf({ value, lineOf }: Document, number: number, file: string): PlacedCase {
+  if (!isObject(value)) throw fault(file, lineOf([]), `Case ${number} is not an object. ${EXAMPLE}`);
+  const hasTurns = 'turns' in value;
+  const refuse = (label: unknown, path: Path, message: string): Error => {
+    const which = typeof label === 'string' ? JSON.stringify(oneLine(label, 60)) : number;
+    return fault(file, lineOf(path), `Case ${which}: ${message}`);
+  };
+  const label = value.name ?? value.id ?? value.task;
+  const misplaced = (hasTurns ? TURN_FIELDS : EXPECTED_FIELDS).find((field) => field in value);
+  if (misplaced) {
+    const home = hasTurns ? 'in one of the "turns", which lists every turn from the first' : 'under "expect"';
+    throw refuse(label, [misplaced], `"${misplaced}" belongs ${home}.`);
+  }
+
+  const parsed = (hasTurns ? SEVERAL_TURNS : ONE_TURN).safeParse(withoutBlanks(value));
+  if (!parsed.success) {
+    // A misspelt field is the cause of the missing one, so it is named first.
+    const { issues } = parsed.error;
+    const unknown = issues.find((issue) => issue.code === 'unrecognized_keys');
+    const issue = unknown ?? (issues[0] as (typeof issues)[number]);
+    const path = issue.path as Path;
+    throw refuse(label, [...path, ...(unknown?.keys.slice(0, 1) ?? [])], `${fieldName(path)} ${issue.message}.`);
+  }
+
+  const { description: _description, ...fields } = parsed.data;
+  const name = fields.name ?? oneLine(fields.turns[0]?.task ?? '', 200);
+  if (fields.turns.every(({ expect }) => Object.keys(expect ?? {}).length === 0)) {
+    throw refuse(name, ['expect'], `It expects nothing. Give "expect" one of ${EXPECTED_FIELDS.join(', ')}.`);
+  }
+  return {
+    ...(fields as Omit<Case, 'name'>),
+    name,
+    fault: (path, message) => refuse(name, !hasTurns && path[0] === 'turns' ? path.slice(2) : path, message),
+  };
+}
+
+/** A field of a case with no value is absent. `recorded` stays a list, so that emptying it never lets tools run. */
+function withoutBlanks(value: Record<string, unknown>): Record<string, unknown> {
+  const given = Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null));
+  return value.recorded === null ? { ...given, recorded: [] } : given;
+}
+
+function fieldName(path: Path): string {
+  const name = path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${part}`)).join('');
+  return name.slice(1) || 'It';
+}
