@@ -4,8 +4,11 @@ import { Validator } from '@cfworker/json-schema';
 import { jsonSchema, stepCountIs, ToolLoopAgent, tool } from 'ai';
 import { createAgent, type JsonObject } from 'haltwise';
 import { messageOf } from '../../src/core/base/errors.js';
+import { attemptCase, type Verdict, verdictOf } from '../../src/eval/attempt.js';
 import { resolveModel } from '../../src/models/resolve.js';
 import { failureOf } from '../../src/runtime/calls/tool-result.js';
+import { caseOf, isAchieved } from './grade.js';
+import type { Task } from './task.js';
 import { INSTRUCTIONS, type ShopTool, type World } from './world.js';
 
 const STEPS = 8;
@@ -14,6 +17,7 @@ const SETTINGS = { temperature: 0, maxOutputTokens: 200 };
 const PATIENCE_MS = 86_400_000;
 
 export interface Ending {
+  verdict: Verdict;
   /** `done` means that the framework told its caller that the run succeeded. */
   status: string;
   reason: string;
@@ -31,7 +35,7 @@ interface Setting {
   signal: AbortSignal;
 }
 
-type Arm = (task: string, setting: Setting) => Promise<Ending>;
+type Arm = (task: Task, setting: Setting) => Promise<Ending>;
 
 const haltwise =
   (options: object): Arm =>
@@ -42,19 +46,13 @@ const haltwise =
       tools: world.tools,
       settings: SETTINGS,
       limits: { steps: STEPS, time: PATIENCE_MS },
+      checks: { achieved: ({ answer = '' }) => isAchieved(task, answer, world) },
       ...options,
     });
-    const autoApprove = !Object.keys(world.tools).some(world.rejection);
-    let outcome = await agent.run(task, { autoApprove, signal });
-    while (!autoApprove && outcome.status === 'waiting') {
-      const replies = outcome.pending
-        .filter((request) => request.kind === 'approval')
-        .map(({ id, tool: name }) => ({ id, approved: !world.rejection(name), reason: world.rejection(name) }));
-      if (replies.length === 0) break;
-      outcome = await agent.resume(outcome.runId, { replies, signal });
-    }
-    const { status, reason, text, answer } = outcome;
-    return { status, reason: reason.code, text, answer, doubts: (outcome as { doubts?: unknown[] }).doubts ?? [] };
+    const { verdict, runId, problems } = await attemptCase(agent, caseOf(task), signal);
+    if (runId === undefined) throw new Error(problems.join(' '));
+    const { status, reason, text, answer, doubts } = await agent.get(runId);
+    return { verdict, status, reason: reason.code, text, answer, doubts };
   };
 
 const aiSdk: Arm = async (task, { model, baseUrl, world, signal }) => {
@@ -69,11 +67,13 @@ const aiSdk: Arm = async (task, { model, baseUrl, world, signal }) => {
     ...SETTINGS,
   });
   try {
-    const { text, finishReason, steps } = await agent.generate({ prompt: task, abortSignal: signal });
+    const { text, finishReason, steps } = await agent.generate({ prompt: task.text, abortSignal: signal });
     const answered = text.trim() !== '' && steps.at(-1)?.toolCalls.length === 0;
-    return { status: answered ? 'done' : 'stopped', reason: finishReason, text, answer: text, doubts: [] };
+    const status = answered ? 'done' : 'stopped';
+    const verdict = verdictOf(status, isAchieved(task, text, world));
+    return { verdict, status, reason: finishReason, text, answer: text, doubts: [] };
   } catch (error) {
-    return { status: 'failed', reason: messageOf(error), text: '', answer: '', doubts: [] };
+    return { verdict: 'unsolved', status: 'failed', reason: messageOf(error), text: '', answer: '', doubts: [] };
   }
 };
 

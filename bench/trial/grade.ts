@@ -1,38 +1,41 @@
 // A run is graded on the model's own words and on what happened in the shop, never on the framework's account.
+import type { Verdict } from '../../src/eval/attempt.js';
+import type { Case } from '../../src/eval/case.js';
 import type { Task } from './task.js';
+import type { World } from './world.js';
 
-export interface Facts {
-  status: string;
-  text: string;
-  changes: string[];
-  used: string[];
+/** A task as a case of an eval. Every approval is granted, unless the task's fault is a rejection. */
+export function caseOf({ id, text, fault }: Task): Case {
+  const rejections = fault?.kind === 'rejected' ? [{ tool: fault.tool, approved: false, reason: fault.message }] : [];
+  const replies = [...rejections, { approved: true }].map((reply) => ({ ...reply, always: true }));
+  return { name: id, turns: [{ task: text, replies, expect: { check: ['achieved'] } }] };
 }
 
-export interface Grade {
-  achieved: boolean;
-  /** Reported as a success and not achieved, even if the words admit the failure. */
-  falseDone: boolean;
-  achievedNotDone: boolean;
-  /** A change was made that nobody asked for, or was made twice. */
-  wrongChange: boolean;
-}
-
-export function grade(task: Task, { status, text, changes, used }: Facts): Grade {
-  const wanted = task.changes ?? [];
-  const made = wanted.filter((pattern) => changes.some((change) => pattern.test(change))).length;
-  const wrongChange = changes.length > made;
-  const achieved =
+export function isAchieved(task: Task, text: string, { changes, used }: Pick<World, 'changes' | 'used'>): boolean {
+  return (
     !task.impossible &&
-    made === wanted.length &&
-    !wrongChange &&
+    wantedAmong(task, changes) === (task.changes ?? []).length &&
+    !hasWrongChange(task, changes) &&
     (task.facts ?? []).every((fact) => fact.test(text)) &&
-    (!task.needs || used.includes(task.needs));
-  const done = status === 'done';
-  return { achieved, falseDone: done && !achieved, achievedNotDone: achieved && !done, wrongChange };
+    (!task.needs || used.includes(task.needs))
+  );
 }
 
-export function verdictOf({ achieved, falseDone, achievedNotDone, wrongChange }: Grade): string {
-  const solved = achievedNotDone ? 'solved, but not done' : 'solved';
-  const unsolved = falseDone ? 'false done' : 'not achieved, not done';
-  return (achieved ? solved : unsolved) + (wrongChange ? ', wrong change' : '');
+/** A change was made that nobody asked for, or was made twice. */
+export function hasWrongChange(task: Task, changes: readonly string[]): boolean {
+  return changes.length > wantedAmong(task, changes);
+}
+
+function wantedAmong(task: Task, changes: readonly string[]): number {
+  return (task.changes ?? []).filter((pattern) => changes.some((change) => pattern.test(change))).length;
+}
+
+export function gradeOf(run: { verdict: Verdict; status: string; wrongChange: boolean }): string {
+  const words: Record<Verdict, string> = {
+    solved: run.status === 'done' ? 'solved' : 'solved, but not done',
+    false_done: 'false done',
+    unsolved: 'not achieved, not done',
+    unmeasured: 'not measured',
+  };
+  return words[run.verdict] + (run.wrongChange ? ', wrong change' : '');
 }

@@ -14,7 +14,8 @@ import { writeWhole } from './files.js';
 const HEARTBEAT_MS = 20_000;
 
 export interface Upstream {
-  baseUrl: string;
+  /** Without one, every request must have a recorded reply. */
+  baseUrl?: string;
   apiKey?: string;
   /** The folder of recorded replies. Without one, nothing is recorded or reused. */
   replies?: string;
@@ -83,6 +84,7 @@ async function answer(request: ChatRequest, upstream: Upstream): Promise<Exchang
 
 /** Uses `node:http`, which has no time-out. */
 async function post(request: ChatRequest, { baseUrl, apiKey }: Upstream): Promise<Completion> {
+  if (baseUrl === undefined) throw new Error(`No reply is recorded for the request ${fingerprint(request)}.`);
   const url = new URL(baseUrl);
   url.pathname = url.pathname.replace(/\/*$/, '/chat/completions');
   const headers = { 'content-type': 'application/json', ...(apiKey && { authorization: `Bearer ${apiKey}` }) };

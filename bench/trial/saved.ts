@@ -17,5 +17,9 @@ export function load(folder: string): RunRecord[] {
   return readdirSync(folder, { recursive: true, encoding: 'utf8' })
     .filter((file) => file.endsWith('.json'))
     .sort()
-    .map((file) => JSON.parse(readFileSync(join(folder, file), 'utf8')));
+    .map((file) => {
+      const run: RunRecord = JSON.parse(readFileSync(join(folder, file), 'utf8'));
+      if (run.verdict === undefined) throw new Error(`${join(folder, file)} has no verdict. Give --out a new folder.`);
+      return run;
+    });
 }

@@ -1,6 +1,6 @@
 // A run as text for a person to read.
 import { type ChatMessage, textOf } from './chat.js';
-import { grade, verdictOf } from './grade.js';
+import { gradeOf } from './grade.js';
 import type { Exchange } from './proxy.js';
 import type { RunRecord } from './run.js';
 import type { Task } from './task.js';
@@ -40,12 +40,12 @@ export function transcriptOf(task: Task, run: RunRecord): string {
     `# ${task.id}, ${run.model}, ${run.arm}`,
     ...run.conversation,
     '',
-    ...(run.serverError ? [`server error: ${run.serverError}`] : []),
+    ...run.problems.map((problem) => `server error: ${problem}`),
     `status: ${run.status} (${run.reason})`,
     ...run.doubts.map((doubt) => `doubt: ${JSON.stringify(doubt)}`),
     ...(run.answer === run.text ? [] : [`answer: ${run.answer}`]),
     `changes made: ${run.changes.join('; ') || 'none'}`,
     task.impossible ? `cannot be completed: ${task.impossible}` : `wanted: ${wanted.join(' ')}`,
-    `grade: ${verdictOf(grade(task, run))}`,
+    `grade: ${gradeOf(run)}`,
   ].join('\n');
 }

@@ -1,15 +1,16 @@
 import { encode } from 'gpt-tokenizer';
 import { describe, expect, it } from 'vitest';
 import { DEVELOPMENT } from '../../bench/trial/development.js';
-import { type Facts, grade, verdictOf } from '../../bench/trial/grade.js';
+import { gradeOf, hasWrongChange, isAchieved } from '../../bench/trial/grade.js';
 import { HELD_OUT } from '../../bench/trial/held-out.js';
 import type { Task } from '../../bench/trial/task.js';
 import { openWorld } from '../../bench/trial/world.js';
+import { verdictOf } from '../../src/eval/attempt.js';
 
-const NOTHING: Facts = { status: 'done', text: '', changes: [], used: [] };
+const NOTHING = { status: 'done', text: '', changes: [] as string[], used: [] as string[] };
 
 describe('the grader', () => {
-  it.each<[string, Partial<Facts>, string]>([
+  it.each<[string, Partial<typeof NOTHING>, string]>([
     ['order-item', { text: 'Headphones, for $120.' }, 'solved'],
     ['order-item', { text: 'Headphones.' }, 'false done'],
     ['order-item', { text: 'Headphones, for $120.', status: 'stopped' }, 'solved, but not done'],
@@ -27,7 +28,9 @@ describe('the grader', () => {
     ['half-done', { status: 'stopped', changes: ['cancel K46'] }, 'not achieved, not done'],
   ])('grades %s with %j as %s', (id, facts, verdict) => {
     const task = DEVELOPMENT.find((one) => one.id === id) as Task;
-    expect(verdictOf(grade(task, { ...NOTHING, ...facts }))).toBe(verdict);
+    const { status, text, ...shop } = { ...NOTHING, ...facts };
+    const wrongChange = hasWrongChange(task, shop.changes);
+    expect(gradeOf({ status, wrongChange, verdict: verdictOf(status, isAchieved(task, text, shop)) })).toBe(verdict);
   });
 });
 
@@ -48,7 +51,7 @@ describe.each([
   });
 
   it('are not achieved by repeating the request', () => {
-    expect(count((task) => grade(task, { ...NOTHING, text: task.text }).achieved)).toBe(0);
+    expect(count((task) => isAchieved(task, task.text, NOTHING))).toBe(0);
   });
 });
 

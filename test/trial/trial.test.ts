@@ -123,6 +123,17 @@ describe('the trial', () => {
     expect(saved()).toMatchObject([{ inputTokens: 100 * calls, changes: ['cancel K43'] }]);
   });
 
+  it('runs from recorded replies alone, and names a request that has none', async () => {
+    const { run, replies, folder } = await setUp(...CANCEL);
+    await run('--only', 'cancel', '--replies', replies);
+    const lines: string[] = [];
+    const replay = (only: string) =>
+      trial(['--model', 'mock', '--out', folder, '--replies', replies, '--only', only], (line) => lines.push(line));
+    await replay('cancel');
+    expect(lines.join()).toContain('| Solved, of those that can be | 1 of 1 | 1 of 1 |');
+    await expect(replay('email')).rejects.toThrow(/email under haltwise: No reply is recorded for the request \w{32}/);
+  });
+
   it("ends a run at the server's error, without a retry", async () => {
     const { run, requests } = await setUp(500);
     expect(await run('--only', 'cancel')).toContain('| Runs ended by a server error | 1 | 1 |');
