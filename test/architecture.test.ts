@@ -8,7 +8,7 @@ const LAYERS = [
   ['runtime'],
   ['models', 'stores', 'tools', 'telemetry'],
   ['agent'],
-  ['index.ts', 'testing', 'mcp', 'adapters', 'audit', 'server', 'worker', 'postgres', 'dashboard'],
+  ['index.ts', 'testing', 'mcp', 'adapters', 'audit', 'eval', 'server', 'worker', 'postgres', 'dashboard'],
   ['cli'],
 ];
 const layerOf = (file) =>

@@ -14,6 +14,17 @@ Examples:
 
 Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 stopped, 4 waiting.`;
 
+const EVAL_FOOTER = `
+The file is YAML, JSON or JSON Lines. A case:
+  - task: Refund order A1
+    replies: [{ tool: refund, approved: true }]
+    expect: { status: done, text: refunded, changes: [refund] }
+
+Tools really run, except in a case that "haltwise case RUN FILE" made from a stored run.
+
+Exit codes: 0 passed, 1 some runs could not be measured, 2 bad usage or input,
+3 a regression (without --baseline: any run not solved), 130 interrupted.`;
+
 function storeFlags(command: Command, agent = "use this agent file's store"): Command {
   command.optionsGroup('Where:');
   if (agent) command.option('--agent <file>', agent);
@@ -125,6 +136,32 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     .action(async (paths, flags) => {
       code = await (await import('./commands/audit.js')).auditCommand(paths, flags);
     });
+
+  modelFlags(
+    command('eval <file>', 'run a file of cases against an agent, and fail on a regression')
+      .option('--agent <file>', 'a module whose default export is the agent to test')
+      .option('--repeat <n>', 'runs of each case (default: 3)')
+      .option('--concurrency <n>', 'runs at once (default: 4, or 1 for the embedded model)')
+      .option('--only <name>', 'only this case (repeatable)', many)
+      .option('--save <file>', 'save the figures as a baseline')
+      .option('--baseline <file>', 'compare with a saved baseline, and fail only on a regression')
+      .option('--json', 'print the report as JSON')
+      .option('--notify', "keep the agent's onEvent and telemetry on")
+      .option('--store <path|url>', "where the runs are kept (default: .haltwise/evals.db, never the agent's store)")
+      .option('--cwd <dir>', 'the working folder')
+      .addHelpText('after', EVAL_FOOTER),
+  ).action(async (file, flags) => {
+    code = await (await import('./commands/eval.js')).evalCommand(file, flags);
+  });
+
+  storeFlags(
+    command('case <id> [file]', 'add a stored run to a file of cases for eval, with its tool results').option(
+      '--name <name>',
+      "the case's name (default: the run's id)",
+    ),
+  ).action(async (id, file, flags) => {
+    code = await (await import('./commands/eval-case.js')).caseCommand(id, file, flags);
+  });
 
   modelFlags(
     storeFlags(
