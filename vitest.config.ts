@@ -1,7 +1,13 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
 const src = fileURLToPath(new URL('./src', import.meta.url));
+/** Test files share their process and its modules, which halves their cost. These replace or reload modules. */
+const ISOLATED = ['test/models/resolve.test.ts', 'test/manual/examples.test.ts', 'test/tools/terminal.test.ts'];
+
+// Node reads these certificates at every start, and the tests start hundreds of processes that make no TLS connection.
+delete process.env.NODE_EXTRA_CA_CERTS;
 
 export default defineConfig({
   resolve: {
@@ -13,7 +19,12 @@ export default defineConfig({
     ],
   },
   test: {
-    include: ['test/**/*.test.ts'],
+    projects: [
+      { extends: true, test: { name: 'shared', include: ['test/**/*.test.ts'], exclude: ISOLATED, isolate: false } },
+      { extends: true, test: { name: 'isolated', include: ISOLATED } },
+    ],
+    // Many tests wait for a child process, a database or a browser.
+    maxWorkers: Math.min(availableParallelism() + 2, 8),
     setupFiles: ['test/support/clean-env.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
