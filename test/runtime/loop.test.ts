@@ -304,5 +304,5 @@ test('apply changes nothing that it is given, and refuses what it does not know'
     expect(before).toEqual(copy);
   }
   expect(() => apply(state, { type: 'teleported', seq: 99, at: 0 })).toThrow(/unknown kind "teleported".*Upgrade/);
-  expect(() => apply(INITIAL, { type: 'run_started', format: 2, seq: 1, at: 0 })).toThrow(/format 2/);
+  expect(() => apply(INITIAL, { type: 'run_started', format: 3, seq: 1, at: 0 })).toThrow(/format 3/);
 });

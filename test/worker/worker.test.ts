@@ -1,34 +1,11 @@
 import { once } from 'node:events';
-import { type Agent, exportRuns, importRuns, memoryStore } from 'haltwise';
-import { startWorker, type WorkerOptions } from 'haltwise/postgres';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { collect, eventually, openSqlite, startProcess } from '../stores/support.js';
-import { describePostgres, flakyRelay, freshDatabase, POSTGRES, sql } from '../support/postgres.js';
+import { exportRuns, importRuns, memoryStore } from 'haltwise';
+import { startWorker } from 'haltwise/postgres';
+import { expect, test, vi } from 'vitest';
+import { collect, eventually, openSqlite } from '../stores/support.js';
+import { describePostgres, flakyRelay, freshDatabase, sql } from '../support/postgres.js';
 import { refunds } from './agent.js';
-
-async function work(agent: Agent, options: Partial<WorkerOptions> = {}) {
-  const errors: string[] = [];
-  const worker = await startWorker({ agents: [agent], onError: (error) => errors.push(error.message), ...options });
-  onTestFinished(() => worker.stop());
-  return { ...worker, errors };
-}
-
-function doomedProcess(schema: string, ...args: string[]) {
-  return startProcess(new URL('./process.ts', import.meta.url), [POSTGRES, schema, ...args]);
-}
-
-function reaches(agent: Agent, runId: string, reason: string) {
-  return eventually(async () => {
-    const outcome = await agent.get(runId);
-    expect(outcome.reason.code).toBe(reason);
-    return outcome;
-  });
-}
-
-async function results(agent: Agent, runId: string) {
-  const log = await agent.store.read(runId);
-  return log.flatMap((event) => (event.type === 'call_finished' ? `${event.tool} ${event.code ?? 'ok'}` : []));
-}
+import { reaches, results, work } from './support.js';
 
 /** Holds every call of one tool until it is opened, and notes all calls. */
 function gate(heldTool: string) {
@@ -178,7 +155,7 @@ describePostgres('a worker', () => {
     const { open, schema, jobs } = freshDatabase();
     const agent = refunds(open());
     await agent.enqueue('Refund it.', { id: 'r' });
-    await sql(`UPDATE ${schema}.events SET event = replace(event, '"format":1', '"format":99')`);
+    await sql(`UPDATE ${schema}.events SET event = regexp_replace(event, '"format":[0-9]+', '"format":99')`);
     const { errors } = await work(agent);
     await eventually(async () => expect(await jobs()).toEqual([{ queue: 'runs', due: false }]));
     expect(errors).toEqual([expect.stringMatching(/Run "r" could not go on.*format 99/)]);
@@ -199,54 +176,6 @@ describePostgres('a worker', () => {
     await reaches(moved, 'queued', 'approval');
   });
 
-  test('takes over from a frozen worker, which on waking stores nothing and makes no further call', async () => {
-    const { open, schema } = freshDatabase();
-    const onCall = vi.fn();
-    const agent = refunds(open(), { onCall });
-    await agent.enqueue('Refund it.', { id: 'r' });
-    const frozen = doomedProcess(schema, 'look', 'SIGSTOP');
-    await eventually(() => expect(frozen.lines).toEqual(['look']));
-    await work(agent);
-    await reaches(agent, 'r', 'complete');
-    const log = await agent.store.read('r');
-
-    frozen.signal('SIGCONT');
-    // A connection that it was opening when it froze has timed out, which it reports too.
-    const said = () => frozen.lines.filter((line) => !line.startsWith('The store '));
-    await eventually(() => expect(said()).toEqual(['look', expect.stringMatching(/let go.*another writer/)]));
-    expect(await agent.store.read('r')).toEqual(log);
-    expect(onCall.mock.calls.map(([tool]) => tool)).toEqual(['look', 'refund']);
-  });
-
-  test.each([
-    ['a worker', []],
-    ['a process that called run() itself', ['r']],
-  ])('takes over from %s, killed in a write, and does not write again', async (_, ownRun) => {
-    const { open, schema, skipSilence } = freshDatabase();
-    const onCall = vi.fn();
-    const agent = refunds(open(), { onCall });
-    if (ownRun.length === 0) await agent.enqueue('Refund it.', { id: 'r' });
-    expect(await doomedProcess(schema, 'refund', 'SIGKILL', ...ownRun).ended).toBe('SIGKILL');
-    await skipSilence();
-    await work(agent);
-    await reaches(agent, 'r', 'incomplete');
-    expect(await results(agent, 'r')).toEqual(['look ok', 'refund OUTCOME_UNKNOWN']);
-    expect(onCall).not.toHaveBeenCalled();
-  });
-
-  test('makes no call for a run that was aborted while its dead worker still held it', async () => {
-    const { open, schema, skipSilence } = freshDatabase();
-    const onCall = vi.fn();
-    const agent = refunds(open(), { onCall });
-    await agent.enqueue('Refund it.', { id: 'r' });
-    await doomedProcess(schema, 'look', 'SIGKILL').ended;
-    expect(await agent.store.interrupt('r')).toBe(true);
-    await skipSilence();
-    await work(agent);
-    await eventually(async () => expect((await agent.get('r')).loopTerminated).toBe(true));
-    expect([(await agent.get('r')).reason.code, onCall.mock.calls]).toEqual(['aborted', []]);
-  });
-
   test('reports a run whose summary is damaged, puts it off, and goes on with the others', async () => {
     const { open, schema, jobs } = freshDatabase();
     const agent = refunds(open());
@@ -256,21 +185,5 @@ describePostgres('a worker', () => {
     await reaches(agent, 'sound', 'complete');
     await eventually(async () => expect(await jobs()).toEqual([{ queue: 'runs', due: false }]));
     expect(errors).toEqual([expect.stringMatching(/is damaged/)]);
-  });
-
-  test('ends a run that kills every worker as crashed', { timeout: 120_000 }, async () => {
-    const { open, schema, skipSilence, jobs } = freshDatabase();
-    const agent = refunds(open());
-    await agent.enqueue('Refund it.', { id: 'r' });
-    let deaths = 0;
-    for (; deaths < 10; deaths++) {
-      let died = false;
-      void doomedProcess(schema, 'look', 'SIGKILL').ended.then(() => (died = true));
-      await eventually(async () => expect(died || (await agent.get('r')).status === 'failed').toBe(true));
-      if (!died) break;
-      await skipSilence();
-    }
-    expect([deaths, (await agent.get('r')).reason.code]).toEqual([5, 'crashed']);
-    await eventually(async () => expect(await jobs()).toEqual([]));
   });
 });

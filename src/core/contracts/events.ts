@@ -7,7 +7,7 @@ import type { Aborter, Change, Doubt, EndStatus, Goal, Pending, Reason, ReasonCo
 import type { Effect, Failure } from './tool.js';
 
 /** The log's format. A reader refuses a higher one, and any kind of event that it does not know. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 export type Planning = 'auto' | 'upfront' | 'off';
 
