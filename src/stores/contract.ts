@@ -78,7 +78,9 @@ function warnOfMistakes(query: RunQuery): void {
       warn(`list ignores the unknown option "${name}". It takes ${LIST_OPTIONS.join(', ')}.`);
   }
   if (query.status !== undefined && !STATUSES.includes(query.status)) {
-    warn(`list was given a status that no run has. Use one of ${STATUSES.join(', ')}.`);
+    warn(
+      `list was given ${JSON.stringify(query.status)}, a status that no run has. Use one of ${STATUSES.join(', ')}.`,
+    );
   }
 }
 

@@ -51,11 +51,13 @@ export function conformance(open: () => [Store, Store]) {
     const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
     onTestFinished(() => warn.mockRestore());
     await put(store, 'r');
-    expect(await listed(store, { ownr: 'ann', unset: undefined } as RunQuery)).toEqual(['r']);
-    expect(await listed(store, { ownr: 'ann', status: 'wating' } as unknown as RunQuery)).toEqual([]);
+    // A process gives each warning once, so every store's test makes mistakes of its own.
+    const typo = crypto.randomUUID();
+    expect(await listed(store, { [typo]: 'ann', unset: undefined } as RunQuery)).toEqual(['r']);
+    expect(await listed(store, { [typo]: 'ann', status: typo } as unknown as RunQuery)).toEqual([]);
     expect(warn.mock.calls.map(([message]) => message)).toEqual([
-      expect.stringMatching(/unknown option "ownr"/),
-      expect.stringMatching(/status that no run has/),
+      expect.stringContaining(`unknown option "${typo}"`),
+      expect.stringContaining(`"${typo}", a status that no run has`),
     ]);
   });
 
