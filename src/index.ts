@@ -18,6 +18,7 @@ export type { Json, JsonObject } from './core/base/json.js';
 export type { Check, CheckInfo, CheckResult } from './core/contracts/check.js';
 export type { Delta, EventOf, RunEvent, StreamItem } from './core/contracts/events.js';
 export type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from './core/contracts/guard.js';
+export type { FinishedCall, HookCall, HookDecision, Hooks } from './core/contracts/hooks.js';
 export type { Budget, Duration, LimitOptions, Limits } from './core/contracts/limits.js';
 export {
   type Content,

@@ -9,6 +9,7 @@ export type { Doubt } from '../core/contracts/outcome.js';
 export type { Notice } from '../guards/monitor.js';
 export type { MonitorOptions } from '../guards/monitor-options.js';
 export { findDoubts } from './ai-sdk-doubts.js';
+export { fromAiSdk, type ToolOptions } from './ai-sdk-tools.js';
 
 type Steps = StepResult<ToolSet>[];
 

@@ -51,6 +51,7 @@ const AGENT: Rules = {
   tools: [(value) => isObject(value) || isFunction(value), 'an object of tools by name, or a function of the context'],
   limits: LATER,
   guards: LATER,
+  hooks: [isObject, '{ beforeCall, afterCall }'],
   checks: [(value) => isObject(value) && Object.values(value).every(isFunction), 'an object of functions by name'],
   planning: oneOf('auto', 'upfront', 'off'),
   output: SCHEMA,
@@ -153,8 +154,9 @@ const RESUME: Rules = {
 };
 
 export function checkAgentOptions(options: unknown): void {
-  const { settings, tools } = check(options, AGENT, 'createAgent');
+  const { settings, tools, hooks } = check(options, AGENT, 'createAgent');
   if (settings) check(settings, SETTINGS, 'settings');
+  if (hooks) check(hooks, { beforeCall: FUNCTION, afterCall: FUNCTION }, 'hooks');
   if (isObject(tools)) for (const [name, definition] of Object.entries(tools)) checkTool(name, definition);
 }
 
@@ -189,6 +191,11 @@ export function checkTool(name: string, definition: unknown): void {
     );
   }
   if (isControlTool(name)) throw misuse(`${what}: the runtime has a tool of that name. Choose another.`);
+  if (isObject(definition) && (definition.inputSchema !== undefined || definition.execute !== undefined)) {
+    throw misuse(
+      `${what} is written for the AI SDK. Convert it with fromAiSdk({ ${name} }, { ${name}: 'read' }) from 'haltwise/ai-sdk', giving its true effect, or rename its fields to input and run.`,
+    );
+  }
   const fields = check(definition, TOOL, what, ['description', 'input', 'effect', 'run']);
   if (isObject(fields.approval)) check(fields.approval, APPROVAL, `${what}'s approval`);
   durationsOf(name, definition as Tool);

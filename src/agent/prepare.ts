@@ -61,6 +61,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     settings: options.settings ?? {},
     verifier: verifier && { model: verifier, price: verifier.price ?? options.price },
     guards: resolveGuards(options.guards),
+    hooks: options.hooks ?? {},
     checks: new Map(Object.entries(options.checks ?? {})),
     output,
     askUser,

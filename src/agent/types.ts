@@ -2,6 +2,7 @@ import type { JsonObject } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
 import type { Check } from '../core/contracts/check.js';
 import type { Planning, RunEvent, StreamItem } from '../core/contracts/events.js';
+import type { Hooks } from '../core/contracts/hooks.js';
 import type { LimitOptions, Limits } from '../core/contracts/limits.js';
 import type { Content, FileInput, InputPart, ModelSettings, Part, Price } from '../core/contracts/model.js';
 import type { Outcome } from '../core/contracts/outcome.js';
@@ -33,6 +34,8 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   instructions?: string | ((context: Context) => string | Promise<string>);
   /** A function is called with the run's context when the run starts, and again on every resume. */
   tools?: ToolsOption<Context>;
+  /** Your code before and after every call of these tools. Each may refuse the call or replace its result. */
+  hooks?: Hooks<Context>;
   limits?: LimitOptions;
   /** `'careful'` (the default), `'eager'`, `false` for none, or a list, which may hold those two names. */
   guards?: GuardOption;

@@ -25,6 +25,7 @@ export function approvalHolds(state: State, open: OpenCall, now: Proposal): bool
   const { call, request, input, heldBy } = open;
   // Someone who approved before an earlier call's outcome was lost has not been warned of it.
   if (request?.kind !== 'approval' || input?.approved !== true || heldBy) return false;
+  if (open.isReplyUnchecked) return false;
   // Nobody read the impact of an automatic approval, so there is nobody to ask again.
   if (input.auto) return !needsPerson(state, call.tool);
   return !differsFromRequest(open, now);

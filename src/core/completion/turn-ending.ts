@@ -10,6 +10,8 @@ import type { Ending, EndingCall } from './ending.js';
 /** How far back into earlier turns the gate looks, so that its work does not grow with the run. */
 const EARLIER_CALLS = 50;
 const EARLIER_MESSAGES = 60;
+/** A read that did not run for one of these reasons counts as failed. */
+const READ_IS_MISSING = new Set(['INVALID_ARGUMENTS', 'UNKNOWN_TOOL', 'REJECTED', 'HOOK_REFUSED', 'HOOK_FAILED']);
 
 /** The turn as the gate's rules read it. */
 export function endingOf(state: State, answer: string): Ending {
@@ -38,8 +40,7 @@ export function endingOf(state: State, answer: string): Ending {
 function endingCall(seen: Observation): EndingCall[] {
   const { args, effect, step, result } = seen;
   // A read that the runtime held back did not fail: the run has its result already, or is ending.
-  const isHeldBack =
-    result.attempts === 0 && !['INVALID_ARGUMENTS', 'UNKNOWN_TOOL', 'REJECTED'].includes(result.code ?? '');
+  const isHeldBack = result.attempts === 0 && !READ_IS_MISSING.has(result.code ?? '');
   // Nor is a call owed any longer once the user's own message has cancelled it.
   if (result.source === 'user' || result.code === 'CANCELLED' || (effect === 'read' && isHeldBack)) return [];
   const failure = result.ok ? undefined : parseFailure(result.content);

@@ -134,6 +134,18 @@ export type EventBody =
   | { type: 'call_parked'; call: string; attempts: number; ms: number; wakeAt?: number; keeps?: string[] }
   /** Where a call's sub-agent stands. It replaces the call's earlier report. */
   | { type: 'child_reported'; call: string; child: ChildReport }
+  /**
+   * What a hook decided. For `beforeCall`, `result` is what the call gets in place of running. An `afterCall` is stored
+   * with the call's result, and only if it changed that.
+   */
+  | {
+      type: 'hook_decided';
+      call: string;
+      hook: 'beforeCall' | 'afterCall';
+      decision: 'passed' | 'refused' | 'replaced' | 'failed';
+      reason?: string;
+      result?: Omit<CallResult, 'call' | 'tool' | 'index' | 'shown' | 'gain'>;
+    }
   /** An approver changed a call's arguments to these. Their approval follows it. `note` is what the model is told. */
   | { type: 'call_edited'; call: string; args: JsonObject; note: string; by?: string }
   | ({ type: 'call_finished' } & CallResult)

@@ -15,6 +15,8 @@ export interface CallInfo<Context = JsonObject> {
   context: Context;
   runId: string;
   owner: string | undefined;
+  /** `c1`, `c2` and so on. It is given to `run`, `approval.when`, `approval.impact` and the hooks. */
+  callId?: string;
   /** Fires at the tool's time-out, the run's deadline, or an abort. */
   signal: AbortSignal;
 }

@@ -64,6 +64,7 @@ const KINDS: Record<RunEvent['type'], true> = {
   call_parked: true,
   child_reported: true,
   call_edited: true,
+  hook_decided: true,
   call_finished: true,
   goals_changed: true,
   finding: true,

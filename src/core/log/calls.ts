@@ -2,7 +2,7 @@ import { append, type Chain } from '../base/chain.js';
 import { type JsonObject, signature } from '../base/json.js';
 import { EMPTY_MAP, withEntry } from '../base/maps.js';
 import { isControlTool } from '../contracts/control-names.js';
-import type { CallResult, EventOf, ProposedCall, RunEvent } from '../contracts/events.js';
+import type { CallResult, EventBody, EventOf, ProposedCall, RunEvent } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';
 import type { Effect } from '../contracts/tool.js';
 import type { State } from './state.js';
@@ -52,6 +52,10 @@ export interface OpenCall {
   /** The digest of what redaction hid in the request. */
   seal?: string;
   input?: EventOf<'input_received'>;
+  /** The reply came while the run lacked the call's tool, so the tool's `approvers` could not check it. */
+  isReplyUnchecked?: boolean;
+  /** What `beforeCall` decided on these arguments. */
+  hookDecision?: Extract<EventBody, { type: 'hook_decided' }>;
   started?: EventOf<'call_started'>;
 }
 
@@ -105,9 +109,13 @@ export function callsAfter(state: State, event: RunEvent): Calls {
         proposed: proposed ?? call.args,
         beforeEdit: call.args,
         note: event.note,
+        hookDecision: undefined,
       };
       return { ...calls, open: updated(calls, (open) => open.call === call, edit ?? {}) };
     }
+    case 'hook_decided':
+      if (event.hook !== 'beforeCall') return calls;
+      return { ...calls, open: updated(calls, ({ call }) => call.id === event.call, { hookDecision: event }) };
     case 'input_requested': {
       const { request } = event;
       const counted = { ...calls, asked: append(calls.asked, request), requests: calls.requests + 1 };
@@ -118,7 +126,9 @@ export function callsAfter(state: State, event: RunEvent): Calls {
     case 'input_received': {
       const tries = event.answer === undefined ? calls.tries : triesAfterUser(calls.tries);
       if (event.id === calls.question?.id) return { ...afterPlainReply(calls, event, state.replies), tries };
-      const open = updated(calls, ({ request }) => request?.id === event.id, { input: event });
+      const tool = calls.open.find(({ request }) => request?.id === event.id)?.call.tool;
+      const isReplyUnchecked = !state.config.tools.some(({ name }) => name === tool);
+      const open = updated(calls, ({ request }) => request?.id === event.id, { input: event, isReplyUnchecked });
       return { ...calls, open, tries, inputs: append(calls.inputs, event) };
     }
     case 'call_started':

@@ -85,6 +85,8 @@ export function partsIn(body: EventBody): readonly Part[] {
       return body.content ?? NO_PARTS;
     case 'call_finished':
       return body.files ?? NO_PARTS;
+    case 'hook_decided':
+      return body.result?.files ?? NO_PARTS;
     default:
       return NO_PARTS;
   }
@@ -100,6 +102,10 @@ function withParts(body: EventBody, change: (part: Part) => Part): EventBody {
       return body.content ? { ...body, content: body.content.map(change) } : body;
     case 'call_finished':
       return body.files ? { ...body, files: filesIn(body.files.map(change)) } : body;
+    case 'hook_decided': {
+      const { result } = body;
+      return result?.files ? { ...body, result: { ...result, files: filesIn(result.files.map(change)) } } : body;
+    }
     default:
       return body;
   }

@@ -15,6 +15,7 @@ import type { Run } from '../run/run.js';
 import { type ReadyTool, redactedValue } from '../run/setup.js';
 import { mayApprove } from './approvers.js';
 import type { Ready } from './execute.js';
+import { beforeCall } from './hooks.js';
 import { failureOf, toolFailed } from './tool-result.js';
 
 type Objection = Refusal | { ask: Proposal };
@@ -42,7 +43,7 @@ async function propose(
   args: unknown,
   scope: Scope,
 ): Promise<Proposal | undefined> {
-  const info = callInfo(run.state, scope, {});
+  const info = callInfo(run.state, scope, { callId: call.id });
   const required = request !== undefined || needsPerson(run.state, call.tool);
   if (!required && (!approval || (await approval.when?.(args, info)) === false)) return undefined;
   // The validated arguments are shown, since defaults and transforms are part of what will run.
@@ -93,10 +94,12 @@ export async function approvalRequests(run: Run, first: OpenCall, proposal: Prop
   // Of several calls for one action only the first is asked about, since the others will not run.
   const actions = new Set<string | undefined>();
   for (const open of state.calls.open) {
-    const ahead = await lookAhead(run, open, open === first ? proposal : undefined);
+    const isFirst = open.call.id === first.call.id;
+    const ahead = await lookAhead(run, open, isFirst ? proposal : undefined);
     if (!ahead || (ahead.action !== undefined && actions.has(ahead.action))) continue;
+    if (run.setup.hooks.beforeCall && (await beforeCall(run, open, ahead))) continue;
     actions.add(ahead.action);
-    if (open !== first && (!open.request || open.heldBy)) askings.push(asking(open, ahead.proposal));
+    if (!isFirst && (!open.request || open.heldBy)) askings.push(asking(open, ahead.proposal));
   }
   return requestEvents(state, askings);
 }
@@ -109,7 +112,7 @@ async function lookAhead(
   run: Run,
   open: OpenCall,
   known?: Proposal,
-): Promise<{ proposal: Proposal; action: string | undefined } | undefined> {
+): Promise<(Pick<Ready, 'tool' | 'args'> & { proposal: Proposal; action: string | undefined }) | undefined> {
   const { state } = run;
   const { call } = open;
   const tool = run.setup.tools.get(call.tool);
@@ -123,7 +126,8 @@ async function lookAhead(
     if (!known && screenRepeat(state, open, { args, key }, run.clock.now())) return undefined;
     const proposal = known ?? (await propose(run, open, tool, checked.value, scope));
     const mayRecur = key === undefined && tool.definition.repeatable === true;
-    return proposal && { proposal, action: mayRecur ? undefined : signature({ tool: call.tool, args: key ?? args }) };
+    const action = mayRecur ? undefined : signature({ tool: call.tool, args: key ?? args });
+    return proposal && { tool, args: checked.value, proposal, action };
   });
   return 'value' in ending ? ending.value : undefined;
 }

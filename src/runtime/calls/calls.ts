@@ -10,12 +10,13 @@ import type { Finding, TraceCall } from '../../core/contracts/guard.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { traceCall, traceResult } from '../../core/log/trace.js';
 import { FAILURES } from '../../core/wording/results.js';
-import type { Run } from '../run/run.js';
+import { type Run, StoreFailure } from '../run/run.js';
 import type { RunningChange } from '../run/running-changes.js';
 import { type ReadyTool, redactedValue } from '../run/setup.js';
 import { validate } from '../run/validate.js';
 import { approvalRequests, seekApproval } from './approval.js';
 import { execute, type Ready } from './execute.js';
+import { afterCall, beforeCall, type HookEvent } from './hooks.js';
 import { failureOf, toolFailed } from './tool-result.js';
 
 /** A call may run, or gets a result without running, or must be put to a person. */
@@ -29,7 +30,11 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
   for (const open of calls) {
     const hasKey = run.setup.tools.get(open.call.tool)?.definition.key !== undefined;
     if (hasKey && batch.length > 0) break;
-    const admission = await admit(run, open, batch.filter((other) => 'ready' in other).length);
+    const admission = await admit(
+      run,
+      open,
+      batch.filter((other) => 'ready' in other || other.result.attempts > 0).length,
+    );
     if (run.clock.aborted) return;
     if ('ask' in admission) {
       if (batch.length > 0) break;
@@ -50,9 +55,10 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
 
   // 4. Record the results in the calls' order, whichever ends first, so that the same run always gives the same prompt.
   for (const ending of endings) {
-    const { open, result, finding } = await ending;
+    const { open, result, finding, decided } = await ending;
     const at = run.clock.now();
-    await run.commit(resultEvents(run, open, { ...result, batch: batch[0]?.open.call.id }, finding, at), at);
+    const events = resultEvents(run, open, { ...result, batch: batch[0]?.open.call.id }, finding, at);
+    await run.commit(decided ? [decided, ...events] : events, at);
   }
 }
 
@@ -90,9 +96,12 @@ async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission
     const ready = { tool, args: checked.value, key: keyOf(run, open, tool, checked.value) };
     const identity = { args: argumentsThatRun(call.args, ready.args), key: ready.key };
     const repeat = screenRepeat(state, open, identity, run.clock.now());
-    // A check of the caller's own on a valid call belongs here, before a person is troubled with it.
-    return repeat ?? (await seekApproval(run, open, ready)) ?? overlap(run, open, ready) ?? { ready };
+    if (repeat) return repeat;
+    // The hook comes first, so that no person is asked about a call that it refuses.
+    const hooked = run.setup.hooks.beforeCall || open.hookDecision ? await beforeCall(run, open, ready) : undefined;
+    return hooked ?? (await seekApproval(run, open, ready)) ?? overlap(run, open, ready) ?? { ready };
   } catch (error) {
+    if (error instanceof StoreFailure) throw error;
     return { result: started ? unknownOutcome(open) : toolFailed(run, failureOf(error)) };
   }
 }
@@ -130,9 +139,12 @@ function startOf(run: Run, admitted: Admitted): EventBody[] {
 }
 
 /** Every result of a tool passes through here, before the guards or the log see it. */
-async function settle(run: Run, admitted: Admitted): Promise<{ open: OpenCall } & Refusal> {
+async function settle(run: Run, admitted: Admitted): Promise<{ open: OpenCall; decided?: HookEvent } & Refusal> {
   if (!('ready' in admitted)) return admitted;
-  return { open: admitted.open, result: await execute(run, admitted.open, admitted.ready) };
+  const { open, ready } = admitted;
+  const result = await execute(run, open, ready);
+  if (!run.setup.hooks.afterCall || result.attempts === 0) return { open, result };
+  return { open, ...(await afterCall(run, open, ready, result)) };
 }
 
 /** Shows a result to the guards, and gives it with its gain and with whatever they found before and after it. */

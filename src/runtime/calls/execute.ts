@@ -58,7 +58,8 @@ async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Pr
   const ending = await run.clock.within(
     ms,
     async (scope) => {
-      const work = (): unknown => tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey }));
+      const work = (): unknown =>
+        tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey, callId: open.call.id }));
       if (effect === 'read') return await work();
       run.ownChanges.add(open.call.id);
       const change = { call: open.call.id, key: idempotencyKey, since: run.clock.now() };

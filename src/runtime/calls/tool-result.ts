@@ -32,8 +32,22 @@ export function toolFailed(run: Run, fault: Failure): Result {
   return failed(redactedValue(run.setup, fault) as Failure, { source: 'tool' });
 }
 
+/** The values behind results, kept only for an agent with an `afterCall`. */
+const RETURNED = new WeakMap<Result, unknown>();
+
+/** What the tool returned, for a result that `resultOf` made. For any other result, its text. */
+export function returnedValue(result: Result): unknown {
+  return RETURNED.has(result) ? RETURNED.get(result) : result.content;
+}
+
 /** Turns a tool's return value into a result, which is a failure, a pending result or a success. */
-export function resultOf(run: Run, { call, effect }: OpenCall, returned: unknown): Result {
+export function resultOf(run: Run, open: OpenCall, returned: unknown): Result {
+  const result = readValue(run, open, returned);
+  if (run.setup.hooks.afterCall) RETURNED.set(result, isPending(returned) ? returned.value : returned);
+  return result;
+}
+
+function readValue(run: Run, { call, effect }: OpenCall, returned: unknown): Result {
   const value = isPending(returned) ? returned.value : returned;
   if (value instanceof Error) return toolFailed(run, failureOf(value));
   const hideBinary = run.setup.redact !== undefined;

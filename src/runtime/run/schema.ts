@@ -4,6 +4,7 @@ import { type Json, type JsonObject, toJson } from '../../core/base/json.js';
 import { oneLine } from '../../core/base/text.js';
 import type { JsonSchema, Schema } from '../../core/contracts/tool.js';
 import { checkReferences } from './references.js';
+import { isSdkSchema, sdkValidator } from './sdk-schema.js';
 import { zodValidate } from './zod.js';
 
 export type Validation = { value: unknown } | { issues: string };
@@ -19,11 +20,14 @@ export interface ReadySchema {
 export async function prepareSchema(schema: Schema, what: string, described?: JsonSchema): Promise<ReadySchema> {
   try {
     const standard = schema['~standard'];
+    const plain = isSdkSchema(schema) ? await schema.jsonSchema : schema;
     const { $schema: _dialect, ...json } = toJson(
-      described ?? (standard ? await describe(schema as StandardSchemaV1, what) : schema),
+      described ?? (standard ? await describe(schema as StandardSchemaV1, what) : plain),
     ) as JsonObject;
     await checkReferences(json);
-    return { json, validate: standard ? standardValidator(schema as StandardSchemaV1) : await jsonValidator(json) };
+    if (standard) return { json, validate: standardValidator(schema as StandardSchemaV1) };
+    const validate = await jsonValidator(json);
+    return { json, validate: isSdkSchema(schema) ? sdkValidator(schema, validate) : validate };
   } catch (error) {
     throw new HaltwiseError('CONFIG', `${what} is not a usable schema: ${oneLine(messageOf(error), 300)}`, {
       cause: error,

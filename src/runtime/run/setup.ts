@@ -2,6 +2,7 @@ import type { Json } from '../../core/base/json.js';
 import type { Check } from '../../core/contracts/check.js';
 import type { RunConfig, RunEvent } from '../../core/contracts/events.js';
 import type { Guard } from '../../core/contracts/guard.js';
+import type { Hooks } from '../../core/contracts/hooks.js';
 import type { Model, ModelSettings, Price } from '../../core/contracts/model.js';
 import type { Approval, Tool } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
@@ -17,6 +18,7 @@ export interface Setup extends Toolset {
   verifier: { model: Model; price: Price | undefined } | undefined;
   settings: ModelSettings;
   guards: readonly Guard[];
+  hooks: Hooks<Json>;
   checks: ReadonlyMap<string, Check<Json>>;
   output: ReadySchema | undefined;
   askUser: boolean;

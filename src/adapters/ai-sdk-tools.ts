@@ -1,0 +1,147 @@
+// Turns tools that were written for the AI SDK into Haltwise tools. It loads nothing from the SDK.
+
+import type { InferToolInput, ToolExecutionOptions, ToolSet } from 'ai';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import { isObject, type Json, type JsonObject } from '../core/base/json.js';
+import { type CallInfo, type Effect, type Schema, type Tool, ToolError } from '../core/contracts/tool.js';
+import { UNWRITABLE_RESULT } from '../core/wording/results.js';
+import { promptOf } from '../runtime/run/call-info.js';
+import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
+import { modelMessages, valueIn } from './ai-sdk-values.js';
+
+/** What an AI SDK tool does not say of itself. `description` and `approval` replace the tool's own. */
+export type ToolOptions<Args = unknown, Context = JsonObject> = Omit<
+  Tool<Args, Context>,
+  'description' | 'input' | 'run'
+> & {
+  description?: string;
+};
+
+type SdkTool = ToolSet[string];
+type SdkOptions = ToolExecutionOptions<never>;
+
+/** AI SDK tools for `createAgent`. `effects` gives each tool's effect by name, alone or with its other options. */
+export function fromAiSdk<Tools extends ToolSet, Context = JsonObject>(
+  tools: Tools,
+  effects: { [Name in keyof NoInfer<Tools>]: Effect | ToolOptions<InferToolInput<Tools[Name]>, Context> },
+): { [Name in keyof Tools]: Tool<unknown, Context> } {
+  if (!isObject(tools) || !isObject(effects) || typeof tools.execute === 'function')
+    throw misuse("It takes tools and their effects by name: fromAiSdk({ weather }, { weather: 'read' }).");
+  const stray = Object.keys(effects).find((name) => !Object.hasOwn(tools, name));
+  if (stray !== undefined)
+    throw misuse(
+      `There is an effect for "${stray}", but no such tool. The tools are: ${Object.keys(tools).join(', ')}.`,
+    );
+  const converted = Object.entries(tools).map(([name, sdk]) => [
+    name,
+    convert(name, sdk, optionsOf(name, effects[name])),
+  ]);
+  return Object.fromEntries(converted);
+}
+
+function optionsOf(name: string, given: unknown): ToolOptions<unknown, unknown> {
+  const options = isObject(given) ? given : { effect: given };
+  if (!['read', 'idempotent', 'write'].includes(options.effect as string))
+    throw misuse(`Give the effect of "${name}": 'read', 'idempotent' or 'write'.`);
+  const own = ['input', 'run'].find((field) => field in options);
+  if (own) throw misuse(`"${name}" cannot be given ${own}, which comes from the AI SDK tool.`);
+  return options as ToolOptions<unknown, unknown>;
+}
+
+function convert(name: string, sdk: SdkTool, options: ToolOptions<unknown, unknown>): Tool {
+  if (sdk?.type === 'provider')
+    throw misuse(`"${name}" is a provider's own tool, which Haltwise cannot offer to a model. Write it with tool().`);
+  if (typeof sdk?.execute !== 'function')
+    throw misuse(`"${name}" has no execute function. Give it one, or leave the tool out.`);
+  if ('parameters' in sdk && !sdk.inputSchema)
+    throw misuse(`"${name}" has parameters, as in AI SDK 4. Rename that field to inputSchema.`);
+  const description = options.description ?? sdk.description ?? '';
+  if (typeof description !== 'string')
+    throw misuse(`The description of "${name}" is a function. Give a text beside its effect: { effect, description }.`);
+
+  const sdkOptions = sdkOptionsFor(name, sdk);
+  return {
+    ...options,
+    description,
+    input: schemaOf(sdk.inputSchema),
+    approval: approvalOf(sdk, options.approval, sdkOptions),
+    async run(input, info) {
+      const given = await sdkOptions(info);
+      await sdk.onInputStart?.(given);
+      await sdk.onInputAvailable?.(Object.assign(await sdkOptions(info), { input: input as never }));
+      const output = await lastValue(sdk.execute?.(input as never, given), info.signal);
+      if (!sdk.toModelOutput) return output;
+      let converted: Parameters<typeof valueIn>[0];
+      try {
+        converted = await sdk.toModelOutput({ toolCallId: given.toolCallId, input: input as never, output });
+      } catch (error) {
+        if (options.effect === 'read') throw error;
+        // The change was made, so the call must not look like a failure.
+        process.emitWarning(`toModelOutput of "${name}" threw: ${messageOf(error)}`, 'HaltwiseWarning');
+        return UNWRITABLE_RESULT;
+      }
+      return valueIn(converted);
+    },
+  };
+}
+
+/** A lazy schema is a function that gives the schema. Some Standard Schemas are functions too. */
+function schemaOf(schema: unknown): Schema {
+  if (schema === undefined) return { type: 'object', properties: {}, additionalProperties: false };
+  return (typeof schema === 'function' && !('~standard' in schema) ? schema() : schema) as Schema;
+}
+
+/** A tool that says nothing gets Haltwise's default, by which every change needs approval. */
+function approvalOf(
+  { needsApproval }: SdkTool,
+  given: Tool['approval'],
+  sdkOptions: (info: CallInfo<unknown>) => Promise<SdkOptions>,
+): Tool['approval'] {
+  if (typeof given === 'boolean') return given;
+  if (typeof needsApproval !== 'function') return given ?? needsApproval;
+  return {
+    when: async (input, info) => Boolean(await needsApproval(input as never, await sdkOptions(info))),
+    ...given,
+  };
+}
+
+/** Makes the second argument of `execute` and of `needsApproval`. */
+function sdkOptionsFor(name: string, { contextSchema }: SdkTool): (info: CallInfo<unknown>) => Promise<SdkOptions> {
+  let schema: Promise<ReadySchema> | undefined;
+  const contextOf = async (context: unknown): Promise<unknown> => {
+    if (!contextSchema) return context;
+    schema ??= prepareSchema(schemaOf(contextSchema), `The contextSchema of "${name}"`);
+    const checked = await (await schema).validate(context as Json);
+    if ('value' in checked) return checked.value;
+    // The model never sees the context, so the details go to the developer alone.
+    process.emitWarning(
+      `The context does not fit the contextSchema of "${name}": ${checked.issues}`,
+      'HaltwiseWarning',
+    );
+    throw new ToolError({ code: 'INVALID_CONTEXT', message: 'Not run: the application has not set this tool up.' });
+  };
+  return async (info) => ({
+    // Tools use this id as a key in other systems, so it must differ between runs.
+    toolCallId: `${info.runId}:${info.callId}`,
+    abortSignal: info.signal,
+    context: (await contextOf(info.context)) as never,
+    get messages() {
+      return modelMessages(promptOf(info));
+    },
+  });
+}
+
+/** A tool may yield preliminary results. As in the AI SDK, the model gets only the last. */
+async function lastValue(returned: unknown, signal: AbortSignal): Promise<unknown> {
+  if (!(Symbol.asyncIterator in Object(returned))) return returned;
+  let last: unknown;
+  for await (const value of returned as AsyncIterable<unknown>) {
+    signal.throwIfAborted();
+    last = value;
+  }
+  return last;
+}
+
+function misuse(message: string): HaltwiseError {
+  return new HaltwiseError('CONFIG', `fromAiSdk: ${message}`);
+}

@@ -1,0 +1,20 @@
+// What a model is told of a hook's decision.
+import type { Json } from '../base/json.js';
+import type { Failure } from '../contracts/tool.js';
+import { failure } from './results.js';
+
+export const HOOK_FAILURES = {
+  refused: (reason: string) => failure('HOOK_REFUSED', `Not run: ${reason}`),
+  failed: (why: string) => failure('HOOK_FAILED', `Not run: the check before this call failed. ${why}`),
+  answered: (result: Json) => ({
+    ...failure('HOOK_ANSWERED', 'Not run, so nothing was changed. The application gave this result instead.'),
+    result,
+  }),
+  withheld: (reason: string) => failure('RESULT_WITHHELD', `The result was withheld: ${reason}`),
+} satisfies Record<string, (...args: never[]) => Failure>;
+
+export const CHECK_FAILED = 'the check on it failed.';
+
+export function withheld(reason: string): string {
+  return `(The call succeeded, but its result was withheld: ${reason})`;
+}
