@@ -1,10 +1,20 @@
+import type { Content, FileInput } from '../core/contracts/model.js';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { parseJson } from '../reply/text-values.js';
 
-/** A result as text. Media are named, not passed on: as base64 they would fill the window and say nothing. */
-export function resultText({ content, structuredContent }: CallToolResult): string {
+/** A result as text, or as parts if it holds files. `clean` hides secrets in the text. */
+export function resultValue(result: CallToolResult, clean: (text: string) => string): Content {
+  const files = (result.content ?? []).flatMap((block) => fileIn(block) ?? []);
+  const text = clean(resultText(result, (block) => !fileIn(block)));
+  if (files.length === 0) return text;
+  const named = files.map((file) => (file.name ? { ...file, name: clean(file.name) } : file));
+  return text ? [{ type: 'text', text }, ...named] : named;
+}
+
+/** A result as text, in which media are only named. Only the blocks that `isWritten` picks are written. */
+export function resultText({ content, structuredContent }: CallToolResult, isWritten = (_: ContentBlock) => true): string {
   const blocks = content ?? [];
-  const parts = blocks.map(blockText);
+  const parts = blocks.filter(isWritten).map(blockText);
   // Servers are asked to repeat structured content as text, but some give only a caption.
   if (structuredContent !== undefined && !repeats(blocks, structuredContent)) {
     const media = new Set<unknown>(blocks.map(base64In).filter(Boolean));
@@ -25,6 +35,14 @@ function blockText(block: ContentBlock): string {
     default:
       return `[${block.mimeType} of ${Buffer.byteLength(block.data, 'base64')} bytes, not shown]`;
   }
+}
+
+function fileIn(block: ContentBlock): FileInput | undefined {
+  const data = base64In(block);
+  if (!data) return undefined;
+  const { mimeType, uri } = (block.type === 'resource' ? block.resource : block) as { mimeType?: string; uri?: string };
+  const name = uri?.replace(/[?#].*/s, '').split('/').at(-1);
+  return { type: 'file', mediaType: mimeType || 'application/octet-stream', data, ...(name && { name }) };
 }
 
 function base64In(block: ContentBlock): string | undefined {

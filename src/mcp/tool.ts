@@ -5,7 +5,7 @@ import { type Tool, ToolError } from '../core/contracts/tool.js';
 import { portableInput } from '../models/portable-schema.js';
 import type { Server } from './config.js';
 import type { Policy } from './overrides.js';
-import { resultText } from './result.js';
+import { resultText, resultValue } from './result.js';
 import type { Sdk, Session } from './session.js';
 
 export interface Remote {
@@ -60,8 +60,8 @@ export function remoteTool(
           // Only a ToolError tells the runtime that nothing was changed.
           throw mayHaveRun && effect !== 'read' ? new Error(failure.message) : failure;
         });
+      if (!result.isError) return resultValue(result, server.secrets.inResult) || '[The tool gave no output.]';
       const text = resultText(result);
-      if (!result.isError) return server.secrets.inResult(text) || '[The tool gave no output.]';
       throw new ToolError({ code: 'MCP_TOOL_ERROR', message: server.secrets.inError(text) || 'The tool failed.' });
     },
   };

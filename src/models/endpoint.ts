@@ -8,11 +8,11 @@ import { OLLAMA_PORT, ollamaProfile } from './ollama.js';
 import type { Endpoint } from './resolve.js';
 import { textProtocol } from './text-protocol.js';
 
-const FIELDS = ['name', 'baseUrl', 'apiKey', 'headers', 'contextWindow', 'price', 'toolCalls'];
+const FIELDS = ['name', 'baseUrl', 'apiKey', 'headers', 'contextWindow', 'price', 'fileTypes', 'toolCalls'];
 
 /** It reads nothing from the environment, so it sends only the credentials that it is given. */
 export async function endpointModel(endpoint: Endpoint): Promise<Model> {
-  const { name, contextWindow, price, toolCalls = 'native' } = endpoint;
+  const { name, contextWindow, price, fileTypes, toolCalls = 'native' } = endpoint;
   const stray = Object.keys(endpoint).find((field) => !FIELDS.includes(field));
   must(!stray, `${stray} is not an option. Use ${FIELDS.join(', ')}`);
   must(typeof name === 'string' && name.trim() !== '', "name must be the endpoint's own name for the model");
@@ -27,6 +27,10 @@ export async function endpointModel(endpoint: Endpoint): Promise<Model> {
         (rate) => Number.isFinite(rate) && rate >= 0,
       ),
     'price must be { input, output } in US dollars per million tokens',
+  );
+  must(
+    fileTypes === undefined || (Array.isArray(fileTypes) && fileTypes.every((type) => /^[^/\s]+\/[^/\s]+$/.test(type))),
+    "fileTypes must be a list of media types, such as ['image/*', 'application/pdf']",
   );
   must(endpoint.headers === undefined || isObject(endpoint.headers), 'headers must be an object of strings');
   const url = readBaseUrl(endpoint.baseUrl, 'The base URL');
@@ -47,6 +51,7 @@ export async function endpointModel(endpoint: Endpoint): Promise<Model> {
       ...lookUp(name, { providerApiUrl: withoutQuery(url) }),
       ...(contextWindow && { contextWindow }),
       ...(price && { price }),
+      fileTypes,
       secrets: [apiKey, ...Object.values(headers)],
       keyAdvice: apiKey
         ? "Check the endpoint's key."

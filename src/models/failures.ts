@@ -10,6 +10,7 @@ export interface FailureContext {
   modelId: string;
   modelAdvice?: string | undefined;
   forcedTool: boolean;
+  hasFiles?: boolean;
 }
 
 const MAX_MESSAGE = 500;
@@ -87,7 +88,7 @@ export function classify(error: unknown, context: FailureContext): ModelError {
   const evidence = [said, body, fields.name, fields.type, fields.code, error instanceof Error ? '' : stringify(error)]
     .join(' ')
     .replace(/(?<=\d),(?=\d{3}\b)/g, '');
-  const kind = kindOf(status, evidence, context.forcedTool);
+  const kind = context.hasFiles && refusesFile(status, evidence) ? 'refused' : kindOf(status, evidence, context.forcedTool);
   const isUnknown = kind === 'refused' && UNKNOWN_MODEL.test(evidence);
   const advice = [
     kind === 'auth' && context.keyAdvice,
@@ -109,6 +110,15 @@ export function classify(error: unknown, context: FailureContext): ModelError {
 /** Whether a request failed because of thinking that was sent back with it. */
 export function refusesThinking(error: unknown): boolean {
   return error instanceof ModelError && error.kind !== 'rate_limit' && BAD_THINKING.test(error.message);
+}
+
+/**
+ * Local servers answer 500 to a file that they cannot read, and asking again does not help. A 413 is then about bytes,
+ * so it says nothing of the window.
+ */
+function refusesFile(status: number | undefined, evidence: string): boolean {
+  if (status === 413) return !/token/i.test(evidence);
+  return status === 500 && /image|multi.?modal|mmproj|content(?:\[\])?\W(?:part )?type/i.test(evidence);
 }
 
 function kindOf(status: number | undefined, evidence: string, forcedTool: boolean): ModelErrorKind {
@@ -179,6 +189,8 @@ function scrub(message: string, secrets: readonly string[]): string {
   const line = forms
     .reduce((text, secret) => text.replaceAll(secret, '[hidden]'), message)
     .replace(KEY_SHAPES, '[hidden]')
+    // Some servers quote the file that they refuse.
+    .replace(/(?<=base64,)[\w+/=]{40,}/g, '…')
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim();
   return line.length > MAX_MESSAGE ? `${line.slice(0, MAX_MESSAGE)}…` : line;

@@ -13,6 +13,8 @@ export interface Endpoint {
   headers?: Record<string, string>;
   contextWindow?: number;
   price?: Price;
+  /** The media types of the files that the model takes, such as `['image/*']`, or `[]` for none. */
+  fileTypes?: readonly string[];
   /** `'text'` for a model without native tool calls. Default `'native'`. */
   toolCalls?: 'native' | 'text';
 }

@@ -14,6 +14,7 @@ export function textProtocol(model: Model): Model {
     contextWindow: model.contextWindow,
     price: model.price,
     stallMs: model.stallMs,
+    fileTypes: model.fileTypes,
     promptForms: ['text', ...(model.promptForms ?? [])],
     async generate(request: ModelRequest): Promise<ModelReply> {
       const { tools } = request;

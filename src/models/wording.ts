@@ -24,3 +24,6 @@ Action Input: one JSON object that fits its input schema
 
 The result comes in the next message, after "Observation:". Never write an observation yourself. ${ending}`;
 }
+
+/** Comes before the files that a protocol takes only from the user's side. */
+export const FILES_OF_RESULTS = 'These files are part of the tool results above. They are not from the user.';

@@ -19,6 +19,7 @@ interface Header {
   model: string;
   contextWindow?: number;
   price?: Price;
+  fileTypes?: readonly string[];
 }
 
 /** What a reply answered. Texts are digests, so that no prompt is ever written. */
@@ -39,13 +40,13 @@ type Entry = Cue & ({ reply: ModelReply } | { overflow: { contextWindow?: number
  */
 export async function recordModel(model: ModelOption, file: string | URL): Promise<Model> {
   const inner = await resolveModel(model);
-  const { name, contextWindow, price, stallMs } = inner;
+  const { name, contextWindow, price, stallMs, fileTypes } = inner;
   const path = pathOf(file);
   let started = false;
   const write = (entry: Entry): void => {
     try {
       if (!started && (entry.step === 1 || !existsSync(path))) {
-        const header: Header = { recording: FORMAT, model: name, contextWindow, price };
+        const header: Header = { recording: FORMAT, model: name, contextWindow, price, fileTypes };
         mkdirSync(dirname(path), { recursive: true });
         writeFileSync(path, `${stringify(header)}\n`);
       }
@@ -60,6 +61,7 @@ export async function recordModel(model: ModelOption, file: string | URL): Promi
     contextWindow,
     price,
     stallMs,
+    fileTypes,
     async generate(request: ModelRequest): Promise<ModelReply> {
       const cue = cueOf(request);
       const heard = { text: '', reasoning: '' };
@@ -96,6 +98,7 @@ export function replayModel(file: string | URL, { strict = true }: { strict?: bo
     name: `replay of ${header.model}`,
     contextWindow: header.contextWindow,
     price: header.price,
+    fileTypes: header.fileTypes,
     async generate(request: ModelRequest): Promise<ModelReply> {
       const cue = cueOf(request);
       const atStep = entries.filter((entry) => entry.step === cue.step);
@@ -141,7 +144,9 @@ function cueOf({ step, purpose, messages }: ModelRequest): Cue {
       ok,
       ...(ok && !OWN_TOOLS.includes(tool) && { content: digest(content) }),
     }));
-  return { step, purpose, user: purpose === 'summary' ? '' : digest(stringify(user?.content)), results };
+  // A file counts by its text, which holds the start of its digest.
+  const said = user?.content.map(({ type, text }) => ({ type, text }));
+  return { step, purpose, user: purpose === 'summary' ? '' : digest(stringify(said)), results };
 }
 
 function departure(then: Cue, now: Cue, strict: boolean): string | undefined {

@@ -10,6 +10,8 @@ export interface ScriptedModelOptions {
   name?: string;
   contextWindow?: number;
   price?: Price;
+  /** The files that it takes. Default: all. */
+  fileTypes?: readonly string[];
   /** Answers requests for a summary. Without it they get nothing, and the runtime writes its own notes. */
   summary?: string | ((request: ModelRequest) => ScriptedReply | Promise<ScriptedReply>);
   /** Answers the verifier's requests. Without it they go to the script. */
@@ -24,7 +26,7 @@ export interface ScriptedModel extends Model {
 /** A test double that replies as it is told to. One can serve many runs at once. */
 export function scriptedModel(
   script: Script,
-  { name = 'scripted', contextWindow, price, summary = '', verdict }: ScriptedModelOptions = {},
+  { name = 'scripted', contextWindow, price, fileTypes, summary = '', verdict }: ScriptedModelOptions = {},
 ): ScriptedModel {
   const requests: ModelRequest[] = [];
   const replyTo = (request: ModelRequest): ScriptedReply | Promise<ScriptedReply> => {
@@ -42,6 +44,7 @@ export function scriptedModel(
     name,
     contextWindow,
     price,
+    fileTypes,
     requests,
     async generate(request) {
       requests.push(request);

@@ -1,7 +1,7 @@
 // Which of a run's files a model is shown.
 import { toArray } from '../base/chain.js';
 import type { EventBody } from '../contracts/events.js';
-import type { FilePart, FileRef, Message, Model, TextPart } from '../contracts/model.js';
+import type { FilePart, FileRef, Message, Model } from '../contracts/model.js';
 import { FILE_LIMITS, filesOf, isTextType, takesType } from '../contracts/parts.js';
 import { withData } from '../log/files.js';
 import type { State } from '../log/state.js';
@@ -29,9 +29,14 @@ export function messagesFor(state: State, model: Model, messages: readonly Messa
   const forModel = (file: FileRef): FilePart | string => {
     if (takesType(model.fileTypes, file.mediaType)) return withData(state, file);
     if (!isTextType(file.mediaType)) return fileNotShown(file, 'type');
-    return `${file.text}\n${new TextDecoder().decode(Buffer.from(withData(state, file).data, 'base64'))}`;
+    return textInFile(withData(state, file));
   };
   return messages.map((message) => withFilesReplaced(message, forModel));
+}
+
+/** A text file's name and its text. */
+export function textInFile({ text, data }: FilePart): string {
+  return `${text}\n${new TextDecoder().decode(Buffer.from(data, 'base64'))}`;
 }
 
 /**
@@ -88,7 +93,7 @@ function isOfTurn({ files }: State, { digest }: FileRef): boolean {
   return files.ofTurn.some((file) => file.digest === digest);
 }
 
-function removal(files: Placed[], why: FilesRemoved['why'], note: (file: FileRef) => TextPart['text']): FilesRemoved {
+function removal(files: Placed[], why: FilesRemoved['why'], note: (file: FileRef) => string): FilesRemoved {
   return {
     type: 'files_removed',
     why,

@@ -1,4 +1,5 @@
-// What a model reads in place of a file.
+// What a model reads in place of a file, and what a user is told when one is refused.
+import type { Locale } from '../base/locale.js';
 import type { FileRef } from '../contracts/model.js';
 import { fileId } from '../contracts/parts.js';
 
@@ -27,4 +28,15 @@ export function fileNotShown(file: FileRef, why: keyof typeof WHY): string {
 /** `problem` says what is wrong with a file that a tool returned. */
 export function fileNotKept(problem: string): string {
   return `[A file is not shown. ${problem}]`;
+}
+
+/** An error of a provider that is about a file. */
+export const BLAMES_FILE =
+  /image|picture|\bpdf|document|\bfiles?\b|file_data|media.?type|mime|multi.?modal|vision|audio|video|图[片像]|文件/i;
+
+export function fileRefusedAdvice(files: readonly FileRef[], locale: Locale): string {
+  const names = files.map(({ name, mediaType }) => name ?? mediaType).join(', ');
+  return locale === 'zh'
+    ? `原因可能是该模型无法读取文件 ${names}。请换一个文件或模型，或发送新消息，不带它继续。`
+    : `The model may be unable to read the file ${names}. Try another file or model, or send a new message to go on without it.`;
 }

@@ -1,3 +1,5 @@
+import { CHAT_FILE_TYPES, fileTypesOf } from '../file-types.js';
+import { OLLAMA_PORT } from '../ollama.js';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import type { Model } from '../../core/contracts/model.js';
 import { withoutQuery } from '../connection.js';
@@ -26,6 +28,7 @@ export function chatModel({ provider, modelId, url, apiKey, headers }: ChatConne
   const isAt = (pattern: RegExp): boolean => pattern.test(provider) || pattern.test(url.hostname);
   const marksCache = isAt(/openrouter/) && /^~?(?:anthropic|qwen)\//.test(modelId);
   const demandsReasoning = isAt(/deepseek|kimi|moonshot/);
+  const isOllama = url.port === OLLAMA_PORT;
   const connect = createOpenAICompatible({
     name: provider,
     baseURL: withoutQuery(url),
@@ -43,6 +46,7 @@ export function chatModel({ provider, modelId, url, apiKey, headers }: ChatConne
   });
   return sdkModel(connect.chatModel(modelId), {
     ...profile,
+    fileTypes: profile.fileTypes ?? fileTypesOf(isOllama ? 'ollama' : provider, modelId) ?? CHAT_FILE_TYPES,
     secrets: [...(profile.secrets ?? []), ...url.searchParams.values()],
     host: provider === 'endpoint' ? url.hostname : provider,
     messageOptions: (extra, { reasoning = '' }) => ({
@@ -53,5 +57,8 @@ export function chatModel({ provider, modelId, url, apiKey, headers }: ChatConne
 }
 
 function mark(message: ChatMessage): void {
-  message.content = [{ type: 'text', text: message.content, cache_control: { type: 'ephemeral' } }];
+  const parts = Array.isArray(message.content) ? message.content : [{ type: 'text', text: message.content }];
+  // OpenRouter takes the mark only on text.
+  const last = parts.findLast(({ type }) => type === 'text');
+  message.content = parts.map((part) => (part === last ? { ...part, cache_control: { type: 'ephemeral' } } : part));
 }

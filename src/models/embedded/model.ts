@@ -37,6 +37,7 @@ export function embeddedModel(name: string, engine: Engine): Model {
     contextWindow: engine.contextSize,
     price: { input: 0, output: 0 },
     stallMs: STALL_MS,
+    fileTypes: [],
     promptForms: ['template'],
     generate,
   };

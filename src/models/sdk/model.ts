@@ -1,3 +1,6 @@
+import { fileTypesOf } from '../file-types.js';
+import { fileStyleOf } from './files.js';
+import { filesOf } from '../../core/contracts/parts.js';
 import type {
   LanguageModelV4,
   LanguageModelV4CallOptions,
@@ -24,6 +27,10 @@ export interface Profile {
   contextWindow: number;
   price?: Price;
   stallMs?: number;
+  /** In place of what is known of the provider and the model. */
+  fileTypes?: readonly string[] | undefined;
+  /** Set for a server that speaks a provider's protocol, but may not take files inside a tool's result. */
+  filesAfterResults?: true;
   secrets?: readonly string[];
   keyAdvice?: string;
   /** What to do when the server does not know the model. */
@@ -36,7 +43,7 @@ export interface Profile {
   mapParts?: (parts: AsyncIterable<LanguageModelV4StreamPart>) => AsyncIterable<LanguageModelV4StreamPart>;
 }
 
-/** AI SDK 5, 6 and 7. What we send is the same in all three, and what comes back differs only in the finish part. */
+/** AI SDK 5, 6 and 7. What we send differs only in a file's data, and what comes back only in the finish part. */
 const VERSIONS = ['v2', 'v3', 'v4'];
 /** OpenAI's and Google's reasoning models send nothing while they think. */
 const SILENT_THINKER = /^(?:openai|azure|google)\./;
@@ -68,8 +75,10 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
   const style: PromptStyle = {
     author: `${profile.host ?? sdk.provider}/${sdk.modelId}`,
     mistral: /(?:mi[sx]|magis|minis|code?s|devs)tral/i.test(sdk.modelId),
+    files: { ...fileStyleOf(sdk), ...(profile.filesAfterResults && { inResults: false }) },
     messageOptions: profile.messageOptions,
   };
+  const fileTypes = profile.fileTypes ?? fileTypesOf(sdk.provider, sdk.modelId);
   const truncation = profile.truncation && truncationCheck(profile.truncation, style.author);
 
   const ask = async (request: ModelRequest, dropThinking: boolean): Promise<ModelReply> => {
@@ -86,7 +95,8 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
     } catch (error) {
       request.signal.throwIfAborted();
       const forcedTool = options.toolChoice !== undefined;
-      throw classify(error, { secrets, keyAdvice, modelAdvice, modelId: sdk.modelId, forcedTool });
+      const hasFiles = request.messages.some((message) => filesOf(message).length > 0);
+      throw classify(error, { secrets, keyAdvice, modelAdvice, modelId: sdk.modelId, forcedTool, hasFiles });
     }
   };
   return {
@@ -94,6 +104,7 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
     contextWindow,
     ...(price && { price }),
     ...(stallMs && { stallMs }),
+    ...(fileTypes && { fileTypes }),
     async generate(request: ModelRequest): Promise<ModelReply> {
       watchBytes(request.signal, () => request.onDelta('arguments', ''));
       try {

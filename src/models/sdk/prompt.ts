@@ -1,14 +1,19 @@
-import type { LanguageModelV4Message, LanguageModelV4Prompt, SharedV4ProviderOptions } from '@ai-sdk/provider';
-import type { Call, Message, Prompt } from '../../core/contracts/model.js';
-import { FILLER } from '../wording.js';
+import { type FileStyle, fitsInResult, sdkFile, type UserPart, userParts } from './files.js';
+import { textInFile } from '../../core/context/files.js';
+import { isTextType } from '../../core/contracts/parts.js';
+import type { LanguageModelV4Message, LanguageModelV4Prompt, LanguageModelV4ToolResultOutput, SharedV4ProviderOptions } from '@ai-sdk/provider';
+import type { Call, FilePart, Message, Prompt } from '../../core/contracts/model.js';
+import { FILES_OF_RESULTS, FILLER } from '../wording.js';
 import { type AssistantMessage, layoutOf, type Slot } from './layout.js';
 
+type ToolMessage = Extract<Message, { role: 'tool' }>;
 type AssistantPart = Extract<LanguageModelV4Message, { role: 'assistant' }>['content'][number];
 
 export interface PromptStyle {
   author: string;
   /** Mistral refuses a user message straight after a tool result, and call ids of any other form than ours. */
   mistral: boolean;
+  files: FileStyle;
   /** Options for a whole assistant message, from the `extra` of its layout. */
   messageOptions?: ((extra: unknown, message: AssistantMessage) => SharedV4ProviderOptions) | undefined;
 }
@@ -29,7 +34,13 @@ export function toSdkPrompt(
   const usedIds = new Set<string>();
   const takeTurn = (): void => {
     const role = prompt.at(-1)?.role;
-    if (role !== 'user' && role !== 'tool') addUserText(prompt, FILLER.user);
+    if (role !== 'user' && role !== 'tool') addUserPart(prompt, { type: 'text', text: FILLER.user });
+  };
+  const addUser = (parts: UserPart[]): void => {
+    if (style.mistral && prompt.at(-1)?.role === 'tool') {
+      prompt.push({ role: 'assistant', content: [{ type: 'text', text: FILLER.assistant }] });
+    }
+    for (const part of parts) addUserPart(prompt, part);
   };
   const keepsThinkingFrom = dropThinking
     ? messages.length
@@ -38,11 +49,10 @@ export function toSdkPrompt(
       );
   for (const [place, message] of messages.entries()) {
     if (message.role === 'user') {
-      if (style.mistral && prompt.at(-1)?.role === 'tool') {
-        prompt.push({ role: 'assistant', content: [{ type: 'text', text: FILLER.assistant }] });
-      }
-      const text = message.content.map((part) => part.text).join('\n\n');
-      addUserText(prompt, text.trim() ? clean(text) : FILLER.empty);
+      const parts = message.content
+        .filter(({ text }) => text.trim())
+        .flatMap((part) => (part.type === 'text' ? part : userParts(part, style.files, part.name !== undefined)));
+      addUser(parts.length > 0 ? parts : [{ type: 'text', text: FILLER.empty }]);
     } else if (message.role === 'assistant') {
       takeTurn();
       const layout = layoutOf(message, style.author);
@@ -62,9 +72,13 @@ export function toSdkPrompt(
       const content = calls.map((call, index) => ({
         type: 'tool-result' as const,
         ...call,
-        output: outputOf(results.get((message.calls[index] as Call).id)),
+        output: outputOf(results.get((message.calls[index] as Call).id), style.files),
       }));
       if (content.length > 0) prompt.push({ role: 'tool', content });
+      const after = message.calls.flatMap(({ id }) => filesAfter(results.get(id), style.files));
+      if (after.length > 0) {
+        addUser([{ type: 'text', text: FILES_OF_RESULTS }, ...after.flatMap((file) => userParts(file, style.files, true))]);
+      }
     }
   }
   takeTurn();
@@ -76,21 +90,27 @@ function clean(text: string): string {
   return text.replace(/\p{Cs}/gu, '\uFFFD');
 }
 
-function addUserText(prompt: LanguageModelV4Prompt, text: string): void {
-  const last = prompt.at(-1);
-  const part = last?.role === 'user' ? last.content[0] : undefined;
-  if (part?.type === 'text') part.text += `\n\n${text}`;
-  else prompt.push({ role: 'user', content: [{ type: 'text', text }] });
+function addUserPart(prompt: LanguageModelV4Prompt, given: UserPart): void {
+  const part = given.type === 'text' ? { type: given.type, text: clean(given.text) } : given;
+  const message = prompt.at(-1);
+  const last = message?.role === 'user' ? message.content.at(-1) : undefined;
+  if (message?.role !== 'user') prompt.push({ role: 'user', content: [part] });
+  else if (last?.type === 'text' && part.type === 'text') last.text += `\n\n${part.text}`;
+  else message.content.push(part);
 }
 
-function outputOf(result: Extract<Message, { role: 'tool' }> | undefined): {
-  type: 'text' | 'error-text';
-  value: string;
-} {
-  return {
-    type: result?.ok ? 'text' : 'error-text',
-    value: result?.content.trim() ? clean(result.content) : FILLER.empty,
-  };
+function outputOf(result: ToolMessage | undefined, style: FileStyle): LanguageModelV4ToolResultOutput {
+  const files = result?.files ?? [];
+  const texts = files.filter(({ mediaType }) => isTextType(mediaType)).map(textInFile);
+  const text = clean([result?.content.trim() ? result.content : FILLER.empty, ...texts].join('\n'));
+  const inside = files.filter((file) => fitsInResult(file, style)).map((file) => sdkFile(file, style));
+  if (inside.length > 0) return { type: 'content', value: [{ type: 'text', text }, ...inside] };
+  return { type: result?.ok ? 'text' : 'error-text', value: text };
+}
+
+/** The files of a result that cannot travel inside it. */
+function filesAfter(result: ToolMessage | undefined, style: FileStyle): FilePart[] {
+  return result?.files?.filter((file) => !isTextType(file.mediaType) && !fitsInResult(file, style)) ?? [];
 }
 
 /** The provider's own id where it will do. Otherwise nine letters and digits, the one form that all of them accept. */

@@ -60,7 +60,7 @@ function partTaker(setup: Redactor): (part: unknown) => TextPart | FilePart {
     if (taken.count >= FILE_LIMITS.count) throw refusal(`A message can hold at most ${FILE_LIMITS.count} files.`);
     const file = fileOf(setup, part);
     if (taken.bytes + file.size > FILE_LIMITS.message) {
-      throw refusal(`The files of one message are over the limit of ${sizeText(FILE_LIMITS.message)}. Send fewer.`);
+      throw tooLarge(`The files of one message are over the limit of ${sizeText(FILE_LIMITS.message)}. Send fewer.`);
     }
     taken.bytes += file.size;
     taken.count++;
@@ -117,11 +117,16 @@ function bytesOf(data: unknown, what: string): Buffer {
 /** Throws if a file of this many bytes is over the limit. `what` names it. */
 export function checkSize(bytes: number, what: string): void {
   if (bytes <= FILE_LIMITS.file) return;
-  throw refusal(
+  throw tooLarge(
     `${what} is too large: ${sizeText(bytes)}, and the limit is ${sizeText(FILE_LIMITS.file)}. Send a smaller one.`,
   );
 }
 
 function refusal(message: string): HaltwiseError {
   return new HaltwiseError('CONFIG', message);
+}
+
+/** The server tells it by its cause, and answers 413. */
+function tooLarge(message: string): HaltwiseError {
+  return new HaltwiseError('CONFIG', message, { cause: new RangeError(message) });
 }
