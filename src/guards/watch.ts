@@ -69,10 +69,23 @@ function pollMarker(): (call: TraceCall, result: TraceResult) => TraceResult {
   };
 }
 
+/** A file that the run has not seen makes its result new, whatever the text beside it says. */
+function fileMemory(): (result: TraceResult) => boolean {
+  let seen: Set<string> | undefined;
+  return ({ files }) => {
+    if (!files) return false;
+    seen ??= new Set();
+    const before = seen.size;
+    for (const digest of files) seen.add(digest);
+    return seen.size > before;
+  };
+}
+
 export function startWatch(guards: readonly Guard[]): Watch {
   const runs = guards.map((guard) => guard.start());
   const meter = createMeter();
   const markPolls = pollMarker();
+  const hasNewFile = fileMemory();
   return {
     before(call) {
       let finding: Finding | undefined;
@@ -82,7 +95,8 @@ export function startWatch(guards: readonly Guard[]): Watch {
     after(call, given) {
       const result = markPolls(call, given);
       // Rounded up, so that 0 always means that nothing at all was new.
-      const gain = result.skipped ? 0 : Math.ceil(meter.measure(scanResult(result)) * 1000) / 1000;
+      const ofText = result.skipped ? 0 : Math.ceil(meter.measure(scanResult(result)) * 1000) / 1000;
+      const gain = hasNewFile(result) ? 1 : ofText;
       let finding: Finding | undefined;
       for (const run of runs) finding = graver(finding, run.after?.(call, result, gain));
       if (!finding) return { gain };

@@ -1,5 +1,5 @@
-import type { Content, FileInput } from '../core/contracts/model.js';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
+import type { Content, FileInput } from '../core/contracts/model.js';
 import { parseJson } from '../reply/text-values.js';
 
 /** A result as text, or as parts if it holds files. `clean` hides secrets in the text. */
@@ -12,7 +12,10 @@ export function resultValue(result: CallToolResult, clean: (text: string) => str
 }
 
 /** A result as text, in which media are only named. Only the blocks that `isWritten` picks are written. */
-export function resultText({ content, structuredContent }: CallToolResult, isWritten = (_: ContentBlock) => true): string {
+export function resultText(
+  { content, structuredContent }: CallToolResult,
+  isWritten = (_: ContentBlock) => true,
+): string {
   const blocks = content ?? [];
   const parts = blocks.filter(isWritten).map(blockText);
   // Servers are asked to repeat structured content as text, but some give only a caption.
@@ -41,7 +44,10 @@ function fileIn(block: ContentBlock): FileInput | undefined {
   const data = base64In(block);
   if (!data) return undefined;
   const { mimeType, uri } = (block.type === 'resource' ? block.resource : block) as { mimeType?: string; uri?: string };
-  const name = uri?.replace(/[?#].*/s, '').split('/').at(-1);
+  const name = uri
+    ?.replace(/[?#].*/s, '')
+    .split('/')
+    .at(-1);
   return { type: 'file', mediaType: mimeType || 'application/octet-stream', data, ...(name && { name }) };
 }
 

@@ -88,7 +88,8 @@ export function classify(error: unknown, context: FailureContext): ModelError {
   const evidence = [said, body, fields.name, fields.type, fields.code, error instanceof Error ? '' : stringify(error)]
     .join(' ')
     .replace(/(?<=\d),(?=\d{3}\b)/g, '');
-  const kind = context.hasFiles && refusesFile(status, evidence) ? 'refused' : kindOf(status, evidence, context.forcedTool);
+  const kind =
+    context.hasFiles && refusesFile(status, evidence) ? 'refused' : kindOf(status, evidence, context.forcedTool);
   const isUnknown = kind === 'refused' && UNKNOWN_MODEL.test(evidence);
   const advice = [
     kind === 'auth' && context.keyAdvice,

@@ -20,7 +20,12 @@ export function responsesModel({ modelId, url, apiKey = '', headers }: ChatConne
   // The key is never undefined, which would make the package read OpenAI's from the environment.
   const connect = createOpenAI({ baseURL: withoutQuery(url), apiKey, headers, fetch: send });
   const secrets = [...(profile.secrets ?? []), ...url.searchParams.values()];
-  return sdkModel(connect.responses(modelId), { ...profile, secrets, filesAfterResults: true, host: `${url.hostname}/responses` });
+  return sdkModel(connect.responses(modelId), {
+    ...profile,
+    secrets,
+    filesAfterResults: true,
+    host: `${url.hostname}/responses`,
+  });
 }
 
 function responsesMender(): Mender {

@@ -15,7 +15,7 @@ function asText(messages: readonly Message[]): Message[] {
   return messages.map((message) => {
     if (message.role === 'tool') {
       const text = `Observation: ${tools.get(message.call) ?? ''}${message.content}`;
-      return { role: 'user', content: [{ type: 'text', text }] };
+      return { role: 'user', content: [{ type: 'text', text }, ...(message.files ?? [])] };
     }
     if (message.role === 'user' || message.calls.length === 0) return message;
     const actions = message.calls.map(({ id, tool, args }, index) => {

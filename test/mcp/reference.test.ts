@@ -7,7 +7,10 @@ afterEach(() => vi.unstubAllEnvs());
 test('a stdio server gives its tools, and media are named instead of sent', async () => {
   const { call } = await connect({ everything: everything() });
   expect(await call('echo', { message: '你好' })).toBe('Echo: 你好');
-  expect(await call('get-tiny-image')).toMatch(/\[image\/png of \d+ bytes, not shown\]/);
+  expect(await call('get-tiny-image')).toMatchObject([
+    { type: 'text' },
+    { type: 'file', mediaType: 'image/png', data: expect.stringMatching(/^iVBOR/) },
+  ]);
   expect(await call('get-resource-links', { count: 1 })).toContain('[Link: ');
   expect(JSON.parse(await call('get-structured-content', { location: 'Chicago' }))).toHaveProperty('temperature');
 });

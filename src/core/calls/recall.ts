@@ -1,32 +1,36 @@
 import { findLast, toArray } from '../base/chain.js';
 import type { JsonObject } from '../base/json.js';
 import { charsWithin, cut } from '../base/text.js';
-import { resultRoom } from '../context/compaction.js';
+import { filesFit, resultRoom } from '../context/compaction.js';
+import type { FileRef } from '../contracts/model.js';
+import { fileId } from '../contracts/parts.js';
 import type { State } from '../log/state.js';
 import { callLine, morePages, newestLines, pastTheEnd } from '../wording/context.js';
+import { fileNotShown } from '../wording/files.js';
 import { FAILURES } from '../wording/results.js';
 import { failed, type Result, runtimeResult } from './results.js';
 
 const MOST_MATCHES = 20;
 
-/** The `recall` tool: a page of an earlier result from the log, or the calls that hold some text. */
+/** The `recall` tool: a page of an earlier result from the log, a file, or the calls that hold some text. */
 export function recall(state: State, { call, offset, find }: JsonObject): Result {
   const wanted = typeof find === 'string' ? find.toLowerCase() : '';
   if (call === undefined || call === null || call === '') {
     const found = toArray(state.calls.observations).filter(({ args, result }) =>
       `${result.tool} ${JSON.stringify(args)} ${result.content}`.toLowerCase().includes(wanted),
     );
-    if (found.length === 0) return failed(FAILURES.noSuchCall());
-    return runtimeResult(
-      newestLines(
-        found.slice(-MOST_MATCHES).map((seen) => callLine(seen)),
-        resultRoom(state),
-      ),
-    );
+    const files = toArray(state.files.stored).filter(({ file }) => file.text.toLowerCase().includes(wanted));
+    const lines = [
+      ...files.slice(-MOST_MATCHES).map(({ file }) => file.text),
+      ...found.slice(-MOST_MATCHES).map((seen) => callLine(seen)),
+    ];
+    return lines.length > 0 ? runtimeResult(newestLines(lines, resultRoom(state))) : failed(FAILURES.noSuchCall());
   }
+  const file = findLast(state.files.stored, ({ file }) => fileId(file) === call)?.file;
+  if (file) return withFiles(state, file.text, [file]);
 
   const id = /^\d+$/.test(String(call)) ? `c${call}` : String(call);
-  const content = findLast(state.calls.observations, ({ result }) => result.call === id)?.result.content;
+  const { content, files } = findLast(state.calls.observations, ({ result }) => result.call === id)?.result ?? {};
   if (content === undefined) return failed(FAILURES.noSuchCall());
   let start = Math.max(0, Math.trunc(Number(offset)) || 0);
   if (wanted) {
@@ -37,5 +41,11 @@ export function recall(state: State, { call, offset, find }: JsonObject): Result
   if (start >= content.length) return failed(FAILURES.invalidArguments(pastTheEnd(content.length)));
   const end = start + Math.max(2, charsWithin(content.slice(start), resultRoom(state)));
   const page = cut(content, start, end);
-  return runtimeResult(end < content.length ? `${page}\n${morePages(id, end, content.length)}` : page);
+  const text = end < content.length ? `${page}\n${morePages(id, end, content.length)}` : page;
+  return files && start === 0 ? withFiles(state, text, files) : runtimeResult(text);
+}
+
+function withFiles(state: State, text: string, files: FileRef[]): Result {
+  if (filesFit(state, files)) return { ...runtimeResult(text), files };
+  return runtimeResult([text, ...files.map((file) => fileNotShown(file, 'size'))].join('\n'));
 }

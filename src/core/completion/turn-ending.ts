@@ -1,9 +1,11 @@
 import { toArray } from '../base/chain.js';
+import { beginsTurn } from '../context/compaction.js';
 import { parseFailure } from '../contracts/tool.js';
 import type { Observation } from '../log/calls.js';
 import { type State, turnObservations } from '../log/state.js';
-import { isUsersOwn, messageText } from '../log/transcript.js';
+import { messageText } from '../log/transcript.js';
 import { stateOf } from '../outcome/changes.js';
+import { withoutFileLabels } from '../wording/files.js';
 import { RETURNS_AN_ERROR } from '../wording/patterns.js';
 import type { Ending, EndingCall } from './ending.js';
 
@@ -23,11 +25,11 @@ export function endingOf(state: State, answer: string): Ending {
     0,
     Math.max(
       0,
-      messages.findLastIndex((one) => isUsersOwn(one) && messageText(one) === turn.task),
+      messages.findLastIndex((one) => beginsTurn(state, one)),
     ),
   );
   return {
-    task: turn.task,
+    task: withoutFileLabels(turn.task),
     replies: own.flatMap(({ result }) => (result.source === 'user' ? result.content : [])),
     answer,
     calls: own.flatMap(endingCall),

@@ -1,6 +1,9 @@
 // What the verifier reads, and how its reply is understood.
+
 import { headAndTail, oneLine } from '../base/text.js';
 import { windowOf } from '../context/compaction.js';
+import type { FileRef } from '../contracts/model.js';
+import { FILE_LIMITS } from '../contracts/parts.js';
 import { type State, turnObservations } from '../log/state.js';
 import { gap } from '../wording/context.js';
 import { VERDICT } from '../wording/patterns.js';
@@ -23,6 +26,20 @@ export function caseFor(state: State, answer: string, contextWindow: number | un
     headAndTail(calls.join('\n'), room / 2, gap),
     headAndTail(answer, room / 4, gap),
   );
+}
+
+/** The user's files for this turn and then the latest results' files, as many as fit in a third of the window. */
+export function filesForCase(state: State, contextWindow: number | undefined): FileRef[] {
+  const ofResults = turnObservations(state).flatMap(({ result }) => result.files ?? []);
+  const distinct = new Map([...state.files.ofTurn, ...ofResults.reverse()].map((file) => [file.digest, file]));
+  let tokens = Math.min(MOST_TOKENS, (contextWindow ?? windowOf(state) ?? Number.POSITIVE_INFINITY) / 3);
+  let bytes = FILE_LIMITS.message;
+  return [...distinct.values()].filter((file) => {
+    if (file.tokens > tokens || file.size > bytes) return false;
+    tokens -= file.tokens;
+    bytes -= file.size;
+    return true;
+  });
 }
 
 /** `accepted` is absent if the reply holds no verdict. */

@@ -2,7 +2,7 @@ import { findLast, toArray } from '../base/chain.js';
 import { headAndTail } from '../base/text.js';
 import { estimateTokens } from '../base/tokens.js';
 import type { EventOf } from '../contracts/events.js';
-import type { FileRef, Part } from '../contracts/model.js';
+import type { FileRef, Message } from '../contracts/model.js';
 import { filesOf, taskOf, wordsOf } from '../contracts/parts.js';
 import { observationsByCall, type State } from '../log/state.js';
 import { type Entry, isUsersOwn, promptTokens } from '../log/transcript.js';
@@ -79,15 +79,13 @@ export function planCompaction(state: State): CompactionPlan {
   const entries = toArray(state.transcript.entries);
   const gentle = planWith(state, entries, []);
   if (gentle.isEnough) return gentle;
-  const turnStart = entries.findLastIndex(
-    ({ message }) => message.role === 'user' && isUsersOwn(message) && beginsTurn(state, message.content),
-  );
+  const turnStart = entries.findLastIndex(({ message }) => beginsTurn(state, message));
   const earlier = entries.flatMap(({ message }, place) => (place < turnStart && isUsersOwn(message) ? place : []));
   return earlier.length > 0 ? planWith(state, entries, earlier) : gentle;
 }
 
-function beginsTurn({ turn }: State, content: readonly Part[]): boolean {
-  return taskOf(content) === turn.task;
+export function beginsTurn({ turn }: State, message: Message<FileRef>): boolean {
+  return message.role === 'user' && isUsersOwn(message) && taskOf(message.content) === turn.task;
 }
 
 /**
@@ -107,7 +105,7 @@ function planWith(state: State, entries: readonly Entry[], earlier: readonly num
   const trims = new Map<number, CompactionPlan['trims'][number]>();
   for (const place of earlier) {
     const { message, tokens } = entries[place] as Entry;
-    if (tokens <= 2 * notesRoom(state)) continue;
+    if (tokens <= (filesOf(message).length > 0 ? BULKY : 2 * notesRoom(state))) continue;
     const words = message.role === 'user' ? wordsOf(message.content) : '';
     const text = [headAndTail(words, notesRoom(state), gap), ...filesOf(message).map(fileRemoved)].join('\n').trim();
     trims.set(place, { place, text });

@@ -27,6 +27,8 @@ export interface TraceCall {
 
 export interface TraceResult {
   text: string;
+  /** The digests of the files in the result. */
+  files?: readonly string[];
   /** Unknown in traces that do not mark failures. */
   ok?: boolean;
   retryable?: boolean;

@@ -71,8 +71,9 @@ export function traceCall(state: State, { call, index }: OpenCall): TraceCall | 
 }
 
 export function traceResult(
-  { content, ok, retryable, pending, attempts, refusedBy }: CallResult,
+  { content, ok, retryable, pending, attempts, refusedBy, files }: CallResult,
   at: number,
 ): TraceResult {
-  return { text: content, ok, retryable, pending, skipped: attempts === 0, refusedBy, at };
+  const result = { text: content, ok, retryable, pending, skipped: attempts === 0, refusedBy, at };
+  return files ? { ...result, files: files.map(({ digest }) => digest) } : result;
 }

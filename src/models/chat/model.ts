@@ -1,9 +1,9 @@
-import { CHAT_FILE_TYPES, fileTypesOf } from '../file-types.js';
-import { OLLAMA_PORT } from '../ollama.js';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import type { Model } from '../../core/contracts/model.js';
 import { withoutQuery } from '../connection.js';
+import { CHAT_FILE_TYPES, fileTypesOf } from '../file-types.js';
 import { chatFetch } from '../lenient.js';
+import { OLLAMA_PORT } from '../ollama.js';
 import { type Profile, sdkModel } from '../sdk/model.js';
 import { cachePoints } from '../sdk/prompt.js';
 import { reasoningExtractor, reasoningFields } from './reasoning.js';

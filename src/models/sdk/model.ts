@@ -1,6 +1,3 @@
-import { fileTypesOf } from '../file-types.js';
-import { fileStyleOf } from './files.js';
-import { filesOf } from '../../core/contracts/parts.js';
 import type {
   LanguageModelV4,
   LanguageModelV4CallOptions,
@@ -11,11 +8,14 @@ import type {
 import { HaltwiseError } from '../../core/base/errors.js';
 import { toJson } from '../../core/base/json.js';
 import type { Model, ModelReply, ModelRequest, Price } from '../../core/contracts/model.js';
+import { filesOf } from '../../core/contracts/parts.js';
 import { lookUp } from '../catalog.js';
 import { watchBytes } from '../connection.js';
 import { classify, refusesThinking } from '../failures.js';
+import { fileTypesOf } from '../file-types.js';
 import type { SdkModel } from '../resolve.js';
 import { type Truncation, truncationCheck } from '../truncation.js';
+import { fileStyleOf } from './files.js';
 import { isWorthKeeping } from './layout.js';
 import { cachePoints, type PromptStyle, toSdkPrompt } from './prompt.js';
 import { replyFromParts } from './reply.js';

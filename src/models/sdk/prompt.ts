@@ -1,9 +1,14 @@
-import { type FileStyle, fitsInResult, sdkFile, type UserPart, userParts } from './files.js';
+import type {
+  LanguageModelV4Message,
+  LanguageModelV4Prompt,
+  LanguageModelV4ToolResultOutput,
+  SharedV4ProviderOptions,
+} from '@ai-sdk/provider';
 import { textInFile } from '../../core/context/files.js';
-import { isTextType } from '../../core/contracts/parts.js';
-import type { LanguageModelV4Message, LanguageModelV4Prompt, LanguageModelV4ToolResultOutput, SharedV4ProviderOptions } from '@ai-sdk/provider';
 import type { Call, FilePart, Message, Prompt } from '../../core/contracts/model.js';
+import { isTextType } from '../../core/contracts/parts.js';
 import { FILES_OF_RESULTS, FILLER } from '../wording.js';
+import { type FileStyle, fitsInResult, sdkFile, type UserPart, userParts } from './files.js';
 import { type AssistantMessage, layoutOf, type Slot } from './layout.js';
 
 type ToolMessage = Extract<Message, { role: 'tool' }>;
@@ -77,7 +82,10 @@ export function toSdkPrompt(
       if (content.length > 0) prompt.push({ role: 'tool', content });
       const after = message.calls.flatMap(({ id }) => filesAfter(results.get(id), style.files));
       if (after.length > 0) {
-        addUser([{ type: 'text', text: FILES_OF_RESULTS }, ...after.flatMap((file) => userParts(file, style.files, true))]);
+        addUser([
+          { type: 'text', text: FILES_OF_RESULTS },
+          ...after.flatMap((file) => userParts(file, style.files, true)),
+        ]);
       }
     }
   }

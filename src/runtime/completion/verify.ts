@@ -1,8 +1,9 @@
 import { estimateTokens } from '../../core/base/tokens.js';
-import { caseFor, verdictIn } from '../../core/completion/verifier.js';
+import { caseFor, filesForCase, verdictIn } from '../../core/completion/verifier.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import { parts } from '../../core/contracts/parts.js';
 import { limitBrokenBy } from '../../core/log/spend.js';
+import { fileNotShown } from '../../core/wording/files.js';
 import { VERIFIER_INSTRUCTIONS } from '../../core/wording/to-model.js';
 import { generate, spendOf } from '../model/generate.js';
 import type { Run } from '../run/run.js';
@@ -14,7 +15,10 @@ export async function verify(run: Run, answer: string): Promise<EventBody> {
   const { model, price } = (setup.verifier ?? setup.models[0]) as Setup['models'][number];
   const event = { type: 'verifier_replied' as const, model: model.name, answer, ms: 0 };
   const input = caseFor(state, answer, model.contextWindow);
-  const size = estimateTokens(VERIFIER_INSTRUCTIONS + input);
+  const files = filesForCase(state, model.contextWindow);
+  const unseen = state.files.ofTurn.filter(({ digest }) => !files.some((file) => file.digest === digest));
+  const notes = unseen.flatMap((file) => parts(fileNotShown(file, 'size')));
+  const size = files.reduce((sum, file) => sum + file.tokens, estimateTokens(VERIFIER_INSTRUCTIONS + input));
   const began = run.clock.now();
   if (limitBrokenBy(state, { inputTokens: size, outputTokens: 1 }, price)) {
     return { ...event, reason: 'The limits left no room for it.' };
@@ -25,7 +29,7 @@ export async function verify(run: Run, answer: string): Promise<EventBody> {
     tools: [],
     settings: setup.settings,
     purpose: 'verify',
-    messages: () => [{ role: 'user', content: parts(input) }],
+    messages: () => [{ role: 'user', content: [...files, ...notes, ...parts(input)] }],
   });
   const ms = run.clock.now() - began;
   if (!outcome) return { ...event, ms, reason: 'It did not finish in time.' };

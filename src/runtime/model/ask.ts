@@ -1,5 +1,6 @@
 import { hasAnswerAlready } from '../../core/completion/reply.js';
 import { needsCompaction, windowOf } from '../../core/context/compaction.js';
+import { cannotRead, type FilesRemoved, removalForRoom } from '../../core/context/files.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { ModelReply } from '../../core/contracts/model.js';
 import { exhausted, usedOf } from '../../core/log/budget.js';
@@ -12,6 +13,7 @@ import { CALL_WAS_LOST, REPLY_REPEATED, REPLY_WAS_EMPTY } from '../../core/wordi
 import { findTextCalls } from '../../reply/text-calls.js';
 import type { Run } from '../run/run.js';
 import type { Setup } from '../run/setup.js';
+import { messagesWithout, refusalAdvice, removalsToTry } from './files.js';
 import { generate, type ModelFailure, spendOf } from './generate.js';
 import { readReply } from './read-reply.js';
 import { redactedReply, redactedStream, type TextStream } from './redact-reply.js';
@@ -33,22 +35,40 @@ const TOLD: Partial<Record<ModelFailure['kind'], string>> = {
   chant: REPLY_REPEATED,
 };
 
-type Choice = Setup['models'][number];
+/** A model, and the files that it is asked without. */
+type Choice = Setup['models'][number] & { without?: FilesRemoved };
 
 /** Gets one reply into the log, through retries and fallbacks, or records why there is none. */
 export async function askModel(run: Run): Promise<void> {
-  const { models } = run.setup;
-  const failures: string[] = [];
-  for (const choice of models) {
-    const failure = await askOne(run, choice, choice === models.at(-1) ? Number.POSITIVE_INFINITY : PATIENCE_MS);
-    if (!failure) return;
-    failures.push(`${choice.model.name}: ${failure.message}`);
-  }
+  const tooMany = removalForRoom(run.state);
+  if (tooMany) await run.commit([tooMany]);
+  const failures = await askEach(run);
+  if (!failures) return;
+  for (const without of removalsToTry(run.state, failures)) if (!(await askEach(run, without))) return;
+
   const { draft, asked } = run.state.turn;
   if (draft && asked.includes('doubt')) return await run.commit([{ type: 'unanswered' }]);
   // If the model fails at a wrap-up, the run still stops for the wrap-up's reason, with the runtime's account.
-  const cause = run.state.allowance.wrapUp?.cause ?? { code: 'model_error', detail: failures.join(' ') };
+  const detail = [...failures.map(({ message }) => message), ...refusalAdvice(run.state, failures)].join(' ');
+  const cause = run.state.allowance.wrapUp?.cause ?? { code: 'model_error', detail };
   await run.commit([haltOf(run.state, cause)]);
+}
+
+/** Gives each model's last failure once all are given up. A model that cannot read the user's files is not asked. */
+async function askEach(run: Run, without?: FilesRemoved): Promise<ModelFailure[] | undefined> {
+  const { models } = run.setup;
+  const { ofTurn } = run.state.files;
+  const last = models.findLast(({ model }) => !cannotRead(model, ofTurn));
+  const failures: ModelFailure[] = [];
+  for (const choice of models) {
+    const unable = cannotRead(choice.model, ofTurn);
+    const failure: ModelFailure | undefined = unable
+      ? { kind: 'unable', message: `It ${unable}` }
+      : await askOne(run, { ...choice, without }, choice === last ? Number.POSITIVE_INFINITY : PATIENCE_MS);
+    if (!failure) return undefined;
+    failures.push({ ...failure, message: `${choice.model.name}: ${failure.message}` });
+  }
+  return failures;
 }
 
 /** Gives the last failure once this model is given up, and undefined when the loop should decide again. */
@@ -81,7 +101,11 @@ async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<Mod
   }
 }
 
-async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): Promise<ModelFailure | undefined> {
+async function attempt(
+  run: Run,
+  { model, price, without }: Choice,
+  forcePlan: boolean,
+): Promise<ModelFailure | undefined> {
   const { state, setup } = run;
   const began = run.clock.now();
   const streamed = { text: '', reasoning: '' };
@@ -100,7 +124,7 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
     settings: setup.settings,
     purpose: state.allowance.wrapUp ? 'wrap_up' : 'step',
     forceTool: forcePlan ? 'update_goals' : undefined,
-    messages: run.promptMessages(),
+    messages: without ? () => messagesWithout(state, without) : run.promptMessages(),
     onText(kind, text) {
       if (kind === 'text' && holdsDraft) return;
       if (kind === 'text') streams.reasoning.flush();
@@ -124,7 +148,8 @@ async function attempt(run: Run, { model, price }: Choice, forcePlan: boolean): 
   if (reply.text && !stands && !(holdsDraft && kind === 'answer')) run.emit({ type: 'delta', kind, text: reply.text });
   const usage = spendOf(outcome.reply, promptTokens(state.transcript), price);
   const sender = { model: model.name, ...(model.promptForms && { promptForms: model.promptForms }) };
-  await run.commit([{ type: 'model_replied', ...sender, ...reply, usage, ms: run.clock.now() - began }]);
+  const replied: EventBody = { type: 'model_replied', ...sender, ...reply, usage, ms: run.clock.now() - began };
+  await run.commit(without ? [without, replied] : [replied]);
   return undefined;
 }
 

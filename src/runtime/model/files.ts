@@ -2,9 +2,8 @@
 import { type FilesRemoved, removalsAfterRefusal, unreadFilesOfTurn } from '../../core/context/files.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import { apply } from '../../core/log/apply.js';
-import { promptOf, type State } from '../../core/log/state.js';
+import { localeOfRun, promptOf, type State } from '../../core/log/state.js';
 import { BLAMES_FILE, fileRefusedAdvice } from '../../core/wording/files.js';
-import { localeOfRun } from '../../core/log/state.js';
 import type { ModelFailure } from './generate.js';
 
 /**

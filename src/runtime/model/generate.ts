@@ -34,8 +34,9 @@ export interface PromptParts
 /** Why an attempt gave no usable reply. `wasted` is what it produced all the same. */
 export interface ModelFailure {
   /** `chant` is the log's name for a reply that repeated one passage without end.
-   * `interrupted` is a reply that had begun when the run was aborted or ran out of time. */
-  kind: ModelErrorKind | 'empty' | 'calls_lost' | 'chant' | 'interrupted';
+   * `interrupted` is a reply that had begun when the run was aborted or ran out of time.
+   * `unable` is a model that was not asked, because it cannot read the user's files. */
+  kind: ModelErrorKind | 'empty' | 'calls_lost' | 'chant' | 'interrupted' | 'unable';
   message: string;
   retryAfterMs?: number;
   contextWindow?: number;
