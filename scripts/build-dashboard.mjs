@@ -1,4 +1,4 @@
-// Builds the dashboard into one file, dist/dashboard/index.html, with its script, styles and fonts inside.
+// Builds the dashboard into one page with its script, styles and fonts inside. dist/dashboard/page.js exports it as text.
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -42,5 +42,5 @@ const licences = BUNDLED.map(
 mkdirSync(folder, { recursive: true });
 writeFileSync(join(folder, 'LICENSES.txt'), licences.join('\n\n'));
 // A server that starts meanwhile never reads half a page.
-writeFileSync(join(folder, `${process.pid}.tmp`), html);
-renameSync(join(folder, `${process.pid}.tmp`), join(folder, 'index.html'));
+writeFileSync(join(folder, `${process.pid}.tmp`), `export default ${JSON.stringify(html)};\n`);
+renameSync(join(folder, `${process.pid}.tmp`), join(folder, 'page.js'));

@@ -4,7 +4,7 @@ import { isObject } from '../core/base/json.js';
 import { type Notice, textOf } from '../guards/monitor.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from '../guards/monitor-options.js';
 import { accountOf } from '../guards/wording.js';
-import { importOptional } from '../runtime/run/optional.js';
+import { peerError } from '../runtime/run/optional.js';
 import { type Follower, follow, type Step } from './follower.js';
 
 export type { Doubt } from '../core/contracts/outcome.js';
@@ -16,7 +16,7 @@ type LangChain = typeof import('langchain');
 
 let loaded: Promise<LangChain> | undefined;
 function load(): Promise<LangChain> {
-  loaded ??= importOptional(() => import('langchain'), 'haltwise/langchain', 'langchain @langchain/core');
+  loaded ??= importLangChain();
   return loaded;
 }
 
@@ -138,4 +138,12 @@ function toStep(reply: AIMessage, results: readonly ToolMessage[]): Step {
     return result ? [{ tool: name, args, text: textOf(result.content), failed: result.status === 'error' }] : [];
   });
   return { thought: reply.text, calls };
+}
+
+async function importLangChain(): Promise<typeof import('langchain')> {
+  try {
+    return await import(/* turbopackOptional: true */ 'langchain');
+  } catch (error) {
+    throw peerError(error, 'haltwise/langchain', 'langchain @langchain/core');
+  }
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Client, Transport } from '@modelcontextprotocol/client';
 import { messageOf } from '../core/base/errors.js';
-import { importOptional } from '../runtime/run/optional.js';
+import { peerError } from '../runtime/run/optional.js';
 import type { Server } from './config.js';
 import { stopWithDescendants } from './descendants.js';
 import { packageVersion } from './version.js';
@@ -24,15 +24,15 @@ const MAX_PAGES = 1000;
 const STDERR_CHARS = 16_000;
 const GOODBYE_MS = 2000;
 
-export function loadSdk(): Promise<Sdk> {
-  return importOptional(
-    async () => ({
-      ...(await import('@modelcontextprotocol/client')),
-      ...(await import('@modelcontextprotocol/client/stdio')),
-    }),
-    'MCP',
-    '@modelcontextprotocol/client@2',
-  );
+export async function loadSdk(): Promise<Sdk> {
+  try {
+    return {
+      ...(await import(/* turbopackOptional: true */ '@modelcontextprotocol/client')),
+      ...(await import(/* turbopackOptional: true */ '@modelcontextprotocol/client/stdio')),
+    };
+  } catch (error) {
+    throw peerError(error, 'MCP', '@modelcontextprotocol/client@2');
+  }
 }
 
 export function sessionWith(sdk: Sdk, { address, secrets }: Server, connectMs: number): Session {

@@ -1,9 +1,5 @@
 // The dashboard is one file, with its script, styles and fonts inside, so it works at any address it is mounted on.
 import { createHash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
-
-/** Reaches the same file from src/ and from dist/. */
-const FILE = '../../dist/dashboard/index.html';
 
 let page: { html: string; headers: Record<string, string> } | undefined;
 
@@ -15,7 +11,9 @@ export async function pageResponse(request: Request): Promise<Response> {
 }
 
 async function load(): Promise<typeof page & object> {
-  const html = await readFile(new URL(FILE, import.meta.url), 'utf8');
+  // The page is a module, so that a bundler takes it along. The path reaches it from src/ and from dist/.
+  // @ts-expect-error The build makes this file, which has no types.
+  const { default: html }: { default: string } = await import('../../dist/dashboard/page.js');
   const inline = (tag: string): string => {
     const start = html.indexOf('>', html.indexOf(`<${tag}`)) + 1;
     return `'sha256-${digest(html.slice(start, html.indexOf(`</${tag}>`, start)))}'`;

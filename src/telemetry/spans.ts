@@ -6,13 +6,13 @@ import type { Change, Doubt } from '../core/contracts/outcome.js';
 import { textOf } from '../core/contracts/parts.js';
 import type { State } from '../core/log/state.js';
 import { outcomeOf } from '../core/outcome/report.js';
-import { importOptional } from '../runtime/run/optional.js';
+import { peerError } from '../runtime/run/optional.js';
 import type { Observer } from '../runtime/run/setup.js';
 import { splitName } from './providers.js';
 
 /** Spans in OpenTelemetry's GenAI conventions: one for each stretch of work on a run, with model and tool calls inside. */
 export async function spanObserver(content: boolean): Promise<Observer> {
-  const api = await importOptional(() => import('@opentelemetry/api'), 'telemetry', '@opentelemetry/api');
+  const api = await importApi();
   const { SpanKind, SpanStatusCode } = api;
   const markFailed = (span: Span, type: string): void => {
     span.setAttribute('error.type', type).setStatus({ code: SpanStatusCode.ERROR });
@@ -182,4 +182,12 @@ function changeCounts(changes: readonly Change[]): Attributes {
   const counts: Record<string, number> = {};
   for (const { state } of changes) counts[`haltwise.changes.${state}`] = (counts[`haltwise.changes.${state}`] ?? 0) + 1;
   return counts;
+}
+
+async function importApi(): Promise<typeof import('@opentelemetry/api')> {
+  try {
+    return await import(/* turbopackOptional: true */ '@opentelemetry/api');
+  } catch (error) {
+    throw peerError(error, 'telemetry', '@opentelemetry/api');
+  }
 }

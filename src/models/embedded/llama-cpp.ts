@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
-import { importOptional } from '../../runtime/run/optional.js';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { peerError } from '../../runtime/run/optional.js';
 
 // The part of node-llama-cpp that we use. It is declared here so that the project builds without the package.
 
@@ -38,14 +40,28 @@ export interface Sequence {
 }
 
 const PACKAGE = 'node-llama-cpp';
-/** Where `npm start` puts the package in a clone: apart, so that no later `npm install` prunes it. */
-const IN_CLONE = new URL('../../../.haltwise/engine/index.mjs', import.meta.url);
 
-export function importLlamaCpp(): Promise<LlamaCpp> {
-  const load = (): Promise<LlamaCpp> =>
-    import(PACKAGE).catch((error: unknown) => {
-      if (!existsSync(IN_CLONE)) throw error;
-      return import(IN_CLONE.href);
-    });
-  return importOptional(load, 'The embedded model, which is used when no other is named,', PACKAGE);
+/** The package has native code and finds its own files, so bundlers are told to leave both imports to Node. */
+export async function importLlamaCpp(): Promise<LlamaCpp> {
+  try {
+    return await import(/* webpackIgnore: true */ /* turbopackIgnore: true */ /* @vite-ignore */ PACKAGE);
+  } catch (error) {
+    const inClone = engineInClone();
+    if (!inClone) throw peerError(error, 'The embedded model, which is used when no other is named,', PACKAGE);
+    return await import(/* webpackIgnore: true */ /* turbopackIgnore: true */ /* @vite-ignore */ inClone);
+  }
+}
+
+/**
+ * In a clone, `npm start` puts the package in a folder of its own, so that no later `npm install` removes it. The path
+ * is not written with `new URL`, since a bundler would then look for the file when it builds.
+ */
+function engineInClone(): string | undefined {
+  // A bundle in CommonJS has no `import.meta.url`.
+  if (!import.meta.url) return undefined;
+  const path = join(
+    /* turbopackIgnore: true */ fileURLToPath(import.meta.url),
+    '../../../../.haltwise/engine/index.mjs',
+  );
+  return existsSync(path) ? pathToFileURL(path).href : undefined;
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, ClientConfig, Pool } from 'pg';
-import { importOptional } from '../../runtime/run/optional.js';
+import { peerError } from '../../runtime/run/optional.js';
 import { closed } from '../contract.js';
 import { describeUrl, explain, isPassing } from './errors.js';
 import { migrate } from './schema.js';
@@ -44,7 +44,7 @@ export function createConnection(url: string, { schema, maxConnections, retryMs 
   let isClosed = false;
 
   async function open(): Promise<{ pool: Pool; session: Session }> {
-    const { default: pg } = await importOptional(() => import('pg'), 'postgresStore', INSTALL);
+    const { default: pg } = await importPg();
     const config: ClientConfig = {
       connectionString: url,
       fallback_application_name: 'haltwise',
@@ -123,4 +123,12 @@ function sessionOf(pool: Pool, createClient: () => Client): Session {
       }
     },
   };
+}
+
+async function importPg(): Promise<typeof import('pg')> {
+  try {
+    return await import(/* turbopackOptional: true */ 'pg');
+  } catch (error) {
+    throw peerError(error, 'postgresStore', INSTALL);
+  }
 }

@@ -1,6 +1,6 @@
 import type { Clock, ConstructorOptions, PgBoss } from 'pg-boss';
 import type { RunSummary } from '../../core/contracts/store.js';
-import { importOptional } from '../../runtime/run/optional.js';
+import { peerError } from '../../runtime/run/optional.js';
 import { digest } from '../encoding.js';
 import { type Connection, INSTALL, type Query, type Session } from './connection.js';
 import { joinRound } from './rounds.js';
@@ -69,7 +69,7 @@ export async function startBoss(
   options: ConstructorOptions,
   onError: (error: unknown) => void,
 ): Promise<PgBoss> {
-  const { PgBoss } = await importOptional(() => import('pg-boss'), 'postgresStore', INSTALL);
+  const { PgBoss } = await importPgBoss();
   const boss = new PgBoss({
     db: adapt(session.query),
     schema: jobsSchemaOf(schema),
@@ -132,4 +132,12 @@ export function createJobs({ schema }: Connection): Jobs {
 
 function adapt(query: Query): NonNullable<ConstructorOptions['db']> {
   return { executeSql: async (sql, values) => ({ rows: await query(sql, values) }) };
+}
+
+async function importPgBoss(): Promise<typeof import('pg-boss')> {
+  try {
+    return await import(/* turbopackOptional: true */ 'pg-boss');
+  } catch (error) {
+    throw peerError(error, 'postgresStore', INSTALL);
+  }
 }
