@@ -1,7 +1,7 @@
 // What a person has typed and not sent. It outlasts a reload and a new sign-in, and is forgotten with the tab.
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Me } from '../server/responses.js';
-import { BASE } from './storage.js';
+import { BASE, loadFromTab, saveInTab } from './storage.js';
 
 /** Holds every draft too, since the browser may refuse to store one. */
 const drafts = new Map<string, unknown>();
@@ -19,7 +19,7 @@ export function draftAs({ by, owner }: Me): string {
 export function useDraft<Value>(name: string): [Value | undefined, (value: Value | undefined) => void] {
   const [, redraw] = useState({});
   const key = `haltwise ${BASE} draft ${author} ${name}`;
-  if (!drafts.has(key)) drafts.set(key, load(key));
+  if (!drafts.has(key)) drafts.set(key, loadFromTab(key));
   useLayoutEffect(() => {
     const hear = (changed: string): unknown => changed === key && redraw({});
     readers.add(hear);
@@ -27,7 +27,7 @@ export function useDraft<Value>(name: string): [Value | undefined, (value: Value
   }, [key]);
   function set(value: Value | undefined): void {
     drafts.set(key, value);
-    save(key, value);
+    saveInTab(key, value);
     for (const hear of readers) hear(key);
   }
   return [drafts.get(key) as Value | undefined, set];
@@ -53,21 +53,4 @@ export function useRequestId(name: string): { idFor(content: unknown): string; f
 /** `crypto.randomUUID` is missing on a page that is served over plain HTTP. */
 function randomId(): string {
   return Array.from(crypto.getRandomValues(new Uint8Array(10)), (byte) => byte.toString(16).padStart(2, '0')).join('');
-}
-
-function load(key: string): unknown {
-  try {
-    return JSON.parse(sessionStorage.getItem(key) ?? 'null') ?? undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-function save(key: string, value: unknown): void {
-  try {
-    if (value === undefined) sessionStorage.removeItem(key);
-    else sessionStorage.setItem(key, JSON.stringify(value));
-  } catch {
-    // The draft then lasts until the page is reloaded.
-  }
 }

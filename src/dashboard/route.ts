@@ -1,14 +1,29 @@
 // Addresses live in the fragment, so the server needs to know only one.
 import { useLayoutEffect, useState } from 'preact/hooks';
+import { keepScroll, restoreScroll } from './scroll.js';
 import { remember } from './storage.js';
 
-export type Route = { view: 'runs'; query: URLSearchParams } | { view: 'inbox' } | { view: 'run'; runId: string };
+export type Route = { query: URLSearchParams } & ({ view: 'runs' | 'inbox' | 'overview' } | { view: 'run'; runId: string });
 
-export const runLink = (runId: string): string => `#/runs/${encodeURIComponent(runId)}`;
+/** The part of an address after its `?`. Empty values are left out. */
+export type Query = Record<string, string | number | null | undefined>;
 
-export function runsLink(query: Record<string, string | null | undefined>): string {
-  const search = new URLSearchParams(Object.entries(query).filter((pair): pair is [string, string] => !!pair[1]));
-  return `#/runs?${search}`.replace(/\?$/, '');
+const REPLACED = 'haltwise:replaced';
+
+export function withQuery(path: string, query: Query): string {
+  const pairs = Object.entries(query).filter(([, value]) => (value ?? '') !== '');
+  return pairs.length > 0 ? `${path}?${new URLSearchParams(pairs as string[][])}` : path;
+}
+
+export const runLink = (runId: string, query: Query = {}): string =>
+  withQuery(`#/runs/${encodeURIComponent(runId)}`, query);
+export const runsLink = (query: Query): string => withQuery('#/runs', query);
+export const overviewLink = (query: Query): string => withQuery('#/overview', query);
+
+/** Changes the address without scrolling, and without adding a stop for the Back button. */
+export function replaceRoute(link: string): void {
+  history.replaceState(history.state, '', link);
+  dispatchEvent(new Event(REPLACED));
 }
 
 /** Also takes the token out of a link, so that it stays out of the address bar and of what is copied from there. */
@@ -19,19 +34,30 @@ function read(): Route {
     history.replaceState(null, '', '#/runs');
   }
   const [, view, runId, search] = /^#\/(\w+)(?:\/([^?]+))?(?:\?(.*))?/.exec(location.hash) ?? [];
-  if (view === 'inbox') return { view };
-  return runId ? { view: 'run', runId: decode(runId) } : { view: 'runs', query: new URLSearchParams(search) };
+  const query = new URLSearchParams(search);
+  if (view === 'inbox' || view === 'overview') return { view, query };
+  return runId ? { view: 'run', runId: decode(runId), query } : { view: 'runs', query };
 }
 
 export function useRoute(): Route {
   const [route, setRoute] = useState(read);
+  const [visit, setVisit] = useState({});
+  useLayoutEffect(restoreScroll, [visit]);
   useLayoutEffect(() => {
+    const reread = (): void => setRoute(read());
     const follow = (): void => {
-      setRoute(read());
-      scrollTo(0, 0);
+      keepScroll();
+      reread();
+      setVisit({});
     };
     addEventListener('hashchange', follow);
-    return () => removeEventListener('hashchange', follow);
+    addEventListener(REPLACED, reread);
+    addEventListener('pagehide', keepScroll);
+    return () => {
+      removeEventListener('hashchange', follow);
+      removeEventListener(REPLACED, reread);
+      removeEventListener('pagehide', keepScroll);
+    };
   }, []);
   return route;
 }

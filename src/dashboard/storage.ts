@@ -22,3 +22,21 @@ export function remember(name: Name, value: string | undefined): void {
     fallback.set(name, value);
   }
 }
+
+/** What is saved in the tab outlasts a reload, and is forgotten with the tab. */
+export function loadFromTab(key: string): unknown {
+  try {
+    return JSON.parse(sessionStorage.getItem(key) ?? 'null') ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function saveInTab(key: string, value: unknown): void {
+  try {
+    if (value === undefined) sessionStorage.removeItem(key);
+    else sessionStorage.setItem(key, JSON.stringify(value));
+  } catch {
+    // The browser refuses to store it, so a reload forgets it.
+  }
+}

@@ -7,6 +7,8 @@ import { extend, newStory, type Story } from './story.js';
 
 /** Events that come within this long of each other are drawn together. */
 const DRAW_AFTER_MS = 60;
+/** The first drawing waits until the stored events have all come, but no longer than this. */
+const FIRST_DRAW_WITHIN_MS = 2000;
 
 /** A run, live. After a break, or once the run has ended, it asks again from the last event that it has. */
 export function useStory(runId: string): { story: Story; error?: unknown } {
@@ -14,7 +16,9 @@ export function useStory(runId: string): { story: Story; error?: unknown } {
   const { story } = view;
   useEffect(() => {
     let timer: ReturnType<typeof setTimeout> | undefined;
+    let holdsUntil = performance.now() + FIRST_DRAW_WITHIN_MS;
     const draw = (error?: unknown): void => {
+      if (story.state.seq > 0) holdsUntil = 0;
       clearTimeout(timer);
       timer = undefined;
       setView({ story, error });
@@ -25,7 +29,9 @@ export function useStory(runId: string): { story: Story; error?: unknown } {
         timer ??= setTimeout(draw, DRAW_AFTER_MS);
         await readEvents(body, (event) => {
           if (event.seq === story.state.seq + 1) extend(story, event);
-          timer ??= setTimeout(draw, DRAW_AFTER_MS);
+          if (timer !== undefined && performance.now() >= holdsUntil) return;
+          clearTimeout(timer);
+          timer = setTimeout(draw, DRAW_AFTER_MS);
         });
         if (!signal.aborted) draw();
       } catch (error) {

@@ -40,6 +40,8 @@ export interface Step {
 
 /** Grows in place, so that an event costs the same however long the run is. */
 export interface Story {
+  /** The format of the log, from its first event. */
+  format: number;
   state: State;
   steps: Step[];
   /** What came after the last reply. */
@@ -51,7 +53,7 @@ export interface Story {
 }
 
 export function newStory(): Story {
-  return { state: INITIAL, steps: [], notes: [], calls: new Map(), traced: [], findings: [] };
+  return { format: 0, state: INITIAL, steps: [], notes: [], calls: new Map(), traced: [], findings: [] };
 }
 
 export function extend(story: Story, event: RunEvent): void {
@@ -111,6 +113,8 @@ export function extend(story: Story, event: RunEvent): void {
       story.notes.push(event);
       return;
     case 'run_started':
+      story.format = event.format;
+      return;
     case 'configured':
       return;
   }

@@ -2,10 +2,10 @@ import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { spellHidden } from '../../core/base/hidden.js';
 import { inlineArgs, oneLine } from '../../core/base/text.js';
+import { locateQuote } from '../../core/completion/quotes.js';
 import type { CallResult, EventOf } from '../../core/contracts/events.js';
 import { parseFailure } from '../../core/contracts/tool.js';
 import { duration, percent, pretty } from '../format.js';
-import { locate } from '../log/quote.js';
 import type { CallEntry } from '../log/story.js';
 import { Bar } from '../parts/basics.js';
 import { Icon, type IconName } from '../parts/icon.js';
@@ -27,7 +27,6 @@ export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning
     if (!quoted || shownFor.current === quoted) return;
     if (!isOpen) return setOpen(true);
     shownFor.current = quoted;
-    box.current?.closest('.loop')?.setAttribute('open', '');
     box.current?.querySelector('summary')?.focus({ preventScroll: true });
     (box.current?.querySelector('mark') ?? box.current)?.scrollIntoView({ block: 'center' });
   }, [quoted, isOpen]);
@@ -81,7 +80,7 @@ export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning
 
 function Detail({ entry: { call, index, result }, quote }: { entry: CallEntry; quote: string | undefined }): VNode {
   const text = useMemo(() => pretty(result?.content ?? ''), [result]);
-  const mark = useMemo(() => (quote ? locate(text, quote) : undefined), [text, quote]);
+  const mark = useMemo(() => (quote ? locateQuote(text, quote) : undefined), [text, quote]);
   const facts = [
     result?.pending && t.timeline.pending,
     result && result.attempts > 0 && duration(result.ms),

@@ -1,34 +1,34 @@
 // One step: the state when it was over, and the prompt that the model was sent. Both are rebuilt from the log.
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Evidence } from '../../core/contracts/outcome.js';
-import { promptOf, type State } from '../../core/log/state.js';
-import { messageText } from '../../core/log/transcript.js';
+import type { State } from '../../core/log/state.js';
 import { outcomeOf } from '../../core/outcome/report.js';
 import { duration, money, percent, whole } from '../format.js';
 import type { Step } from '../log/story.js';
 import { Dialog } from '../parts/dialog.js';
 import { Icon } from '../parts/icon.js';
-import { LongText } from '../parts/long-text.js';
 import { t } from '../text/index.js';
 import { Budget } from './budget.js';
 import { Goals } from './goals.js';
+import { Prompt } from './prompt.js';
+
+export type Tab = 'state' | 'prompt';
 
 interface Props {
   step: Step;
   last: number;
+  tab: Tab;
+  /** The format of the run's log. */
+  format: number;
   isOperator: boolean;
-  onSelect(step: number | undefined): void;
+  onSelect(step: number | undefined, tab?: Tab): void;
   onQuote(evidence: Evidence): void;
 }
 
-const MESSAGES = 40;
-
-export function Inspector({ step, last, isOperator, onSelect, onQuote }: Props): VNode {
-  const [tab, setTab] = useState<'state' | 'prompt'>('state');
+export function Inspector({ step, last, tab, format, isOperator, onSelect, onQuote }: Props): VNode {
   const { model, usage, ms } = step.reply;
-  const move = (by: number): void => onSelect(Math.min(last, Math.max(1, step.number + by)));
+  const help = tab === 'prompt' && step.reply.promptForms?.includes('template') ? 'templateHelp' : (`${tab}Help` as const);
+  const move = (by: number): void => onSelect(Math.min(last, Math.max(1, step.number + by)), tab);
   const arrow = (by: number, label: string, isAtEnd: boolean): VNode => (
     <button type="button" class="quiet square" aria-label={label} aria-disabled={isAtEnd} onClick={() => move(by)}>
       <Icon name={by < 0 ? 'left' : 'right'} />
@@ -53,15 +53,15 @@ export function Inspector({ step, last, isOperator, onSelect, onQuote }: Props):
       <div class="tabs">
         <div class="segments">
           {(['state', 'prompt'] as const).map((name) => (
-            <button key={name} type="button" aria-pressed={tab === name} onClick={() => setTab(name)}>
+            <button key={name} type="button" aria-pressed={tab === name} onClick={() => onSelect(step.number, name)}>
               {t.step[name]}
             </button>
           ))}
         </div>
-        <small>{t.step[`${tab}Help`]}</small>
+        <small>{t.step[help]}</small>
       </div>
       {tab === 'prompt' ? (
-        <Prompt key={step.number} state={step.before} isOperator={isOperator} />
+        <Prompt key={step.number} {...{ step, format, isOperator }} />
       ) : (
         <>
           <Goals state={step.after} onQuote={onQuote} />
@@ -94,60 +94,5 @@ function Progress({ state }: { state: State }): VNode {
         ))}
       </dl>
     </section>
-  );
-}
-
-function Prompt({ state, isOperator }: { state: State; isOperator: boolean }): VNode {
-  const { instructions, tools, messages } = promptOf(state);
-  const [count, setCount] = useState(MESSAGES);
-  const hidden = Math.max(0, messages.length - count);
-  return (
-    <div class="prompt">
-      {!isOperator && <p class="soft">{t.step.hidden}</p>}
-      {isOperator && instructions && (
-        <article class="card">
-          <h3>{t.step.instructions}</h3>
-          <LongText text={instructions} most={400} />
-        </article>
-      )}
-      {isOperator && tools.length > 0 && (
-        <details class="card aside">
-          <summary>{`${t.step.tools} · ${tools.length}`}</summary>
-          <LongText text={JSON.stringify(tools, null, 2)} code />
-        </details>
-      )}
-      {hidden > 0 && (
-        <button type="button" class="more" onClick={() => setCount(count * 3)}>
-          {t.step.earlier(hidden)}
-        </button>
-      )}
-      {messages.slice(hidden).map((message, place) => (
-        <Said key={hidden + place} message={message} />
-      ))}
-    </div>
-  );
-}
-
-function Said({ message }: { message: Message<FileRef> }): VNode {
-  const role = message.role === 'user' && message.notice ? 'notice' : message.role;
-  const text = message.role === 'assistant' ? message.text : messageText(message);
-  return (
-    <article class={`card from-${role}`}>
-      <h3>
-        {t.step.roles[role]}
-        {message.role === 'tool' && <code>{message.tool}</code>}
-      </h3>
-      {message.role === 'assistant' && message.reasoning && (
-        <details class="aside">
-          <summary>{t.timeline.reasoning}</summary>
-          <LongText text={message.reasoning} />
-        </details>
-      )}
-      {text && <LongText text={text} most={1200} code={role === 'tool'} />}
-      {message.role === 'assistant' &&
-        message.calls.map(({ id, tool, args }) => (
-          <LongText key={id} text={`${tool} ${JSON.stringify(args)}`} most={1200} code />
-        ))}
-    </article>
   );
 }

@@ -8,13 +8,13 @@ import { named, t } from '../text/index.js';
 import { Doubts } from './doubts.js';
 
 /** What the user and the runtime did between two steps. */
-export function Notes({ notes }: { notes: Note[] }): VNode {
+export function Notes({ notes, isLooped = false }: { notes: Note[]; isLooped?: boolean }): VNode {
   return (
     <>
       {notes.map((note) => {
         const [icon, tone, content] = describe(note);
         return (
-          <div key={note.seq} class={`entry note ${tone}`}>
+          <div key={note.seq} class={`entry note ${tone} ${isLooped ? 'looped' : ''}`}>
             <span class="node">
               <Icon name={icon} />
             </span>

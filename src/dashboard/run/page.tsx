@@ -9,6 +9,8 @@ import { ApiError, explain } from '../api.js';
 import { useTitle } from '../hooks.js';
 import { useStory } from '../log/follow.js';
 import { Empty, Loading, Problem, When } from '../parts/basics.js';
+import { replaceRoute, runLink } from '../route.js';
+import { useSteadyTimeline } from '../scroll.js';
 import { t } from '../text/index.js';
 import { Account } from './account.js';
 import { Budget } from './budget.js';
@@ -16,14 +18,17 @@ import type { Quoted } from './call.js';
 import { Charts } from './charts.js';
 import { Abort, FollowUp } from './controls.js';
 import { Goals } from './goals.js';
-import { Inspector } from './inspector.js';
+import { Inspector, type Tab } from './inspector.js';
 import { type Focus, Timeline } from './timeline.js';
 
-export function RunView({ me, runId }: { me: Me; runId: string }): VNode {
+export function RunView({ me, runId, query }: { me: Me; runId: string; query: URLSearchParams }): VNode {
   const { story, error } = useStory(runId);
-  const [selected, setSelected] = useState<number>();
+  const selected = Number(query.get('step')) || undefined;
+  const setSelected = (step: number | undefined, tab?: Tab): void =>
+    replaceRoute(runLink(runId, { step, tab: tab === 'prompt' ? tab : undefined }));
   const [focus, setFocus] = useState<Focus>();
   const { state, steps } = story;
+  useSteadyTimeline(state.seq);
   useTitle(oneLine(state.header.task, 60) || t.runs.title);
 
   if (error instanceof ApiError && error.code === 'RUN_NOT_FOUND') {
@@ -60,7 +65,7 @@ export function RunView({ me, runId }: { me: Me; runId: string }): VNode {
         </aside>
         <div class="course">
           {steps.length > 1 && <Charts steps={steps} selected={selected} onSelect={setSelected} />}
-          <Timeline story={story} focus={focus} onSelect={setSelected} />
+          <Timeline {...{ story, selected, focus }} onSelect={setSelected} />
           {canResume && (outcome.loopTerminated || awaitsApproval) && (
             <FollowUp runId={runId} keepPending={awaitsApproval} />
           )}
@@ -70,6 +75,8 @@ export function RunView({ me, runId }: { me: Me; runId: string }): VNode {
         <Inspector
           step={step}
           last={steps.length}
+          tab={query.get('tab') === 'prompt' ? 'prompt' : 'state'}
+          format={story.format}
           isOperator={me.operator}
           onSelect={setSelected}
           onQuote={showQuote}

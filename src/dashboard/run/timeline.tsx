@@ -1,5 +1,5 @@
-import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { Fragment, type VNode } from 'preact';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { type Loop, loopsOf } from '../log/loops.js';
 import type { Step, Story } from '../log/story.js';
 import { Icon } from '../parts/icon.js';
@@ -14,33 +14,60 @@ export interface Focus extends Quoted {
 
 interface Props {
   story: Story;
+  selected: number | undefined;
   focus: Focus | undefined;
   onSelect(step: number): void;
 }
 
 /** How many steps are drawn at first, and added at each request for more. */
 const PAGE = 50;
+/** How many new steps of a live run are added before the reader has to ask for more. */
+const MOST_ADDED = 500;
 
-export function Timeline({ story, focus, onSelect }: Props): VNode {
+interface Shown {
+  from: number;
+  to: number;
+}
+
+/** The last one or two pages, or else the steps around `wanted`. */
+function shownAround(last: number, wanted = last): Shown {
+  const from = Math.max(0, Math.floor(last / PAGE - 1)) * PAGE + 1;
+  if (wanted >= from) return { from, to: last + MOST_ADDED };
+  const near = Math.max(1, wanted - PAGE / 2);
+  return { from: near, to: near + PAGE };
+}
+
+/** A step that is drawn stays drawn, as the same element, until the reader goes to another part of the run. */
+export function Timeline({ story, selected, focus, onSelect }: Props): VNode {
   const { steps, state } = story;
-  const [asked, setAsked] = useState<{ focus?: Focus; from: number; to: number }>();
-  const near = focus && Math.max(1, focus.step - PAGE / 2);
-  // Unless the reader chose a place, it follows the run's end, and drops old steps only a page at a time.
-  const latest = { from: Math.max(0, Math.floor(steps.length / PAGE - 1)) * PAGE + 1, to: Infinity };
-  const natural = near && focus.step < latest.from ? { from: near, to: near + PAGE } : latest;
-  const { from, to } = asked && asked.focus === focus ? asked : natural;
+  const [{ from, to }, setShown] = useState(() => shownAround(steps.length, selected));
+  /** The first steps of the loops that the reader has folded away. */
+  const [folded, setFolded] = useState<number[]>([]);
   const later = steps.length - to;
-
   const loops = loopsOf(story);
-  const groups: { loop?: Loop; steps: Step[] }[] = [];
-  for (const step of steps.slice(from - 1, to)) {
+
+  useLayoutEffect(() => {
+    if (!focus) return;
+    setFolded([]);
+    if (focus.step < from || focus.step > to) setShown(shownAround(steps.length, focus.step));
+  }, [focus]);
+
+  function row(step: Step): VNode {
     const loop = loops.find((each) => each.from <= step.number && step.number <= each.to);
-    if (loop && groups.at(-1)?.loop === loop) groups.at(-1)?.steps.push(step);
-    else groups.push({ loop, steps: [step] });
+    const isFirst = !loop || step.number === Math.max(loop.from, from);
+    const isOpen = !loop || !folded.includes(loop.from);
+    const look = loop ? (step.number === Math.min(loop.to, to) ? 'looped last' : 'looped') : '';
+    const toggle = (start: number, open: boolean): void =>
+      setFolded((starts) => starts.filter((other) => other !== start).concat(open ? [] : start));
+    // A loop's steps stand beside its heading and not inside it, so that finding a loop does not draw them anew.
+    return (
+      <Fragment key={step.number}>
+        {(isFirst || isOpen) && <Notes notes={step.notes} isLooped={!isFirst} />}
+        {loop && isFirst && <LoopHeading loop={loop} isOpen={isOpen} onToggle={(open) => toggle(loop.from, open)} />}
+        {isOpen && <Row {...{ step, focus, onSelect, look }} isRunning={state.status === 'running'} />}
+      </Fragment>
+    );
   }
-  const row = (step: Step, hasNotes = true): VNode => (
-    <Row key={step.number} {...{ step, focus, onSelect, hasNotes }} isRunning={state.status === 'running'} />
-  );
 
   return (
     <section class="card panel timeline" aria-label={t.timeline.title}>
@@ -49,33 +76,16 @@ export function Timeline({ story, focus, onSelect }: Props): VNode {
         <small>{t.timeline.steps(steps.length)}</small>
       </h2>
       {from > 1 && (
-        <button type="button" class="more" onClick={() => setAsked({ focus, from: Math.max(1, from - PAGE), to })}>
+        <button type="button" class="more" onClick={() => setShown({ from: Math.max(1, from - PAGE), to })}>
           {t.timeline.earlier(from - 1)}
         </button>
       )}
-      {groups.map(({ loop, steps: members }) => {
-        const first = members[0] as Step;
-        if (!loop) return row(first);
-        return (
-          <div key={`loop ${loop.from}`}>
-            <Notes notes={first.notes} />
-            <details class="loop" open>
-              <summary>
-                <Icon name="loop" />
-                <b>{named(t.timeline.loops, loop.guard)}</b>
-                <span>{t.timeline.range(loop.from, loop.to)}</span>
-                <code>{loop.tools.join(' → ')}</code>
-              </summary>
-              {members.map((step) => row(step, step !== first))}
-            </details>
-          </div>
-        );
-      })}
+      {steps.slice(from - 1, to).map(row)}
       {later > 0 ? (
         <button
           type="button"
           class="more"
-          onClick={() => setAsked({ focus, from, to: later > PAGE ? to + PAGE : Infinity })}
+          onClick={() => setShown({ from, to: later > PAGE ? to + PAGE : steps.length + MOST_ADDED })}
         >
           {t.timeline.later(later)}
         </button>
@@ -94,13 +104,24 @@ export function Timeline({ story, focus, onSelect }: Props): VNode {
   );
 }
 
-function Row(props: Omit<Props, 'story'> & { step: Step; hasNotes: boolean; isRunning: boolean }): VNode {
+function LoopHeading({ loop, isOpen, onToggle }: { loop: Loop; isOpen: boolean; onToggle(open: boolean): void }): VNode {
+  return (
+    <details class="loop" open={isOpen} onToggle={(event) => onToggle(event.currentTarget.open)}>
+      <summary>
+        <Icon name="loop" />
+        <b>{named(t.timeline.loops, loop.guard)}</b>
+        <span>{t.timeline.range(loop.from, loop.to)}</span>
+        <code>{loop.tools.join(' → ')}</code>
+      </summary>
+    </details>
+  );
+}
+
+function Row(props: Pick<Props, 'focus' | 'onSelect'> & { step: Step; look: string; isRunning: boolean }): VNode {
   const { step, focus, onSelect } = props;
   const { reasoning, text } = step.reply;
   return (
-    <>
-      {props.hasNotes && <Notes notes={step.notes} />}
-      <div class="entry step">
+<div class={`entry step ${props.look}`}>
         <button
           type="button"
           class="node"
@@ -128,6 +149,5 @@ function Row(props: Omit<Props, 'story'> & { step: Step; hasNotes: boolean; isRu
           ))}
         </div>
       </div>
-    </>
   );
 }

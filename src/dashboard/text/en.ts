@@ -141,6 +141,18 @@ export const EN = {
         ? `Aborted by ${by ?? 'an operator'}. Only an operator can continue it.`
         : `Aborted by ${by ?? 'its owner'}.`,
     goOn: 'Continue',
+    limits: {
+      steps: 'Step limit',
+      toolCalls: 'Tool call limit',
+      time: 'Time limit, in seconds',
+      tokens: 'Token limit',
+      costUsd: 'Cost limit, in dollars',
+      totalTokens: 'Token limit for the whole run',
+      totalCostUsd: 'Cost limit for the whole run, in dollars',
+    },
+    upTo: (most: string) => `This server allows up to ${most}.`,
+    atMost: 'This limit is the highest that the server allows. Continue gives the run as much again.',
+    spent: 'The whole run has used all that the server allows. To go on, raise limits.total in the agent.',
     account: 'Account',
     latest: 'Latest',
     goalComplete: 'Goal complete',
@@ -237,6 +249,14 @@ export const EN = {
     prompt: 'Prompt',
     stateHelp: 'As it stood when this step was over.',
     promptHelp: 'What the model was sent for this step.',
+    templateHelp: 'What the embedded model was given for this step, before its template.',
+    forms: {
+      text: 'This model uses the text form, so the tools, calls and results were sent as text.',
+      template:
+        'The embedded model turns this into one text with the chat template in its file, and may add its own instructions and an example for tools. That text is not in the log.',
+      unknown:
+        'This log is too old to say whether the model used the text form. If it did, the tools, calls and results were sent as text.',
+    },
     progress: 'Progress',
     gain: 'Recent gain',
     failures: 'Failed calls',

@@ -86,7 +86,7 @@ export function Shell({ me, route, settings, signOut }: Props): VNode {
       <main ref={main} tabIndex={-1}>
         {route.view === 'runs' && <Runs me={me} query={route.query} start={start} />}
         {route.view === 'inbox' && <Inbox me={me} />}
-        {route.view === 'run' && <RunView key={route.runId} me={me} runId={route.runId} />}
+        {route.view === 'run' && <RunView key={route.runId} me={me} runId={route.runId} query={route.query} />}
       </main>
       {isStarting && me.agent && <NewRun limits={me.agent.limits} onClose={() => setStarting(undefined)} />}
     </>
