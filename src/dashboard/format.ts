@@ -14,7 +14,16 @@ export function money(usd: number): string {
   return `$${usd.toFixed(usd === 0 || usd >= 1 ? 2 : usd >= 0.01 ? 3 : 4).replace(/(\.\d{2,}?)0+$/, '$1')}`;
 }
 
+export const decimal = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 1 });
+
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
+
+/** Like `percent`, but only none is 0% and only all is 100%. */
+export function rate(share: number): string {
+  if (share > 0 && share < 0.001) return '<0.1%';
+  if (share < 1 && share > 0.999) return '>99.9%';
+  return share < 0.1 || share > 0.99 ? `${decimal(share * 100)}%` : percent(share);
+}
 
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ${t.units.ms}`;
@@ -44,3 +53,7 @@ export function pretty(text: string): string {
     return text;
   }
 }
+
+/** The cost, or the tokens where no price is known. */
+export const costText = ({ costUsd, tokens }: { costUsd?: number; tokens: number }): string =>
+  costUsd === undefined ? t.runs.tokens(compact(tokens)) : money(costUsd);

@@ -8,7 +8,7 @@ const POLL_MS = 2000;
  * Calls `look` now, and again a while after each call ends, after a change and when the tab comes back. A hidden tab
  * cuts it short and waits: browsers allow only six connections to one server.
  */
-export function keepLooking(look: (signal: AbortSignal) => Promise<void>): () => void {
+export function keepLooking(look: (signal: AbortSignal) => Promise<void>, pauseMs = POLL_MS): () => void {
   let current: AbortController | undefined;
   let timer: ReturnType<typeof setTimeout> | undefined;
   function halt(): void {
@@ -21,7 +21,7 @@ export function keepLooking(look: (signal: AbortSignal) => Promise<void>): () =>
     current = new AbortController();
     const { signal } = current;
     await look(signal);
-    if (!signal.aborted) timer = setTimeout(again, POLL_MS);
+    if (!signal.aborted) timer = setTimeout(again, pauseMs);
   }
   addEventListener(CHANGED, again);
   document.addEventListener('visibilitychange', again);

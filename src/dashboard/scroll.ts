@@ -54,6 +54,6 @@ function entryBeingRead(): Element | undefined {
   };
   const focused = document.activeElement?.closest('.entry');
   if (isInView(focused)) return focused;
-  if (isInView(document.querySelector('.account'))) return undefined;
+  if (isInView(document.querySelector('.accounts'))) return undefined;
   return [...document.querySelectorAll('.entry.step')].find(isInView);
 }

@@ -42,6 +42,7 @@ export interface Step {
 export interface Story {
   /** The format of the log, from its first event. */
   format: number;
+  events: RunEvent[];
   state: State;
   steps: Step[];
   /** What came after the last reply. */
@@ -53,7 +54,7 @@ export interface Story {
 }
 
 export function newStory(): Story {
-  return { format: 0, state: INITIAL, steps: [], notes: [], calls: new Map(), traced: [], findings: [] };
+  return { format: 0, events: [], state: INITIAL, steps: [], notes: [], calls: new Map(), traced: [], findings: [] };
 }
 
 export function extend(story: Story, event: RunEvent): void {
@@ -61,6 +62,7 @@ export function extend(story: Story, event: RunEvent): void {
   const after = apply(before, event);
   const step = story.steps.at(-1);
   story.state = after;
+  story.events.push(event);
   switch (event.type) {
     case 'model_replied':
       beginStep(story, event, before);

@@ -12,8 +12,10 @@ import { useCards } from '../requests/cards.js';
 import { Request } from '../requests/request.js';
 import { named, t } from '../text/index.js';
 import { Changes } from './changes.js';
-import { Continue } from './controls.js';
+import { Continue, ContinueWithLimit } from './controls.js';
 import { Doubts } from './doubts.js';
+import { raiseFor } from './raise.js';
+import { TurnHeading } from './turn-heading.js';
 
 interface Props {
   me: Me;
@@ -24,16 +26,16 @@ interface Props {
 }
 
 export function Account({ me, state, outcome, canResume, onCall }: Props): VNode {
-  const { runId, status, reason, text, output, pending, progress, loopTerminated, aborter } = outcome;
+  const { runId, status, reason, pending, loopTerminated } = outcome;
   const isMoving = status === 'queued' || status === 'running';
   const { cards, error, reply } = useCards(
     status === 'waiting' && pending.length > 0 ? [{ runId, seq: state.seq }] : [],
   );
-  // A question is shown as a request, and is no fault of the run.
-  const doubts = outcome.doubts.filter(({ code }) => code !== 'asks_user' || status !== 'waiting');
-  const sections = sectionsOf(state, outcome);
+  const raise = me.agent && raiseFor(state, me.agent.limits, me.operator);
+  const canContinue = canResume && loopTerminated && reason.recoverable;
   return (
     <section class={`card account ${status}`} aria-label={t.run.account}>
+      {state.tally.turn > 1 && <TurnHeading turn={state.tally.turn} task={state.turn.task} usage={outcome.usage} />}
       <header aria-live="polite">
         <span class="badge">
           <Icon name={status} />
@@ -43,23 +45,16 @@ export function Account({ me, state, outcome, canResume, onCall }: Props): VNode
             <b>{t.status[status]}</b>
             {!isMoving && <span>{named(t.reasons, reason.code)}</span>}
           </h2>
-          {loopTerminated && status !== 'done' && <p class="soft">{reason.message}</p>}
-          {aborter && <p class="soft">{t.run.abortedBy(aborter)}</p>}
+          <Explanation outcome={outcome} />
         </div>
-        {canResume && loopTerminated && reason.recoverable && <Continue outcome={outcome} />}
+        {canContinue && !raise && <Continue outcome={outcome} />}
       </header>
+      {canContinue && raise && <ContinueWithLimit key={state.seq} runId={runId} raise={raise} />}
       {cards.map((card) => (
         <Request key={card.key} me={me} card={card} reply={(decision) => reply(card, decision)} />
       ))}
       <Problem>{!!error && cards.length === 0 && explain(error)}</Problem>
-      {loopTerminated && text && <LongText text={text} most={2000} />}
-      {output !== undefined && <LongText text={JSON.stringify(output, null, 2)} code />}
-      {!isMoving && <Doubts doubts={doubts} onCall={onCall} />}
-      <Changes changes={outcome.changes} onCall={onCall} />
-      {isMoving && progress.latestSummary && (
-        <Sections sections={[{ title: t.run.latest, lines: [progress.latestSummary] }]} />
-      )}
-      {sections.length > 0 && <Sections sections={sections} />}
+      <Ending {...{ state, outcome, onCall }} />
       <dl class="facts">
         {(['goalComplete', 'loopTerminated', 'runCompleted'] as const).map((fact) => (
           <div key={fact}>
@@ -73,6 +68,32 @@ export function Account({ me, state, outcome, canResume, onCall }: Props): VNode
       </dl>
     </section>
   );
+}
+
+export function Explanation({ outcome: { loopTerminated, status, reason, aborter } }: { outcome: Outcome }): VNode {
+  return (<>
+          {loopTerminated && status !== 'done' && <p class="soft">{reason.message}</p>}
+          {aborter && <p class="soft">{t.run.abortedBy(aborter)}</p>}
+</>);
+}
+
+/** A turn's answer, doubts, changes and account. */
+export function Ending({ state, outcome, onCall }: Pick<Props, 'state' | 'outcome' | 'onCall'>): VNode {
+  const { status, text, output, progress, loopTerminated } = outcome;
+  const isMoving = !state.halt && !loopTerminated;
+  // A question is shown as a request, and is no fault of the run.
+  const doubts = outcome.doubts.filter(({ code }) => code !== 'asks_user' || status !== 'waiting');
+  const sections = sectionsOf(state, outcome);
+  return (<>
+      {loopTerminated && text && <LongText text={text} most={2000} />}
+      {output !== undefined && <LongText text={JSON.stringify(output, null, 2)} code />}
+      {!isMoving && <Doubts doubts={doubts} onCall={onCall} />}
+      <Changes changes={outcome.changes} onCall={onCall} />
+      {isMoving && progress.latestSummary && (
+        <Sections sections={[{ title: t.run.latest, lines: [progress.latestSummary] }]} />
+      )}
+      {sections.length > 0 && <Sections sections={sections} />}
+</>);
 }
 
 type Listing = Pick<Section, 'title' | 'lines'>;
@@ -100,8 +121,9 @@ const SHOWN_ABOVE = new Set<Section['kind']>(['doubts', 'changed', 'uncertain', 
 function sectionsOf(state: State, { status, reason }: Outcome): Listing[] {
   if (status !== 'stopped' && status !== 'failed') return [];
   const { nothing } = PHRASES[localeOfRun(state)];
-  const sections = accountOf(state)
+  const sections = accountOf(state, status)
     .filter(({ kind }) => !SHOWN_ABOVE.has(kind))
     .map(({ title, lines }) => ({ title, lines: lines.length > 0 ? lines : [nothing] }));
-  return [...sections, nextStepOf(state, reason.code)];
+  const next = nextStepOf(state, reason.code);
+  return next.lines.some(Boolean) ? [...sections, next] : sections;
 }

@@ -1,5 +1,6 @@
 // What a person can do to a run, apart from settling its requests.
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { post, runPath } from '../api.js';
 import { useDraft, useRequestId } from '../drafts.js';
@@ -7,6 +8,7 @@ import { useAction } from '../hooks.js';
 import { once, onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import { t } from '../text/index.js';
+import type { Raise } from './raise.js';
 
 export function Abort({ runId }: { runId: string }): VNode {
   return <Action icon="square" label={t.run.abort} send={() => post(`${runPath(runId)}/abort`)} />;
@@ -17,6 +19,40 @@ export function Continue({ outcome: { runId, status, reason } }: { outcome: Outc
   // An interrupted run goes on with what it had left. One that met a limit needs a fresh allowance.
   const body = status === 'failed' || reason.code === 'aborted' ? {} : { limits: {} };
   return <Action icon="play" label={t.run.goOn} send={() => post(`${runPath(runId)}/resume`, body)} />;
+}
+
+/** For a run that a limit stopped. The reader may raise that limit, as far as the server allows. */
+export function ContinueWithLimit({ runId, raise }: { runId: string; raise: Raise }): VNode {
+  const { name, now, most, isWhole, isTotal } = raise;
+  const { busy, error, act } = useAction();
+  const [typed, setTyped] = useState(String(raise.suggested));
+  const canRaise = most > now;
+  if (!canRaise && isTotal) return <p class="raise soft">{t.run.spent}</p>;
+  const send = (): Promise<unknown> => post(`${runPath(runId)}/resume`, { limits: canRaise ? raise.limitsFor(Number(typed)) : {} });
+  return (
+    <form class="raise" onSubmit={onSubmit(() => act(send))}>
+      {canRaise && (
+        <label>
+          {t.run.limits[name]}
+          <input
+            type="number"
+            required
+            min={now}
+            max={Number.isFinite(most) ? most : undefined}
+            step={isWhole ? 1 : 'any'}
+            value={typed}
+            onInput={(event) => setTyped(event.currentTarget.value)}
+          />
+        </label>
+      )}
+      <small>{canRaise ? Number.isFinite(most) && t.run.upTo(String(most)) : t.run.atMost}</small>
+      <button type="submit" disabled={busy}>
+        <Icon name="play" />
+        {t.run.goOn}
+      </button>
+      <Problem>{error}</Problem>
+    </form>
+  );
 }
 
 function Action({ icon, label, send }: { icon: IconName; label: string; send(): Promise<unknown> }): VNode {

@@ -20,12 +20,15 @@ import { Abort, FollowUp } from './controls.js';
 import { Goals } from './goals.js';
 import { Inspector, type Tab } from './inspector.js';
 import { type Focus, Timeline } from './timeline.js';
+import { usageText } from './turn-heading.js';
+import { EarlierTurns } from './turns.js';
 
 export function RunView({ me, runId, query }: { me: Me; runId: string; query: URLSearchParams }): VNode {
   const { story, error } = useStory(runId);
   const selected = Number(query.get('step')) || undefined;
+  const turn = Number(query.get('turn')) || undefined;
   const setSelected = (step: number | undefined, tab?: Tab): void =>
-    replaceRoute(runLink(runId, { step, tab: tab === 'prompt' ? tab : undefined }));
+    replaceRoute(runLink(runId, { turn, step, tab: tab === 'prompt' ? tab : undefined }));
   const [focus, setFocus] = useState<Focus>();
   const { state, steps } = story;
   useSteadyTimeline(state.seq);
@@ -58,7 +61,10 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
         <Problem>{!!error && explain(error)}</Problem>
       </div>
       <div class="run">
-        <Account {...{ me, state, outcome, canResume }} onCall={(call) => showQuote({ call })} />
+        <div class="accounts">
+          {state.tally.turn > 1 && <EarlierTurns story={story} wanted={turn} onQuote={showQuote} />}
+          <Account {...{ me, state, outcome, canResume }} onCall={(call) => showQuote({ call })} />
+        </div>
         <aside>
           <Goals state={state} onQuote={showQuote} />
           <Budget state={state} isLive />
@@ -98,6 +104,7 @@ function Heading({ state, canAct, canAbort }: { state: State; canAct: boolean; c
           {owner && <span>{owner}</span>}
           <span>{state.config.model}</span>
           <When at={createdAt} />
+          <span class="total">{t.turns.total(state.tally.turn, usageText(state.usage))}</span>
         </p>
       </div>
       {canAct && <div class="place">{canAbort && <Abort runId={runId} />}</div>}

@@ -1,41 +1,40 @@
 import type { VNode } from 'preact';
-import type { RunStatus } from '../../core/contracts/outcome.js';
 import type { RunPage, RunSummary } from '../../core/contracts/store.js';
+import type { EarlierTurns, TurnSummary } from '../../core/contracts/turns.js';
 import type { Me } from '../../server/responses.js';
 import { explain } from '../api.js';
-import { compact, money, whole } from '../format.js';
+import { costText, whole } from '../format.js';
 import { usePolled, useTitle } from '../hooks.js';
 import { Bar, Empty, Loading, Problem, Status, When } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
 import { runLink, runsLink } from '../route.js';
 import { named, t } from '../text/index.js';
-
-const STATUSES: RunStatus[] = ['running', 'queued', 'waiting', 'done', 'stopped', 'failed'];
+import { Filters } from './filters.js';
 
 export function Runs({ me, query, start }: { me: Me; query: URLSearchParams; start?: () => void }): VNode {
-  const [status, reason, cursor] = ['status', 'reason', 'cursor'].map((name) => query.get(name));
+  const { cursor, ...filters } = Object.fromEntries(query);
   const { value: page, error } = usePolled<RunPage>(`v1/runs?${query}`);
   useTitle(t.runs.title);
   return (
     <>
       <div class="heading">
         <h1>{t.runs.title}</h1>
-        <Filters status={status} reason={reason} seen={page?.runs.flatMap((run) => run.reason ?? []) ?? []} />
       </div>
+      <Filters query={query} seen={page?.runs.flatMap((run) => run.reason ?? []) ?? []} />
       <Problem>{!!error && explain(error)}</Problem>
       {!page && !error && <Loading />}
-      {page?.runs.length === 0 && <Nothing isFiltered={query.size > 0} start={start} />}
+      {page?.runs.length === 0 && <Nothing query={query} start={start} />}
       {page && page.runs.length > 0 && <Table runs={page.runs} me={me} />}
       {(cursor || page?.next) && (
         <nav class="pages">
           {cursor && (
-            <a class="button" href={runsLink({ status, reason })}>
+            <a class="button" href={runsLink(filters)}>
               <Icon name="left" />
               {t.runs.newest}
             </a>
           )}
           {page?.next && (
-            <a class="button" href={runsLink({ status, reason, cursor: page.next })}>
+            <a class="button" href={runsLink({ ...filters, cursor: page.next })}>
               {t.runs.older}
               <Icon name="right" />
             </a>
@@ -46,37 +45,10 @@ export function Runs({ me, query, start }: { me: Me; query: URLSearchParams; sta
   );
 }
 
-function Filters({ status, reason, seen }: { status?: string | null; reason?: string | null; seen: string[] }): VNode {
-  const reasons = new Set([...Object.keys(t.reasons), ...seen, ...(reason ? [reason] : [])]);
-  return (
-    <div class="filters">
-      <nav class="segments" aria-label={t.runs.status}>
-        {[null, ...STATUSES].map((each) => (
-          <a key={each} href={runsLink({ status: each })} aria-current={each === status}>
-            {each ? t.status[each] : t.runs.all}
-          </a>
-        ))}
-      </nav>
-      <select
-        aria-label={t.runs.reason}
-        value={reason ?? ''}
-        onChange={(event) => location.assign(runsLink({ reason: event.currentTarget.value }))}
-      >
-        <option value="">{t.runs.anyReason}</option>
-        {[...reasons].map((code) => (
-          <option key={code} value={code}>
-            {named(t.reasons, code)}
-          </option>
-        ))}
-      </select>
-    </div>
-  );
-}
-
-function Nothing({ isFiltered, start }: { isFiltered: boolean; start?: () => void }): VNode {
-  if (isFiltered) {
+function Nothing({ query, start }: { query: URLSearchParams; start?: () => void }): VNode {
+  if (query.size > 0) {
     return (
-      <Empty icon="search" title={t.runs.noMatch} help={t.runs.noMatchHelp}>
+      <Empty icon="search" title={t.runs.noMatch} help={query.has('q') ? t.runs.noWordsHelp : t.runs.noMatchHelp}>
         <a class="button" href="#/runs">
           {t.runs.clear}
         </a>
@@ -118,6 +90,7 @@ function Table({ runs, me }: { runs: RunSummary[]; me: Me }): VNode {
 }
 
 function Row({ run, me }: { run: RunSummary; me: Me }): VNode {
+  const earlier = run.earlierTurns;
   const about = [run.runId, run.agent !== me.agent?.name && run.agent, run.owner !== me.owner && run.owner];
   return (
     <tr>
@@ -125,21 +98,74 @@ function Row({ run, me }: { run: RunSummary; me: Me }): VNode {
         <a href={runLink(run.runId)}>{run.task}</a>
         <small class="mono">{about.filter(Boolean).join(' · ')}</small>
       </td>
+      {earlier ? <Counts run={run} earlier={earlier} /> : <Ending run={run} />}
+      <td class="of-steps">{whole(run.steps)}</td>
+      <td class="of-cost">{costText(run)}</td>
+      <td class="of-started">
+        <When at={run.createdAt} />
+      </td>
+      {earlier && <TurnLines run={run} earlier={earlier} />}
+    </tr>
+  );
+}
+
+function Ending({ run }: { run: RunSummary }): VNode {
+  return (<>
       <td class="of-status">
         <Status status={run.status} />
       </td>
-      <td class="of-reason">{run.reason && named(t.reasons, run.reason)}</td>
+      <td class="of-reason"><Reason reason={run.reason} turn={run.latestTurn} /></td>
       <td class="of-goals">
         <span class="coverage done">
           <Bar share={run.goalsMet / Math.max(1, run.goalsTotal)} />
           {run.goalsMet}/{run.goalsTotal}
         </span>
       </td>
-      <td class="of-steps">{whole(run.steps)}</td>
-      <td class="of-cost">{run.costUsd === undefined ? t.runs.tokens(compact(run.tokens)) : money(run.costUsd)}</td>
-      <td class="of-started">
-        <When at={run.createdAt} />
-      </td>
-    </tr>
+</>);
+}
+
+/** A reason, with a mark if the turn has a doubt or a change whose outcome is unknown. */
+function Reason({ reason, turn }: { reason: string | undefined; turn?: TurnSummary }): VNode {
+  const marks = [turn?.doubts && t.filters.doubts, turn?.unknownChanges && t.filters.unknown].filter(Boolean).join(' · ');
+  return (
+    <>
+      {reason && named(t.reasons, reason)}
+      {marks && <small class="marks">{marks}</small>}
+    </>
+  );
+}
+
+/** A run of several turns has no one status, so its line counts them. */
+function Counts({ run, earlier }: { run: RunSummary; earlier: EarlierTurns }): VNode {
+  const counts = Object.entries({ ...earlier.byStatus, [run.status]: (earlier.byStatus[run.status] ?? 0) + 1 });
+  return (
+    <>
+      <td class="of-status">{t.turns.count(run.latestTurn?.turn ?? 0)}</td>
+      <td class="of-reason counts">{counts.map(([status, count]) => t.turns.with(count, named(t.status, status))).join(' · ')}</td>
+    </>
+  );
+}
+
+/** The first turn, the last one that was not done, and the latest. */
+function TurnLines({ run, earlier }: { run: RunSummary; earlier: EarlierTurns }): VNode {
+  const lines = [earlier.first, earlier.lastNotDone ?? [], run.latestTurn ?? []].flat();
+  return (
+    <td class="of-turns">
+      {lines.map((line) => (
+        <a key={line.turn} href={runLink(run.runId, { turn: line.turn })}>
+          <span class="of-turn">
+            {t.turns.turn(line.turn)} {line.turn > 1 && 'task' in line && <span>· {line.task}</span>}
+          </span>
+          <span class="of-status">
+            <Status status={line.status} />
+          </span>
+          <span class="of-reason">
+            <Reason reason={line.reason} turn={line === run.latestTurn ? run.latestTurn : undefined} />
+          </span>
+          <span class="of-steps">{whole(line.steps)}</span>
+          <span class="of-cost">{costText(line)}</span>
+        </a>
+      ))}
+    </td>
   );
 }

@@ -4,6 +4,7 @@ import type { RunPage } from '../../core/contracts/store.js';
 import type { Me } from '../../server/responses.js';
 import { useDraft } from '../drafts.js';
 import { usePolled } from '../hooks.js';
+import { Overview } from '../overview/page.js';
 import { Icon, Logo } from '../parts/icon.js';
 import type { Route } from '../route.js';
 import { RunView } from '../run/page.js';
@@ -27,7 +28,7 @@ export function Shell({ me, route, settings, signOut }: Props): VNode {
   const count = waiting?.runs.reduce((sum, run) => sum + run.pending.length, 0) ?? 0;
   const name = me.by ?? me.owner ?? t.shell.operator;
   const start = me.agent && ((): void => setStarting(true));
-  const here = (isInbox: boolean): 'page' | undefined => (isInbox === (route.view === 'inbox') ? 'page' : undefined);
+  const here = (...views: Route['view'][]): 'page' | undefined => (views.includes(route.view) ? 'page' : undefined);
 
   // A link that leads away takes the focus with it, and the keyboard would have to start again from the top.
   const hasMoved = useRef(false);
@@ -51,12 +52,15 @@ export function Shell({ me, route, settings, signOut }: Props): VNode {
           </a>
           <span class="agent">{me.agent?.name ?? t.shell.viewer}</span>
           <nav>
-            <a href="#/runs" aria-current={here(false)}>
+            <a href="#/runs" aria-current={here('runs', 'run')}>
               {t.runs.title}
             </a>
-            <a href="#/inbox" aria-current={here(true)}>
+            <a href="#/inbox" aria-current={here('inbox')}>
               {t.inbox.title}
               {count > 0 && <span class="count">{waiting?.next ? `${count}+` : count}</span>}
+            </a>
+            <a href="#/overview" aria-current={here('overview')}>
+              {t.overview.title}
             </a>
           </nav>
           <span class="who" title={t.shell.signedIn(name)}>
@@ -85,6 +89,7 @@ export function Shell({ me, route, settings, signOut }: Props): VNode {
       </header>
       <main ref={main} tabIndex={-1}>
         {route.view === 'runs' && <Runs me={me} query={route.query} start={start} />}
+        {route.view === 'overview' && <Overview me={me} query={route.query} />}
         {route.view === 'inbox' && <Inbox me={me} />}
         {route.view === 'run' && <RunView key={route.runId} me={me} runId={route.runId} query={route.query} />}
       </main>

@@ -1,0 +1,41 @@
+// Whether a figure got better or worse from one period to the next.
+import type { Figures } from '../../core/contracts/stats.js';
+
+/** `unclear` is a difference that chance alone could well have made. */
+export type Verdict = 'better' | 'worse' | 'same' | 'unclear';
+
+/** A figure, and the number of turns or approvals that it is taken over. */
+export interface Measure {
+  value: number;
+  sample: number;
+}
+
+/** The difference of two shares must be this many standard errors, which chance gives one time in twenty. */
+const STANDARD_ERRORS = 1.96;
+const LEAST_FOR_SHARES = 5;
+const SAME_SHARE = 0.02;
+/** The spread of a mean or a median is not known, so it needs this sample and this relative change. */
+const LEAST_FOR_AMOUNTS = 20;
+const SAME_AMOUNT = 0.1;
+
+export const endedIn = ({ byStatus: { done = 0, stopped = 0, failed = 0 } }: Figures): number => done + stopped + failed;
+
+export const per = (total: number | undefined, sample: number): Measure | undefined =>
+  total === undefined || sample === 0 ? undefined : { value: total / sample, sample };
+
+export function compareShares(now: Measure, before: Measure, good: 'up' | 'down'): Verdict {
+  const change = now.value - before.value;
+  const pooled = (now.value * now.sample + before.value * before.sample) / (now.sample + before.sample);
+  const error = Math.sqrt(pooled * (1 - pooled) * (1 / now.sample + 1 / before.sample));
+  if (Math.min(now.sample, before.sample) < LEAST_FOR_SHARES) return 'unclear';
+  if (Math.abs(change) > STANDARD_ERRORS * error) return judge(change, good);
+  return Math.abs(change) < SAME_SHARE ? 'same' : 'unclear';
+}
+
+export function compareAmounts(now: Measure, before: Measure, good: 'up' | 'down'): Verdict {
+  const change = now.value - before.value;
+  if (Math.min(now.sample, before.sample) < LEAST_FOR_AMOUNTS) return 'unclear';
+  return Math.abs(change) <= SAME_AMOUNT * before.value ? 'same' : judge(change, good);
+}
+
+const judge = (change: number, good: 'up' | 'down'): Verdict => (change > 0 === (good === 'up') ? 'better' : 'worse');

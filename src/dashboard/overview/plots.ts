@@ -1,0 +1,104 @@
+// What each plot of the Overview shows.
+import type { Stats } from '../../core/contracts/stats.js';
+import { compact, decimal, duration, money, whole } from '../format.js';
+import { named, t } from '../text/index.js';
+import { per } from './compare.js';
+import type { PlotSpec, Series } from './plot.js';
+
+/** Each series has a pattern of its own as well as a colour. */
+const STATUS_LOOKS = {
+  done: 'done',
+  stopped: 'stopped hatched',
+  failed: 'failed crossed',
+  waiting: 'waiting dotted',
+  running: 'running lined',
+  queued: 'queued hollow',
+};
+const PROOF_LOOKS = { verified: 'done', supported: 'done hatched', claimed: 'running dotted' };
+/** For the most frequent reasons. The rest share one look. */
+const REASON_LOOKS = ['stopped', 'waiting hatched', 'failed crossed', 'running dotted', 'lined'];
+const OTHER_LOOK = 'queued hollow';
+
+const entries = <Table extends object>(table: Table) => Object.entries(table) as [keyof Table & string, string][];
+
+export function plotsOf(stats: Stats): PlotSpec[] {
+  const { plots, each, tiles } = t.overview;
+  const interval = stats.intervalMs <= 36e5 ? each.hour : stats.intervalMs <= 864e5 ? each.day : each.week;
+  const turns = { unit: interval(tiles.turns), show: whole, isCount: true } as const;
+  const reasons = Object.keys(stats.byReason).filter((reason) => reason !== 'complete');
+  const approvals = { approvals: 'true' };
+  const tokens: Series = { label: t.budget.tokens, read: (figures) => figures.tokens, show: compact };
+  return [
+    {
+      ...turns,
+      title: plots.status,
+      series: entries(STATUS_LOOKS).map(([status, look]) => ({
+        label: t.status[status],
+        look,
+        filter: { status },
+        read: ({ byStatus }) => byStatus[status],
+      })),
+    },
+    {
+      ...turns,
+      title: plots.reasons,
+      series: reasons.map((reason, place) => ({
+        label: named(t.reasons, reason),
+        look: REASON_LOOKS[place] ?? OTHER_LOOK,
+        filter: { reason },
+        read: ({ byReason }) => byReason[reason],
+      })),
+    },
+    {
+      ...turns,
+      title: plots.proof,
+      series: entries(PROOF_LOOKS).map(([proof, look]) => ({
+        label: t.goals.states[proof],
+        look,
+        filter: { proof },
+        read: ({ done }) => done[proof],
+      })),
+    },
+    {
+      ...turns,
+      title: t.doubts.title,
+      series: [
+        { label: t.filters.doubts, look: 'stopped', filter: { doubts: 'true' }, read: ({ doubts }) => doubts.turns },
+        ...Object.keys(stats.doubts.byCode).map(
+          (doubt): Series => ({ label: named(t.doubts.codes, doubt), filter: { doubt }, read: ({ doubts }) => doubts.byCode[doubt] }),
+        ),
+      ],
+    },
+    stats.costUsd === undefined
+      ? { title: t.budget.tokens, unit: interval(t.budget.tokens), show: compact, series: [{ ...tokens, look: 'plain' }] }
+      : {
+          title: t.budget.costUsd,
+          unit: interval(plots.dollars),
+          show: money,
+          series: [{ label: t.budget.costUsd, look: 'plain', read: ({ costUsd }) => costUsd }, tokens],
+        },
+    {
+      title: t.budget.steps,
+      unit: plots.stepsUnit,
+      show: decimal,
+      series: [
+        { label: tiles.steps, look: 'plain', read: ({ steps, turns }) => per(steps, turns)?.value },
+        { label: t.budget.steps, read: ({ steps }) => steps, show: whole },
+        { label: t.budget.toolCalls, read: ({ toolCalls }) => toolCalls, show: whole },
+      ],
+    },
+    {
+      title: plots.waits,
+      unit: plots.waitsUnit,
+      show: duration,
+      sizeFor: (highest) => [36e5, 6e4, 1e3].find((size) => highest >= size) ?? 1,
+      series: [
+        { label: plots.median, look: 'waiting', filter: approvals, read: (figures) => figures.approvals.medianMs },
+        { label: plots.p90, filter: approvals, read: (figures) => figures.approvals.p90Ms },
+        { label: plots.longest, filter: approvals, read: (figures) => figures.approvals.maxMs },
+        { label: plots.asked, filter: approvals, read: (figures) => figures.approvals.asked, show: whole },
+        { label: plots.decided, filter: approvals, read: (figures) => figures.approvals.decided, show: whole },
+      ],
+    },
+  ];
+}

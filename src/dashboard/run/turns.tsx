@@ -1,0 +1,83 @@
+// The turns before the latest. Each keeps the status, account, answer and cost that it ended with.
+import type { VNode } from 'preact';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { oneLine } from '../../core/base/text.js';
+import type { TurnOutcome } from '../../core/contracts/turns.js';
+import type { State } from '../../core/log/state.js';
+import { turnOutcome, turnStates } from '../../core/outcome/turns.js';
+import type { Story } from '../log/story.js';
+import { Status } from '../parts/basics.js';
+import { named, t } from '../text/index.js';
+import { Ending, Explanation } from './account.js';
+import type { Quoted } from './call.js';
+import { Goals } from './goals.js';
+import { TurnHeading } from './turn-heading.js';
+
+interface Turn {
+  state: State;
+  outcome: TurnOutcome;
+}
+
+/** At first, only the first turn, this many of the last, and this many of those that were not done are listed. */
+const LISTED = 4;
+
+/** `wanted` is the number of a turn that the address names. */
+export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quoted: Quoted): void }): VNode {
+  const { story, wanted, onQuote } = props;
+  const turns = useMemo(
+    (): Turn[] =>
+      [...turnStates(story.events)].slice(0, -1).map((turn) => ({ state: turn.state, outcome: turnOutcome(turn) })),
+    [story.state.tally.turn],
+  );
+  const [isWhole, setWhole] = useState(false);
+  const notDone = turns.filter(({ outcome }) => outcome.status !== 'done').slice(-LISTED);
+  const kept = new Set([turns[0], turns[(wanted ?? 0) - 1], ...notDone, ...turns.slice(-LISTED)]);
+  const listed = isWhole ? turns : turns.filter((turn) => kept.has(turn));
+  // An open account would push a request that waits for the reader out of sight.
+  const opened = wanted ?? (story.state.status === 'waiting' ? undefined : notDone.at(-1)?.outcome.turn);
+  return (
+    <>
+      {listed.length < turns.length && (
+        <button type="button" class="more" onClick={() => setWhole(true)}>
+          {t.turns.showAll(turns.length + 1)}
+        </button>
+      )}
+      {listed.map((turn) => {
+        const number = turn.outcome.turn;
+        return <EarlierTurn key={number} {...{ ...turn, onQuote }} startsOpen={number === opened} isWanted={number === wanted} />;
+      })}
+    </>
+  );
+}
+
+function EarlierTurn(props: Turn & { startsOpen: boolean; isWanted: boolean; onQuote(quoted: Quoted): void }): VNode {
+  const { state, outcome, isWanted, onQuote } = props;
+  const { status, reason, text } = outcome;
+  const [isOpen, setOpen] = useState(props.startsOpen);
+  const summary = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    if (!isWanted) return;
+    setOpen(true);
+    summary.current?.focus();
+  }, [isWanted]);
+  return (
+    <details class={`card turn ${status}`} open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary ref={summary}>
+        <TurnHeading {...outcome} />
+        <span class="result">
+          <Status status={status} />
+          {status !== 'done' && <b>{named(t.reasons, reason.code)}</b>}
+          {!isOpen && <span>{oneLine(text, 200)}</span>}
+        </span>
+      </summary>
+      {isOpen && (
+        <div class="account">
+          <Explanation outcome={outcome} />
+          <Ending state={state} outcome={outcome} onCall={(call) => onQuote({ call })} />
+          {status === 'done' && state.turn.goals.some(({ bare }) => !bare) && <Goals state={state} onQuote={onQuote} />}
+        </div>
+      )}
+    </details>
+  );
+}
+
