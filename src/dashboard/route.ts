@@ -3,7 +3,10 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import { keepScroll, restoreScroll } from './scroll.js';
 import { remember } from './storage.js';
 
-export type Route = { query: URLSearchParams } & ({ view: 'runs' | 'inbox' | 'overview' } | { view: 'run'; runId: string });
+export type Route = { query: URLSearchParams } & (
+  | { view: 'runs' | 'inbox' | 'overview' }
+  | { view: 'run'; runId: string }
+);
 
 /** The part of an address after its `?`. Empty values are left out. */
 export type Query = Record<string, string | number | null | undefined>;

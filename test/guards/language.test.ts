@@ -22,7 +22,13 @@ test("the agent's locale decides over the task's language", async () => {
 });
 
 test('a guard of your own keeps its words, and is told the language', async () => {
-  const before = ({ index, locale }) => ({ guard: 'mine', level: 'stop', call: index, calls: [], message: `No, ${locale}.` });
+  const before = ({ index, locale }) => ({
+    guard: 'mine',
+    level: 'stop',
+    call: index,
+    calls: [],
+    message: `No, ${locale}.`,
+  });
   const { outcome } = await loop('请查一下这个订单', { guards: [{ name: 'mine', start: () => ({ before }) }] });
   expect(outcome.reason.message).toContain('No, zh.');
 });

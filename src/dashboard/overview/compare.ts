@@ -18,7 +18,8 @@ const SAME_SHARE = 0.02;
 const LEAST_FOR_AMOUNTS = 20;
 const SAME_AMOUNT = 0.1;
 
-export const endedIn = ({ byStatus: { done = 0, stopped = 0, failed = 0 } }: Figures): number => done + stopped + failed;
+export const endedIn = ({ byStatus: { done = 0, stopped = 0, failed = 0 } }: Figures): number =>
+  done + stopped + failed;
 
 export const per = (total: number | undefined, sample: number): Measure | undefined =>
   total === undefined || sample === 0 ? undefined : { value: total / sample, sample };

@@ -65,12 +65,21 @@ export function plotsOf(stats: Stats): PlotSpec[] {
       series: [
         { label: t.filters.doubts, look: 'stopped', filter: { doubts: 'true' }, read: ({ doubts }) => doubts.turns },
         ...Object.keys(stats.doubts.byCode).map(
-          (doubt): Series => ({ label: named(t.doubts.codes, doubt), filter: { doubt }, read: ({ doubts }) => doubts.byCode[doubt] }),
+          (doubt): Series => ({
+            label: named(t.doubts.codes, doubt),
+            filter: { doubt },
+            read: ({ doubts }) => doubts.byCode[doubt],
+          }),
         ),
       ],
     },
     stats.costUsd === undefined
-      ? { title: t.budget.tokens, unit: interval(t.budget.tokens), show: compact, series: [{ ...tokens, look: 'plain' }] }
+      ? {
+          title: t.budget.tokens,
+          unit: interval(t.budget.tokens),
+          show: compact,
+          series: [{ ...tokens, look: 'plain' }],
+        }
       : {
           title: t.budget.costUsd,
           unit: interval(plots.dollars),

@@ -34,8 +34,18 @@ function tilesFor(hasPrice: boolean): Tile[] {
   const compare = compareAmounts;
   return [
     { label: tiles.turns, measure: ({ turns }) => ({ value: turns, sample: turns }), show: whole },
-    { label: tiles.doubts, filter: { doubts: 'true' }, measure: ({ doubts, turns }) => per(doubts.turns, turns), ...share },
-    { label: tiles.unknown, filter: { unknown: 'true' }, measure: ({ unknownChanges, turns }) => per(unknownChanges, turns), ...share },
+    {
+      label: tiles.doubts,
+      filter: { doubts: 'true' },
+      measure: ({ doubts, turns }) => per(doubts.turns, turns),
+      ...share,
+    },
+    {
+      label: tiles.unknown,
+      filter: { unknown: 'true' },
+      measure: ({ unknownChanges, turns }) => per(unknownChanges, turns),
+      ...share,
+    },
     hasPrice
       ? { label: tiles.cost, measure: ({ costUsd, turns }) => per(costUsd, turns), show: money, compare }
       : { label: tiles.tokens, measure: ({ tokens, turns }) => per(tokens, turns), show: compact, compare },
@@ -43,7 +53,8 @@ function tilesFor(hasPrice: boolean): Tile[] {
     {
       label: tiles.wait,
       filter: { approvals: 'true' },
-      measure: ({ approvals: { medianMs, decided } }) => (medianMs === undefined ? undefined : { value: medianMs, sample: decided }),
+      measure: ({ approvals: { medianMs, decided } }) =>
+        medianMs === undefined ? undefined : { value: medianMs, sample: decided },
       show: duration,
       compare,
     },
@@ -64,10 +75,24 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
           <Icon name={icon} />
         </span>
         <div>
-          <h2>{verdict ? overview.headlines[verdict](earlier) : now ? overview.nothingBefore(earlier) : overview.nothingEnded}</h2>
+          <h2>
+            {verdict
+              ? overview.headlines[verdict](earlier)
+              : now
+                ? overview.nothingBefore(earlier)
+                : overview.nothingEnded}
+          </h2>
           <p class="soft">
-            {now && <a href={linkTo(current, done)}>{overview.doneNow(rate(now.value), current.byStatus.done ?? 0, now.sample)}</a>}{' '}
-            {then && <a href={linkTo(before, done)}>{overview.doneBefore(rate(then.value), before.byStatus.done ?? 0, then.sample)}</a>}
+            {now && (
+              <a href={linkTo(current, done)}>
+                {overview.doneNow(rate(now.value), current.byStatus.done ?? 0, now.sample)}
+              </a>
+            )}{' '}
+            {then && (
+              <a href={linkTo(before, done)}>
+                {overview.doneBefore(rate(then.value), before.byStatus.done ?? 0, then.sample)}
+              </a>
+            )}
           </p>
         </div>
       </header>

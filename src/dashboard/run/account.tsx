@@ -71,10 +71,12 @@ export function Account({ me, state, outcome, canResume, onCall }: Props): VNode
 }
 
 export function Explanation({ outcome: { loopTerminated, status, reason, aborter } }: { outcome: Outcome }): VNode {
-  return (<>
-          {loopTerminated && status !== 'done' && <p class="soft">{reason.message}</p>}
-          {aborter && <p class="soft">{t.run.abortedBy(aborter)}</p>}
-</>);
+  return (
+    <>
+      {loopTerminated && status !== 'done' && <p class="soft">{reason.message}</p>}
+      {aborter && <p class="soft">{t.run.abortedBy(aborter)}</p>}
+    </>
+  );
 }
 
 /** A turn's answer, doubts, changes and account. */
@@ -84,7 +86,8 @@ export function Ending({ state, outcome, onCall }: Pick<Props, 'state' | 'outcom
   // A question is shown as a request, and is no fault of the run.
   const doubts = outcome.doubts.filter(({ code }) => code !== 'asks_user' || status !== 'waiting');
   const sections = sectionsOf(state, outcome);
-  return (<>
+  return (
+    <>
       {loopTerminated && text && <LongText text={text} most={2000} />}
       {output !== undefined && <LongText text={JSON.stringify(output, null, 2)} code />}
       {!isMoving && <Doubts doubts={doubts} onCall={onCall} />}
@@ -93,7 +96,8 @@ export function Ending({ state, outcome, onCall }: Pick<Props, 'state' | 'outcom
         <Sections sections={[{ title: t.run.latest, lines: [progress.latestSummary] }]} />
       )}
       {sections.length > 0 && <Sections sections={sections} />}
-</>);
+    </>
+  );
 }
 
 type Listing = Pick<Section, 'title' | 'lines'>;

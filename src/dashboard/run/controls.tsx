@@ -28,7 +28,8 @@ export function ContinueWithLimit({ runId, raise }: { runId: string; raise: Rais
   const [typed, setTyped] = useState(String(raise.suggested));
   const canRaise = most > now;
   if (!canRaise && isTotal) return <p class="raise soft">{t.run.spent}</p>;
-  const send = (): Promise<unknown> => post(`${runPath(runId)}/resume`, { limits: canRaise ? raise.limitsFor(Number(typed)) : {} });
+  const send = (): Promise<unknown> =>
+    post(`${runPath(runId)}/resume`, { limits: canRaise ? raise.limitsFor(Number(typed)) : {} });
   return (
     <form class="raise" onSubmit={onSubmit(() => act(send))}>
       {canRaise && (

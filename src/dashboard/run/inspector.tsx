@@ -27,7 +27,8 @@ interface Props {
 
 export function Inspector({ step, last, tab, format, isOperator, onSelect, onQuote }: Props): VNode {
   const { model, usage, ms } = step.reply;
-  const help = tab === 'prompt' && step.reply.promptForms?.includes('template') ? 'templateHelp' : (`${tab}Help` as const);
+  const help =
+    tab === 'prompt' && step.reply.promptForms?.includes('template') ? 'templateHelp' : (`${tab}Help` as const);
   const move = (by: number): void => onSelect(Math.min(last, Math.max(1, step.number + by)), tab);
   const arrow = (by: number, label: string, isAtEnd: boolean): VNode => (
     <button type="button" class="quiet square" aria-label={label} aria-disabled={isAtEnd} onClick={() => move(by)}>

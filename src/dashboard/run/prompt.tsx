@@ -1,7 +1,7 @@
 // The prompt of one step, rebuilt from the log by the code that built it for the model.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Message } from '../../core/contracts/model.js';
+import type { FileRef, Message } from '../../core/contracts/model.js';
 import { promptOf } from '../../core/log/state.js';
 import { messageText } from '../../core/log/transcript.js';
 import { inTextForm } from '../../models/text-form.js';
@@ -51,7 +51,7 @@ export function Prompt({ step, format, isOperator }: { step: Step; format: numbe
   );
 }
 
-function Said({ message }: { message: Message }): VNode {
+function Said({ message }: { message: Message<FileRef> }): VNode {
   const role = message.role === 'user' && message.notice ? 'notice' : message.role;
   const text = message.role === 'assistant' ? message.text : messageText(message);
   return (

@@ -104,7 +104,15 @@ export function Timeline({ story, selected, focus, onSelect }: Props): VNode {
   );
 }
 
-function LoopHeading({ loop, isOpen, onToggle }: { loop: Loop; isOpen: boolean; onToggle(open: boolean): void }): VNode {
+function LoopHeading({
+  loop,
+  isOpen,
+  onToggle,
+}: {
+  loop: Loop;
+  isOpen: boolean;
+  onToggle(open: boolean): void;
+}): VNode {
   return (
     <details class="loop" open={isOpen} onToggle={(event) => onToggle(event.currentTarget.open)}>
       <summary>
@@ -121,33 +129,33 @@ function Row(props: Pick<Props, 'focus' | 'onSelect'> & { step: Step; look: stri
   const { step, focus, onSelect } = props;
   const { reasoning, text } = step.reply;
   return (
-<div class={`entry step ${props.look}`}>
-        <button
-          type="button"
-          class="node"
-          aria-label={t.timeline.step(step.number)}
-          title={t.timeline.inspect}
-          onClick={() => onSelect(step.number)}
-        >
-          {step.number}
-        </button>
-        <div>
-          {reasoning && (
-            <details class="aside">
-              <summary>{t.timeline.reasoning}</summary>
-              <LongText text={reasoning} />
-            </details>
-          )}
-          {text && <LongText text={text} most={600} />}
-          {step.calls.map((entry) => (
-            <Call
-              key={entry.call.id}
-              entry={entry}
-              isRunning={props.isRunning}
-              quoted={focus?.call === entry.call.id ? focus : undefined}
-            />
-          ))}
-        </div>
+    <div class={`entry step ${props.look}`}>
+      <button
+        type="button"
+        class="node"
+        aria-label={t.timeline.step(step.number)}
+        title={t.timeline.inspect}
+        onClick={() => onSelect(step.number)}
+      >
+        {step.number}
+      </button>
+      <div>
+        {reasoning && (
+          <details class="aside">
+            <summary>{t.timeline.reasoning}</summary>
+            <LongText text={reasoning} />
+          </details>
+        )}
+        {text && <LongText text={text} most={600} />}
+        {step.calls.map((entry) => (
+          <Call
+            key={entry.call.id}
+            entry={entry}
+            isRunning={props.isRunning}
+            quoted={focus?.call === entry.call.id ? focus : undefined}
+          />
+        ))}
       </div>
+    </div>
   );
 }

@@ -44,7 +44,14 @@ export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quo
       )}
       {listed.map((turn) => {
         const number = turn.outcome.turn;
-        return <EarlierTurn key={number} {...{ ...turn, onQuote }} startsOpen={number === opened} isWanted={number === wanted} />;
+        return (
+          <EarlierTurn
+            key={number}
+            {...{ ...turn, onQuote }}
+            startsOpen={number === opened}
+            isWanted={number === wanted}
+          />
+        );
       })}
     </>
   );
@@ -80,4 +87,3 @@ function EarlierTurn(props: Turn & { startsOpen: boolean; isWanted: boolean; onQ
     </details>
   );
 }
-

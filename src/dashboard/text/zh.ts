@@ -66,7 +66,14 @@ export const ZH: Text = {
     doubts: '有疑点',
     unknown: '变更结果未知',
     approvals: '请求过审批',
-    names: { agent: '智能体', owner: '所有者', proof: '完成依据', doubt: '疑点', failedTool: '调用失败', loopedTool: '陷入循环' },
+    names: {
+      agent: '智能体',
+      owner: '所有者',
+      proof: '完成依据',
+      doubt: '疑点',
+      failedTool: '调用失败',
+      loopedTool: '陷入循环',
+    },
     chip: (name, value) => `${name}：${value}`,
     remove: '移除这个筛选条件',
     reset: '重置',
@@ -242,7 +249,10 @@ export const ZH: Text = {
       not_run: '未执行',
     },
   },
-  doubts: { title: '疑点', standing: '疑点', weak: '轻微疑点',
+  doubts: {
+    title: '疑点',
+    standing: '疑点',
+    weak: '轻微疑点',
     codes: {
       change_failed: '变更失败',
       change_rejected: '变更被拒绝',
@@ -265,7 +275,8 @@ export const ZH: Text = {
       verifier: '验证模型否决',
       unverified: '未经验证',
     },
- weakHelp: '不足以阻止这次运行完成。' },
+    weakHelp: '不足以阻止这次运行完成。',
+  },
   goals: {
     title: '目标',
     states: { open: '未完成', blocked: '受阻', claimed: '自称完成', supported: '有证据', verified: '已验证' },
@@ -333,7 +344,8 @@ export const ZH: Text = {
     templateHelp: '这一步交给内置模型的内容（套用模板之前）。',
     forms: {
       text: '这个模型使用文本形式，因此工具、调用和结果都以文本发送。',
-      template: '内置模型会用模型文件中的对话模板把这些内容合成一段文本，还可能加入自己的工具说明和示例。这段文本不在日志中。',
+      template:
+        '内置模型会用模型文件中的对话模板把这些内容合成一段文本，还可能加入自己的工具说明和示例。这段文本不在日志中。',
       unknown: '这份日志较旧，没有记录模型是否使用文本形式。如果使用了，工具、调用和结果都是以文本发送的。',
     },
     progress: '进展',

@@ -52,7 +52,12 @@ export function Filters({ query, seen }: { query: URLSearchParams; seen: string[
         {SWITCHES.map((name) => {
           const isOn = query.get(name) === 'true';
           return (
-            <button key={name} type="button" aria-pressed={isOn} onClick={() => location.assign(change({ [name]: isOn ? '' : 'true' }))}>
+            <button
+              key={name}
+              type="button"
+              aria-pressed={isOn}
+              onClick={() => location.assign(change({ [name]: isOn ? '' : 'true' }))}
+            >
               <Icon name={isOn ? 'done' : 'open'} />
               {t.filters[name]}
             </button>
@@ -143,7 +148,11 @@ function Time({ since, until, change }: { since: string | null; until: string | 
   }
   return (
     <>
-      <select aria-label={t.filters.time} value={isCustom ? 'custom' : (since ?? '')} onChange={(event) => choose(event.currentTarget.value)}>
+      <select
+        aria-label={t.filters.time}
+        value={isCustom ? 'custom' : (since ?? '')}
+        onChange={(event) => choose(event.currentTarget.value)}
+      >
         <option value="">{t.filters.anyTime}</option>
         {[...periods].map((period) => (
           <option key={period} value={period}>
@@ -152,8 +161,12 @@ function Time({ since, until, change }: { since: string | null; until: string | 
         ))}
         <option value="custom">{t.filters.custom}</option>
       </select>
-      {isCustom && <Moment label={t.filters.since} value={since} onChange={(at) => replaceRoute(change({ since: at }))} />}
-      {isCustom && <Moment label={t.filters.until} value={until} onChange={(at) => replaceRoute(change({ until: at }))} />}
+      {isCustom && (
+        <Moment label={t.filters.since} value={since} onChange={(at) => replaceRoute(change({ since: at }))} />
+      )}
+      {isCustom && (
+        <Moment label={t.filters.until} value={until} onChange={(at) => replaceRoute(change({ until: at }))} />
+      )}
     </>
   );
 }
@@ -161,7 +174,8 @@ function Time({ since, until, change }: { since: string | null; until: string | 
 function Moment(props: { label: string; value: string | null; onChange(at: number | undefined): void }): VNode {
   const input = useRef<HTMLInputElement>(null);
   const at = timeOf(props.value ?? '');
-  const shown = at === undefined ? '' : new Date(at - new Date(at).getTimezoneOffset() * 6e4).toISOString().slice(0, 16);
+  const shown =
+    at === undefined ? '' : new Date(at - new Date(at).getTimezoneOffset() * 6e4).toISOString().slice(0, 16);
   useLayoutEffect(() => {
     if (input.current && input.current.value !== shown) input.current.value = shown;
   }, [shown]);
@@ -172,7 +186,13 @@ function Moment(props: { label: string; value: string | null; onChange(at: numbe
   return (
     <label class="moment">
       {props.label}
-      <input ref={input} type="datetime-local" min="2000-01-01T00:00" max="9999-01-01T00:00" onChange={(event) => read(event.currentTarget)} />
+      <input
+        ref={input}
+        type="datetime-local"
+        min="2000-01-01T00:00"
+        max="9999-01-01T00:00"
+        onChange={(event) => read(event.currentTarget)}
+      />
     </label>
   );
 }

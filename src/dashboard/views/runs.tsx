@@ -110,23 +110,29 @@ function Row({ run, me }: { run: RunSummary; me: Me }): VNode {
 }
 
 function Ending({ run }: { run: RunSummary }): VNode {
-  return (<>
+  return (
+    <>
       <td class="of-status">
         <Status status={run.status} />
       </td>
-      <td class="of-reason"><Reason reason={run.reason} turn={run.latestTurn} /></td>
+      <td class="of-reason">
+        <Reason reason={run.reason} turn={run.latestTurn} />
+      </td>
       <td class="of-goals">
         <span class="coverage done">
           <Bar share={run.goalsMet / Math.max(1, run.goalsTotal)} />
           {run.goalsMet}/{run.goalsTotal}
         </span>
       </td>
-</>);
+    </>
+  );
 }
 
 /** A reason, with a mark if the turn has a doubt or a change whose outcome is unknown. */
 function Reason({ reason, turn }: { reason: string | undefined; turn?: TurnSummary }): VNode {
-  const marks = [turn?.doubts && t.filters.doubts, turn?.unknownChanges && t.filters.unknown].filter(Boolean).join(' · ');
+  const marks = [turn?.doubts && t.filters.doubts, turn?.unknownChanges && t.filters.unknown]
+    .filter(Boolean)
+    .join(' · ');
   return (
     <>
       {reason && named(t.reasons, reason)}
@@ -141,7 +147,9 @@ function Counts({ run, earlier }: { run: RunSummary; earlier: EarlierTurns }): V
   return (
     <>
       <td class="of-status">{t.turns.count(run.latestTurn?.turn ?? 0)}</td>
-      <td class="of-reason counts">{counts.map(([status, count]) => t.turns.with(count, named(t.status, status))).join(' · ')}</td>
+      <td class="of-reason counts">
+        {counts.map(([status, count]) => t.turns.with(count, named(t.status, status))).join(' · ')}
+      </td>
     </>
   );
 }
