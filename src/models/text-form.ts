@@ -1,8 +1,8 @@
-import type { Message, Prompt } from '../core/contracts/model.js';
+import type { FileRef, Message, Prompt } from '../core/contracts/model.js';
 import { textFormInstructions } from './wording.js';
 
 /** A prompt as it is sent in the Thought / Action / Observation form: the tools, calls and results are all text. */
-export function inTextForm({ instructions, tools, messages }: Prompt): Prompt {
+export function inTextForm<File extends FileRef>({ instructions, tools, messages }: Prompt<File>): Prompt<File> {
   return {
     instructions: tools.length > 0 ? `${instructions}\n\n${textFormInstructions(tools)}`.trimStart() : instructions,
     tools: [],
@@ -10,7 +10,7 @@ export function inTextForm({ instructions, tools, messages }: Prompt): Prompt {
   };
 }
 
-function asText(messages: readonly Message[]): Message[] {
+function asText<File extends FileRef>(messages: readonly Message<File>[]): Message<File>[] {
   const tools = new Map<string, string>();
   return messages.map((message) => {
     if (message.role === 'tool') {

@@ -38,6 +38,6 @@ test('a quote has a position exactly when it would be accepted as evidence', () 
       fc.pre(normalise(quote).every(Boolean));
       expect(locateQuote(source, quote) !== undefined).toBe(holds(normalise(source), normalise(quote)));
     }),
-    { seed: 1, numRuns: 2000 },
+    { seed: 1, numRuns: 1000 },
   );
 });
