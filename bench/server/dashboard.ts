@@ -17,9 +17,9 @@ const folder = mkdtempSync(join(tmpdir(), 'haltwise-dashboard-'));
 const store = sqliteStore(join(folder, 'runs.db'));
 
 /** Stores copies of one run. */
-async function fill(steps: number, ids: string[], limits = {}): Promise<void> {
+async function fill(steps: number, ids: string[], limits = {}, task = 'Read the archive'): Promise<void> {
   const agent = reader(steps);
-  const log = await agent.store.read((await agent.run('Read the archive', { limits })).runId);
+  const log = await agent.store.read((await agent.run(task, { limits })).runId);
   for (const runId of ids) {
     const events = log.map((event) => (event.type === 'run_started' ? { ...event, runId } : event));
     await store.append(runId, events, summaryOf(events));
@@ -27,7 +27,7 @@ async function fill(steps: number, ids: string[], limits = {}): Promise<void> {
 }
 
 const shortIds = Array.from({ length: RUNS - 2 }, (_, place) => `run_${place}`);
-await fill(5, ['oldest'], { steps: 2 });
+await fill(5, ['oldest'], { steps: 2 }, 'Read the archive for order ZX-90417');
 await fill(3, shortIds);
 await fill(STEPS, ['long']);
 
@@ -62,7 +62,9 @@ for (let repeat = 0; repeat < REPEATS; repeat++) {
   await page.goto(`${server.url}/#/runs`, { waitUntil: 'commit' });
   await measure(`Load the page with ${RUNS} runs`, '', rows(50));
   await measure('Next page of runs', "$('.pages a').click()", `${rows(50)} && !$('a[href$=long]')`);
-  await measure('Filter to the oldest run', "$('a[href$=stopped]').click()", rows(1));
+  await measure('Filter to the oldest run', "$('.segments a[href$=stopped]').click()", rows(1));
+  await measure('Search for the oldest run', "location.hash = '#/runs?q=ZX-90417'", `${rows(1)} && $('.search input').value`);
+  await measure(`Overview of ${RUNS} runs`, "location.hash = '#/overview'", "$('.columns a')");
   await measure(`Open a run of ${STEPS} steps`, "location.hash = '#/runs/long'", "$('.account.done')");
   await measure('Show 50 earlier steps', "$('.more').click()", `$('[aria-label="Step ${STEPS - 99}"]')`);
   await measure('Select its last step', `$('[aria-label="Step ${STEPS}"]').click()`, "$('dialog .gauges')");

@@ -1,4 +1,4 @@
-// npx tsx test/browser/screenshots.ts FOLDER
+// npx tsx test/browser/screenshots.ts FOLDER [PATTERN OF NAMES]
 // Pictures every view, wide and narrow, in both themes and languages. FOLDER/readme.png is docs/dashboard.png.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,6 +6,7 @@ import { memoryStore } from 'haltwise';
 import { serve } from 'haltwise/server';
 import { reader } from '../../bench/server/long-run.js';
 import { launch } from './chromium.js';
+import { storeWeeks } from './history.js';
 import { SCENES, shopAgent } from './scenes.js';
 
 const [folder = '.haltwise/screenshots', only = ''] = process.argv.slice(2);
@@ -13,6 +14,7 @@ mkdirSync(folder, { recursive: true });
 
 const store = memoryStore();
 const play = ({ task, goals }, id, options = {}) => shopAgent({ store }).agent.run(task, { goals, id, ...options });
+await storeWeeks(store, 5);
 await reader(only ? 20 : 2000, store).run('Read the whole archive', { id: 'long' });
 await play(SCENES.failing, 'failed');
 await play(SCENES.chinese, 'chinese', { autoApprove: true, owner: 'customer-88' });
@@ -24,12 +26,29 @@ const { agent } = shopAgent({ store });
 await agent.run(SCENES.refund.task, { goals: SCENES.refund.goals, id: 'done' });
 await agent.resume('done', { replies: [{ id: 'a1', approved: true, by: 'operator' }] });
 
-const full = await serve({ agent, port: 0 });
+await play(SCENES.circle, 'turns');
+await agent.resume('turns', { message: 'ok thanks' });
+await play(SCENES.refund, 'limit', { limits: { steps: 3 } });
+const one = shopAgent().agent;
+await one.run('Thank you');
+
+const single = await serve({ agent: one, port: 0 });
+const full = await serve({ agent, port: 0, token: single.token });
 const empty = await serve({ agent: shopAgent().agent, port: 0, token: full.token });
 const browser = await launch();
 
 const VIEWS = {
   runs: ['#/runs'],
+  found: ['#/runs?q=A002&status=stopped&since=7d&loopedTool=get_order'],
+  between: [`#/runs?doubts=true&since=${Date.now() - 3 * 864e5}&until=${Date.now()}`],
+  unfound: ['#/runs?q=ZX-90417'],
+  overview: ['#/overview'],
+  month: ['#/overview?period=30d'],
+  hours: ['#/overview?period=24h'],
+  'single-overview': ['#/overview'],
+  'empty-overview': ['#/overview'],
+  turns: ['#/runs/turns'],
+  limit: ['#/runs/limit'],
   inbox: ['#/inbox'],
   edit: ['#/inbox', '[name=edit]'],
   approval: ['#/runs/approval'],
@@ -63,14 +82,14 @@ for (const [size, width, height] of [
       for (const [view, [hash, ...clicks]] of Object.entries(VIEWS)) {
         const name = `${view}-${size}-${colorScheme}-${locale}`;
         if (!new RegExp(only).test(name)) continue;
-        const server = view.startsWith('empty') ? empty : full;
+        const server = view.startsWith('empty') ? empty : view.startsWith('single') ? single : full;
         await page.goto('about:blank');
         await page.goto(server.link);
         await page.goto(`${server.url}/${hash}`);
         await page.waitForSelector('main .card');
         for (const selector of clicks) await page.click(selector);
         await page.waitForTimeout(view === 'long' ? 1500 : 200);
-        const fullPage = ['circle', 'approval', 'chinese', 'doubted'].includes(view);
+        const fullPage = /circle|approval|chinese|doubted|overview|month|hours/.test(view);
         await page.screenshot({ path: join(folder, `${name}.png`), fullPage, animations: 'disabled' });
         if (await page.evaluate(`document.documentElement.scrollWidth > ${width}`)) console.log(`${name} is too wide`);
       }
@@ -84,4 +103,4 @@ await page.goto(full.link);
 await page.goto(`${full.url}/#/runs/${circle.runId}`);
 await page.waitForSelector('.loop');
 await page.screenshot({ path: join(folder, 'readme.png') });
-await Promise.all([browser.close(), full.close(), empty.close()]);
+await Promise.all([browser.close(), full.close(), empty.close(), single.close()]);

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { windowOf } from '../../core/context/compaction.js';
-import { usedOf } from '../../core/log/budget.js';
+import { spentIn, usedOf } from '../../core/log/budget.js';
 import type { State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { compact, duration, money, whole } from '../format.js';
@@ -25,6 +25,10 @@ export function Budget({ state, isLive = false }: { state: State; isLive?: boole
   if ((state.usage.costUsd ?? limits.costUsd) !== undefined) {
     gauges.push([t.budget.costUsd, used.costUsd, limits.costUsd, money]);
   }
+  const spent = spentIn(state.usage);
+  const { tokens, costUsd } = limits.total ?? {};
+  if (tokens !== undefined) gauges.push([t.budget.totalTokens, spent.tokens, tokens, compact]);
+  if (costUsd !== undefined) gauges.push([t.budget.totalCostUsd, spent.costUsd, costUsd, money]);
   return (
     <section class="card panel" aria-label={t.budget.title}>
       <h2>{t.budget.title}</h2>

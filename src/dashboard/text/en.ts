@@ -315,6 +315,8 @@ export const EN = {
     time: 'Time',
     tokens: 'Tokens',
     costUsd: 'Cost',
+    totalTokens: 'Tokens, all turns',
+    totalCostUsd: 'Cost, all turns',
     context: 'Context',
   },
   charts: {

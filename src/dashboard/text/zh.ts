@@ -288,6 +288,8 @@ export const ZH: Text = {
     time: '时间',
     tokens: 'Token',
     costUsd: '费用',
+    totalTokens: '各轮 Token 合计',
+    totalCostUsd: '各轮费用合计',
     context: '上下文',
   },
   charts: {
