@@ -63,7 +63,11 @@ for (let repeat = 0; repeat < REPEATS; repeat++) {
   await measure(`Load the page with ${RUNS} runs`, '', rows(50));
   await measure('Next page of runs', "$('.pages a').click()", `${rows(50)} && !$('a[href$=long]')`);
   await measure('Filter to the oldest run', "$('.segments a[href$=stopped]').click()", rows(1));
-  await measure('Search for the oldest run', "location.hash = '#/runs?q=ZX-90417'", `${rows(1)} && $('.search input').value`);
+  await measure(
+    'Search for the oldest run',
+    "location.hash = '#/runs?q=ZX-90417'",
+    `${rows(1)} && $('.search input').value`,
+  );
   await measure(`Overview of ${RUNS} runs`, "location.hash = '#/overview'", "$('.columns a')");
   await measure(`Open a run of ${STEPS} steps`, "location.hash = '#/runs/long'", "$('.account.done')");
   await measure('Show 50 earlier steps', "$('.more').click()", `$('[aria-label="Step ${STEPS - 99}"]')`);

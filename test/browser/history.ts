@@ -15,10 +15,19 @@ async function logOf(agent, { task, goals }, options = {}, ...resumes) {
 /** Its one change times out, so nobody knows whether it was made. */
 function mailer() {
   const run = () => new Promise(() => {});
-  const send_email = tool({ description: 'Send an email.', input: { type: 'object' }, effect: 'write', timeout: 1, run });
-  const model = scriptedModel((step) => (step === 1 ? call('send_email', { to: 'li@example.com' }) : 'The email may not have been sent.'), {
-    price: { input: 3, output: 15 },
+  const send_email = tool({
+    description: 'Send an email.',
+    input: { type: 'object' },
+    effect: 'write',
+    timeout: 1,
+    run,
   });
+  const model = scriptedModel(
+    (step) => (step === 1 ? call('send_email', { to: 'li@example.com' }) : 'The email may not have been sent.'),
+    {
+      price: { input: 3, output: 15 },
+    },
+  );
   return createAgent({ name: 'mail', model, tools: { send_email } });
 }
 
@@ -34,7 +43,7 @@ export async function playScenes() {
     thanked: await logOf(shop(), SCENES.circle, {}, { message: 'ok thanks' }),
     steps: await logOf(shop(), SCENES.refund, { limits: { steps: 3 } }),
     doubted: await logOf(shop(), SCENES.doubted, { autoApprove: true }),
-    failed: await logOf(shop({ model: scriptedModel([call('get_log', { order_id: 'A020' })]) }), SCENES.failing),
+    failed: await logOf(shop(), SCENES.failing),
     question: await logOf(shop(), SCENES.question),
     unknown: await logOf(mailer(), { task: 'Send the receipt to li@example.com' }),
   };
@@ -53,7 +62,17 @@ export async function storeAt(store, log, runId: string, at: number, waitMs = 0)
 /** About 25 runs a day, which go better in the last week. */
 export async function storeWeeks(store, weeks: number): Promise<void> {
   const logs = await playScenes();
-  const mix = { claimed: 14, supported: 22, verified: 12, circle: 3, thanked: 1, steps: 3, doubted: 3, failed: 2, unknown: 1 };
+  const mix = {
+    claimed: 14,
+    supported: 22,
+    verified: 12,
+    circle: 3,
+    thanked: 1,
+    steps: 3,
+    doubted: 3,
+    failed: 2,
+    unknown: 1,
+  };
   const usual = Object.entries(mix).flatMap(([name, count]) => Array(count).fill(name));
   const worse = [...usual, ...Array(8).fill('circle'), ...Array(8).fill('doubted')];
   let seed = 7;
@@ -65,6 +84,12 @@ export async function storeWeeks(store, weeks: number): Promise<void> {
   for (let at = now - weeks * 7 * DAY; at < now - 36e5; at += random() * (new Date(at).getDay() % 6 ? 6e6 : 12e6)) {
     const names = now - at < 7 * DAY ? usual : worse;
     const runId = `run_${Math.floor(random() * 36 ** 6).toString(36)}`;
-    await storeAt(store, logs[names[Math.floor(random() * names.length)]], runId, Math.round(at), Math.round(2e4 + random() ** 3 * 2e6));
+    await storeAt(
+      store,
+      logs[names[Math.floor(random() * names.length)]],
+      runId,
+      Math.round(at),
+      Math.round(2e4 + random() ** 3 * 2e6),
+    );
   }
 }

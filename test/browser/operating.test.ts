@@ -10,7 +10,10 @@ const read = (run) => tool({ description: 'Looks it up.', input: { type: 'object
 const addressOf = (page) => Object.fromEntries(new URLSearchParams(page.url().split('?')[1]));
 const lists = (page, ...ids) =>
   expect
-    .poll(async () => (await page.locator('.of-task > small').allTextContents()).map((text) => text.split(' ')[0]).sort(), { timeout: 20_000 })
+    .poll(
+      async () => (await page.locator('.of-task > small').allTextContents()).map((text) => text.split(' ')[0]).sort(),
+      { timeout: 20_000 },
+    )
     .toEqual(ids.sort());
 
 describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000 }, () => {
@@ -52,7 +55,8 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
   test('filters combine in the address, and Back returns to the same place in the list', async () => {
     const store = memoryStore();
     const now = Date.now();
-    for (let place = 0; place < 90; place++) await storeAt(store, logs.claimed, `done-${place}`, now - 20 * DAY + place);
+    for (let place = 0; place < 90; place++)
+      await storeAt(store, logs.claimed, `done-${place}`, now - 20 * DAY + place);
     await storeAt(store, logs.doubted, 'old', now - 3 * DAY);
     for (const name of ['circle', 'doubted', 'unknown']) await storeAt(store, logs[name], name, now - 6e4);
     const { page, server, button, sees } = await open({ store }, '#/runs?status=done');
@@ -76,7 +80,13 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     await sees('[aria-pressed=true]', 'With doubts');
     await button('Unknown changes').click();
     await lists(page, 'unknown');
-    expect(addressOf(page)).toEqual({ status: 'stopped', reason: 'incomplete', since: '24h', doubts: 'true', unknown: 'true' });
+    expect(addressOf(page)).toEqual({
+      status: 'stopped',
+      reason: 'incomplete',
+      since: '24h',
+      doubts: 'true',
+      unknown: 'true',
+    });
 
     await page.goto(`${server.url}/#/runs?since=someday`);
     await sees('.problem', 'since');
@@ -92,7 +102,10 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     await button('Send').click();
     await sees('.account.done', /Turn 2ok thanks1 step.*You are welcome/);
     const dollars = async (selector) => Number(/\$([\d.]+)/.exec(await page.locator(selector).innerText())?.[1]);
-    await sees('.turn.stopped[open]', /Turn 1.*Stopped.*Went in a circle.*No record says why.*Not done.*Find why it failed/);
+    await sees(
+      '.turn.stopped[open]',
+      /Turn 1.*Stopped.*Went in a circle.*No record says why.*Not done.*Find why it failed/,
+    );
     expect(await dollars('.turn .turn-heading')).toBeCloseTo(first.usage.costUsd, 2.9);
     await sees('.total', `Total: 2 turns · ${first.usage.steps + 1} steps`);
     expect(await dollars('.total')).toBeCloseTo(first.usage.costUsd + (await agent.get('r')).usage.costUsd, 2.9);
@@ -197,7 +210,8 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     const released = new Promise<void>((resolve) => {
       release = resolve;
     });
-    const after = ({ index }) => (index === 101 ? { guard: 'mine', level: 'warn', call: index, calls: [9, 10, 11], message: 'Look.' } : undefined);
+    const after = ({ index }) =>
+      index === 101 ? { guard: 'mine', level: 'warn', call: index, calls: [9, 10, 11], message: 'Look.' } : undefined;
     const agent = createAgent({
       model: scriptedModel(async (step) => {
         if (step === 99) await released;
