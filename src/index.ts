@@ -16,6 +16,7 @@ export type {
 export { type ErrorCode, HaltwiseError } from './core/base/errors.js';
 export type { Json, JsonObject } from './core/base/json.js';
 export type { Check, CheckInfo, CheckResult } from './core/contracts/check.js';
+export type { AnswerOutcome, ConversationMessage, LiveChannel, LiveReply } from './core/contracts/conversation.js';
 export type { Delta, EventOf, RunEvent, StreamItem } from './core/contracts/events.js';
 export type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from './core/contracts/guard.js';
 export type { FinishedCall, HookCall, HookDecision, Hooks } from './core/contracts/hooks.js';

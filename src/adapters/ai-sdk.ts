@@ -10,6 +10,8 @@ export type { Notice } from '../guards/monitor.js';
 export type { MonitorOptions } from '../guards/monitor-options.js';
 export { findDoubts } from './ai-sdk-doubts.js';
 export { fromAiSdk, type ToolOptions } from './ai-sdk-tools.js';
+export { toUIMessageStream } from './chat/to-ui-message-stream.js';
+export type { ChatMetadata } from './chat/ui-messages.js';
 
 type Steps = StepResult<ToolSet>[];
 

@@ -3,6 +3,7 @@ import { DEFAULT_LIMITS, resolveLimits } from '../core/contracts/limits.js';
 import type { Content } from '../core/contracts/model.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import type { Store } from '../core/contracts/store.js';
+import { messagesOf } from '../core/conversation/messages.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { resolveGuards } from '../guards/watch.js';
 import type { Setup } from '../runtime/run/setup.js';
@@ -54,12 +55,15 @@ function agentOf<Output, Context>(
     options: options as Agent<Output, Context>['options'],
     run: (task, given = {}) => start(task, given, { next: 'resumed' }),
     resume: (runId, given = {}) => resume(runId, given, { next: 'resumed' }),
-    stream: (task, given = {}) => streamOf((onItem) => start(task, given, { next: 'resumed', onItem })),
-    resumeStream: (runId, given = {}) => streamOf((onItem) => resume(runId, given, { next: 'resumed', onItem })),
+    stream: (task, given = {}) =>
+      streamOf((onItem) => start(task, given, { next: 'resumed', onItem }), { store, runId: given?.id }),
+    resumeStream: (runId, given = {}) =>
+      streamOf((onItem) => resume(runId, given, { next: 'resumed', onItem }), { store, runId }),
     enqueue: (task, given = {}) => start(task, given, { next: 'queued' }),
     enqueueResume: (runId, given = {}) => resume(runId, given, { next: 'queued' }),
     get: async (runId, given = {}) => outcomeOf(await requests.get(host, runId, given)),
     file: async (runId, digest, given = {}) => fileOf(await requests.get(host, runId, given), digest),
+    messages: async (runId, given = {}) => messagesOf(await requests.conversation(host, runId, given)),
     mayDecide: async (runId, reply) => {
       checkDecider(reply);
       return mayDecide(await setup(), await requests.read(host, runId, reply.owner), reply, host.now);

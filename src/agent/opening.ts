@@ -50,7 +50,7 @@ export async function startEvents(
       history,
     },
     { type: 'configured', config },
-    ...turnEvents(setup, config, task, options.goals),
+    ...turnEvents(setup, config, task, options.goals, options.messageId),
     ...(next === 'queued' ? [{ type: next }] : []),
   ];
 }

@@ -124,6 +124,7 @@ const RUN: Rules = {
   ...DRIVE,
   context: LATER,
   owner: TEXT,
+  messageId: TEXT,
   history: [
     listOf(
       (message) =>
@@ -170,7 +171,9 @@ export function checkResumeOptions(options: unknown): void {
   if (message && (replies as unknown[] | undefined)?.length)
     throw misuse('Give replies or a message, not both: a message cancels what is pending.');
   if (keepPending && !message) throw misuse('keepPending belongs to a message; give one too.');
-  if (!message && (goals || messageId)) throw misuse('goals and messageId belong to a message; give one too.');
+  const hasAnswer = (replies as object[] | undefined)?.some((reply) => 'answer' in reply);
+  if (!message && (goals || (messageId && !hasAnswer)))
+    throw misuse('goals and messageId belong to a message; give one too.');
 }
 
 /** `what` names the method. */

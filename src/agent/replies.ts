@@ -24,7 +24,7 @@ type Host = Pick<Run, 'setup' | 'state' | 'clock'>;
 export async function inputEvents(
   setup: Setup,
   state: State,
-  { replies = [], autoApprove, message, keepPending }: ResumeOptions,
+  { replies = [], autoApprove, message, messageId, keepPending }: ResumeOptions,
   now: number,
   drives: boolean,
 ): Promise<EventBody[]> {
@@ -43,7 +43,9 @@ export async function inputEvents(
       }
       if (!isNew(state, read, accepted, now)) continue;
       if (read.request.kind === 'approval') events.push(...(await checkDecision(host, read.input)));
-      events.push(read.input);
+      events.push(
+        messageId !== undefined && read.input.answer !== undefined ? { ...read.input, messageId } : read.input,
+      );
       accepted.push(read.input);
     }
     if (!autoApprove || (message !== undefined && !keepPending)) return events;

@@ -9,6 +9,7 @@ import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Content } from '../core/contracts/model.js';
 import type { Aborter } from '../core/contracts/outcome.js';
 import type { Lease, Store } from '../core/contracts/store.js';
+import { Conversation } from '../core/conversation/conversation.js';
 import { abortApplies, abortedByOperator } from '../core/log/aborts.js';
 import { apply } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
@@ -22,6 +23,7 @@ import { readState } from '../runtime/run/fold-cache.js';
 import { announce, Run, StoreFailure, stamp } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { type BoundedSetup, boundedSetup } from './bounded-setup.js';
+import { shareDeltas } from './live.js';
 import { limitsOf, type Next, resumeEvents, startEvents } from './opening.js';
 import { checkOwnerOptions, checkResumeOptions, checkRunOptions, misuse } from './options.js';
 import type { AbortOptions, AgentOptions, DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
@@ -101,6 +103,14 @@ export async function get(host: Host, id: string, options: OwnerOptions): Promis
   return await read(host, id, options.owner);
 }
 
+export async function conversation(host: Host, id: string, options: OwnerOptions): Promise<Conversation> {
+  checkOwnerOptions(options, 'messages');
+  checkId(id);
+  const folded = Conversation.of(await host.store.read(id));
+  found(id, folded.state, options.owner);
+  return folded;
+}
+
 export async function read(host: Host, id: string, owner?: string): Promise<State> {
   checkId(id);
   return found(id, await readState(host.store, id), owner);
@@ -147,6 +157,7 @@ async function write(
 ): Promise<State> {
   const run = new Run(id, setup, host.store, new Clock(host.now), autoApprove);
   run.onDelta = onItem;
+  const stopSharing = shareDeltas(run, host.store);
   if (onItem) run.listeners.push(onItem);
   if (onEvent) run.listeners.push(onEvent);
   if (host.onEvent) run.listeners.push((event) => tellAgent(host, event, run.state));
@@ -184,6 +195,7 @@ async function write(
       : new HaltwiseError('STORE', `The request could not be stored: ${error.message}`, { cause: error.cause });
   } finally {
     run.clock.stop();
+    stopSharing();
     signal?.removeEventListener('abort', interrupt);
     run.unload();
     await lease.release();

@@ -1,10 +1,27 @@
-import type { StreamItem } from '../core/contracts/events.js';
+import type { RunEvent, StreamItem } from '../core/contracts/events.js';
 import type { Outcome } from '../core/contracts/outcome.js';
+import type { Store } from '../core/contracts/store.js';
 import type { RunStream } from './types.js';
+
+/** Where a stream's run is stored. A new run has no id yet, unless the caller chose one. */
+interface Source {
+  store: Store;
+  runId: string | undefined;
+}
+
+/** Registered, so that a second installed copy of the package can read it too. */
+const SOURCE = Symbol.for('haltwise.streamSource');
+
+/** The events that were stored before a stream began: the first `count`, or else all. */
+export async function logOf(stream: RunStream, count?: number): Promise<RunEvent[]> {
+  const { store, runId } = (stream as { [SOURCE]?: Source })[SOURCE] ?? {};
+  return store && runId && count !== 0 ? (await store.read(runId)).slice(0, count) : [];
+}
 
 /** Starts `work` at once, and holds what it pushes until that is read. */
 export function streamOf<Output>(
   work: (push: (item: StreamItem) => void) => Promise<Outcome<Output>>,
+  source?: Source,
 ): RunStream<Output> {
   let waiting: StreamItem[] | undefined = [];
   let wake: (() => void) | undefined;
@@ -34,5 +51,5 @@ export function streamOf<Output>(
     }
   }
   const items = read();
-  return { outcome, [Symbol.asyncIterator]: () => items };
+  return Object.defineProperty({ outcome, [Symbol.asyncIterator]: () => items }, SOURCE, { value: source });
 }

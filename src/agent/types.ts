@@ -1,6 +1,7 @@
 import type { JsonObject } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
 import type { Check } from '../core/contracts/check.js';
+import type { ConversationMessage } from '../core/contracts/conversation.js';
 import type { Planning, RunEvent, StreamItem } from '../core/contracts/events.js';
 import type { Hooks } from '../core/contracts/hooks.js';
 import type { LimitOptions, Limits } from '../core/contracts/limits.js';
@@ -91,6 +92,8 @@ export interface RunOptions<Context = JsonObject> extends DriveOptions {
   history?: readonly { role: 'user' | 'assistant'; content: string | readonly (InputPart | Part)[] }[];
   /** If a run has this id already, no second one starts: you get that run's outcome. */
   id?: string;
+  /** The id of the task among the run's `messages`. */
+  messageId?: string;
 }
 
 export type Reply =
@@ -158,6 +161,8 @@ export interface Agent<Output = unknown, Context = JsonObject> {
   get(runId: string, options?: OwnerOptions): Promise<Outcome<Output>>;
   /** A file of the run, by the digest that its events give. Undefined if the run has none such. */
   file(runId: string, digest: string, options?: OwnerOptions): Promise<(FileInput & { data: Uint8Array }) | undefined>;
+  /** The conversation as its user sees it: their messages and each answer, with no notices or drafts. */
+  messages(runId: string, options?: OwnerOptions): Promise<ConversationMessage[]>;
   /** Whether `by` may decide the request `id` now: it is still waiting, and its tool's `approvers` accepts them. */
   mayDecide(runId: string, reply: { id: string; by?: string } & OwnerOptions): Promise<boolean>;
   /** Aborts a queued, waiting or running run, whichever process has it, and gives the outcome so far. */

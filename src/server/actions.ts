@@ -4,6 +4,7 @@ import type { z } from 'zod';
 import { findLast } from '../core/base/chain.js';
 import { codeOf } from '../core/base/errors.js';
 import { checkReply, isNew } from '../core/calls/replies.js';
+import type { Content } from '../core/contracts/model.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import type { State } from '../core/log/state.js';
 import { outcomeOf } from '../core/outcome/report.js';
@@ -20,7 +21,8 @@ export interface Driver {
   runner: Runner;
 }
 
-type Resumption = z.output<typeof resumeBody>;
+type Start = Omit<z.output<typeof startBody>, 'task'> & { task: Content; messageId?: string };
+export type Resumption = Omit<z.output<typeof resumeBody>, 'message'> & { message?: Content };
 
 /** A client that has seen a run halt can be quicker than the writer letting go of it. */
 const BUSY_PAUSES_MS = [10, 40, 150];
@@ -28,7 +30,7 @@ const BUSY_PAUSES_MS = [10, 40, 150];
 export async function startRun(
   { agent, runner }: Driver,
   caller: Caller<unknown>,
-  { task, goals, id, limits: asked }: z.output<typeof startBody>,
+  { task, goals, id, messageId, limits: asked }: Start,
 ): Promise<{ outcome: Outcome; isNew: boolean }> {
   const { owner, context } = caller;
   const earlier = id === undefined ? undefined : await findRun(agent.store, caller, id);
@@ -37,7 +39,7 @@ export async function startRun(
   }
   try {
     const limits = limitsWithin(agent.limits, agent.limits, asked);
-    const options = { goals, limits, owner, context, id: id && scopedId(caller, id) };
+    const options = { goals, limits, owner, context, messageId, id: id && scopedId(caller, id) };
     return { outcome: await runner.admit({ owner }, () => agent.enqueue(task, options)), isNew: true };
   } catch (error) {
     return await blame(error, agent, context);

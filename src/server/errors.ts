@@ -41,7 +41,7 @@ export class Refusal extends Error {
 
 /** The server's own faults may name paths and hosts, so they are reported and the caller is told only their kind. */
 export function errorResponse(error: unknown, report: (error: unknown) => void): Response {
-  const refusal = error instanceof Refusal ? error : refusalFor(error, report);
+  const refusal = refusalFor(error, report);
   const { code, message } = refusal;
   const status = STATUS[code];
   const headers = {
@@ -52,7 +52,8 @@ export function errorResponse(error: unknown, report: (error: unknown) => void):
   return Response.json({ error: { code, message } }, { status, headers });
 }
 
-function refusalFor(error: unknown, report: (error: unknown) => void): Refusal {
+export function refusalFor(error: unknown, report: (error: unknown) => void): Refusal {
+  if (error instanceof Refusal) return error;
   const code = codeOf(error) ?? 'INTERNAL';
   if (STATUS[code] < 500) return new Refusal(code, (error as Error).message);
   report(error);

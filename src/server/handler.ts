@@ -11,7 +11,8 @@ import { openApi } from './openapi.js';
 import { type HandlerOptions, hasWorkers, type Settings, settingsOf, warnOfUnused } from './options.js';
 import { pageResponse } from './page.js';
 import { parse } from './requests.js';
-import { ROUTES, type Route } from './routes.js';
+import type { Route } from './route.js';
+import { ROUTES } from './routes.js';
 import { startRunner } from './runner.js';
 import { createStreams } from './streams.js';
 
@@ -50,13 +51,14 @@ export function openHandler(settings: Settings): Handler {
     if (id !== undefined && !run) throw new Refusal('RUN_NOT_FOUND', 'There is no such run. Check its id.');
     const body = route.body && parse(route.body, await readBody(request, settings.bodyBytes));
     const query = route.query && parse(route.query, queryOf(req.queries()));
-    const headers =
-      route.headers && parse(route.headers, { 'Last-Event-ID': req.header('last-event-id') || undefined });
+    const headers = route.headers && parse(route.headers, headersOf(request));
     if (route.method === 'POST') checkOpen();
     return await route.handle({
       store,
       streams,
+      basePath,
       driver,
+      params: req.param(),
       request,
       caller,
       body,
@@ -105,6 +107,10 @@ export function openHandler(settings: Settings): Handler {
 function driverOf(settings: Settings): Driver | undefined {
   const { agent, store } = settings;
   return agent && { agent, runner: hasWorkers(store) ? handOff(agent, settings) : startRunner(agent, settings) };
+}
+
+function headersOf({ headers }: Request): Record<string, string | undefined> {
+  return Object.fromEntries(['Last-Event-ID', 'Haltwise-Wait'].map((name) => [name, headers.get(name) || undefined]));
 }
 
 /** A blank parameter is as good as none. */

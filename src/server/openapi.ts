@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { type ApiCode, STATUS } from './errors.js';
 import { RESPONSES } from './responses.js';
-import { ROUTES, type Route } from './routes.js';
+import type { Route } from './route.js';
+import { ROUTES } from './routes.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -17,7 +18,7 @@ export function openApi(): object {
     },
   };
   for (const route of ROUTES) {
-    const path = route.path.replace(':id', '{id}');
+    const path = route.path.replace(/:(\w+)/g, '{$1}');
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: operation(route) };
   }
   return {
@@ -44,7 +45,12 @@ function operation(route: Route): object {
     operationId: route.name,
     summary: route.summary,
     parameters: [
-      ...(route.path.includes(':id') ? [{ name: 'id', in: 'path', required: true, schema: { type: 'string' } }] : []),
+      ...[...route.path.matchAll(/:(\w+)/g)].map(([, name]) => ({
+        name,
+        in: 'path',
+        required: true,
+        schema: { type: 'string' },
+      })),
       ...parameters('query', route.query),
       ...parameters('header', route.headers),
     ],

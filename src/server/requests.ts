@@ -54,6 +54,8 @@ export const startBody = z.strictObject({
   limits: limits.optional().describe("None may be above the agent's."),
 });
 
+export const ownId = startBody.pick({ id: true });
+
 export const resumeBody = z.strictObject({
   replies: z.array(reply).optional(),
   message: text.optional().describe('The next turn. It cancels the requests that nobody has decided yet.'),

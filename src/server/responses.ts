@@ -5,6 +5,7 @@ import type { Limits } from '../core/contracts/limits.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import type { RunPage } from '../core/contracts/store.js';
 import { type Asked, REQUEST_STATES } from './asked.js';
+import { CHAT_RESPONSES } from './chat/responses.js';
 import { STATUS } from './errors.js';
 import { status } from './requests.js';
 
@@ -149,6 +150,7 @@ export const RESPONSES = {
     operator: boolean(),
     agent: object({ name: string(), limits }).optional().describe('Absent on a viewer.'),
   }),
+  ...CHAT_RESPONSES,
   Health: object({ ok: z.literal(true) }),
   Error: object({ error: object({ code: z.enum(Object.keys(STATUS)), message: string() }) }),
 };

@@ -1,52 +1,16 @@
-// The API under /v1. Routing and /openapi.json are both made from this table.
-import type { z } from 'zod';
 import { codeOf, messageOf } from '../core/base/errors.js';
-import type { RunSummary, Store } from '../core/contracts/store.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { readState } from '../runtime/run/fold-cache.js';
 import { confinedTo, visibleEvent } from './access.js';
-import { abortRun, type Driver, resumeRun, startRun } from './actions.js';
+import { abortRun, resumeRun, startRun } from './actions.js';
 import { requestsFor } from './asked.js';
-import type { Caller } from './auth.js';
-import { type ApiCode, Refusal } from './errors.js';
+import { CHAT_ROUTES } from './chat/routes.js';
+import { Refusal } from './errors.js';
 import { longestWaiting } from './listing.js';
 import { emptyBody, eventsHeaders, eventsQuery, inboxQuery, listQuery, resumeBody, startBody } from './requests.js';
-import type { Me, RESPONSES } from './responses.js';
-import { hasEnded, type Streams } from './streams.js';
-
-export interface Services {
-  store: Store;
-  streams: Streams;
-  /** Absent on a viewer. */
-  driver: Driver | undefined;
-}
-
-/** A request whose caller is known and whose parts have been validated. */
-export interface Call<Body, Query, Headers> extends Services {
-  request: Request;
-  caller: Caller<unknown>;
-  body: Body;
-  query: Query;
-  headers: Headers;
-  /** On a path with `:id`: the run, which this caller may see. */
-  run: RunSummary;
-}
-
-export interface Route<Body = unknown, Query = unknown, Headers = unknown> {
-  name: string;
-  method: 'GET' | 'POST';
-  path: string;
-  summary: string;
-  body?: z.ZodType<Body>;
-  query?: z.ZodType<Query>;
-  headers?: z.ZodType<Headers>;
-  responses: Record<number, [description: string, content?: keyof typeof RESPONSES | 'events']>;
-  /** Besides those that follow from the route's shape. */
-  errors?: ApiCode[];
-  handle(call: Call<Body, Query, Headers>): Promise<Response>;
-}
-
-const route = <Body, Query, Headers>(definition: Route<Body, Query, Headers>): Route => definition;
+import type { Me } from './responses.js';
+import { needed, type Route, route } from './route.js';
+import { EVENT_STREAM_HEADERS, hasEnded } from './streams.js';
 
 export const ROUTES: Route[] = [
   route({
@@ -126,7 +90,7 @@ export const ROUTES: Route[] = [
       const after = Number(headers['Last-Event-ID'] ?? query.after ?? 0);
       if (after > run.seq) throw new Refusal('BAD_REQUEST', `The run has no event ${after}; its last is ${run.seq}.`);
       if (after === run.seq && hasEnded(run)) return new Response(null, { status: 204 });
-      const init = { headers: { 'content-type': 'text/event-stream; charset=utf-8', 'x-accel-buffering': 'no' } };
+      const init = { headers: EVENT_STREAM_HEADERS };
       if (request.method === 'HEAD') return new Response(null, init);
       const { signal } = request;
       return new Response(streams.open({ run, after, signal, show: (event) => visibleEvent(caller, event) }), init);
@@ -177,9 +141,5 @@ export const ROUTES: Route[] = [
       return Response.json({ by, owner, operator, agent } satisfies Me);
     },
   }),
+  ...CHAT_ROUTES,
 ];
-
-function needed(driver: Driver | undefined): Driver {
-  if (driver) return driver;
-  throw new Refusal('READ_ONLY', 'This server is a viewer of its store. Start it with an agent to change runs.');
-}

@@ -1,7 +1,7 @@
 // Server-sent events. A stream reads the log only when its client asks for more, so the log is its buffer.
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunSummary } from '../core/contracts/store.js';
-import { Refusal } from './errors.js';
+import { Refusal, refusalFor } from './errors.js';
 import type { Settings } from './options.js';
 
 export interface Subscription {
@@ -13,11 +13,19 @@ export interface Subscription {
 
 export interface Streams {
   open(subscription: Subscription): ReadableStream<Uint8Array>;
-  /** Ends each stream once it has sent what is stored. */
-  close(): void;
+  /** Takes one of the places for streams, or throws. `wake` is called when the server closes. The result frees it. */
+  reserve(wake: () => void): () => void;
+  isClosing(): boolean;
+  /** What the client is told of an error that comes after its response has begun. */
+  refusalFor(error: unknown): Refusal;
+  /** Runs a task after those that were given earlier for the same run. */
+  inOrder<Result>(runId: string, task: () => Promise<Result>): Promise<Result>;
+  /** Ends each stream once it has sent what is stored, and waits for the tasks. */
+  close(): Promise<void>;
 }
 
-const KEEP_ALIVE_MS = 15_000;
+export const EVENT_STREAM_HEADERS = { 'content-type': 'text/event-stream; charset=utf-8', 'x-accel-buffering': 'no' };
+export const KEEP_ALIVE_MS = 15_000;
 const CHUNK_CHARS = 64 * 1024;
 /** How many events are asked of the store: a few at first, and then about as many as fill a chunk. */
 const FIRST_PAGE = 8;
@@ -31,13 +39,18 @@ export function hasEnded({ status }: RunSummary): boolean {
 
 export function createStreams({ store, streams: most, report }: Settings): Streams {
   const wakers = new Set<() => void>();
-  const encoder = new TextEncoder();
+  const tasks = new Map<string, Promise<void>>();
   let closing = false;
 
-  function open({ run, after, show, signal }: Subscription): ReadableStream<Uint8Array> {
+  function reserve(wake: () => void): () => void {
     if (wakers.size >= most) {
       throw new Refusal('TOO_MANY_STREAMS', `The limit of ${most} open event streams is reached. Try again shortly.`);
     }
+    wakers.add(wake);
+    return () => wakers.delete(wake);
+  }
+
+  function open({ run, after, show, signal }: Subscription): ReadableStream<Uint8Array> {
     let sent = after;
     /** Newest first. */
     let held: RunEvent[] = [];
@@ -50,18 +63,15 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
       hasNews = true;
       onWake();
     };
+    const release = reserve(wake);
     const unwatch = store.watch(run.runId, wake);
-    wakers.add(wake);
-    signal.addEventListener('abort', end);
-    if (signal.aborted) end();
 
     function end(): void {
       isOver = true;
       held = [];
       clearTimeout(timer);
       unwatch();
-      wakers.delete(wake);
-      signal.removeEventListener('abort', end);
+      release();
       onWake();
     }
 
@@ -114,32 +124,58 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
       return chunk;
     }
 
-    let isCancelled = false;
-    return new ReadableStream<Uint8Array>(
-      {
-        // Some frameworks send no headers before the first bytes.
-        start: (controller) => controller.enqueue(encoder.encode(': open\n\n')),
-        async pull(controller) {
-          const chunk = await nextChunk().catch(report);
-          if (isCancelled) return;
-          if (chunk) return controller.enqueue(encoder.encode(chunk));
-          end();
-          controller.close();
-        },
-        cancel() {
-          isCancelled = true;
-          end();
-        },
-      },
-      { highWaterMark: 0 },
-    );
+    return textStream({ next: () => nextChunk().catch((error: unknown) => void report(error)), end }, signal);
   }
 
   return {
     open,
-    close() {
+    reserve,
+    isClosing: () => closing,
+    refusalFor: (error) => refusalFor(error, report),
+    inOrder(runId, task) {
+      const result = (tasks.get(runId) ?? Promise.resolve()).then(task);
+      const forget = (): void => void (tasks.get(runId) === last && tasks.delete(runId));
+      const last: Promise<void> = result.then(forget, forget);
+      tasks.set(runId, last);
+      return result;
+    },
+    async close() {
       closing = true;
       for (const wake of wakers) wake();
+      await Promise.all(tasks.values());
     },
   };
+}
+
+/** Asks for the next text only when the client has taken the last. `end` is called however the stream ends. */
+export function textStream(
+  source: { next(): Promise<string | undefined>; end(): void },
+  signal: AbortSignal,
+): ReadableStream<Uint8Array> {
+  const encoder = new TextEncoder();
+  let isCancelled = false;
+  function end(): void {
+    signal.removeEventListener('abort', end);
+    source.end();
+  }
+  signal.addEventListener('abort', end);
+  if (signal.aborted) end();
+  return new ReadableStream<Uint8Array>(
+    {
+      // Some frameworks send no headers before the first bytes.
+      start: (controller) => controller.enqueue(encoder.encode(': open\n\n')),
+      async pull(controller) {
+        const text = await source.next();
+        if (isCancelled) return;
+        if (text) return controller.enqueue(encoder.encode(text));
+        end();
+        controller.close();
+      },
+      cancel() {
+        isCancelled = true;
+        end();
+      },
+    },
+    { highWaterMark: 0 },
+  );
 }

@@ -1,3 +1,4 @@
+import type { LiveChannel } from './conversation.js';
 import type { RunEvent } from './events.js';
 import type { Aborter, Pending, RunStatus } from './outcome.js';
 import type { Stats, StatsQuery } from './stats.js';
@@ -33,6 +34,8 @@ export interface Store {
   interrupt(runId: string, aborter?: Aborter): Promise<boolean>;
   /** Calls back soon after each append to the run, by any process, until the returned function is called. */
   watch(runId: string, onAppend: () => void): () => void;
+  /** Carries replies that are being written to other processes. Without it, they get each answer whole. */
+  readonly live?: LiveChannel;
   close(): Promise<void>;
 }
 

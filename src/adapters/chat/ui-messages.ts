@@ -1,0 +1,97 @@
+// The conversation as the AI SDK's UI messages. Nothing here imports `ai`, so the server does not need it.
+import type { Json } from '../../core/base/json.js';
+import type { AnswerOutcome } from '../../core/contracts/conversation.js';
+import type { Part } from '../../core/contracts/model.js';
+import { parseFailure } from '../../core/contracts/tool.js';
+import type { AnswerEntry, Conversation } from '../../core/conversation/conversation.js';
+import { stepsOf } from '../../core/conversation/live.js';
+import type { ShownCall, ShownStep } from '../../core/conversation/work.js';
+import type { FileUrl } from './protocol.js';
+
+/** The `metadata` of an answer in a chat page. Its `status` is `running` until the run halts. */
+export type ChatMetadata = { runId: string } & Pick<AnswerOutcome, 'status' | 'pending'> & Partial<AnswerOutcome>;
+
+export type UiPart = { type: string } & Record<string, unknown>;
+
+export interface UiMessage {
+  id: string;
+  role: 'user' | 'assistant';
+  parts: UiPart[];
+  metadata?: ChatMetadata;
+}
+
+/** They have the same ids and parts as a client that read the streams. */
+export function uiMessagesOf(conversation: Conversation, urlOf: FileUrl): UiMessage[] {
+  return conversation.entries.flatMap((entry): UiMessage[] => {
+    const { id, role } = entry;
+    if (entry.role === 'user') return [{ id, role, parts: entry.content.map((part) => userPart(part, urlOf)) }];
+    const parts = stepsOf(conversation, entry).flatMap(stepParts);
+    return parts.length > 0 || entry.outcome ? [{ id, role, parts, metadata: metadataOf(conversation, entry) }] : [];
+  });
+}
+
+/** An earlier answer has none if the user's next message came before it had ended. */
+export function metadataOf({ state, answer: latest }: Conversation, answer: AnswerEntry): ChatMetadata | undefined {
+  const { runId } = state.header;
+  if (answer.outcome) return { runId, ...answer.outcome };
+  return answer === latest ? { runId, status: 'running', pending: [] } : undefined;
+}
+
+function userPart(part: Part, urlOf: FileUrl): UiPart {
+  if (part.type === 'text') return { type: 'text', text: part.text };
+  return { type: 'file', mediaType: part.mediaType, filename: part.name, url: urlOf(part) };
+}
+
+function stepParts({ thought, calls, text }: ShownStep): UiPart[] {
+  return [
+    { type: 'step-start' },
+    ...(thought ? [{ type: 'reasoning', text: thought, state: 'done' }] : []),
+    ...calls.map(toolPart),
+    ...(text ? [{ type: 'text', text, state: 'done' }] : []),
+  ];
+}
+
+function toolPart(call: ShownCall): UiPart {
+  const { id, tool, args, approval, result } = call;
+  const decision = decisionOn(call);
+  const waiting = decision ? 'approval-responded' : 'approval-requested';
+  return {
+    type: `tool-${tool}`,
+    toolCallId: id,
+    input: args,
+    providerExecuted: true,
+    ...(approval && { approval: { id: approval.id, descriptor: approval, ...decision } }),
+    ...(result ? outputOf(call, result) : { state: approval ? waiting : 'input-available' }),
+  };
+}
+
+/** The AI SDK has no state for a request that expired or was cancelled, so such a one counts as denied. */
+export function decisionOn({ approval, decision, result }: ShownCall): ShownCall['decision'] {
+  return decision ?? (approval && result && !result.ok ? { approved: false, reason: errorIn(result) } : undefined);
+}
+
+type Result = NonNullable<ShownCall['result']>;
+type Output =
+  | { state: 'output-available'; output: Json }
+  | { state: 'output-error'; errorText: string }
+  | { state: 'output-denied' };
+
+export function outputOf(call: ShownCall, result: Result): Output {
+  if (result.ok) return { state: 'output-available', output: valueIn(result) };
+  if (decisionOn(call)?.approved === false) return { state: 'output-denied' };
+  return { state: 'output-error', errorText: errorIn(result) };
+}
+
+export function errorIn({ content }: Result): string {
+  const message = parseFailure(content)?.message;
+  return typeof message === 'string' ? message : content;
+}
+
+/** The log holds a result as text. An object or a list is given back as one. */
+function valueIn({ content }: Result): Json {
+  try {
+    return /^[[{]/.test(content) ? (JSON.parse(content) as Json) : content;
+  } catch {
+    return content;
+  }
+}

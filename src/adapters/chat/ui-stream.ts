@@ -1,0 +1,145 @@
+// The updates of an answer as the chunks of the AI SDK's UI message stream.
+import type { LiveReply } from '../../core/contracts/conversation.js';
+import type { AnswerEntry, Conversation } from '../../core/conversation/conversation.js';
+import { stepsOf } from '../../core/conversation/live.js';
+import { type Held, type Update, Updater } from '../../core/conversation/updates.js';
+import type { ShownCall } from '../../core/conversation/work.js';
+import type { Protocol } from './protocol.js';
+import { decisionOn, metadataOf, outputOf } from './ui-messages.js';
+
+export type UiChunk = { type: string } & Record<string, unknown>;
+
+/** Which answers a stream carries. The client lets only a resumed stream move from one message to the next. */
+export type UiTarget =
+  /** The answer to this message of the user. */
+  | { kind: 'answer'; to: string }
+  /** More of an answer that the client holds. Any later answers are added to it. */
+  | { kind: 'continuation'; of: string; held: Held }
+  /** The latest answer from its beginning, after any earlier one that may have changed. */
+  | { kind: 'replay' };
+
+export class UiStream implements Protocol<UiChunk> {
+  private answer: AnswerEntry | undefined;
+  private updater = new Updater();
+  private openPart: { kind: 'text' | 'reasoning'; id: string } | undefined;
+  private isInStep = false;
+  /** The calls that had no result when the stream moved on from their answer. */
+  private leftOpen: { answer: AnswerEntry; call: ShownCall }[] = [];
+  private outcome: AnswerEntry['outcome'];
+
+  constructor(private readonly target: UiTarget) {}
+
+  *show(conversation: Conversation, live?: LiveReply): Generator<UiChunk> {
+    const { target } = this;
+    // The client cannot be told of one call in an earlier message, so that message is sent again.
+    const changed = this.leftOpen.find(({ call }) => call.result)?.answer;
+    if (changed) this.leftOpen = [];
+    const first = changed ?? this.answer;
+    const from = first ? conversation.placeOf(first.id) : firstPlace(conversation, target);
+    const answers = conversation.entries.slice(from).filter((entry) => entry.role === 'assistant');
+    for (const answer of target.kind === 'replay' ? answers : answers.slice(0, 1)) {
+      if (answer !== this.answer) yield* this.begin(conversation, answer);
+      const shown = target.kind === 'continuation' ? answers : [answer];
+      for (const update of this.updater.updates(shown.flatMap((each) => stepsOf(conversation, each, live)))) {
+        yield* this.translate(update);
+      }
+      yield* this.report(conversation, shown.at(-1) ?? answer);
+    }
+  }
+
+  *finish(): Generator<UiChunk> {
+    yield* this.closeStep();
+    yield { type: 'finish', finishReason: finishReasonOf(this.outcome) };
+  }
+
+  *fail({ message }: { message: string }): Generator<UiChunk> {
+    yield { type: 'error', errorText: message };
+  }
+
+  private *begin(conversation: Conversation, answer: AnswerEntry): Generator<UiChunk> {
+    yield* this.closeStep();
+    const left = this.answer;
+    for (const call of left?.steps.flatMap(({ calls }) => calls) ?? []) {
+      if (left && !call.result) this.leftOpen.push({ answer: left, call });
+    }
+    this.answer = answer;
+    this.outcome = undefined;
+    this.updater = new Updater(this.target.kind === 'continuation' ? this.target.held : undefined);
+    const isOpen = answer === conversation.answer || this.target.kind === 'continuation';
+    const running = { runId: conversation.state.header.runId, status: 'running', pending: [] };
+    yield { type: 'start', messageId: answer.id, ...(isOpen && { messageMetadata: running }) };
+  }
+
+  /** The outcome is sent at each halt, since a stream may stay open while the run waits. */
+  private *report(conversation: Conversation, answer: AnswerEntry): Generator<UiChunk> {
+    if (answer.outcome === this.outcome) return;
+    this.outcome = answer.outcome;
+    yield { type: 'message-metadata', messageMetadata: metadataOf(conversation, answer) ?? { pending: [] } };
+  }
+
+  private *translate(update: Update): Generator<UiChunk> {
+    switch (update.type) {
+      case 'step':
+        yield* this.closeStep();
+        this.isInStep = true;
+        return yield { type: 'start-step' };
+      case 'retract':
+        this.openPart = undefined;
+        return yield { type: 'reset-step' };
+      case 'thought':
+      case 'text': {
+        const kind = update.type === 'text' ? 'text' : 'reasoning';
+        const id = `${kind}-${update.place}`;
+        if (this.openPart?.id !== id) {
+          yield* this.closePart();
+          this.openPart = { kind, id };
+          yield { type: `${kind}-start`, id };
+        }
+        return yield { type: `${kind}-delta`, id, delta: update.text };
+      }
+      case 'call':
+        yield* this.closePart();
+        return yield* callChunks(update.type, update.call);
+      default:
+        return yield* callChunks(update.type, update.call);
+    }
+  }
+
+  private *closePart(): Generator<UiChunk> {
+    if (this.openPart) yield { type: `${this.openPart.kind}-end`, id: this.openPart.id };
+    this.openPart = undefined;
+  }
+
+  private *closeStep(): Generator<UiChunk> {
+    yield* this.closePart();
+    if (this.isInStep) yield { type: 'finish-step' };
+    this.isInStep = false;
+  }
+}
+
+function firstPlace(conversation: Conversation, target: UiTarget): number {
+  if (target.kind === 'answer') return conversation.placeOf(target.to) + 1;
+  return target.kind === 'continuation' ? conversation.placeOf(target.of) : conversation.firstUnsettled();
+}
+
+function* callChunks(type: 'call' | 'approval' | 'decision' | 'result', call: ShownCall): Generator<UiChunk> {
+  const { id: toolCallId, tool: toolName, args: input, approval, result } = call;
+  const approvalId = approval?.id;
+  // `providerExecuted` keeps the client from running the call itself, and from sending its result back.
+  if (type === 'call') yield { type: 'tool-input-available', toolCallId, toolName, input, providerExecuted: true };
+  if (type === 'approval')
+    yield { type: 'tool-approval-request', toolCallId, approvalId, approvalDescriptor: approval };
+  const decision = decisionOn(call);
+  if (type === 'decision' || (type === 'result' && decision && !call.decision)) {
+    yield { type: 'tool-approval-response', approvalId, ...decision };
+  }
+  if (type !== 'result' || !result) return;
+  const { state, ...output } = outputOf(call, result);
+  yield { type: `tool-${state}`, toolCallId, ...output };
+}
+
+function finishReasonOf(outcome: AnswerEntry['outcome']): string {
+  if (outcome?.status === 'failed') return 'error';
+  if (outcome?.status === 'done' || outcome?.reason.code === 'question') return 'stop';
+  return outcome?.status === 'waiting' ? 'tool-calls' : 'other';
+}

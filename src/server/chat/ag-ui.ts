@@ -1,0 +1,96 @@
+// Reads the requests of AG-UI clients. Only a new last message from the user and `resume` are taken. The rest of the
+// conversation comes from the log.
+import { z } from 'zod';
+import { findLast } from '../../core/base/chain.js';
+import { isObject } from '../../core/base/json.js';
+import { Refusal } from '../errors.js';
+import { parse, resumeBody } from '../requests.js';
+import type { Chat } from './chat.js';
+import { contentOf, type GivenPart, messageId, NO_CLIENT_TOOLS } from './content.js';
+import { type ChatReply, isNewMessage, type Submission, stillWanted } from './send.js';
+
+const part = z.looseObject({
+  type: z.string(),
+  text: z.string().optional(),
+  source: z.looseObject({ type: z.string(), value: z.string(), mimeType: z.string().optional() }).optional(),
+  metadata: z.unknown().optional(),
+});
+const userMessage = z.object({ content: z.union([z.string(), z.array(part)], 'must be text or a list of parts') });
+
+const resumeEntry = z.looseObject({
+  interruptId: z.string(),
+  status: z.enum(['resolved', 'cancelled']),
+  payload: z.unknown().optional().describe('{ approved, reason?, args? } for an approval, { answer } for a question.'),
+});
+
+export const agUiBody = z.strictObject({
+  threadId: z.string().min(1).describe("The run's id. An id that you have no run for begins one."),
+  runId: z.string().describe('Names this response. It is only sent back.'),
+  parentRunId: z.string().optional(),
+  protocolVersion: z.string().optional(),
+  messages: z
+    .array(z.looseObject({ id: messageId, role: z.string(), content: z.unknown().optional() }))
+    .default([])
+    .describe('Only a new last message from the user is read. Without one, the thread is sent as it stands.'),
+  resume: z.array(resumeEntry).optional(),
+  tools: z.array(z.unknown()).max(0, NO_CLIENT_TOOLS).optional(),
+  context: z.array(z.unknown()).max(0, "it comes from the server's authenticate hook, so it must be empty").optional(),
+  state: z.unknown().optional().describe('Not used.'),
+  forwardedProps: z.unknown().optional().describe('Only `keepPending` is used.'),
+});
+type Body = z.output<typeof agUiBody>;
+
+export async function readAgUi(chat: Chat, body: Body): Promise<Submission> {
+  const { messages, resume = [], forwardedProps } = body;
+  const { state } = chat.conversation;
+  const last = messages.at(-1);
+  const isResultOfOpenCall = last?.role === 'tool' && state.calls.open.some(({ call }) => call.id === last.toolCallId);
+  if (isResultOfOpenCall) throw new Refusal('BAD_REQUEST', `A call's result cannot be sent: ${NO_CLIENT_TOOLS}.`);
+  if (last?.role === 'system' || last?.role === 'developer') {
+    throw new Refusal('BAD_REQUEST', `A ${last.role} message cannot be sent. Give the agent instructions instead.`);
+  }
+  const given = last?.role === 'user' ? { id: last.id, content: contentOf(partsOf(last)) } : undefined;
+  const message = given && isNewMessage(chat, given) ? given : undefined;
+
+  // A client must settle every interrupt before it may go on. So cancelling one that is not the caller's leaves it be.
+  const cancelled = resume.filter(({ status }) => status === 'cancelled');
+  const rejections = cancelled.map(({ interruptId: id }) => ({ id, approved: false as const }));
+  const resolved = resume.filter(({ status }) => status === 'resolved').map((entry) => replyOf(chat, entry));
+  const keepPending = isObject(forwardedProps) ? forwardedProps.keepPending : undefined;
+  const keeps = message !== undefined && keepPending === true;
+  const replies = [...resolved, ...(keeps ? [] : await stillWanted(chat, rejections))];
+  return { message, replies, keepPending: typeof keepPending === 'boolean' ? keepPending : undefined };
+}
+
+/** The fields of the request that were given and have no effect. */
+export function unusedIn({ state, forwardedProps }: Body): string[] {
+  const names = (what: string, value: unknown): string[] => {
+    if (isObject(value)) return Object.keys(value).map((name) => `${what}.${name}`);
+    return value === undefined || value === null ? [] : [what];
+  };
+  const given = [...names('state', state), ...names('forwardedProps', forwardedProps)];
+  return given.filter((name) => name !== 'forwardedProps.keepPending');
+}
+
+function partsOf(message: object): GivenPart[] {
+  const { content } = parse(userMessage, message);
+  if (typeof content === 'string') return [{ type: 'text', text: content }];
+  return content.map(({ type, text, source, metadata }) => {
+    if (!source) return { type, text };
+    const { value, mimeType: mediaType } = source;
+    const filename = isObject(metadata) && typeof metadata.filename === 'string' ? metadata.filename : undefined;
+    const url = source.type === 'data' && !value.startsWith('data:') ? `data:${mediaType};base64,${value}` : value;
+    return { type: 'file', url, mediaType, filename };
+  });
+}
+
+/** The field that a payload stands for if it is not an object. */
+const BARE = { approval: 'approved', question: 'answer', job: 'result' };
+
+function replyOf({ conversation }: Chat, { interruptId: id, payload }: z.output<typeof resumeEntry>): ChatReply {
+  const kind = findLast(conversation.state.calls.asked, (asked) => asked.id === id)?.kind;
+  const { editedArgs, ...fields } = isObject(payload) ? payload : { [BARE[kind ?? 'approval']]: payload };
+  // `editedArgs` is the name that AG-UI's own examples use.
+  const reply = { ...fields, ...(editedArgs !== undefined && { args: editedArgs }), id };
+  return parse(resumeBody, { replies: [reply] }).replies?.[0] as ChatReply;
+}

@@ -1,0 +1,70 @@
+// One request's view of a chat: who asks, which run it is, and that run's conversation.
+import { codeOf } from '../../core/base/errors.js';
+import type { RunEvent } from '../../core/contracts/events.js';
+import type { Pending } from '../../core/contracts/outcome.js';
+import type { Store } from '../../core/contracts/store.js';
+import { Conversation } from '../../core/conversation/conversation.js';
+import type { State } from '../../core/log/state.js';
+import { findRun, scopedId } from '../access.js';
+import type { Driver } from '../actions.js';
+import type { Caller } from '../auth.js';
+import { Refusal } from '../errors.js';
+import { ownId, parse } from '../requests.js';
+import type { Streams } from '../streams.js';
+
+export interface ChatServices {
+  store: Store;
+  streams: Streams;
+  driver: Driver | undefined;
+  caller: Caller<unknown>;
+}
+
+export interface Chat extends ChatServices {
+  /** As the client wrote it. */
+  id: string;
+  runId: string;
+  /** It is empty while the chat has no run. */
+  conversation: Conversation;
+}
+
+/** An id that the caller has no run for is a new chat. Only a full `runId` cannot be one. */
+export async function openChat({ store, streams, driver, caller }: ChatServices, id: string): Promise<Chat> {
+  const run = await findRun(store, caller, id);
+  if (!run && id.includes('~')) throw notFound();
+  if (!run) parse(ownId, { id });
+  const runId = run?.runId ?? scopedId(caller, id);
+  const chat = { store, streams, driver, caller, id, runId, conversation: new Conversation() };
+  if (run) await catchUp(chat);
+  return chat;
+}
+
+export async function catchUp(chat: Chat): Promise<void> {
+  for (const event of await newEvents(chat)) chat.conversation.add(event);
+}
+
+/** Throws if the run was deleted, since its id may by now belong to another. */
+export async function newEvents({ store, caller, runId, conversation }: Chat, limit?: number): Promise<RunEvent[]> {
+  const { seq, header } = conversation.state;
+  const run = await store.summary(runId);
+  if (seq > 0 && (run?.createdAt !== header.createdAt || run.owner !== header.owner)) throw notFound();
+  if (run && !caller.operator && run.owner !== caller.owner) throw notFound();
+  return run && run.seq > seq ? await store.read(runId, seq, limit) : [];
+}
+
+export function isBusy({ seq, status }: State): boolean {
+  return seq > 0 && (status === 'running' || status === 'queued');
+}
+
+/** Whether the request is an approval that this caller may decide now. */
+export async function mayDecide({ driver, caller, runId }: Chat, { id, kind }: Pending): Promise<boolean> {
+  if (!driver || kind !== 'approval') return false;
+  return await driver.agent.mayDecide(runId, { id, by: caller.by }).catch((error: unknown) => {
+    // An agent that is not set up takes no reply.
+    if (codeOf(error) === 'CONFIG') return false;
+    throw error;
+  });
+}
+
+function notFound(): Refusal {
+  return new Refusal('RUN_NOT_FOUND', 'There is no such run. Check its id.');
+}
