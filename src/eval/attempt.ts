@@ -11,6 +11,7 @@ import { INITIAL, turnObservations } from '../core/log/state.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Case, CaseTurn } from './case.js';
 import { describe, describeRequest, missesOf } from './grade.js';
+import { textIn } from './parts.js';
 import { outageIn } from './outage.js';
 import { type Replay, replayOf } from './replay.js';
 import { replier } from './replies.js';
@@ -130,7 +131,7 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal):
 /** Runs the expected checks after the turn, so the model never hears of them. One that throws has not passed. */
 async function checkMisses(agent: Agent, turn: CaseTurn, outcome: Outcome, context: JsonObject): Promise<string[]> {
   const { runId, owner, goals, text: answer, output } = outcome;
-  const about = { goal: { id: 'task', text: turn.task }, evidence: goals.flatMap(({ evidence }) => evidence) };
+  const about = { goal: { id: 'task', text: textIn(turn.task) }, evidence: goals.flatMap(({ evidence }) => evidence) };
   const misses: string[] = [];
   for (const name of turn.expect?.check ?? []) {
     const check = agent.options.checks?.[name] as Check;

@@ -1,6 +1,7 @@
 import type { GoalOption, RunOptions } from '../agent/types.js';
 import type { Json, JsonObject } from '../core/base/json.js';
 import type { LimitOptions } from '../core/contracts/limits.js';
+import type { Content } from '../core/contracts/model.js';
 import type { ChangeState, EndStatus } from '../core/contracts/outcome.js';
 
 /** One conversation with an agent, and what is expected of it. */
@@ -17,7 +18,7 @@ export interface Case {
 }
 
 export interface CaseTurn {
-  task: string;
+  task: Content;
   goals?: GoalOption[];
   /** The message leaves the approvals of the turn before waiting. */
   keepPending?: boolean;

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { messageOf } from '../core/base/errors.js';
 import { isObject, type Json, type JsonObject } from '../core/base/json.js';
+import type { Content } from '../core/contracts/model.js';
 import { patternsIn, textPattern } from './match.js';
 
 const must = (what: string) => ({
@@ -61,7 +62,15 @@ const json = z.custom<Json>((value) => !hasHugeNumber(value), 'has a number too 
 const object = json.pipe(z.custom<JsonObject>(isObject, must('an object')));
 const argsPattern = object.superRefine(readable(patternsIn));
 
-const task = words;
+/** The agent checks the parts. A file's `path` was replaced by its `data` when the case was read. */
+const task = z
+  .preprocess(
+    (value) => (Number.isSafeInteger(value) ? String(value) : value),
+    z.custom<Content>(
+      (value) => (Array.isArray(value) ? value.length > 0 : typeof value === 'string' && value.trim() !== ''),
+      must('text, or a list of parts. In YAML, put text that holds a colon in quotes'),
+    ),
+  );
 
 const goal = z.preprocess(
   (value) => (isObject(value) ? value : { text: value }),

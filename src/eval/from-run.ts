@@ -4,7 +4,10 @@ import { toArray } from '../core/base/chain.js';
 import { HaltwiseError } from '../core/base/errors.js';
 import { canonical, type JsonObject, signature, toJson } from '../core/base/json.js';
 import type { EventOf, RunEvent } from '../core/contracts/events.js';
-import { textOf } from '../core/contracts/parts.js';
+import type { Content, FileRef, InputPart, Part } from '../core/contracts/model.js';
+import { fold } from '../core/log/apply.js';
+import { withData } from '../core/log/files.js';
+import { filesIn, taskOf, textOf } from '../core/contracts/parts.js';
 import { parseFailure } from '../core/contracts/tool.js';
 import { apply } from '../core/log/apply.js';
 import type { Observation } from '../core/log/calls.js';
@@ -18,12 +21,16 @@ type Turn = Omit<CaseTurn, 'expect'> & { replies: CaseReply[]; expect?: object }
 export function caseFromRun(events: readonly RunEvent[], name: string): JsonObject {
   const turns: Turn[] = [];
   const verdicts = new Map<string, boolean>();
+  const whole = fold(events);
   let state = INITIAL;
   for (const event of events) {
     const turn = turns.at(-1);
     // A message that joins a turn is in the log twice: when it came, and when the model heard it.
     if (event.type === 'message_queued' || (event.type === 'user_message' && !event.joins)) {
-      turns.push(turnOf(event, state));
+      turns.push(turnOf(event, state, whole));
+    } else if (event.type === 'input_received' && event.content) {
+      // An answer that holds files can only be sent as a message.
+      turns.push({ task: contentOf(event.content, whole), replies: [] });
     } else if (event.type === 'input_received') {
       turn?.replies.push(replyOf(event, state));
       if (turn) turn.expect = undefined;
@@ -48,16 +55,16 @@ export function caseFromRun(events: readonly RunEvent[], name: string): JsonObje
     name,
     context,
     owner,
-    history: history?.map(({ role, content }) => ({ role, content: textOf(content) })).filter(({ content }) => content),
+    history: history?.map(({ role, content }) => ({ role, content: contentOf(content, whole) })).filter(({ content }) => content),
     ...(written.length === 1 ? written[0] : { turns: written }),
     recorded,
   }) as JsonObject;
 }
 
-function turnOf(event: EventOf<'user_message' | 'message_queued'>, before: State): Turn {
-  const task = textOf(event.content);
+function turnOf(event: EventOf<'user_message' | 'message_queued'>, before: State, whole: State): Turn {
+  const task = contentOf(event.content, whole);
   const isUnlisted =
-    event.goals.length === 1 && event.goals[0]?.bare && !event.goals[0].check && event.goals[0].text === task;
+    event.goals.length === 1 && event.goals[0]?.bare && !event.goals[0].check && event.goals[0].text === taskOf(event.content);
   const goals = event.goals.map(({ text, check, bare }) => (check || bare ? { text, check, bare } : text));
   const keepsPending = before.calls.open.some(({ request, input }) => request?.kind === 'approval' && !input);
   return {
@@ -66,6 +73,32 @@ function turnOf(event: EventOf<'user_message' | 'message_queued'>, before: State
     ...(keepsPending && { keepPending: true }),
     replies: [],
   };
+}
+
+/** `whole` is the state at the end of the log, which has the bytes of every file. */
+function contentOf(parts: readonly Part[], whole: State): Content {
+  if (filesIn(parts).length === 0) return textOf(parts);
+  return parts.map((part) => (part.type === 'file' ? fileOf(part, whole) : part));
+}
+
+function fileOf(file: FileRef, whole: State): InputPart {
+  const { type, mediaType, name, data } = withData(whole, file);
+  return { type, mediaType, name, data };
+}
+
+/** A result's text names each of its files, in the place where the tool put it. */
+function partsOfResult(content: string, files: readonly FileRef[], whole: State): InputPart[] {
+  const parts: InputPart[] = [];
+  let rest = content;
+  const addText = (text: string): unknown => text.trim() && parts.push({ type: 'text', text: text.replace(/^\n|\n$/g, '') });
+  for (const file of files) {
+    const [before = '', ...after] = rest.split(file.text);
+    addText(before);
+    parts.push(fileOf(file, whole));
+    rest = after.join(file.text);
+  }
+  addText(rest);
+  return parts;
 }
 
 function replyOf({ id, approved, answer, args, by, reason }: EventOf<'input_received'>, before: State): CaseReply {
@@ -94,14 +127,15 @@ function callsOf(state: State): RecordedCall[] {
     const args = seen.ran ?? seen.args;
     const wasAsked = asked.some((request) => request.tool === tool && canonical(request.args) === canonical(args));
     unasked.delete(signature({ tool, args }));
-    return { tool, args: seen.args, ...(wasAsked && { asked: true }), ...resultOf(seen) };
+    return { tool, args: seen.args, ...(wasAsked && { asked: true }), ...resultOf(seen, state) };
   });
   // Requests whose call never ran as it was asked are kept too, so that a person is asked again.
   return [...calls, ...unasked.values()];
 }
 
-function resultOf(seen: Observation): Pick<RecordedCall, 'result' | 'pending' | 'error'> {
-  const { ok, content, source, pending, code = 'FAILED' } = seen.result;
+function resultOf(seen: Observation, state: State): Pick<RecordedCall, 'result' | 'pending' | 'error'> {
+  const { ok, content, source, pending, files, code = 'FAILED' } = seen.result;
+  if (ok && files) return { result: toJson(partsOfResult(content, files, state)), pending };
   // For a tool that returned nothing, the content is the runtime's own remark.
   if (ok) return { result: source === 'runtime' ? '' : content, pending };
   const { ok: _ok, ...error } = parseFailure(content) ?? { error_code: code, message: content };

@@ -2,6 +2,7 @@ import { isObject } from '../core/base/json.js';
 import { oneLine } from '../core/base/text.js';
 import type { Case } from './case.js';
 import { type Document, documentsIn, fault, type Path } from './document.js';
+import { textIn, withFilesRead } from './parts.js';
 import { ONE_TURN, SEVERAL_TURNS } from './fields.js';
 
 /** A case with the means to report a fault in it. */
@@ -14,11 +15,11 @@ const EXAMPLE = 'A case looks like { "task": "Refund order A1", "expect": { "sta
 const TURN_FIELDS = ['task', 'goals', 'replies', 'expect'];
 const EXPECTED_FIELDS = ['status', 'reason', 'text', 'changes', 'calls', 'output', 'check'];
 
-/** The cases in a file's text. It throws at the first fault. */
-export function readCases(text: string, file: string): PlacedCase[] {
+/** The cases in a file's text. It throws at the first fault. The paths of file parts start from `folder`. */
+export function readCases(text: string, file: string, folder = '.'): PlacedCase[] {
   const cases = documentsIn(text, file)
     .flatMap((document) => itemsOf(document, file))
-    .map((item, place) => caseOf(item, place + 1, file));
+    .map((item, place) => caseOf(item, place + 1, file, folder));
   if (cases.length === 0) throw fault(file, undefined, `It has no cases. ${EXAMPLE}`);
   const names = new Set<string>();
   for (const one of cases) {
@@ -48,7 +49,7 @@ function itemsOf({ value, lineOf }: Document, file: string): Document[] {
   return cases.map(within('cases'));
 }
 
-function caseOf({ value, lineOf }: Document, number: number, file: string): PlacedCase {
+function caseOf({ value, lineOf }: Document, number: number, file: string, folder: string): PlacedCase {
   if (!isObject(value)) throw fault(file, lineOf([]), `Case ${number} is not an object. ${EXAMPLE}`);
   const hasTurns = 'turns' in value;
   const refuse = (label: unknown, path: Path, message: string): Error => {
@@ -73,15 +74,13 @@ function caseOf({ value, lineOf }: Document, number: number, file: string): Plac
   }
 
   const { description: _description, ...fields } = parsed.data;
-  const name = fields.name ?? oneLine(fields.turns[0]?.task ?? '', 200);
+  const name = fields.name ?? (oneLine(textIn(fields.turns[0]?.task ?? ''), 200) || `case ${number}`);
   if (fields.turns.every(({ expect }) => Object.keys(expect ?? {}).length === 0)) {
     throw refuse(name, ['expect'], `It expects nothing. Give "expect" one of ${EXPECTED_FIELDS.join(', ')}.`);
   }
-  return {
-    ...(fields as Omit<Case, 'name'>),
-    name,
-    fault: (path, message) => refuse(name, !hasTurns && path[0] === 'turns' ? path.slice(2) : path, message),
-  };
+  const faultAt = (path: Path, message: string): Error =>
+    refuse(name, !hasTurns && path[0] === 'turns' ? path.slice(2) : path, message);
+  return { ...withFilesRead({ ...fields, name } as Case, folder, faultAt), fault: faultAt };
 }
 
 /** A field of a case with no value is absent. `recorded` stays a list, so that emptying it never lets tools run. */

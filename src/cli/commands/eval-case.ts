@@ -30,7 +30,7 @@ export function caseCommand(
     const path = fromOrigin(file);
     const text = withCase(existsSync(path) ? await readText(path, file) : '', file, added);
     // The file is written only if it can be read back, so a name that is taken leaves it as it was.
-    readCases(text, file);
+    readCases(text, file, dirname(path));
     await mkdir(dirname(path), { recursive: true });
     await writeFile(path, text);
     const command = [...programWords(), 'eval', file, '--agent', flags.agent ?? 'FILE'].map(quote).join(' ');

@@ -41,7 +41,7 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
   if (flags.agent === undefined) throw usage('eval needs --agent, a module whose default export is the agent to test.');
   const repeat = wholeNumber('--repeat', flags.repeat) ?? 3;
   const atOnce = wholeNumber('--concurrency', flags.concurrency);
-  const all = readCases(await readText(fromOrigin(file), file), file);
+  const all = readCases(await readText(fromOrigin(file), file), file, dirname(fromOrigin(file)));
   const cases = chosen(all, flags.only);
   const baseline = flags.baseline === undefined ? undefined : await baselineFor(cases, flags.baseline);
   if (flags.save !== undefined) await checkSave(flags.save, flags);

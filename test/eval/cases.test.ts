@@ -1,0 +1,114 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import iconv from 'iconv-lite';
+import { afterAll, describe, expect, test } from 'vitest';
+import { withCase } from '../../src/eval/add-case.js';
+import { readText } from '../../src/eval/document.js';
+import { preflight } from '../../src/eval/preflight.js';
+import { readCases } from '../../src/eval/read-cases.js';
+import { shop } from './support.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'haltwise-cases-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const plain = (cases) => JSON.parse(JSON.stringify(cases));
+const A = '{"name":"a","task":"请给这个订单退款","expect":{"status":"done"}}';
+const B = '{"task":"Total?","expect":{"text":129}}';
+const YAML = '- name: a # first\n  task: 请给这个订单退款\n  expect:\n    status: done\n- task: Total?\n  expect: { text: 129 }\n';
+const READ = [
+  { name: 'a', turns: [{ task: '请给这个订单退款', expect: { status: ['done'] } }] },
+  { name: 'Total?', turns: [{ task: 'Total?', expect: { text: [{ text: '129' }] } }] },
+];
+const FORMS = [
+  ['list.json', `[${A},${B}]`],
+  ['comments.json', `// first\n{ "cases": [${A}, /* next */ ${B},], }`],
+  ['lines.jsonl', `${A}\n\n// first\n${B}`],
+  ['lines.json', `${A}\n${B}\n`],
+  ['list.yaml', YAML],
+  ['unnamed', YAML],
+  ['cases.yml', `# first\nx-done: &done { status: done }\ncases:\n${YAML.replace('status: done', '<<: *done')}`],
+  ['documents.yaml', `---\n${A}\n---\n${B}\n`],
+];
+
+describe('a file of cases', () => {
+  test.each([
+    ...FORMS,
+    ['aliases.json', `[${A.replace('name', 'id').replace('expect', 'expected')},${B}]`],
+    ['windows.yaml', Buffer.from(`\ufeff${YAML.replaceAll('\n', '\r\n')}`, 'utf16le')],
+    ['gbk.jsonl', iconv.encode(`${A}\r\n${B}\r\n`, 'gbk')],
+  ])('is read from %s', async (file, content) => {
+    writeFileSync(join(folder, file), content);
+    expect(plain(readCases(await readText(join(folder, file), file), file))).toEqual(READ);
+  });
+
+  test.each([...FORMS, ['new.json', ''], ['new.jsonl', ''], ['new.yaml', '# first\n'], ['empty.yaml', 'cases: []']])(
+    'keeps its cases and comments when one is added to %s',
+    (file, text) => {
+      const added = { name: 'c', task: 'no: 007\n"x"', expect: { changes: [] } };
+      const after = withCase(text, file, added);
+      expect(plain(readCases(after, file))).toEqual([
+        ...(text.includes('Total') ? READ : []),
+        { name: 'c', turns: [{ task: added.task, expect: { changes: [] } }] },
+      ]);
+      expect(after.includes('first')).toBe(text.includes('first'));
+    },
+  );
+
+  test('takes a file part from a path beside it', () => {
+    writeFileSync(join(folder, 'note.txt'), 'hello');
+    const text = '- task: [{ type: text, text: Read }, { path: note.txt, mediaType: text/plain }]\n  expect: { status: done }';
+    const [{ name, turns }] = readCases(text, 'c.yaml', folder);
+    expect(name).toBe('Read');
+    expect(turns[0].task[1]).toEqual({ type: 'file', name: 'note.txt', mediaType: 'text/plain', data: btoa('hello') });
+    expect(() => readCases(text, 'c.yaml', join(folder, 'none'))).toThrow('c.yaml:1: Case "Read": Cannot read note.txt');
+  });
+
+  test('keeps a case from running tools when its recording was emptied', () => {
+    expect(readCases('task: Go\nexpect: { status: done }\nrecorded:\n', 'c.yaml')[0].recorded).toEqual([]);
+  });
+
+  test('of the refund example is valid', () => {
+    expect(readCases(readFileSync('examples/refund/cases.yaml', 'utf8'), 'cases.yaml')).toHaveLength(4);
+  });
+});
+
+describe('a fault is named with its line and case, before any model is asked', () => {
+  const second = (lines) => `- { name: a, task: Go, expect: { status: done } }\n- name: b\n  task: Go\n  ${lines}`;
+  test.each([
+    ['', 'c.yaml: It has no cases.'],
+    ['cases: []', 'c.yaml: It has no cases.'],
+    ['repeat: 3\ncases: []', 'c.yaml:1: The file has no field "repeat".'],
+    ['- hello', 'c.yaml:1: Case 1 is not an object.'],
+    ['- expect: { status: done }', 'c.yaml:1: Case 1: task is missing.'],
+    ['- task: a: b', 'c.yaml:1: This is not valid YAML'],
+    [second(''), 'c.yaml:2: Case "b": It expects nothing.'],
+    [second('expect: {}'), 'c.yaml:4: Case "b": It expects nothing.'],
+    [second('expcet: { status: done }'), 'c.yaml:4: Case "b": It has no field "expcet". Its fields are task,'],
+    [second('expect:\n    txt: a'), 'c.yaml:5: Case "b": expect has no field "txt". Its fields are status,'],
+    [second('status: done'), 'c.yaml:4: Case "b": "status" belongs under "expect".'],
+    [second('turns: [Go]'), '"task" belongs in one of the "turns"'],
+    [second('expect: { status: ok }'), 'must be one of done, stopped, waiting, failed.'],
+    [second('expect: { text: 48.50 }'), 'must be text. Put it in quotes.'],
+    [second('expect: { text: { matches: "(" } }'), 'has a pattern that cannot be read'],
+    [second('context: { id: 12345678901234567890 }'), 'context has a number too long to keep whole.'],
+    [second('replies: [{ tool: refund }]'), 'replies[0] must have exactly one of approved'],
+    [second('expect: { check: paid }'), 'c.yaml:4: Case "b": The agent has no check "paid". It has no checks.'],
+    [second('expect: { changes: [pay] }'), 'c.yaml:4: Case "b": The agent has no tool "pay". Its tools are get_order,'],
+    [second('expect: { changes: [get_order] }'), 'get_order is a read'],
+    [second('expect: { changes: [] }\n  replies: [{ tool: pay, approved: true }]'), 'c.yaml:5: Case "b": The agent has no tool'],
+    [second('expect: { changes: [] }\n  limits: { step: 1 }'), 'Case "b": Unknown limit "step".'],
+    [second('expect: { changes: [] }\n  goals: [{ text: Paid, check: paid }]'), 'Case "b": There is no check "paid".'],
+    [second('expect: { changes: [] }').replace('name: b', 'name: a'), 'c.yaml:2: Case "a": An earlier case has the same name.'],
+  ])('%j', async (text, message) => {
+    const { agent, model, touched } = shop([]);
+    await expect(async () => await preflight(agent, readCases(text, 'c.yaml'))).rejects.toThrow(message);
+    expect([...model.requests, ...touched]).toEqual([]);
+  });
+
+  test.each([
+    [`${A}\n{"task": "Go" "expect": {}}`, 'c.jsonl:2: This is not valid JSON: comma expected.'],
+    [`${A}\n\n{"task": "Go", "task": "Stop"}`, 'c.jsonl:3: The field "task" is given twice.'],
+    [`${A}\n{"task": "Go", "expect": {"txt": 1}}`, 'c.jsonl:2: Case "Go": expect has no field "txt".'],
+  ])('%j', (text, message) => expect(() => readCases(text, 'c.jsonl')).toThrow(message));
+});

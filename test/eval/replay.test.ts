@@ -1,0 +1,130 @@
+import { pending, ToolError, tool } from 'haltwise';
+import { scriptedModel } from 'haltwise/testing';
+import { describe, expect, test } from 'vitest';
+import { caseFromRun } from '../../src/eval/from-run.js';
+import { attempt, call, GET, refund, shop } from './support.js';
+
+const task = 'Refund order A1';
+const sent = (model) => model.requests.map(({ messages }) => messages);
+
+/** Makes a run, turns it into a case, and replays it with the same script. The model must be sent the same again. */
+async function roundTrip(script, options, drive) {
+  const { agent, model, touched } = shop(script, options);
+  const { runId } = await drive(agent);
+  const written = caseFromRun(await agent.store.read(runId), 'stored');
+  touched.length = 0;
+  const again = scriptedModel(script);
+  expect(await attempt(agent.with({ model: again }), written)).toMatchObject({ verdict: 'solved', unrecorded: undefined });
+  expect(sent(again)).toEqual(sent(model));
+  expect(touched).toEqual([]);
+  return written;
+}
+
+const anyTool = (effect, run) => tool({ description: 'A tool.', input: { type: 'object' }, effect, approval: false, run });
+
+describe('a stored run, replayed as a case, runs no tool or hook and sends the model the same', () => {
+  test('with a question, an edited approval, a rejection and several turns', async () => {
+    const script = [
+      call('ask_user', { question: 'Which order?' }),
+      call('get_order', { id: 'a1' }),
+      refund(50),
+      'I refunded 40.',
+      refund(70),
+      'It was rejected.',
+    ];
+    const written = await roundTrip(script, { askUser: true }, async (agent) => {
+      const { runId } = await agent.run('Refund my order', { context: { customer: 'c7' }, owner: 'ann' });
+      const reply = async (fields) => agent.resume(runId, { replies: [{ id: (await agent.get(runId)).pending[0].id, ...fields }] });
+      await reply({ answer: 'A1' });
+      await reply({ approved: true, by: 'bo', args: { amount: 40 } });
+      await agent.resume(runId, { message: 'Refund 70 more' });
+      return reply({ approved: false, reason: 'Too much.' });
+    });
+    expect(written).toMatchObject({
+      context: { customer: 'c7' },
+      owner: 'ann',
+      turns: [
+        {
+          task: 'Refund my order',
+          replies: [{ answer: 'A1' }, { tool: 'refund', when: { amount: 50 }, approved: true, args: { amount: 40 } }],
+          expect: { status: 'done', changes: [{ tool: 'refund', args: { id: 'A1', amount: 40 } }] },
+        },
+        { task: 'Refund 70 more', replies: [{ approved: false }], expect: { status: 'stopped', changes: [] } },
+      ],
+    });
+  });
+
+  test.each([
+    ['a change that needed no approval', [refund(5), 'I refunded 5.'], {}],
+    ['an automatic approval', [refund(50), 'I refunded 50.'], { autoApprove: true }],
+    ['a request that still waits', [refund(50)], {}],
+    ['a call that was not authorised', [refund(5000), 'I could not.'], { autoApprove: true }],
+    ['history', ['Hello.'], { history: [{ role: 'user', content: 'Hi' }, { role: 'assistant', content: 'Hi!' }] }],
+  ])('with %s', (_what, script, options) => roundTrip(script, {}, (agent) => agent.run(task, options)));
+
+  test.each([[true], [false]])('with a message during an approval, and keepPending: %s', (keepPending) =>
+    roundTrip([refund(50), 'Fine.', 'Fine.'], {}, async (agent) => {
+      const { runId } = await agent.run(task);
+      const outcome = await agent.resume(runId, { message: 'Are you there?', keepPending });
+      return keepPending ? agent.resume(runId, { replies: [{ id: 'a1', approved: true }] }) : outcome;
+    }),
+  );
+
+  test("with a goal's check", async () => {
+    let checks = 0;
+    await roundTrip([GET, 'It is 129.'], { checks: { paid: () => ++checks > 0 } }, (agent) =>
+      agent.run('Total?', { goals: [{ text: 'Find the total', check: 'paid' }] }),
+    );
+    expect(checks).toBe(1);
+  });
+
+  test('with results that change, failures, no result and an unknown outcome', async () => {
+    const states = [pending('working'), 'ready'];
+    const tools = {
+      poll: anyTool('read', () => states.shift()),
+      missing: anyTool('read', () => Promise.reject(new ToolError({ code: 'NOT_FOUND', message: 'No.', hint: 'Stop.' }))),
+      quiet: anyTool('write', () => undefined),
+      crash: anyTool('write', () => Promise.reject(new Error('Lost.'))),
+    };
+    const script = [...['poll', 'poll', 'missing', 'quiet', 'crash'].map((name) => call(name)), 'Unsure.', 'Unsure.'];
+    const written = await roundTrip(script, { tools }, (agent) => agent.run(task));
+    expect(written.expect.changes).toEqual([{ tool: 'quiet', args: {} }, { tool: 'crash', args: {}, state: 'unknown' }]);
+  });
+
+  test('with files in the task and in a result', () => {
+    const file = (text) => ({ type: 'file', mediaType: 'text/plain', name: `${text}.txt`, data: btoa(text) });
+    const tools = { scan: anyTool('read', () => [{ type: 'text', text: 'Before' }, file('two'), { type: 'text', text: 'After' }]) };
+    return roundTrip([call('scan'), 'Two.'], { tools }, (agent) => agent.run([{ type: 'text', text: 'What is it?' }, file('one')]));
+  });
+});
+
+describe('a call that is not recorded', () => {
+  const recorded = [{ tool: 'get_order', args: { id: 'A1' }, result: { total: 7 } }];
+
+  test('gets a clear result and is reported', async () => {
+    const { agent, model, touched } = shop([call('get_order', { id: 'A1', page: 2 }), GET, 'It is 7.']);
+    const { verdict, unrecorded } = await attempt(agent, { task: 'Total?', recorded, expect: { text: 7 } });
+    expect([verdict, unrecorded, touched]).toEqual(['solved', ['get_order(id: "A1", page: 2)'], []]);
+    const results = model.requests[2].messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
+    expect(results).toEqual([expect.stringContaining('no result was recorded'), '{"total":7}']);
+  });
+
+  test('fails the run if it is a change', async () => {
+    const { agent, touched } = shop([refund(500), 'It failed.', 'It failed.']);
+    const { verdict, problems } = await attempt(agent, { task, recorded, replies: [true], expect: { changes: [] } });
+    expect([verdict, touched]).toEqual(['unsolved', []]);
+    expect(problems).toEqual(['It tried the change refund(id: "A1", amount: 500), which is not recorded.']);
+  });
+
+  test('is recorded once a pattern covers its arguments', async () => {
+    const loose = [{ tool: 'refund', args: { id: 'A1', amount: { matches: '.' } }, result: 'sent' }];
+    const { agent } = shop([refund(3), 'I refunded 3.']);
+    expect(await attempt(agent, { task, recorded: loose, expect: { changes: ['refund'] } })).toMatchObject({ verdict: 'solved' });
+  });
+});
+
+test('a run that has not halted is no case yet', async () => {
+  const { agent } = shop([]);
+  const events = await agent.store.read((await agent.enqueue(task)).runId);
+  expect(() => caseFromRun(events, 'a')).toThrow('is queued. Wait until it ends or waits.');
+});
