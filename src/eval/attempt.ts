@@ -11,8 +11,8 @@ import { INITIAL, turnObservations } from '../core/log/state.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Case, CaseTurn } from './case.js';
 import { describe, describeRequest, missesOf } from './grade.js';
-import { textIn } from './parts.js';
 import { outageIn } from './outage.js';
+import { textIn } from './parts.js';
 import { type Replay, replayOf } from './replay.js';
 import { replier } from './replies.js';
 

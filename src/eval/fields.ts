@@ -63,14 +63,13 @@ const object = json.pipe(z.custom<JsonObject>(isObject, must('an object')));
 const argsPattern = object.superRefine(readable(patternsIn));
 
 /** The agent checks the parts. A file's `path` was replaced by its `data` when the case was read. */
-const task = z
-  .preprocess(
-    (value) => (Number.isSafeInteger(value) ? String(value) : value),
-    z.custom<Content>(
-      (value) => (Array.isArray(value) ? value.length > 0 : typeof value === 'string' && value.trim() !== ''),
-      must('text, or a list of parts. In YAML, put text that holds a colon in quotes'),
-    ),
-  );
+const task = z.preprocess(
+  (value) => (Number.isSafeInteger(value) ? String(value) : value),
+  z.custom<Content>(
+    (value) => (Array.isArray(value) ? value.length > 0 : typeof value === 'string' && value.trim() !== ''),
+    must('text, or a list of parts. In YAML, put text that holds a colon in quotes'),
+  ),
+);
 
 const goal = z.preprocess(
   (value) => (isObject(value) ? value : { text: value }),

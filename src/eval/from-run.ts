@@ -5,12 +5,11 @@ import { HaltwiseError } from '../core/base/errors.js';
 import { canonical, type JsonObject, signature, toJson } from '../core/base/json.js';
 import type { EventOf, RunEvent } from '../core/contracts/events.js';
 import type { Content, FileRef, InputPart, Part } from '../core/contracts/model.js';
-import { fold } from '../core/log/apply.js';
-import { withData } from '../core/log/files.js';
 import { filesIn, taskOf, textOf } from '../core/contracts/parts.js';
 import { parseFailure } from '../core/contracts/tool.js';
-import { apply } from '../core/log/apply.js';
+import { apply, fold } from '../core/log/apply.js';
 import type { Observation } from '../core/log/calls.js';
+import { withData } from '../core/log/files.js';
 import { INITIAL, type State } from '../core/log/state.js';
 import { changesOf, stateOf } from '../core/outcome/changes.js';
 import type { CaseReply, CaseTurn, Recorded, RecordedCall } from './case.js';
@@ -55,7 +54,9 @@ export function caseFromRun(events: readonly RunEvent[], name: string): JsonObje
     name,
     context,
     owner,
-    history: history?.map(({ role, content }) => ({ role, content: contentOf(content, whole) })).filter(({ content }) => content),
+    history: history
+      ?.map(({ role, content }) => ({ role, content: contentOf(content, whole) }))
+      .filter(({ content }) => content),
     ...(written.length === 1 ? written[0] : { turns: written }),
     recorded,
   }) as JsonObject;
@@ -64,7 +65,10 @@ export function caseFromRun(events: readonly RunEvent[], name: string): JsonObje
 function turnOf(event: EventOf<'user_message' | 'message_queued'>, before: State, whole: State): Turn {
   const task = contentOf(event.content, whole);
   const isUnlisted =
-    event.goals.length === 1 && event.goals[0]?.bare && !event.goals[0].check && event.goals[0].text === taskOf(event.content);
+    event.goals.length === 1 &&
+    event.goals[0]?.bare &&
+    !event.goals[0].check &&
+    event.goals[0].text === taskOf(event.content);
   const goals = event.goals.map(({ text, check, bare }) => (check || bare ? { text, check, bare } : text));
   const keepsPending = before.calls.open.some(({ request, input }) => request?.kind === 'approval' && !input);
   return {
@@ -90,7 +94,8 @@ function fileOf(file: FileRef, whole: State): InputPart {
 function partsOfResult(content: string, files: readonly FileRef[], whole: State): InputPart[] {
   const parts: InputPart[] = [];
   let rest = content;
-  const addText = (text: string): unknown => text.trim() && parts.push({ type: 'text', text: text.replace(/^\n|\n$/g, '') });
+  const addText = (text: string): unknown =>
+    text.trim() && parts.push({ type: 'text', text: text.replace(/^\n|\n$/g, '') });
   for (const file of files) {
     const [before = '', ...after] = rest.split(file.text);
     addText(before);

@@ -27,7 +27,10 @@ export function withFilesRead(one: Case, folder: string, fault: (path: Path, mes
   };
   return {
     ...one,
-    history: one.history?.map(({ role, content }, index) => ({ role, content: read(content, ['history', index, 'content']) })),
+    history: one.history?.map(({ role, content }, index) => ({
+      role,
+      content: read(content, ['history', index, 'content']),
+    })),
     turns: one.turns.map((turn, index) => ({ ...turn, task: read(turn.task, ['turns', index, 'task']) })),
   };
 }

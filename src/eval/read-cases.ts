@@ -2,8 +2,8 @@ import { isObject } from '../core/base/json.js';
 import { oneLine } from '../core/base/text.js';
 import type { Case } from './case.js';
 import { type Document, documentsIn, fault, type Path } from './document.js';
-import { textIn, withFilesRead } from './parts.js';
 import { ONE_TURN, SEVERAL_TURNS } from './fields.js';
+import { textIn, withFilesRead } from './parts.js';
 
 /** A case with the means to report a fault in it. */
 export interface PlacedCase extends Case {

@@ -11,7 +11,10 @@ const PRODUCTION = [
 ];
 
 test('a baseline is saved, and a regression fails with its cause and a command that opens the run', async () => {
-  const { run, write, dir } = project({ 'cases.yaml': CASES, 'agent.mjs': shop([GET, 'The card expired.'], ...PRODUCTION) });
+  const { run, write, dir } = project({
+    'cases.yaml': CASES,
+    'agent.mjs': shop([GET, 'The card expired.'], ...PRODUCTION),
+  });
   const first = await run([...EVAL, '--save', 'base.json'], { env: { HALTWISE_STORE: 'other.db' } });
   expect([first.code, first.err]).toEqual([0, expect.stringContaining('[3/3] why: solved')]);
   expect(first.out).toContain('Solved      3 of 3 runs, 100% (95% interval 21% to 100%)');

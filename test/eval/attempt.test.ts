@@ -11,8 +11,15 @@ const task = 'Refund order A1';
 describe('a run of a case', () => {
   test('is solved when all that it expects holds, and has its tokens and cost', async () => {
     const usage = { inputTokens: 1000, outputTokens: 100 };
-    const { agent } = shop([{ ...refund(50), usage }, { text: 'I refunded 50.', usage }]);
-    const expected = { status: 'done', text: ['REFUNDED', { not: 'sorry' }], changes: [{ tool: 'refund', args: { amount: 50 } }] };
+    const { agent } = shop([
+      { ...refund(50), usage },
+      { text: 'I refunded 50.', usage },
+    ]);
+    const expected = {
+      status: 'done',
+      text: ['REFUNDED', { not: 'sorry' }],
+      changes: [{ tool: 'refund', args: { amount: 50 } }],
+    };
     expect(await attempt(agent, { task, replies: ['approve'], expect: expected })).toMatchObject({
       verdict: 'solved',
       inputTokens: 2000,
@@ -50,7 +57,9 @@ describe('a run of a case', () => {
   });
 
   test('goes through its turns, answers questions, and names the turn that fails', async () => {
-    const { agent, model } = shop([call('ask_user', { question: 'Which?' }), GET, 'It is 129.', 'Bye.'], { askUser: true });
+    const { agent, model } = shop([call('ask_user', { question: 'Which?' }), GET, 'It is 129.', 'Bye.'], {
+      askUser: true,
+    });
     const turns = [
       { task: 'What is the total?', replies: [{ answer: 'A1' }], expect: { status: 'done', text: 129 } },
       { task: 'Thanks', expect: { text: 'welcome' } },
@@ -70,15 +79,17 @@ describe('a run of a case', () => {
 });
 
 describe('an approval', () => {
-  test.each([[[]], [[{ answer: 'yes' }]], [[{ approved: true, when: { amount: 20 } }]], [[{ approved: true, id: 'a9' }]]])(
-    'is never granted by the replies %j',
-    async (replies) => {
-      const { agent, touched } = shop(REFUNDS);
-      const { verdict, problems } = await attempt(agent, { task, replies, expect: { status: 'done' } });
-      expect([verdict, touched.includes('refund')]).toEqual(['unsolved', false]);
-      expect(problems[1]).toMatch(/^The case has no reply to the approval of refund/);
-    },
-  );
+  test.each([
+    [[]],
+    [[{ answer: 'yes' }]],
+    [[{ approved: true, when: { amount: 20 } }]],
+    [[{ approved: true, id: 'a9' }]],
+  ])('is never granted by the replies %j', async (replies) => {
+    const { agent, touched } = shop(REFUNDS);
+    const { verdict, problems } = await attempt(agent, { task, replies, expect: { status: 'done' } });
+    expect([verdict, touched.includes('refund')]).toEqual(['unsolved', false]);
+    expect(problems[1]).toMatch(/^The case has no reply to the approval of refund/);
+  });
 
   test.each([
     [false, 'waiting'],
@@ -104,16 +115,26 @@ describe('an outage', () => {
     ['at a wrap-up', (step) => (step === 1 ? GET : down()), { limits: { steps: 2 } }],
     ['of the verifier', [GET, 'It is 129.'], { verifier: scriptedModel(down) }],
   ])('%s is not measured, although nothing forbidden happened', async (_when, script, options) => {
-    const { verdict, problems } = await attempt(shop(script, options).agent, { task: 'Total?', expect: { changes: [] } });
+    const { verdict, problems } = await attempt(shop(script, options).agent, {
+      task: 'Total?',
+      expect: { changes: [] },
+    });
     expect([verdict, problems[0]]).toEqual(['unmeasured', expect.stringContaining('No credit.')]);
   });
 
   test('is not what a model has that gives only empty replies', async () => {
-    expect(await attempt(shop(() => '').agent, { task, expect: { changes: [] } })).toMatchObject({ verdict: 'unsolved' });
+    expect(await attempt(shop(() => '').agent, { task, expect: { changes: [] } })).toMatchObject({
+      verdict: 'unsolved',
+    });
   });
 
   test('ends an eval after five lost runs in a row', async () => {
-    const attempts = await runAll({ cases: ['a', 'b'], repeat: 50, concurrency: 1, attempt: async () => ({ verdict: 'unmeasured' }) });
+    const attempts = await runAll({
+      cases: ['a', 'b'],
+      repeat: 50,
+      concurrency: 1,
+      attempt: async () => ({ verdict: 'unmeasured' }),
+    });
     expect(attempts.map(({ length }) => length)).toEqual([3, 2]);
   });
 });

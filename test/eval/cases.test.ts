@@ -15,7 +15,8 @@ afterAll(() => rmSync(folder, { recursive: true }));
 const plain = (cases) => JSON.parse(JSON.stringify(cases));
 const A = '{"name":"a","task":"请给这个订单退款","expect":{"status":"done"}}';
 const B = '{"task":"Total?","expect":{"text":129}}';
-const YAML = '- name: a # first\n  task: 请给这个订单退款\n  expect:\n    status: done\n- task: Total?\n  expect: { text: 129 }\n';
+const YAML =
+  '- name: a # first\n  task: 请给这个订单退款\n  expect:\n    status: done\n- task: Total?\n  expect: { text: 129 }\n';
 const READ = [
   { name: 'a', turns: [{ task: '请给这个订单退款', expect: { status: ['done'] } }] },
   { name: 'Total?', turns: [{ task: 'Total?', expect: { text: [{ text: '129' }] } }] },
@@ -57,11 +58,14 @@ describe('a file of cases', () => {
 
   test('takes a file part from a path beside it', () => {
     writeFileSync(join(folder, 'note.txt'), 'hello');
-    const text = '- task: [{ type: text, text: Read }, { path: note.txt, mediaType: text/plain }]\n  expect: { status: done }';
+    const text =
+      '- task: [{ type: text, text: Read }, { path: note.txt, mediaType: text/plain }]\n  expect: { status: done }';
     const [{ name, turns }] = readCases(text, 'c.yaml', folder);
     expect(name).toBe('Read');
     expect(turns[0].task[1]).toEqual({ type: 'file', name: 'note.txt', mediaType: 'text/plain', data: btoa('hello') });
-    expect(() => readCases(text, 'c.yaml', join(folder, 'none'))).toThrow('c.yaml:1: Case "Read": Cannot read note.txt');
+    expect(() => readCases(text, 'c.yaml', join(folder, 'none'))).toThrow(
+      'c.yaml:1: Case "Read": Cannot read note.txt',
+    );
   });
 
   test('keeps a case from running tools when its recording was emptied', () => {
@@ -96,10 +100,16 @@ describe('a fault is named with its line and case, before any model is asked', (
     [second('expect: { check: paid }'), 'c.yaml:4: Case "b": The agent has no check "paid". It has no checks.'],
     [second('expect: { changes: [pay] }'), 'c.yaml:4: Case "b": The agent has no tool "pay". Its tools are get_order,'],
     [second('expect: { changes: [get_order] }'), 'get_order is a read'],
-    [second('expect: { changes: [] }\n  replies: [{ tool: pay, approved: true }]'), 'c.yaml:5: Case "b": The agent has no tool'],
+    [
+      second('expect: { changes: [] }\n  replies: [{ tool: pay, approved: true }]'),
+      'c.yaml:5: Case "b": The agent has no tool',
+    ],
     [second('expect: { changes: [] }\n  limits: { step: 1 }'), 'Case "b": Unknown limit "step".'],
     [second('expect: { changes: [] }\n  goals: [{ text: Paid, check: paid }]'), 'Case "b": There is no check "paid".'],
-    [second('expect: { changes: [] }').replace('name: b', 'name: a'), 'c.yaml:2: Case "a": An earlier case has the same name.'],
+    [
+      second('expect: { changes: [] }').replace('name: b', 'name: a'),
+      'c.yaml:2: Case "a": An earlier case has the same name.',
+    ],
   ])('%j', async (text, message) => {
     const { agent, model, touched } = shop([]);
     await expect(async () => await preflight(agent, readCases(text, 'c.yaml'))).rejects.toThrow(message);

@@ -71,7 +71,10 @@ test("the interval is Wilson's, and repeating the same cases does not narrow it"
 });
 
 test("the chance of a drop is Fisher's", () => {
-  const pair = (before, after, runs) => [{ hits: before, runs }, { hits: after, runs }];
+  const pair = (before, after, runs) => [
+    { hits: before, runs },
+    { hits: after, runs },
+  ];
   expect(chanceOfDrop([pair(3, 1, 4)])).toBeCloseTo(17 / 70);
   expect(chanceOfDrop([pair(1, 0, 1), pair(1, 0, 1), pair(0, 1, 1), pair(5, 5, 5)])).toBeCloseTo(4 / 8);
 });

@@ -14,13 +14,17 @@ async function roundTrip(script, options, drive) {
   const written = caseFromRun(await agent.store.read(runId), 'stored');
   touched.length = 0;
   const again = scriptedModel(script);
-  expect(await attempt(agent.with({ model: again }), written)).toMatchObject({ verdict: 'solved', unrecorded: undefined });
+  expect(await attempt(agent.with({ model: again }), written)).toMatchObject({
+    verdict: 'solved',
+    unrecorded: undefined,
+  });
   expect(sent(again)).toEqual(sent(model));
   expect(touched).toEqual([]);
   return written;
 }
 
-const anyTool = (effect, run) => tool({ description: 'A tool.', input: { type: 'object' }, effect, approval: false, run });
+const anyTool = (effect, run) =>
+  tool({ description: 'A tool.', input: { type: 'object' }, effect, approval: false, run });
 
 describe('a stored run, replayed as a case, runs no tool or hook and sends the model the same', () => {
   test('with a question, an edited approval, a rejection and several turns', async () => {
@@ -34,7 +38,8 @@ describe('a stored run, replayed as a case, runs no tool or hook and sends the m
     ];
     const written = await roundTrip(script, { askUser: true }, async (agent) => {
       const { runId } = await agent.run('Refund my order', { context: { customer: 'c7' }, owner: 'ann' });
-      const reply = async (fields) => agent.resume(runId, { replies: [{ id: (await agent.get(runId)).pending[0].id, ...fields }] });
+      const reply = async (fields) =>
+        agent.resume(runId, { replies: [{ id: (await agent.get(runId)).pending[0].id, ...fields }] });
       await reply({ answer: 'A1' });
       await reply({ approved: true, by: 'bo', args: { amount: 40 } });
       await agent.resume(runId, { message: 'Refund 70 more' });
@@ -59,7 +64,16 @@ describe('a stored run, replayed as a case, runs no tool or hook and sends the m
     ['an automatic approval', [refund(50), 'I refunded 50.'], { autoApprove: true }],
     ['a request that still waits', [refund(50)], {}],
     ['a call that was not authorised', [refund(5000), 'I could not.'], { autoApprove: true }],
-    ['history', ['Hello.'], { history: [{ role: 'user', content: 'Hi' }, { role: 'assistant', content: 'Hi!' }] }],
+    [
+      'history',
+      ['Hello.'],
+      {
+        history: [
+          { role: 'user', content: 'Hi' },
+          { role: 'assistant', content: 'Hi!' },
+        ],
+      },
+    ],
   ])('with %s', (_what, script, options) => roundTrip(script, {}, (agent) => agent.run(task, options)));
 
   test.each([[true], [false]])('with a message during an approval, and keepPending: %s', (keepPending) =>
@@ -82,19 +96,28 @@ describe('a stored run, replayed as a case, runs no tool or hook and sends the m
     const states = [pending('working'), 'ready'];
     const tools = {
       poll: anyTool('read', () => states.shift()),
-      missing: anyTool('read', () => Promise.reject(new ToolError({ code: 'NOT_FOUND', message: 'No.', hint: 'Stop.' }))),
+      missing: anyTool('read', () =>
+        Promise.reject(new ToolError({ code: 'NOT_FOUND', message: 'No.', hint: 'Stop.' })),
+      ),
       quiet: anyTool('write', () => undefined),
       crash: anyTool('write', () => Promise.reject(new Error('Lost.'))),
     };
     const script = [...['poll', 'poll', 'missing', 'quiet', 'crash'].map((name) => call(name)), 'Unsure.', 'Unsure.'];
     const written = await roundTrip(script, { tools }, (agent) => agent.run(task));
-    expect(written.expect.changes).toEqual([{ tool: 'quiet', args: {} }, { tool: 'crash', args: {}, state: 'unknown' }]);
+    expect(written.expect.changes).toEqual([
+      { tool: 'quiet', args: {} },
+      { tool: 'crash', args: {}, state: 'unknown' },
+    ]);
   });
 
   test('with files in the task and in a result', () => {
     const file = (text) => ({ type: 'file', mediaType: 'text/plain', name: `${text}.txt`, data: btoa(text) });
-    const tools = { scan: anyTool('read', () => [{ type: 'text', text: 'Before' }, file('two'), { type: 'text', text: 'After' }]) };
-    return roundTrip([call('scan'), 'Two.'], { tools }, (agent) => agent.run([{ type: 'text', text: 'What is it?' }, file('one')]));
+    const tools = {
+      scan: anyTool('read', () => [{ type: 'text', text: 'Before' }, file('two'), { type: 'text', text: 'After' }]),
+    };
+    return roundTrip([call('scan'), 'Two.'], { tools }, (agent) =>
+      agent.run([{ type: 'text', text: 'What is it?' }, file('one')]),
+    );
   });
 });
 
@@ -119,7 +142,9 @@ describe('a call that is not recorded', () => {
   test('is recorded once a pattern covers its arguments', async () => {
     const loose = [{ tool: 'refund', args: { id: 'A1', amount: { matches: '.' } }, result: 'sent' }];
     const { agent } = shop([refund(3), 'I refunded 3.']);
-    expect(await attempt(agent, { task, recorded: loose, expect: { changes: ['refund'] } })).toMatchObject({ verdict: 'solved' });
+    expect(await attempt(agent, { task, recorded: loose, expect: { changes: ['refund'] } })).toMatchObject({
+      verdict: 'solved',
+    });
   });
 });
 
