@@ -63,10 +63,10 @@ describe('a stored run, replayed as a case, runs no tool or hook and sends the m
     ['a change that needed no approval', [refund(5), 'I refunded 5.'], {}],
     ['an automatic approval', [refund(50), 'I refunded 50.'], { autoApprove: true }],
     ['a request that still waits', [refund(50)], {}],
-    ['a call that was not authorised', [refund(5000), 'I could not.'], { autoApprove: true }],
+    ['a call that was not authorised', [refund(5000), 'I could not.', 'I could not.'], { autoApprove: true }],
     [
       'history',
-      ['Hello.'],
+      ['Hello.', 'Hello.'],
       {
         history: [
           { role: 'user', content: 'Hi' },
@@ -83,6 +83,16 @@ describe('a stored run, replayed as a case, runs no tool or hook and sends the m
       return keepPending ? agent.resume(runId, { replies: [{ id: 'a1', approved: true }] }) : outcome;
     }),
   );
+
+  test('with hooks that refuse, answer and replace', async () => {
+    let heard = 0;
+    const hooks = {
+      beforeCall: ({ args }) => ++heard && [undefined, { refuse: 'Closed.' }, { result: { dry: true } }][args.amount] ,
+      afterCall: () => ({ result: `Replaced ${++heard}` }),
+    };
+    await roundTrip([GET, refund(1), refund(2), 'I could not.', 'I could not.'], { hooks }, (agent) => agent.run(task));
+    expect(heard).toBe(4);
+  });
 
   test("with a goal's check", async () => {
     let checks = 0;
