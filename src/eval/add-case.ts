@@ -18,9 +18,16 @@ export function withCase(text: string, file: string, added: JsonObject): string 
     const [only, ...others] = parseAllDocuments(text);
     const list = path && others.length === 0 && only?.getIn(path, true);
     if (!only || !isSeq(list)) return `${ended}---\n${stringify(added, YAML_STYLE)}`;
-    if (list.items.length === 0) list.flow = false;
-    list.add(only.createNode(added, YAML_STYLE));
-    return only.toString(YAML_STYLE);
+    if (list.flow) {
+      list.flow = list.items.length > 0;
+      list.add(only.createNode(added, YAML_STYLE));
+      return only.toString(YAML_STYLE);
+    }
+    // The lines are put after the list's last one, so that the rest of the file stays as it was written.
+    const [start = 0, end = 0] = list.range ?? [];
+    const indent = ' '.repeat(start - ended.lastIndexOf('\n', start) - 1);
+    const cut = ended.indexOf('\n', end - 1) + 1;
+    return ended.slice(0, cut) + stringify([added], YAML_STYLE).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`) + ended.slice(cut);
   }
   if (path && documents.length === 1) {
     const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2 };

@@ -70,7 +70,8 @@ export function compare(baseline: Baseline, report: Report, names: readonly stri
     ['solved', solved],
     ['falseDone', truthful],
   ] as const) {
-    if (pairs.length < 2 || chance(pairs, sample) >= SIGNIFICANCE) continue;
+    // The totals are for a decline that is spread over many cases, so that none of them shows it alone.
+    if (comparison.regressions.length > 0 || chance(pairs, sample) >= SIGNIFICANCE) continue;
     const message = `${figures(field, comparison.before, comparison.after)}, which is more than chance explains`;
     comparison.regressions.push({ message });
   }
@@ -85,7 +86,7 @@ function judge(
 ): ['regressions' | 'withinNoise' | 'better', string] | undefined {
   const [before, after] = pair;
   const [solvedText, falseText] = [figures('solved', before, after), figures('falseDone', before, after)];
-  if (before.falseDone === 0 && after.falseDone > 0) return ['regressions', `a new false done: ${falseText}`];
+  if (before.falseDone === 0 && after.falseDone > 0) return ['regressions', `a new false done, in ${after.falseDone} of ${after.runs}, and none in ${before.runs} before`];
   if (isWhole && before.solved === before.runs && after.solved === 0) {
     return ['regressions', `always solved before, and never now: ${solvedText}`];
   }

@@ -124,7 +124,8 @@ function expectationOf(state: State): object {
 function callsOf(state: State): RecordedCall[] {
   const asked = toArray(state.calls.asked).flatMap((request) => (request.kind === 'approval' ? [request] : []));
   const ran = toArray(state.calls.observations).filter(
-    ({ result }) => result.index !== undefined && (result.attempts > 0 || /^(NOT_AUTHORIZED|HOOK_)/.test(result.code ?? '')),
+    ({ result }) =>
+      result.index !== undefined && (result.attempts > 0 || /^(NOT_AUTHORIZED|HOOK_)/.test(result.code ?? '')),
   );
   const unasked = new Map(asked.map(({ tool, args }) => [signature({ tool, args }), { tool, args, asked: true }]));
   const calls = ran.map((seen): RecordedCall => {

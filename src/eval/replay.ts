@@ -44,7 +44,10 @@ export async function replayOf(agent: Agent, one: Case, recorded: readonly Recor
 
   /** Equal calls get their results in the recorded order, and the last one stays. */
   const next = (tool: string, args: unknown): RecordedCall | undefined => {
-    const ran = finders.get(tool)?.(args).filter(({ result, error }) => result !== undefined || error) ?? [];
+    const ran =
+      finders
+        .get(tool)?.(args)
+        .filter(({ result, error }) => result !== undefined || error) ?? [];
     return ran.find((call) => !used.has(call)) ?? ran.at(-1);
   };
   /** The recorded failure, if it is next and has a code with this start. Such a call was kept from running. */

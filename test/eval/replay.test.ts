@@ -87,7 +87,7 @@ describe('a stored run, replayed as a case, runs no tool or hook and sends the m
   test('with hooks that refuse, answer and replace', async () => {
     let heard = 0;
     const hooks = {
-      beforeCall: ({ args }) => ++heard && [undefined, { refuse: 'Closed.' }, { result: { dry: true } }][args.amount] ,
+      beforeCall: ({ args }) => ++heard && [undefined, { refuse: 'Closed.' }, { result: { dry: true } }][args.amount],
       afterCall: () => ({ result: `Replaced ${++heard}` }),
     };
     await roundTrip([GET, refund(1), refund(2), 'I could not.', 'I could not.'], { hooks }, (agent) => agent.run(task));
