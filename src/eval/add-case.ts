@@ -27,7 +27,9 @@ export function withCase(text: string, file: string, added: JsonObject): string 
     const [start = 0, end = 0] = list.range ?? [];
     const indent = ' '.repeat(start - ended.lastIndexOf('\n', start) - 1);
     const cut = ended.indexOf('\n', end - 1) + 1;
-    return ended.slice(0, cut) + stringify([added], YAML_STYLE).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`) + ended.slice(cut);
+    return (
+      ended.slice(0, cut) + stringify([added], YAML_STYLE).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`) + ended.slice(cut)
+    );
   }
   if (path && documents.length === 1) {
     const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2 };

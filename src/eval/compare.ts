@@ -86,7 +86,11 @@ function judge(
 ): ['regressions' | 'withinNoise' | 'better', string] | undefined {
   const [before, after] = pair;
   const [solvedText, falseText] = [figures('solved', before, after), figures('falseDone', before, after)];
-  if (before.falseDone === 0 && after.falseDone > 0) return ['regressions', `a new false done, in ${after.falseDone} of ${after.runs}, and none in ${before.runs} before`];
+  if (before.falseDone === 0 && after.falseDone > 0)
+    return [
+      'regressions',
+      `a new false done, in ${after.falseDone} of ${after.runs}, and none in ${before.runs} before`,
+    ];
   if (isWhole && before.solved === before.runs && after.solved === 0) {
     return ['regressions', `always solved before, and never now: ${solvedText}`];
   }

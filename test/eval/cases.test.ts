@@ -43,18 +43,22 @@ describe('a file of cases', () => {
     expect(plain(readCases(await readText(join(folder, file), file), file))).toEqual(READ);
   });
 
-  test.each([...FORMS, ['new.json', ''], ['new.jsonl', ''], ['new.yaml', '# first\n'], ['empty.yaml', 'cases: []'], ['inside.yaml', `cases:\n${YAML.replace(/^(?=.)/gm, '  ')}description: Last`]])(
-    'keeps its cases and comments when one is added to %s',
-    (file, text) => {
-      const added = { name: 'c', task: 'no: 007\n\n  "x"\n', expect: { changes: [] } };
-      const after = withCase(text, file, added);
-      expect(plain(readCases(after, file))).toEqual([
-        ...(text.includes('Total') ? READ : []),
-        { name: 'c', turns: [{ task: added.task, expect: { changes: [] } }] },
-      ]);
-      expect(after.includes('first')).toBe(text.includes('first'));
-    },
-  );
+  test.each([
+    ...FORMS,
+    ['new.json', ''],
+    ['new.jsonl', ''],
+    ['new.yaml', '# first\n'],
+    ['empty.yaml', 'cases: []'],
+    ['inside.yaml', `cases:\n${YAML.replace(/^(?=.)/gm, '  ')}description: Last`],
+  ])('keeps its cases and comments when one is added to %s', (file, text) => {
+    const added = { name: 'c', task: 'no: 007\n\n  "x"\n', expect: { changes: [] } };
+    const after = withCase(text, file, added);
+    expect(plain(readCases(after, file))).toEqual([
+      ...(text.includes('Total') ? READ : []),
+      { name: 'c', turns: [{ task: added.task, expect: { changes: [] } }] },
+    ]);
+    expect(after.includes('first')).toBe(text.includes('first'));
+  });
 
   test('takes a file part from a path beside it', () => {
     writeFileSync(join(folder, 'note.txt'), 'hello');
