@@ -32,6 +32,7 @@ export interface AgentFlags extends PlaceFlags, ModelFlags {
 
 export interface DriveFlags extends AgentFlags {
   goal?: string[];
+  file?: string[];
   maxSteps?: string;
   maxToolCalls?: string;
   maxTokens?: string;

@@ -44,6 +44,7 @@ function modelFlags(command: Command): Command {
 
 function driveFlags(command: Command): Command {
   command
+    .option('--file <path>', 'a picture, PDF or text file to send with the task or message (repeatable)', many)
     .option('--goal <text>', 'a goal that needs quoted evidence (repeatable)', many)
     .option('--check <command>', 'a goal that only this command can verify (repeatable)', many)
     .option('--by <name>', 'who approves and answers (default: your user name)')

@@ -3,11 +3,12 @@ import { usage } from './failure.js';
 const MOST_BYTES = 4 * 2 ** 20;
 const HOW = 'Give one in quotes, or pipe it in: haltwise run "Why does the build fail?"';
 
-/** The task as it was given, or from standard input if it is missing or `-`. */
-export async function readTask(given: string | undefined): Promise<string> {
-  if (given === undefined && process.stdin.isTTY) throw usage(`There is no task. ${HOW}`);
-  const task = given === undefined || given === '-' ? await readInput() : given;
-  if (task.trim() === '') throw usage(`${given === undefined ? 'There is no task' : 'The task is empty'}. ${HOW}`);
+/** The task as it was given, or from standard input if it is missing or `-`. With files it may be empty. */
+export async function readTask(given: string | undefined, hasFiles = false): Promise<string> {
+  const isPiped = given === '-' || (given === undefined && !process.stdin.isTTY);
+  const task = isPiped ? await readInput() : (given ?? '');
+  if (task.trim() === '' && !hasFiles)
+    throw usage(`${given === undefined ? 'There is no task' : 'The task is empty'}. ${HOW}`);
   return task.trim();
 }
 

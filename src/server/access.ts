@@ -1,8 +1,10 @@
 // What a caller may see and ask for.
+
 import { createHash } from 'node:crypto';
 import type { RunEvent } from '../core/contracts/events.js';
 import { type Budget, type LimitOptions, type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { RunSummary, Store } from '../core/contracts/store.js';
+import { withoutBytes } from '../core/log/files.js';
 import type { Caller } from './auth.js';
 import { Refusal } from './errors.js';
 
@@ -31,7 +33,8 @@ export async function findRun(store: Store, caller: Caller<unknown>, id: string)
  * tool definitions, idempotency keys (which may be made from the context) and the provider's own data.
  */
 export function visibleEvent(caller: Caller<unknown>, event: RunEvent): RunEvent {
-  if (caller.operator) return event;
+  // A file's bytes have a route of their own.
+  if (caller.operator || event.type === 'file_stored') return withoutBytes(event);
   switch (event.type) {
     case 'run_started':
       return { ...event, context: undefined };

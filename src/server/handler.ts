@@ -49,7 +49,7 @@ export function openHandler(settings: Settings): Handler {
     const id = req.param('id');
     const run = id === undefined ? undefined : await findRun(store, caller, id);
     if (id !== undefined && !run) throw new Refusal('RUN_NOT_FOUND', 'There is no such run. Check its id.');
-    const body = route.body && parse(route.body, await readBody(request, settings.bodyBytes));
+    const body = route.body && parse(route.body, await readBody(request, settings.body));
     const query = route.query && parse(route.query, queryOf(req.queries()));
     const headers = route.headers && parse(route.headers, headersOf(request));
     if (route.method === 'POST') checkOpen();

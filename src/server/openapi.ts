@@ -76,6 +76,7 @@ function parameters(place: 'query' | 'header', schema: z.ZodType | undefined): o
 
 function response(description: string, content?: string): object {
   if (content === undefined) return { description };
+  if (content === 'file') return { description, content: { '*/*': { schema: { type: 'string', format: 'binary' } } } };
   if (content === 'events') return { description, content: { 'text/event-stream': { schema: { type: 'string' } } } };
   return { description, content: { 'application/json': { schema: { $ref: `#/components/schemas/${content}` } } } };
 }

@@ -3,6 +3,7 @@ import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { JsonObject } from '../core/base/json.js';
 import type { Store } from '../core/contracts/store.js';
 import type { Authenticate } from './auth.js';
+import { type BodyLimits, bodyLimits } from './body.js';
 
 export interface HandlerOptions<Output = unknown, Context = JsonObject> {
   /** Without one, the server is a viewer of `store`. */
@@ -21,7 +22,7 @@ export interface HandlerOptions<Output = unknown, Context = JsonObject> {
   queue?: number;
   /** How many event streams may be open. Default 1,000. */
   streams?: number;
-  /** The largest request body, in bytes. Default 1 MiB. */
+  /** The largest request body, in bytes. Default 1 MiB, and room for the files of one message besides. */
   bodyBytes?: number;
   /** Hears of the server's own faults. Default: a line on stderr. */
   onError?: (error: Error) => void;
@@ -38,7 +39,7 @@ export interface Settings {
   concurrency: number;
   queue: number;
   streams: number;
-  bodyBytes: number;
+  body: BodyLimits;
   /** Never throws. */
   report(error: unknown): void;
 }
@@ -98,7 +99,7 @@ export function settingsOf<Output, Context>(options: HandlerOptions<Output, Cont
     concurrency: whole('concurrency', options.concurrency ?? 20, 1),
     queue: whole('queue', options.queue ?? 1000, 0),
     streams: whole('streams', options.streams ?? 1000, 1),
-    bodyBytes: whole('bodyBytes', options.bodyBytes ?? 1 << 20, 1),
+    body: bodyLimits(whole('bodyBytes', options.bodyBytes ?? 1 << 20, 1), options.bodyBytes === undefined),
     report(cause) {
       const error = cause instanceof Error ? cause : new Error(messageOf(cause));
       try {

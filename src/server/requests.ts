@@ -41,8 +41,24 @@ const reply = z.union(
   'must be { id, approved: true, reason?, args? }, { id, approved: false, reason? } or { id, answer }',
 );
 
+const part = z.discriminatedUnion('type', [
+  z.strictObject({ type: z.literal('text'), text: z.string() }),
+  z.strictObject({
+    type: z.literal('file'),
+    mediaType: z.string().describe('Such as "image/png" or "application/pdf".'),
+    data: z.string().describe('Base64, or a data: URL. At most 10 MB a file and 20 MB a message, before encoding.'),
+    name: z.string().optional(),
+    filename: z.string().optional().describe('Another word for name.'),
+  }),
+]);
+
+const content = z.union(
+  [text, z.array(part).min(1)],
+  "must be text that is not blank, or a list of { type: 'text', text } and { type: 'file', mediaType, data, name? }",
+);
+
 export const startBody = z.strictObject({
-  task: text,
+  task: content,
   goals: goals.optional(),
   id: z
     .string()
@@ -58,7 +74,7 @@ export const ownId = startBody.pick({ id: true });
 
 export const resumeBody = z.strictObject({
   replies: z.array(reply).optional(),
-  message: text.optional().describe('The next turn. It cancels the requests that nobody has decided yet.'),
+  message: content.optional().describe('The next turn. It cancels the requests that nobody has decided yet.'),
   keepPending: z.boolean().optional().describe('The model hears the message, and the approvals go on waiting.'),
   goals: goals.optional().describe("That turn's goals."),
   messageId: text.max(128).optional().describe('Makes the message safe to send again.'),
@@ -94,7 +110,8 @@ export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown):
 
 function explain(issue: z.core.$ZodIssue): string {
   const where = issue.path.join('.');
-  if (issue.code === 'invalid_type' && issue.input === undefined) return `${where} is required.`;
+  if ((issue.code === 'invalid_type' || issue.code === 'invalid_union') && issue.input === undefined)
+    return `${where} is required.`;
   if (issue.code === 'invalid_type' && where === '') return 'The body must be a JSON object.';
   if (issue.code !== 'unrecognized_keys') return `${where}: ${issue.message}.`;
   const [key = ''] = issue.keys;

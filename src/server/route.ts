@@ -35,7 +35,7 @@ export interface Route<Body = unknown, Query = unknown, Headers = unknown> {
   body?: z.ZodType<Body>;
   query?: z.ZodType<Query>;
   headers?: z.ZodType<Headers>;
-  responses: Record<number, [description: string, content?: keyof typeof RESPONSES | 'events']>;
+  responses: Record<number, [description: string, content?: keyof typeof RESPONSES | 'events' | 'file']>;
   /** Besides those that follow from the route's shape. */
   errors?: ApiCode[];
   handle(call: Call<Body, Query, Headers>): Promise<Response>;

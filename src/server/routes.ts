@@ -1,4 +1,5 @@
 import { codeOf, messageOf } from '../core/base/errors.js';
+import { storedFile, withData } from '../core/log/files.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { readState } from '../runtime/run/fold-cache.js';
 import { confinedTo, visibleEvent } from './access.js';
@@ -6,6 +7,7 @@ import { abortRun, resumeRun, startRun } from './actions.js';
 import { requestsFor } from './asked.js';
 import { CHAT_ROUTES } from './chat/routes.js';
 import { Refusal } from './errors.js';
+import { fileResponse } from './files.js';
 import { longestWaiting } from './listing.js';
 import { emptyBody, eventsHeaders, eventsQuery, inboxQuery, listQuery, resumeBody, startBody } from './requests.js';
 import type { Me } from './responses.js';
@@ -73,6 +75,22 @@ export const ROUTES: Route[] = [
     responses: { 200: ['The requests of all turns, in order.', 'Requests'] },
     handle: async ({ store, driver, caller, run }) =>
       Response.json({ requests: await requestsFor(store, driver?.agent, run, caller.by) }),
+  }),
+  route({
+    name: 'getFile',
+    method: 'GET',
+    path: '/v1/runs/:id/files/:digest',
+    summary: "Get one of a run's files, by the digest that its events give",
+    responses: {
+      200: ['The bytes. A PNG, JPEG, GIF or WebP picture is inline, and all else is an attachment.', 'file'],
+    },
+    errors: ['NOT_FOUND'],
+    async handle({ store, run, params }) {
+      const state = await readState(store, run.runId);
+      const stored = storedFile(state, params.digest ?? '');
+      if (!stored) throw new Refusal('NOT_FOUND', 'This run has no such file. Check its digest.');
+      return await fileResponse(withData(state, stored.file));
+    },
   }),
   route({
     name: 'followRun',

@@ -8,6 +8,7 @@ import type { AnyAgent } from './options.js';
 /** Rethrows what a request threw: as the caller's fault only if the agent is in order. */
 export async function blame(error: unknown, agent: AnyAgent, context: unknown): Promise<never> {
   if (codeOf(error) !== 'CONFIG') throw error;
+  if ((error as Error).cause instanceof RangeError) throw new Refusal('TOO_LARGE', messageOf(error));
   await checkSetup(agent, context ?? {});
   throw new Refusal('BAD_REQUEST', messageOf(error));
 }

@@ -13,6 +13,7 @@ import { assemble, goalsOf } from '../assemble.js';
 import { conduct, setStage } from '../conduct.js';
 import { readEdit } from '../edits.js';
 import { usage } from '../failure.js';
+import { namesOf, readFiles, withFiles } from '../files.js';
 import { type DriveFlags, limitsOf, workingFolder } from '../flags.js';
 import { checkGoal, TERMINAL_AGENT } from '../instructions.js';
 import { userName } from '../person.js';
@@ -32,7 +33,10 @@ export interface ResumeFlags extends DriveFlags {
   chat?: boolean;
 }
 
-export async function resumeCommand(runId: string, given: ResumeFlags): Promise<number> {
+export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<number> {
+  const files = await readFiles(typed.file);
+  // Files alone are a message too.
+  const given = files.length > 0 ? { ...typed, message: typed.message || namesOf(files) } : typed;
   checkTogether(given);
   const limits = limitsOf(given);
   process.chdir(workingFolder(given));
@@ -57,13 +61,14 @@ export async function resumeCommand(runId: string, given: ResumeFlags): Promise<
       warnings.push(`The run no longer has these tools: ${lost.map(({ name }) => name).join(', ')}.`);
     }
     const goals = message === undefined || isReply(flags, state) ? undefined : goalsOf(message, flags);
+    const content = message === undefined ? undefined : withFiles(typed.message ?? '', files);
     const ended =
       state.status === 'done' || (state.status === 'stopped' && !limits && state.halt?.reason.code !== 'aborted');
     // With nothing to do, no model is loaded.
     const request: Request =
       ended && message === undefined && replies.length === 0
         ? () => streamOf(() => agent.get(runId))
-        : (drive) => agent.resumeStream(runId, { ...drive, limits, replies, message, keepPending, goals });
+        : (drive) => agent.resumeStream(runId, { ...drive, limits, replies, message: content, keepPending, goals });
     const plan = { runId, flags, first: { request }, chat, unmoved: chat ? () => undefined : nothingToDo };
     return await conduct(stage, place, assembly, plan).finally(assembly.close);
   } finally {
@@ -71,9 +76,12 @@ export async function resumeCommand(runId: string, given: ResumeFlags): Promise<
   }
 }
 
-function checkTogether({ approve, edit, reject, answer, reason, message, keepPending, goal }: ResumeFlags): void {
+function checkTogether({ approve, edit, reject, answer, reason, message, keepPending, goal, file }: ResumeFlags): void {
   const both = approve?.find((id) => reject?.includes(id));
   if (both) throw usage(`${both} cannot be both approved and rejected.`);
+  if (file && (approve || reject || answer)) {
+    throw usage('--file belongs to a message, so it cannot go with --approve, --reject or --answer. Use --message.');
+  }
   if (message && (approve || reject || answer)) {
     throw usage('--message cancels what is pending, so it cannot go with --approve, --reject or --answer.');
   }

@@ -4,6 +4,7 @@ import { loadAgent } from '../agent-file.js';
 import { assemble, goalsOf } from '../assemble.js';
 import { conduct, setStage } from '../conduct.js';
 import { usage } from '../failure.js';
+import { namesOf, readFiles, withFiles } from '../files.js';
 import { contextOf, type DriveFlags, limitsOf, workingFolder } from '../flags.js';
 import { modelOptions } from '../model.js';
 import type { Request } from '../session.js';
@@ -21,9 +22,10 @@ export async function runCommand(words: string[], flags: RunFlags): Promise<numb
     throw usage(`run takes one task and got ${words.length}. Put quotes around a text with spaces.`);
   const options = { limits: limitsOf(flags), context: contextOf(flags.context), owner: flags.owner };
   const runId = flags.id ?? `run_${randomBytes(9).toString('hex')}`;
+  const files = await readFiles(flags.file);
   process.chdir(workingFolder(flags));
   const stage = setStage(flags);
-  const task = words.length === 0 && stage.person ? undefined : await readTask(words[0]);
+  const task = words.length === 0 && stage.person ? undefined : await readTask(words[0], files.length > 0);
   const own = flags.agent === undefined ? undefined : await loadAgent(flags.agent);
   // A missing key should show before the person has typed a task.
   if (task === undefined && !own) await resolveModel([modelOptions(flags).model].flat()[0]);
@@ -34,7 +36,12 @@ export async function runCommand(words: string[], flags: RunFlags): Promise<numb
     const start =
       (text: string): Request =>
       (drive) =>
-        assembly.agent.stream(text, { ...drive, ...options, id: runId, goals: goalsOf(text, flags) });
+        assembly.agent.stream(withFiles(text, files), {
+          ...drive,
+          ...options,
+          id: runId,
+          goals: goalsOf(text || namesOf(files), flags),
+        });
     return await conduct(stage, place, assembly, {
       runId,
       flags,
