@@ -10,7 +10,7 @@ let clone: string;
 // A clone that is set up already, whose command prints its arguments and exits as it is told to.
 beforeAll(() => {
   clone = realpathSync(mkdtempSync(join(tmpdir(), 'haltwise-')));
-  cpSync('scripts/start.mjs', join(clone, 'scripts/start.mjs'));
+  cpSync('scripts', join(clone, 'scripts'), { recursive: true });
   writeFileSync(join(clone, 'scripts/setup.mjs'), '');
   for (const folder of ['dist/cli', 'node_modules/node-llama-cpp']) mkdirSync(join(clone, folder), { recursive: true });
   writeFileSync(

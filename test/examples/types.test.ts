@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 
-test('the examples type-check', () => {
-  const { stdout, status } = spawnSync('npx --no -- tsc -p examples', { shell: true, encoding: 'utf8' });
+test.each(['examples', 'examples/support/page'])('%s type-checks', (folder) => {
+  const { stdout, status } = spawnSync(`npx --no -- tsc -p ${folder}`, { shell: true, encoding: 'utf8' });
   expect({ stdout, status }).toEqual({ stdout: '', status: 0 });
 });

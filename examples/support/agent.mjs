@@ -1,0 +1,76 @@
+import { createAgent, ToolError, tool } from 'haltwise';
+import { z } from 'zod';
+
+/**
+ * @typedef {{ customer: string }} Context
+ * @typedef {{ runId: string, text: string }} Notification
+ * @typedef {object} Options
+ * @property {import('./shop.mjs').Shop} shop
+ * @property {(notification: Notification) => unknown} notify
+ * @property {import('haltwise').AgentOptions['model']} [model]
+ * @property {import('haltwise').Store} [store]
+ */
+
+/** @param {Options} options */
+export function supportAgent({ shop, notify, model, store }) {
+  return createAgent({
+    name: 'support',
+    model,
+    store,
+    instructions:
+      "You are a shop's support agent. Look an order up before you speak of it. " +
+      'If the customer asks for a refund, call refund. ' +
+      "Answer in the customer's language, in one or two sentences, with the amount that was really refunded.",
+    tools: (/** @type {Context} */ { customer }) => toolsOf(shop, customer),
+    limits: { steps: 8, total: { tokens: 200_000 } },
+    onEvent(event, { runId, owner }) {
+      if (event.type === 'input_requested' && event.request.kind === 'approval')
+        return notify({ runId, text: `${owner} is waiting for an approval: ${event.request.impact}` });
+    },
+  });
+}
+
+/**
+ * These tools reach one customer's orders and no others, whatever the model asks for.
+ * @param {import('./shop.mjs').Shop} shop
+ * @param {string} customer
+ */
+function toolsOf(shop, customer) {
+  /** @param {string} id */
+  const orderOf = (id) => {
+    const order = shop.orders(customer).find((each) => each.id === id.toUpperCase());
+    if (order) return order;
+    throw new ToolError({ code: 'NOT_FOUND', message: `You have no order ${id}.`, hint: 'Call list_orders.' });
+  };
+
+  return {
+    list_orders: tool({
+      description: "List the customer's orders, with their prices in dollars and what has been refunded.",
+      input: z.object({}),
+      effect: 'read',
+      run: () => shop.orders(customer),
+    }),
+    refund: tool({
+      description: 'Pay money back for an order. The amount is in dollars.',
+      input: z.object({ order_id: z.string(), amount: z.number().min(0.01) }),
+      effect: 'idempotent',
+      approval: {
+        // Whoever holds the server's token is named "operator". Without this, customers could approve for themselves.
+        approvers: (_args, { by }) => by === 'operator',
+        impact: ({ order_id, amount }) => {
+          const { id, item, price, refunded } = orderOf(order_id);
+          return `Refund $${amount} for order ${id} (${item}, $${price}, of which $${refunded} was refunded before).`;
+        },
+        expires: '3d',
+      },
+      run: ({ order_id, amount }, { idempotencyKey }) => {
+        const order = orderOf(order_id);
+        if (shop.refund(order, amount, idempotencyKey)) return { order_id: order.id, refunded: amount };
+        throw new ToolError({
+          code: 'TOO_MUCH',
+          message: `Only $${order.price - order.refunded} of this order can still be refunded. Nothing was paid.`,
+        });
+      },
+    }),
+  };
+}
