@@ -20,6 +20,7 @@ export interface CallEntry {
 
 export type Note =
   | EventOf<'user_message' | 'message_queued' | 'model_failed' | 'verifier_replied' | 'queued' | 'resumed'>
+  | EventOf<'files_removed'>
   /** The reply to a question that the model asked in plain words. */
   | EventOf<'input_received'>
   /** With the doubts that sent an answer back, or that stood at the end. */
@@ -110,6 +111,7 @@ export function extend(story: Story, event: RunEvent): void {
       return;
     }
     case 'message_queued':
+    case 'files_removed':
     case 'model_failed':
     case 'verifier_replied':
       story.notes.push(event);

@@ -8,6 +8,7 @@ import { parseFailure } from '../../core/contracts/tool.js';
 import { duration, percent, pretty } from '../format.js';
 import type { CallEntry } from '../log/story.js';
 import { Bar } from '../parts/basics.js';
+import { Files } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import { LongText } from '../parts/long-text.js';
 import { t } from '../text/index.js';
@@ -55,6 +56,7 @@ export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning
         </summary>
         {isOpen && <Detail entry={entry} quote={quoted?.quote} />}
       </details>
+      <Files files={result?.files} />
       {input && (
         <p class={`flag ${input.approved === false ? 'failed' : 'waiting'}`}>
           <Icon name="user" />

@@ -1,10 +1,12 @@
 // What a person can do to a run, apart from settling its requests.
+
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { post, runPath } from '../api.js';
 import { useDraft, useRequestId } from '../drafts.js';
 import { useAction } from '../hooks.js';
+import { Attach, contentWith, marksOf } from '../parts/attach.js';
 import { once, onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import { t } from '../text/index.js';
@@ -74,19 +76,22 @@ export function FollowUp({ runId, keepPending }: { runId: string; keepPending: b
   const { busy, error, act } = useAction();
   const [draft = '', setDraft] = useDraft<string>(`message ${runId}`);
   const { idFor, forget } = useRequestId(`message ${runId}`);
-  const message = draft.trim();
+  const [files, setFiles] = useState<File[]>([]);
+  const text = draft.trim();
   async function send(): Promise<void> {
-    await post(`${runPath(runId)}/resume`, { message, messageId: idFor(message), ...(keepPending && { keepPending }) });
+    const [messageId, message] = [idFor([text, ...marksOf(files)]), await contentWith(text, files)];
+    await post(`${runPath(runId)}/resume`, { message, messageId, ...(keepPending && { keepPending }) });
+    setFiles([]);
     forget();
     setDraft(undefined);
   }
   const label = keepPending ? t.run.aside : t.run.message;
   return (
     <div>
-      <form class="buttons" onSubmit={onSubmit(() => message && act(send))}>
+      <form class="buttons" onSubmit={onSubmit(() => (text || files.length > 0) && act(send))}>
         <textarea
           rows={keepPending ? 2 : 1}
-          required
+          required={files.length === 0}
           aria-label={label}
           placeholder={label}
           value={draft}
@@ -97,6 +102,7 @@ export function FollowUp({ runId, keepPending }: { runId: string; keepPending: b
           {t.run.send}
         </button>
       </form>
+      <Attach files={files} onChange={setFiles} />
       <Problem>{error}</Problem>
     </div>
   );

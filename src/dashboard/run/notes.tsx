@@ -1,7 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { textOf } from '../../core/contracts/parts.js';
+import { parts } from '../../core/contracts/parts.js';
 import { compact } from '../format.js';
 import type { Note } from '../log/story.js';
+import { Said } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import { LongText } from '../parts/long-text.js';
 import { named, t } from '../text/index.js';
@@ -32,13 +33,13 @@ export function Notes({ notes, isLooped = false }: { notes: Note[]; isLooped?: b
 function describe(note: Note): [icon: IconName, tone: string, content: ComponentChildren] {
   switch (note.type) {
     case 'user_message':
-      return ['user', 'said', <LongText text={textOf(note.content)} most={600} />];
+      return ['user', 'said', <Said content={note.content} />];
     case 'message_queued':
       return [
         'user',
         'said',
         <>
-          <LongText text={textOf(note.content)} most={600} />
+          <Said content={note.content} />
           <small>{t.timeline.unheard}</small>
         </>,
       ];
@@ -47,7 +48,7 @@ function describe(note: Note): [icon: IconName, tone: string, content: Component
         'user',
         'said',
         <>
-          <LongText text={note.answer ?? ''} most={600} />
+          <Said content={note.content ?? parts(note.answer ?? '')} />
           {note.by && <small>{t.request.answered(note.by)}</small>}
         </>,
       ];
@@ -68,6 +69,8 @@ function describe(note: Note): [icon: IconName, tone: string, content: Component
       return ['notice', '', folded(named(t.timeline.notices, note.kind), note.text)];
     case 'model_failed':
       return ['warning', 'failed', folded(t.timeline.modelFailed, `${note.model}: ${note.message}`)];
+    case 'files_removed':
+      return ['compact', 'waiting', folded(t.files.removed[note.why], note.files.map(({ text }) => text).join('\n'))];
     case 'compacted': {
       const line = t.timeline.compacted(compact(note.tokensBefore), compact(note.tokensAfter));
       return ['compact', 'waiting', note.summary ? folded(line, note.summary.text) : <p>{line}</p>];

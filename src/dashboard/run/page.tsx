@@ -9,6 +9,7 @@ import { ApiError, explain } from '../api.js';
 import { useTitle } from '../hooks.js';
 import { useStory } from '../log/follow.js';
 import { Empty, Loading, Problem, When } from '../parts/basics.js';
+import { RunId } from '../parts/files.js';
 import { replaceRoute, runLink } from '../route.js';
 import { useSteadyTimeline } from '../scroll.js';
 import { t } from '../text/index.js';
@@ -55,7 +56,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
     setFocus({ call, quote, step: story.calls.get(call)?.step ?? 1 });
   }
   return (
-    <>
+    <RunId.Provider value={runId}>
       <Heading state={state} canAct={canAct} canAbort={!outcome.loopTerminated} />
       <div class="floating">
         <Problem>{!!error && explain(error)}</Problem>
@@ -88,7 +89,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
           onQuote={showQuote}
         />
       )}
-    </>
+    </RunId.Provider>
   );
 }
 

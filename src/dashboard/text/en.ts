@@ -327,6 +327,17 @@ export const EN = {
     warning: 'Warning',
     compaction: 'Compaction',
   },
+  files: {
+    enlarge: 'Enlarge or shrink',
+    save: 'Save this file',
+    attach: 'Attach files',
+    remove: (name: string) => `Remove ${name}`,
+    tooLarge: (file: string, all: string) => `A file can have at most ${file}, and all of them together ${all}.`,
+    removed: {
+      room: 'Older files left the prompt to save room',
+      refused: 'The provider refused a file, so it left the prompt',
+    },
+  },
   timeline: {
     title: 'Timeline',
     step: (number: number) => `Step ${number}`,

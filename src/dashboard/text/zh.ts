@@ -300,6 +300,14 @@ export const ZH: Text = {
     warning: '警告',
     compaction: '压缩',
   },
+  files: {
+    enlarge: '放大或缩小',
+    save: '保存此文件',
+    attach: '添加文件',
+    remove: (name) => `移除 ${name}`,
+    tooLarge: (file, all) => `单个文件最大 ${file}，合计最大 ${all}。`,
+    removed: { room: '为节省空间，较早的文件已移出提示词', refused: '服务商拒绝了文件，已将其移出提示词' },
+  },
   timeline: {
     title: '时间线',
     step: (number) => `第 ${number} 步`,

@@ -5,6 +5,7 @@ import type { Outcome } from '../../core/contracts/outcome.js';
 import { post } from '../api.js';
 import { useDraft, useRequestId } from '../drafts.js';
 import { useAction } from '../hooks.js';
+import { Attach, contentWith, marksOf } from '../parts/attach.js';
 import { onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
 import { Dialog } from '../parts/dialog.js';
 import { runLink } from '../route.js';
@@ -15,6 +16,7 @@ export function NewRun({ limits, onClose }: { limits: Limits; onClose(): void })
   const [draft = {}, setDraft] = useDraft<Record<string, string>>('new run');
   const { idFor, forget } = useRequestId('new run');
   const [invalid, setInvalid] = useState<string>();
+  const [files, setFiles] = useState<File[]>([]);
   const fields = [
     { name: 'steps', label: t.budget.steps, least: 1, most: limits.steps, unit: 1 },
     { name: 'toolCalls', label: t.budget.toolCalls, least: 0, most: limits.toolCalls, unit: 1 },
@@ -41,7 +43,8 @@ export function NewRun({ limits, onClose }: { limits: Limits; onClose(): void })
         .filter(Boolean),
       limits: Object.fromEntries(lowered),
     };
-    const { runId } = await post<Outcome>('v1/runs', { ...body, id: `run_${idFor(body)}` });
+    const id = `run_${idFor([body, ...marksOf(files)])}`;
+    const { runId } = await post<Outcome>('v1/runs', { ...body, task: await contentWith(body.task, files), id });
     forget();
     setDraft(undefined);
     location.assign(runLink(runId));
@@ -64,12 +67,13 @@ export function NewRun({ limits, onClose }: { limits: Limits; onClose(): void })
           <textarea
             {...bind('task')}
             rows={3}
-            required
+            required={files.length === 0}
             autofocus
             placeholder={t.start.taskHint}
             onKeyDown={submitOnEnter}
           />
         </label>
+        <Attach files={files} onChange={setFiles} />
         <label>
           {t.start.goals}
           <textarea {...bind('goals')} rows={3} placeholder={t.start.goalsHint} onKeyDown={submitOnEnter} />
