@@ -86,6 +86,7 @@ export function project(files = {}) {
   return {
     dir,
     write,
+    launch,
     start,
     run,
     json: async (args, options?) => JSON.parse((await run([...args, '--json'], options)).out),
