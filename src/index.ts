@@ -3,6 +3,7 @@ export type {
   AbortOptions,
   Agent,
   AgentOptions,
+  AsToolOptions,
   DriveOptions,
   EventInfo,
   GoalOption,
@@ -20,6 +21,7 @@ export type { AnswerOutcome, ConversationMessage, LiveChannel, LiveReply } from 
 export type { Delta, EventOf, RunEvent, StreamItem } from './core/contracts/events.js';
 export type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from './core/contracts/guard.js';
 export type { FinishedCall, HookCall, HookDecision, Hooks } from './core/contracts/hooks.js';
+export { type JobAddress, type SuspendOptions, type Suspension, suspend } from './core/contracts/job.js';
 export type { Budget, Duration, LimitOptions, Limits } from './core/contracts/limits.js';
 export {
   type Content,

@@ -1,26 +1,42 @@
-import { isWaiting } from '../core/log/calls.js';
+import { codeOf } from '../core/base/errors.js';
+import type { Pending } from '../core/contracts/outcome.js';
+import type { Store } from '../core/contracts/store.js';
+import { awaitedRequests } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
 import { mayApprove } from '../runtime/calls/approvers.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { toolsetWithin } from './bounded-setup.js';
+import { holderOf } from './request-holder.js';
 
-/** Whether a reply by this person to this request would be taken now. */
+/** Whether a reply by this person to this request would be taken now. A sub-agent's own run takes none. */
 export async function mayDecide(
-  setup: Setup,
+  { setup, store }: { setup: Setup; store: Store },
   state: State,
-  { id, by }: { id: string; by?: string },
+  { id, by, owner }: { id: string; by?: string; owner?: string },
   now: () => number,
 ): Promise<boolean> {
-  const open = state.calls.open.find(({ request }) => request?.id === id);
-  if (!open || !isWaiting(open, now())) return false;
+  const request = awaitedRequests(state, now()).find((one) => one.id === id);
+  if (!request || state.header.parent !== undefined) return false;
+  if (request.kind !== 'approval') return request.kind === 'question' || mayGiveResult(request, owner);
   const clock = new Clock(now);
-  if (setup.toolsetFor) {
-    const toolset = await toolsetWithin(setup, state.header.context, clock, state.config.limits.time).finally(() =>
-      clock.stop(),
-    );
-    setup = { ...setup, ...toolset };
+  try {
+    const toolset =
+      setup.toolsetFor && (await toolsetWithin(setup, state.header.context, clock, state.config.limits.time));
+    const { holder, open } = await holderOf({ setup: { ...setup, ...toolset }, store, state, clock }, id);
+    return (await mayApprove(holder, open.call, by)) === true;
+  } catch (error) {
+    if (codeOf(error) === 'BAD_REPLY') return false;
+    throw error;
+  } finally {
+    clock.stop();
   }
-  const verdict = await mayApprove({ setup, state, clock }, open.call, by).finally(() => clock.stop());
-  return verdict === true;
+}
+
+/** The model trusts a job's result as it trusts a tool's, so a run's owner must not be able to make one up. */
+export function mayGiveResult(
+  { ownerMayReply }: Extract<Pending, { kind: 'job' }>,
+  owner: string | undefined,
+): boolean {
+  return owner === undefined || ownerMayReply === true;
 }

@@ -3,6 +3,7 @@ import { DEFAULT_LIMITS, resolveLimits } from '../core/contracts/limits.js';
 import type { Content } from '../core/contracts/model.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import type { Store } from '../core/contracts/store.js';
+import type { Tool } from '../core/contracts/tool.js';
 import { messagesOf } from '../core/conversation/messages.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { resolveGuards } from '../guards/watch.js';
@@ -14,6 +15,7 @@ import { checkAgentOptions, checkDecider } from './options.js';
 import { prepare } from './prepare.js';
 import * as requests from './requests.js';
 import { streamOf } from './stream.js';
+import { asTool } from './sub-agent.js';
 import type { Agent, AgentOptions, ResumeOptions, RunOptions } from './types.js';
 
 /** Checks the options at once. Models are resolved on first use, so a missing key shows at the first `run`. */
@@ -66,9 +68,10 @@ function agentOf<Output, Context>(
     messages: async (runId, given = {}) => messagesOf(await requests.conversation(host, runId, given)),
     mayDecide: async (runId, reply) => {
       checkDecider(reply);
-      return mayDecide(await setup(), await requests.read(host, runId, reply.owner), reply, host.now);
+      return mayDecide({ setup: await setup(), store }, await requests.read(host, runId, reply.owner), reply, host.now);
     },
     abort: async (runId, given = {}) => outcomeOf(await requests.abort(host, runId, given)),
+    asTool: (given) => asTool(host, options as AgentOptions<unknown, Json>, given) as Tool<{ task: string }, Context>,
     with: (changes) => agentOf({ ...options, ...changes, store: changes.store ?? options.store }, store),
   };
 }

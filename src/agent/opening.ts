@@ -4,17 +4,28 @@ import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { canonical, type Json, toJson } from '../core/base/json.js';
 import { abandonCalls } from '../core/calls/results.js';
 import { MOST_GOALS } from '../core/completion/goals.js';
-import { type EventBody, type EventOf, FORMAT, type GoalRecord, type RunConfig } from '../core/contracts/events.js';
+import {
+  type EventBody,
+  type EventOf,
+  FORMAT,
+  type GoalRecord,
+  type Lineage,
+  type RunConfig,
+} from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Content, Part } from '../core/contracts/model.js';
 import { filesIn, taskOf, textOf } from '../core/contracts/parts.js';
+import type { Store } from '../core/contracts/store.js';
+import { applyAhead } from '../core/log/apply.js';
+import { awaitedQuestion } from '../core/log/calls.js';
 import { openGoal } from '../core/log/goal-records.js';
 import type { State } from '../core/log/state.js';
-import { joinEvents } from '../core/messages.js';
+import { cancelledByJoin, joinEvents } from '../core/messages.js';
 import { goOnEvents, resumptionOf } from '../core/resume.js';
 import { FAILURES } from '../core/wording/results.js';
 import * as toModel from '../core/wording/to-model.js';
 import { contentOf } from '../runtime/files/intake.js';
+import { stopChildren } from '../runtime/run/abort.js';
 import { redacted, type Setup } from '../runtime/run/setup.js';
 import { checkReadable } from './files.js';
 import { misuse } from './options.js';
@@ -26,7 +37,7 @@ export type Next = 'resumed' | 'queued';
 
 export async function startEvents(
   setup: Setup,
-  run: { id: string; agent: string; limits: Limits; task: Content },
+  run: { id: string; agent: string; limits: Limits; task: Content; origin?: { parent: string; lineage: Lineage } },
   options: RunOptions<Json>,
   next: Next,
 ): Promise<EventBody[]> {
@@ -46,6 +57,7 @@ export async function startEvents(
       nonce,
       agent: run.agent,
       owner: options.owner,
+      ...run.origin,
       context,
       history,
     },
@@ -57,7 +69,7 @@ export async function startEvents(
 
 /** None if the request leaves the run as it is. Throws, with nothing stored, if a reply fits no request. */
 export async function resumeEvents(
-  setup: Setup,
+  { setup, store }: { setup: Setup; store: Store },
   state: State,
   options: ResumeOptions,
   next: Next,
@@ -67,7 +79,7 @@ export async function resumeEvents(
   const content = options.message === undefined ? [] : contentOf(setup, options.message);
   checkReadable(setup, content);
   const message = options.message === undefined ? undefined : textOf(content);
-  const inputs = await inputEvents(setup, state, options, now, next === 'resumed');
+  const inputs = await inputEvents({ setup, store }, state, options, now, next === 'resumed');
   const resumption = resumptionOf(
     state,
     {
@@ -88,10 +100,14 @@ export async function resumeEvents(
     ...(await setup.configFor(state.header.context)),
     limits: limitsOf(setup, state.config.limits, options),
   };
-  const events: EventBody[] = [{ type: next, ...(fresh && { fresh }) }, ...changes(state.config, config), ...inputs];
+  const events: EventBody[] = [
+    { type: next, ...(fresh && { fresh }) },
+    ...configChanges(state.config, config),
+    ...inputs,
+  ];
   if (resumption.message === 'reply') {
     const reply = { answer: message, ...(filesIn(content).length > 0 && { content }), messageId };
-    return [...events, { type: 'input_received', id: state.calls.question?.id ?? '', ...reply }];
+    return [...events, { type: 'input_received', id: awaitedQuestion(state)?.id ?? '', ...reply }];
   }
   if (resumption.message === 'join') {
     const queued = {
@@ -100,11 +116,13 @@ export async function resumeEvents(
       goals: goalsOf(setup, goals),
       messageId,
     } as const;
-    return [...events, ...joinEvents(state, queued, keepPending, now)];
+    const stopped = await stopChildren(store, state, cancelledByJoin(state, keepPending, now), undefined, () => now);
+    return [...events, ...stopped, ...joinEvents(applyAhead(state, stopped), queued, keepPending, now)];
   }
   if (resumption.message === 'turn') {
     const turn = turnEvents(setup, config, content, goals, messageId);
-    return [...events, ...abandonCalls(state, FAILURES.cancelled()), ...turn];
+    const stopped = await stopChildren(store, state, state.calls.open, undefined, () => now);
+    return [...events, ...stopped, ...abandonCalls(applyAhead(state, stopped), FAILURES.cancelled()), ...turn];
   }
   return fresh ? [...events, ...goOnEvents(state)] : events;
 }
@@ -145,7 +163,7 @@ function goalsOf(setup: Setup, listed: readonly GoalOption[] = []): GoalRecord[]
   });
 }
 
-function changes(before: RunConfig, after: RunConfig): EventBody[] {
+export function configChanges(before: RunConfig, after: RunConfig): EventBody[] {
   const names = (Object.keys(after) as (keyof RunConfig)[]).filter(
     (name) => canonical(toJson(before[name])) !== canonical(toJson(after[name])),
   );
@@ -160,15 +178,20 @@ function changes(before: RunConfig, after: RunConfig): EventBody[] {
 export function limitsOf(setup: Setup, base: Limits, options: Pick<ResumeOptions, 'limits'>): Limits {
   const limits = resolveLimits(base, options.limits);
   const unpriced =
-    (limits.costUsd ?? limits.total?.costUsd) === undefined ? undefined : setup.models.find(({ price }) => !price);
+    (limits.costUsd ?? limits.total?.costUsd) === undefined ? undefined : modelsOf(setup).find(({ price }) => !price);
   if (unpriced) {
     throw new HaltwiseError(
       'CONFIG',
-      `A cost limit needs a price, and none is known for ${unpriced.model.name}. Give the agent price: { input, output } in dollars per million tokens, or limit tokens instead.`,
+      `A cost limit needs a price, and none is known for ${unpriced.model.name}. Give ${setup.models.includes(unpriced) ? 'the agent' : 'the sub-agent that uses it'} price: { input, output } in dollars per million tokens, or limit tokens instead.`,
       { option: 'price' },
     );
   }
   return limits;
+}
+
+/** The models that a run pays for: its own, and those of its sub-agents. */
+function modelsOf({ models, tools }: Setup): Setup['models'] {
+  return [...models, ...[...tools.values()].flatMap(({ subAgent }) => (subAgent ? modelsOf(subAgent.setup) : []))];
 }
 
 function contextOf(context: unknown): Json | undefined {

@@ -145,7 +145,7 @@ const RESUME: Rules = {
     listOf(
       (reply) => isObject(reply) && isText(reply.id) && isOptionalString(reply.by) && isOptionalString(reply.reason),
     ),
-    'a list of { id, approved, by?, reason?, args? } or { id, answer }',
+    'a list of { id, approved, by?, reason?, args? }, { id, answer }, { id, result } or { id, error }',
   ],
   message: MESSAGE,
   messageId: TEXT,
@@ -180,6 +180,10 @@ export function checkResumeOptions(options: unknown): void {
 export function checkOwnerOptions(options: unknown, what: string): void {
   // A method that is passed to `map` or `forEach` gets an index here.
   if (typeof options !== 'number') check(options, { owner: TEXT, ...(what === 'abort' && { by: TEXT }) }, what);
+}
+
+export function checkAsToolOptions(options: unknown): void {
+  check(options, { description: TEXT, limits: LATER }, 'asTool', ['description']);
 }
 
 export function checkDecider(options: unknown): void {

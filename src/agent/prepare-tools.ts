@@ -2,9 +2,12 @@ import type { Json } from '../core/base/json.js';
 import type { RunConfig } from '../core/contracts/events.js';
 import type { JsonSchema, Schema, Tool } from '../core/contracts/tool.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
-import type { ReadyTool } from '../runtime/run/setup.js';
+import type { ReadyTool, SubAgent } from '../runtime/run/setup.js';
 import { durationsOf, misuse } from './options.js';
 import type { Tools } from './types.js';
+
+/** On the `run` of a tool made by `asTool`: a function that prepares the sub-agent. */
+export const SUB_AGENT = Symbol.for('haltwise.subAgent');
 
 /** The schemas that an agent has prepared. A `tools` function may return them again, even in new tool objects. */
 export type SchemaCache = WeakMap<Schema, { described: JsonSchema | undefined; ready: ReadySchema }>;
@@ -20,12 +23,20 @@ export async function prepareTools(
     const input = await inputOf(name, definition, schemas);
     const { description, effect, approval = effect !== 'read' } = definition;
     const { staleAfterMs, ...durations } = durationsOf(name, definition);
-    tools.set(name, { definition, input, approval: approval === true ? {} : approval || undefined, ...durations });
+    const subAgent = await (definition.run as { [SUB_AGENT]?: () => Promise<SubAgent> })[SUB_AGENT]?.();
+    tools.set(name, {
+      definition,
+      input,
+      subAgent,
+      approval: approval === true ? {} : approval || undefined,
+      ...durations,
+    });
     specs.push({
       name,
       description,
       schema: { type: 'object', ...input.json },
       effect,
+      ...(subAgent && { subAgent: true }),
       ...(staleAfterMs && { staleAfterMs }),
       ...(definition.repeatable && { repeatable: definition.repeatable }),
     });

@@ -1,40 +1,57 @@
-// People's replies, checked with the tools' own code and turned into events.
+// Replies, checked with the tools' own code and turned into events.
 
-import { HaltwiseError } from '../core/base/errors.js';
-import type { JsonObject } from '../core/base/json.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import type { Json, JsonObject } from '../core/base/json.js';
+import { plainJson } from '../core/base/plain.js';
 import { needsPerson } from '../core/calls/consent.js';
-import { checkReply, type GivenReply, type Input, isDueToExpire, isNew } from '../core/calls/replies.js';
+import { jobIdOf, jobParking, parkEvents } from '../core/calls/parking.js';
+import {
+  badReply,
+  checkReply,
+  type GivenReply,
+  type Input,
+  isDueToExpire,
+  isJobReply,
+  isNew,
+} from '../core/calls/replies.js';
 import type { EventBody } from '../core/contracts/events.js';
-import { isWaiting, type OpenCall } from '../core/log/calls.js';
+import { DEFAULT_DEADLINE_MS } from '../core/contracts/job.js';
+import type { Pending } from '../core/contracts/outcome.js';
+import type { Store } from '../core/contracts/store.js';
+import { applyAhead } from '../core/log/apply.js';
+import { awaitedRequests } from '../core/log/calls.js';
+import { isElsewhere } from '../core/log/parked.js';
 import type { State } from '../core/log/state.js';
 import { wasEdited } from '../core/wording/results.js';
 import { mayApprove } from '../runtime/calls/approvers.js';
+import { resultParts } from '../runtime/files/intake.js';
 import { Clock } from '../runtime/run/clock.js';
-import type { Run } from '../runtime/run/run.js';
 import { redacted, redactedValue, type Setup } from '../runtime/run/setup.js';
+import { mayGiveResult } from './approvers.js';
 import { argumentsAfter } from './edits.js';
+import { type Holder, holderOf } from './request-holder.js';
 import type { ResumeOptions } from './types.js';
-
-type Host = Pick<Run, 'setup' | 'state' | 'clock'>;
 
 /**
  * A request's replies as events. One that was already given is passed over. If one is refused, none is taken.
  * `drives` says that the caller drives the run and gets its outcome.
  */
 export async function inputEvents(
-  setup: Setup,
-  state: State,
-  { replies = [], autoApprove, message, messageId, keepPending }: ResumeOptions,
+  { setup, store }: { setup: Setup; store: Store },
+  stored: State,
+  { replies = [], autoApprove, message, messageId, keepPending, owner }: ResumeOptions,
   now: number,
   drives: boolean,
 ): Promise<EventBody[]> {
-  const host = { setup, state, clock: new Clock(() => now) };
-  const events: EventBody[] = [];
+  const events = parkUnstoredJobs(setup, stored, replies, now);
+  const state = applyAhead(stored, events);
+  const host = { setup, store, state, clock: new Clock(() => now) };
   const accepted: Input[] = [];
   const replied = replies.map(({ id }) => id);
   try {
     for (const reply of replies) {
       const read = checkReply(state, withRedactedWords(setup, reply));
+      checkSender(read.request, owner);
       if (read.unused.length > 0) warnOfUnused(reply.id, read.unused);
       // The run goes on and refuses this call as expired. The caller sees that in the outcome, so nothing is thrown.
       if (drives && isDueToExpire(state, reply.id, replied, now)) {
@@ -42,19 +59,17 @@ export async function inputEvents(
         continue;
       }
       if (!isNew(state, read, accepted, now)) continue;
-      if (read.request.kind === 'approval') events.push(...(await checkDecision(host, read.input)));
-      events.push(
-        messageId !== undefined && read.input.answer !== undefined ? { ...read.input, messageId } : read.input,
-      );
+      const input =
+        messageId !== undefined && read.input.answer !== undefined ? { ...read.input, messageId } : read.input;
+      events.push(...(read.request.kind === 'approval' ? await decisionEvents(host, input) : [input]));
       accepted.push(read.input);
     }
     if (!autoApprove || (message !== undefined && !keepPending)) return events;
-    for (const open of state.calls.open) {
-      const { call, request } = open;
-      if (request?.kind !== 'approval' || !isWaiting(open, now) || accepted.some(({ id }) => id === request.id))
-        continue;
-      if (!needsPerson(state, call.tool) && (await mayApprove(host, call, undefined)) === true)
-        events.push({ type: 'input_received', id: request.id, approved: true, auto: true });
+    for (const { id, kind } of awaitedRequests(state, now)) {
+      if (kind !== 'approval' || accepted.some((input) => input.id === id)) continue;
+      const { holder, open } = await holderOf(host, id);
+      if (!needsPerson(holder.state, open.call.tool) && (await mayApprove(holder, open.call, undefined)) === true)
+        events.push({ type: 'input_received', id, approved: true, auto: true });
     }
     return events;
   } finally {
@@ -62,11 +77,35 @@ export async function inputEvents(
   }
 }
 
-/** Throws unless this person may decide on the call, both as it was asked and as they edited it. Gives the edit's event. */
-async function checkDecision(host: Host, { id, by, args: edit }: Input): Promise<EventBody[]> {
-  const { call } = host.state.calls.open.find(({ request }) => request?.id === id) as OpenCall;
+/** A process may die after a tool has started its job and before the call was parked. The job's result proves it. */
+function parkUnstoredJobs(setup: Setup, state: State, replies: readonly GivenReply[], now: number): EventBody[] {
+  return state.calls.open.flatMap((open) => {
+    const { call, started } = open;
+    if (!started || isElsewhere(open) || !replies.some((reply) => isJobReply(reply) && reply.id === jobIdOf(call)))
+      return [];
+    const args = redactedValue(setup, started.args ?? call.args) as JsonObject;
+    return parkEvents(
+      open,
+      jobParking(call, { args, info: null, deadlineMs: DEFAULT_DEADLINE_MS, ownerMayReply: false }, now),
+    );
+  });
+}
+
+function checkSender(request: Pending, owner: string | undefined): void {
+  if (request.kind !== 'job' || mayGiveResult(request, owner)) return;
+  throw new HaltwiseError(
+    'NOT_APPROVER',
+    `Only an operator may give the result of the job "${request.id}", unless its tool allows the run's owner with suspend(info, { ownerMayReply: true }).`,
+  );
+}
+
+/** Throws unless this person may decide on the call, both as it was asked and as they edited it. */
+async function decisionEvents(host: Holder, input: Input): Promise<EventBody[]> {
+  const { id, by, args: edit } = input;
+  const { holder, open } = await holderOf(host, id);
+  const { call } = open;
   const checkApprover = async (args: JsonObject, what: string): Promise<void> => {
-    const verdict = await mayApprove(host, { tool: call.tool, args }, by);
+    const verdict = await mayApprove(holder, { tool: call.tool, args }, by);
     if (verdict === true) return;
     const who = by === undefined ? 'A reply without "by"' : JSON.stringify(by);
     const why =
@@ -76,26 +115,46 @@ async function checkDecision(host: Host, { id, by, args: edit }: Input): Promise
     throw new HaltwiseError('NOT_APPROVER', `${why} The request goes on waiting for someone who may decide it.`);
   };
   await checkApprover(call.args, 'decide');
-  if (!edit) return [];
-  const args = await argumentsAfter(host, call, { id, edit });
+  if (!edit) return [input];
+  const args = await argumentsAfter(holder, call, { id, edit });
   await checkApprover(args, 'approve these arguments for');
-  const note = wasEdited(redactedValue(host.setup, args) as JsonObject);
-  return [{ type: 'call_edited', call: call.id, args, note, by }];
+  const note = wasEdited(redactedValue(holder.setup, args) as JsonObject);
+  return holder === host
+    ? [{ type: 'call_edited', call: call.id, args, note, by }, input]
+    : [{ ...input, edited: { args, note } }];
 }
 
-function withRedactedWords(setup: Setup, reply: GivenReply): GivenReply {
-  const { reason, answer } = reply;
-  return {
+/** The reply as the log may hold it. */
+export function withRedactedWords(setup: Setup, reply: GivenReply): GivenReply {
+  const { id, reason, answer, result, error } = reply;
+  const clean = {
     ...reply,
     reason: reason && redacted(setup, reason),
     answer: typeof answer === 'string' ? redacted(setup, answer) : answer,
   };
+  if (!isJobReply(reply)) return clean;
+  if (result instanceof Error)
+    return { ...clean, result: undefined, content: undefined, error: storable(setup, id, result) };
+  const content = resultParts(setup, result);
+  const value = 'result' in reply && { result: content ? undefined : storable(setup, id, result) };
+  return { ...clean, ...value, content, error: storable(setup, id, error) };
+}
+
+function storable(setup: Setup, id: string, value: unknown): Json | undefined {
+  if (value === undefined) return undefined;
+  let json: Json;
+  try {
+    json = plainJson(value, setup.redact !== undefined);
+  } catch (error) {
+    throw badReply(`The reply to "${id}" is stored, so it must be JSON: ${messageOf(error).split('\n')[0]}`);
+  }
+  return redactedValue(setup, json);
 }
 
 /** It is no error, since programs that pass fields of their own have always worked. */
 function warnOfUnused(id: string, fields: readonly string[]): void {
   process.emitWarning(
-    `The reply to "${id}" has fields that have no effect: ${fields.join(', ')}. An approval takes { id, approved, by, reason }, and args if it approves; a question takes { id, answer, by }.`,
+    `The reply to "${id}" has fields that have no effect: ${fields.join(', ')}. An approval takes { id, approved, by, reason }, and args if it approves; a question takes { id, answer, by }; a job takes { id, result, by } or { id, error, by }.`,
     'HaltwiseWarning',
   );
 }

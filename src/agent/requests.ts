@@ -3,7 +3,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HaltwiseError } from '../core/base/errors.js';
 import { type Json, toJson } from '../core/base/json.js';
-import { abandonCalls } from '../core/calls/results.js';
 import type { Delta, EventBody, RunEvent } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Content } from '../core/contracts/model.js';
@@ -11,18 +10,17 @@ import type { Aborter } from '../core/contracts/outcome.js';
 import type { Lease, Store } from '../core/contracts/store.js';
 import { Conversation } from '../core/conversation/conversation.js';
 import { abortApplies, abortedByOperator } from '../core/log/aborts.js';
-import { apply } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
-import { summarise } from '../core/log/summary.js';
 import { haltOf } from '../core/outcome/account.js';
 import { limitDetails } from '../core/wording/limits.js';
-import { FAILURES } from '../core/wording/results.js';
 import { drive } from '../runtime/loop.js';
+import { afterInterrupt, storeAbort } from '../runtime/run/abort.js';
 import { Clock } from '../runtime/run/clock.js';
 import { readState } from '../runtime/run/fold-cache.js';
-import { announce, Run, StoreFailure, stamp } from '../runtime/run/run.js';
+import { announce, Run, StoreFailure } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { type BoundedSetup, boundedSetup } from './bounded-setup.js';
+import { awaitTurn } from './callbacks.js';
 import { shareDeltas } from './live.js';
 import { limitsOf, type Next, resumeEvents, startEvents } from './opening.js';
 import { checkOwnerOptions, checkResumeOptions, checkRunOptions, misuse } from './options.js';
@@ -41,11 +39,11 @@ export interface Mode {
   next: Next;
   /** Hears events and deltas, beside the caller's `onEvent`. */
   onItem?: (item: RunEvent | Delta) => void;
+  /** Called once the run has been read, before anything is stored. */
+  onLoad?: (run: Run) => void;
 }
 
 const LOOK_AGAIN_MS = 50;
-/** How long `abort` waits for the run's writer to heed it. */
-const ABORT_WAIT_MS = 5000;
 
 export async function start(host: Host, task: Content, options: RunOptions<Json>, mode: Mode): Promise<State> {
   checkRunOptions(task, options);
@@ -73,7 +71,9 @@ export async function start(host: Host, task: Content, options: RunOptions<Json>
     if (state.seq === 0)
       return startEvents(bounded, { id, agent: host.name, limits: host.limits, task }, options, mode.next);
     joining(state);
-    return mode.next === 'queued' ? [] : resumeEvents(bounded, state, { onlyIfDue: true }, mode.next, host.now());
+    return mode.next === 'queued'
+      ? []
+      : resumeEvents({ setup: bounded, store: host.store }, state, { onlyIfDue: true }, mode.next, host.now());
   });
 }
 
@@ -85,11 +85,15 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
   // Another owner must neither take the run's lock nor learn that it is busy.
   if (owner !== undefined && (await host.store.summary(id))?.owner !== owner) throw notFound(id);
   const lease = await host.store.lock(id);
-  if (!lease) throw new HaltwiseError('RUN_BUSY', `Run ${id} is busy. Wait until it ends or waits, or abort it.`);
-  return await write(host, setup, id, lease, options, mode, async (state, bounded) => {
+  const turn = lease ? { lease } : await awaitTurn(host.store, setup, id, options.replies);
+  if (!turn) throw new HaltwiseError('RUN_BUSY', `Run ${id} is busy. Wait until it ends or waits, or abort it.`);
+  if ('state' in turn) return ofAgent(host, turn.state);
+  return await write(host, setup, id, turn.lease, options, mode, async (state, bounded) => {
+    // A queue that comes across a sub-agent's run has nothing to do for it.
+    if (options.onlyIfDue && state.header.parent !== undefined) return [];
     ofAgent(host, found(id, state, owner));
     if (options.replies?.length || options.autoApprove) await bounded.loadTools();
-    const events = await resumeEvents(bounded, state, options, mode.next, host.now());
+    const events = await resumeEvents({ setup: bounded, store: host.store }, state, options, mode.next, host.now());
     if (events.length === 0 || owner === undefined || !abortedByOperator(state)) return events;
     throw new HaltwiseError(
       'ABORTED_BY_OPERATOR',
@@ -122,41 +126,29 @@ export async function abort(host: Host, id: string, options: AbortOptions): Prom
   const { owner, by = owner } = options;
   const aborter: Aborter = { role: owner === undefined ? 'operator' : 'owner', ...(by !== undefined && { by }) };
   ofAgent(host, await read(host, id, owner));
-  for (const until = performance.now() + ABORT_WAIT_MS; performance.now() < until; await sleep(LOOK_AGAIN_MS)) {
-    const lease = await host.store.lock(id);
-    if (!lease) {
-      await host.store.interrupt(id, aborter);
-      continue;
-    }
-    try {
-      const before = await read(host, id, owner);
-      if (!abortApplies(before, aborter)) return before;
-      const events = stamp(before, [{ type: 'resumed' }, ...abandonCalls(before, FAILURES.aborted())], host.now());
-      const settled = events.reduce(apply, before);
-      events.push(...stamp(settled, [{ ...haltOf(settled, { code: 'aborted' }), aborter }], settled.at));
-      const state = events.reduce(apply, before);
-      await host.store.append(id, events, summarise(state));
-      if (host.onEvent) announce((event) => tellAgent(host, event, state), events);
-      return state;
-    } finally {
-      await lease.release();
-    }
-  }
-  return await read(host, id, owner);
+  const aborted = await afterInterrupt(host.store, id, aborter, async () => {
+    const before = await read(host, id, owner);
+    if (!abortApplies(before, aborter)) return before;
+    const { state, events } = await storeAbort(host.store, before, aborter, host.now);
+    if (host.onEvent) announce((event) => tellAgent(host, event, state), events);
+    return state;
+  });
+  return aborted ?? (await read(host, id, owner));
 }
 
 /** Stores a request and drives the run. It throws only while nothing of the request has been stored. */
-async function write(
+export async function write(
   host: Host,
   setup: Setup,
   id: string,
   lease: Lease,
   { signal, drain, onEvent, autoApprove = false, limits }: DriveOptions,
-  { onItem }: Mode,
+  { onItem, onLoad }: Mode,
   open: (state: State, bounded: BoundedSetup) => EventBody[] | Promise<EventBody[]>,
 ): Promise<State> {
   const run = new Run(id, setup, host.store, new Clock(host.now), autoApprove);
   run.onDelta = onItem;
+  run.drain = drain;
   const stopSharing = shareDeltas(run, host.store);
   if (onItem) run.listeners.push(onItem);
   if (onEvent) run.listeners.push(onEvent);
@@ -170,6 +162,7 @@ async function write(
   if (signal?.aborted) interrupt();
   try {
     await run.load();
+    onLoad?.(run);
     const began = run.clock.now();
     const { time } = resolveLimits(run.state.seq > 0 ? run.state.config.limits : host.limits, limits);
     let timedOut = false;
@@ -218,6 +211,13 @@ function found(id: string, state: State, owner: string | undefined): State {
 }
 
 function ofAgent({ name }: Host, state: State): State {
+  const { runId, lineage } = state.header;
+  if (lineage) {
+    throw new HaltwiseError(
+      'WRONG_AGENT',
+      `Run ${runId} is a sub-agent's, and only run ${lineage.root} drives it. Resume or abort that run. There, the ids of this run's requests begin with "${lineage.calls.join('.')}.".`,
+    );
+  }
   if (state.header.agent === name) return state;
   throw new HaltwiseError(
     'WRONG_AGENT',

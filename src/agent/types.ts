@@ -111,6 +111,13 @@ export type Reply =
   /** The job failed. For a change, this also says that nothing was changed. */
   | { id: string; error: string | { message: string; code?: string; hint?: string }; by?: string };
 
+export interface AsToolOptions {
+  /** Tells the parent's model what this agent is for. */
+  description: string;
+  /** For each task that it is given, over the agent's own. It never gets more than the parent has left. */
+  limits?: LimitOptions;
+}
+
 export interface OwnerOptions {
   /** Acts for this owner: any other run is `RUN_NOT_FOUND`. Without it, the caller is an operator. */
   owner?: string;
@@ -125,13 +132,13 @@ export interface ResumeOptions extends DriveOptions, OwnerOptions {
   replies?: readonly Reply[];
   /** The next turn. It cancels the requests that nobody has decided yet. */
   message?: Content;
-  /** The model hears `message`, but the approvals go on waiting and the turn goes on. */
+  /** The model hears `message`, but the approvals and jobs go on waiting and the turn goes on. */
   keepPending?: boolean;
   /** The goals of that turn. */
   goals?: readonly GoalOption[];
   /** Makes `message` safe to send again: an id that the run has seen starts no new turn. */
   messageId?: string;
-  /** For workers: goes on only with a run that is queued, interrupted, or waiting on an approval that has expired. */
+  /** For workers: goes on only with a run that is queued, interrupted, or waiting on a request that has expired. */
   onlyIfDue?: boolean;
 }
 
@@ -167,6 +174,8 @@ export interface Agent<Output = unknown, Context = JsonObject> {
   mayDecide(runId: string, reply: { id: string; by?: string } & OwnerOptions): Promise<boolean>;
   /** Aborts a queued, waiting or running run, whichever process has it, and gives the outcome so far. */
   abort(runId: string, options?: AbortOptions): Promise<Outcome<Output>>;
+  /** This agent as a tool of another. Each call is a run of its own, in the parent's store and on its budget. */
+  asTool(options: AsToolOptions): Tool<{ task: string }, Context>;
   /** An agent like this one with some options replaced. It keeps the store unless given another. */
   with(options: Partial<AgentOptions<Output, Context>>): Agent<Output, Context>;
 }

@@ -4,7 +4,8 @@ import { isControlTool } from './contracts/control-names.js';
 import type { Cause, EventBody } from './contracts/events.js';
 import { withdrawnTools } from './log/allowance.js';
 import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/budget.js';
-import { isWaiting, nextCall, type OpenCall } from './log/calls.js';
+import { isWaiting, nextCall, type OpenCall, pendingOf } from './log/calls.js';
+import { isDue } from './log/parked.js';
 import type { State } from './log/state.js';
 import type { Step } from './log/step.js';
 import { deliveryEvents } from './messages.js';
@@ -40,10 +41,13 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   if (state.takeovers >= MOST_TAKEOVERS) return { type: 'halt', cause: { code: 'crashed' } };
 
   // All the calls of a reply get their results first, so no notice comes between a call and its result.
-  const next = nextCall(state);
+  const next = nextCall(state, now);
+  if (next?.parked && !isDue(next.parked, now)) return { type: 'halt', cause: { code: reasonToWait(state) } };
+  // A sub-agent that was handed over is taken up by the next writer.
+  if (draining && next?.started?.child !== undefined) return { type: 'hand_over' };
   if (next?.request && isWaiting(next, now)) return { type: 'halt', cause: { code: next.request.kind } };
   if (next && isControlTool(next.call.tool)) return { type: 'run_control_call', call: next };
-  if (next) return { type: 'run_calls', calls: nextBatch(state) };
+  if (next) return { type: 'run_calls', calls: nextBatch(state, now) };
   if (state.inbox[0]) return { type: 'deliver', events: deliveryEvents(state, state.inbox[0]) };
   if (state.step?.answering) return { type: 'judge_answer', step: state.step };
   if (state.calls.question) return { type: 'halt', cause: { code: 'question' } };
@@ -57,6 +61,11 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   const notice = wrapUp ? undefined : dueNotice(state, used);
   if (notice) return { type: 'notify', notice };
   return needsCompaction(state) ? { type: 'compact' } : { type: 'ask_model' };
+}
+
+/** A request that a person can answer says more than a job does. */
+function reasonToWait(state: State): Cause['code'] {
+  return pendingOf(state).find(({ kind }) => kind !== 'job')?.kind ?? 'job';
 }
 
 function dueNotice(state: State, used: Used): EventBody | undefined {

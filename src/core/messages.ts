@@ -3,7 +3,7 @@
 
 import { abandonCalls } from './calls/results.js';
 import type { EventBody, EventOf } from './contracts/events.js';
-import { isWaiting, type OpenCall } from './log/calls.js';
+import { awaitedRequests, type OpenCall } from './log/calls.js';
 import { isProven, openGoal } from './log/goal-records.js';
 import type { State } from './log/state.js';
 import { hasTools } from './log/state.js';
@@ -15,7 +15,7 @@ type Queued = Extract<EventBody, { type: 'message_queued' }>;
 /** Whether a new message joins the turn, and does not begin the next one. */
 export function joinsTurn(state: State, keepPending: boolean, now: number): boolean {
   const { status, calls, turn } = state;
-  if (state.inbox.length > 0 || calls.open.some(hasReply) || (keepPending && awaitsApproval(state, now))) return true;
+  if (state.inbox.length > 0 || calls.open.some(hasReply) || (keepPending && canKeepWaiting(state, now))) return true;
   if (status !== 'queued' && status !== 'running' && status !== 'waiting') return false;
   const latest = calls.observations?.last;
   const hasUnheardAnswer = latest?.result.source === 'user' && latest.step === state.replies && status !== 'waiting';
@@ -25,8 +25,11 @@ export function joinsTurn(state: State, keepPending: boolean, now: number): bool
 
 /** Stores the message. Unless they are kept, it cancels the calls that no person has replied to. */
 export function joinEvents(state: State, message: Queued, keepPending: boolean, now: number): EventBody[] {
-  const cancelled = keepPending && awaitsApproval(state, now) ? [] : state.calls.open.filter((open) => !hasReply(open));
-  return [...abandonCalls(state, FAILURES.cancelled(), cancelled), message];
+  return [...abandonCalls(state, FAILURES.cancelled(), cancelledByJoin(state, keepPending, now)), message];
+}
+
+export function cancelledByJoin(state: State, keepPending: boolean, now: number): OpenCall[] {
+  return keepPending && canKeepWaiting(state, now) ? [] : state.calls.open.filter((open) => !hasReply(open));
 }
 
 /** Gives a stored message to the model. Only a `finish` can still be open, and its answer is now out of date. */
@@ -44,10 +47,11 @@ export function deliveryEvents(state: State, { content, goals }: EventOf<'messag
   ];
 }
 
-function hasReply({ input }: OpenCall): boolean {
+function hasReply({ input, parked }: OpenCall): boolean {
+  if (parked) return parked.inputs.some(({ auto }) => !auto);
   return input !== undefined && !input.auto;
 }
 
-function awaitsApproval({ calls }: State, now: number): boolean {
-  return calls.open.some((open) => open.request?.kind === 'approval' && isWaiting(open, now));
+function canKeepWaiting(state: State, now: number): boolean {
+  return awaitedRequests(state, now).some(({ kind }) => kind !== 'question');
 }

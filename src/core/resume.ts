@@ -3,7 +3,7 @@ import { findLast } from './base/chain.js';
 import { abandonCalls } from './calls/results.js';
 import type { EventBody, GoalRecord } from './contracts/events.js';
 import { textOf } from './contracts/parts.js';
-import { hasExpired, nextCall } from './log/calls.js';
+import { awaitedQuestion, wakeAtOf } from './log/calls.js';
 import { isProven } from './log/goal-records.js';
 import type { State } from './log/state.js';
 import { joinsTurn } from './messages.js';
@@ -25,7 +25,7 @@ export interface ResumeRequest {
 }
 
 export interface Resumption {
-  /** The message begins a turn, joins the unfinished one, or is the reply to a plain question. Absent if there is none that is new. */
+  /** The message begins a turn, joins the unfinished one, or is the reply to a question. Absent if there is none that is new. */
   message?: 'turn' | 'join' | 'reply';
   /** The turn goes on with a new allowance. */
   fresh: boolean;
@@ -34,13 +34,12 @@ export interface Resumption {
 /** Undefined if the request leaves the run as it is. */
 export function resumptionOf(state: State, request: ResumeRequest, now: number): Resumption | undefined {
   const { status } = state;
-  const blocking = nextCall(state);
-  const isDue = status === 'queued' || status === 'running' || (blocking !== undefined && hasExpired(blocking, now));
+  const isDue = status === 'queued' || status === 'running' || now >= (wakeAtOf(state) ?? Number.POSITIVE_INFINITY);
   if (request.onlyIfDue && !isDue) return undefined;
 
   const awaitsReply = status === 'waiting' && state.calls.question !== undefined;
   if (isNewMessage(state, request)) {
-    if (awaitsReply && !request.hasGoals) return { message: 'reply', fresh: true };
+    if (awaitedQuestion(state) && !request.hasGoals) return { message: 'reply', fresh: awaitsReply };
     return { message: joinsTurn(state, request.keepPending, now) ? 'join' : 'turn', fresh: false };
   }
   if (request.replies.new > 0) return { fresh: awaitsReply };

@@ -1,17 +1,16 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { messageOf } from '../core/base/errors.js';
-import { abandonCalls } from '../core/calls/results.js';
 import type { Cause } from '../core/contracts/events.js';
 import { type Action, decide } from '../core/decide.js';
 import { apply } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
 import { haltOf } from '../core/outcome/account.js';
-import { FAILURES } from '../core/wording/results.js';
 import { runCalls } from './calls/calls.js';
 import { runControlCall } from './calls/control.js';
 import { judgeAnswer } from './completion/answer.js';
 import { askModel } from './model/ask.js';
 import { compact } from './model/compact.js';
+import { abortOpenCalls } from './run/abort.js';
 import { type Run, StoreFailure, stamp } from './run/run.js';
 import { redacted } from './run/setup.js';
 
@@ -62,9 +61,8 @@ function perform(run: Run, action: Action): Promise<void> {
 }
 
 async function halt(run: Run, cause: Cause): Promise<void> {
-  if (cause.code === 'aborted' && run.state.calls.open.length > 0)
-    await run.commit(abandonCalls(run.state, FAILURES.aborted()));
   const aborter = cause.code === 'aborted' ? run.aborter : undefined;
+  if (cause.code === 'aborted') await abortOpenCalls(run);
   await run.commit([{ ...haltOf(run.state, cause), ...(aborter && { aborter }) }]);
 }
 

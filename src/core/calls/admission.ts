@@ -8,6 +8,7 @@ import { hasExpired, type OpenCall } from '../log/calls.js';
 import type { State } from '../log/state.js';
 import { FAILURES } from '../wording/results.js';
 import { needsPerson } from './consent.js';
+import { depthOf, isSubAgent, MOST_DEPTH } from './delegation.js';
 import { failed, type Result, unknownOutcome } from './results.js';
 
 /** What the model gets in place of the tool's result, and the guard's finding if that is the cause. */
@@ -47,7 +48,10 @@ export function screen(state: State, open: OpenCall, circumstances: Circumstance
   if (call.defect?.code === 'REPLY_TRUNCATED') return refusal(FAILURES.truncated());
   if (!tool) return unknownTool(state, open);
   if (call.defect) return refusal(FAILURES.invalidArguments(call.defect.message, tool.schema));
-  if (usedOf(state, now).toolCalls + ahead >= limits.toolCalls)
+  if (depthOf(state) >= MOST_DEPTH && isSubAgent(state, call.tool)) return refusal(FAILURES.tooDeep(MOST_DEPTH));
+  // A parked call has run, although it is counted only once it has its result.
+  const parked = state.calls.open.reduce((count, other) => count + (other.parked ? 1 : 0), 0);
+  if (usedOf(state, now).toolCalls + parked + ahead >= limits.toolCalls)
     return refusal(FAILURES.toolCallLimit(limits.toolCalls));
   const poll = polls.get(signature(call));
   return poll && now - poll.since >= tool.pollForMs ? refusal(FAILURES.pollTimeout(tool.pollForMs)) : undefined;
@@ -73,9 +77,10 @@ function unknownTool({ config }: State, { call }: OpenCall): Refusal {
 
 /**
  * The idempotency key of a call whose tool has no `key` function. A call that tries an earlier one again takes over
- * its key. A read has none, unless a person was asked about it.
+ * its key. A read has none, unless a person was asked about it or it is a sub-agent's.
  */
 export function defaultKey(state: State, open: OpenCall, effect: Effect): string | undefined {
+  if (isSubAgent(state, open.call.tool)) return ownKey(state, open);
   if (effect === 'read' && !open.request) return undefined;
   return state.calls.retryKeys.get(signature(open.call)) ?? ownKey(state, open);
 }

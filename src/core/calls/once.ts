@@ -1,13 +1,14 @@
 // The rules on a call that repeats an earlier one, so that a change is made only once.
 
 import { type Chain, toArray } from '../base/chain.js';
-import { isObject, type JsonObject, signature, toJson } from '../base/json.js';
+import { canonical, isObject, type JsonObject, signature, toJson } from '../base/json.js';
 import type { CallResult } from '../contracts/events.js';
 import type { OpenCall } from '../log/calls.js';
 import { type State, succeeded } from '../log/state.js';
 import type { Try } from '../log/tries.js';
 import { alreadyDone, FAILURES } from '../wording/results.js';
 import { ownKey, type Refusal, refusal } from './admission.js';
+import type { MadeBefore } from './delegation.js';
 import { runtimeResult } from './results.js';
 
 /** A valid call's identity: its arguments as they would run, and its idempotency key. */
@@ -21,6 +22,8 @@ export function screenRepeat(state: State, open: OpenCall, { args, key }: Identi
   const { tool } = open.call;
   const named = key === undefined || key === ownKey(state, open) ? undefined : succeeded(state, tool, key);
   if (named) return done(named.result);
+  const underWay = state.calls.open.find((other) => other.parked && isSameChange(other, open, { args, key }));
+  if (underWay) return refusal(FAILURES.held(underWay.call.id));
 
   const { all, beforeUser } = state.calls.tries;
   if ((all?.length ?? 0) === beforeUser) return undefined;
@@ -45,6 +48,23 @@ export function screenRepeat(state: State, open: OpenCall, { args, key }: Identi
   const isSecondTime = same.filter((other) => other.state === 'made').length === 1;
   const isReason = (other: Try): boolean => !isProposedAgain(state, other) && (isSecondTime || isFirst(tries, other));
   return since.some(isReason) ? undefined : done(last.result, since.length > 0);
+}
+
+function isSameChange({ call, started }: OpenCall, open: OpenCall, { args, key }: Identity): boolean {
+  if (!started || started.effect === 'read' || call.tool !== open.call.tool) return false;
+  return started.key === key || canonical(started.args ?? call.args) === canonical(args);
+}
+
+/** What a sub-agent gets for a change that an earlier sub-agent of the same turn made before it stopped. */
+export function screenMadeBefore(
+  state: State,
+  { call }: OpenCall,
+  { args }: Identity,
+  made: MadeBefore | undefined,
+): Refusal | undefined {
+  const earlier = made?.get(signature({ tool: call.tool, args }));
+  if (!earlier || state.config.tools.some(({ name, repeatable }) => name === call.tool && repeatable)) return undefined;
+  return done({ ...runtimeResult(earlier.text), call: earlier.call, tool: call.tool, source: 'tool' });
 }
 
 /** Matches the earlier tries of this very call. */

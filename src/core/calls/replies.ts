@@ -1,13 +1,18 @@
-// The rules on a person's reply: which request it settles, and what it says.
+// The rules on a reply: which request it settles, and what it says.
 
 import { findLast } from '../base/chain.js';
 import { HaltwiseError } from '../base/errors.js';
-import { canonical, isObject, type JsonObject, toJson } from '../base/json.js';
+import { canonical, isObject, type Json, type JsonObject, toJson } from '../base/json.js';
 import type { EventBody } from '../contracts/events.js';
+import type { Part } from '../contracts/model.js';
 import type { Pending } from '../contracts/outcome.js';
-import { hasExpired, isWaiting, pendingOf } from '../log/calls.js';
+import { textOf } from '../contracts/parts.js';
+import type { Failure } from '../contracts/tool.js';
+import { hasExpired, isWaiting, pendingOf, waitingOn } from '../log/calls.js';
 import type { State } from '../log/state.js';
+import { failure } from '../wording/results.js';
 import { editOf } from './edits.js';
+import { isJobId } from './parking.js';
 
 export type Input = Extract<EventBody, { type: 'input_received' }>;
 /** A reply as it was given. It may have any fields, since a caller may spread a request or a form into it. */
@@ -27,6 +32,10 @@ export function checkReply(state: State, reply: GivenReply): CheckedReply {
   const request = findLast(state.calls.asked, (asked) => asked.id === id);
   if (!request) throw notWaiting(state, id);
   const input: Input = { type: 'input_received', id, by };
+  if (request.kind === 'job') {
+    const unused = unusedFields(reply, request, ['result', 'error', 'content']);
+    return { request, input: { ...input, ...jobOutcomeIn(reply) }, unused };
+  }
   if (request.kind === 'question') {
     if (typeof answer !== 'string' || !answer.trim() || typeof approved === 'boolean')
       throw badReply(`"${id}" is a question: reply with { id, answer } and some text.`);
@@ -44,6 +53,33 @@ export function checkReply(state: State, reply: GivenReply): CheckedReply {
   };
 }
 
+export function isJobReply(reply: GivenReply): boolean {
+  return isJobId(reply.id) && ('result' in reply || 'error' in reply);
+}
+
+/** The reply's `result` has been made JSON already, or has become `content` if it holds files. */
+function jobOutcomeIn(reply: GivenReply): Pick<Input, 'result' | 'error' | 'content'> {
+  const { id, result, error, content } = reply;
+  const usage = `"${id}" is a job: reply with either { id, result } or { id, error }`;
+  if (error === undefined || error === null) {
+    if (!('result' in reply)) throw badReply(`${usage}.`);
+    return content ? { content: content as Part[] } : { result: result as Json | undefined };
+  }
+  if (content || (result !== undefined && result !== null)) throw badReply(`${usage}, and not both.`);
+  if (error === '' || (typeof error !== 'string' && !isObject(error)))
+    throw badReply(`${usage}, where error is text or { message, code }.`);
+  return { error: jobFailure(typeof error === 'string' ? { message: error } : error) };
+}
+
+function jobFailure({ code, message, hint, name: _name, ...details }: Record<string, unknown>): Failure {
+  const text = (value: unknown): string | undefined =>
+    typeof value === 'number' || (typeof value === 'string' && value !== '') ? String(value) : undefined;
+  return {
+    ...(details as JsonObject),
+    ...failure(text(code) ?? 'JOB_FAILED', text(message) ?? 'The job failed.', text(hint)),
+  };
+}
+
 /**
  * Whether a reply is new. It is not if it says what an earlier one said, be that in the log or among `accepted`.
  * Throws if it contradicts one, or comes too late.
@@ -56,12 +92,22 @@ export function isNew(
 ): boolean {
   const { id } = input;
   const earlier = accepted.find((other) => other.id === id) ?? findLast(state.calls.inputs, (other) => other.id === id);
-  const meaning = ({ approved, answer, args }: Input): string =>
-    canonical([approved ?? null, answer ?? null, args ?? null]);
+  const meaning = ({ approved, answer, args, result, error, content }: Input): string =>
+    canonical(toJson([approved, answer ?? (content && textOf(content)), args, result, error]));
   if (earlier && meaning(earlier) === meaning(input)) return false;
   if (earlier) {
     const by = earlier.by ? ` by ${earlier.by}` : '';
-    throw badReply(`"${id}" was already settled otherwise${by}; a decision cannot be changed.`);
+    throw badReply(
+      `"${id}" was already settled otherwise${by}; ${request.kind === 'job' ? "a job's result" : 'a decision'} cannot be changed.`,
+    );
+  }
+  if (request.kind === 'job') {
+    // A result is better than an unknown outcome, so it is taken until the run has given the job up.
+    if (pendingOf(state).some((pending) => pending.id === id)) return true;
+    throw new HaltwiseError(
+      'JOB_EXPIRED',
+      `Run ${state.header.runId} has given up the job "${id}", at its deadline or after a message or an abort. To tell the agent how the job ended, send a message.`,
+    );
   }
   if (hasExpired({ request }, now)) {
     throw new HaltwiseError(
@@ -79,6 +125,12 @@ export function isNew(
  */
 export function isDueToExpire(state: State, id: string, replied: readonly string[], now: number): boolean {
   for (const open of state.calls.open) {
+    if (open.parked) {
+      const request = waitingOn(open).find((one) => one.id === id);
+      if (request)
+        return request.kind === 'approval' && hasExpired({ request }, now) && now >= (open.parked.wakeAt ?? Number.NaN);
+      continue;
+    }
     if (open.request?.id === id) return !open.input && hasExpired(open, now);
     if (open.request && isWaiting(open, now) && !replied.includes(open.request.id)) return false;
   }
@@ -108,6 +160,11 @@ function unusedFields(reply: GivenReply, request: Pending, used: readonly string
 }
 
 function notWaiting(state: State, id: string): HaltwiseError {
+  if (isJobId(id) && (state.status === 'running' || state.status === 'queued'))
+    return new HaltwiseError(
+      'RUN_BUSY',
+      `Run ${state.header.runId} is not waiting for "${id}" yet. Send it again shortly.`,
+    );
   const ids = pendingOf(state).map((pending) => pending.id);
   const instead = ids.length > 0 ? `It waits for ${ids.join(', ')}.` : 'Nothing is pending.';
   return badReply(`Run ${state.header.runId} is not waiting for "${id}". ${instead}`);

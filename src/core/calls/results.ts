@@ -51,7 +51,29 @@ export function abandonCalls(state: State, failure: Failure, calls = state.calls
     const { input } = open;
     if (input?.answer !== undefined) return finished(state, open, { ...runtimeResult(input.answer), source: 'user' });
     if (input?.approved === false) return finished(state, open, failed(FAILURES.rejected(input.reason)));
+    if (open.started?.child !== undefined) return finished(state, open, abandonedChild(open, failure));
     const begun = open.started && open.started.effect !== 'read';
-    return finished(state, open, begun ? unknownOutcome(open) : failed(failure));
+    if (begun) return finished(state, open, unknownOutcome(open));
+    return finished(state, open, failed(failure, open.parked && { attempts: open.parked.attempts }));
   });
+}
+
+/**
+ * What an abort does to the open calls. A sub-agent's call stays open, so that a resume goes on with the same child. So
+ * does a job whose result has come and has not been read yet.
+ */
+export function abortCalls(state: State): CallFinished[] {
+  const stays = ({ started, parked }: OpenCall): boolean =>
+    started?.child !== undefined || (parked?.inputs.length ?? 0) > 0;
+  return abandonCalls(
+    state,
+    FAILURES.aborted(),
+    state.calls.open.filter((open) => !stays(open)),
+  );
+}
+
+/** The child has been stopped and reported on. The model must know what it changed before that. */
+function abandonedChild({ child, started }: OpenCall, failure: Failure): Result {
+  const changes = (child?.changes ?? []).map(({ tool, args, state }) => ({ tool, args, state }));
+  return failed({ ...failure, ...(changes.length > 0 && { changes }) }, { attempts: 1, key: started?.key });
 }

@@ -7,6 +7,7 @@ import { admitsFailure, announcesWork, asksUser, imitatesCall, statesWithoutSour
 import { changesNotMade, commandFailed, readsFailed } from './doubts/facts.js';
 import { partUntouched, questionUnanswered } from './doubts/parts.js';
 import { readingOf } from './doubts/reading.js';
+import { subAgentsStopped } from './doubts/sub-agents.js';
 import type { Ending, Suspicion } from './ending.js';
 
 /**
@@ -27,7 +28,9 @@ export function suspicionsOf(ending: Ending): Suspicion[] {
   // A change that was tried already has its own doubt, which says more.
   const claims = changes.some(isFirm) ? [] : claimsAction(reading);
   const undone = changes.some(isFirm) || claims.some(isFirm) ? [] : actionNotMade(reading);
-  const failures = [...changes, ...readsFailed(reading), ...commandFailed(reading), ...admitsFailure(reading)];
+  const stopped = subAgentsStopped(reading);
+  const reads = readsFailed(reading).filter(({ calls }) => !stopped.some((other) => other.calls[0] === calls[0]));
+  const failures = [...changes, ...stopped, ...reads, ...commandFailed(reading), ...admitsFailure(reading)];
   const others = [
     ...claims,
     ...imitatesCall(reading),

@@ -33,6 +33,8 @@ export interface EndingCall {
   state: ChangeState;
   /** It did not run because its approval expired. */
   expired?: boolean;
+  /** A sub-agent took it. It is `made` only if that agent's run was done. */
+  subAgent?: boolean;
   /** The result, or its start. */
   text: string;
 }

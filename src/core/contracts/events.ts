@@ -236,6 +236,8 @@ export interface ChildChange extends Change {
   /** The start of its result. It is empty while there is none. */
   text: string;
   code?: string;
+  /** It was not made, and the child's gate found that something later put it right. */
+  settled?: true;
 }
 
 /** Why a run must stop. `detail` is a guard's finding, an error's text or the model's reason for a hand-off. */

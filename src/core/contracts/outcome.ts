@@ -91,7 +91,7 @@ export interface Change {
 
 export type KnownDoubt =
   | ('change_failed' | 'change_rejected' | 'change_expired' | 'change_not_run' | 'change_unknown' | 'change_pending')
-  | ('call_failed' | 'result_pending' | 'goal_open' | 'check_failed')
+  | ('call_failed' | 'result_pending' | 'sub_agent_stopped' | 'goal_open' | 'check_failed')
   | ('admits_failure' | 'asks_user' | 'announces_work' | 'imitates_call' | 'claims_action')
   | ('action_not_made' | 'part_untouched' | 'no_source')
   | ('verifier' | 'unverified');

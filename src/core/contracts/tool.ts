@@ -1,6 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Json, JsonObject } from '../base/json.js';
 import { isObject } from '../base/json.js';
+import type { JobAddress } from './job.js';
 import type { Duration } from './limits.js';
 
 /** `read` changes nothing; `idempotent` may run again with the same key; `write` must never run twice. */
@@ -24,6 +25,8 @@ export interface CallInfo<Context = JsonObject> {
 export interface ToolCallInfo<Context = JsonObject> extends CallInfo<Context> {
   /** The same on every retry and recovery of this action. Hand it to your backend. */
   idempotencyKey: string;
+  /** A run always gives it. It is optional only so that a test can call `run` without it. */
+  job?: JobAddress;
 }
 
 export interface Approval<Args = JsonObject, Context = JsonObject> {
@@ -66,8 +69,15 @@ export interface Tool<Args = unknown, Context = unknown> {
   run(args: Args, info: ToolCallInfo<Context>): unknown;
 }
 
+interface ToolDefinition<Args, Context> extends Tool<Args, Context> {
+  /** A string reaches the model as it is; anything else as JSON. `job` is where to send the result after `suspend`. */
+  run(args: Args, info: ToolCallInfo<Context> & { job: JobAddress }): unknown;
+}
+
 /** Defines a tool, inferring its arguments' type from `input`. */
-export function tool<Args = JsonObject, Context = JsonObject>(definition: Tool<Args, Context>): Tool<Args, Context> {
+export function tool<Args = JsonObject, Context = JsonObject>(
+  definition: ToolDefinition<Args, Context>,
+): Tool<Args, Context> {
   return definition;
 }
 

@@ -1,5 +1,5 @@
 import { HaltwiseError } from '../base/errors.js';
-import { FORMAT, type RunEvent } from '../contracts/events.js';
+import { type EventBody, FORMAT, type RunEvent } from '../contracts/events.js';
 import { allowanceAfter } from './allowance.js';
 import { callsAfter } from './calls.js';
 import { configAfter } from './config.js';
@@ -42,6 +42,11 @@ export function apply(state: State, event: RunEvent): State {
     allowance: allowanceAfter(state, event, usage),
     tally: tallyAfter(state, event),
   };
+}
+
+/** The state that a run will have once these events are stored. */
+export function applyAhead(state: State, bodies: readonly EventBody[]): State {
+  return bodies.reduce((before, body) => apply(before, { ...body, seq: before.seq + 1, at: before.at }), state);
 }
 
 export function fold(events: readonly RunEvent[]): State {

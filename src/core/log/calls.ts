@@ -2,9 +2,11 @@ import { append, type Chain } from '../base/chain.js';
 import { type JsonObject, signature } from '../base/json.js';
 import { EMPTY_MAP, withEntry } from '../base/maps.js';
 import { isControlTool } from '../contracts/control-names.js';
-import type { CallResult, EventBody, EventOf, ProposedCall, RunEvent } from '../contracts/events.js';
-import type { Pending } from '../contracts/outcome.js';
+import type { CallResult, ChildReport, EventBody, EventOf, ProposedCall, RunEvent } from '../contracts/events.js';
+import type { ChangeState, Pending } from '../contracts/outcome.js';
 import type { Effect } from '../contracts/tool.js';
+import { childObservations } from './child-changes.js';
+import { isDue, mayPass, type Parked, parkedAfter, unanswered } from './parked.js';
 import type { State } from './state.js';
 import { mayHaveLanded, NO_TRIES, type Tries, triesAfterResult, triesAfterUser } from './tries.js';
 
@@ -57,6 +59,9 @@ export interface OpenCall {
   /** What `beforeCall` decided on these arguments. */
   hookDecision?: Extract<EventBody, { type: 'hook_decided' }>;
   started?: EventOf<'call_started'>;
+  parked?: Parked;
+  /** The latest report on its sub-agent. */
+  child?: ChildReport;
 }
 
 /** The result of a call of the caller's tools, or the user's reply to a question. */
@@ -68,6 +73,10 @@ export interface Observation {
   /** The number of the reply that made the call. */
   step: number;
   result: CallResult;
+  /** For a call that a sub-agent took: how that ended. The call counts as a read, and the child's changes come before it. */
+  subAgent?: 'done' | 'stopped';
+  /** For a sub-agent's change: the call that started the sub-agent, and whether its own gate found it put right. */
+  inChild?: { by: string; state: ChangeState; settled: boolean };
 }
 
 export const NO_CALLS: Calls = {
@@ -120,12 +129,20 @@ export function callsAfter(state: State, event: RunEvent): Calls {
       const { request } = event;
       const counted = { ...calls, asked: append(calls.asked, request), requests: calls.requests + 1 };
       if (event.call === '' && request.kind === 'question') return { ...counted, question: request };
+      const { parked } = openCall(state, event.call) ?? {};
+      if (parked)
+        return changed(counted, event.call, { parked: { ...parked, requests: [...parked.requests, request] } });
       const afresh = { request, seal: event.seal, input: undefined, beforeEdit: undefined, heldBy: undefined };
       return { ...counted, open: updated(calls, ({ call }) => call.id === event.call, afresh) };
     }
     case 'input_received': {
       const tries = event.answer === undefined ? calls.tries : triesAfterUser(calls.tries);
       if (event.id === calls.question?.id) return { ...afterPlainReply(calls, event, state.replies), tries };
+      const { call, parked } = calls.open.find((open) => open.parked?.requests.some(({ id }) => id === event.id)) ?? {};
+      if (call && parked) {
+        const replied = changed(calls, call.id, { parked: { ...parked, inputs: [...parked.inputs, event] } });
+        return { ...replied, tries, inputs: append(calls.inputs, event) };
+      }
       const tool = calls.open.find(({ request }) => request?.id === event.id)?.call.tool;
       const isReplyUnchecked = !state.config.tools.some(({ name }) => name === tool);
       const open = updated(calls, ({ request }) => request?.id === event.id, { input: event, isReplyUnchecked });
@@ -133,6 +150,10 @@ export function callsAfter(state: State, event: RunEvent): Calls {
     }
     case 'call_started':
       return { ...calls, open: updated(calls, ({ call }) => call.id === event.call, { started: event }) };
+    case 'call_parked':
+      return changed(calls, event.call, { parked: parkedAfter(openCall(state, event.call)?.parked, event) });
+    case 'child_reported':
+      return changed(calls, event.call, { child: event.child });
     case 'call_finished': {
       const open = openCall(state, event.call);
       return open ? afterResult(calls, open, event, state.replies) : calls;
@@ -144,6 +165,10 @@ export function callsAfter(state: State, event: RunEvent): Calls {
 
 function updated(calls: Calls, matches: (open: OpenCall) => boolean, changes: Partial<OpenCall>): OpenCall[] {
   return calls.open.map((open) => (matches(open) ? { ...open, ...changes } : open));
+}
+
+function changed(calls: Calls, id: string, changes: Partial<OpenCall>): Calls {
+  return { ...calls, open: updated(calls, ({ call }) => call.id === id, changes) };
 }
 
 function afterResult(before: Calls, open: OpenCall, result: EventOf<'call_finished'>, step: number): Calls {
@@ -160,13 +185,19 @@ function afterResult(before: Calls, open: OpenCall, result: EventOf<'call_finish
     open: before.open.filter((other) => other !== open),
     tries: triesAfterResult(before.tries, open, result),
   };
+  if (open.started?.child !== undefined) {
+    observation.subAgent = open.child?.status === 'done' ? 'done' : 'stopped';
+    // Only if the child's log is gone must the call itself stand for what the child did.
+    if (code !== 'OUTCOME_UNKNOWN') observation.effect = 'read';
+    calls.observations = childObservations(open.child, result.call, step).reduce(append, calls.observations);
+  }
   if (mayHaveLanded(open, result))
     calls.open = updated(calls, ({ effect }) => effect !== 'read', { heldBy: result.call });
   if (result.index !== undefined || result.source === 'user')
     calls.observations = append(calls.observations, observation);
   if (result.attempts === 0) return calls;
 
-  const isUnknown = code === 'OUTCOME_UNKNOWN';
+  const isUnknown = code === 'OUTCOME_UNKNOWN' || (open.child !== undefined && mayHaveLanded(open, result));
   if (isUnknown && !calls.toolsWithUnknownOutcome.includes(tool)) {
     calls.toolsWithUnknownOutcome = [...calls.toolsWithUnknownOutcome, tool];
   }
@@ -203,12 +234,50 @@ export function openCall(state: State, id: string): OpenCall | undefined {
 
 export function pendingOf(state: State): Pending[] {
   if (state.calls.question) return state.status === 'stopped' ? [] : [state.calls.question];
-  return state.calls.open.flatMap(({ request, input }) => (request && !input ? [request] : []));
+  return state.calls.open.flatMap(waitingOn);
 }
 
-/** The next call to deal with. It is never `finish`, which goes to the gate after all the others. */
-export function nextCall(state: State): OpenCall | undefined {
-  return state.calls.open.find((open) => open.call.tool !== 'finish');
+/** The call's requests that have had no reply. */
+export function waitingOn({ request, input, parked }: OpenCall): Pending[] {
+  if (parked) return unanswered(parked);
+  return request && !input ? [request] : [];
+}
+
+/** The requests of open calls that a reply could still settle. */
+export function awaitedRequests({ calls }: State, now: number): Pending[] {
+  return calls.open.flatMap((open) => {
+    if (!open.parked) return isWaiting(open, now) ? waitingOn(open) : [];
+    return waitingOn(open).filter((request) => request.kind === 'job' || !hasExpired({ request }, now));
+  });
+}
+
+/** The question that the user's next message answers: a plain one, or a sub-agent's if nothing else is pending. */
+export function awaitedQuestion(state: State): Pending | undefined {
+  if (state.status !== 'waiting') return undefined;
+  const [only, other] = pendingOf(state);
+  const isChilds =
+    only?.kind === 'question' && !other && state.calls.open.some(({ parked }) => parked?.requests.includes(only));
+  return state.calls.question ?? (isChilds ? only : undefined);
+}
+
+/**
+ * The next call to deal with. It is never `finish`, which goes to the gate after all the others. It is a parked call
+ * that is not due only if the run can do nothing but wait.
+ */
+export function nextCall({ calls: { open }, at }: State, now = at): OpenCall | undefined {
+  const next = open.find(({ call, parked }) => call.tool !== 'finish' && !parked);
+  if (!open.some(({ parked }) => parked)) return next;
+  const all = open.filter(({ parked }) => parked);
+  const due = all.find(({ parked }) => parked && isDue(parked, now));
+  return due ?? (next && all.every((other) => mayPass(next, other)) ? next : all[0]);
+}
+
+/** When a waiting run has something to do even without a reply. */
+export function wakeAtOf(state: State): number | undefined {
+  const next = nextCall(state);
+  const expiry = !next?.parked && next?.request?.kind === 'approval' ? next.request.expiresAt : undefined;
+  const times = [expiry, ...state.calls.open.map(({ parked }) => parked?.wakeAt)].filter((time) => time !== undefined);
+  return times.length > 0 ? Math.min(...times) : undefined;
 }
 
 /** A request that was made before its call was held is out of date, so the run does not wait for it. */
@@ -217,5 +286,7 @@ export function isWaiting(open: OpenCall, now: number): boolean {
 }
 
 export function hasExpired({ request }: Pick<OpenCall, 'request'>, now: number): boolean {
-  return request?.kind === 'approval' && request.expiresAt !== undefined && now >= request.expiresAt;
+  return (
+    request !== undefined && request.kind !== 'question' && request.expiresAt !== undefined && now >= request.expiresAt
+  );
 }

@@ -22,6 +22,8 @@ export function filesAfter({ files, turn }: State, event: RunEvent): Files {
     case 'run_started':
     case 'user_message':
     case 'input_received': {
+      // A job's result comes from a tool, and not from the user.
+      if (event.type === 'input_received' && event.answer === undefined) return files;
       // The files of the history belong to the first turn.
       const beginsLaterTurn = event.type === 'user_message' && !event.joins && turn.task !== '';
       const [before, given] = [beginsLaterTurn ? [] : files.ofTurn, filesIn(partsIn(event))];

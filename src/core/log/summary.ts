@@ -2,7 +2,7 @@ import { cut } from '../base/text.js';
 import type { RunEvent } from '../contracts/events.js';
 import type { RunSummary } from '../contracts/store.js';
 import { fold } from './apply.js';
-import { nextCall, pendingOf } from './calls.js';
+import { pendingOf, wakeAtOf } from './calls.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
 import { turnSummary } from './tally.js';
@@ -15,7 +15,6 @@ export function summaryOf(events: readonly RunEvent[]): RunSummary {
 export function summarise(state: State): RunSummary {
   const { usage, status } = state;
   const { goals } = state.turn;
-  const blocking = status === 'waiting' ? nextCall(state)?.request : undefined;
   return {
     runId: state.header.runId,
     agent: state.header.agent,
@@ -31,7 +30,7 @@ export function summarise(state: State): RunSummary {
     tokens: usage.inputTokens + usage.outputTokens,
     costUsd: usage.costUsd,
     pending: status === 'waiting' ? pendingOf(state) : [],
-    wakeAt: blocking?.kind === 'approval' ? blocking.expiresAt : undefined,
+    wakeAt: status === 'waiting' && state.header.parent === undefined ? wakeAtOf(state) : undefined,
     createdAt: state.header.createdAt,
     updatedAt: state.at,
     seq: state.seq,

@@ -39,6 +39,11 @@ export function triesAfterResult(tries: Tries, open: OpenCall, result: EventOf<'
 function stateOf(open: OpenCall, result: EventOf<'call_finished'>): Try['state'] | undefined {
   if (open.input?.approved === false) return 'rejected';
   if (mayHaveLanded(open, result)) return 'unknown';
+  // A sub-agent's call is not made again if the child finished and changed something.
+  if (open.started?.child !== undefined)
+    return open.child?.status === 'done' && open.child.changes.some(({ state }) => state === 'made')
+      ? 'made'
+      : undefined;
   const effect = open.started?.effect;
   // An idempotent call that is pending may be polled. A write that is pending must not be.
   return result.ok && (effect === 'write' || (effect === 'idempotent' && !result.pending)) ? 'made' : undefined;
@@ -46,9 +51,11 @@ function stateOf(open: OpenCall, result: EventOf<'call_finished'>): Try['state']
 
 /** Whether a change failed without its tool saying that nothing happened. */
 export function mayHaveLanded(
-  { started }: OpenCall,
+  { started, child }: OpenCall,
   { ok, code, source, attempts }: EventOf<'call_finished'>,
 ): boolean {
+  if (started?.child !== undefined && code !== 'OUTCOME_UNKNOWN')
+    return child?.changes.some(({ state, settled }) => state === 'unknown' && !settled) ?? false;
   if (ok || attempts === 0 || !started || started.effect === 'read') return false;
   return (
     code === 'OUTCOME_UNKNOWN' || (started.effect === 'idempotent' && (source === 'runtime' || code === 'TOOL_ERROR'))

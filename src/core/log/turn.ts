@@ -1,4 +1,3 @@
-import { toArray } from '../base/chain.js';
 import { type Locale, localeOf } from '../base/locale.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { EventOf, GoalRecord, Question, RunEvent } from '../contracts/events.js';
@@ -154,9 +153,10 @@ function afterResult(turn: Turn, { ok, attempts, pending, source }: EventOf<'cal
   };
 }
 
-/** The calls of the latest step that a new message cancelled, or left without a known outcome. */
+/** The calls of the latest step that a new message cancelled or left without a known outcome, with their sub-agents' changes. */
 function cutShortBy({ step, calls, replies }: State): Observation[] {
-  return toArray(calls.observations, step?.reply.calls.length ?? 0).filter(
-    (seen) => seen.step === replies && (seen.result.code === 'CANCELLED' || seen.result.code === 'OUTCOME_UNKNOWN'),
-  );
+  const latest: Observation[] = [];
+  for (let link = step && calls.observations; link?.last.step === replies; link = link.rest) latest.unshift(link.last);
+  const cut = latest.filter(({ result }) => result.code === 'CANCELLED' || result.code === 'OUTCOME_UNKNOWN');
+  return latest.filter((seen) => cut.includes(seen) || cut.some(({ result }) => result.call === seen.inChild?.by));
 }

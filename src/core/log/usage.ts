@@ -1,4 +1,4 @@
-import type { RunEvent } from '../contracts/events.js';
+import type { RunEvent, Spend } from '../contracts/events.js';
 import type { Usage } from '../contracts/outcome.js';
 import type { State } from './state.js';
 
@@ -16,11 +16,24 @@ export function usageAfter(state: State, event: RunEvent): Usage {
       return event.usage ? plus(usage, event.usage) : usage;
     case 'compacted':
       return event.summary?.usage ? plus(usage, event.summary.usage) : usage;
+    case 'child_reported': {
+      const counted = state.calls.open.find(({ call }) => call.id === event.call)?.child?.usage;
+      return plus(usage, spentSince(event.child.usage, counted));
+    }
     case 'call_finished':
       return event.attempts > 0 ? plus(usage, { toolCalls: 1 }) : usage;
     default:
       return usage;
   }
+}
+
+/** A report holds all that a sub-agent has used, so only what is new since its last report is added. */
+function spentSince(total: Spend, counted: Spend | undefined): Spend {
+  const since = { ...total };
+  for (const name of ['inputTokens', 'outputTokens', 'cachedInputTokens', 'costUsd'] as const) {
+    if (total[name] !== undefined) since[name] = total[name] - (counted?.[name] ?? 0);
+  }
+  return since;
 }
 
 function plus(usage: Usage, more: Partial<Usage>, steps = 0): Usage {

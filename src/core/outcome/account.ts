@@ -9,12 +9,13 @@ import { type Observation, pendingOf } from '../log/calls.js';
 import { isProven } from '../log/goal-records.js';
 import { isObserved, localeOfRun, type State, turnObservations } from '../log/state.js';
 import { PHRASES, type Phrases } from '../wording/to-user.js';
-import { finishedChanges, isChange, stateOf } from './changes.js';
+import { finishedChanges, isChange, isOpenChange, isUnaccounted, stateOf } from './changes.js';
 
 const STATUS: Record<string, EndStatus> = {
   complete: 'done',
   approval: 'waiting',
   question: 'waiting',
+  job: 'waiting',
   model_error: 'failed',
   store_error: 'failed',
   crashed: 'failed',
@@ -94,7 +95,8 @@ export function accountOf(state: State, status = state.status): Section[] {
   const { doubts } = state.turn;
   const calls = sortCalls(state);
   const line = (seen: Observation): string => lineFor(seen, phrases);
-  const underWay = state.calls.open.filter(({ started }) => started && started.effect !== 'read');
+  const begun = state.calls.open.filter((open) => open.started && isOpenChange({ ...state, status }, open));
+  const underWay = begun.filter(isUnaccounted);
   const uncertain = [...calls.unknown.map(line), ...underWay.map(({ call }) => callText(call))];
   const sections = (all: Partial<Record<Section['kind'], string[]>>): Section[] =>
     (Object.entries(all) as [Section['kind'], string[]][])
@@ -115,7 +117,10 @@ export function accountOf(state: State, status = state.status): Section[] {
     ...goalLines(state, phrases),
     changed: abridge(calls.made.map(line), phrases),
     uncertain,
-    pending: calls.pending.map(line),
+    pending: [
+      ...calls.pending.map(line),
+      ...begun.filter((open) => !isUnaccounted(open)).map(({ call }) => callText(call)),
+    ],
     notRun: calls.notRun.map(line),
     found: abridge(calls.found.map(line), phrases),
     failed: [...calls.failedChanges.map(line), ...abridge(calls.failedReads.map(line), phrases)],
@@ -131,7 +136,7 @@ function sectionLines({ title, lines }: Section, { colon, nothing }: Phrases): s
 export function observationLine({ args, result }: Observation): string {
   const failure = result.ok ? undefined : parseFailure(result.content);
   const what = failure ? `${failure.error_code}: ${failure.message}` : result.content;
-  return `${callText({ tool: result.tool, args })} → ${oneLine(what, 200)}`;
+  return [callText({ tool: result.tool, args }), oneLine(what, 200)].filter(Boolean).join(' → ');
 }
 
 /** The runtime words its own failures in English, for the model, so other languages get only the code. */
@@ -147,10 +152,11 @@ function phrasesOf(state: State): Phrases {
 }
 
 function requests(state: State): string {
-  const { approve, colon } = phrasesOf(state);
+  const { approve, job, colon } = phrasesOf(state);
   return pendingOf(state)
     .map((pending) => {
       if (pending.kind === 'question') return pending.question;
+      if (pending.kind === 'job') return job(pending.tool);
       const impact = typeof pending.impact === 'string' ? pending.impact : JSON.stringify(pending.impact);
       return [`${approve(pending.tool)}${colon}${impact}`, ...(pending.warnings ?? [])].join('\n');
     })
@@ -186,7 +192,7 @@ type Group = 'made' | 'unknown' | 'pending' | 'notRun' | 'failedChanges' | 'foun
 function sortCalls(state: State): Record<Group, Observation[]> {
   const latest = new Map<string, Observation>();
   const signatureOf = ({ args, result }: Observation): string => signature({ tool: result.tool, args });
-  const changes = finishedChanges(state);
+  const changes = finishedChanges(state).filter(({ inChild }) => !inChild?.settled);
   const ran = new Set(changes.filter(isObserved).map(signatureOf));
   for (const seen of turnObservations(state))
     if (!isChange(seen) && isObserved(seen)) latest.set(signatureOf(seen), seen);

@@ -1,5 +1,6 @@
 import type { Change, ChangeState } from '../contracts/outcome.js';
-import type { Observation } from '../log/calls.js';
+import type { Observation, OpenCall } from '../log/calls.js';
+import { childObservations } from '../log/child-changes.js';
 import { type State, turnObservations } from '../log/state.js';
 
 /** Failures after which a change may still have happened. */
@@ -12,7 +13,8 @@ export function isChange({ effect }: Observation): boolean {
 }
 
 /** What became of a call. A read that succeeded is `made` too. */
-export function stateOf({ effect, result }: Observation): ChangeState {
+export function stateOf({ effect, result, inChild }: Observation): ChangeState {
+  if (inChild) return inChild.state;
   const { ok, attempts, pending, source, code = '' } = result;
   if (attempts === 0) return REFUSED_BY_A_PERSON.has(code) ? 'rejected' : 'not_run';
   if (ok) return pending ? 'pending' : 'made';
@@ -20,9 +22,26 @@ export function stateOf({ effect, result }: Observation): ChangeState {
   return effect !== 'read' && mayHaveLanded ? 'unknown' : 'failed';
 }
 
-/** The turn's calls that are not reads and have a result, after those that the turn's message cut short. */
+/**
+ * The turn's calls that are not reads and have a result, after those that the turn's message cut short. Last come the
+ * changes of the sub-agents that have not ended, as they were last reported.
+ */
 export function finishedChanges(state: State): Observation[] {
-  return [...state.turn.cutShort, ...turnObservations(state)].filter(isChange);
+  return [
+    ...state.turn.cutShort,
+    ...turnObservations(state),
+    ...state.calls.open.flatMap(({ call, child }) => childObservations(child, call.id, state.replies)),
+  ].filter(isChange);
+}
+
+/** A sub-agent's call stands for its changes only while they are not known: before its report, or after a failure. */
+export function isOpenChange({ status }: State, { effect, started, parked }: OpenCall): boolean {
+  return effect !== 'read' && (started?.child === undefined || !parked || status === 'failed');
+}
+
+/** It was started, and is not a job that is known to wait. So it has no known outcome once its run has halted. */
+export function isUnaccounted({ started, parked }: OpenCall): boolean {
+  return started !== undefined && (!parked || started.child !== undefined);
 }
 
 export function changesOf(state: State): Change[] {
@@ -35,10 +54,10 @@ export function changesOf(state: State): Change[] {
     }),
   );
   const open = state.calls.open
-    .filter(({ effect }) => effect !== 'read')
-    .map(({ call, started, input }): Change => {
-      // A change that was started has no known outcome once its run has failed.
-      const isLost = started !== undefined && state.halt !== undefined;
+    .filter((open) => isOpenChange(state, open))
+    .map((open): Change => {
+      const { call, started, input } = open;
+      const isLost = state.halt !== undefined && isUnaccounted(open);
       const waiting = input?.approved === false ? 'rejected' : 'pending';
       return { call: call.id, tool: call.tool, args: started?.args ?? call.args, state: isLost ? 'unknown' : waiting };
     });

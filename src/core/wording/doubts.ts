@@ -50,6 +50,11 @@ export const DOUBTS: Record<KnownDoubt, Record<Locale, Words> & { question?: Wor
     zh: (call) => `${call} 的结果尚未确定。`,
     question: (call) => `The result of ${call} was not final. Call it again, or say that it has not finished.`,
   },
+  sub_agent_stopped: {
+    en: (call) => `${call} did not finish, and nothing made up for it.`,
+    zh: (call) => `${call} 没有完成，之后也没有补救。`,
+    question: (call) => `${call} did not finish. Put that right with a call, or say that it was not done.`,
+  },
   goal_open: {
     en: (goal) => `Nothing shows that this goal is met: ${goal}`,
     zh: (goal) => `没有证据表明该目标已完成：${goal}`,

@@ -94,6 +94,15 @@ export const FAILURES = {
       'Not run: the approval expired.',
       'Tell the user. Propose it again only if they still want it.',
     ),
+  jobExpired: () =>
+    failure('TIMEOUT', 'The job gave no result before its deadline.', 'Tell the user, or try another way.'),
+  subAgentStopped: (account: string) => failure('SUB_AGENT_STOPPED', account),
+  tooDeep: (levels: number) =>
+    failure(
+      'DEPTH_LIMIT',
+      `Not run: sub-agents may be at most ${levels} levels deep.`,
+      'Do the work yourself, or say that you cannot.',
+    ),
   notAuthorized: () => failure('NOT_AUTHORIZED', 'Not run: the permission check refused this call.', NO_RETRY),
   nobodyToAsk: () =>
     failure('UNKNOWN_TOOL', 'Nobody can be asked in this run.', 'Say what you would need. Do not invent an answer.'),
@@ -111,6 +120,8 @@ export const FAILURES = {
 
 export const ANSWER_TAKEN = 'Answer received.';
 export const INTERRUPTED = 'the run was interrupted while it ran.';
+export const JOB_EXPIRED = 'its job gave no result before the deadline.';
+export const CHILD_IS_GONE = "the sub-agent's run was deleted.";
 export const NO_RESULT = '(The call succeeded and returned nothing.)';
 export const UNWRITABLE_RESULT = '(The call succeeded, but its result cannot be written as JSON.)';
 

@@ -26,6 +26,7 @@ export interface Phrases {
   nothing: string;
   more(count: number): string;
   approve(tool: string): string;
+  job(tool: string): string;
   remark(text: string): string;
   colon: string;
 }
@@ -62,6 +63,7 @@ const EN: Phrases = {
     aborted: () => ['The run was aborted.', 'Resume it to carry on.'],
     approval: () => ['Waiting for approval.', ''],
     question: () => ['Waiting for an answer.', ''],
+    job: () => ['Waiting for a job to finish.', ''],
     model_error: () => ['The model gave no usable reply.', 'Resume when the model works again; nothing is lost.'],
     store_error: () => [
       'The run could not be stored.',
@@ -100,6 +102,7 @@ const EN: Phrases = {
   nothing: 'nothing confirmed',
   more: (count) => `and ${count} more`,
   approve: (tool) => `Approval is needed for ${tool}`,
+  job: (tool) => `${tool} has started, and its result has not come yet.`,
   remark: (text) => ` (${text})`,
   colon: ': ',
 };
@@ -130,6 +133,7 @@ const ZH: Phrases = {
     aborted: () => ['运行被中止。', '恢复运行即可继续。'],
     approval: () => ['等待审批。', ''],
     question: () => ['等待回答。', ''],
+    job: () => ['等待后台任务完成。', ''],
     model_error: () => ['模型没有给出可用的回复。', '待模型恢复后继续，已有进展不会丢失。'],
     store_error: () => ['运行记录无法保存。', '待存储恢复后继续，已保存的内容完好。'],
     crashed: () => ['运行崩溃。', '查明原因后继续。'],
@@ -165,6 +169,7 @@ const ZH: Phrases = {
   nothing: '暂无可确认的内容',
   more: (count) => `另有 ${count} 项`,
   approve: (tool) => `${tool} 需要审批`,
+  job: (tool) => `${tool} 已开始，结果尚未返回。`,
   remark: (text) => `（${text}）`,
   colon: '：',
 };

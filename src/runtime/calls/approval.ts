@@ -116,7 +116,7 @@ async function lookAhead(
   const { state } = run;
   const { call } = open;
   const tool = run.setup.tools.get(call.tool);
-  if (!tool || call.defect || open.input?.approved === false || isHeld(state, open)) return undefined;
+  if (!tool || open.parked || call.defect || open.input?.approved === false || isHeld(state, open)) return undefined;
   if (!known && run.placeholders.screen(tool, call.args)) return undefined;
   const ending = await run.clock.within(Math.min(tool.timeoutMs, run.timeLeft()), async (scope) => {
     const checked = await tool.input.validate(call.args);

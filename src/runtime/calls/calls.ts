@@ -3,11 +3,14 @@
 import { canonical, type JsonObject, toJson } from '../../core/base/json.js';
 import { defaultKey, type Refusal, refusal, screen } from '../../core/calls/admission.js';
 import type { Proposal } from '../../core/calls/consent.js';
-import { argumentsThatRun, screenRepeat } from '../../core/calls/once.js';
+import { childIdOf } from '../../core/calls/delegation.js';
+import { argumentsThatRun, screenMadeBefore, screenRepeat } from '../../core/calls/once.js';
+import { isParking, type Parking, parkEvents } from '../../core/calls/parking.js';
 import { finished, type Result, unknownOutcome } from '../../core/calls/results.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Finding, TraceCall } from '../../core/contracts/guard.js';
 import type { OpenCall } from '../../core/log/calls.js';
+import { isElsewhere } from '../../core/log/parked.js';
 import { traceCall, traceResult } from '../../core/log/trace.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { type Run, StoreFailure } from '../run/run.js';
@@ -15,13 +18,19 @@ import type { RunningChange } from '../run/running-changes.js';
 import { type ReadyTool, redactedValue } from '../run/setup.js';
 import { validate } from '../run/validate.js';
 import { approvalRequests, seekApproval } from './approval.js';
+import { delegate, type Worked } from './delegate.js';
 import { execute, type Ready } from './execute.js';
-import { afterCall, beforeCall, type HookEvent } from './hooks.js';
+import { afterCall, beforeCall, type Call } from './hooks.js';
+import { jobResult } from './job.js';
 import { failureOf, toolFailed } from './tool-result.js';
 
-/** A call may run, or gets a result without running, or must be put to a person. */
-type Admission = { ready: Ready } | Refusal | { ask: Proposal };
-type Admitted = { open: OpenCall } & ({ ready: Ready } | Refusal);
+/** A call may run, or has begun elsewhere and is taken up, or gets a result without running. */
+type Leave = { ready: Ready } | { begun: true } | Refusal;
+/** Or else it must be put to a person. */
+type Admission = Leave | { ask: Proposal };
+type Admitted = { open: OpenCall } & Leave;
+/** `first` is stored just before the ending. */
+type Settled = { open: OpenCall; ending?: Result | Parking; finding?: Finding; first?: EventBody[] };
 
 /** Deals with one call, or with reads that may run together. The loop comes back to any call that is left open. */
 export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<void> {
@@ -33,7 +42,7 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
     const admission = await admit(
       run,
       open,
-      batch.filter((other) => 'ready' in other || other.result.attempts > 0).length,
+      batch.filter((other) => !('result' in other) || other.result.attempts > 0).length,
     );
     if (run.clock.aborted) return;
     if ('ask' in admission) {
@@ -54,11 +63,14 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
   for (const ending of endings) ending.catch(() => {});
 
   // 4. Record the results in the calls' order, whichever ends first, so that the same run always gives the same prompt.
-  for (const ending of endings) {
-    const { open, result, finding, decided } = await ending;
+  for (const settled of endings) {
+    const { open, ending, finding, first = [] } = await settled;
+    if (!ending) continue;
     const at = run.clock.now();
-    const events = resultEvents(run, open, { ...result, batch: batch[0]?.open.call.id }, finding, at);
-    await run.commit(decided ? [decided, ...events] : events, at);
+    const events = isParking(ending)
+      ? parkEvents(open, ending)
+      : resultEvents(run, open, { ...ending, batch: batch[0]?.open.call.id }, finding, at);
+    await run.commit([...first, ...events], at);
   }
 }
 
@@ -69,6 +81,7 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
 async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission> {
   const { state } = run;
   const { call, started } = open;
+  if (isElsewhere(open)) return { begun: true };
   const known = run.setup.tools.get(call.tool);
   const screened = screen(state, open, {
     now: run.clock.now(),
@@ -95,7 +108,8 @@ async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission
 
     const ready = { tool, args: checked.value, key: keyOf(run, open, tool, checked.value) };
     const identity = { args: argumentsThatRun(call.args, ready.args), key: ready.key };
-    const repeat = screenRepeat(state, open, identity, run.clock.now());
+    const repeat =
+      screenRepeat(state, open, identity, run.clock.now()) ?? screenMadeBefore(state, open, identity, run.madeBefore);
     if (repeat) return repeat;
     // The hook comes first, so that no person is asked about a call that it refuses.
     const hooked = run.setup.hooks.beforeCall || open.hookDecision ? await beforeCall(run, open, ready) : undefined;
@@ -135,16 +149,32 @@ function startOf(run: Run, admitted: Admitted): EventBody[] {
   if (key === undefined) return [];
   const ran = argumentsThatRun(call.args, admitted.ready.args);
   const differs = canonical(ran) !== canonical(call.args) && { args: redactedValue(run.setup, ran) as JsonObject };
-  return [{ type: 'call_started', call: call.id, effect: tool.definition.effect, key, ...differs }];
+  const child = tool.subAgent && { child: childIdOf(run.state, admitted.open) };
+  return [{ type: 'call_started', call: call.id, effect: tool.definition.effect, key, ...differs, ...child }];
 }
 
-/** Every result of a tool passes through here, before the guards or the log see it. */
-async function settle(run: Run, admitted: Admitted): Promise<{ open: OpenCall; decided?: HookEvent } & Refusal> {
-  if (!('ready' in admitted)) return admitted;
-  const { open, ready } = admitted;
-  const result = await execute(run, open, ready);
-  if (!run.setup.hooks.afterCall || result.attempts === 0) return { open, result };
-  return { open, ...(await afterCall(run, open, ready, result)) };
+/** Every result of a tool, a job or a sub-agent passes through here, before the guards or the log see it. */
+async function settle(run: Run, admitted: Admitted): Promise<Settled> {
+  const { open } = admitted;
+  if ('result' in admitted) return { open, ending: admitted.result, finding: admitted.finding };
+  const ready = 'ready' in admitted ? admitted.ready : undefined;
+  const { ending, report = [] } =
+    ready && !ready.tool.subAgent ? { ending: await execute(run, open, ready) } : await workElsewhere(run, open);
+  if (!ending || isParking(ending) || !run.setup.hooks.afterCall || ending.attempts === 0)
+    return { open, ending, first: report };
+  const { result, decided } = await afterCall(run, open, ready ?? begunCall(run, open), ending);
+  return { open, ending: result, first: decided ? [...report, decided] : report };
+}
+
+function workElsewhere(run: Run, open: OpenCall): Worked | Promise<Worked> {
+  const isJob = open.parked && open.started?.child === undefined;
+  return isJob ? { ending: jobResult(run, open) } : delegate(run, open);
+}
+
+/** A job's result is still read if the agent has lost its tool in the meantime. */
+function begunCall({ setup, state }: Run, { call, effect, started }: OpenCall): Call {
+  const tool = setup.tools.get(call.tool) ?? { definition: { effect }, timeoutMs: state.config.limits.time };
+  return { tool, args: started?.args ?? call.args };
 }
 
 /** Shows a result to the guards, and gives it with its gain and with whatever they found before and after it. */

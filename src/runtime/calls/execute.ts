@@ -1,13 +1,16 @@
 import { messageOf } from '../../core/base/errors.js';
 import { signature } from '../../core/base/json.js';
 import { ownKey } from '../../core/calls/admission.js';
+import { isParking, jobAddress, type Parking } from '../../core/calls/parking.js';
 import { failed, type Result } from '../../core/calls/results.js';
+import { isSuspension } from '../../core/contracts/job.js';
 import { isToolError } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { FAILURES, INTERRUPTED } from '../../core/wording/results.js';
 import { callInfo } from '../run/call-info.js';
 import type { Run } from '../run/run.js';
 import { type ReadyTool, redacted } from '../run/setup.js';
+import { parkJob } from './job.js';
 import { failureOf, resultOf, toolFailed } from './tool-result.js';
 
 /** A call that may run, with its validated arguments. `key` is set if its start must be stored first. */
@@ -24,7 +27,7 @@ const GRACE_MS = 500;
 const POLL = { firstMs: 100, growth: 1.6, longestMs: 30_000 };
 
 /** Runs an admitted call, retrying only where its effect makes that safe. */
-export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<Result> {
+export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<Result | Parking> {
   const poll = run.state.allowance.polls.get(signature(open.call));
   const left = (): number => run.timeLeft();
   if (poll) {
@@ -36,6 +39,7 @@ export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<R
   const began = run.clock.now();
   for (let attempts = 1; ; attempts++) {
     const result = await attempt(run, open, ready);
+    if (isParking(result)) return { ...result, attempts, ms: run.clock.now() - began };
     const wait = BACK_OFF_MS[attempts - 1];
     // Only a failure that the tool reported is retried. After a time-out the tool may still be running, so the model
     // decides whether to call it again.
@@ -51,15 +55,16 @@ export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<R
   }
 }
 
-async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Promise<Result> {
+async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Promise<Result | Parking> {
   const { effect } = tool.definition;
   const ms = Math.min(tool.timeoutMs, run.timeLeft());
   const idempotencyKey = key ?? ownKey(run.state, open);
+  const job = jobAddress(run.state, open.call);
   const ending = await run.clock.within(
     ms,
     async (scope) => {
       const work = (): unknown =>
-        tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey, callId: open.call.id }));
+        tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey, callId: open.call.id, job }));
       if (effect === 'read') return await work();
       run.ownChanges.add(open.call.id);
       const change = { call: open.call.id, key: idempotencyKey, since: run.clock.now() };
@@ -67,7 +72,8 @@ async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Pr
     },
     effect === 'read' ? undefined : { graceMs: GRACE_MS },
   );
-  if ('value' in ending) return resultOf(run, open, ending.value);
+  if ('value' in ending)
+    return isSuspension(ending.value) ? parkJob(run, open, args, ending.value) : resultOf(run, open, ending.value);
   if ('error' in ending && isToolError(ending.error)) return toolFailed(run, failureOf(ending.error));
 
   const timeout = FAILURES.timeout(ms);

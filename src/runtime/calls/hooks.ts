@@ -8,17 +8,16 @@ import { argumentsThatRun } from '../../core/calls/once.js';
 import { failed, type Result } from '../../core/calls/results.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Hooks } from '../../core/contracts/hooks.js';
-import { parseFailure } from '../../core/contracts/tool.js';
+import { type Effect, parseFailure } from '../../core/contracts/tool.js';
 import { type OpenCall, openCall } from '../../core/log/calls.js';
 import { CHECK_FAILED, HOOK_FAILURES } from '../../core/wording/hooks.js';
 import { callInfo } from '../run/call-info.js';
 import type { Run } from '../run/run.js';
 import { redacted } from '../run/setup.js';
-import type { Ready } from './execute.js';
 import { resultOf, returnedValue } from './tool-result.js';
 
 export type HookEvent = Extract<EventBody, { type: 'hook_decided' }>;
-type Call = Pick<Ready, 'tool' | 'args'>;
+export type Call = { tool: { definition: { effect: Effect }; timeoutMs: number }; args: unknown };
 type Verdict =
   | { decision: 'passed' }
   | { decision: 'refused' | 'failed'; reason: string }

@@ -1,4 +1,5 @@
 import { messageOf } from '../../core/base/errors.js';
+import type { MadeBefore } from '../../core/calls/delegation.js';
 import type { Delta, EventBody, RunEvent } from '../../core/contracts/events.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Aborter } from '../../core/contracts/outcome.js';
@@ -32,6 +33,10 @@ export class Run {
   aborter: Aborter | undefined;
   /** The calls that this writer has started, of those that are changes. */
   readonly ownChanges = new Set<string>();
+  /** The signal to hand the run over, which its sub-agents heed too. */
+  drain: AbortSignal | undefined;
+  /** Set for a sub-agent's run. */
+  madeBefore: MadeBefore | undefined;
   onDelta: ((delta: Delta) => void) | undefined;
   /** The answer as it has been streamed so far. */
   private shown = '';
@@ -43,7 +48,7 @@ export class Run {
   constructor(
     readonly id: string,
     setup: Setup,
-    private readonly store: Store,
+    readonly store: Store,
     readonly clock: Clock,
     readonly autoApprove: boolean,
   ) {

@@ -5,6 +5,7 @@ import type { Guard } from '../../core/contracts/guard.js';
 import type { Hooks } from '../../core/contracts/hooks.js';
 import type { Model, ModelSettings, Price } from '../../core/contracts/model.js';
 import type { Approval, Tool } from '../../core/contracts/tool.js';
+import type { OpenCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
 import type { Run } from './run.js';
 import type { RunningChanges } from './running-changes.js';
@@ -49,6 +50,14 @@ export interface ReadyTool {
   timeoutMs: number;
   pollForMs: number;
   expiresMs: number | undefined;
+  /** Set for a tool made by `asTool`. It is driven in place of the tool's `run`. */
+  subAgent?: SubAgent;
+}
+
+export interface SubAgent {
+  setup: Setup;
+  /** Drives the child of this call until it halts or is handed over. Undefined if `signal` fired before it began. */
+  drive(parent: Run, open: OpenCall, signal: AbortSignal): Promise<State | undefined>;
 }
 
 export function redacted({ redact }: Pick<Setup, 'redact'>, text: string): string {

@@ -1,0 +1,144 @@
+// An agent as a tool of another. Its run is made in the parent's store and driven by the one loop, inside the call.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import { isObject, type Json } from '../core/base/json.js';
+import { childIdOf, childLimits, forwardedInputs, madeByStoppedChildren } from '../core/calls/delegation.js';
+import type { EventBody } from '../core/contracts/events.js';
+import { type Limits, resolveLimits } from '../core/contracts/limits.js';
+import type { Lease } from '../core/contracts/store.js';
+import type { Tool } from '../core/contracts/tool.js';
+import { type OpenCall, wakeAtOf } from '../core/log/calls.js';
+import type { State } from '../core/log/state.js';
+import { type Run, StoreFailure } from '../runtime/run/run.js';
+import { redacted, redactedValue, type Setup, type SubAgent } from '../runtime/run/setup.js';
+import { configChanges, limitsOf, startEvents } from './opening.js';
+import { checkAsToolOptions, misuse } from './options.js';
+import { SUB_AGENT } from './prepare-tools.js';
+import { setupBelow } from './request-holder.js';
+import { type Host, write } from './requests.js';
+import type { AgentOptions, AsToolOptions } from './types.js';
+
+const INPUT = {
+  type: 'object',
+  properties: {
+    task: {
+      type: 'string',
+      minLength: 1,
+      description: 'The whole task, with every fact it needs. It sees nothing else.',
+    },
+  },
+  required: ['task'],
+  additionalProperties: false,
+};
+const LOOK_AGAIN_MS = 50;
+
+export function asTool(host: Host, { tools = {} }: AgentOptions<unknown, Json>, options: AsToolOptions): Tool {
+  checkAsToolOptions(options);
+  const limits = resolveLimits(host.limits, options.limits);
+  const load = async (): Promise<SubAgent> => {
+    const setup = await host.setup();
+    limitsOf(setup, limits, {});
+    return { setup, drive: (parent, open, signal) => drive({ ...host, limits }, setup, parent, open, signal) };
+  };
+  const run = (): never => {
+    throw misuse('A sub-agent runs only as a tool of an agent, so its `run` cannot be called or wrapped.');
+  };
+  const onlyReads = isObject(tools) && Object.values(tools).every(({ effect }) => effect === 'read');
+  return {
+    description: options.description,
+    input: INPUT,
+    // A call that was interrupted joins its child, so it is safe to take up again.
+    effect: onlyReads ? 'read' : 'idempotent',
+    // The child's own tools ask for approval, and refuse a placeholder.
+    approval: false,
+    acceptsPlaceholders: true,
+    run: Object.assign(run, { [SUB_AGENT]: load }),
+  };
+}
+
+/** Starts the call's child, or takes it up where it is. Undefined if the parent was aborted before it could. */
+async function drive(
+  own: Host,
+  setup: Setup,
+  parent: Run,
+  open: OpenCall,
+  signal: AbortSignal,
+): Promise<State | undefined> {
+  const id = childIdOf(parent.state, open);
+  const lease = await lockChild(parent, id, signal);
+  if (!lease) return undefined;
+  const host = { ...own, store: parent.store, now: parent.clock.now };
+  const tool = parent.setup.tools.get(open.call.tool);
+  const time = Math.min(own.limits.time, tool?.definition.timeout === undefined ? own.limits.time : tool.timeoutMs);
+  const inherit = (child: Run): void => {
+    for (const placeholder of parent.placeholders.known) child.placeholders.known.add(placeholder);
+    child.madeBefore = new Map([...(parent.madeBefore ?? []), ...madeByStoppedChildren(parent.state)]);
+  };
+  const options = { signal, drain: parent.drain, autoApprove: parent.autoApprove };
+  const mode = { next: 'resumed', onLoad: inherit } as const;
+  return await write(host, setupBelow(parent.setup, setup), id, lease, options, mode, (child, bounded) => {
+    const limits = childLimits(parent.state, open, child, { ...own.limits, time }, host.now());
+    if (child.seq > 0) return takeUpEvents(bounded, parent.state, open, child, limits, host.now());
+    // A child that was seen before has been deleted. To start it again could make its changes twice.
+    return open.child ? [] : firstEvents(bounded, parent.state, open, { id, agent: own.name, limits });
+  });
+}
+
+/** After a crash, the lock of the child's dead writer may outlast the parent's by a moment. */
+async function lockChild(parent: Run, id: string, signal: AbortSignal): Promise<Lease | undefined> {
+  for (; !signal.aborted; await sleep(LOOK_AGAIN_MS)) {
+    const lease = await parent.store.lock(id).catch((error: unknown) => {
+      throw new StoreFailure(messageOf(error), { cause: error });
+    });
+    if (lease) return lease;
+    if (parent.timeLeft() <= 0) throw new HaltwiseError('RUN_BUSY', `Another writer holds the sub-agent's run ${id}.`);
+  }
+  return undefined;
+}
+
+function firstEvents(
+  setup: Setup,
+  { header }: State,
+  { call }: OpenCall,
+  child: { id: string; agent: string; limits: Limits },
+): Promise<EventBody[]> {
+  const { runId, owner, context, lineage } = header;
+  const origin = {
+    parent: runId,
+    lineage: { root: lineage?.root ?? runId, calls: [...(lineage?.calls ?? []), call.id] },
+  };
+  const task = typeof call.args.task === 'string' ? call.args.task : JSON.stringify(call.args);
+  return startEvents(setup, { ...child, task, origin }, { owner, context }, 'resumed');
+}
+
+/** None if the child has ended, or waits with nothing to go on. */
+async function takeUpEvents(
+  setup: Setup,
+  parent: State,
+  open: OpenCall,
+  child: State,
+  limits: Limits,
+  now: number,
+): Promise<EventBody[]> {
+  if (child.header.parent !== parent.header.runId)
+    throw misuse(`The id "${child.header.runId}" is taken by a run that is not this sub-agent's. Delete that run.`);
+  const inputs = forwardedInputs(parent, open, child).map((event) => withRedactedReply(setup, event));
+  const hasEnded = child.status === 'done' || (child.status === 'stopped' && child.halt?.reason.code !== 'aborted');
+  const waits = child.status === 'waiting' && inputs.length === 0 && !((wakeAtOf(child) ?? Number.NaN) <= now);
+  if (hasEnded || waits) return [];
+  const config = { ...(await setup.configFor(child.header.context)), limits: limitsOf(setup, limits, {}) };
+  return [{ type: 'resumed' }, ...configChanges(child.config, config), ...inputs];
+}
+
+/** The parent stored the reply under its own `redact`, and the child's may hide more. */
+function withRedactedReply(setup: Setup, event: EventBody): EventBody {
+  if (event.type !== 'input_received') return event;
+  const { answer, reason, result } = event;
+  return {
+    ...event,
+    answer: answer && redacted(setup, answer),
+    reason: reason && redacted(setup, reason),
+    result: result && redactedValue(setup, result),
+  };
+}

@@ -1,0 +1,39 @@
+import { cut } from '../base/text.js';
+import type { ChildChange, ChildReport, EventBody } from '../contracts/events.js';
+import type { OpenCall } from '../log/calls.js';
+import type { State } from '../log/state.js';
+import { changesOf, finishedChanges } from '../outcome/changes.js';
+import { changesNotMade } from './doubts/facts.js';
+import { readingOf } from './doubts/reading.js';
+import { endingOf } from './turn-ending.js';
+
+/** The child's own log has the whole result. */
+const LONGEST_TEXT = 2000;
+
+/** Tells a parent's log where the sub-agent of one of its calls stands. None if it knows already. */
+export function reportEvents({ call, child: known }: OpenCall, child: State): EventBody[] {
+  if (child.seq === 0 || child.seq === known?.seq) return [];
+  const { inputTokens, outputTokens, cachedInputTokens, costUsd, estimated } = child.usage;
+  const report: ChildReport = {
+    runId: child.header.runId,
+    seq: child.seq,
+    status: child.status,
+    usage: { inputTokens, outputTokens, cachedInputTokens, costUsd, estimated },
+    changes: changesIn(child).map((change) => ({ ...change, call: `${call.id}.${change.call}` })),
+  };
+  return [{ type: 'child_reported', call: call.id, child: report }];
+}
+
+function changesIn(child: State): ChildChange[] {
+  const results = new Map(finishedChanges(child).map(({ result }) => [result.call, result]));
+  const ending = endingOf(child, '');
+  const standing = changesNotMade(readingOf(ending)).flatMap(({ calls, weight }) => (weight === 'firm' ? calls : []));
+  const isOpen = (id: string): boolean => child.calls.open.some(({ call }) => call.id === id.split('.')[0]);
+  return changesOf(child).map((change): ChildChange => {
+    const { content = '', code } = results.get(change.call) ?? {};
+    // A child that is still running was not seen to halt, so what it was doing may have happened.
+    const state = change.state === 'pending' && child.status === 'running' ? 'unknown' : change.state;
+    const settled = state !== 'made' && !isOpen(change.call) && !standing.includes(change.call);
+    return { ...change, state, text: cut(content, 0, LONGEST_TEXT), code, ...(settled && { settled }) };
+  });
+}
