@@ -9,7 +9,8 @@ import webpack from 'webpack';
 
 const ROOT = join(import.meta.dirname, '..');
 const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
-const isOf = (packages, request) => Object.keys(packages).some((name) => request === name || request.startsWith(`${name}/`));
+const isOf = (packages, request) =>
+  Object.keys(packages).some((name) => request === name || request.startsWith(`${name}/`));
 
 const ROUTE = `
 import { createAgent } from 'haltwise';
@@ -37,7 +38,8 @@ test('a route builds with no setting, and runs without the folder of the package
   const app = mkdtempSync(join(tmpdir(), 'haltwise-bundle-'));
   onTestFinished(() => rmSync(app, { recursive: true, force: true }));
   const installed = (name) => join(app, 'node_modules', name);
-  for (const file of ['dist', 'package.json']) cpSync(join(ROOT, file), join(installed('haltwise'), file), { recursive: true });
+  for (const file of ['dist', 'package.json'])
+    cpSync(join(ROOT, file), join(installed('haltwise'), file), { recursive: true });
   for (const name of Object.keys(dependencies)) {
     mkdirSync(dirname(installed(name)), { recursive: true });
     symlinkSync(join(ROOT, 'node_modules', name), installed(name));

@@ -20,7 +20,10 @@ const PAY = calling('pay', { amount: 5 });
 const BAD_THEN_GOOD = calls(call('pay', { amount: 500 }), call('pay', {}), call('pay', { amount: 5 }));
 
 async function runWith(fields, effect = 'read', first = PAY, options = {}) {
-  const tools = fromAiSdk({ pay: tool({ description: 'Pay.', inputSchema: ZOD, execute: () => 'Paid.', ...fields }) }, { pay: effect });
+  const tools = fromAiSdk(
+    { pay: tool({ description: 'Pay.', inputSchema: ZOD, execute: () => 'Paid.', ...fields }) },
+    { pay: effect },
+  );
   const { agent, model, events } = setUp((step) => (step === 1 ? first : 'Finished.'), { tools });
   const outcome = await agent.run('Go on.', options);
   return { agent, outcome, model, results: await events(outcome, 'call_finished') };
@@ -48,9 +51,16 @@ test.for([
 });
 
 test("a schema's own validate may refuse a value or convert it", async () => {
-  const validate = async ({ amount }) => (amount === 13 ? { success: false, error: new Error('Unlucky.') } : { success: true, value: { cents: amount * 100 } });
+  const validate = async ({ amount }) =>
+    amount === 13
+      ? { success: false, error: new Error('Unlucky.') }
+      : { success: true, value: { cents: amount * 100 } };
   const both = calls(call('pay', { amount: 13 }), call('pay', { amount: 5 }));
-  const { results } = await runWith({ inputSchema: jsonSchema(JSON_SCHEMA, { validate }), execute: (input) => input }, 'read', both);
+  const { results } = await runWith(
+    { inputSchema: jsonSchema(JSON_SCHEMA, { validate }), execute: (input) => input },
+    'read',
+    both,
+  );
   expect(results.map(({ content }) => content)).toEqual([expect.stringContaining('Unlucky.'), '{"cents":500}']);
 });
 
@@ -58,26 +68,34 @@ test('jsonSchema() is validated in a tool of our own too, and an unconverted too
   const pay = spy('read', () => 'Paid.', { input: jsonSchema(JSON_SCHEMA) });
   await setUp([BAD_THEN_GOOD, 'Finished.'], { tools: { pay } }).agent.run('Go on.');
   expect(pay.seen.map(({ args }) => args)).toEqual([{ amount: 5 }]);
-  expect(() => createAgent({ tools: { pay: tool({ inputSchema: ZOD, execute: never }) } })).toThrow('Convert it with fromAiSdk');
+  expect(() => createAgent({ tools: { pay: tool({ inputSchema: ZOD, execute: never }) } })).toThrow(
+    'Convert it with fromAiSdk',
+  );
 });
 
 test('execute gets the call id, the context, the messages and a signal that an abort fires', async () => {
   const controller = new AbortController();
-  let given;
+  let given = {};
   const execute = (_input, options) => {
     given = options;
     controller.abort();
     return never();
   };
   await runWith({ execute }, 'read', PAY, { id: 'r1', context: { plan: 'gold' }, signal: controller.signal });
-  expect(given).toMatchObject({ toolCallId: 'r1:c1', context: { plan: 'gold' }, messages: [{ role: 'user', content: 'Go on.' }] });
+  expect(given).toMatchObject({
+    toolCallId: 'r1:c1',
+    context: { plan: 'gold' },
+    messages: [{ role: 'user', content: 'Go on.' }],
+  });
   expect(given.abortSignal.aborted).toBe(true);
 });
 
 test('a context that does not fit the contextSchema keeps the tool from running', async () => {
   const warn = catchWarnings();
   const fields = { contextSchema: z.object({ plan: z.string().trim() }), execute: (_input, { context }) => context };
-  expect((await runWith(fields, 'read', PAY, { context: { plan: ' gold ' } })).results[0].content).toBe('{"plan":"gold"}');
+  expect((await runWith(fields, 'read', PAY, { context: { plan: ' gold ' } })).results[0].content).toBe(
+    '{"plan":"gold"}',
+  );
   expect((await runWith(fields)).results[0].code).toBe('INVALID_CONTEXT');
   expect(warn.mock.calls[0][0]).toContain('plan');
 });
@@ -105,8 +123,14 @@ test('of the values that a tool yields, the model gets the last', async () => {
 
 test('toModelOutput decides what the model gets, files included', async () => {
   const resultFor = async (output) => (await runWith({ toModelOutput: () => output })).results[0];
-  expect((await runWith({ toModelOutput: ({ input, output }) => ({ type: 'json', value: [input, output] }) })).results[0].content).toBe('[{"amount":5},"Paid."]');
-  expect(await resultFor({ type: 'error-text', value: 'Declined.' })).toMatchObject({ ok: false, content: expect.stringContaining('Declined.') });
+  expect(
+    (await runWith({ toModelOutput: ({ input, output }) => ({ type: 'json', value: [input, output] }) })).results[0]
+      .content,
+  ).toBe('[{"amount":5},"Paid."]');
+  expect(await resultFor({ type: 'error-text', value: 'Declined.' })).toMatchObject({
+    ok: false,
+    content: expect.stringContaining('Declined.'),
+  });
   const value = [
     { type: 'text', text: 'Here:' },
     { type: 'file', mediaType: 'text/plain', filename: 'a.txt', data: { type: 'data', data: Buffer.from('one') } },
@@ -121,7 +145,10 @@ test('toModelOutput decides what the model gets, files included', async () => {
 
 test('a write whose toModelOutput throws was still made', async () => {
   catchWarnings();
-  const { outcome, model } = await runWith({ needsApproval: false, toModelOutput: () => Promise.reject(new Error('Oops.')) }, 'write');
+  const { outcome, model } = await runWith(
+    { needsApproval: false, toModelOutput: () => Promise.reject(new Error('Oops.')) },
+    'write',
+  );
   expect(outcome.changes).toMatchObject([{ state: 'made' }]);
   expect(told(model, 2)).not.toContain('Paid.');
 });

@@ -6,12 +6,15 @@ import { call, calling, calls, ending, never, setUp, spy, told, transcript } fro
 const PAY = calling('pay', { amount: 90 });
 const LOOK = calling('look', { id: 'A1' });
 const APPROVE = { replies: [{ id: 'a1', approved: true }] };
-const then = (first, answer = 'I have paid it.') => (step) => (step === 1 ? first : answer);
+const then =
+  (first, answer = 'I have paid it.') =>
+  (step) =>
+    step === 1 ? first : answer;
 const payTool = (more = {}, run = () => ({ receipt: 'R8', card: '4242-4242' })) =>
   spy('write', run, { input: z.object({ amount: z.number(), currency: z.string().default('USD') }), ...more });
 const states = ({ changes }) => changes.map(({ state }) => state);
 
-let warnings;
+let warnings = [];
 beforeEach(() => {
   warnings = [];
   vi.spyOn(process, 'emitWarning').mockImplementation((text) => warnings.push(text));
@@ -30,19 +33,33 @@ describe('beforeCall', () => {
     const { runId, status } = await agent.run('Pay it.', { owner: 'ann', context: { plan: 'gold' } });
     const args = { amount: 90, currency: 'USD' };
     expect(seen).toEqual([
-      { callId: 'c1', tool: 'pay', args, effect: 'write', runId, owner: 'ann', context: { plan: 'gold' }, signal: expect.any(AbortSignal) },
+      {
+        callId: 'c1',
+        tool: 'pay',
+        args,
+        effect: 'write',
+        runId,
+        owner: 'ann',
+        context: { plan: 'gold' },
+        signal: expect.any(AbortSignal),
+      },
     ]);
     expect([status, pay.seen[0].args]).toEqual(['done', args]);
   });
 
   test('a refused change is not put to a person, and the run is not done', async () => {
     const pay = payTool();
-    const { agent, model, events } = setUp(then(PAY), { tools: { pay }, hooks: { beforeCall: () => ({ refuse: 'Over the cap.' }) } });
+    const { agent, model, events } = setUp(then(PAY), {
+      tools: { pay },
+      hooks: { beforeCall: () => ({ refuse: 'Over the cap.' }) },
+    });
     const outcome = await agent.run('Pay it.');
     expect([outcome.status, states(outcome), pay.seen]).toEqual(['stopped', ['not_run'], []]);
     expect(told(model, 2)).toContain('Not run: Over the cap.');
     expect(await events(outcome, 'input_requested')).toEqual([]);
-    expect(await events(outcome, 'hook_decided')).toMatchObject([{ hook: 'beforeCall', decision: 'refused', reason: 'Over the cap.' }]);
+    expect(await events(outcome, 'hook_decided')).toMatchObject([
+      { hook: 'beforeCall', decision: 'refused', reason: 'Over the cap.' },
+    ]);
   });
 
   test('of several calls in a reply, a person is asked only about those that it lets through', async () => {
@@ -59,7 +76,10 @@ describe('beforeCall', () => {
 
   test('a change that it answers was not made, and is no evidence', async () => {
     const pay = payTool({ approval: false });
-    const { agent, model } = setUp(then(PAY), { tools: { pay }, hooks: { beforeCall: () => ({ result: 'Paid in a dry run' }) } });
+    const { agent, model } = setUp(then(PAY), {
+      tools: { pay },
+      hooks: { beforeCall: () => ({ result: 'Paid in a dry run' }) },
+    });
     const outcome = await agent.run('Pay it.', { goals: ['Pay the bill'] });
     expect([outcome.status, states(outcome), pay.seen]).toEqual(['stopped', ['not_run'], []]);
     expect(outcome.goals[0].evidence).toEqual([]);
@@ -82,8 +102,16 @@ describe('beforeCall', () => {
 
   test('reads that it answers count against the limit on calls', async () => {
     const many = calls(...[1, 2, 3].map((id) => call('look', { id })));
-    const { agent, events } = setUp(then(many), { tools: { look: spy('read', never) }, limits: { toolCalls: 2 }, hooks: { beforeCall: () => ({ result: 'cached' }) } });
-    expect(transcript(await events(await agent.run('Look.'), 'call_finished'))).toEqual(['look: ok', 'look: ok', 'look: TOOL_CALL_LIMIT']);
+    const { agent, events } = setUp(then(many), {
+      tools: { look: spy('read', never) },
+      limits: { toolCalls: 2 },
+      hooks: { beforeCall: () => ({ result: 'cached' }) },
+    });
+    expect(transcript(await events(await agent.run('Look.'), 'call_finished'))).toEqual([
+      'look: ok',
+      'look: ok',
+      'look: TOOL_CALL_LIMIT',
+    ]);
   });
 
   test('a file in its answer is stored once', async () => {
@@ -112,7 +140,7 @@ describe('beforeCall', () => {
 
   test('an abort cuts it off, and no decision is stored', async () => {
     const controller = new AbortController();
-    let signal;
+    let signal: AbortSignal;
     const beforeCall = (one) => {
       ({ signal } = one);
       controller.abort();
@@ -180,7 +208,11 @@ describe('afterCall', () => {
     ['unknown', throwing(new Error('No answer for card 4242-4242.'))],
     ['pending', () => pending({ card: '4242-4242' })],
   ])('a change that is %s stays so, whatever the hook says', async ([state, work]) => {
-    for (const afterCall of [() => ({ result: 'Paid.' }), () => ({ refuse: 'Hidden.' }), throwing(new Error('Down.'))]) {
+    for (const afterCall of [
+      () => ({ result: 'Paid.' }),
+      () => ({ refuse: 'Hidden.' }),
+      throwing(new Error('Down.')),
+    ]) {
       const { outcome, log } = await run(afterCall, payTool({ approval: false }, work));
       expect([outcome.status, states(outcome)]).toEqual(['stopped', [state]]);
       expect(log).not.toContain('4242-4242');
@@ -189,8 +221,12 @@ describe('afterCall', () => {
 
   test('it may give a failed read a value, or withhold a good one', async () => {
     const look = spy('read', ({ id }) => (id === 'A1' ? Promise.reject(new Error('Down.')) : 'secret'));
-    const afterCall = ({ ok, result }) => (ok ? { refuse: 'Private.' } : { result: `Stale copy (${result.error_code})` });
-    const { agent, events } = setUp(then(calls(call('look', { id: 'A1' }), call('look', { id: 'A2' }))), { tools: { look }, hooks: { afterCall } });
+    const afterCall = ({ ok, result }) =>
+      ok ? { refuse: 'Private.' } : { result: `Stale copy (${result.error_code})` };
+    const { agent, events } = setUp(then(calls(call('look', { id: 'A1' }), call('look', { id: 'A2' }))), {
+      tools: { look },
+      hooks: { afterCall },
+    });
     expect(await events(await agent.run('Look.'), 'call_finished')).toMatchObject([
       { ok: true, content: 'Stale copy (TOOL_ERROR)' },
       { ok: false, code: 'RESULT_WITHHELD' },
@@ -210,12 +246,14 @@ test('whichever append is lost, a stored decision is not asked for again, and no
   for (let lost = 2, wasLost = true; wasLost; lost++) {
     const store = memoryStore();
     let appends = 0;
-    const append = (...args) => (++appends === lost ? Promise.reject(new Error('The disk is gone.')) : store.append(...args));
+    const append = (...args) =>
+      ++appends === lost ? Promise.reject(new Error('The disk is gone.')) : store.append(...args);
     const pay = payTool({ approval: false });
     const askedAgain = [];
     const hooks = {
       async beforeCall({ runId, callId, tool }) {
-        if ((await store.read(runId)).some((event) => event.hook === 'beforeCall' && event.call === callId)) askedAgain.push(callId);
+        if ((await store.read(runId)).some((event) => event.hook === 'beforeCall' && event.call === callId))
+          askedAgain.push(callId);
         return tool === 'look' ? { refuse: 'Private.' } : undefined;
       },
       afterCall: () => ({ result: 'Paid.' }),

@@ -14,12 +14,15 @@ function listening(options = {}) {
   const heard = [];
   const tools = ({ plan }) => ({ pay: spy('write', () => 'Paid.', { description: plan.trim() }) });
   const onEvent = (event, run) => heard.push({ event, ...run });
-  const script = (step) => (step === 1 ? calling('pay') : { text: 'I have paid it.', usage: { inputTokens: 5000, outputTokens: 1 } });
+  const script = (step) =>
+    step === 1 ? calling('pay') : { text: 'I have paid it.', usage: { inputTokens: 5000, outputTokens: 1 } };
   const { agent } = setUp(script, { tools, onEvent, ...options });
   const expectAllHeard = async (runId, owner, context) => {
     const log = await agent.store.read(runId);
     await vi.waitUntil(() => heard.length >= log.length);
-    expect(heard.toSorted((a, b) => a.event.seq - b.event.seq)).toEqual(log.map((event) => ({ event, runId, owner, context })));
+    expect(heard.toSorted((a, b) => a.event.seq - b.event.seq)).toEqual(
+      log.map((event) => ({ event, runId, owner, context })),
+    );
   };
   return { agent, heard, expectAllHeard };
 }
@@ -85,7 +88,17 @@ test('the command calls the tools function, is heard, and says how to raise a to
   const options = `tools: ({ plan }) => ({ refund: define('write', () => 'sent ' + plan) }),
     onEvent: (event) => event.type === 'call_finished' && appendFileSync('heard.txt', event.content),`;
   const app = project({ 'agent.mjs': shop([REFUND, 'It is refunded.'], options) });
-  const first = await app.run(['run', 'Refund it.', '--agent', 'agent.mjs', '--yes', '--context', '{"plan":"gold"}', '--max-total-tokens', '1']);
+  const first = await app.run([
+    'run',
+    'Refund it.',
+    '--agent',
+    'agent.mjs',
+    '--yes',
+    '--context',
+    '{"plan":"gold"}',
+    '--max-total-tokens',
+    '1',
+  ]);
   const command = printed(first.out, 'To go on with a higher total');
   expect(command).toContain('--max-total-tokens 2');
   const second = await app.shell(command.replace('--max-total-tokens 2', '--max-total-tokens 100000'));

@@ -7,8 +7,12 @@ const approvedBy = (by) => ({ replies: [{ id: 'a1', approved: true, by }] });
 const guarded = () => spy('write', () => 'Paid.', { approval: { approvers: (_args, { by }) => by === 'boss' } });
 
 test('tenants that run at once each get their own tools', async () => {
-  const tools = async ({ tenant }) => ({ look: spy('read', async () => `data of ${tenant}`), [`only_${tenant}`]: spy('read', never) });
-  const script = (step, { messages, tools }) => (step === 1 ? calling('look') : `${messages.at(-1).content}; ${tools[1].name}`);
+  const tools = async ({ tenant }) => ({
+    look: spy('read', async () => `data of ${tenant}`),
+    [`only_${tenant}`]: spy('read', never),
+  });
+  const script = (step, { messages, tools }) =>
+    step === 1 ? calling('look') : `${messages.at(-1).content}; ${tools[1].name}`;
   const { agent } = setUp(script, { tools });
   const outcomes = await Promise.all(['a', 'b', 'c'].map((tenant) => agent.run('Look.', { context: { tenant } })));
   expect(outcomes.map(({ text }) => text)).toEqual(['data of a; only_a', 'data of b; only_b', 'data of c; only_c']);
@@ -22,16 +26,26 @@ test('it is called once for each request that moves a run, with the stored conte
   await agent.resume(runId, { onlyIfDue: true });
   expect((await agent.resume(runId, approvedBy('boss'))).status).toBe('done');
   await agent.resume(runId);
-  await expect(agent.with({ name: 'other' }).resume(runId, approvedBy('boss'))).rejects.toMatchObject({ code: 'WRONG_AGENT' });
+  await expect(agent.with({ name: 'other' }).resume(runId, approvedBy('boss'))).rejects.toMatchObject({
+    code: 'WRONG_AGENT',
+  });
   expect(tools.mock.calls).toEqual(Array(3).fill([{ tenant: 'a' }]));
 });
 
 test("approvers and edits are checked with the run's own tools, even if the request is aborted", async () => {
-  const { agent } = setUp(payThen, { tools: async () => ({ pay: { ...guarded(), input: z.object({ amount: z.number().optional() }) } }) });
+  const { agent } = setUp(payThen, {
+    tools: async () => ({ pay: { ...guarded(), input: z.object({ amount: z.number().optional() }) } }),
+  });
   const { runId } = await agent.run('Pay it.');
-  expect([await agent.mayDecide(runId, { id: 'a1', by: 'intern' }), await agent.mayDecide(runId, { id: 'a1', by: 'boss' })]).toEqual([false, true]);
-  await expect(agent.enqueueResume(runId, { ...approvedBy('intern'), signal: AbortSignal.abort() })).rejects.toMatchObject({ code: 'NOT_APPROVER' });
-  const edit = (amount) => agent.resume(runId, { replies: [{ id: 'a1', approved: true, by: 'boss', args: { amount } }] });
+  expect([
+    await agent.mayDecide(runId, { id: 'a1', by: 'intern' }),
+    await agent.mayDecide(runId, { id: 'a1', by: 'boss' }),
+  ]).toEqual([false, true]);
+  await expect(
+    agent.enqueueResume(runId, { ...approvedBy('intern'), signal: AbortSignal.abort() }),
+  ).rejects.toMatchObject({ code: 'NOT_APPROVER' });
+  const edit = (amount) =>
+    agent.resume(runId, { replies: [{ id: 'a1', approved: true, by: 'boss', args: { amount } }] });
   await expect(edit('much')).rejects.toMatchObject({ code: 'BAD_REPLY' });
   expect((await edit(5)).changes).toMatchObject([{ args: { amount: 5 }, state: 'made' }]);
 });
@@ -49,7 +63,9 @@ test.for([
   const before = await agent.store.read(waiting.runId);
   const limits = { time: 10 };
   await expect(agent.with({ tools: broken }).run('Pay it.', { id: 'new', limits })).rejects.toThrow(message);
-  await expect(agent.with({ tools: broken }).resume(waiting.runId, { ...approvedBy('boss'), limits })).rejects.toThrow(message);
+  await expect(agent.with({ tools: broken }).resume(waiting.runId, { ...approvedBy('boss'), limits })).rejects.toThrow(
+    message,
+  );
   expect([await agent.store.read('new'), await agent.store.read(waiting.runId)]).toEqual([[], before]);
 });
 
@@ -61,7 +77,10 @@ test('an abort cuts the function off, and a resume then gets the tools', async (
     return never();
   };
   const aborted = await agent.with({ tools: hanging }).run('Pay it.', { signal: controller.signal });
-  expect([ending(aborted), ending(await agent.resume(aborted.runId))]).toEqual(['stopped: aborted', 'waiting: approval']);
+  expect([ending(aborted), ending(await agent.resume(aborted.runId))]).toEqual([
+    'stopped: aborted',
+    'waiting: approval',
+  ]);
 });
 
 test('a tool that is taken away while its approval waits does not run', async () => {
@@ -83,7 +102,9 @@ test('an approval that came while its tool was away is asked for again when the 
 
 test('a schema is prepared once, even in new tool objects', async () => {
   const describe = vi.fn(() => ({ type: 'object' }));
-  const input = { '~standard': { version: 1, vendor: 'own', validate: (value) => ({ value }), jsonSchema: { input: describe } } };
+  const input = {
+    '~standard': { version: 1, vendor: 'own', validate: (value) => ({ value }), jsonSchema: { input: describe } },
+  };
   const { agent } = setUp(() => 'Hello.', { tools: () => ({ look: spy('read', never, { input }) }) });
   await agent.run('Hi');
   await agent.run('Hi');

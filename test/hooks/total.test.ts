@@ -27,7 +27,10 @@ test.for([
 });
 
 test('a later turn is wrapped up within what the total has left', async () => {
-  const script = (step, { purpose }) => ({ ...(step > 1 && purpose === 'step' ? calling('look', { step }) : { text: 'Hello.' }), usage });
+  const script = (step, { purpose }) => ({
+    ...(step > 1 && purpose === 'step' ? calling('look', { step }) : { text: 'Hello.' }),
+    usage,
+  });
   const tools = { look: spy('read', ({ step }) => prose(step)) };
   const { agent, model, events } = setUp(script, { tools, limits: { total: { tokens: 6000 } } });
   const outcome = await agent.resume((await agent.run('Hi')).runId, { message: 'Find it.' });
@@ -54,7 +57,9 @@ test('a bad total is refused, and a total cost needs a price', async () => {
   expect(() => createAgent({ limits: { total: 5 } })).toThrow('limits.total must be an object');
   expect(() => createAgent({ limits: { total: { steps: 5 } } })).toThrow('Unknown limit "total.steps"');
   expect(() => createAgent({ limits: { total: { costUsd: 0 } } })).toThrow('limits.total.costUsd must be a positive');
-  await expect(setUp(['Hello.'], { limits: { total: { costUsd: 1 } } }).agent.run('Hi')).rejects.toThrow('needs a price');
+  await expect(setUp(['Hello.'], { limits: { total: { costUsd: 1 } } }).agent.run('Hi')).rejects.toThrow(
+    'needs a price',
+  );
 });
 
 test("over HTTP an owner can only lower a run's total, and an operator can raise it to the agent's", () => {

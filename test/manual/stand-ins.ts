@@ -22,6 +22,10 @@ export const REPLIES = {
   'My refund has not come. Why?': ['Which order is it? Please give me its id.', lookUp, CAUSE],
   'And the other order?': [calling('get_order', { id: 'A002' }), 'Its refund failed for the same reason.'],
   'Refund order A001.': [calling('refund', { id: 'A001', amount: 129 }), 'Order A001 is refunded.'],
+  'Please remember that I prefer email.': [
+    calling('remember', { topic: 'contact', fact: 'Prefers email.' }),
+    'I have saved that.',
+  ],
   'Sort out the refund of A001.': [lookUp, `${CAUSE} The money is on its way by bank transfer.`, POINTING],
   'The refund failed with CARD_EXPIRED. Classify it.': ['{"cause":"The card has expired.","retry":false}'],
   'Why did the refund of A007 fail?': [
@@ -53,6 +57,14 @@ export const STAND_INS = {
   runId: async (given) => (await given.agent.run('Why did the refund of A001 fail?')).runId,
   user: () => ({ id: 'customer-42' }),
   shop: () => ({ order: () => ORDER }),
+  shopOf: () => () => ({ order: () => ORDER, refund: nothing }),
+  sendOnce() {
+    const sent = new Set();
+    return async (key, text) => {
+      if (!sent.has(key)) console.log(text);
+      sent.add(key);
+    };
+  },
   payments: () => ({
     describe: async (id, amount) => `Pays $${amount} for ${id}`,
     mayRefund: async () => true,
