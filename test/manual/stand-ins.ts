@@ -1,4 +1,5 @@
 // What the manual's examples need in order to run: a model's replies, and the values that they only `declare`.
+import { png } from '../support/files.js';
 import { createAgent, tool } from 'haltwise';
 import { recordModel } from 'haltwise/testing';
 import { z } from 'zod';
@@ -76,6 +77,8 @@ export const STAND_INS = {
   refunds: () => ({ find: async () => ORDER }),
   builds: () => ({ get: async () => ({ state: 'passed' }) }),
   view: () => ({ think() {}, showAnswer() {} }),
+  screenshot: () => png(),
+  capture: () => async () => png(),
   verify: () => nothing,
   askGateway: () => async () => ({ busy: false, text: CAUSE, calls: [] }),
 

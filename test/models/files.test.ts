@@ -1,5 +1,9 @@
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { recordModel, replayModel, scriptedModel } from 'haltwise/testing';
 import { createAgent, tool } from 'haltwise';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { file, pdf, png, text } from '../support/files.js';
 import { connect, PROVIDERS } from '../support/providers/index.js';
 
@@ -153,3 +157,15 @@ test.each([
     expect(requests[3].body.messages.find(({ role }) => role === 'user').content).toContain('the provider refused it');
   },
 );
+
+test('a recording holds no file, and a replay notices another one', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'haltwise-files-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const path = join(folder, 'run.jsonl');
+  const model = await recordModel(scriptedModel([shoot, 'A crack.']), path);
+  await createAgent({ model, tools }).run(TASK);
+  expect(readFileSync(path, 'utf8')).not.toContain('iVBOR');
+  const replay = createAgent({ model: replayModel(path), tools });
+  expect((await replay.run(TASK)).text).toBe('A crack.');
+  expect((await replay.run(TASK.with(1, file(SHOT)))).status).toBe('failed');
+});

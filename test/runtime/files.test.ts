@@ -211,6 +211,18 @@ describe('results', () => {
     expect((await events(outcome, 'finding')).length > 0).toBe(status === 'stopped');
   });
 
+  test.each([
+    ['keeps', undefined, [base64(PHOTO)]],
+    ['replaces', { result: 'Hidden.' }, []],
+    ['replaces with another file', { result: [file(png(2, 2))] }, [base64(png(2, 2))]],
+  ])('the log holds only the files that are left when afterCall %s the result', async (_, decision, expected) => {
+    const options = { tools: { shoot: spy('read', () => file(PHOTO)) }, hooks: { afterCall: () => decision } };
+    const { agent, model, events } = setUp([calling('shoot'), 'Seen.'], options);
+    const log = await events(await agent.run('What is there?'));
+    expect(filesSent(model.requests[1])).toEqual(expected);
+    expect(JSON.stringify(log).match(/iVBOR[^"]+/g) ?? []).toEqual(expected);
+  });
+
   test("the verifier sees the user's files and the results' files", async () => {
     const tools = { shoot: spy('read', () => file(png(9, 9))) };
     const { agent, model } = setUp([calling('shoot'), 'They differ.'], { tools, verifier: true }, { verdict: 'YES' });
@@ -242,6 +254,19 @@ describe('room', () => {
     const { agent, model } = setUp(['Seen.'], options);
     expect(ending(await agent.run([file(pdf(20), 'application/pdf')]))).toBe(expected);
     expect(model.requests).toEqual([]);
+  });
+
+  test('the conversation goes on after a file that did not fit the window', async () => {
+    const { agent, model } = setUp(() => 'Hello.', { contextWindow: 8000 });
+    const { runId } = await agent.run([text('Sum it up.'), file(pdf(20), 'application/pdf')]);
+    expect((await agent.resume(runId, { message: 'Hello?' })).text).toBe('Hello.');
+    expect(filesSent(model.requests.at(-1))).toEqual([]);
+  });
+
+  test("a tool's picture takes no room if no model can read it", async () => {
+    const tools = { shoot: spy('read', () => file(large(1))) };
+    const { agent } = setUp([calling('shoot'), 'I see nothing.'], { tools }, { fileTypes: [] });
+    expect((await agent.run('What is there?')).usage.inputTokens).toBeLessThan(1000);
   });
 
   test('compaction takes old screenshots out of the prompt, and recall brings one back', async () => {

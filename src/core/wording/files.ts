@@ -32,7 +32,7 @@ export function fileNotKept(problem: string): string {
 
 /** An error of a provider that is about a file. */
 export const BLAMES_FILE =
-  /image|picture|\bpdf|document|\bfiles?\b|file_data|media.?type|mime|multi.?modal|vision|audio|video|图[片像]|文件/i;
+  /image|picture|\bpdf|document|\bfiles?\b|file_data|media.?type|mime|multi.?modal|vision|audio|video|too large|图[片像]|文件/i;
 
 export function fileRefusedAdvice(files: readonly FileRef[], locale: Locale): string {
   const names = files.map(({ name, mediaType }) => name ?? mediaType).join(', ');

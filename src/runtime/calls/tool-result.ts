@@ -1,3 +1,5 @@
+import { canRead } from '../../core/context/files.js';
+import type { FileRef } from '../../core/contracts/model.js';
 import { messageOf } from '../../core/base/errors.js';
 import { isObject, type Json } from '../../core/base/json.js';
 import { plainJson, plainText } from '../../core/base/plain.js';
@@ -68,7 +70,9 @@ function readValue(run: Run, { call, effect }: OpenCall, returned: unknown): Res
   if (value === undefined || value === '') return result;
   const parts = resultParts(run.setup, value);
   if (parts) {
-    const files = filesIn(parts);
+    // A file that no model can read is stored for people to see, and takes no room in the prompt.
+    const isRead = (file: FileRef): boolean => run.setup.models.some(({ model }) => canRead(model, file));
+    const files = filesIn(parts).map((file) => (isRead(file) ? file : { ...file, tokens: 0 }));
     return { ...result, source: 'tool', content: textOf(parts), ...(files.length > 0 && { files }) };
   }
   let text: string;
