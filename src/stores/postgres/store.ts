@@ -9,6 +9,7 @@ import { BACKEND, type Backend } from './backend.js';
 import { type Connection, createConnection } from './connection.js';
 import { callFor, createJobs } from './jobs.js';
 import { createLeases, LAPSED } from './leases.js';
+import { createLiveRelay } from './live.js';
 
 export interface PostgresStoreOptions {
   /** Holds the runs; the queue lives in a second schema, this name with `_jobs`. Default `'haltwise'`. */
@@ -33,6 +34,7 @@ export function postgresStore(url: string, options: PostgresStoreOptions = {}): 
   const backend: Backend = { db, jobs: createJobs(db), working: new Set() };
   // Polled, because a NOTIFY with each append would make every commit in the database wait its turn.
   const watchers = createPollingWatchers((runIds) => lastSeqs(db, runIds));
+  const live = createLiveRelay(db);
 
   const store: PostgresStore = {
     queues: true,
@@ -59,8 +61,10 @@ export function postgresStore(url: string, options: PostgresStoreOptions = {}): 
     lock: (runId) => leases.take(storedName(runId)),
     interrupt: (runId, aborter) => leases.interrupt(storedName(runId), aborter),
     watch: watchers.add,
+    live,
     async close() {
       watchers.clear();
+      await live.close();
       await leases.releaseAll();
       await backend.jobs.close();
       await db.close();

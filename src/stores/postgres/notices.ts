@@ -1,0 +1,72 @@
+import type { Client } from 'pg';
+import type { Connection } from './connection.js';
+
+/** One connection that hears and sends the notifications of a channel. Whatever goes wrong, they are only lost. */
+export interface NoticeLine {
+  /** Connects, unless it is connected or has just failed to. */
+  open(): void;
+  /** Does nothing while there is no connection. */
+  send(payloads: string[]): Promise<void>;
+  close(): Promise<void>;
+}
+
+const RETRY_MS = 1000;
+
+/** `onNotice` does not hear what this line has sent itself. */
+export function createNoticeLine(
+  db: Connection,
+  channel: string,
+  onOpen: () => void,
+  onNotice: (payload: string) => void,
+): NoticeLine {
+  let ready: Client | undefined;
+  let opening: Promise<void> | undefined;
+  let triedAt = Number.NEGATIVE_INFINITY;
+  let isClosed = false;
+
+  async function connect(): Promise<void> {
+    const client = await db.attempt(async (session) => session.createClient());
+    const drop = (): void => {
+      if (ready === client) ready = undefined;
+      void client.end();
+    };
+    try {
+      await client.on('error', drop).connect();
+      const { rows } = await client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
+      client.on('notification', ({ processId, payload = '' }) => processId !== rows[0]?.pid && onNotice(payload));
+      await client.query(`LISTEN ${channel}`);
+    } catch {
+      return drop();
+    }
+    // Like the pool's idle connections, it does not keep the process alive.
+    (client as Client & Pick<NodeJS.Timeout, 'unref'>).unref();
+    ready = client;
+    onOpen();
+  }
+
+  return {
+    open() {
+      if (ready || opening || isClosed || performance.now() - triedAt < RETRY_MS) return;
+      triedAt = performance.now();
+      opening = connect()
+        .catch(() => {})
+        .finally(() => {
+          opening = undefined;
+        });
+    },
+    async send(payloads) {
+      if (payloads.length === 0) return;
+      await ready
+        ?.query('SELECT pg_notify($1, payload) FROM unnest($2::text[]) AS payload', [channel, payloads])
+        .catch(() => {});
+    },
+    async close() {
+      isClosed = true;
+      await opening;
+      const client = ready as (Client & Pick<NodeJS.Timeout, 'ref'>) | undefined;
+      ready = undefined;
+      client?.ref();
+      await client?.end();
+    },
+  };
+}

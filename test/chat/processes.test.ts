@@ -1,0 +1,79 @@
+import fc from 'fast-check';
+import { startWorker } from 'haltwise/postgres';
+import pg from 'pg';
+import { expect, onTestFinished, test } from 'vitest';
+import { piecesOf, withPiece } from '../../src/stores/postgres/live-pieces.js';
+import { mount, testAgent } from '../server/support.js';
+import { describePostgres, freshDatabase, POSTGRES } from '../support/postgres.js';
+import { linesOf, pageOn, pause, reload, shows, streamed, until } from './support.js';
+
+test('a reader that gets no deltas gets the answer whole', async () => {
+  const half = pause();
+  const writer = mount(testAgent((_step, request) => streamed(request, ['One ', half, 'two.'])));
+  // Another object for the same store stands for another process.
+  const viewer = mount({ store: { ...writer.agent.store } });
+  const first = pageOn(writer);
+  const sending = first.sendMessage({ text: 'Count' });
+  await shows(first, 'assistant: One');
+  const page = await reload(viewer);
+  const resumed = page.resumeStream();
+  await until(() => page.lastMessage.role === 'assistant');
+  expect(linesOf(page.messages)).toEqual(['user: Count']);
+  half.end();
+  await Promise.all([sending, resumed]);
+  expect(linesOf(page.messages)).toEqual(['user: Count', 'assistant: One two.']);
+});
+
+test('the pieces of a reply fit a notification, and rebuild it however often they are sent', () => {
+  const text = fc.tuple(fc.string({ unit: 'binary' }), fc.constantFrom('', '\u0001'.repeat(3000), '😀'.repeat(1300)));
+  const change = fc.record({ text: text.map((parts) => parts.join('')), retracts: fc.boolean(), again: fc.boolean() });
+  const property = fc.property(fc.array(change, { maxLength: 6 }), (changes) => {
+    let sent = { seq: 1, thought: '', text: '' };
+    let heard = sent;
+    for (const { text, retracts, again } of changes) {
+      const reply = { ...sent, text: (retracts ? '' : sent.text) + text };
+      for (const piece of [...piecesOf(reply, sent), ...(again ? piecesOf(reply, undefined) : [])]) {
+        const payload = JSON.stringify({ type: 'piece', key: 'k'.repeat(20), ...piece });
+        expect(Buffer.byteLength(payload)).toBeLessThan(8000);
+        heard = withPiece(heard, JSON.parse(Buffer.from(payload).toString()));
+      }
+      expect(heard).toEqual(reply);
+      sent = reply;
+    }
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+describePostgres('deltas on PostgreSQL', () => {
+  test('reach two servers from a worker, also after a reload, and are sent only for a run that is followed', async () => {
+    const database = freshDatabase();
+    const long = Array.from({ length: 3000 }, (_, n) => `字${n}`).join('');
+    const [second, third] = [pause(), pause()];
+    const script = (_step, request) => streamed(request, [long, second, ' two', third, ' three.']);
+    const [one, two, back] = [1, 2, 3].map(() => testAgent(script, { store: database.open() }));
+    onTestFinished((await startWorker({ agents: [back.agent] })).stop);
+    onTestFinished(() => void [second.end(), third.end()]);
+    const listener = new pg.Client(POSTGRES);
+    await listener.connect();
+    onTestFinished(() => listener.end());
+    const keys = new Set();
+    listener.on('notification', ({ payload }) => JSON.parse(payload).key && keys.add(JSON.parse(payload).key));
+    await listener.query(`LISTEN ${database.schema}_live`);
+    await one.agent.enqueue('Nobody follows this');
+    await until(() => back.agent.options.model.requests.length === 1);
+
+    const first = pageOn(mount(one));
+    const sending = first.sendMessage({ text: 'Count' });
+    await shows(first, `assistant: ${long}`);
+    const page = await reload(mount(two));
+    const resumed = page.resumeStream();
+    await shows(page, `assistant: ${long}`);
+    second.end();
+    await Promise.all([first, page].map((each) => shows(each, `assistant: ${long} two`)));
+    third.end();
+    await Promise.all([sending, resumed]);
+    for (const each of [first, page])
+      expect(linesOf(each.messages)).toEqual(['user: Count', `assistant: ${long} two three.`]);
+    expect(keys.size).toBe(1);
+  });
+});
