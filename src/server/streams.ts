@@ -1,7 +1,7 @@
 // Server-sent events. A stream reads the log only when its client asks for more, so the log is its buffer.
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunSummary } from '../core/contracts/store.js';
-import { Refusal, refusalFor } from './errors.js';
+import { Refusal } from './errors.js';
 import type { Settings } from './options.js';
 
 export interface Subscription {
@@ -16,8 +16,8 @@ export interface Streams {
   /** Takes one of the places for streams, or throws. `wake` is called when the server closes. The result frees it. */
   reserve(wake: () => void): () => void;
   isClosing(): boolean;
-  /** What the client is told of an error that comes after its response has begun. */
-  refusalFor(error: unknown): Refusal;
+  /** Hears of a fault that comes after a response has begun. */
+  report(error: unknown): void;
   /** Runs a task after those that were given earlier for the same run. */
   inOrder<Result>(runId: string, task: () => Promise<Result>): Promise<Result>;
   /** Ends each stream once it has sent what is stored, and waits for the tasks. */
@@ -131,7 +131,7 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
     open,
     reserve,
     isClosing: () => closing,
-    refusalFor: (error) => refusalFor(error, report),
+    report,
     inOrder(runId, task) {
       const result = (tasks.get(runId) ?? Promise.resolve()).then(task);
       const forget = (): void => void (tasks.get(runId) === last && tasks.delete(runId));

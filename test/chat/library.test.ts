@@ -65,7 +65,9 @@ describe('toUIMessageStream', () => {
 
   test('carries a draft, an approval and a later turn to a page', async () => {
     const draft = (request) => streamed(request, ['I will pay ', 'it now.']);
-    const { agent } = testAgent(inTurn(draft, call('look'), call('pay'), 'Paid.', call('pay', { n: 2 }), 'Very well.', 'Very well.'));
+    const { agent } = testAgent(
+      inTurn(draft, call('look'), call('pay'), 'Paid.', call('pay', { n: 2 }), 'Very well.', 'Very well.'),
+    );
     const page = pageOver([
       () => agent.stream('Pay', { id: 'chat' }),
       () => agent.resumeStream('chat', { replies: [{ id: 'a1', approved: true }] }),

@@ -1,4 +1,5 @@
 // A run's log as its user sees it: their messages, and the work and the answer that follow each.
+import { sizeOf } from '../base/size.js';
 import type { AnswerOutcome } from '../contracts/conversation.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { Part } from '../contracts/model.js';
@@ -32,6 +33,8 @@ export type Entry = UserEntry | AnswerEntry;
 /** Folds a log one event at a time. Each message that the user sends to the run is followed by one answer. */
 export class Conversation {
   state: State = INITIAL;
+  /** About how much memory the events take. */
+  bytes = 0;
   readonly entries: Entry[] = [];
   /** The answer that the run is working on, or has given last. */
   answer: AnswerEntry = { role: 'assistant', id: '', at: 0, steps: [], text: '' };
@@ -48,6 +51,7 @@ export class Conversation {
   add(event: RunEvent): void {
     const before = this.state;
     this.state = apply(before, event);
+    this.bytes += sizeOf(event);
     this.work.add(before, event, this.state);
     switch (event.type) {
       case 'run_started':

@@ -11,6 +11,7 @@ import type { Caller } from '../auth.js';
 import { Refusal } from '../errors.js';
 import { ownId, parse } from '../requests.js';
 import type { Streams } from '../streams.js';
+import { takeKept } from './kept.js';
 
 export interface ChatServices {
   store: Store;
@@ -33,7 +34,8 @@ export async function openChat({ store, streams, driver, caller }: ChatServices,
   if (!run && id.includes('~')) throw notFound();
   if (!run) parse(ownId, { id });
   const runId = run?.runId ?? scopedId(caller, id);
-  const chat = { store, streams, driver, caller, id, runId, conversation: new Conversation() };
+  const conversation = (run && (await takeKept(store, run))) ?? new Conversation();
+  const chat = { store, streams, driver, caller, id, runId, conversation };
   if (run) await catchUp(chat);
   return chat;
 }

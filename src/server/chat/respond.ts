@@ -1,8 +1,11 @@
 // A chat response: store what is new, and then stream what follows as server-sent events.
+import { refusalFor } from '../errors.js';
 import { needed } from '../route.js';
 import { EVENT_STREAM_HEADERS, KEEP_ALIVE_MS, textStream } from '../streams.js';
 import { Feed } from './feed.js';
 import { type Following, follow } from './follow.js';
+import { keep } from './kept.js';
+import { messageOf } from '../../core/base/errors.js';
 import { type Submission, send } from './send.js';
 
 export interface Exchange extends Omit<Following, 'feed'> {
@@ -33,6 +36,10 @@ export async function respond(exchange: Exchange): Promise<Response> {
     feed.close();
     throw error;
   }
+  sending.catch((cause: unknown) => {
+    const lost = `A request to run ${JSON.stringify(chat.runId)} was refused after its sender had left: ${messageOf(cause)}`;
+    if (feed.isClosed) chat.streams.report(new Error(lost, { cause }));
+  });
   const texts = textsOf({ ...exchange, feed }, sending);
   const next = async (): Promise<string | undefined> => (await texts.next()).value;
   return new Response(textStream({ next, end: () => feed.close() }, request.signal), init);
@@ -48,8 +55,9 @@ async function* textsOf(exchange: Exchange & Following, sending: Promise<number>
     for await (const chunks of follow(exchange, from)) {
       if (chunks?.length !== 0) yield chunks ? data(chunks) : ': keep-alive\n\n';
     }
+    keep(chat.store, chat.conversation);
   } catch (error) {
-    yield data(protocol.fail(chat.streams.refusalFor(error)));
+    yield data(protocol.fail(refusalFor(error, chat.streams.report)));
   }
   if (last) yield `data: ${last}\n\n`;
 }

@@ -11,6 +11,7 @@ import { agUiBody, readAgUi, unusedIn } from './ag-ui.js';
 import { chatBody, readChat } from './ai-sdk.js';
 import { type Chat, openChat } from './chat.js';
 import { waitHeaders } from './content.js';
+import { keep } from './kept.js';
 import { respond } from './respond.js';
 
 const UI_STREAM = { headers: { 'x-vercel-ai-ui-message-stream': 'v1' }, last: '[DONE]' };
@@ -86,7 +87,9 @@ export const CHAT_ROUTES: Route[] = [
     errors: ['BAD_REQUEST', 'RUN_NOT_FOUND', 'FORMAT'],
     async handle(call) {
       const chat = await openChat(call, call.params.chat ?? '');
-      return Response.json({ messages: uiMessagesOf(chat.conversation, fileUrls(call.basePath, chat)) });
+      const messages = uiMessagesOf(chat.conversation, fileUrls(call.basePath, chat));
+      keep(chat.store, chat.conversation);
+      return Response.json({ messages });
     },
   }),
   route({

@@ -60,17 +60,23 @@ export async function send(chat: Chat, driver: Driver, submission: Submission, o
   if (conversation.state.seq === 0 && !submission.message) {
     throw new Refusal('RUN_NOT_FOUND', 'This chat has no run yet. Begin it with a message from the user.');
   }
-  const feed = new Feed(chat.store, streams, runId);
-  if (isBusy(conversation.state)) onHeld();
+  // A request that is held takes a stream of its own, so the server's limit also bounds those whose senders have left.
+  let feed: Feed | undefined;
+  const hold = (): Feed => {
+    feed ??= new Feed(chat.store, streams, runId);
+    onHeld();
+    return feed;
+  };
+  if (isBusy(conversation.state)) hold();
   try {
     return await streams.inOrder(runId, async () => {
       if (conversation.state.seq === 0 && (await begin(chat, driver, submission.message as ChatMessage))) return 1;
       let from = 0;
-      for (const step of steps) from = await sendWhenIdle({ chat, driver, feed, onHeld }, step);
+      for (const step of steps) from = await sendWhenIdle(chat, driver, step, hold);
       return from;
     });
   } finally {
-    feed.close();
+    feed?.close();
   }
 }
 
@@ -91,18 +97,15 @@ async function begin(chat: Chat, driver: Driver, { id: messageId, content }: Cha
   return log.some((event) => 'messageId' in event && event.messageId === messageId);
 }
 
-async function sendWhenIdle(
-  { chat, driver, feed, onHeld }: { chat: Chat; driver: Driver; feed: Feed; onHeld(): void },
-  step: Step,
-): Promise<number> {
+async function sendWhenIdle(chat: Chat, driver: Driver, step: Step, hold: () => Feed): Promise<number> {
   for (;;) {
-    feed.hasEvents = false;
     await catchUp(chat);
     const { state } = chat.conversation;
     // A server that is closing cannot wait, and has left its runs queued. A queued run takes a message.
     if (isBusy(state) && !chat.streams.isClosing()) {
-      onHeld();
+      const feed = hold();
       while (!feed.hasEvents && (await feed.news()));
+      feed.hasEvents = false;
       continue;
     }
     const request = await step();
@@ -112,7 +115,7 @@ async function sendWhenIdle(
       return status === 'queued' || status === 'running' ? state.seq + 1 : state.seq;
     } catch (error) {
       if (codeOf(error) !== 'RUN_BUSY' || chat.streams.isClosing()) throw error;
-      onHeld();
+      hold();
     }
   }
 }

@@ -21,6 +21,8 @@ export function createNoticeLine(
 ): NoticeLine {
   let ready: Client | undefined;
   let opening: Promise<void> | undefined;
+  /** A connection takes one query at a time. */
+  let sending = Promise.resolve();
   let triedAt = Number.NEGATIVE_INFINITY;
   let isClosed = false;
 
@@ -49,16 +51,15 @@ export function createNoticeLine(
       if (ready || opening || isClosed || performance.now() - triedAt < RETRY_MS) return;
       triedAt = performance.now();
       opening = connect()
-        .catch(() => {})
+        .catch(ignore)
         .finally(() => {
           opening = undefined;
         });
     },
-    async send(payloads) {
-      if (payloads.length === 0) return;
-      await ready
-        ?.query('SELECT pg_notify($1, payload) FROM unnest($2::text[]) AS payload', [channel, payloads])
-        .catch(() => {});
+    send(payloads) {
+      const sql = 'SELECT pg_notify($1, payload) FROM unnest($2::text[]) AS payload';
+      if (payloads.length > 0) sending = sending.then(() => ready?.query(sql, [channel, payloads])).then(ignore, ignore);
+      return sending;
     },
     async close() {
       isClosed = true;
@@ -70,3 +71,5 @@ export function createNoticeLine(
     },
   };
 }
+
+function ignore(): void {}
