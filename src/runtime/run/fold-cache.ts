@@ -118,7 +118,7 @@ export class FoldCache {
   }
 }
 
-function begins({ header }: State, first: RunEvent | undefined): boolean {
+export function begins({ header }: State, first: RunEvent | undefined): boolean {
   if (first?.type !== 'run_started') return false;
   const { at, nonce, owner, agent } = first;
   return at === header.createdAt && nonce === header.nonce && owner === header.owner && agent === header.agent;
