@@ -11,7 +11,17 @@ const tick = () => new Promise((resolve) => setImmediate(resolve));
 const replyArb = fc.record({
   thought: fc.constantFrom('', 'Hm. '),
   text: fc.constantFrom('', ' It is one.\n', 'I will look it up now.', 'I could not do it.', 'Which one do you mean?'),
-  tools: fc.constantFrom([], [], [], ['look'], ['pay'], ['look', 'pay', 'look'], ['pay', 'pay'], ['missing'], ['finish']),
+  tools: fc.constantFrom(
+    [],
+    [],
+    [],
+    ['look'],
+    ['pay'],
+    ['look', 'pay', 'look'],
+    ['pay', 'pay'],
+    ['missing'],
+    ['finish'],
+  ),
   isSlow: fc.boolean(),
 });
 
@@ -20,7 +30,10 @@ function scriptOf(replies) {
     const { thought, text, tools, isSlow } = replies[step - 1] ?? { thought: '', text: 'That is all.', tools: [] };
     request.onDelta('reasoning', thought);
     const pieces = text.split(/(?= )/).flatMap((word) => (isSlow ? [word, tick()] : word));
-    const calls = tools.map((tool, place) => ({ tool, args: tool === 'finish' ? { answer: text } : { n: step * 10 + place } }));
+    const calls = tools.map((tool, place) => ({
+      tool,
+      args: tool === 'finish' ? { answer: text } : { n: step * 10 + place },
+    }));
     return streamed(request, pieces, { reasoning: thought, calls });
   };
 }
@@ -28,11 +41,15 @@ function scriptOf(replies) {
 test('a client that has followed any run shows what the log holds, and ends with the answer', async () => {
   vi.spyOn(console, 'error').mockImplementation(() => {});
   const property = fc.asyncProperty(fc.array(replyArb, { maxLength: 7 }), fc.boolean(), async (replies, approved) => {
-    const server = mount(testAgent(scriptOf(replies), { limits: { steps: 5 } }));
+    const [server, other] = [1, 2].map(() => mount(testAgent(scriptOf(replies), { limits: { steps: 5 } })));
     const page = pageOn(server, { sendAutomaticallyWhen: undefined });
-    const thread = threadOn(server, { user: 'bob' });
+    const thread = threadOn(other);
     await Promise.all([page.sendMessage({ text: 'Go' }), thread.say('Go')]);
-    for (let outcome = page.lastMessage.metadata; outcome.reason.code === 'approval'; outcome = page.lastMessage.metadata) {
+    for (
+      let outcome = page.lastMessage.metadata;
+      outcome.reason.code === 'approval';
+      outcome = page.lastMessage.metadata
+    ) {
       for (const { id } of outcome.pending) await page.addToolApprovalResponse({ id, approved });
       const resume = outcome.pending.map(({ id }) => ({ interruptId: id, status: 'resolved', payload: { approved } }));
       await Promise.all([page.sendMessage(), thread.runAgent({ resume })]);
@@ -40,13 +57,13 @@ test('a client that has followed any run shows what the log holds, and ends with
     }
     const { answer } = (await server.alice.get('/v1/runs/chat')).body;
     expect(plain(page.messages)).toEqual(await historyOf(server));
-    const fresh = threadOn(server, { user: 'bob' });
+    const fresh = threadOn(other);
     await fresh.runAgent();
     expect(threadLines(thread)).toEqual(threadLines(fresh));
     for (const lines of [linesOf(page.messages), threadLines(thread)]) {
       expect(lines.filter((line) => line.startsWith('assistant: '))).toEqual(answer ? [`assistant: ${answer}`] : []);
     }
-    await server.handler.close();
+    await Promise.all([server.handler.close(), other.handler.close()]);
   });
   await fc.assert(property, { seed: 1, numRuns: Number(process.env.CHAT_RUNS ?? 25) });
   vi.restoreAllMocks();
@@ -57,7 +74,10 @@ test('an upload reaches the model, and the history gives its address', async () 
   const file = { type: 'file', mediaType: 'image/png', filename: 'dot.png', url: `data:image/png;base64,${PNG}` };
   await pageOn(server).sendMessage({ files: [file] });
   const source = { type: 'data', value: PNG, mimeType: 'image/png' };
-  await threadOn(server, { user: 'bob' }).say([{ type: 'text', text: 'And this?' }, { type: 'image', source }]);
+  await threadOn(server, { user: 'bob' }).say([
+    { type: 'text', text: 'And this?' },
+    { type: 'image', source },
+  ]);
   for (const { messages } of server.agent.options.model.requests) {
     expect(messages[0].content.at(-1)).toMatchObject({ mediaType: 'image/png', data: PNG });
   }
@@ -67,7 +87,10 @@ test('an upload reaches the model, and the history gives its address', async () 
   await thread.runAgent();
   const [shown] = page.messages[0].parts;
   expect(shown).toEqual({ ...file, url: expect.stringMatching(/^\/v1\/runs\//) });
-  for (const [client, url] of [[server.alice, shown.url], [server.bob, thread.messages[0].content[1].source.value]]) {
+  for (const [client, url] of [
+    [server.alice, shown.url],
+    [server.bob, thread.messages[0].content[1].source.value],
+  ]) {
     expect(Buffer.from(await (await client.raw(url)).arrayBuffer()).toString('base64')).toBe(PNG);
   }
   const [neutral] = (await server.alice.get('/v1/runs/chat/messages')).body.messages;

@@ -58,7 +58,8 @@ export function createNoticeLine(
     },
     send(payloads) {
       const sql = 'SELECT pg_notify($1, payload) FROM unnest($2::text[]) AS payload';
-      if (payloads.length > 0) sending = sending.then(() => ready?.query(sql, [channel, payloads])).then(ignore, ignore);
+      if (payloads.length > 0)
+        sending = sending.then(() => ready?.query(sql, [channel, payloads])).then(ignore, ignore);
       return sending;
     },
     async close() {
