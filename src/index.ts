@@ -58,7 +58,17 @@ export type {
   RunStatus,
   Usage,
 } from './core/contracts/outcome.js';
-export type { Lease, RunFilter, RunPage, RunQuery, RunSummary, Store } from './core/contracts/store.js';
+export type { Stats, StatsPoint, StatsQuery } from './core/contracts/stats.js';
+export type {
+  InboxPage,
+  InboxQuery,
+  Lease,
+  RunFilter,
+  RunPage,
+  RunQuery,
+  RunSummary,
+  Store,
+} from './core/contracts/store.js';
 export {
   type Approval,
   type CallInfo,
@@ -71,6 +81,8 @@ export {
   ToolError,
   tool,
 } from './core/contracts/tool.js';
+export type { Proof, TurnOutcome, TurnSummary } from './core/contracts/turns.js';
+export { turnsOf } from './core/outcome/turns.js';
 export type { GuardOption } from './guards/watch.js';
 export type { Endpoint, ModelOption } from './models/resolve.js';
 export { textProtocol } from './models/text-protocol.js';

@@ -74,7 +74,7 @@ export function duration(flag: string, text: string | undefined): number | undef
   return text === undefined ? undefined : parseDuration(text, flag);
 }
 
-function oneOf<const Value extends string>(
+export function oneOf<const Value extends string>(
   flag: string,
   text: string | undefined,
   values: readonly Value[],

@@ -27,7 +27,7 @@ Exit codes: 0 passed, 1 some runs could not be measured, 2 bad usage or input,
 
 function storeFlags(command: Command, agent = "use this agent file's store"): Command {
   command.optionsGroup('Where:');
-  if (agent) command.option('--agent <file>', agent);
+  if (agent) command.option(agent === NAME_OR_FILE ? '--agent <name|file>' : '--agent <file>', agent);
   return command
     .option('--store <path|url>', 'a SQLite file or postgres:// URL (default: HALTWISE_STORE, or .haltwise/runs.db)')
     .option('--cwd <dir>', 'the working folder');
@@ -76,6 +76,27 @@ function filterFlags(command: Command): Command {
     .option('--name <agent>', "only this agent's runs");
 }
 
+const NAME_OR_FILE = "only this agent's runs; given an agent's file, use its store";
+
+function periodFlags(command: Command): Command {
+  return command
+    .option('--since <time>', 'turns that began then or later: 7d, 12h, or a date such as 2026-03-01')
+    .option('--until <time>', 'turns that began before then');
+}
+
+function findFlags(command: Command): Command {
+  command.option('--search <text>', "words that are all in the user's messages or the answers");
+  return periodFlags(filterFlags(command))
+    .option('--latest', '--status and --reason are those of the latest turn, and not of any turn')
+    .option('--proof <proof>', 'done as claimed, supported or verified')
+    .option('--doubts', 'with a doubt that stands')
+    .option('--doubt <code>', 'with this doubt')
+    .option('--unknown', 'with a change whose outcome is unknown')
+    .option('--failed-tool <tool>', 'a call of this tool failed')
+    .option('--looped-tool <tool>', 'a guard found this tool in a loop')
+    .option('--approvals', 'an approval was put to a person');
+}
+
 /** Gives the exit code. A usage error is thrown. */
 export async function runProgram(args: readonly string[]): Promise<number> {
   let code = 0;
@@ -114,17 +135,29 @@ export async function runProgram(args: readonly string[]): Promise<number> {
   });
 
   storeFlags(
-    filterFlags(command('runs', 'list runs, newest first'))
+    findFlags(command('runs', 'list or search runs, newest first'))
       .option('--limit <n>', 'how many (default: 50)')
       .option('--json', 'print a JSON list'),
+    NAME_OR_FILE,
   ).action(async (flags) => {
     code = await (await import('./commands/runs.js')).runsCommand(flags);
   });
 
   storeFlags(
-    command('show <id>', "show a run's steps and its account")
+    periodFlags(command('stats', 'count how turns ended, what they used and what went wrong'))
+      .option('--owner <owner>', "only this owner's runs")
+      .option('--name <agent>', "only this agent's runs")
+      .option('--interval <interval>', 'of the series over time: hour, day or week')
+      .option('--json', 'print the figures as JSON'),
+    NAME_OR_FILE,
+  ).action(async (flags) => {
+    code = await (await import('./commands/stats.js')).statsCommand(flags);
+  });
+
+  storeFlags(
+    command('show <id>', "show each turn's steps and account")
       .option('--full', 'show thoughts and results whole')
-      .option('--json', 'print the outcome alone'),
+      .option('--json', 'print the outcome, with those of any earlier turns'),
   ).action(async (id, flags) => {
     code = await (await import('./commands/show.js')).showCommand(id, flags);
   });

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import type { Agent } from '../agent/types.js';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Store } from '../core/contracts/store.js';
+import { countTurns, longestWaiting } from '../stores/find.js';
 import { memoryStore } from '../stores/memory.js';
 import { openStore, pathIn } from '../stores/open.js';
 import { loadAgent } from './agent-file.js';
@@ -90,6 +91,8 @@ function onFirstUse(store: () => Promise<Store>): Omit<Store, 'close'> {
     read: async (...args) => (await store()).read(...args),
     summary: async (runId) => (await store()).summary(runId),
     list: async (query) => (await store()).list(query),
+    stats: async (query = {}) => countTurns(await store(), query),
+    inbox: async (query = {}) => longestWaiting(await store(), query),
     delete: async (filter) => (await store()).delete(filter),
     lock: async (runId) => (await store()).lock(runId),
     interrupt: async (...args) => (await store()).interrupt(...args),

@@ -1,29 +1,69 @@
-import { setImmediate as letOthersRun } from 'node:timers/promises';
-import type { RunQuery, RunSummary, Store } from '../core/contracts/store.js';
+// The answers of the routes that look at many runs. An owner is confined to their own here, before any store is asked.
+import type { z } from 'zod';
+import { codeOf, messageOf } from '../core/base/errors.js';
+import type { Stats } from '../core/contracts/stats.js';
+import type { InboxPage, RunPage, Store } from '../core/contracts/store.js';
+import { statsOf } from '../core/stats/figures.js';
+import { parseTime } from '../core/stats/periods.js';
+import { countTurns, findRuns, longestWaiting, withTurns } from '../stores/find.js';
+import { confinedTo } from './access.js';
+import type { Caller } from './auth.js';
+import { Refusal } from './errors.js';
+import type { inboxQuery, listQuery, statsQuery } from './queries.js';
 
-/** Every run that matches, newest first, read a page at a time. */
-export async function* allRuns(store: Store, query: RunQuery): AsyncGenerator<RunSummary> {
-  let cursor: string | undefined;
-  do {
-    if (cursor) await letOthersRun();
-    const page = await store.list({ ...query, limit: 500, cursor });
-    yield* page.runs;
-    cursor = page.next;
-  } while (cursor);
+interface Asking<Schema> {
+  store: Store;
+  caller: Caller<unknown>;
+  query: z.output<Schema>;
 }
 
-/** The runs that have waited longest, and how many runs wait. A store lists newest first, so all are looked at. */
-export async function longestWaiting(
-  store: Store,
-  { limit, ...query }: Pick<RunQuery, 'agent' | 'owner'> & { limit: number },
-): Promise<{ runs: RunSummary[]; total: number }> {
-  // Runs that began to wait in the same millisecond stay in the order in which they were started.
-  const oldest = (runs: RunSummary[]): RunSummary[] => runs.sort((a, b) => b.updatedAt - a.updatedAt).slice(-limit);
-  let runs: RunSummary[] = [];
-  let total = 0;
-  for await (const run of allRuns(store, { ...query, status: 'waiting' })) {
-    total++;
-    if (runs.push(run) >= 2 * limit) runs = oldest(runs);
+export function listRuns({ store, caller, query }: Asking<typeof listQuery>): Promise<RunPage> {
+  const { q, status, reason, latest, since, until, ...rest } = query;
+  const ending = latest ? { status, reason } : { turnStatus: status, turnReason: reason };
+  return confined<RunPage>(caller, query, { runs: [] }, async (owner) => {
+    const page = await findRuns(store, {
+      ...rest,
+      ...ending,
+      ...periodOf(since, until),
+      search: q?.trim() || undefined,
+      owner,
+    });
+    const runs = [];
+    for (const run of page.runs) runs.push(await withTurns(store, run));
+    return { ...page, runs };
+  });
+}
+
+export function listWaiting({ store, caller, query }: Asking<typeof inboxQuery>): Promise<InboxPage> {
+  return confined(caller, query, { runs: [], total: 0 }, (owner) => longestWaiting(store, { ...query, owner }));
+}
+
+export function getStats({ store, caller, query }: Asking<typeof statsQuery>): Promise<Stats> {
+  return confined(caller, query, statsOf({}, undefined, []), (owner) =>
+    countTurns(store, { ...query, ...periodOf(query.since, query.until), owner }),
+  );
+}
+
+function periodOf(since: string | undefined, until: string | undefined): Record<'since' | 'until', number | undefined> {
+  const now = Date.now();
+  const read = (text: string | undefined, name: string): number | undefined =>
+    text === undefined ? undefined : parseTime(text, name, now, 'utc');
+  return { since: read(since, 'since'), until: read(until, 'until') };
+}
+
+/** Gives `nothing` to an owner who asks for another's runs. */
+async function confined<Answer>(
+  caller: Caller<unknown>,
+  asked: { owner?: string },
+  nothing: Answer,
+  answer: (owner: string | undefined) => Promise<Answer>,
+): Promise<Answer> {
+  const owner = confinedTo(caller) ?? asked.owner;
+  if ((asked.owner ?? owner) !== owner) return nothing;
+  try {
+    return await answer(owner);
+  } catch (error) {
+    // Some faults of a query, such as a wrong cursor, are known only to the store.
+    throw codeOf(error) === 'CONFIG' ? new Refusal('BAD_REQUEST', messageOf(error)) : error;
   }
-  return { runs: oldest(runs).reverse(), total };
 }

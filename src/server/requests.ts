@@ -83,19 +83,6 @@ export const resumeBody = z.strictObject({
 
 export const emptyBody = z.strictObject({});
 
-export const listQuery = z.strictObject({
-  status: status.optional(),
-  reason: text.optional().describe('A reason code, such as "cycle" or "approval".'),
-  agent: text.optional(),
-  owner: text.optional().describe("Only an operator finds another owner's runs."),
-  limit: z.coerce.number().int().min(1).max(200).default(50),
-  cursor: text.optional().describe("The last page's `next`."),
-});
-
-export const inboxQuery = listQuery
-  .pick({ agent: true, owner: true })
-  .extend({ limit: z.coerce.number().int().min(1).max(1000).default(50) });
-
 const seq = z.string().regex(/^\d{1,15}$/, "must be an event's id");
 export const eventsQuery = z.strictObject({ after: seq.optional().describe('Like Last-Event-ID, which wins.') });
 export const eventsHeaders = z.object({ 'Last-Event-ID': seq.optional().describe('Only later events are sent.') });

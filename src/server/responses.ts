@@ -8,6 +8,7 @@ import { type Asked, REQUEST_STATES } from './asked.js';
 import { CHAT_RESPONSES } from './chat/responses.js';
 import { STATUS } from './errors.js';
 import { status } from './requests.js';
+import { earlierTurns, latestTurn, stats, turnFields } from './turn-schemas.js';
 
 const { string, boolean, int, number, array, object } = z;
 const json = z.unknown() as z.ZodType<Json>;
@@ -127,6 +128,9 @@ const summary = object({
   createdAt: time,
   updatedAt: time,
   seq: int(),
+  latestTurn: latestTurn.optional(),
+  latestTask: string().optional(),
+  earlierTurns: earlierTurns.optional().describe('Only in a run of several turns.'),
 });
 
 const limits = object({
@@ -143,6 +147,8 @@ export const RESPONSES = {
   Outcome: outcome,
   RunPage: object({ runs: array(summary), next: string().optional() }) satisfies z.ZodType<RunPage>,
   Inbox: object({ runs: array(summary), total: int().describe('How many runs are waiting.') }),
+  Turns: object({ turns: array(outcome.extend(turnFields)), totalUsage: outcome.shape.usage }),
+  Stats: stats,
   Requests: object({ requests: array(asked) }),
   Me: object({
     by: string().optional(),

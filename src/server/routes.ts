@@ -1,15 +1,16 @@
-import { codeOf, messageOf } from '../core/base/errors.js';
 import { storedFile, withData } from '../core/log/files.js';
 import { outcomeOf } from '../core/outcome/report.js';
+import { turnsWithTotal } from '../core/outcome/turns.js';
 import { readState } from '../runtime/run/fold-cache.js';
-import { confinedTo, visibleEvent } from './access.js';
+import { visibleEvent } from './access.js';
 import { abortRun, resumeRun, startRun } from './actions.js';
 import { requestsFor } from './asked.js';
 import { CHAT_ROUTES } from './chat/routes.js';
 import { Refusal } from './errors.js';
 import { fileResponse } from './files.js';
-import { longestWaiting } from './listing.js';
-import { emptyBody, eventsHeaders, eventsQuery, inboxQuery, listQuery, resumeBody, startBody } from './requests.js';
+import { getStats, listRuns, listWaiting } from './listing.js';
+import { inboxQuery, listQuery, statsQuery } from './queries.js';
+import { emptyBody, eventsHeaders, eventsQuery, resumeBody, startBody } from './requests.js';
 import type { Me } from './responses.js';
 import { needed, type Route, route } from './route.js';
 import { EVENT_STREAM_HEADERS, hasEnded } from './streams.js';
@@ -35,16 +36,7 @@ export const ROUTES: Route[] = [
     summary: 'List runs, newest first',
     query: listQuery,
     responses: { 200: ['A page of runs.', 'RunPage'] },
-    async handle({ store, caller, query }) {
-      const owner = confinedTo(caller) ?? query.owner;
-      if ((query.owner ?? owner) !== owner) return Response.json({ runs: [] });
-      try {
-        return Response.json(await store.list({ ...query, owner }));
-      } catch (error) {
-        // Only the store knows a cursor from other text.
-        throw query.cursor && codeOf(error) === 'CONFIG' ? new Refusal('BAD_REQUEST', messageOf(error)) : error;
-      }
-    },
+    handle: async (call) => Response.json(await listRuns(call)),
   }),
   route({
     name: 'getInbox',
@@ -53,11 +45,16 @@ export const ROUTES: Route[] = [
     summary: 'List the runs that wait for a person, the longest wait first',
     query: inboxQuery,
     responses: { 200: ['The runs that have waited longest.', 'Inbox'] },
-    async handle({ store, caller, query }) {
-      const owner = confinedTo(caller) ?? query.owner;
-      if ((query.owner ?? owner) !== owner) return Response.json({ runs: [], total: 0 });
-      return Response.json(await longestWaiting(store, { ...query, owner }));
-    },
+    handle: async (call) => Response.json(await listWaiting(call)),
+  }),
+  route({
+    name: 'getStats',
+    method: 'GET',
+    path: '/v1/stats',
+    summary: 'Count the turns of a period',
+    query: statsQuery,
+    responses: { 200: ['The figures of the period, and their series over time.', 'Stats'] },
+    handle: async (call) => Response.json(await getStats(call)),
   }),
   route({
     name: 'getRun',
@@ -66,6 +63,14 @@ export const ROUTES: Route[] = [
     summary: "Get a run's outcome so far",
     responses: { 200: ['The outcome so far.', 'Outcome'] },
     handle: async ({ store, run }) => Response.json(outcomeOf(await readState(store, run.runId))),
+  }),
+  route({
+    name: 'listTurns',
+    method: 'GET',
+    path: '/v1/runs/:id/turns',
+    summary: "List a run's turns, each with its own outcome",
+    responses: { 200: ['The turns, oldest first, and what they used in all.', 'Turns'] },
+    handle: async ({ store, run }) => Response.json(turnsWithTotal(await store.read(run.runId))),
   }),
   route({
     name: 'listRequests',

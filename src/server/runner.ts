@@ -1,9 +1,9 @@
 // Drives the agent's runs in this process. The store is the queue: what is held here can always be rebuilt from it.
 import { codeOf, HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Outcome, RunStatus } from '../core/contracts/outcome.js';
+import { allRuns } from '../stores/find.js';
 import { Refusal } from './errors.js';
 import { countByOwner, hasRoom, Line, type Owner } from './line.js';
-import { allRuns } from './listing.js';
 import type { AnyAgent, Settings } from './options.js';
 
 export interface Applicant {
@@ -88,9 +88,12 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
   }
 
   /** Oldest first. */
-  async function runsThatAre(status: RunStatus): Promise<{ runId: string; owner: Owner; wakeAt?: number }[]> {
+  async function runsThatAre(
+    status: RunStatus,
+    wakeBefore?: number,
+  ): Promise<{ runId: string; owner: Owner; wakeAt?: number }[]> {
     const found = [];
-    for await (const { runId, owner, wakeAt } of allRuns(store, { agent: agent.name, status })) {
+    for await (const { runId, owner, wakeAt } of allRuns(store, { agent: agent.name, status, wakeBefore })) {
       if (isStopping) break;
       found.push({ runId, owner, wakeAt });
     }
@@ -102,7 +105,8 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
       if (!active.has(runId) && !retries.has(runId)) line.add(runId, owner);
     }
     if (Date.now() - sweptWaitingAt >= SWEEP_WAITING_MS) {
-      for (const { runId, owner, wakeAt } of await runsThatAre('waiting'))
+      // Only the approvals that may expire before the next look are asked for.
+      for (const { runId, owner, wakeAt } of await runsThatAre('waiting', Date.now() + 2 * SWEEP_WAITING_MS))
         if (wakeAt !== undefined) expiries.set(runId, { owner, at: wakeAt });
       sweptWaitingAt = Date.now();
     }

@@ -2,6 +2,7 @@ import { HaltwiseError } from '../core/base/errors.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunStatus } from '../core/contracts/outcome.js';
 import type { RunFilter, RunPage, RunQuery, RunSummary } from '../core/contracts/store.js';
+import { checkPeriod } from '../core/stats/periods.js';
 
 // The parts of the `Store` contract that every store must enforce in the same way.
 
@@ -12,6 +13,18 @@ export interface Position {
 }
 
 export const QUERY_FIELDS = ['agent', 'owner', 'status', 'reason'] as const;
+const FLAGS = ['doubts', 'unknown', 'approvals'] as const;
+const NAMES = ['turnStatus', 'turnReason', 'proof', 'doubt', 'failedTool', 'loopedTool'] as const;
+const TURN_FIELDS = ['since', 'until', ...NAMES, ...FLAGS] as const;
+
+export function filtersTurns(query: RunQuery): boolean {
+  return TURN_FIELDS.some((field) => query[field] !== undefined);
+}
+
+/** Whether the runs' summaries are not enough to answer the query. */
+export function needsIndex(query: RunQuery): boolean {
+  return query.search !== undefined || query.wakeBefore !== undefined || filtersTurns(query);
+}
 
 export function conflict(runId: string): HaltwiseError {
   return new HaltwiseError(
@@ -62,12 +75,12 @@ export function checkFilter({ runId, owner, before, ...others }: RunFilter): voi
   }
 }
 
-const LIST_OPTIONS: readonly string[] = [...QUERY_FIELDS, 'limit', 'cursor'];
+const LIST_OPTIONS: readonly string[] = [...QUERY_FIELDS, 'search', ...TURN_FIELDS, 'wakeBefore', 'limit', 'cursor'];
 const STATUSES: readonly RunStatus[] = ['queued', 'running', 'waiting', 'done', 'stopped', 'failed'];
 /** A list may be asked for every second, so each warning is given once. */
 const warned = new Set<string>();
 
-function warn(message: string): void {
+export function warn(message: string): void {
   if (!warned.has(message)) process.emitWarning(message, 'HaltwiseWarning');
   warned.add(message);
 }
@@ -77,16 +90,29 @@ function warnOfMistakes(query: RunQuery): void {
     if (!LIST_OPTIONS.includes(name))
       warn(`list ignores the unknown option "${name}". It takes ${LIST_OPTIONS.join(', ')}.`);
   }
-  if (query.status !== undefined && !STATUSES.includes(query.status)) {
+  if ([query.status, query.turnStatus].some((status) => status !== undefined && !STATUSES.includes(status))) {
     warn(
       `list was given ${JSON.stringify(query.status)}, a status that no run has. Use one of ${STATUSES.join(', ')}.`,
     );
   }
 }
 
+function checkFilters(query: RunQuery): void {
+  checkPeriod(query);
+  const wrong = (name: string, wanted: string): HaltwiseError =>
+    new HaltwiseError('CONFIG', `\`${name}\` of a list must be ${wanted}.`);
+  for (const name of FLAGS) if (typeof (query[name] ?? true) !== 'boolean') throw wrong(name, 'true or false');
+  for (const name of NAMES) if (typeof (query[name] ?? '') !== 'string') throw wrong(name, 'text');
+  if (!['claimed', 'supported', 'verified', undefined].includes(query.proof)) {
+    throw wrong('proof', 'claimed, supported or verified');
+  }
+  if (!Number.isSafeInteger(Math.ceil(query.wakeBefore ?? 0))) throw wrong('wakeBefore', 'epoch milliseconds');
+}
+
 /** Checks a list's query, and gives the page that it asks for. */
 export function readPaging(query: RunQuery): { limit: number; after: Position } {
   warnOfMistakes(query);
+  checkFilters(query);
   const { limit = 50, cursor } = query;
   if (!Number.isSafeInteger(limit) || limit < 1) {
     throw new HaltwiseError('CONFIG', `The limit of a list must be a whole number from 1, not ${limit}.`);

@@ -20,6 +20,11 @@ export function storedName(name: string): string {
   return escaped.length > LONGEST_KEY ? `"${digest(name)}` : escaped;
 }
 
+/** The name that `storedName` was given, or its digest if it was too long. */
+export function nameIn(stored: string): string {
+  return stored.startsWith('"') ? stored : (JSON.parse(`"${stored}"`) as string);
+}
+
 export function optionalKey(name: string | undefined): string | null {
   return name === undefined ? null : storedName(name);
 }

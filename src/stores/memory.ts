@@ -1,8 +1,20 @@
 import { HaltwiseError } from '../core/base/errors.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunStatus } from '../core/contracts/outcome.js';
-import type { Lease, RunFilter, RunSummary, Store } from '../core/contracts/store.js';
-import { checkFilter, conflict, QUERY_FIELDS, readPaging, readRange, seqBefore, toPage } from './contract.js';
+import type { Lease, RunFilter, RunQuery, RunSummary, Store } from '../core/contracts/store.js';
+import { checkStatsQuery } from '../core/stats/periods.js';
+import {
+  checkFilter,
+  conflict,
+  needsIndex,
+  QUERY_FIELDS,
+  readPaging,
+  readRange,
+  seqBefore,
+  toPage,
+} from './contract.js';
+import { type Entries, entriesOf } from './indexing/entries.js';
+import { matcherOf, startCount } from './indexing/scan.js';
 import { createWatchers } from './watchers.js';
 
 export interface MemoryStoreOptions {
@@ -20,6 +32,8 @@ interface Entry {
   events: RunEvent[];
   summary: RunSummary;
   bytes: number;
+  /** Made when a query first needs it, and dropped by the next append. */
+  indexed?: Entries;
 }
 
 const ENDED: ReadonlySet<RunStatus> = new Set(['done', 'stopped', 'failed']);
@@ -65,6 +79,7 @@ export function memoryStore({ keep = 10_000, maxBytes = 256 * 2 ** 20 }: MemoryS
       entry.bytes += added;
       bytes += added;
       entry.summary = summary;
+      entry.indexed = undefined;
       runs.set(runId, entry);
       ended.delete(runId);
       if (ENDED.has(summary.status)) ended.add(runId);
@@ -80,9 +95,21 @@ export function memoryStore({ keep = 10_000, maxBytes = 256 * 2 ** 20 }: MemoryS
       const { limit, after } = readPaging(query);
       const rows = [...runs.values()]
         .filter(({ id, summary }) => (summary.createdAt - after.createdAt || id - after.id) < 0)
-        .filter(({ summary }) => QUERY_FIELDS.every((key) => query[key] === undefined || query[key] === summary[key]))
+        .filter(({ summary }) => fits(summary, query))
         .sort((a, b) => b.summary.createdAt - a.summary.createdAt || b.id - a.id);
-      return toPage(rows, limit);
+      if (!needsIndex(query)) return toPage(rows, limit);
+      const isMatch = matcherOf(query);
+      const found: Entry[] = [];
+      for (const row of rows) if (isMatch(indexOf(row)) && found.push(row) > limit) break;
+      return { ...toPage(found, limit), filtered: true };
+    },
+    async stats(query = {}) {
+      checkStatsQuery(query);
+      const count = startCount(query);
+      for (const entry of [...runs.values()]) {
+        if (fits(entry.summary, query)) await count.add(entry.summary, () => indexOf(entry).turns);
+      }
+      return count.end();
     },
     async delete(filter) {
       checkFilter(filter);
@@ -107,6 +134,16 @@ export function memoryStore({ keep = 10_000, maxBytes = 256 * 2 ** 20 }: MemoryS
     watch: watchers.add,
     close: async () => watchers.clear(),
   };
+}
+
+function fits(summary: RunSummary, query: RunQuery): boolean {
+  if (query.wakeBefore !== undefined && !((summary.wakeAt ?? Infinity) < query.wakeBefore)) return false;
+  return QUERY_FIELDS.every((key) => query[key] === undefined || query[key] === summary[key]);
+}
+
+function indexOf(entry: Entry): Entries {
+  entry.indexed ??= entriesOf(entry.summary, () => entry.events);
+  return entry.indexed;
 }
 
 /** About how many bytes a JSON value takes in memory. */

@@ -4,6 +4,7 @@ import type { RunEvent } from '../core/contracts/events.js';
 import type { RunQuery, RunSummary, Store } from '../core/contracts/store.js';
 import { summaryOf } from '../core/log/summary.js';
 import { readPaging } from './contract.js';
+import { findRuns } from './find.js';
 
 export interface ImportResult {
   /** Runs that were added, or that gained events. */
@@ -47,7 +48,7 @@ async function runIdsOf(store: Store, query: RunQuery): Promise<string[]> {
   const runIds: string[] = [];
   let cursor = query.cursor;
   do {
-    const page = await store.list({ ...query, cursor, limit: Math.min(PAGE, most - runIds.length) });
+    const page = await findRuns(store, { ...query, cursor, limit: Math.min(PAGE, most - runIds.length) });
     for (const run of page.runs) runIds.push(run.runId);
     cursor = page.next;
   } while (cursor !== undefined && runIds.length < most);

@@ -1,5 +1,7 @@
 import type { RunSummary } from '../../core/contracts/store.js';
-import { type FilterFlags, type PlaceFlags, queryOf, wholeNumber } from '../flags.js';
+import { findRuns, withTurns } from '../../stores/find.js';
+import { type FindFlags, findQueryOf, withAgentName } from '../filters.js';
+import { wholeNumber } from '../flags.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { withPlace } from '../store.js';
 import { joined, lookOf } from '../view/look.js';
@@ -8,20 +10,21 @@ import { safe } from '../view/safe.js';
 
 const PAGE = 500;
 
-export function runsCommand(flags: PlaceFlags & FilterFlags & { limit?: string; json?: boolean }): Promise<number> {
-  const query = queryOf(flags);
+export function runsCommand(given: FindFlags & { limit?: string; json?: boolean }): Promise<number> {
+  const flags = withAgentName(given);
+  const query = findQueryOf(flags);
   const most = wholeNumber('--limit', flags.limit) ?? 50;
   reserveStdout();
   return withPlace(flags, 'empty', async ({ store, name }) => {
     const runs: RunSummary[] = [];
     let cursor: string | undefined;
     do {
-      const page = await store.list({ ...query, cursor, limit: Math.min(PAGE, most - runs.length) });
-      runs.push(...page.runs);
+      const page = await findRuns(store, { ...query, cursor, limit: Math.min(PAGE, most - runs.length) });
+      for (const run of page.runs) runs.push(await withTurns(store, run));
       cursor = page.next;
     } while (cursor !== undefined && runs.length < most);
 
-    const which = Object.values(query).some(Boolean) ? 'such runs' : 'runs';
+    const which = Object.values(query).some((value) => value !== undefined) ? 'such runs' : 'runs';
     if (flags.json) await printJson(runs);
     else
       await print(

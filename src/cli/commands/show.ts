@@ -1,6 +1,6 @@
-import { fold } from '../../core/log/apply.js';
 import { INITIAL } from '../../core/log/state.js';
 import { outcomeOf } from '../../core/outcome/report.js';
+import { type TurnState, turnOutcome, turnStates } from '../../core/outcome/turns.js';
 import type { PlaceFlags } from '../flags.js';
 import { TERMINAL_AGENT } from '../instructions.js';
 import { nextStepLines } from '../next-steps.js';
@@ -8,6 +8,7 @@ import { print, printJson, reserveStdout } from '../output.js';
 import { recall } from '../remembered.js';
 import { noSuchRun, withPlace } from '../store.js';
 import { accountLines, answerText, titleLine } from '../view/account.js';
+import { plural, usageLine } from '../view/figures.js';
 import { joined, lookOf } from '../view/look.js';
 import { createTimeline } from '../view/timeline.js';
 
@@ -16,24 +17,32 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
   return withPlace(flags, 'empty', async (place) => {
     const events = await place.store.read(runId);
     if (events.length === 0) throw noSuchRun(runId, place);
-    const state = fold(events);
+    const turns = [...turnStates(events)];
+    const { state } = turns.at(-1) as TurnState;
+    const outcome = outcomeOf(state);
+    const earlier = turns.slice(0, -1).map(turnOutcome);
     if (flags.json) {
-      await printJson(outcomeOf(state));
+      await printJson(earlier.length > 0 ? { ...outcome, earlierTurns: earlier, totalUsage: state.usage } : outcome);
       return 0;
     }
     const look = lookOf(process.stdout);
     const timeline = createTimeline(look, INITIAL, { full: flags.full, replay: true });
-    const steps = events.flatMap((event) => {
-      const endsTurn = event.type === 'halted' && event.status !== 'waiting' && event.seq < state.seq;
-      return [...timeline.add(event), ...(endsTurn ? ['', answerText(look, event.answer)] : [])];
+    const body = turns.flatMap(({ firstSeq, state: { seq } }, place) => {
+      const steps = events.slice(firstSeq - 1, seq).flatMap((event) => {
+        // A turn that was stopped and then continued has an answer in its middle.
+        const isAnswer = event.type === 'halted' && event.status !== 'waiting' && event.seq < seq;
+        return [...timeline.add(event), ...(isAnswer ? ['', answerText(look, event.answer)] : [])];
+      });
+      const heading = earlier.length > 0 ? ['', look.paint('dim', `Turn ${place + 1} of ${turns.length}`)] : [];
+      return [...heading, ...steps, ...accountLines(look, earlier[place] ?? outcome)];
     });
-    const outcome = outcomeOf(state);
+    const total = earlier.length > 0 ? ['', `Total of ${plural(turns.length, 'turn')}: ${usageLine(state.usage)}`] : [];
     // Only for a run that was started here is it known what resumes it.
     const known = place.home === undefined ? undefined : recall(place.home, runId, flags);
     const resumable =
       known && (known.agent !== undefined || state.header.agent === TERMINAL_AGENT) && state.status !== 'running';
     const next = resumable ? nextStepLines(look, { outcome, limits: state.config.limits, state, flags: known }) : [];
-    await print(joined([titleLine(look, state), ...steps, ...accountLines(look, outcome), ...next]));
+    await print(joined([titleLine(look, state), ...body, ...total, ...next]));
     return 0;
   });
 }

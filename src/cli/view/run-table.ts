@@ -5,10 +5,20 @@ import { clip, pad, widthOf } from './layout.js';
 import type { Look, Tone } from './look.js';
 import { inline } from './safe.js';
 
+/** A run, or one of its turns. */
+interface Row extends Partial<RunSummary> {
+  runId: string;
+  task: string;
+  steps: number;
+  tokens: number;
+  /** In place of a status, for a run whose turns follow it. */
+  turns?: number;
+}
+
 interface Column {
   title: string;
-  cell(run: RunSummary): string;
-  tone?(run: RunSummary): Tone;
+  cell(row: Row): string;
+  tone?(row: Row): Tone;
   align?: 'right';
   /** On a narrow terminal, columns are left out from the highest of these down. */
   spare?: number;
@@ -18,22 +28,41 @@ const COLUMNS: Column[] = [
   { title: 'ID', cell: ({ runId }) => runId },
   {
     title: 'STATUS',
-    cell: ({ status, reason }) => (reason && status !== 'done' ? `${status} (${reason})` : status),
-    tone: ({ status }) => STATUS_TONES[status],
+    cell: ({ status, reason, turns }) => {
+      if (!status) return `${turns} turns`;
+      return reason && status !== 'done' ? `${status} (${reason})` : status;
+    },
+    tone: ({ status }) => (status ? STATUS_TONES[status] : 'plain'),
   },
-  { title: 'GOALS', cell: ({ goalsMet, goalsTotal }) => `${goalsMet}/${goalsTotal}`, align: 'right', spare: 2 },
+  {
+    title: 'GOALS',
+    cell: (row) => (row.goalsTotal === undefined ? '' : `${row.goalsMet}/${row.goalsTotal}`),
+    align: 'right',
+    spare: 2,
+  },
   { title: 'STEPS', cell: ({ steps }) => String(steps), align: 'right', spare: 3 },
   { title: 'TOKENS', cell: ({ tokens }) => compact(tokens), align: 'right', spare: 7 },
   { title: 'COST', cell: ({ costUsd }) => (costUsd ? dollars(costUsd) : ''), align: 'right', spare: 4 },
-  { title: 'STARTED', cell: ({ createdAt }) => localTime(createdAt), spare: 1 },
-  { title: 'AGENT', cell: ({ agent }) => agent, spare: 5 },
+  { title: 'STARTED', cell: ({ createdAt }) => (createdAt === undefined ? '' : localTime(createdAt)), spare: 1 },
+  { title: 'AGENT', cell: ({ agent }) => agent ?? '', spare: 5 },
   { title: 'OWNER', cell: ({ owner }) => owner ?? '', spare: 6 },
 ];
 const GAP = '  ';
 const LEAST_TASK = 16;
 
-/** A row for each run, under a row of titles. The task takes the room that is left. */
-export function runTable(look: Look, runs: readonly RunSummary[]): string[] {
+/** A run of several turns has its totals, and under them its first turn, its last that was not done and its latest. */
+function rowsOf(run: RunSummary): Row[] {
+  const { earlierTurns, latestTurn, goalsMet, goalsTotal } = run;
+  if (!earlierTurns || !latestTurn) return [run];
+  const { first, lastNotDone } = earlierTurns;
+  const latest = { ...latestTurn, task: run.latestTask ?? '', goalsMet, goalsTotal };
+  const turns = [first, lastNotDone, latest].flatMap((turn) => (turn ? { ...turn, runId: `└ turn ${turn.turn}` } : []));
+  return [{ ...run, status: undefined, goalsTotal: undefined, turns: latestTurn.turn }, ...turns];
+}
+
+/** The runs under a row of titles. The task takes the room that is left. */
+export function runTable(look: Look, summaries: readonly RunSummary[]): string[] {
+  const runs = summaries.flatMap(rowsOf);
   let columns = COLUMNS.map((column) => {
     const cells = runs.map((run) => inline(column.cell(run)));
     return {

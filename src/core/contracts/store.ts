@@ -74,7 +74,8 @@ export interface RunSummary {
   parent?: string;
   /** Its `turn` is the number of turns. Absent in a summary that an earlier version stored. */
   latestTurn?: TurnSummary;
-  /** Only in a run of several turns. */
+  /** These two are only in a run of several turns. `latestTask` is the start of that turn's task. */
+  latestTask?: string;
   earlierTurns?: EarlierTurns;
 }
 

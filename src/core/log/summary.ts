@@ -35,6 +35,7 @@ export function summarise(state: State): RunSummary {
     updatedAt: state.at,
     seq: state.seq,
     latestTurn: turnSummary(state),
+    latestTask: state.tally.earlier && cut(state.turn.task, 0, 80),
     earlierTurns: state.tally.earlier,
   };
 }

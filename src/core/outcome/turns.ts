@@ -1,4 +1,5 @@
 import type { RunEvent } from '../contracts/events.js';
+import type { Usage } from '../contracts/outcome.js';
 import type { TurnOutcome, TurnSummary } from '../contracts/turns.js';
 import { apply } from '../log/apply.js';
 import { INITIAL, type State } from '../log/state.js';
@@ -36,6 +37,12 @@ export function* turnStates(events: Iterable<RunEvent>): Generator<TurnState> {
 /** Every turn of a log, oldest first, each with its own status, account, answer and usage. */
 export function turnsOf(events: readonly RunEvent[]): TurnOutcome[] {
   return Array.from(turnStates(events), turnOutcome);
+}
+
+/** The turns of a log, and what the run used over all of them. */
+export function turnsWithTotal(events: readonly RunEvent[]): { turns: TurnOutcome[]; totalUsage: Usage } {
+  const turns = [...turnStates(events)];
+  return { turns: turns.map(turnOutcome), totalUsage: (turns.at(-1)?.state ?? INITIAL).usage };
 }
 
 export function turnOutcome({ state, firstSeq, isSuperseded }: TurnState): TurnOutcome {

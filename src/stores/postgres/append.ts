@@ -3,7 +3,9 @@ import type { RunEvent } from '../../core/contracts/events.js';
 import type { RunSummary } from '../../core/contracts/store.js';
 import { seqBefore } from '../contract.js';
 import { optionalKey, storedName } from '../encoding.js';
+import { additionOf } from '../indexing/entries.js';
 import type { Query } from './connection.js';
+import { additionParts } from './index-writes.js';
 
 /**
  * Gives a function that stores the events in one statement and returns the run's row, or undefined if another writer
@@ -34,8 +36,12 @@ export function prepareAppend(
          SELECT $1, $5, $6, $7, $8, $9, $10, $11, $12, $13 WHERE ${leased} ON CONFLICT DO NOTHING`
       : `UPDATE ${schema}.runs SET (${columns}) = ($5, $6, $7, $8, $9, $10)
          WHERE run_id = $1 AND seq = $3 AND ${leased}`;
+  const parts = [
+    `run AS (${writeRun} RETURNING id, created_at)`,
+    ...additionParts(schema, additionOf(events, summary), values),
+  ];
   const sql = `
-    WITH run AS (${writeRun} RETURNING id),
+    WITH ${parts},
     added AS (
       INSERT INTO ${schema}.events (run, seq, event)
       SELECT id, $3::integer + place, event FROM run, unnest($4::text[]) WITH ORDINALITY AS given (event, place)

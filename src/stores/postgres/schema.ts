@@ -1,5 +1,6 @@
 import { newerStore } from '../encoding.js';
 import type { Query, Session } from './connection.js';
+import { hasIndex, indexTables } from './index-tables.js';
 
 /** Each takes the tables from one version to the next. A released one never changes. */
 const MIGRATIONS: readonly ((schema: string) => string)[] = [
@@ -50,7 +51,8 @@ export function jobsSchemaOf(schema: string): string {
 
 /** Safe when several processes start at once. An up-to-date store is only read. */
 export async function migrate(session: Session, schema: string, where: string): Promise<void> {
-  if ((await versionOf(session.query, schema, where)) === MIGRATIONS.length) return;
+  const isCurrent = (await versionOf(session.query, schema, where)) === MIGRATIONS.length;
+  if (isCurrent && (await hasIndex(session.query, schema, where))) return;
   await session.transact(async (query) => {
     await query('SELECT pg_advisory_xact_lock(hashtext($1))', [`haltwise ${schema}`]);
     const version = await versionOf(query, schema, where);
@@ -62,6 +64,7 @@ export async function migrate(session: Session, schema: string, where: string): 
     }
     for (const migration of MIGRATIONS.slice(version)) await query(migration(schema));
     await query(`UPDATE ${schema}.store_version SET version = $1`, [MIGRATIONS.length]);
+    if (!(await hasIndex(query, schema, where))) await query(indexTables(schema));
   });
 }
 

@@ -1,12 +1,16 @@
 import { HaltwiseError } from '../../core/base/errors.js';
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { RunFilter, RunPage, RunQuery, RunSummary, Store } from '../../core/contracts/store.js';
-import { checkFilter, conflict, type Range, readRange } from '../contract.js';
+import { checkFilter, conflict, needsIndex, type Range, readRange } from '../contract.js';
 import { decode, decodeLog, decodePage, filterClause, listClause, type SummaryRow, storedName } from '../encoding.js';
+import { inboxOf, listIndexed } from '../indexing/list.js';
+import { statsIndexed } from '../indexing/stats.js';
 import { createPollingWatchers } from '../polling.js';
 import { prepareAppend } from './append.js';
 import { BACKEND, type Backend } from './backend.js';
 import { type Connection, createConnection } from './connection.js';
+import { sqlOf } from './index-reads.js';
+import { lockIndex } from './index-writes.js';
 import { callFor, createJobs } from './jobs.js';
 import { createLeases, LAPSED } from './leases.js';
 import { createLiveRelay } from './live.js';
@@ -31,6 +35,7 @@ const DELETE_BATCH = 200;
 export function postgresStore(url: string, options: PostgresStoreOptions = {}): PostgresStore {
   const db = createConnection(String(url).trim(), checkOptions(options));
   const leases = createLeases(db);
+  const index = sqlOf(db);
   const backend: Backend = { db, jobs: createJobs(db), working: new Set() };
   // Polled, because a NOTIFY with each append would make every commit in the database wait its turn.
   const watchers = createPollingWatchers((runIds) => lastSeqs(db, runIds));
@@ -56,7 +61,9 @@ export function postgresStore(url: string, options: PostgresStoreOptions = {}): 
       const [row] = await db.use(({ query }) => query<{ summary: string }>(sql, [storedName(runId)]));
       return row && decode<RunSummary>(row.summary, db.where);
     },
-    list: (query = {}) => listRuns(db, query),
+    list: (query = {}) => (needsIndex(query) ? listIndexed(index, query) : listRuns(db, query)),
+    stats: (query = {}) => statsIndexed(index, query),
+    inbox: (query = {}) => inboxOf(index, query),
     delete: (filter) => deleteRuns(db, filter),
     lock: (runId) => leases.take(storedName(runId)),
     interrupt: (runId, aborter) => leases.interrupt(storedName(runId), aborter),
@@ -127,7 +134,12 @@ async function deleteRuns(db: Connection, filter: RunFilter): Promise<number> {
     tidied AS (DELETE FROM ${schema}.leases AS lease WHERE run_id IN (SELECT run_id FROM gone) AND ${LAPSED})
     SELECT FROM gone`;
   for (let count = 0; ; ) {
-    const { length } = await db.use(({ query }) => query(sql, values));
+    const { length } = await db.use(({ transact }) =>
+      transact(async (query) => {
+        await lockIndex(query, schema, 'shared');
+        return query(sql, values);
+      }),
+    );
     count += length;
     if (length < DELETE_BATCH) return count;
   }

@@ -1,12 +1,18 @@
 import { resolve } from 'node:path';
 import { HaltwiseError } from '../../core/base/errors.js';
 import type { RunEvent } from '../../core/contracts/events.js';
-import type { RunSummary, Store } from '../../core/contracts/store.js';
-import { conflict, type Range, readRange, seqBefore } from '../contract.js';
+import type { RunPage, RunQuery, RunSummary, Store } from '../../core/contracts/store.js';
+import { conflict, needsIndex, type Range, readRange, seqBefore } from '../contract.js';
 import { decode, decodeLog, decodePage, listClause, optionalKey, type SummaryRow, storedName } from '../encoding.js';
+import { additionOf } from '../indexing/entries.js';
+import { inboxOf, listIndexed } from '../indexing/list.js';
+import { statsIndexed } from '../indexing/stats.js';
 import { createPollingWatchers } from '../polling.js';
 import { type Database, openDatabase } from './database.js';
 import { deleteRuns } from './delete.js';
+import { sqlOf } from './index-reads.js';
+import { indexMaker } from './index-tables.js';
+import { addToIndex } from './index-writes.js';
 import { createLocks } from './locks.js';
 import { createReserve } from './reserve.js';
 import { emptyLog } from './tidy.js';
@@ -33,11 +39,14 @@ export function sqliteStore(path: string): Store {
   const locks = createLocks(db.path);
   const reserve = createReserve(db.path);
   const watchers = createPollingWatchers((runIds) => db.use(() => runIds.map((runId) => headOf(db, runId)?.seq ?? 0)));
+  const makeIndex = indexMaker(db);
+  const index = sqlOf(db, makeIndex);
   let wrote = false;
 
   return {
     async append(runId, events, summary) {
       if (events.length === 0) return;
+      await makeIndex();
       await db.transact('IMMEDIATE', () => writeRun(db, runId, events, summary));
       wrote = true;
       reserve.keep();
@@ -49,11 +58,9 @@ export function sqliteStore(path: string): Store {
         const [row] = db.all<{ summary: string }>('SELECT summary FROM runs WHERE run_id = ?', storedName(runId));
         return row && decode<RunSummary>(row.summary, db.path);
       }),
-    list: (query = {}) =>
-      db.use(() => {
-        const { sql, values, limit } = listClause(query);
-        return decodePage(db.all<SummaryRow>(`SELECT id, summary FROM runs ${sql}`, ...values), limit, db.path);
-      }),
+    list: (query = {}) => (needsIndex(query) ? listIndexed(index, query) : db.use(() => listRuns(db, query))),
+    stats: (query = {}) => statsIndexed(index, query),
+    inbox: (query = {}) => inboxOf(index, query),
     delete: (filter) => deleteRuns(db, locks, reserve, filter),
     lock: (runId) => db.transact('IMMEDIATE', () => locks.take(storedName(runId))),
     interrupt: (runId, aborter) => db.transact('IMMEDIATE', () => locks.interrupt(storedName(runId), aborter)),
@@ -71,6 +78,11 @@ function headOf(db: Database, runId: string): Head | undefined {
   return db.all<Head>('SELECT id, seq, status, reason FROM runs WHERE run_id = ?', storedName(runId))[0];
 }
 
+function listRuns(db: Database, query: RunQuery): RunPage {
+  const { sql, values, limit } = listClause(query);
+  return decodePage(db.all<SummaryRow>(`SELECT id, summary FROM runs ${sql}`, ...values), limit, db.path);
+}
+
 function readRun(db: Database, runId: string, range: Range): RunEvent[] {
   const head = headOf(db, runId);
   if (!head) return [];
@@ -85,6 +97,8 @@ function writeRun(db: Database, runId: string, events: readonly RunEvent[], summ
   const head = headOf(db, runId) ?? createRun(db, runId, summary);
   if (head.seq !== seqBefore(runId, events, summary)) throw conflict(runId);
   for (const event of events) db.run('INSERT INTO events VALUES (?, ?, ?)', head.id, event.seq, JSON.stringify(event));
+  const addition = additionOf(events, summary);
+  if (addition) addToIndex(db, head.id, addition);
   const { seq, updatedAt, status } = summary;
   const text = JSON.stringify(summary);
   db.run('UPDATE runs SET seq = ?, updated_at = ?, summary = ? WHERE id = ?', seq, updatedAt, text, head.id);

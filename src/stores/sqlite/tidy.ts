@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Database } from './database.js';
+import { hasIndex } from './index-tables.js';
 
 // Nothing here throws: it follows work that is committed already, and a full disk must not make that look failed.
 
@@ -21,6 +22,11 @@ export async function emptyLog(db: Database, tries: number): Promise<void> {
  * and a row that once moved to another page can have left a piece behind, which only a rewrite removes.
  */
 export async function scrub(db: Database): Promise<void> {
-  await db.use(() => statSync(db.path).size <= REWRITE_UP_TO_BYTES && db.exec('VACUUM')).catch(() => undefined);
+  const rewrite = (): void => {
+    // FTS5 only marks a row as deleted, until it next merges the segment that holds it.
+    if (hasIndex(db)) db.exec("INSERT INTO index_texts (index_texts) VALUES ('optimize')");
+    db.exec('VACUUM');
+  };
+  await db.use(() => statSync(db.path).size <= REWRITE_UP_TO_BYTES && rewrite()).catch(() => undefined);
   await emptyLog(db, 25);
 }

@@ -1,0 +1,132 @@
+import type { RunStatus } from '../../core/contracts/outcome.js';
+import type { Figures, Stats, StatsQuery, ToolFigure } from '../../core/contracts/stats.js';
+import { STATUS_TONES } from './account.js';
+import { compact, dollars, dotted, elapsed, localTime, plural } from './figures.js';
+import { clip, pad, widthOf } from './layout.js';
+import type { Look, Tone } from './look.js';
+import { inline } from './safe.js';
+
+const STATUSES: readonly RunStatus[] = ['done', 'stopped', 'failed', 'waiting', 'running', 'queued'];
+const PROOFS = { verified: 'your checks passed', supported: 'quotes were found', claimed: "the model's word" } as const;
+const BAR = 20;
+const MOST_POINTS = 31;
+const DAY = 86_400_000;
+
+type Row = { cells: string[]; tone?: Tone };
+
+export function statsLines(look: Look, stats: Stats, { agent, owner }: StatsQuery): string[] {
+  const { turns, series, approvals } = stats;
+  const share = (name: string, count: number, tone?: Tone, note?: string): Row => ({
+    cells: [name, whole(count), percent(count, turns), note ?? '█'.repeat(Math.ceil((BAR * count) / turns))],
+    tone,
+  });
+  const shares = (counts: Record<string, number>, indent = ''): Row[] =>
+    Object.entries(counts).map(([name, count]) => share(indent + inline(name), count, undefined, ''));
+  const section = (title: string, rows: Row[], lastIsText = true): string[] =>
+    rows.length === 0 ? [] : ['', look.paint('bold', title), ...table(look, rows, lastIsText)];
+  const tools = (figures: ToolFigure[], noun: string): Row[] =>
+    figures.map(({ tool, count, turns }) => ({
+      cells: [inline(tool), `${plural(count, noun)} in ${plural(turns, 'turn')}`],
+    }));
+
+  const endings = STATUSES.flatMap((status) => {
+    const count = stats.byStatus[status];
+    if (!count) return [];
+    const proofs = status === 'done' ? (Object.keys(PROOFS) as (keyof typeof PROOFS)[]) : [];
+    return [
+      share(status, count, STATUS_TONES[status]),
+      ...proofs.map((proof) => share(`  ${proof}`, stats.done[proof], 'dim', PROOFS[proof])),
+    ];
+  });
+  const doubts = [
+    ...(stats.doubts.turns > 0 ? [share('with a doubt', stats.doubts.turns, undefined, '')] : []),
+    ...shares(stats.doubts.byCode, '  '),
+    ...(stats.unknownChanges > 0 ? [share('with an unknown change', stats.unknownChanges, 'red', '')] : []),
+  ];
+  const period = `${localTime(series[0]?.since ?? 0)} to ${localTime(Math.min(series.at(-1)?.until ?? 0, Date.now()))}`;
+  const title = dotted(plural(turns, 'turn'), agent && `agent ${agent}`, owner && `owner ${owner}`, period);
+  return [
+    ...look.block('', inline(title), 'bold'),
+    ...section('Endings', endings),
+    ...section('Reasons', shares(stats.byReason)),
+    ...section('Doubts', doubts),
+    ...section('Use', useRows(stats), false),
+    ...section('Tools that fail', tools(stats.failingTools, 'failed call')),
+    ...section('Tools that loop', tools(stats.loopingTools, 'finding')),
+    ...section('Approvals', approvals.asked > 0 ? approvalRows(stats) : []),
+    ...section('Over time', series.length > 1 ? seriesRows(stats) : [], false),
+    '',
+    ...look.block('', 'List the runs behind a figure with haltwise runs, as in: haltwise runs --status stopped', 'dim'),
+  ];
+}
+
+function whole(count: number): string {
+  return count.toLocaleString('en');
+}
+
+/** A share that is not all is never shown as 100%, nor one that is not none as 0%. */
+function percent(count: number, total: number): string {
+  const rounded = Math.round((100 * count) / total);
+  if (rounded === 0 && count > 0) return '<1%';
+  return rounded === 100 && count < total ? '>99%' : `${rounded}%`;
+}
+
+function money(amount: number | undefined): string {
+  return amount ? dollars(amount) : '';
+}
+
+function useRows({ turns, steps, toolCalls, tokens, costUsd }: Figures): Row[] {
+  return [
+    { cells: ['', 'in all', 'a turn'], tone: 'dim' },
+    { cells: ['steps', whole(steps), (steps / turns).toFixed(1)] },
+    { cells: ['tool calls', whole(toolCalls), (toolCalls / turns).toFixed(1)] },
+    { cells: ['tokens', compact(tokens), compact(Math.round(tokens / turns))] },
+    ...(costUsd ? [{ cells: ['cost', money(costUsd), money(costUsd / turns)] }] : []),
+  ];
+}
+
+function approvalRows({ approvals: { turns, asked, decided, medianMs, p90Ms = 0, maxMs = 0 } }: Figures): Row[] {
+  const waited = dotted(
+    `median ${elapsed(medianMs ?? 0)}`,
+    `90% within ${elapsed(p90Ms)}`,
+    `longest ${elapsed(maxMs)}`,
+  );
+  return [
+    { cells: ['asked', `${whole(asked)} in ${plural(turns, 'turn')}`] },
+    { cells: ['decided', whole(decided)] },
+    ...(medianMs === undefined ? [] : [{ cells: ['waited', waited] }]),
+  ];
+}
+
+function seriesRows({ series, intervalMs, costUsd }: Stats): Row[] {
+  const shown = series.filter(({ turns }) => turns > 0).slice(-MOST_POINTS);
+  const hidden = series.filter(({ turns }) => turns > 0).length - shown.length;
+  const rows = shown.map(
+    ({ since, turns, byStatus: { done = 0, stopped = 0, failed = 0 }, doubts, steps, ...point }) => [
+      localTime(since).slice(0, intervalMs < DAY ? 16 : 10),
+      whole(turns),
+      percent(done, turns),
+      ...[stopped, failed, doubts.turns].map(whole),
+      (steps / turns).toFixed(1),
+      money(point.costUsd),
+    ],
+  );
+  return [
+    { cells: ['', 'turns', 'done', 'stopped', 'failed', 'doubts', 'steps', costUsd ? 'cost' : ''], tone: 'dim' },
+    ...(hidden > 0 ? [{ cells: [`${hidden} earlier`, '…'], tone: 'dim' as const }] : []),
+    ...rows.map((cells) => ({ cells })),
+  ];
+}
+
+/** Names stand on the left, and numbers on the right of their columns. */
+function table(look: Look, rows: readonly Row[], lastIsText: boolean): string[] {
+  const count = Math.max(...rows.map(({ cells }) => cells.length));
+  const widths = Array.from({ length: count }, (_, at) =>
+    Math.max(...rows.map(({ cells }) => widthOf(cells[at] ?? ''))),
+  );
+  return rows.map(({ cells, tone = 'plain' }) => {
+    const isText = (at: number): boolean => at === 0 || (lastIsText && at === count - 1);
+    const padded = cells.map((cell, at) => pad(cell, widths[at] ?? 0, isText(at) ? 'left' : 'right'));
+    return look.paint(tone, clip(`  ${padded.join('  ')}`.trimEnd(), look.columns));
+  });
+}

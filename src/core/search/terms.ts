@@ -1,0 +1,141 @@
+// One tokenizer stands in front of every store, so a search finds the same runs in all of them, whatever the
+// database's locale. Changing what it gives needs a new INDEX_VERSION.
+import { HaltwiseError } from '../base/errors.js';
+import type { RunEvent } from '../contracts/events.js';
+import { textOf } from '../contracts/parts.js';
+
+/** A 53-bit digest of a unit of text, or of two units that follow each other. An index holds these, and no text. */
+export type Term = number;
+
+/** The terms of one message or answer, and the number of its event. */
+export interface Text {
+  seq: number;
+  terms: Term[];
+}
+
+export const LONGEST_SEARCH = 1000;
+
+/** Scripts that put no spaces between words, or join endings to them. Each of their characters is a unit. */
+const UNSPACED = ['Han', 'Hiragana', 'Katakana', 'Hangul', 'Thai', 'Lao', 'Khmer', 'Myanmar']
+  .map((script) => `\\p{Script=${script}}`)
+  .join('');
+/** In this order: a character of those scripts, a number or a word, a sign, and what is left. */
+const UNIT = `([${UNSPACED}ー])|(\\p{N}{1,64}|(?:(?![${UNSPACED}ー])[\\p{L}\\p{M}]){1,64}|[%_])|(\\p{So})|\\S`;
+/** What may stand between two parts of one name, as in A-10293 or ann@example.com. */
+const JOINER = /^[\p{Pd}−./:@#+'’]{0,3}$/u;
+const UNSEEN = /[\u0300-\u036f]|\p{Default_Ignorable_Code_Point}/gu;
+
+/** The pattern takes milliseconds to build, so it is built on first use. */
+let units: RegExp | undefined;
+
+interface Unit {
+  text: string;
+  kind: 'character' | 'word' | 'sign' | 'punctuation';
+  /** The unit before it, if the two form a pair. */
+  after?: Unit;
+}
+
+/** Case, accents and full-width forms make no difference. */
+function normalised(text: string): string {
+  return text.normalize('NFKD').replace(UNSEEN, '').normalize('NFC').toUpperCase().toLowerCase().replaceAll('ς', 'σ');
+}
+
+function* unitsOf(text: string): Generator<Unit> {
+  units ??= new RegExp(UNIT, 'gu');
+  let last: Unit | undefined;
+  let end = 0;
+  for (const { 0: found, 1: character, 2: word, 3: sign, index } of text.matchAll(units)) {
+    if (!character && !word) {
+      yield { text: found, kind: sign ? 'sign' : 'punctuation' };
+      continue;
+    }
+    const kind = word ? 'word' : 'character';
+    const isPair = last?.kind === kind && (index === end || (kind === 'word' && JOINER.test(text.slice(end, index))));
+    const unit: Unit = { text: word ? stemOf(word) : found, kind };
+    yield isPair ? { ...unit, after: last } : unit;
+    last = unit;
+    end = index + found.length;
+  }
+}
+
+/** Takes the common English endings off, so that "refund" also finds "refunds" and "refunded". */
+function stemOf(word: string): string {
+  if (!/^[a-z]{4,}$/.test(word)) return word;
+  return word
+    .replace(/(?<=..)ie[sd]$/, 'y')
+    .replace(/(?<=...)(?:ing|ed|(?<![su])s)$/, '')
+    .replace(/(?<=....)e$/, '')
+    .replace(/(?<=..)([^aeiou])\1$/, '$1');
+}
+
+function termOf(text: string): Term {
+  let low = 0x811c9dc5;
+  let high = 0x9e3779b9;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    low = Math.imul(low ^ code, 0x85ebca6b);
+    low ^= low >>> 15;
+    high = Math.imul(high ^ code, 0xc2b2ae35);
+    high ^= high >>> 13;
+  }
+  return (Math.imul(high, 0x27d4eb2f) >>> 11) * 2 ** 32 + (low >>> 0);
+}
+
+function pairOf(first: Unit, second: Unit): Term {
+  return termOf(`${first.text} ${second.text}`);
+}
+
+export function termsOf(text: string): Term[] {
+  const terms = new Set<Term>();
+  for (const unit of unitsOf(normalised(text))) {
+    terms.add(termOf(unit.text));
+    if (unit.after) terms.add(pairOf(unit.after, unit));
+  }
+  return [...terms];
+}
+
+/**
+ * For each word of a search, the terms that one message or answer must have. Punctuation around a word is left out,
+ * so "#88123" finds "88123". A word of punctuation alone is searched for as it is.
+ */
+export function wordsOf(search = ''): Term[][] {
+  if (typeof search !== 'string' || search.length > LONGEST_SEARCH) {
+    throw new HaltwiseError('CONFIG', `A search must be text of at most ${LONGEST_SEARCH} characters.`);
+  }
+  const words = [...new Set(normalised(search).split(/\s+/))].filter(Boolean);
+  return words.map((word) => {
+    const all = [...unitsOf(word)];
+    const telling = all.filter(({ kind }) => kind !== 'punctuation');
+    // A pair stands for both of its units.
+    const terms = (telling.length > 0 ? telling : all).flatMap((unit, place, list) => {
+      if (unit.after) return pairOf(unit.after, unit);
+      return list[place + 1]?.after ? [] : termOf(unit.text);
+    });
+    return [...new Set(terms)];
+  });
+}
+
+/** The user's messages and the answers among these events. */
+export function textsOf(events: readonly RunEvent[]): Text[] {
+  const texts: Text[] = [];
+  for (const event of events) {
+    const text = searchedIn(event);
+    if (text) texts.push({ seq: event.seq, terms: termsOf(text) });
+  }
+  return texts;
+}
+
+function searchedIn(event: RunEvent): string | undefined {
+  switch (event.type) {
+    case 'run_started':
+      return event.history?.map(({ content }) => textOf(content)).join('\n');
+    case 'user_message':
+    case 'message_queued':
+      return textOf(event.content);
+    case 'input_received':
+    case 'halted':
+      return event.answer;
+    default:
+      return undefined;
+  }
+}

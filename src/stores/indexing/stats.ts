@@ -1,0 +1,79 @@
+// Statistics from the index of a SQL store.
+import type { RunStatus } from '../../core/contracts/outcome.js';
+import type { Stats, StatsQuery } from '../../core/contracts/stats.js';
+import { type Group, statsOf } from '../../core/stats/figures.js';
+import { checkStatsQuery, type Periods, periodsOf } from '../../core/stats/periods.js';
+import { nameIn } from '../encoding.js';
+import { allOf, numbersIn, Parameters, type Sql } from './sql.js';
+
+/** PostgreSQL gives large integers as text. */
+type Count = number | string;
+
+interface GroupRow extends Record<'point' | 'in_parent' | 'turns' | 'steps' | 'tool_calls' | 'tokens', Count> {
+  status: RunStatus;
+  reason: string | null;
+  marks: string;
+  cost_usd: number | null;
+  waits: string | null;
+}
+
+export async function statsIndexed(sql: Sql, query: StatsQuery): Promise<Stats> {
+  checkStatsQuery(query);
+  await sql.catchUp('all');
+  const first = await timeOfTurn(sql, query, 'ASC');
+  const last = first === undefined ? undefined : await timeOfTurn(sql, query, 'DESC');
+  if (first === undefined || last === undefined) return statsOf(query, undefined, []);
+  const periods = periodsOf(query, first, last, Date.now());
+  const groups: Group[] = [];
+  // A piece at a time, so that no statement holds up the process or the database for long.
+  for (let since = first; since <= last; ) {
+    const ahead = (await timeOfTurn(sql, { since, until: last + 1 }, 'ASC', sql.turnsAtOnce)) ?? last;
+    for (const row of await groupsIn(sql, { ...query, since, until: ahead + 1 }, periods)) groups.push(groupOf(row));
+    since = ahead + 1;
+  }
+  return statsOf(query, periods, groups);
+}
+
+function turnsIn(sql: Sql, { agent, owner, since, until }: StatsQuery, given: Parameters): string {
+  const tests = given.equal({ agent, owner });
+  if (since !== undefined) tests.push(`started_at >= ${given.integer(since)}`);
+  if (until !== undefined) tests.push(`started_at < ${given.integer(until)}`);
+  return `FROM ${sql.prefix}index_turns AS turns WHERE ${allOf(tests)}`;
+}
+
+async function timeOfTurn(sql: Sql, query: StatsQuery, order: 'ASC' | 'DESC', skip = 0): Promise<number | undefined> {
+  const given = new Parameters();
+  const select = `SELECT started_at ${turnsIn(sql, query, given)} ORDER BY started_at ${order} LIMIT 1 OFFSET ${skip}`;
+  const [row] = await sql.all<{ started_at: Count }>(select, given.values);
+  return row && Number(row.started_at);
+}
+
+function groupsIn(sql: Sql, query: StatsQuery, { origin, intervalMs }: Periods): Promise<GroupRow[]> {
+  const given = new Parameters();
+  const parentIsCounted = `EXISTS (SELECT 1 FROM ${sql.prefix}runs AS parents WHERE parents.run_id = turns.parent
+    AND ${allOf(given.equal({ 'parents.agent': query.agent }))})`;
+  return sql.all<GroupRow>(
+    `SELECT (started_at - ${given.integer(origin)}) / ${given.integer(intervalMs)} AS point, status, reason, marks,
+       CASE WHEN parent IS NULL THEN 0 WHEN ${parentIsCounted} THEN 1 ELSE 0 END AS in_parent,
+       count(*) AS turns, sum(steps) AS steps, sum(tool_calls) AS tool_calls, sum(tokens) AS tokens,
+       sum(cost_usd) AS cost_usd, string_agg(waits, ',') AS waits
+     ${turnsIn(sql, query, given)} GROUP BY 1, 2, 3, 4, 5`,
+    given.values,
+  );
+}
+
+function groupOf(row: GroupRow): Group {
+  return {
+    point: Number(row.point),
+    status: row.status,
+    reason: row.reason === null ? undefined : nameIn(row.reason),
+    marks: row.marks,
+    turns: Number(row.turns),
+    isInParent: Number(row.in_parent) === 1,
+    steps: Number(row.steps),
+    toolCalls: Number(row.tool_calls),
+    tokens: Number(row.tokens),
+    costUsd: row.cost_usd ?? undefined,
+    waits: numbersIn(row.waits),
+  };
+}

@@ -1,0 +1,104 @@
+import { type Addition, type Entries, warnOfBacklog } from '../indexing/entries.js';
+import { COLUMNS, entriesOfStored, IS_UNENDED, RUNNING, rowsOf, STANDING, SUPERSEDE } from '../indexing/rows.js';
+import type { Connection, Query } from './connection.js';
+
+/** A batch holds this many runs, or fewer if they have more events than this between them. */
+const BATCH = { runs: 200, events: 4000 };
+const CHANGING = [...STANDING, ...RUNNING];
+
+/**
+ * The parts of a `WITH` that write entries. They follow a part named `run`, which gives each run's `id` and
+ * `created_at`. The parameters are added to `values`. An entry without an `id` is for the only run.
+ */
+function writes(schema: string, all: readonly { id?: string; entries: Entries }[], values: unknown[]): string[] {
+  const turns = all.flatMap(({ id, entries }) => rowsOf(entries).map((row) => ({ ...row, run: id })));
+  const texts = all.flatMap(({ id, entries }) => entries.texts.map((text) => ({ ...text, run: id })));
+  const given = (table: string, rows: object[]): string =>
+    `run JOIN json_populate_recordset(NULL::${schema}.${table}, $${values.push(JSON.stringify(rows))}) AS given
+     ON ${all[0]?.id === undefined ? 'true' : 'given.run = run.id'}`;
+  const parts = [
+    `turns AS (
+      INSERT INTO ${schema}.index_turns (run, created_at, ${COLUMNS})
+      SELECT run.id, run.created_at, ${COLUMNS.map((column) => `given.${column}`)} FROM ${given('index_turns', turns)}
+      ON CONFLICT (run, turn) DO UPDATE SET (${CHANGING}) = (${CHANGING.map((column) => `excluded.${column}`)})
+    )`,
+  ];
+  if (texts.length === 0) return parts;
+  const addTexts = `INSERT INTO ${schema}.index_texts SELECT run.id, seq, terms FROM ${given('index_texts', texts)}`;
+  return [...parts, `texts AS (${addTexts} ON CONFLICT DO NOTHING)`];
+}
+
+/** The parts that an append adds to its statement. */
+export function additionParts(schema: string, addition: Addition | undefined, values: unknown[]): string[] {
+  if (!addition) return [];
+  const parts = writes(schema, [{ entries: addition }], values);
+  if (!addition.supersedes) return parts;
+  const before = values.push((addition.turns[0]?.turn ?? 0) - 1);
+  const test = `index_turns.run = (SELECT id FROM run) AND turn = $${before} AND ${IS_UNENDED}`;
+  return [...parts, `superseded AS (UPDATE ${schema}.index_turns SET ${SUPERSEDE} WHERE ${test})`];
+}
+
+/** Indexing locks the rows of its runs, and `delete` would pass over those. So both take this lock first. */
+export async function lockIndex(query: Query, schema: string, mode: 'alone' | 'shared'): Promise<void> {
+  const take = mode === 'alone' ? 'pg_advisory_xact_lock' : 'pg_advisory_xact_lock_shared';
+  await query(`SELECT ${take}(hashtext($1))`, [`haltwise index ${schema}`]);
+}
+
+/** Indexes runs from their logs. Each batch is whole or not at all, and any number of processes may share the work. */
+export async function catchUp(db: Connection, which: 'all' | 'waiting'): Promise<void> {
+  const { schema, where } = db;
+  const isWanted = `(status = 'waiting'
+    OR EXISTS (SELECT FROM ${schema}.index_turns WHERE run = id AND waiting_since IS NOT NULL))`;
+  const select = `SELECT id, seq, ${which === 'all' ? 'true' : isWanted} AS wanted FROM ${schema}.runs
+    WHERE id = ANY(ARRAY(SELECT run FROM ${schema}.index_todo WHERE run > $1 ORDER BY run LIMIT 5001)) ORDER BY id`;
+  for (let after = '0'; ; ) {
+    const rows = await db.use(({ query }) => query<{ id: string; seq: number; wanted: boolean }>(select, [after]));
+    const runs = rows.filter(({ wanted }) => wanted);
+    warnOfBacklog(runs.length, where);
+    for (const ids of batchesOf(runs)) await db.use(({ transact }) => transact((query) => indexBatch(query, db, ids)));
+    const last = rows[5000];
+    if (!last) return;
+    after = last.id;
+  }
+}
+
+function* batchesOf(runs: readonly { id: string; seq: number }[]): Generator<string[]> {
+  let ids: string[] = [];
+  let events = 0;
+  for (const { id, seq } of runs) {
+    events += seq;
+    if (ids.push(id) < BATCH.runs && events < BATCH.events) continue;
+    yield ids;
+    [ids, events] = [[], 0];
+  }
+  if (ids.length > 0) yield ids;
+}
+
+async function indexBatch(query: Query, { schema, where }: Connection, wanted: string[]): Promise<void> {
+  // Folding a very long log can take longer than a transaction is usually left idle.
+  await query("SET LOCAL idle_in_transaction_session_timeout = '25s'");
+  await lockIndex(query, schema, 'alone');
+  // Another process may have done some meanwhile. The rows' locks keep the others from being appended to.
+  const runs = await query<{ id: string; summary: string }>(
+    `SELECT id, summary FROM ${schema}.runs WHERE id = ANY(ARRAY(SELECT run FROM ${schema}.index_todo WHERE run = ANY($1)))
+     FOR NO KEY UPDATE`,
+    [wanted],
+  );
+  const ids = runs.map(({ id }) => id);
+  const logs = new Map(ids.map((id): [string, string[]] => [id, []]));
+  const read = `SELECT run, event FROM ${schema}.events WHERE run = ANY($1) ORDER BY run, seq`;
+  for (const { run, event } of await query<{ run: string; event: string }>(read, [ids])) logs.get(run)?.push(event);
+  const all = runs.flatMap(({ id, summary }) => {
+    const entries = entriesOfStored(summary, logs.get(id) ?? [], where);
+    return entries ? { id, entries } : [];
+  });
+  for (const table of ['index_todo', 'index_turns', 'index_texts']) {
+    await query(`DELETE FROM ${schema}.${table} WHERE run = ANY($1)`, [ids]);
+  }
+  const values: unknown[] = [all.map(({ id }) => id), all.map(({ entries }) => JSON.stringify(entries.summary))];
+  const run = `run AS (
+    UPDATE ${schema}.runs SET summary = given.summary FROM unnest($1::bigint[], $2::text[]) AS given (id, summary)
+    WHERE runs.id = given.id RETURNING runs.id, created_at
+  )`;
+  await query(`WITH ${[run, ...writes(schema, all, values)]} SELECT`, values);
+}

@@ -1,0 +1,357 @@
+import { copyFileSync, readFileSync } from 'node:fs';
+import { exportRuns, importRuns, memoryStore, type RunQuery, type Store, turnsOf } from 'haltwise';
+import Libsql from 'libsql';
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { summaryOf } from '../../src/core/log/summary.js';
+import { countTurns, findRuns, longestWaiting } from '../../src/stores/find.js';
+import { describePostgres, freshDatabase, sql } from '../support/postgres.js';
+import { busyWeek, DAY, desk, START } from './desk.js';
+import { collect, openSqlite, scratchPath } from './support.js';
+
+const found = async (store: Store, query: RunQuery) =>
+  (await findRuns(store, query)).runs.map(({ runId }) => runId).sort();
+
+async function filled(store: Store) {
+  await busyWeek(store);
+  return store;
+}
+
+/** What a program written against the released `Store` has: no other member, and no other field of a query. */
+function released(store: Store): Store {
+  const { stats: _stats, inbox: _inbox, ...members } = store;
+  return {
+    ...members,
+    list: ({ agent, owner, status, reason, limit, cursor } = {}) =>
+      store.list({ agent, owner, status, reason, limit, cursor }),
+  };
+}
+
+const SEARCHES: [string, string[]][] = [
+  ['A-10293', ['looped']],
+  ['a10293', ['looped']],
+  ['Ａ－１０２９３', ['looped']],
+  ['10293', ['approved', 'looped']],
+  ['1029', []],
+  ['#88123', ['chinese']],
+  ['订单88123', ['chinese']],
+  ['退款', ['lost']],
+  ['退', ['chinese', 'lost']],
+  ['明天 巧克力', ['chinese']],
+  ['力克', []],
+  ['THANKS a-10293 welcome', ['looped']],
+  ['thanks lamp', []],
+  ['refunds zoe', ['approved']],
+  ['50%', ['looped']],
+  ['%', ['looped']],
+  ['_', ['lost']],
+  ['l_mp', []],
+  ['lamp OR vase', []],
+  ['"blue', ['waits']],
+  ["'); -- NEAR(* \\ $1 \0", []],
+];
+
+const FILTERS: [RunQuery, string[]][] = [
+  [{ status: 'stopped' }, ['lost']],
+  [{ turnStatus: 'stopped' }, ['dropped', 'looped', 'lost']],
+  [{ turnStatus: 'stopped', owner: 'ann' }, ['dropped', 'looped']],
+  [{ turnStatus: 'stopped', status: 'done', search: 'thanks' }, ['looped']],
+  [{ turnStatus: 'waiting' }, ['waits']],
+  [{ turnReason: 'approval' }, ['waits']],
+  [{ turnReason: 'superseded' }, ['dropped']],
+  [{ turnStatus: 'done', turnReason: 'repeat' }, []],
+  [{ turnStatus: 'stopped', since: START + DAY, until: START + 2 * DAY }, ['lost']],
+  [{ since: START + DAY, until: START + DAY + 1 }, ['approved', 'looped']],
+  [{ unknown: true, doubts: true, failedTool: 'track', owner: 'bo', search: '邮件' }, ['lost']],
+  [{ unknown: true, owner: 'ann' }, []],
+  [{ failedTool: 'trac' }, []],
+  [{ loopedTool: 'look' }, ['looped']],
+  [{ approvals: true }, ['approved', 'dropped', 'waits']],
+  [{ approvals: false, owner: 'bo' }, ['chinese', 'lost']],
+  [{ proof: 'verified', agent: 'other' }, ['checked']],
+  [{ search: 'refund', owner: 'bo' }, ['waits']],
+];
+
+async function expectTheWeek(store: Store) {
+  for (const [search, ids] of SEARCHES) expect([search, await found(store, { search })]).toEqual([search, ids]);
+  for (const [query, ids] of FILTERS) expect([query, await found(store, query)]).toEqual([query, ids]);
+  const stats = await countTurns(store, {});
+  expect(stats).toMatchObject({
+    turns: 9,
+    byStatus: { done: 5, stopped: 3, waiting: 1 },
+    byReason: { complete: 5, repeat: 1, superseded: 1, approval: 1 },
+    done: { claimed: 4, supported: 0, verified: 1 },
+    unknownChanges: 1,
+    failingTools: [
+      { tool: 'mail', count: 1, turns: 1 },
+      { tool: 'track', count: 1, turns: 1 },
+    ],
+    loopingTools: [{ tool: 'look', turns: 1 }],
+    approvals: { turns: 3, asked: 3, decided: 1, medianMs: 90_000, maxMs: 90_000 },
+    intervalMs: DAY,
+  });
+  expect(stats.series.map(({ since, turns }) => [since, turns])).toEqual(
+    [2, 3, 4].map((n, day) => [START + day * DAY, n]),
+  );
+  expect(stats).toEqual(await countTurns(reference, {}));
+  const { runs } = await store.list();
+  expect(stats.tokens).toBe(runs.reduce((sum, { tokens }) => sum + tokens, 0));
+  expect(stats.costUsd).toBeCloseTo(
+    runs.reduce((sum, { costUsd = 0 }) => sum + costUsd, 0),
+    8,
+  );
+  expect(await longestWaiting(store, {})).toMatchObject({ runs: [{ runId: 'waits' }], total: 1 });
+  expect(await longestWaiting(store, { owner: 'ann' })).toEqual({ runs: [], total: 0 });
+}
+
+const reference = memoryStore();
+beforeAll(() => busyWeek(reference));
+
+function finding(open: () => Store) {
+  test('search, filters and statistics see every turn', async () => {
+    await expectTheWeek(await filled(open()));
+  });
+
+  test('an import is indexed, whether it brings whole runs or later turns of stored ones', async () => {
+    const [from, store] = [reference, open()];
+    const start = (await from.read('looped')).slice(0, 5);
+    await store.append('looped', start, summaryOf(start));
+    expect(await found(store, { search: 'thanks' })).toEqual([]);
+    await importRuns(store, exportRuns(from));
+    await expectTheWeek(store);
+  });
+
+  test('the pages of a search or a filter hold each run once', async () => {
+    const store = await filled(open());
+    for (const query of [{ search: 'refund' }, { turnStatus: 'done' }, { since: 0 }] as RunQuery[]) {
+      const ids: string[] = [];
+      let cursor: string | undefined;
+      do {
+        const page = await findRuns(store, { ...query, limit: 2, cursor });
+        ids.push(...page.runs.map(({ runId }) => runId));
+        cursor = page.next;
+      } while (cursor);
+      expect(ids.length).toBeGreaterThan(2);
+      expect(ids).toEqual((await findRuns(store, query)).runs.map(({ runId }) => runId));
+    }
+  });
+
+  test('a deleted run is neither found nor counted, and a new run inherits nothing of it', async () => {
+    const store = await filled(open());
+    await store.delete({ before: START + 9 * DAY });
+    await desk(store).saying('Hi.').run('Afresh', { id: 'looped' });
+    expect([await found(store, { search: 'A-10293' }), await found(store, { search: 'afresh' })]).toEqual([
+      [],
+      ['looped'],
+    ]);
+    expect((await countTurns(store, {})).turns).toBe(1);
+  });
+
+  test("a sub-agent's use is counted once, and in full when its own agent is asked for", async () => {
+    const store = open();
+    const log = await reference.read('chinese');
+    for (const start of [{ runId: 'parent' }, { runId: 'child', agent: 'helper', parent: 'parent' }]) {
+      const events = [{ ...log[0], ...start }, ...log.slice(1)] as typeof log;
+      await store.append(start.runId, events, summaryOf(events));
+    }
+    const { tokens } = summaryOf(log);
+    expect(await countTurns(store, {})).toMatchObject({ turns: 2, tokens });
+    expect(await countTurns(store, { agent: 'helper' })).toMatchObject({ turns: 1, tokens });
+  });
+
+  test('a bad query is refused', async () => {
+    const store = open();
+    for (const query of [{ since: '7d' }, { since: 2, until: 1 }, { unknown: 'yes' }, { search: 7 }, { proof: 'x' }]) {
+      await expect(findRuns(store, query as RunQuery)).rejects.toMatchObject({ code: 'CONFIG' });
+    }
+    await expect(countTurns(store, { sinse: 1 } as never)).rejects.toThrow(/no option "sinse"/);
+  });
+}
+
+interface Tables {
+  open(): Store;
+  prefix: string;
+  execute(text: string): Promise<unknown>;
+  /** Leaves the store as the release before the index made it. */
+  dropIndex(): Promise<unknown>;
+}
+
+/** Fills the store as the release before the index would have. */
+async function storedEarlier(tables: Tables) {
+  const store = tables.open();
+  for (const run of (await reference.list()).runs.reverse()) {
+    const summary = { ...run, latestTurn: undefined, latestTask: undefined, earlierTurns: undefined };
+    await store.append(run.runId, await reference.read(run.runId), summary);
+  }
+  await tables.dropIndex();
+  return tables;
+}
+
+function migrating(setUp: () => Tables) {
+  test('stored runs are indexed once, although several processes start together', async () => {
+    const { open } = await storedEarlier(setUp());
+    await Promise.all([open(), open(), open()].map(expectTheWeek));
+    expect((await open().summary('looped'))?.earlierTurns?.first.status).toBe('stopped');
+  });
+
+  test('a run that goes on before it is indexed keeps its earlier turns', async () => {
+    const store = (await storedEarlier(setUp())).open();
+    await desk(store).saying('Bye.').resume('looped', { message: 'Goodbye' });
+    expect(await found(store, { search: 'A-10293 goodbye', turnReason: 'repeat' })).toEqual(['looped']);
+    expect((await countTurns(store, {})).turns).toBe(10);
+  });
+
+  test('a run that cannot be read is known by its summary, and hides no other', async () => {
+    const { open, execute, prefix } = await storedEarlier(setUp());
+    const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    const id = `(SELECT id FROM ${prefix}runs WHERE run_id = 'waits')`;
+    await execute(`UPDATE ${prefix}events SET event = '{' WHERE seq = 2 AND run = ${id}`);
+    const store = open();
+    expect(await found(store, { search: 'refund' })).toEqual(['approved', 'dropped', 'waits']);
+    expect((await longestWaiting(store, {})).total).toBe(1);
+    expect(warn.mock.calls[0]?.[0]).toMatch(/"waits" cannot be read/);
+  });
+
+  test('the index can be built again', async () => {
+    const { open, execute, prefix } = setUp();
+    const store = await filled(open());
+    await execute(`UPDATE ${prefix}index_turns SET marks = '', status = 'failed'`);
+    await execute(
+      `INSERT INTO ${prefix}index_todo SELECT id FROM ${prefix}runs EXCEPT SELECT run FROM ${prefix}index_todo`,
+    );
+    await expectTheWeek(store);
+  });
+
+  test('words that thousands of runs have are found, page by page', async () => {
+    const store = setUp().open();
+    const { saying } = desk(store);
+    await saying('Yes.').run('red and green', { id: 'both' });
+    for (const colour of ['red', 'green']) await saying('Yes.').run(colour, { id: colour });
+    // A run with very many messages makes both words common.
+    for (const id of ['red', 'green']) {
+      const log = await store.read(id);
+      const halts = Array.from({ length: 5001 }, (_, n) => ({ ...log.at(-1), answer: id, seq: log.length + n + 1 }));
+      await store.append(id, halts as typeof log, { ...summaryOf(log), seq: log.length + halts.length });
+    }
+    for (let n = 0; n < 12; n++) await saying('Yes.').run('blue', { id: `blue${n}` });
+    expect(await found(store, { search: 'green red', limit: 1 })).toEqual(['both']);
+    const { runs, next } = await store.list({ search: 'red', limit: 1 });
+    expect([runs[0]?.runId, await found(store, { search: 'red', cursor: next })]).toEqual(['red', ['both']]);
+  });
+}
+
+describe('the memory store', () => finding(memoryStore));
+describe('a store with only the released members', () => finding(() => released(memoryStore())));
+
+describe('SQLite', () => {
+  finding(openSqlite);
+  migrating(() => {
+    const path = scratchPath();
+    const execute = async (text: string) => {
+      const connection = new Libsql(path);
+      connection.exec(text);
+      connection.close();
+    };
+    const drop = (kind: string, names: string[]) => names.map((name) => `DROP ${kind} index_${name};`).join('');
+    const all =
+      drop('TRIGGER', ['inserted', 'appended', 'hidden', 'deleted']) +
+      drop('TABLE', ['turns', 'texts', 'todo', 'version']) +
+      drop('INDEX', ['runs_by_owner']);
+    return { open: () => openSqlite(path), prefix: '', execute, dropIndex: () => execute(all) };
+  });
+
+  test('a file of format 1 becomes searchable, and is left as it was by a plain list', async () => {
+    const [fixture, path] = [new URL('../fixtures/format-1/runs.db', import.meta.url), scratchPath()];
+    copyFileSync(fixture, path);
+    const reader = openSqlite(path);
+    await reader.list();
+    await reader.close();
+    expect(readFileSync(path).equals(readFileSync(fixture))).toBe(true);
+    const store = openSqlite(path);
+    expect(await found(store, { search: '已退款' })).toEqual(['done']);
+    expect((await countTurns(store, {})).byStatus).toEqual({ done: 1, running: 1, waiting: 1 });
+  });
+
+  test('indexing that is cut off is finished by the next process', async () => {
+    const [path, from] = [scratchPath(), reference];
+    const first = openSqlite(path);
+    for (const run of (await from.list()).runs.reverse()) {
+      await first.append(run.runId, await from.read(run.runId), { ...run, latestTurn: undefined });
+    }
+    // Each batch then has time for one run.
+    let now = 0;
+    const clock = vi.spyOn(performance, 'now').mockImplementation(() => (now += 50));
+    onTestFinished(() => clock.mockRestore());
+    const counting = countTurns(first, {}).catch((error) => error.code);
+    while (!(await first.summary('looped'))?.latestTurn) await new Promise(setImmediate);
+    await first.close();
+    clock.mockRestore();
+    expect(await counting).toBe('STORE');
+    await expectTheWeek(openSqlite(path));
+  });
+
+  test('nothing of a deleted run stays in the index', async () => {
+    const path = scratchPath();
+    const store = await filled(openSqlite(path));
+    await store.delete({ before: START + 9 * DAY });
+    const connection = new Libsql(path);
+    const left = 'SELECT (SELECT count(*) FROM index_turns), (SELECT sum(length(block)) < 50 FROM index_texts_data)';
+    expect(connection.prepare(left).raw().get()).toEqual([0, 1]);
+    connection.close();
+  });
+});
+
+describePostgres('search and statistics on PostgreSQL', () => {
+  finding(() => freshDatabase().open());
+  function tablesOf(version: 1 | 2): Tables {
+    const { open, schema } = freshDatabase();
+    const tables = ['turns', 'texts', 'todo', 'version'].map((name) => `${schema}.index_${name}`);
+    const toFirst = `ALTER TABLE ${schema}.runs DROP round; ALTER TABLE ${schema}.leases DROP aborter;
+      UPDATE ${schema}.store_version SET version = 1`;
+    const all = `DROP TABLE ${tables}; DROP FUNCTION ${schema}.index_note CASCADE;
+      DROP INDEX ${schema}.index_runs_by_owner; ${version === 1 ? toFirst : ''}`;
+    return { open: () => open(), prefix: `${schema}.`, execute: sql, dropIndex: () => sql(all) };
+  }
+  migrating(() => tablesOf(2));
+
+  test('the runs in tables of the first version are indexed', async () => {
+    await expectTheWeek((await storedEarlier(tablesOf(1))).open());
+  });
+});
+
+describe('turns', () => {
+  test('a stopped turn keeps its account, answer and cost after "ok thanks"', async () => {
+    const { saying } = desk(memoryStore());
+    const agent = saying({ calls: [{ tool: 'look', args: {} }] });
+    const first = await agent.run('Where is my parcel?');
+    const second = await saying('You are welcome.').resume(first.runId, { message: 'ok thanks' });
+    expect(first.status).toBe('stopped');
+    const turns = turnsOf(await agent.store.read(first.runId));
+    expect(turns).toMatchObject([
+      { ...first, turn: 1, task: 'Where is my parcel?', firstSeq: 1 },
+      { ...second, turn: 2, task: 'ok thanks', proof: 'claimed' },
+    ]);
+    expect(turns[0]?.account.map(({ kind }) => kind)).toContain('found');
+  });
+
+  test('a turn whose approval a message cancelled is stopped, and its change was not run', async () => {
+    const [first] = turnsOf(await reference.read('dropped'));
+    expect(first).toMatchObject({ status: 'stopped', reason: { code: 'superseded' }, changes: [{ state: 'not_run' }] });
+  });
+
+  test('a summary does not grow with the number of turns', async () => {
+    const agent = desk(memoryStore()).saying('Yes.');
+    const { runId } = await agent.run('Hello');
+    const sizes = [];
+    for (let turn = 0; turn < 60; turn++) {
+      await agent.resume(runId, { message: 'Again' });
+      sizes.push(JSON.stringify(await agent.store.summary(runId)).length);
+    }
+    expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThan(80);
+  });
+
+  test('an export takes the filters of a list, also from a store that does not know them', async () => {
+    const lines = await collect(exportRuns(released(reference), { search: 'lamp' }));
+    expect(new Set(lines.map((line) => JSON.parse(line).runId))).toEqual(new Set(['dropped']));
+  });
+});
