@@ -14,6 +14,8 @@ export interface CallEntry {
   index?: number;
   request?: Pending;
   input?: EventOf<'input_received'>;
+  /** The id of its sub-agent's run. */
+  child?: string;
   result?: EventOf<'call_finished'>;
   findings: Finding[];
 }
@@ -69,7 +71,9 @@ export function extend(story: Story, event: RunEvent): void {
       beginStep(story, event, before);
       return;
     case 'input_requested':
-      Object.assign(story.calls.get(event.call) ?? {}, { request: event.request, input: undefined });
+      // A job leaves the approval of its call in view.
+      if (event.request.kind !== 'job' || !story.calls.get(event.call)?.input)
+        Object.assign(story.calls.get(event.call) ?? {}, { request: event.request, input: undefined });
       break;
     case 'input_received':
       if (event.id === before.calls.question?.id) {
@@ -77,6 +81,9 @@ export function extend(story: Story, event: RunEvent): void {
         return;
       }
       Object.assign(step?.calls.find(({ request }) => request?.id === event.id) ?? {}, { input: event });
+      break;
+    case 'call_started':
+      Object.assign(story.calls.get(event.call) ?? {}, { child: event.child });
       break;
     case 'call_finished':
       Object.assign(story.calls.get(event.call) ?? {}, { result: event });

@@ -16,6 +16,8 @@ export interface Decision {
   reason?: string;
   args?: object;
   answer?: string;
+  result?: unknown;
+  error?: string;
 }
 
 export interface Card<Run extends Asker = Asker> {

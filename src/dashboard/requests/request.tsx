@@ -12,6 +12,7 @@ import { Icon, type IconName } from '../parts/icon.js';
 import { t } from '../text/index.js';
 import type { Card, Decision } from './cards.js';
 import { Answer, Decide, type Draft } from './forms.js';
+import { JobForm } from './job-form.js';
 import { Fields, Impact } from './values.js';
 
 const LOOKS: Record<Asked['state'], [icon: IconName, tone: string]> = {
@@ -29,12 +30,13 @@ interface Props {
   reply(decision: Decision): Promise<void>;
 }
 
-/** An approval or a question. Once it is settled, it says how, and keeps its height so that nothing below it moves. */
+/** An approval, a question or a job. Once it is settled, it says how, and keeps its height so that nothing below it moves. */
 export function Request({ me, card, reply }: Props): VNode {
   const { request } = card;
   const { busy, error, act } = useAction();
   const [draft, setDraft] = useDraft<Draft>(card.key);
   const approval = request.kind === 'approval' ? request : undefined;
+  const call = request.kind === 'question' ? undefined : request;
   const isLate = useHasPassed(approval?.expiresAt);
   const state = request.state === 'waiting' && isLate ? 'expired' : request.state;
 
@@ -48,11 +50,12 @@ export function Request({ me, card, reply }: Props): VNode {
 
   function controls(): VNode {
     const form = { disabled: busy, draft, setDraft, reply: (decision: Decision) => void act(() => reply(decision)) };
-    if (state === 'expired' && whileOpen.canDecide) {
-      return <Decide {...form} args={approval?.args ?? {}} draft={undefined} disabled />;
+    if (approval && state === 'expired' && whileOpen.canDecide) {
+      return <Decide {...form} args={approval.args} draft={undefined} disabled />;
     }
     if (state !== 'waiting' || !request.canDecide)
       return <Result state={state} request={request} isOwn={isOwn(card, me)} />;
+    if (request.kind === 'job') return <JobForm {...form} />;
     return approval ? <Decide {...form} args={approval.args} /> : <Answer {...form} />;
   }
 
@@ -60,10 +63,10 @@ export function Request({ me, card, reply }: Props): VNode {
     <div ref={box} class={`request is-${state}`} style={{ minHeight: `${whileOpen.height}px` }}>
       <p class="kind">
         <b>{t.request[request.kind]}</b>
-        {approval && <code>{approval.tool}</code>}
-        {approval?.expiresAt !== undefined && (state === 'waiting' || state === 'expired') && (
-          <time title={dateTime(approval.expiresAt)}>
-            {state === 'expired' ? t.request.expired : t.request.expires(relative(approval.expiresAt, true))}
+        {call && <code>{call.tool}</code>}
+        {call?.expiresAt !== undefined && (state === 'waiting' || state === 'expired') && (
+          <time title={dateTime(call.expiresAt)}>
+            {state === 'expired' ? t.request.expired : t.request.expires(relative(call.expiresAt, true))}
           </time>
         )}
       </p>
@@ -75,9 +78,11 @@ export function Request({ me, card, reply }: Props): VNode {
       {request.kind === 'question' ? (
         <p class="text ask">{request.question}</p>
       ) : (
-        <Impact impact={request.kind === 'job' ? request.info : request.impact} />
+        (request.kind === 'approval' || request.info !== null) && (
+          <Impact impact={request.kind === 'job' ? request.info : request.impact} />
+        )
       )}
-      {approval && <Fields value={approval.args} code />}
+      {call && <Fields value={call.args} code />}
       {controls()}
       <Problem>{state === 'waiting' && error}</Problem>
     </div>
@@ -99,7 +104,11 @@ function Result({ state, request, isOwn }: { state: Asked['state']; request: Ask
   }, [isOwn]);
   const [icon, tone] = LOOKS[state];
   const isReplied = state === 'approved' || state === 'rejected' || state === 'answered';
-  const title = isReplied ? (isOwn ? t.request : t.request.already)[state](request.by) : t.request[state];
+  const title = isReplied
+    ? (isOwn ? t.request : t.request.already)[state](request.by)
+    : request.kind === 'job' && state === 'waiting'
+      ? t.job.waiting
+      : t.request[state];
   const edits = request.edits && t.request.edited(spellHidden(inlineArgs(request.edits)));
   const detail = [edits, request.reason, request.answer].filter(Boolean).join(' · ');
   return (

@@ -12,6 +12,7 @@ import { Files } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import { LongText } from '../parts/long-text.js';
 import { t } from '../text/index.js';
+import { ChildLink } from './family.js';
 
 /** A call that the reader asked to see, and the words to mark in its result. */
 export interface Quoted {
@@ -57,6 +58,7 @@ export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning
         {isOpen && <Detail entry={entry} quote={quoted?.quote} />}
       </details>
       <Files files={result?.files} />
+      <ChildLink child={entry.child} />
       {input && (
         <p class={`flag ${input.approved === false ? 'failed' : 'waiting'}`}>
           <Icon name="user" />

@@ -18,6 +18,7 @@ import { Budget } from './budget.js';
 import type { Quoted } from './call.js';
 import { Charts } from './charts.js';
 import { Abort, FollowUp } from './controls.js';
+import { ParentLink } from './family.js';
 import { Goals } from './goals.js';
 import { Inspector, type Tab } from './inspector.js';
 import { type Focus, Timeline } from './timeline.js';
@@ -47,11 +48,13 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
   if (!state.header.task) return error ? <Problem>{explain(error)}</Problem> : <Loading />;
 
   const outcome = outcomeOf(state);
-  const canAct = state.header.agent === me.agent?.name;
-  const awaitsApproval = outcome.status === 'waiting' && outcome.pending.every(({ kind }) => kind === 'approval');
+  const canAct = state.header.agent === me.agent?.name && state.header.parent === undefined;
+  const awaitsApproval = outcome.status === 'waiting' && outcome.pending.every(({ kind }) => kind !== 'question');
   const canResume = canAct && (me.operator || !abortedByOperator(state));
   const step = selected === undefined ? undefined : steps[selected - 1];
-  function showQuote({ call, quote }: Quoted): void {
+  function showQuote({ call: id, quote }: Quoted): void {
+    // A sub-agent's change is shown at the call that started the sub-agent.
+    const [call = id] = id.split('.');
     setSelected(undefined);
     setFocus({ call, quote, step: story.calls.get(call)?.step ?? 1 });
   }
@@ -102,6 +105,7 @@ function Heading({ state, canAct, canAbort }: { state: State; canAct: boolean; c
         <p class="about">
           <span class="mono">{runId}</span>
           {!canAct && <span>{agent}</span>}
+          <ParentLink parent={state.header.parent} />
           {owner && <span>{owner}</span>}
           <span>{state.config.model}</span>
           <When at={createdAt} />
