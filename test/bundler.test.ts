@@ -52,6 +52,8 @@ test('a route builds with no setting, and runs without the folder of the package
     mode: 'none',
     target: 'node20',
     output: { path: join(app, 'out'), filename: 'route.cjs', chunkFilename: '[id].cjs' },
+    // Next.js replaces a missing peer with an empty module. This does so for one, and leaves the others missing.
+    resolve: { alias: { pg: false } },
     // Other packages are left out only to keep the test quick.
     externals: async ({ request }) => (isOf(dependencies, request) ? `import ${request}` : undefined),
   });

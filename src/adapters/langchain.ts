@@ -4,7 +4,7 @@ import { isObject } from '../core/base/json.js';
 import { type Notice, textOf } from '../guards/monitor.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from '../guards/monitor-options.js';
 import { accountOf } from '../guards/wording.js';
-import { peerError } from '../runtime/run/optional.js';
+import { installed, peerError } from '../runtime/run/optional.js';
 import { type Follower, follow, type Step } from './follower.js';
 
 export type { Doubt } from '../core/contracts/outcome.js';
@@ -142,7 +142,7 @@ function toStep(reply: AIMessage, results: readonly ToolMessage[]): Step {
 
 async function importLangChain(): Promise<typeof import('langchain')> {
   try {
-    return await import(/* turbopackOptional: true */ 'langchain');
+    return installed(await import(/* turbopackOptional: true */ 'langchain'));
   } catch (error) {
     throw peerError(error, 'haltwise/langchain', 'langchain @langchain/core');
   }

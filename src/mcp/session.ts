@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Client, Transport } from '@modelcontextprotocol/client';
 import { messageOf } from '../core/base/errors.js';
-import { peerError } from '../runtime/run/optional.js';
+import { installed, peerError } from '../runtime/run/optional.js';
 import type { Server } from './config.js';
 import { stopWithDescendants } from './descendants.js';
 import { packageVersion } from './version.js';
@@ -27,7 +27,7 @@ const GOODBYE_MS = 2000;
 export async function loadSdk(): Promise<Sdk> {
   try {
     return {
-      ...(await import(/* turbopackOptional: true */ '@modelcontextprotocol/client')),
+      ...installed(await import(/* turbopackOptional: true */ '@modelcontextprotocol/client')),
       ...(await import(/* turbopackOptional: true */ '@modelcontextprotocol/client/stdio')),
     };
   } catch (error) {

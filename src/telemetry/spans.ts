@@ -6,7 +6,7 @@ import type { Change, Doubt } from '../core/contracts/outcome.js';
 import { textOf } from '../core/contracts/parts.js';
 import type { State } from '../core/log/state.js';
 import { outcomeOf } from '../core/outcome/report.js';
-import { peerError } from '../runtime/run/optional.js';
+import { installed, peerError } from '../runtime/run/optional.js';
 import type { Observer } from '../runtime/run/setup.js';
 import { splitName } from './providers.js';
 
@@ -186,7 +186,7 @@ function changeCounts(changes: readonly Change[]): Attributes {
 
 async function importApi(): Promise<typeof import('@opentelemetry/api')> {
   try {
-    return await import(/* turbopackOptional: true */ '@opentelemetry/api');
+    return installed(await import(/* turbopackOptional: true */ '@opentelemetry/api'));
   } catch (error) {
     throw peerError(error, 'telemetry', '@opentelemetry/api');
   }

@@ -1,8 +1,9 @@
 // What the manual's examples need in order to run: a model's replies, and the values that they only `declare`.
-import { png } from '../support/files.js';
+
 import { createAgent, tool } from 'haltwise';
 import { recordModel } from 'haltwise/testing';
 import { z } from 'zod';
+import { png } from '../support/files.js';
 
 const calling = (tool, args) => ({ calls: [{ tool, args }] });
 const lookUp = calling('get_order', { id: 'A001' });

@@ -14,3 +14,10 @@ export function peerError(error: unknown, feature: string, install: string): unk
     cause: error,
   });
 }
+
+/** Throws as Node would for a peer that is missing. Next.js with webpack gives an empty module in its place. */
+export function installed<Module extends object>(module: Module): Module {
+  const exports = { ...module, ...(module as { default?: object }).default };
+  if (Object.keys(exports).some((name) => name !== 'default')) return module;
+  throw Object.assign(new Error('The bundler found no such package.'), { code: 'MODULE_NOT_FOUND' });
+}

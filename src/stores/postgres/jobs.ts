@@ -1,6 +1,6 @@
 import type { Clock, ConstructorOptions, PgBoss } from 'pg-boss';
 import type { RunSummary } from '../../core/contracts/store.js';
-import { peerError } from '../../runtime/run/optional.js';
+import { installed, peerError } from '../../runtime/run/optional.js';
 import { digest } from '../encoding.js';
 import { type Connection, INSTALL, type Query, type Session } from './connection.js';
 import { joinRound } from './rounds.js';
@@ -136,7 +136,7 @@ function adapt(query: Query): NonNullable<ConstructorOptions['db']> {
 
 async function importPgBoss(): Promise<typeof import('pg-boss')> {
   try {
-    return await import(/* turbopackOptional: true */ 'pg-boss');
+    return installed(await import(/* turbopackOptional: true */ 'pg-boss'));
   } catch (error) {
     throw peerError(error, 'postgresStore', INSTALL);
   }
