@@ -1,8 +1,8 @@
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { recordModel, replayModel, scriptedModel } from 'haltwise/testing';
 import { createAgent, tool } from 'haltwise';
+import { recordModel, replayModel, scriptedModel } from 'haltwise/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { file, pdf, png, text } from '../support/files.js';
 import { connect, PROVIDERS } from '../support/providers/index.js';

@@ -1,4 +1,4 @@
-import { createAgent, exportRuns, importRuns, ModelError, memoryStore } from 'haltwise';
+import { createAgent, exportRuns, importRuns, ModelError, memoryStore, suspend } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
 import { file, filesSent, pdf, png, text } from '../support/files.js';
@@ -172,6 +172,15 @@ describe('models that cannot read a file', () => {
     expect([outcome.status, outcome.changes[0].state, print.seen.length]).toEqual(['done', 'made', 1]);
     expect(filesSent(model.requests.at(-1))).toEqual([]);
     expect(promptText(model.requests.at(-1))).toContain(note);
+  });
+
+  test("a job's file is a tool's, so a model that cannot read it still goes on", async () => {
+    const tools = { print: spy('write', () => suspend({}), { approval: false }) };
+    const agent = createAgent({ model: blind([calling('print'), 'Printed.']), tools });
+    const { runId, pending } = await agent.run('Print the label.');
+    expect((await agent.resume(runId, { replies: [{ id: pending[0].id, result: [file(PHOTO)] }] })).status).toBe(
+      'done',
+    );
   });
 
   test('a refusal that had another cause takes no file out of the prompt', async () => {

@@ -1,3 +1,6 @@
+import { createHash } from 'node:crypto';
+import { createAgent } from 'haltwise';
+import { scriptedModel } from 'haltwise/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import type { RunQuery, Store } from '../../src/core/contracts/store.js';
 import { eventually, put, said, seeded, summaryAt } from './support.js';
@@ -34,6 +37,17 @@ export function conformance(open: () => [Store, Store]) {
     expect(await other.read('r', 3)).toEqual([]);
     expect(await other.read('r', 99)).toEqual([]);
     expect(await other.summary('r')).toEqual(summaryAt('r', 3, { costUsd: 0.25 }));
+  });
+
+  test('a file of the largest size comes back whole, and is deleted with its run', async () => {
+    const [store, other] = open();
+    const bytes = Buffer.alloc(10 * 2 ** 20, noise(999));
+    const agentOn = (store: Store) => createAgent({ model: scriptedModel(['Seen.']), store });
+    await agentOn(store).run([{ type: 'file', mediaType: 'image/png', data: bytes }], { id: 'r' });
+    const digest = createHash('sha256').update(bytes).digest('hex');
+    expect(bytes.equals((await agentOn(other).file('r', digest)).data)).toBe(true);
+    await store.delete({ runId: 'r' });
+    await expect(agentOn(other).file('r', digest)).rejects.toMatchObject({ code: 'RUN_NOT_FOUND' });
   });
 
   test('a read with a limit gives one page of the log', async () => {

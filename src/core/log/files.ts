@@ -20,20 +20,23 @@ export function filesAfter({ files, turn }: State, event: RunEvent): Files {
     case 'file_stored':
       return { ...files, stored: append(files.stored, event) };
     case 'run_started':
-    case 'user_message':
-    case 'input_received': {
-      // A job's result comes from a tool, and not from the user.
-      if (event.type === 'input_received' && event.answer === undefined) return files;
+      return withGiven(files, event);
+    case 'user_message': {
       // The files of the history belong to the first turn.
-      const beginsLaterTurn = event.type === 'user_message' && !event.joins && turn.task !== '';
-      const [before, given] = [beginsLaterTurn ? [] : files.ofTurn, filesIn(partsIn(event))];
-      return before.length + given.length + files.ofTurn.length === 0
-        ? files
-        : { ...files, ofTurn: [...before, ...given] };
+      const beginsLaterTurn = !event.joins && turn.task !== '';
+      return withGiven(beginsLaterTurn ? { ...files, ofTurn: [] } : files, event);
     }
+    case 'input_received':
+      // Without an answer it is a job's result, whose files are a tool's and not the user's.
+      return event.answer === undefined ? files : withGiven(files, event);
     default:
       return files;
   }
+}
+
+function withGiven(files: Files, event: RunEvent): Files {
+  const given = filesIn(partsIn(event));
+  return given.length > 0 ? { ...files, ofTurn: [...files.ofTurn, ...given] } : files;
 }
 
 export function storedFile({ files }: State, digest: string): EventOf<'file_stored'> | undefined {
@@ -77,7 +80,7 @@ function hasData(part: Part): part is FilePart {
 const NO_PARTS: readonly Part[] = [];
 
 /** The parts of an event that may be files. */
-export function partsIn(body: EventBody): readonly Part[] {
+function partsIn(body: EventBody): readonly Part[] {
   switch (body.type) {
     case 'run_started':
       return body.history?.flatMap(({ content }) => content) ?? NO_PARTS;

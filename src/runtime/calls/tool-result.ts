@@ -1,10 +1,10 @@
-import { canRead } from '../../core/context/files.js';
-import type { FileRef } from '../../core/contracts/model.js';
 import { messageOf } from '../../core/base/errors.js';
 import { isObject, type Json } from '../../core/base/json.js';
 import { plainJson, plainText } from '../../core/base/plain.js';
 import { failed, type Result } from '../../core/calls/results.js';
 import { returnedFailure } from '../../core/calls/returned-failure.js';
+import { canRead } from '../../core/context/files.js';
+import type { FileRef } from '../../core/contracts/model.js';
 import { filesIn, textOf } from '../../core/contracts/parts.js';
 import { type Failure, isPending, isToolError } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
