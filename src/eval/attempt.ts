@@ -57,7 +57,6 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal):
   const onEvent = (event: RunEvent): void => {
     state = apply(state, event);
     events.push(event);
-    replay?.hear(event);
     if (event.type === 'model_replied') models.add(event.model);
   };
   const end = (verdict: Verdict, problems: string[]): Attempt => {
@@ -78,7 +77,7 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal):
   };
 
   try {
-    replay = one.recorded && (await replayOf(agent, one, one.recorded));
+    replay = one.recorded && replayOf(agent, one.recorded);
     const driven = replay?.agent ?? agent;
     for (const [index, turn] of one.turns.entries()) {
       const { task, goals, keepPending } = turn;
@@ -101,7 +100,7 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal):
         }
       }
 
-      const outage = signal.aborted ? 'It was interrupted.' : outageIn(events);
+      const outage = signal.aborted ? 'It was interrupted.' : await outageIn(events, agent.store);
       if (outage) return end('unmeasured', [outage]);
       const calls = turnObservations(state)
         .filter(({ result }) => result.attempts > 0)

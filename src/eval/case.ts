@@ -40,7 +40,7 @@ export interface CaseReply {
   args?: JsonObject;
   answer?: string;
   result?: Json;
-  error?: string;
+  error?: string | JsonObject;
 }
 
 /** How a turn must end. What is absent is not checked. */
@@ -74,7 +74,7 @@ export interface ExpectedChange extends ExpectedCall {
 
 export type Recorded = RecordedCall | RecordedCheck;
 
-/** A call with neither `result` nor `error` was proposed and never ran. */
+/** A call with no `result`, `error` or `job` was proposed and never ran. */
 export interface RecordedCall {
   tool: string;
   args?: JsonObject;
@@ -83,6 +83,8 @@ export interface RecordedCall {
   result?: Json;
   /** The result was not final. */
   pending?: boolean;
+  /** The tool started a job, and gave this to `suspend`. */
+  job?: Json;
   /** A failure as the model sees it. */
   error?: JsonObject;
 }

@@ -34,7 +34,7 @@ function listOf<Item extends z.ZodType>(item: Item, least = 0) {
   return z.preprocess((value) => (Array.isArray(value) ? value : [value]), list);
 }
 
-const oneOf = <const Value extends string>(...values: Value[]) => z.enum(values, must(`one of ${values.join(', ')}`));
+const oneOf = <const Value extends string>(...values: Value[]) => z.enum(values, { error: ({ input }) => `cannot be ${JSON.stringify(input) ?? 'left out'}. Use one of ${values.join(', ')}` });
 const flag = z.boolean(must('true or false'));
 
 /** A whole number is taken as its digits, since YAML reads `129` as a number. */
@@ -89,7 +89,7 @@ const reply = z.preprocess(
     approved: flag.optional(),
     answer: words.optional(),
     result: json.optional(),
-    error: words.optional(),
+    error: z.union([words, object], must('text, or { message, code }')).optional(),
     tool: words.optional(),
     when: argsPattern.optional(),
     id: words.optional(),
@@ -160,6 +160,7 @@ const recorded = z
       asked: flag.optional(),
       result: json.optional(),
       pending: flag.optional(),
+      job: json.optional(),
       error: object.optional(),
       check: words.optional(),
       passed: flag.optional(),
@@ -168,9 +169,9 @@ const recorded = z
   .refine(
     ({ check, passed, ...call }) =>
       check === undefined
-        ? call.tool !== undefined && passed === undefined && (call.result === undefined || !call.error)
+        ? call.tool !== undefined && passed === undefined && [call.result, call.error, call.job].filter((one) => one !== undefined).length <= 1
         : passed !== undefined && Object.keys(call).length === 0,
-    'must be { tool, args, result }, { tool, args, error } or { check, passed }',
+    'must be { tool, args, result }, { tool, args, error }, { tool, args, job } or { check, passed }',
   );
 
 const turn = {

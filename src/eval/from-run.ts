@@ -1,65 +1,111 @@
-// Turns a run's log into a case, in the form that users write. Pure.
-
+// Turns a stored run into a case, in the form that users write.
 import { toArray } from '../core/base/chain.js';
 import { HaltwiseError } from '../core/base/errors.js';
-import { canonical, type JsonObject, signature, toJson } from '../core/base/json.js';
+import { type JsonObject, signature, toJson } from '../core/base/json.js';
 import type { EventOf, RunEvent } from '../core/contracts/events.js';
-import type { Content, FileRef, InputPart, Part } from '../core/contracts/model.js';
-import { filesIn, taskOf, textOf } from '../core/contracts/parts.js';
-import { parseFailure } from '../core/contracts/tool.js';
+import type { Pending } from '../core/contracts/outcome.js';
+import { taskOf } from '../core/contracts/parts.js';
+import type { Store } from '../core/contracts/store.js';
 import { apply, fold } from '../core/log/apply.js';
-import type { Observation } from '../core/log/calls.js';
-import { withData } from '../core/log/files.js';
+import { pendingOf } from '../core/log/calls.js';
 import { INITIAL, type State } from '../core/log/state.js';
-import { changesOf, stateOf } from '../core/outcome/changes.js';
-import type { CaseReply, CaseTurn, Recorded, RecordedCall } from './case.js';
+import { changesOf } from '../core/outcome/changes.js';
+import type { CaseReply, CaseTurn, RecordedCall } from './case.js';
+import { callsOf, contentOf } from './from-log.js';
 
 type Turn = Omit<CaseTurn, 'expect'> & { replies: CaseReply[]; expect?: object };
+type Job = Extract<Pending, { kind: 'job' }>;
+
+/** A run's log, its last state, and the runs of its sub-agents by id. */
+interface Tree {
+  events: readonly RunEvent[];
+  whole: State;
+  children: Map<string, Tree>;
+}
 
 /** Each turn is expected to end as it did, with the same changes. The answer's words are left free. */
-export function caseFromRun(events: readonly RunEvent[], name: string): JsonObject {
-  const turns: Turn[] = [];
-  const verdicts = new Map<string, boolean>();
-  const whole = fold(events);
-  let state = INITIAL;
-  for (const event of events) {
-    const turn = turns.at(-1);
-    // A message that joins a turn is in the log twice: when it came, and when the model heard it.
-    if (event.type === 'message_queued' || (event.type === 'user_message' && !event.joins)) {
-      turns.push(turnOf(event, state, whole));
-    } else if (event.type === 'input_received' && event.content) {
-      // An answer that holds files can only be sent as a message.
-      turns.push({ task: contentOf(event.content, whole), replies: [] });
-    } else if (event.type === 'input_received') {
-      turn?.replies.push(replyOf(event, state));
-      if (turn) turn.expect = undefined;
-    }
-    state = apply(state, event);
-    if (event.type === 'halted' && turn) turn.expect = expectationOf(state);
-    for (const goal of state.turn.goals) if (goal.check) verdicts.set(goal.check, goal.state === 'verified');
+export async function caseFromRun(store: Store, runId: string, name: string): Promise<JsonObject> {
+  const tree = await treeOf(store, runId);
+  const { status } = tree.whole;
+  if (status === 'running' || status === 'queued') {
+    throw new HaltwiseError('CONFIG', `Run ${runId} is ${status}. Wait until it ends or waits.`);
   }
-  const last = turns.at(-1);
-  if (!last || state.status === 'running' || state.status === 'queued') {
-    throw new HaltwiseError('CONFIG', `Run ${state.header.runId} is ${state.status}. Wait until it ends or waits.`);
-  }
-
-  const { context, owner, history } = events[0] as EventOf<'run_started'>;
-  const written = turns.map(({ replies, expect, ...turn }) => ({
-    ...turn,
-    ...(replies.length > 0 && { replies }),
-    expect,
-  }));
-  const recorded: Recorded[] = [...callsOf(state), ...[...verdicts].map(([check, passed]) => ({ check, passed }))];
+  const { turns, verdicts, jobs } = conversationOf(tree);
+  const calls = runsIn(tree).flatMap(({ whole }) => callsOf(whole));
+  for (const job of jobs.values()) keepAsJob(calls, job);
+  const { context, owner, history } = tree.events[0] as EventOf<'run_started'>;
+  const written = turns.map(({ replies, expect, ...turn }) => ({ ...turn, ...(replies.length > 0 && { replies }), expect }));
   return toJson({
     name,
     context,
     owner,
     history: history
-      ?.map(({ role, content }) => ({ role, content: contentOf(content, whole) }))
+      ?.map(({ role, content }) => ({ role, content: contentOf(content, tree.whole) }))
       .filter(({ content }) => content),
     ...(written.length === 1 ? written[0] : { turns: written }),
-    recorded,
+    recorded: [...calls, ...[...verdicts].map(([check, passed]) => ({ check, passed }))],
   }) as JsonObject;
+}
+
+async function treeOf(store: Store, runId: string): Promise<Tree> {
+  const events = await store.read(runId);
+  if (events.length === 0) {
+    throw new HaltwiseError('RUN_NOT_FOUND', `The case needs the run ${runId}, which is not in this store. Import it.`);
+  }
+  const children = new Map<string, Tree>();
+  for (const event of events) {
+    if (event.type !== 'child_reported' || children.has(event.child.runId)) continue;
+    children.set(event.child.runId, await treeOf(store, event.child.runId));
+  }
+  return { events, whole: fold(events), children };
+}
+
+function runsIn(tree: Tree): Tree[] {
+  return [tree, ...[...tree.children.values()].flatMap(runsIn)];
+}
+
+/**
+ * `jobs` are those that still waited when a turn was over. Any other job is recorded as a call with its result, so it
+ * needs no reply.
+ */
+function conversationOf({ events, whole, children }: Tree): {
+  turns: Turn[];
+  verdicts: Map<string, boolean>;
+  jobs: Map<string, Job>;
+} {
+  const turns: Turn[] = [];
+  const verdicts = new Map<string, boolean>();
+  const jobs = new Map<string, Job>();
+  const unseen = new Map(children);
+  let waiting: Pending[] = [];
+  const noteJobs = (): void => {
+    for (const request of waiting) if (request.kind === 'job') jobs.set(request.id, request);
+  };
+  let state = INITIAL;
+  for (const event of events) {
+    const turn = turns.at(-1);
+    // A message that joins a turn is in the log twice: when it came, and when the model heard it.
+    if (event.type === 'message_queued' || (event.type === 'user_message' && !event.joins)) {
+      noteJobs();
+      turns.push(turnOf(event, state, whole));
+    } else if (event.type === 'input_received' && turn) {
+      const request = requestOf(event, whole);
+      waiting = waiting.filter(({ id }) => id !== event.id);
+      if (request?.kind === 'question' && event.content) {
+        // An answer that holds files can only be sent as a message.
+        turns.push({ task: contentOf(event.content, whole), replies: [] });
+      } else if (request?.kind !== 'job' || jobs.has(event.id)) turn.replies.push(replyOf(event, whole));
+    } else if (event.type === 'child_reported') {
+      const child = unseen.get(event.child.runId);
+      unseen.delete(event.child.runId);
+      if (child) turn?.replies.push(...runsIn(child).flatMap(automaticApprovals));
+    }
+    state = apply(state, event);
+    if (event.type === 'halted' && turn) [turn.expect, waiting] = [expectationOf(state), pendingOf(state)];
+    for (const goal of state.turn.goals) if (goal.check) verdicts.set(goal.check, goal.state === 'verified');
+  }
+  noteJobs();
+  return { turns, verdicts, jobs };
 }
 
 function turnOf(event: EventOf<'user_message' | 'message_queued'>, before: State, whole: State): Turn {
@@ -70,7 +116,7 @@ function turnOf(event: EventOf<'user_message' | 'message_queued'>, before: State
     !event.goals[0].check &&
     event.goals[0].text === taskOf(event.content);
   const goals = event.goals.map(({ text, check, bare }) => (check || bare ? { text, check, bare } : text));
-  const keepsPending = before.calls.open.some(({ request, input }) => request?.kind === 'approval' && !input);
+  const keepsPending = pendingOf(before).some(({ kind }) => kind !== 'question');
   return {
     task,
     ...(!isUnlisted && goals.length > 0 && { goals }),
@@ -79,37 +125,28 @@ function turnOf(event: EventOf<'user_message' | 'message_queued'>, before: State
   };
 }
 
-/** `whole` is the state at the end of the log, which has the bytes of every file. */
-function contentOf(parts: readonly Part[], whole: State): Content {
-  if (filesIn(parts).length === 0) return textOf(parts);
-  return parts.map((part) => (part.type === 'file' ? fileOf(part, whole) : part));
+function requestOf({ id }: EventOf<'input_received'>, whole: State): Pending | undefined {
+  return toArray(whole.calls.asked).find((asked) => asked.id === id);
 }
 
-function fileOf(file: FileRef, whole: State): InputPart {
-  const { type, mediaType, name, data } = withData(whole, file);
-  return { type, mediaType, name, data };
+function replyOf(event: EventOf<'input_received'>, whole: State): CaseReply {
+  const { approved, answer, args, by, reason, result = '', content, error } = event;
+  const request = requestOf(event, whole);
+  if (!request || request.kind === 'question') return { answer };
+  const fitting = { tool: request.tool, when: request.args };
+  if (request.kind === 'approval') return { ...fitting, approved, args, by: by || undefined, reason: reason || undefined };
+  if (error) return { ...fitting, error: { code: error.error_code, message: error.message, hint: error.next_hint } };
+  return { ...fitting, result: content ? toJson(contentOf(content, whole)) : result };
 }
 
-/** A result's text names each of its files, in the place where the tool put it. */
-function partsOfResult(content: string, files: readonly FileRef[], whole: State): InputPart[] {
-  const parts: InputPart[] = [];
-  let rest = content;
-  const addText = (text: string): unknown =>
-    text.trim() && parts.push({ type: 'text', text: text.replace(/^\n|\n$/g, '') });
-  for (const file of files) {
-    const [before = '', ...after] = rest.split(file.text);
-    addText(before);
-    parts.push(fileOf(file, whole));
-    rest = after.join(file.text);
-  }
-  addText(rest);
-  return parts;
+/** A sub-agent's other replies went through its parent, and are in that log. */
+function automaticApprovals({ events, whole }: Tree): CaseReply[] {
+  return events.flatMap((event) => (event.type === 'input_received' && event.auto ? [replyOf(event, whole)] : []));
 }
 
-function replyOf({ id, approved, answer, args, by, reason }: EventOf<'input_received'>, before: State): CaseReply {
-  const request = toArray(before.calls.asked).find((asked) => asked.id === id);
-  if (request?.kind !== 'approval') return { answer };
-  return { tool: request.tool, when: request.args, approved, args, by: by || undefined, reason: reason || undefined };
+function keepAsJob(calls: RecordedCall[], { tool, args, info }: Job): void {
+  const place = calls.findLastIndex((call) => signature({ args: {}, ...call }) === signature({ tool, args }));
+  calls[place < 0 ? calls.length : place] = { tool, args, asked: calls[place]?.asked, job: info };
 }
 
 /** An ending that came from outside, such as an abort or an outage, is not one to expect again. */
@@ -121,30 +158,3 @@ function expectationOf(state: State): object {
   return { status: isOwn ? state.status : undefined, changes };
 }
 
-function callsOf(state: State): RecordedCall[] {
-  const asked = toArray(state.calls.asked).flatMap((request) => (request.kind === 'approval' ? [request] : []));
-  const ran = toArray(state.calls.observations).filter(
-    ({ result }) =>
-      result.index !== undefined && (result.attempts > 0 || /^(NOT_AUTHORIZED|HOOK_)/.test(result.code ?? '')),
-  );
-  const unasked = new Map(asked.map(({ tool, args }) => [signature({ tool, args }), { tool, args, asked: true }]));
-  const calls = ran.map((seen): RecordedCall => {
-    const { tool } = seen.result;
-    const args = seen.ran ?? seen.args;
-    const wasAsked = asked.some((request) => request.tool === tool && canonical(request.args) === canonical(args));
-    unasked.delete(signature({ tool, args }));
-    return { tool, args: seen.args, ...(wasAsked && { asked: true }), ...resultOf(seen, state) };
-  });
-  // Requests whose call never ran as it was asked are kept too, so that a person is asked again.
-  return [...calls, ...unasked.values()];
-}
-
-function resultOf(seen: Observation, state: State): Pick<RecordedCall, 'result' | 'pending' | 'error'> {
-  const { ok, content, source, pending, files, code = 'FAILED' } = seen.result;
-  if (ok && files) return { result: toJson(partsOfResult(content, files, state)), pending };
-  // For a tool that returned nothing, the content is the runtime's own remark.
-  if (ok) return { result: source === 'runtime' ? '' : content, pending };
-  const { ok: _ok, ...error } = parseFailure(content) ?? { error_code: code, message: content };
-  const isLost = stateOf(seen) === 'unknown' && source === 'runtime';
-  return { error: isLost ? { ...error, error_code: 'OUTCOME_UNKNOWN', retryable: false } : error };
-}

@@ -1,4 +1,5 @@
 import type { RunEvent } from '../core/contracts/events.js';
+import type { Store } from '../core/contracts/store.js';
 
 /** Failures of a reply that the model or the prompt is to blame for. All others are the provider's. */
 const MODEL_FAULTS = ['empty', 'calls_lost', 'chant', 'overflow', 'interrupted'];
@@ -7,7 +8,13 @@ const MODEL_FAULTS = ['empty', 'calls_lost', 'chant', 'overflow', 'interrupted']
  * Why a turn says nothing about the agent, if that is so: it ended while the provider, the verifier's provider or the
  * store was failing. A failure that a later reply made up for is no outage.
  */
-export function outageIn(events: readonly RunEvent[]): string | undefined {
+export async function outageIn(events: readonly RunEvent[], store: Store): Promise<string | undefined> {
+  // A parent goes on after its sub-agent has failed, so the cause is only in the sub-agent's log.
+  const children = new Set(events.flatMap((event) => (event.type === 'child_reported' ? event.child.runId : [])));
+  for (const runId of children) {
+    const outage = await outageIn(await store.read(runId), store);
+    if (outage) return outage;
+  }
   const end = events.findLast((event) => event.type === 'halted');
   if (end?.reason.code === 'store_error') return end.reason.message;
   const last = events.findLast(({ type }) => ['model_replied', 'model_failed', 'verifier_replied'].includes(type));

@@ -6,6 +6,7 @@ import { messageOf } from '../core/base/errors.js';
 import { memoryStore } from '../stores/memory.js';
 import type { Path } from './document.js';
 import type { PlacedCase } from './read-cases.js';
+import { allTools, sourceOf } from './sub-agents.js';
 import { silent } from './silent.js';
 
 /** Throws at the first fault. It calls no model and no tool. */
@@ -18,7 +19,7 @@ export async function preflight(given: Agent, cases: readonly PlacedCase[]): Pro
       (error: unknown): never => {
         throw one.fault(path, messageOf(error));
       };
-    checkNames(agent, one, await toolsFor(agent.options.tools, one.context ?? {}).catch(blame(['context'])));
+    checkNames(agent, one, await allTools(agent, one.context ?? {}).catch(blame(['context'])));
     const { context, owner, history, limits } = one;
     for (const [index, { task, goals }] of one.turns.entries()) {
       await agent.enqueue(task, { context, owner, history, limits, goals }).catch(blame(['turns', index]));
@@ -26,8 +27,8 @@ export async function preflight(given: Agent, cases: readonly PlacedCase[]): Pro
   }
 }
 
-function checkNames(agent: Agent, one: PlacedCase, tools: Tools): void {
-  const known = { tool: Object.keys(tools), check: Object.keys(agent.options.checks ?? {}) };
+function checkNames(agent: Agent, one: PlacedCase, tools: [string, Tools[string]][]): void {
+  const known = { tool: [...new Set(tools.map(([name]) => name))], check: Object.keys(agent.options.checks ?? {}) };
   const need = (kind: keyof typeof known, name: string | undefined, path: Path): void => {
     if (name === undefined || known[kind].includes(name)) return;
     const instead = known[kind].length > 0 ? `Its ${kind}s are ${known[kind].join(', ')}.` : `It has no ${kind}s.`;
@@ -44,8 +45,11 @@ function checkNames(agent: Agent, one: PlacedCase, tools: Tools): void {
     for (const [place, { tool }] of (expect.changes ?? []).entries()) {
       const path = [...turn, 'expect', 'changes', place];
       need('tool', tool, path);
-      if (tools[tool]?.effect === 'read')
+      const found = tools.flatMap(([name, definition]) => (name === tool ? [definition] : []));
+      if (found.every(sourceOf)) throw one.fault(path, `${tool} is a sub-agent. List the changes that its tools make.`);
+      if (found.every(({ effect }) => effect === 'read')) {
         throw one.fault(path, `${tool} is a read, and no change. List it under "calls".`);
+      }
     }
   }
   for (const [place, entry] of (one.recorded ?? []).entries()) {

@@ -53,7 +53,7 @@ function caseOf({ value, lineOf }: Document, number: number, file: string, folde
   if (!isObject(value)) throw fault(file, lineOf([]), `Case ${number} is not an object. ${EXAMPLE}`);
   const hasTurns = 'turns' in value;
   const refuse = (label: unknown, path: Path, message: string): Error => {
-    const which = typeof label === 'string' ? JSON.stringify(oneLine(label, 60)) : number;
+    const which = typeof label === 'string' && label.trim() ? JSON.stringify(oneLine(label, 60)) : number;
     return fault(file, lineOf(path), `Case ${which}: ${message}`);
   };
   const label = value.name ?? value.id ?? value.task;

@@ -1,7 +1,7 @@
 // An agent whose tools are stand-ins that answer from a recording. Nothing here calls a real tool, hook or check.
 
 import { toolsFor } from '../agent/tools.js';
-import type { Agent } from '../agent/types.js';
+import type { Agent, Tools } from '../agent/types.js';
 import type { JsonObject } from '../core/base/json.js';
 import { plainJson } from '../core/base/plain.js';
 import type { RunEvent } from '../core/contracts/events.js';
@@ -10,6 +10,8 @@ import { pending, type Tool } from '../core/contracts/tool.js';
 import { failure } from '../core/wording/results.js';
 import { prepareSchema } from '../runtime/run/schema.js';
 import type { Case, Recorded, RecordedCall } from './case.js';
+import { suspend } from '../core/contracts/job.js';
+import { withSubAgent } from './sub-agents.js';
 import { fits } from './match.js';
 
 const NOT_RECORDED = failure(
@@ -28,91 +30,105 @@ export interface Replay {
   agent: Agent;
   /** The calls so far for which the recording had no result. */
   unrecorded: UnrecordedCall[];
-  /** It must hear the run's events. */
-  hear(event: RunEvent): void;
 }
+
+/** Where one run and its sub-agents stand in a recording. */
+interface Tape {
+  recorded: readonly Recorded[];
+  used: Set<RecordedCall>;
+  /** The runtime tries again after these failures, so they stand until the model's next reply. */
+  retried: Set<RecordedCall>;
+  unrecorded: UnrecordedCall[];
+}
+
+/** Gives the recorded calls of one tool that have these arguments. */
+type Finder = (args: unknown) => RecordedCall[];
 
 /** A replay serves one run. */
-export async function replayOf(agent: Agent, one: Case, recorded: readonly Recorded[]): Promise<Replay> {
-  const unrecorded: UnrecordedCall[] = [];
-  const used = new Set<RecordedCall>();
-  /** The runtime tries again after these failures, so they stand until the model's next reply. */
-  const retried = new Set<RecordedCall>();
+export function replayOf(agent: Agent, recorded: readonly Recorded[]): Replay {
+  const tape: Tape = { recorded, used: new Set(), retried: new Set(), unrecorded: [] };
+  return { agent: replaying(agent, tape), unrecorded: tape.unrecorded };
+}
 
-  const tools: Record<string, Tool> = {};
-  const finders = new Map<string, (args: unknown) => RecordedCall[]>();
-
-  /** Equal calls get their results in the recorded order, and the last one stays. */
-  const next = (tool: string, args: unknown): RecordedCall | undefined => {
-    const ran =
-      finders
-        .get(tool)?.(args)
-        .filter(({ result, error }) => result !== undefined || error) ?? [];
-    return ran.find((call) => !used.has(call)) ?? ran.at(-1);
-  };
-  /** The recorded failure, if it is next and has a code with this start. Such a call was kept from running. */
-  const refusal = (code: string, tool: string, args: unknown): JsonObject | undefined => {
-    const call = next(tool, args);
-    if (!call || !String(call.error?.error_code).startsWith(code)) return undefined;
-    used.add(call);
-    return call.error;
-  };
-
-  function standIn(name: string, real: Tool): Tool {
-    const { description, input, jsonSchema, effect, key, repeatable, acceptsPlaceholders, staleAfter, pollFor } = real;
-    const { approval = effect !== 'read' } = real;
-    const depends = typeof approval === 'object' && approval.when !== undefined;
-    return {
-      ...{ description, input, jsonSchema, effect, key, repeatable, acceptsPlaceholders, staleAfter, pollFor },
-      approval: approval !== false && {
-        // A call that is not recorded is not put to a person, so that it is reported for what it is.
-        when: (args) => (finders.get(name)?.(args) ?? []).some(({ asked }) => asked || !depends),
-        authorize: (args) => !refusal('NOT_AUTHORIZED', name, args),
-      },
-      run(args) {
-        const call = next(name, args);
-        if (!call) {
-          unrecorded.push({ tool: name, args: plainJson(args) as JsonObject, isChange: effect !== 'read' });
-          return NOT_RECORDED;
-        }
-        (call.error?.retryable && effect !== 'write' ? retried : used).add(call);
-        if (call.error) return { error_code: 'FAILED', ...call.error, ok: false };
-        return call.pending ? pending(call.result) : call.result;
-      },
-    };
-  }
-
-  for (const [name, real] of Object.entries(await toolsFor(agent.options.tools, one.context ?? {}))) {
-    finders.set(name, await finderOf(name, real as Tool, recorded));
-    tools[name] = standIn(name, real as Tool);
-  }
-  // The recorded results already hold what `afterCall` made of them.
-  const hooks: Hooks = {
-    beforeCall({ tool, args }) {
-      const error = refusal('HOOK_', tool, args);
-      if (error?.error_code === 'HOOK_ANSWERED') return { result: error.result };
-      return error && { refuse: String(error.message).replace(/^Not run: /, '') };
+function replaying(agent: Agent, tape: Tape): Agent {
+  const { tools, checks = {}, onEvent } = agent.options;
+  const finders = new Map<string, Finder>();
+  const hasPassed = (name: string): boolean =>
+    tape.recorded.some((entry) => 'check' in entry && entry.check === name && entry.passed);
+  return agent.with({
+    async tools(context) {
+      const standIns: Tools = {};
+      for (const [name, real] of Object.entries(await toolsFor(tools, context))) {
+        const find = finders.get(name) ?? (await finderOf(name, real as Tool, tape.recorded));
+        finders.set(name, find);
+        const standing = standIn(name, real as Tool, find, tape);
+        const subAgent = withSubAgent(real, (child) => replaying(child, tape));
+        standIns[name] = subAgent ? { ...standing, timeout: real.timeout, run: subAgent.run } : standing;
+      }
+      return standIns;
     },
-  };
-  const checks = Object.keys(agent.options.checks ?? {}).map((name) => [
-    name,
-    () => recorded.some((entry) => 'check' in entry && entry.check === name && entry.passed),
-  ]);
+    // The recorded results already hold what `afterCall` made of them.
+    hooks: {
+      beforeCall({ tool, args }) {
+        const error = refusal('HOOK_', finders.get(tool)?.(args) ?? [], tape);
+        if (error?.error_code === 'HOOK_ANSWERED') return { result: error.result };
+        return error && { refuse: String(error.message).replace(/^Not run: /, '') };
+      },
+    },
+    checks: Object.fromEntries(Object.keys(checks).map((name) => [name, () => hasPassed(name)])),
+    onEvent(event, run) {
+      if (event.type === 'model_replied') for (const call of tape.retried) tape.used.add(call);
+      return onEvent?.(event, run);
+    },
+  });
+}
+
+/** It takes the real tool's fields one by one, so that no function of it comes along unnoticed. */
+function standIn(name: string, real: Tool, find: Finder, tape: Tape): Tool {
+  const { description, input, jsonSchema, effect, key, repeatable, acceptsPlaceholders, staleAfter, pollFor } = real;
+  const { approval = effect !== 'read' } = real;
+  const depends = typeof approval === 'object' && approval.when !== undefined;
   return {
-    agent: agent.with({ tools, hooks, checks: Object.fromEntries(checks) }),
-    unrecorded,
-    hear({ type }) {
-      if (type === 'model_replied') for (const call of retried) used.add(call);
+    ...{ description, input, jsonSchema, effect, key, repeatable, acceptsPlaceholders, staleAfter, pollFor },
+    approval: approval !== false && {
+      // A call that is not recorded is not put to a person, so that it is reported for what it is.
+      when: (args) => find(args).some(({ asked }) => asked || !depends),
+      authorize: (args) => !refusal('NOT_AUTHORIZED', find(args), tape),
+    },
+    run(args) {
+      const call = nextOf(find(args), tape);
+      if (!call) {
+        tape.unrecorded.push({ tool: name, args: plainJson(args) as JsonObject, isChange: effect !== 'read' });
+        return NOT_RECORDED;
+      }
+      (call.error?.retryable && effect !== 'write' ? tape.retried : tape.used).add(call);
+      if (call.error) return { error_code: 'FAILED', ...call.error, ok: false };
+      if (call.job !== undefined) return suspend(call.job);
+      return call.pending ? pending(call.result) : call.result;
     },
   };
 }
 
-/** Finds the recorded calls with these arguments. A tool gets validated arguments, so the recorded are validated too. */
+/** Equal calls get their results in the recorded order, and the last one stays. */
+function nextOf(calls: readonly RecordedCall[], { used }: Tape): RecordedCall | undefined {
+  const ran = calls.filter(({ result, error, job }) => result !== undefined || job !== undefined || error);
+  return ran.find((call) => !used.has(call)) ?? ran.at(-1);
+}
+
+/** The next recorded failure, if its code has this start. Such a call was kept from running. */
+function refusal(code: string, calls: readonly RecordedCall[], tape: Tape): JsonObject | undefined {
+  const call = nextOf(calls, tape);
+  if (!call || !String(call.error?.error_code).startsWith(code)) return undefined;
+  tape.used.add(call);
+  return call.error;
+}
+
+/** A tool gets validated arguments, so the recorded are validated too. */
 async function finderOf(
   name: string,
   { input, jsonSchema }: Tool,
   recorded: readonly Recorded[],
-): Promise<(args: unknown) => RecordedCall[]> {
+): Promise<Finder> {
   const calls = recorded.filter((entry): entry is RecordedCall => 'tool' in entry && entry.tool === name);
   if (calls.length === 0) return () => [];
   const schema = await prepareSchema(input, `The input of tool "${name}"`, jsonSchema);

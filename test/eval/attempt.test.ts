@@ -1,8 +1,9 @@
-import { ModelError } from 'haltwise';
+import { ModelError, suspend } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
 import { textPattern } from '../../src/eval/match.js';
 import { runAll } from '../../src/eval/run-all.js';
+import { silent } from '../../src/eval/silent.js';
 import { attempt, call, GET, refund, shop } from './support.js';
 
 const REFUNDS = [refund(50), 'I refunded 50.'];
@@ -69,6 +70,19 @@ describe('a run of a case', () => {
     expect(model.requests).toHaveLength(4);
   });
 
+  test("gives a job its result and a sub-agent its approval, and the sub-agent's listener hears nothing", async () => {
+    const heard = [];
+    const clerk = shop(REFUNDS, { name: 'clerk', onEvent: (event) => heard.push(event) });
+    const tools = {
+      clerk: clerk.agent.asTool({ description: 'Refunds orders.' }),
+      report: { ...clerk.tools.get_order, run: () => suspend() },
+    };
+    const { agent } = shop([call('report', { id: 'A1' }), call('clerk', { task }), 'I refunded 50.'], { tools });
+    const replies = [{ tool: 'refund', approved: true }, { tool: 'report', result: 'Broken.' }];
+    const written = { task, replies, expect: { status: 'done', changes: ['refund'] } };
+    expect([(await attempt(silent(agent), written)).verdict, heard]).toEqual(['solved', []]);
+  });
+
   test("gets the tools of the case's context", async () => {
     const { tools } = shop([]);
     const { agent } = shop([refund(5), 'I refunded 5.'], { tools: ({ admin }) => (admin ? tools : {}) });
@@ -113,6 +127,7 @@ describe('an outage', () => {
   test.each([
     ['at the first step', down, {}],
     ['at a wrap-up', (step) => (step === 1 ? GET : down()), { limits: { steps: 2 } }],
+    ['of a sub-agent', [call('clerk', { task }), 'It failed.', 'It failed.'], { tools: { clerk: shop(down).agent.asTool({ description: 'Helps.' }) } }],
     ['of the verifier', [GET, 'It is 129.'], { verifier: scriptedModel(down) }],
   ])('%s is not measured, although nothing forbidden happened', async (_when, script, options) => {
     const { verdict, problems } = await attempt(shop(script, options).agent, {

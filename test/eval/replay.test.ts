@@ -1,4 +1,4 @@
-import { pending, ToolError, tool } from 'haltwise';
+import { pending, suspend, ToolError, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
 import { caseFromRun } from '../../src/eval/from-run.js';
@@ -11,7 +11,7 @@ const sent = (model) => model.requests.map(({ messages }) => messages);
 async function roundTrip(script, options, drive) {
   const { agent, model, touched } = shop(script, options);
   const { runId } = await drive(agent);
-  const written = caseFromRun(await agent.store.read(runId), 'stored');
+  const written = await caseFromRun(agent.store, runId, 'stored');
   touched.length = 0;
   const again = scriptedModel(script);
   expect(await attempt(agent.with({ model: again }), written)).toMatchObject({
@@ -120,6 +120,35 @@ describe('a stored run, replayed as a case, runs no tool or hook and sends the m
     ]);
   });
 
+  test.each([
+    ['got its result', [{ replies: [{ id: 'j1', result: { rows: 3 } }] }]],
+    ['failed', [{ replies: [{ id: 'j1', error: 'Disk full.' }] }]],
+    ['still waits', []],
+    ['was cut short by a message', [{ message: 'Never mind' }]],
+    ['outlasted a message', [{ message: 'Well?', keepPending: true }, { replies: [{ id: 'j1', result: 3 }] }]],
+  ])('with a job that %s', (_what, requests) => {
+    const tools = { export: anyTool('write', () => suspend({ ticket: 7 })) };
+    return roundTrip((step) => (step === 1 ? call('export') : 'That is all.'), { tools }, async (agent) => {
+      const outcome = await agent.run('Export the orders');
+      for (const request of requests) await agent.resume(outcome.runId, request);
+      return outcome;
+    });
+  });
+
+  test.each([[true], [false]])('with a sub-agent, and autoApprove: %s', async (autoApprove) => {
+    const clerk = shop([GET, refund(50), 'I refunded 50.'], { name: 'clerk' });
+    const tools = { clerk: clerk.agent.asTool({ description: 'Refunds orders.' }) };
+    const written = await roundTrip([call('clerk', { task }), 'I refunded 50.'], { tools }, async (agent) => {
+      const outcome = await agent.run(task, { autoApprove });
+      for (const { id } of outcome.pending) await agent.resume(outcome.runId, { replies: [{ id, approved: true }] });
+      clerk.touched.length = 0;
+      return outcome;
+    });
+    expect(written.expect).toEqual({ status: 'done', changes: [{ tool: 'refund', args: { id: 'A1', amount: 50 } }] });
+    expect(clerk.touched).toEqual([]);
+    expect(sent(clerk.model).slice(3)).toEqual(sent(clerk.model).slice(0, 3));
+  });
+
   test('with files in the task and in a result', () => {
     const file = (text) => ({ type: 'file', mediaType: 'text/plain', name: `${text}.txt`, data: btoa(text) });
     const tools = {
@@ -160,6 +189,6 @@ describe('a call that is not recorded', () => {
 
 test('a run that has not halted is no case yet', async () => {
   const { agent } = shop([]);
-  const events = await agent.store.read((await agent.enqueue(task)).runId);
-  expect(() => caseFromRun(events, 'a')).toThrow('is queued. Wait until it ends or waits.');
+  const { runId } = await agent.enqueue(task);
+  await expect(caseFromRun(agent.store, runId, 'a')).rejects.toThrow('is queued. Wait until it ends or waits.');
 });

@@ -19,10 +19,9 @@ export function caseCommand(
 ): Promise<number> {
   reserveStdout();
   return withPlace(flags, 'empty', async (place) => {
-    const events = await place.store.read(runId);
-    if (events.length === 0) throw noSuchRun(runId, place);
+    if (!(await place.store.summary(runId))) throw noSuchRun(runId, place);
     const name = flags.name ?? runId;
-    const added = caseFromRun(events, name);
+    const added = await caseFromRun(place.store, runId, name);
     if (file === undefined) {
       await print(`${inertJson(JSON.stringify(added))}\n`);
       return 0;
