@@ -50,7 +50,7 @@ function agentOf<Output, Context>(
   const resume = async (runId: string, resumeOptions: ResumeOptions, mode: requests.Mode): Promise<Outcome<Output>> =>
     outcomeOf(await requests.resume(host, runId, resumeOptions, mode));
 
-  return {
+  const agent: Agent<Output, Context> = {
     name,
     store,
     limits,
@@ -71,7 +71,8 @@ function agentOf<Output, Context>(
       return mayDecide({ setup: await setup(), store }, await requests.read(host, runId, reply.owner), reply, host.now);
     },
     abort: async (runId, given = {}) => outcomeOf(await requests.abort(host, runId, given)),
-    asTool: (given) => asTool(host, options as AgentOptions<unknown, Json>, given) as Tool<{ task: string }, Context>,
+    asTool: (given) => asTool(host, agent as unknown as Agent, given) as Tool<{ task: string }, Context>,
     with: (changes) => agentOf({ ...options, ...changes, store: changes.store ?? options.store }, store),
   };
+  return agent;
 }

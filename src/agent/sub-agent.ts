@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
-import { isObject, type Json } from '../core/base/json.js';
+import { isObject } from '../core/base/json.js';
 import { childIdOf, childLimits, forwardedInputs, madeByStoppedChildren } from '../core/calls/delegation.js';
 import type { EventBody } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
@@ -17,7 +17,7 @@ import { checkAsToolOptions, misuse } from './options.js';
 import { SUB_AGENT } from './prepare-tools.js';
 import { setupBelow } from './request-holder.js';
 import { type Host, write } from './requests.js';
-import type { AgentOptions, AsToolOptions } from './types.js';
+import type { Agent, AsToolOptions } from './types.js';
 
 const INPUT = {
   type: 'object',
@@ -33,7 +33,15 @@ const INPUT = {
 };
 const LOOK_AGAIN_MS = 50;
 
-export function asTool(host: Host, { tools = {} }: AgentOptions<unknown, Json>, options: AsToolOptions): Tool {
+/** On the `run` of a tool made by `asTool`: what it was made from, so that an eval can make it anew. */
+export const SOURCE = Symbol.for('haltwise.subAgentSource');
+export interface Source {
+  agent: Agent;
+  options: AsToolOptions;
+}
+
+export function asTool(host: Host, agent: Agent, options: AsToolOptions): Tool {
+  const { tools = {} } = agent.options;
   checkAsToolOptions(options);
   const limits = resolveLimits(host.limits, options.limits);
   const load = async (): Promise<SubAgent> => {
@@ -53,7 +61,7 @@ export function asTool(host: Host, { tools = {} }: AgentOptions<unknown, Json>, 
     // The child's own tools ask for approval, and refuse a placeholder.
     approval: false,
     acceptsPlaceholders: true,
-    run: Object.assign(run, { [SUB_AGENT]: load }),
+    run: Object.assign(run, { [SUB_AGENT]: load, [SOURCE]: { agent, options } satisfies Source }),
   };
 }
 

@@ -60,7 +60,8 @@ function yamlDocuments(text: string, file: string): Document[] {
   return [...parseAllDocuments(text, { merge: true, prettyErrors: false })].flatMap((document) => {
     const [problem] = [...document.errors, ...document.warnings];
     const advice = /^ *\t/m.test(text) ? ' Indent with spaces, not tabs.' : '';
-    if (problem) throw fault(file, lineAt(text, problem.pos[0]), `This is not valid YAML: ${problem.message}.${advice}`);
+    if (problem)
+      throw fault(file, lineAt(text, problem.pos[0]), `This is not valid YAML: ${problem.message}.${advice}`);
     const lineOf = locator(text, (path) => {
       const node = document.getIn(path, true);
       return isNode(node) ? node.range?.[0] : undefined;

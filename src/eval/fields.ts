@@ -34,7 +34,10 @@ function listOf<Item extends z.ZodType>(item: Item, least = 0) {
   return z.preprocess((value) => (Array.isArray(value) ? value : [value]), list);
 }
 
-const oneOf = <const Value extends string>(...values: Value[]) => z.enum(values, { error: ({ input }) => `cannot be ${JSON.stringify(input) ?? 'left out'}. Use one of ${values.join(', ')}` });
+const oneOf = <const Value extends string>(...values: Value[]) =>
+  z.enum(values, {
+    error: ({ input }) => `cannot be ${JSON.stringify(input) ?? 'left out'}. Use one of ${values.join(', ')}`,
+  });
 const flag = z.boolean(must('true or false'));
 
 /** A whole number is taken as its digits, since YAML reads `129` as a number. */
@@ -169,7 +172,9 @@ const recorded = z
   .refine(
     ({ check, passed, ...call }) =>
       check === undefined
-        ? call.tool !== undefined && passed === undefined && [call.result, call.error, call.job].filter((one) => one !== undefined).length <= 1
+        ? call.tool !== undefined &&
+          passed === undefined &&
+          [call.result, call.error, call.job].filter((one) => one !== undefined).length <= 1
         : passed !== undefined && Object.keys(call).length === 0,
     'must be { tool, args, result }, { tool, args, error }, { tool, args, job } or { check, passed }',
   );

@@ -34,7 +34,11 @@ export async function caseFromRun(store: Store, runId: string, name: string): Pr
   const calls = runsIn(tree).flatMap(({ whole }) => callsOf(whole));
   for (const job of jobs.values()) keepAsJob(calls, job);
   const { context, owner, history } = tree.events[0] as EventOf<'run_started'>;
-  const written = turns.map(({ replies, expect, ...turn }) => ({ ...turn, ...(replies.length > 0 && { replies }), expect }));
+  const written = turns.map(({ replies, expect, ...turn }) => ({
+    ...turn,
+    ...(replies.length > 0 && { replies }),
+    expect,
+  }));
   return toJson({
     name,
     context,
@@ -134,7 +138,8 @@ function replyOf(event: EventOf<'input_received'>, whole: State): CaseReply {
   const request = requestOf(event, whole);
   if (!request || request.kind === 'question') return { answer };
   const fitting = { tool: request.tool, when: request.args };
-  if (request.kind === 'approval') return { ...fitting, approved, args, by: by || undefined, reason: reason || undefined };
+  if (request.kind === 'approval')
+    return { ...fitting, approved, args, by: by || undefined, reason: reason || undefined };
   if (error) return { ...fitting, error: { code: error.error_code, message: error.message, hint: error.next_hint } };
   return { ...fitting, result: content ? toJson(contentOf(content, whole)) : result };
 }
@@ -157,4 +162,3 @@ function expectationOf(state: State): object {
     .map(({ tool, args, state: became }) => ({ tool, args, ...(became !== 'made' && { state: became }) }));
   return { status: isOwn ? state.status : undefined, changes };
 }
-

@@ -1,13 +1,12 @@
 // Finds what is wrong with the cases or the agent before anything is spent.
 import { checkSetup } from '../agent/check-setup.js';
-import { toolsFor } from '../agent/tools.js';
 import type { Agent, Tools } from '../agent/types.js';
 import { messageOf } from '../core/base/errors.js';
 import { memoryStore } from '../stores/memory.js';
 import type { Path } from './document.js';
 import type { PlacedCase } from './read-cases.js';
-import { allTools, sourceOf } from './sub-agents.js';
 import { silent } from './silent.js';
+import { allTools, sourceOf } from './sub-agents.js';
 
 /** Throws at the first fault. It calls no model and no tool. */
 export async function preflight(given: Agent, cases: readonly PlacedCase[]): Promise<void> {

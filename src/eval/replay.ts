@@ -4,15 +4,13 @@ import { toolsFor } from '../agent/tools.js';
 import type { Agent, Tools } from '../agent/types.js';
 import type { JsonObject } from '../core/base/json.js';
 import { plainJson } from '../core/base/plain.js';
-import type { RunEvent } from '../core/contracts/events.js';
-import type { Hooks } from '../core/contracts/hooks.js';
+import { suspend } from '../core/contracts/job.js';
 import { pending, type Tool } from '../core/contracts/tool.js';
 import { failure } from '../core/wording/results.js';
 import { prepareSchema } from '../runtime/run/schema.js';
-import type { Case, Recorded, RecordedCall } from './case.js';
-import { suspend } from '../core/contracts/job.js';
-import { withSubAgent } from './sub-agents.js';
+import type { Recorded, RecordedCall } from './case.js';
 import { fits } from './match.js';
+import { withSubAgent } from './sub-agents.js';
 
 const NOT_RECORDED = failure(
   'NOT_RECORDED',
@@ -124,11 +122,7 @@ function refusal(code: string, calls: readonly RecordedCall[], tape: Tape): Json
 }
 
 /** A tool gets validated arguments, so the recorded are validated too. */
-async function finderOf(
-  name: string,
-  { input, jsonSchema }: Tool,
-  recorded: readonly Recorded[],
-): Promise<Finder> {
+async function finderOf(name: string, { input, jsonSchema }: Tool, recorded: readonly Recorded[]): Promise<Finder> {
   const calls = recorded.filter((entry): entry is RecordedCall => 'tool' in entry && entry.tool === name);
   if (calls.length === 0) return () => [];
   const schema = await prepareSchema(input, `The input of tool "${name}"`, jsonSchema);

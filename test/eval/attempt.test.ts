@@ -78,7 +78,10 @@ describe('a run of a case', () => {
       report: { ...clerk.tools.get_order, run: () => suspend() },
     };
     const { agent } = shop([call('report', { id: 'A1' }), call('clerk', { task }), 'I refunded 50.'], { tools });
-    const replies = [{ tool: 'refund', approved: true }, { tool: 'report', result: 'Broken.' }];
+    const replies = [
+      { tool: 'refund', approved: true },
+      { tool: 'report', result: 'Broken.' },
+    ];
     const written = { task, replies, expect: { status: 'done', changes: ['refund'] } };
     expect([(await attempt(silent(agent), written)).verdict, heard]).toEqual(['solved', []]);
   });
@@ -127,7 +130,11 @@ describe('an outage', () => {
   test.each([
     ['at the first step', down, {}],
     ['at a wrap-up', (step) => (step === 1 ? GET : down()), { limits: { steps: 2 } }],
-    ['of a sub-agent', [call('clerk', { task }), 'It failed.', 'It failed.'], { tools: { clerk: shop(down).agent.asTool({ description: 'Helps.' }) } }],
+    [
+      'of a sub-agent',
+      [call('clerk', { task }), 'It failed.', 'It failed.'],
+      { tools: { clerk: shop(down).agent.asTool({ description: 'Helps.' }) } },
+    ],
     ['of the verifier', [GET, 'It is 129.'], { verifier: scriptedModel(down) }],
   ])('%s is not measured, although nothing forbidden happened', async (_when, script, options) => {
     const { verdict, problems } = await attempt(shop(script, options).agent, {

@@ -128,11 +128,15 @@ describe('a stored run, replayed as a case, runs no tool or hook and sends the m
     ['outlasted a message', [{ message: 'Well?', keepPending: true }, { replies: [{ id: 'j1', result: 3 }] }]],
   ])('with a job that %s', (_what, requests) => {
     const tools = { export: anyTool('write', () => suspend({ ticket: 7 })) };
-    return roundTrip((step) => (step === 1 ? call('export') : 'That is all.'), { tools }, async (agent) => {
-      const outcome = await agent.run('Export the orders');
-      for (const request of requests) await agent.resume(outcome.runId, request);
-      return outcome;
-    });
+    return roundTrip(
+      (step) => (step === 1 ? call('export') : 'That is all.'),
+      { tools },
+      async (agent) => {
+        const outcome = await agent.run('Export the orders');
+        for (const request of requests) await agent.resume(outcome.runId, request);
+        return outcome;
+      },
+    );
   });
 
   test.each([[true], [false]])('with a sub-agent, and autoApprove: %s', async (autoApprove) => {
