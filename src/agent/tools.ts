@@ -14,8 +14,9 @@ export async function toolsFor<Context>(
   const tools = await option(context);
   if (!isObject(tools) || Symbol.iterator in tools)
     throw misuse('The tools function must return an object of tools by name. Return {} for none.');
-  for (const [name, definition] of Object.entries(tools)) checkTool(name, definition);
-  return tools;
+  const offered = Object.entries(tools).filter(([, definition]) => definition !== undefined);
+  for (const [name, definition] of offered) checkTool(name, definition);
+  return Object.fromEntries(offered) as Tools<Context>;
 }
 
 /** The same option with its tools passed through `change`: at once if they are fixed, and otherwise for each run. */

@@ -13,7 +13,8 @@ import type { GuardOption } from '../guards/watch.js';
 import type { ModelOption } from '../models/resolve.js';
 
 export type Tools<Context = JsonObject> = Record<string, Tool<unknown, Context>>;
-type ToolsFunction<Context> = (context: Context) => Tools<Context> | Promise<Tools<Context>>;
+/** A tool that is `undefined` is not offered. */
+type ToolsFunction<Context> = (context: Context) => Partial<Tools<Context>> | Promise<Partial<Tools<Context>>>;
 export type ToolsOption<Context = JsonObject> = Tools<Context> | ToolsFunction<Context>;
 
 /** The run that an event belongs to. */

@@ -18,6 +18,11 @@ test('tenants that run at once each get their own tools', async () => {
   expect(outcomes.map(({ text }) => text)).toEqual(['data of a; only_a', 'data of b; only_b', 'data of c; only_c']);
 });
 
+test('a tool that is undefined is not offered', async () => {
+  const { agent } = setUp(['Hello.'], { tools: () => ({ look: spy('read', never), pay: undefined }) });
+  expect((await agent.run('Hi')).progress.availableTools).toEqual(['look']);
+});
+
 test('it is called once for each request that moves a run, with the stored context', async () => {
   const pay = guarded();
   const tools = vi.fn(() => ({ pay }));
