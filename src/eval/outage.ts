@@ -1,5 +1,6 @@
 import type { RunEvent } from '../core/contracts/events.js';
 import type { Store } from '../core/contracts/store.js';
+import { NO_ROOM } from '../runtime/completion/verify.js';
 
 /** Failures of a reply that the model or the prompt is to blame for. All others are the provider's. */
 const MODEL_FAULTS = ['empty', 'calls_lost', 'chant', 'overflow', 'interrupted'];
@@ -24,6 +25,3 @@ export async function outageIn(events: readonly RunEvent[], store: Store): Promi
   }
   return last === undefined && end?.reason.code === 'time' ? 'The model gave no reply in time.' : undefined;
 }
-
-/** The verifier's reason when it was never asked, which is the agent's own doing. */
-const NO_ROOM = 'The limits left no room for it.';

@@ -17,16 +17,15 @@ const EXPECTED_FIELDS = ['status', 'reason', 'text', 'changes', 'calls', 'output
 
 /** The cases in a file's text. It throws at the first fault. The paths of file parts start from `folder`. */
 export function readCases(text: string, file: string, folder = '.'): PlacedCase[] {
-  const cases = documentsIn(text, file)
-    .flatMap((document) => itemsOf(document, file))
-    .map((item, place) => caseOf(item, place + 1, file, folder));
-  if (cases.length === 0) throw fault(file, undefined, `It has no cases. ${EXAMPLE}`);
   const names = new Set<string>();
-  for (const one of cases) {
+  const items = documentsIn(text, file).flatMap((document) => itemsOf(document, file));
+  if (items.length === 0) throw fault(file, undefined, `It has no cases. ${EXAMPLE}`);
+  return items.map((item, place) => {
+    const one = caseOf(item, file, folder, place + 1, names);
     if (names.has(one.name)) throw one.fault(['name'], 'An earlier case has the same name. Give each its own "name".');
     names.add(one.name);
-  }
-  return cases;
+    return one;
+  });
 }
 
 /** A document is a list of cases, `{ cases }`, or one case. */
@@ -49,7 +48,13 @@ function itemsOf({ value, lineOf }: Document, file: string): Document[] {
   return cases.map(within('cases'));
 }
 
-function caseOf({ value, lineOf }: Document, number: number, file: string, folder: string): PlacedCase {
+function caseOf(
+  { value, lineOf }: Document,
+  file: string,
+  folder: string,
+  number: number,
+  taken: Set<string>,
+): PlacedCase {
   if (!isObject(value)) throw fault(file, lineOf([]), `Case ${number} is not an object. ${EXAMPLE}`);
   const hasTurns = 'turns' in value;
   const refuse = (label: unknown, path: Path, message: string): Error => {
@@ -74,13 +79,21 @@ function caseOf({ value, lineOf }: Document, number: number, file: string, folde
   }
 
   const { description: _description, ...fields } = parsed.data;
-  const name = fields.name ?? (oneLine(textIn(fields.turns[0]?.task ?? ''), 200) || `case ${number}`);
+  const name = fields.name ?? nameFrom(textIn(fields.turns[0]?.task ?? '') || 'case', taken);
   if (fields.turns.every(({ expect }) => Object.keys(expect ?? {}).length === 0)) {
     throw refuse(name, ['expect'], `It expects nothing. Give "expect" one of ${EXPECTED_FIELDS.join(', ')}.`);
   }
   const faultAt = (path: Path, message: string): Error =>
     refuse(name, !hasTurns && path[0] === 'turns' ? path.slice(2) : path, message);
   return { ...withFilesRead({ ...fields, name } as Case, folder, faultAt), fault: faultAt };
+}
+
+/** Cases without a name often share a task, so the later ones get a number. */
+function nameFrom(task: string, taken: ReadonlySet<string>): string {
+  const first = oneLine(task, 200);
+  let name = first;
+  for (let count = 2; taken.has(name); count++) name = `${first} (${count})`;
+  return name;
 }
 
 /** A field of a case with no value is absent. `recorded` stays a list, so that emptying it never lets tools run. */

@@ -60,6 +60,10 @@ describe('a file of cases', () => {
     expect(after.includes('first')).toBe(text.includes('first'));
   });
 
+  test('numbers the cases that share a task and have no name', () => {
+    expect(readCases(`[${B},${B}]`, 'c.json').map(({ name }) => name)).toEqual(['Total?', 'Total? (2)']);
+  });
+
   test('takes a file part from a path beside it', () => {
     writeFileSync(join(folder, 'note.txt'), 'hello');
     const text =

@@ -9,6 +9,9 @@ import { generate, spendOf } from '../model/generate.js';
 import type { Run } from '../run/run.js';
 import { redacted, type Setup } from '../run/setup.js';
 
+/** The reason that is logged when the verifier was never asked. */
+export const NO_ROOM = 'The limits left no room for it.';
+
 /** One attempt at the verifier. Whatever goes wrong, it gives an event, which then holds no verdict. */
 export async function verify(run: Run, answer: string): Promise<EventBody> {
   const { state, setup } = run;
@@ -21,7 +24,7 @@ export async function verify(run: Run, answer: string): Promise<EventBody> {
   const size = files.reduce((sum, file) => sum + file.tokens, estimateTokens(VERIFIER_INSTRUCTIONS + input));
   const began = run.clock.now();
   if (limitBrokenBy(state, { inputTokens: size, outputTokens: 1 }, price)) {
-    return { ...event, reason: 'The limits left no room for it.' };
+    return { ...event, reason: NO_ROOM };
   }
 
   const outcome = await generate(run, model, {
