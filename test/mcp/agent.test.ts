@@ -26,3 +26,13 @@ test('when a server dies during a write, the model is told that the outcome is u
   await createAgent({ model, tools }).run('Go');
   expect(JSON.stringify(model.requests.at(-1).messages)).toContain('OUTCOME_UNKNOWN');
 });
+
+test("a server's picture reaches the model as a file, and not as text", async () => {
+  const { tools } = await connect({ everything: { ...everything(), approval: false } });
+  const model = scriptedModel([{ calls: [{ tool: 'get-tiny-image', args: {} }] }, 'A logo.']);
+  await createAgent({ model, tools }).run('What is in the picture?');
+  expect(model.requests[1].messages.at(-1)).toMatchObject({
+    content: expect.not.stringContaining('iVBOR'),
+    files: [{ mediaType: 'image/png', data: expect.stringMatching(/^iVBOR/) }],
+  });
+});

@@ -4,7 +4,7 @@ import { failure, workspace } from '../tools/support.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
-test('a stdio server gives its tools, and media are named instead of sent', async () => {
+test('a stdio server gives its tools, and its media as files', async () => {
   const { call } = await connect({ everything: everything() });
   expect(await call('echo', { message: '你好' })).toBe('Echo: 你好');
   expect(await call('get-tiny-image')).toMatchObject([

@@ -46,7 +46,11 @@ function pagesIn(bytes: Buffer): number {
   const { inflateSync } = process.getBuiltinModule('node:zlib');
   let pages = count(text);
   let room = MOST_UNPACKED;
-  for (const match of text.matchAll(/\/ObjStm\b.{0,300}?stream\r?\n/gs)) {
+  let holdsObjects = false;
+  for (const match of text.matchAll(/\/ObjStm\b|stream\r?\n/g)) {
+    const isObjectStream = holdsObjects && match[0] !== '/ObjStm';
+    holdsObjects = match[0] === '/ObjStm';
+    if (!isObjectStream) continue;
     try {
       const objects = inflateSync(bytes.subarray(match.index + match[0].length), { maxOutputLength: room });
       pages += count(objects.toString('latin1'));
