@@ -45,7 +45,7 @@ export async function playScenes() {
     doubted: await logOf(shop(), SCENES.doubted, { autoApprove: true }),
     failed: await logOf(shop(), SCENES.failing),
     question: await logOf(shop(), SCENES.question),
-    unknown: await logOf(mailer(), { task: 'Send the receipt to li@example.com' }),
+    unknown: await logOf(mailer(), { task: 'Send the receipt to li@example.com' }, { autoApprove: true }),
   };
 }
 

@@ -7,6 +7,7 @@ import { compact, duration, money, whole } from '../format.js';
 import { useNow } from '../hooks.js';
 import { Bar } from '../parts/basics.js';
 import { t } from '../text/index.js';
+import { OfTurn } from './turn-heading.js';
 
 type Gauge = [label: string, used: number, limit: number | undefined, show: (value: number) => string];
 
@@ -31,7 +32,10 @@ export function Budget({ state, isLive = false }: { state: State; isLive?: boole
   if (costUsd !== undefined) gauges.push([t.budget.totalCostUsd, spent.costUsd, costUsd, money]);
   return (
     <section class="card panel" aria-label={t.budget.title}>
-      <h2>{t.budget.title}</h2>
+      <h2>
+{t.budget.title}
+<OfTurn state={state} />
+</h2>
       <dl class="gauges">
         {gauges.map(([label, value, limit, show]) => {
           const share = limit ? value / limit : 0;

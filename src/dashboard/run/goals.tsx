@@ -5,6 +5,7 @@ import type { State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import { t } from '../text/index.js';
+import { OfTurn } from './turn-heading.js';
 
 const LOOKS: Record<GoalState, [icon: IconName, tone: string]> = {
   open: ['open', 'queued'],
@@ -20,6 +21,7 @@ export function Goals({ state, onQuote }: { state: State; onQuote(evidence: Evid
     <section class="card panel" aria-label={t.goals.title}>
       <h2>
         {t.goals.title}
+        <OfTurn state={state} />
         <small>
           {goalsMet} / {goalsTotal}
         </small>

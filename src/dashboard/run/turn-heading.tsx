@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { oneLine } from '../../core/base/text.js';
 import type { Usage } from '../../core/contracts/outcome.js';
 import type { TurnOutcome } from '../../core/contracts/turns.js';
+import type { State } from '../../core/log/state.js';
 import { costText } from '../format.js';
 import { t } from '../text/index.js';
 
@@ -16,4 +17,9 @@ export function TurnHeading({ turn, task, usage }: Pick<TurnOutcome, 'turn' | 't
       <small>{usageText(usage)}</small>
     </span>
   );
+}
+
+/** From the second turn on, a panel says which turn it is about. */
+export function OfTurn({ state: { tally } }: { state: State }): VNode | null {
+  return tally.turn > 1 ? <span class="which">{t.turns.turn(tally.turn)}</span> : null;
 }

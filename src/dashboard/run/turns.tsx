@@ -71,7 +71,7 @@ function EarlierTurn(props: Turn & { startsOpen: boolean; isWanted: boolean; onQ
     <details class={`card turn ${status}`} open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary ref={summary}>
         <TurnHeading {...outcome} />
-        <span class="result">
+        <span class="ending">
           <Status status={status} />
           {status !== 'done' && <b>{named(t.reasons, reason.code)}</b>}
           {!isOpen && <span>{oneLine(text, 200)}</span>}
