@@ -1,5 +1,6 @@
 // npx tsx test/browser/screenshots.ts FOLDER [PATTERN OF NAMES]
-// Pictures every view, wide and narrow, in both themes and languages. FOLDER/readme.png is docs/dashboard.png.
+// Pictures every view, wide and narrow, in both themes and languages.
+// FOLDER/readme.png is docs/dashboard.png, and FOLDER/overview.png is docs/overview.png.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { memoryStore } from 'haltwise';
@@ -103,4 +104,8 @@ await page.goto(full.link);
 await page.goto(`${full.url}/#/runs/${circle.runId}`);
 await page.waitForSelector('.loop');
 await page.screenshot({ path: join(folder, 'readme.png') });
+await page.setViewportSize({ width: 1240, height: 964 });
+await page.goto(`${full.url}/#/overview`);
+await page.waitForSelector('.columns');
+await page.screenshot({ path: join(folder, 'overview.png') });
 await Promise.all([browser.close(), full.close(), empty.close(), single.close()]);

@@ -1,4 +1,4 @@
-// Whether a figure got better or worse from one period to the next.
+// Whether a share of the turns got better or worse from one period to the next.
 import type { Figures } from '../../core/contracts/stats.js';
 
 /** `unclear` is a difference that chance alone could well have made. */
@@ -12,11 +12,8 @@ export interface Measure {
 
 /** The difference of two shares must be this many standard errors, which chance gives one time in twenty. */
 const STANDARD_ERRORS = 1.96;
-const LEAST_FOR_SHARES = 5;
+const LEAST_SAMPLE = 5;
 const SAME_SHARE = 0.02;
-/** The spread of a mean or a median is not known, so it needs this sample and this relative change. */
-const LEAST_FOR_AMOUNTS = 20;
-const SAME_AMOUNT = 0.1;
 
 export const endedIn = ({ byStatus: { done = 0, stopped = 0, failed = 0 } }: Figures): number =>
   done + stopped + failed;
@@ -28,15 +25,7 @@ export function compareShares(now: Measure, before: Measure, good: 'up' | 'down'
   const change = now.value - before.value;
   const pooled = (now.value * now.sample + before.value * before.sample) / (now.sample + before.sample);
   const error = Math.sqrt(pooled * (1 - pooled) * (1 / now.sample + 1 / before.sample));
-  if (Math.min(now.sample, before.sample) < LEAST_FOR_SHARES) return 'unclear';
-  if (Math.abs(change) > STANDARD_ERRORS * error) return judge(change, good);
+  if (Math.min(now.sample, before.sample) < LEAST_SAMPLE) return 'unclear';
+  if (Math.abs(change) > STANDARD_ERRORS * error) return change > 0 === (good === 'up') ? 'better' : 'worse';
   return Math.abs(change) < SAME_SHARE ? 'same' : 'unclear';
 }
-
-export function compareAmounts(now: Measure, before: Measure, good: 'up' | 'down'): Verdict {
-  const change = now.value - before.value;
-  if (Math.min(now.sample, before.sample) < LEAST_FOR_AMOUNTS) return 'unclear';
-  return Math.abs(change) <= SAME_AMOUNT * before.value ? 'same' : judge(change, good);
-}
-
-const judge = (change: number, good: 'up' | 'down'): Verdict => (change > 0 === (good === 'up') ? 'better' : 'worse');

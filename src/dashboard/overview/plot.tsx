@@ -28,7 +28,7 @@ export interface PlotSpec {
 }
 
 const HOUR_MS = 36e5;
-const MOST_LABELS = 6;
+const MOST_LABELS = 5;
 
 export function Plot({ stats, linkTo, ...spec }: PlotSpec & { stats: Stats; linkTo: LinkTo }): VNode {
   const { title, unit, series, show } = spec;

@@ -5,7 +5,7 @@ import { compact, decimal, duration, money, rate, whole } from '../format.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import type { Query } from '../route.js';
 import { t } from '../text/index.js';
-import { compareAmounts, compareShares, endedIn, type Measure, per, type Verdict } from './compare.js';
+import { compareShares, endedIn, type Measure, per, type Verdict } from './compare.js';
 import type { LinkTo } from './links.js';
 import type { Comparison } from './periods.js';
 
@@ -14,8 +14,8 @@ interface Tile {
   filter?: Query;
   measure(figures: Figures): Measure | undefined;
   show(value: number): string;
-  /** Absent where neither more nor less is better. */
-  compare?: typeof compareShares;
+  /** It is a share of the turns, and less is better. */
+  isShare?: boolean;
 }
 
 const LOOKS: Record<Verdict, [icon: IconName, tone: string]> = {
@@ -27,11 +27,9 @@ const LOOKS: Record<Verdict, [icon: IconName, tone: string]> = {
 
 const doneShare = (figures: Figures): Measure | undefined => per(figures.byStatus.done ?? 0, endedIn(figures));
 
-/** In each of these that is compared, less is better. */
 function tilesFor(hasPrice: boolean): Tile[] {
   const { tiles } = t.overview;
-  const share = { show: rate, compare: compareShares };
-  const compare = compareAmounts;
+  const share = { show: rate, isShare: true };
   return [
     { label: tiles.turns, measure: ({ turns }) => ({ value: turns, sample: turns }), show: whole },
     {
@@ -47,16 +45,15 @@ function tilesFor(hasPrice: boolean): Tile[] {
       ...share,
     },
     hasPrice
-      ? { label: tiles.cost, measure: ({ costUsd, turns }) => per(costUsd, turns), show: money, compare }
-      : { label: tiles.tokens, measure: ({ tokens, turns }) => per(tokens, turns), show: compact, compare },
-    { label: tiles.steps, measure: ({ steps, turns }) => per(steps, turns), show: decimal, compare },
+      ? { label: tiles.cost, measure: ({ costUsd, turns }) => per(costUsd, turns), show: money }
+      : { label: tiles.tokens, measure: ({ tokens, turns }) => per(tokens, turns), show: compact },
+    { label: tiles.steps, measure: ({ steps, turns }) => per(steps, turns), show: decimal },
     {
       label: tiles.wait,
       filter: { approvals: 'true' },
       measure: ({ approvals: { medianMs, decided } }) =>
         medianMs === undefined ? undefined : { value: medianMs, sample: decided },
       show: duration,
-      compare,
     },
   ];
 }
@@ -97,9 +94,8 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
         </div>
       </header>
       <dl class="tiles">
-        {tilesFor(current.costUsd !== undefined).map(({ label, filter, measure, show, compare }) => {
+        {tilesFor(current.costUsd !== undefined).map(({ label, filter, measure, show, isShare }) => {
           const [now, then] = [measure(current), measure(before)];
-          const verdict = now && then && compare?.(now, then, 'down');
           return (
             <div key={label}>
               <dt>{label}</dt>
@@ -107,12 +103,7 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
               {then && (
                 <dd class="was">
                   <a href={linkTo(before, filter)}>{overview.was(show(then.value))}</a>
-                  {(verdict === 'better' || verdict === 'worse') && (
-                    <span class={`pill ${LOOKS[verdict][1]}`}>
-                      <Icon name={verdict === 'better' ? 'down' : 'up'} />
-                      {overview[verdict]}
-                    </span>
-                  )}
+                  {now && <Change now={now} then={then} isShare={isShare} />}
                 </dd>
               )}
             </div>
@@ -120,5 +111,28 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
         })}
       </dl>
     </section>
+  );
+}
+
+/** A share is judged, if chance cannot explain its change. The spread of an amount is not known, so it is not judged. */
+function Change({ now, then, isShare }: { now: Measure; then: Measure; isShare: boolean | undefined }): VNode | null {
+  const arrow = <Icon name={now.value < then.value ? 'down' : 'up'} />;
+  if (isShare) {
+    const verdict = compareShares(now, then, 'down');
+    if (verdict !== 'better' && verdict !== 'worse') return null;
+    return (
+      <span class={`pill ${LOOKS[verdict][1]}`}>
+        {arrow}
+        {t.overview[verdict]}
+      </span>
+    );
+  }
+  const change = Math.round((100 * (now.value - then.value)) / then.value);
+  if (change === 0 || !Number.isFinite(change)) return null;
+  return (
+    <span class="pill queued">
+      {arrow}
+      {`${change < 0 ? '−' : '+'}${whole(Math.abs(change))}%`}
+    </span>
   );
 }

@@ -33,9 +33,9 @@ export function Budget({ state, isLive = false }: { state: State; isLive?: boole
   return (
     <section class="card panel" aria-label={t.budget.title}>
       <h2>
-{t.budget.title}
-<OfTurn state={state} />
-</h2>
+        {t.budget.title}
+        <OfTurn state={state} />
+      </h2>
       <dl class="gauges">
         {gauges.map(([label, value, limit, show]) => {
           const share = limit ? value / limit : 0;

@@ -69,17 +69,10 @@ export function Filters({ query, seen }: { query: URLSearchParams; seen: string[
             <Icon name="cross" />
           </a>
         ))}
-        {isFiltered(query) && (
-          <a class="clear" href="#/runs">
-            {t.filters.reset}
-          </a>
-        )}
       </div>
     </search>
   );
 }
-
-const isFiltered = (query: URLSearchParams): boolean => [...query.keys()].some((name) => name !== 'cursor');
 
 function chipText(name: string, value: string): string {
   if (name === 'approvals' && value === 'true') return t.filters.approvals;

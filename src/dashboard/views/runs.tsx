@@ -19,6 +19,11 @@ export function Runs({ me, query, start }: { me: Me; query: URLSearchParams; sta
     <>
       <div class="heading">
         <h1>{t.runs.title}</h1>
+        {Object.keys(filters).length > 0 && (
+          <a class="clear" href="#/runs">
+            {t.filters.reset}
+          </a>
+        )}
       </div>
       <Filters query={query} seen={page?.runs.flatMap((run) => run.reason ?? []) ?? []} />
       <Problem>{!!error && explain(error)}</Problem>
