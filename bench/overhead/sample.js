@@ -8,11 +8,14 @@ import { reading } from './workload.js';
 const [framework, kind, value, folder] = process.argv.slice(2);
 const { build } = await import(`./frameworks/${framework}.js`);
 
-/** CPU time is the whole process's, so it includes compiling and collecting garbage. Imports are left out. */
+/**
+ * CPU time is the whole process's, so it includes compiling and collecting garbage. It runs from before the agent is
+ * built, so it includes all that a framework loads on first use. Only the import of the framework itself is left out.
+ */
 async function measure(shape) {
-  const { setup, tasks, check } = reading(shape);
-  const agent = await build(setup);
+  const { setup, tasks, check, firstReplyAt } = reading(shape);
   const [cpu, start] = [process.cpuUsage(), performance.now()];
+  const agent = await build(setup);
   const results = await Promise.all(tasks.map((task) => agent.run(task)));
   const { user, system } = process.cpuUsage(cpu);
   const seconds = (performance.now() - start) / 1000;
@@ -20,6 +23,7 @@ async function measure(shape) {
   return {
     cpuMs: (user + system) / 1000 / (shape.runs * shape.steps),
     seconds,
+    firstMs: firstReplyAt() - start,
     mb: process.resourceUsage().maxRSS / 1024,
   };
 }

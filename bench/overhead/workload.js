@@ -21,31 +21,20 @@ export class Overflow extends Error {
 const PAGE_CHARS = 2048;
 const ANSWER = 'I have read every page.';
 
-function random(seed) {
-  let state = Math.imul(seed + 1, 0x9e3779b1) || 1;
-  return () => {
+const bytes = Buffer.alloc(PAGE_CHARS);
+
+/** 2 KB of text that starts with its id, `BOOK-PAGE`. Its words are 6 to 9 random letters, so all of them are new. */
+export function pageText(id) {
+  const [book, page] = id.split('-').map(Number);
+  let state = Math.imul(book * 100_003 + page + 1, 0x9e3779b1) || 1;
+  for (let at = bytes.write(id), left = 0; at < PAGE_CHARS; at++) {
     state ^= state << 13;
     state ^= state >>> 17;
     state ^= state << 5;
-    return (state >>> 0) / 2 ** 32;
-  };
-}
-
-const letters = random(0);
-const WORDS = Array.from({ length: 20_000 }, () =>
-  String.fromCharCode(...Array.from({ length: 2 + letters() * 8 }, () => 97 + letters() * 26)),
-);
-
-/** 2 KB of new text that starts with its id, `BOOK-PAGE`. As in prose, some words are far more common than others. */
-export function pageText(id) {
-  const [book, page] = id.split('-').map(Number);
-  const next = random(book * 100_003 + page);
-  const words = [id];
-  for (let length = id.length; length < PAGE_CHARS; length += words.at(-1).length + 1) {
-    const share = next();
-    words.push(WORDS[Math.floor(share * share * share * WORDS.length)]);
+    bytes[at] = left === 0 ? 32 : 97 + ((state >>> 2) % 26);
+    left = left === 0 ? 6 + (state & 3) : left - 1;
   }
-  return words.join(' ');
+  return bytes.toString('latin1');
 }
 
 export const resultsIn = ({ messages, resultOf }) => messages.flatMap((message) => resultOf(message) ?? []);
@@ -62,7 +51,9 @@ export function lastPage({ messages, resultOf }) {
 /** Runs of `steps` replies each: a tool call in all but the last. `check` throws unless all of it was really done. */
 export function reading({ runs, steps, latencyMs, effect }) {
   const counts = { replies: 0, calls: 0, wholeResults: 0 };
+  let firstReplyAt;
   async function reply(prompt) {
+    firstReplyAt ??= performance.now();
     counts.replies++;
     if (latencyMs) await sleep(latencyMs);
     const page = lastPage(prompt) + 1;
@@ -84,7 +75,8 @@ export function reading({ runs, steps, latencyMs, effect }) {
   }
   const tasks = Array.from({ length: runs }, (_, book) => `Read book ${book}.`);
   // Twice the room needed, so that no framework nears its limit.
-  return { setup: { reply, tools: { page: { effect, run } }, steps: steps * 2 }, tasks, check };
+  const setup = { reply, tools: { page: { effect, run } }, steps: steps * 2 };
+  return { setup, tasks, check, firstReplyAt: () => firstReplyAt };
 }
 
 let calls = 0;

@@ -31,9 +31,9 @@ const resultOfRun = ({ status, reason, answer }) => ({
   ending: status === 'done' ? undefined : `${status}: ${reason.code}`,
 });
 
-export async function build({ reply, tools, steps, folder, guards }) {
+export async function build({ reply, tools, steps, folder, guards, input }) {
   const define = ({ effect, approval = false, run }) =>
-    tool({ description: DESCRIPTION, input: z.object({ id: z.string() }), effect, approval, run });
+    tool({ description: DESCRIPTION, input: input ?? z.object({ id: z.string() }), effect, approval, run });
   const agent = createAgent({
     model: modelOf(reply),
     instructions: INSTRUCTIONS,
