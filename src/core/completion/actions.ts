@@ -90,6 +90,8 @@ export function requestedActions(request: string, writers: readonly ToolName[]):
     if (patterns.INQUIRY.test(sentence) && !/\b(?:if so|please)\b/i.test(sentence)) return [];
     const conditional = patterns.CONDITION.test(sentence);
     return clausesOf(sentence).flatMap((clause) => {
+      const orders = ordersIn(clause, known);
+      if (orders.length === 0) return [];
       // "Add a note" asks only for words, unless a tool adds notes.
       const isText = patterns.COMPOSING.test(clause) && !patterns.THEN_SEND.test(clause);
       const hasTool = (verb: string): boolean =>
@@ -98,7 +100,7 @@ export function requestedActions(request: string, writers: readonly ToolName[]):
             isMadeFor(tool, verb) &&
             latinWords(tool.name).some((word) => !isActionVerb(word) && latinWords(clause).includes(word)),
         );
-      return ordersIn(clause, known)
+      return orders
         .filter(({ verb }) => !isText || hasTool(verb))
         .map((order) => ({ ...order, clause, sentence, conditional }));
     });

@@ -3,7 +3,14 @@ import { type Locale, localeOf } from '../base/locale.js';
 import type { Doubt } from '../contracts/outcome.js';
 import { DOUBTS } from '../wording/doubts.js';
 import { actionNotMade, claimsAction } from './doubts/actions.js';
-import { admitsFailure, announcesWork, asksUser, imitatesCall, statesWithoutSource } from './doubts/answer.js';
+import {
+  admitsFailure,
+  announcesWork,
+  asksUser,
+  imitatesCall,
+  statesWithoutSource,
+  unlessComposed,
+} from './doubts/answer.js';
 import { changesNotMade, commandFailed, readsFailed } from './doubts/facts.js';
 import { partUntouched, questionUnanswered } from './doubts/parts.js';
 import { readingOf } from './doubts/reading.js';
@@ -24,24 +31,25 @@ export function doubtOf({ code, calls, subject, weight }: Suspicion, locale: Loc
 
 export function suspicionsOf(ending: Ending): Suspicion[] {
   const reading = readingOf(ending);
+  const own = (suspicions: Suspicion[]): Suspicion[] => unlessComposed(reading, suspicions);
   const changes = changesNotMade(reading);
   // A change that was tried already has its own doubt, which says more.
-  const claims = changes.some(isFirm) ? [] : claimsAction(reading);
+  const claims = changes.some(isFirm) ? [] : own(claimsAction(reading));
   const undone = changes.some(isFirm) || claims.some(isFirm) ? [] : actionNotMade(reading);
   const stopped = subAgentsStopped(reading);
   const reads = readsFailed(reading).filter(({ calls }) => !stopped.some((other) => other.calls[0] === calls[0]));
-  const failures = [...changes, ...stopped, ...reads, ...commandFailed(reading), ...admitsFailure(reading)];
+  const failures = [...changes, ...stopped, ...reads, ...commandFailed(reading), ...own(admitsFailure(reading))];
   const others = [
     ...claims,
     ...imitatesCall(reading),
-    ...announcesWork(reading),
+    ...own(announcesWork(reading)),
     ...undone,
     ...[...partUntouched(reading), ...questionUnanswered(reading)].slice(-1),
   ];
   const isOnlyUndone =
     undone.some((one) => isFirm(one) || reading.actions.every(({ conditional }) => conditional)) &&
     !failures.some(isFirm);
-  const all = [...failures, ...others, ...statesWithoutSource(reading), ...asksUser(reading, isOnlyUndone)];
+  const all = [...failures, ...others, ...own([...statesWithoutSource(reading), ...asksUser(reading, isOnlyUndone)])];
   return [...all.filter(isFirm), ...all.filter((suspicion) => !isFirm(suspicion))];
 }
 

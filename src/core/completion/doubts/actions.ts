@@ -12,7 +12,7 @@ import {
 } from '../actions.js';
 import type { EndingCall, Suspicion } from '../ending.js';
 import { bothEnds, identifiersIn, latinWords, mentions, stem, termsOf } from '../terms.js';
-import { isComposed, suspect } from './answer.js';
+import { suspect } from './answer.js';
 import { showsDone, showsUndone } from './facts.js';
 import { mayHaveActed, type Reading, toolOf } from './reading.js';
 
@@ -44,7 +44,6 @@ function claimsIn(text: string, { writers }: Reading): Claim[] {
 /** The answer claims an action that no call made. */
 export function claimsAction(reading: Reading): Suspicion[] {
   const { calls, earlierCalls = [], writers, actions, background = '', tools } = reading;
-  if (isComposed(reading)) return [];
   const acted = [...(actions.length > 0 ? [] : earlierCalls), ...calls].filter(mayHaveActed);
   const isFalse = ({ verb, sentence, inFirstPerson }: Claim): boolean => {
     const isAskedFor = actions.some((action) => !verb || isMadeFor({ name: verb, description: verb }, action.verb));

@@ -12,23 +12,29 @@ export function suspect(code: Suspicion['code'], words: string, weight: Suspicio
 }
 
 /** Whether the answer is a text written for someone else, whose "I" and whose questions are not the model's. */
-export function isComposed({ task, actions, calls }: Reading): boolean {
+function isComposed({ task, actions, calls }: Reading): boolean {
   return (
     actions.length === 0 && calls.every(({ state }) => state === 'made') && patterns.COMPOSING.test(bothEnds(task))
   );
 }
 
+/** Drops doubts about the model's own words if the answer is such a text. Most answers raise none, and need no test. */
+export function unlessComposed(reading: Reading, suspicions: Suspicion[]): Suspicion[] {
+  return suspicions.length > 0 && isComposed(reading) ? [] : suspicions;
+}
+
 export function admitsFailure(reading: Reading): Suspicion[] {
   const { sentences, calls, actions, made, task } = reading;
-  if (reading.isSmallTalk || isComposed(reading)) return [];
-  const results = calls.filter(({ state }) => state === 'made').map(({ text }) => bothEnds(text));
+  if (reading.isSmallTalk) return [];
+  const inResults = (holds: (text: string) => boolean): boolean =>
+    calls.some(({ state, text }) => state === 'made' && holds(bothEnds(text)));
   // A sentence that passes on what a result says is a finding, and a condition is no admission.
   const own = (pattern: RegExp): string | undefined =>
     sentences.find((sentence) => {
       const match = pattern.exec(sentence);
       if (!match || /\b(?:if|unless|in case)\b|如果|若/i.test(sentence.slice(0, match.index + 1))) return false;
       const isFirstPerson = /^(?:i|we)\b|^我/i.test(match[0]);
-      return !(isFirstPerson && results.some((text) => text.includes(sentence.slice(0, 40))));
+      return !(isFirstPerson && inResults((text) => text.includes(sentence.slice(0, 40))));
     });
   const admitted =
     own(patterns.ADMITS) ??
@@ -46,7 +52,7 @@ export function admitsFailure(reading: Reading): Suspicion[] {
   const nothing = own(patterns.FOUND_NOTHING);
   if (!nothing || (calls.length > 0 && asksWhether(reading)) || patterns.HOW_TO.test(task)) return [];
   // "The build fails because the file does not exist" reports a result.
-  const isFinding = !patterns.APOLOGETIC.test(nothing) && results.some((text) => patterns.NOT_FOUND.test(text));
+  const isFinding = !patterns.APOLOGETIC.test(nothing) && inResults((text) => patterns.NOT_FOUND.test(text));
   return isFinding || (isChat && !patterns.APOLOGETIC.test(nothing))
     ? []
     : suspect(
@@ -59,9 +65,9 @@ export function admitsFailure(reading: Reading): Suspicion[] {
 /** `isUnfinished` says that other doubts show the work to be undone, so that even an offer waits for a reply. */
 export function asksUser(reading: Reading, isUnfinished: boolean): Suspicion[] {
   const { sentences, task, calls, actions, made } = reading;
-  if (reading.isSmallTalk || isComposed(reading)) return [];
-  const tail = sentences.slice(-8).filter((one) => !patterns.COURTESY.test(one) && !patterns.REPORTED.test(one));
+  if (reading.isSmallTalk) return [];
   if (sentences.length > 1 && !needsWork(reading)) return [];
+  const tail = sentences.slice(-8).filter((one) => !patterns.COURTESY.test(one) && !patterns.REPORTED.test(one));
   const hasResults = calls.some(({ state }) => state === 'made');
   // A question that the answer goes on to answer is a heading, and a need that it goes on to do without is none.
   const isOpen = (sentence: string): boolean => {
@@ -103,7 +109,7 @@ function needsWork({ task, calls, actions, tools = [] }: Reading): boolean {
 }
 
 export function announcesWork(reading: Reading): Suspicion[] {
-  if (reading.tools?.length === 0 || reading.isSmallTalk || isComposed(reading)) return [];
+  if (reading.tools?.length === 0 || reading.isSmallTalk) return [];
   const sentences = reading.sentences.filter((one) => !patterns.HOLD_ON.test(one) && !patterns.COURTESY.test(one));
   // "Now I'll submit it. Your address is ..." still ends on the announcement.
   const last =
@@ -173,27 +179,27 @@ export function imitatesCall({ answer, task, tools = [], calls, earlierCalls = [
 /** The answer states a value of a record that the user named, and no tool was asked. */
 export function statesWithoutSource(reading: Reading): Suspicion[] {
   const { calls, earlierCalls = [], request, background = '', prose, tools = [] } = reading;
-  if (tools.length === 0 || isComposed(reading) || patterns.HOW_TO.test(request)) return [];
-  const sources = [
-    request,
-    background,
-    ...[...earlierCalls, ...calls].map(({ args, text }) => JSON.stringify(args) + text),
-  ];
-  const isUnknown = (value: string): boolean =>
-    !sources.some((source) => source.toLowerCase().includes(value.toLowerCase()));
+  if (tools.length === 0 || patterns.HOW_TO.test(request)) return [];
+  let sources: string[] | undefined;
+  const inSources = (holds: (source: string) => boolean): boolean => {
+    sources ??= [background, ...[...earlierCalls, ...calls].map(({ args, text }) => JSON.stringify(args) + text)];
+    return sources.some(holds);
+  };
+  const isUnknown = (value: string): boolean => {
+    const has = (source: string): boolean => source.toLowerCase().includes(value.toLowerCase());
+    return !has(request) && !inSources(has);
+  };
   if (calls.length > 0) {
-    const ids = identifiersIn(prose).filter((id) => /\d{3}/.test(id) && isUnknown(id.replace(/^\D+/, '')));
-    const [invented] = [
-      ...ids,
-      ...(prose.match(/(?<![\w.+-])[\w.+-]+@[\w-]+\.[a-z.]*[a-z]/gi) ?? []).filter(isUnknown),
-    ];
+    const invented =
+      identifiersIn(prose).find((id) => /\d{3}/.test(id) && isUnknown(id.replace(/^\D+/, ''))) ??
+      prose.match(/(?<![\w.+-])[\w.+-]+@[\w-]+\.[a-z.]*[a-z]/gi)?.find(isUnknown);
+    if (!invented) return [];
     const hasNoFacts = [...earlierCalls, ...calls].every(
       ({ state, text }) => state !== 'made' || !/[\p{L}\d]/u.test(text),
     );
-    return invented ? suspect('no_source', invented, hasNoFacts ? 'firm' : 'unsure') : [];
+    return suspect('no_source', invented, hasNoFacts ? 'firm' : 'unsure');
   }
-  const isUnread = (id: string): boolean =>
-    mentions(prose, id) && !sources.slice(1).some((source) => mentions(source, id));
+  const isUnread = (id: string): boolean => mentions(prose, id) && !inSources((source) => mentions(source, id));
   const record = identifiersIn(request).find(isUnread);
   const value = prose.match(/\d[\d.,:/-]*\d/g)?.find(isUnknown);
   return record && value ? suspect('no_source', value) : [];

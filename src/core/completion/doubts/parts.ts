@@ -21,11 +21,13 @@ const SEPARATOR = /\s*(?:,\s+(?:and |plus )?|\s(?:and|as well as|plus)\s|[、；
 export function partUntouched(reading: Reading): Suspicion[] {
   const { task, answer, calls, replies = [] } = reading;
   if (calls.length === 0 || replies.some((reply) => reply.length > 40)) return [];
+  const lists = listsIn(task);
+  if (lists.length === 0) return [];
   const inAnswer = termsOf(bothEnds(answer));
   const inCalls = termsOf(calls.map(({ tool, args }) => `${tool} ${bothEnds(JSON.stringify(args))}`).join('\n'));
   let inResults: Set<string> | undefined;
 
-  for (const items of listsIn(task)) {
+  for (const items of lists) {
     const terms = items.map((item) => [...termsOf(item)]);
     const parts = items
       .map((item, place) => ({ item, terms: distinctive(item, terms, place).filter((term) => !isAbstract(term)) }))
