@@ -1,4 +1,4 @@
-import { rewords } from '../core/calls/rewording.js';
+import { hasProse, rewords } from '../core/calls/rewording.js';
 import type { Guard, GuardRun, TraceCall } from '../core/contracts/guard.js';
 import { say } from './wording.js';
 
@@ -18,8 +18,9 @@ function start(): GuardRun {
     after(call, result) {
       const isChange = call.effect !== undefined && call.effect !== 'read';
       if (!isChange || call.repeatable || result.skipped || result.ok === false) return undefined;
-      const earlier = made.find(({ tool, args }) => tool === call.tool && rewords(args, call.args));
-      made = [...made.slice(1 - COMPARED), call];
+      const earlier =
+        hasProse(call.args) && made.find(({ tool, args }) => tool === call.tool && rewords(args, call.args));
+      if (made.push(call) > COMPARED) made.shift();
       if (!earlier || warnedIn === (call.step ?? call.index)) return undefined;
       warnedIn = call.step ?? call.index;
       return {

@@ -70,13 +70,14 @@ function fitValue(given: Json, forms: Form[], path: string[], walk: Walk): Json 
 function fitObject(object: JsonObject, forms: Form[], path: string[], walk: Walk): JsonObject {
   const objects = forms.filter((form) => allowsTypeOf(form, object));
   const chosen = objects.length > 1 ? objects.filter((form) => !isRuledOut(form, object)) : objects;
-  const fields = Object.entries(object).flatMap(([name, value]): [string, Json][] => {
+  const fields: [string, Json][] = [];
+  for (const [name, value] of Object.entries(object)) {
     const fieldForms = fieldSchemas(chosen, name).flatMap((schema) => formsOf(schema, walk.root));
-    const isOptional = !chosen.some((form) => requiredOf(form).includes(name));
     const isNull = value === null || (NULL_WORDS.includes(value) && !allows(fieldForms, value));
-    if (isNull && isOptional && fieldForms.length > 0 && !allows(fieldForms, null)) return [];
-    return [[name, fitValue(value, fieldForms, [...path, name], walk)]];
-  });
+    const isStrayNull = isNull && fieldForms.length > 0 && !allows(fieldForms, null);
+    if (isStrayNull && !chosen.some((form) => requiredOf(form).includes(name))) continue;
+    fields.push([name, fitValue(value, fieldForms, [...path, name], walk)]);
+  }
   return Object.fromEntries(fields);
 }
 

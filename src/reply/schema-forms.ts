@@ -13,6 +13,9 @@ const MAX_DEPTH = 32;
 export function formsOf(schema: unknown, root: unknown, budget = { steps: MAX_STEPS }, depth = 0): Form[] {
   if (schema === false) return [];
   if (!isObject(schema) || depth > MAX_DEPTH || budget.steps-- <= 0) return [{}];
+  // Most schemas have one form, which is the schema itself.
+  if (!(schema.$ref || schema.allOf || schema.anyOf || schema.oneOf || schema.nullable) && schema.$ref !== '')
+    return [schema];
   const { $ref, allOf, anyOf, oneOf, ...own } = schema;
   const inner = (part: unknown): Form[] => formsOf(part, root, budget, depth + 1);
   const demands = [
@@ -53,6 +56,7 @@ export function valuesOf(form: Form): unknown[] | undefined {
 
 /** Whether a form allows values of this value's type. */
 export function allowsTypeOf(form: Form, value: unknown): boolean {
+  if (form.type === typeOf(value)) return true;
   const types = form.type === undefined ? valuesOf(form)?.map(typeOf) : [form.type].flat();
   return !types || types.includes(typeOf(value)) || (Number.isInteger(value) && types.includes('integer'));
 }

@@ -1,4 +1,5 @@
 import { HaltwiseError } from '../core/base/errors.js';
+import { sizeOf } from '../core/base/size.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunStatus } from '../core/contracts/outcome.js';
 import type { Lease, RunFilter, RunQuery, RunSummary, Store } from '../core/contracts/store.js';
@@ -144,14 +145,6 @@ function fits(summary: RunSummary, query: RunQuery): boolean {
 function indexOf(entry: Entry): Entries {
   entry.indexed ??= entriesOf(entry.summary, () => entry.events);
   return entry.indexed;
-}
-
-/** About how many bytes a JSON value takes in memory. */
-function sizeOf(value: unknown): number {
-  if (typeof value === 'string') return 16 + Buffer.byteLength(value);
-  let size = 16;
-  if (typeof value === 'object' && value !== null) for (const item of Object.values(value)) size += sizeOf(item);
-  return size;
 }
 
 function full(maxBytes: number): HaltwiseError {

@@ -31,6 +31,17 @@ export function canonical(value: Json): string {
   return `{${fields.join(',')}}`;
 }
 
+/** Whether a value is the same as some JSON, whatever the order of the keys. */
+export function isSameJson(json: Json | undefined, other: unknown): boolean {
+  if (json === other) return true;
+  if (typeof json !== 'object' || typeof other !== 'object' || json === null || other === null) return false;
+  const keys = Object.keys(json);
+  if (Array.isArray(json) !== Array.isArray(other) || keys.length !== Object.keys(other).length) return false;
+  return keys.every(
+    (key) => Object.hasOwn(other, key) && isSameJson((json as JsonObject)[key], (other as JsonObject)[key]),
+  );
+}
+
 /** Equal for two calls of one tool with the same arguments. */
 export function signature(call: { tool: string; args: Json }): string {
   return `${call.tool} ${canonical(call.args)}`;

@@ -1,7 +1,11 @@
+/** A shorter string counts one byte for each character, since asking for its bytes takes longer than it is worth. */
+const SHORT = 32;
+
 /** About how many bytes a JSON value takes in memory. */
 export function sizeOf(value: unknown): number {
-  if (typeof value === 'string') return 16 + Buffer.byteLength(value);
   let size = 16;
-  if (typeof value === 'object' && value !== null) for (const item of Object.values(value)) size += sizeOf(item);
+  if (typeof value === 'string') return size + (value.length < SHORT ? value.length : Buffer.byteLength(value));
+  if (Array.isArray(value)) for (const item of value) size += sizeOf(item);
+  else if (typeof value === 'object') for (const key in value) size += sizeOf(value[key as keyof typeof value]);
   return size;
 }

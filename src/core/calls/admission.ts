@@ -1,6 +1,7 @@
 // The first rules on whether a call may run. Those on repeats are in once.ts, and those on approval in consent.ts.
 
-import { type JsonObject, signature } from '../base/json.js';
+import type { JsonObject } from '../base/json.js';
+import { entryFor } from '../base/maps.js';
 import type { Finding } from '../contracts/guard.js';
 import type { Effect, Failure } from '../contracts/tool.js';
 import { timeLeft, usedOf } from '../log/budget.js';
@@ -53,7 +54,7 @@ export function screen(state: State, open: OpenCall, circumstances: Circumstance
   const parked = state.calls.open.reduce((count, other) => count + (other.parked ? 1 : 0), 0);
   if (usedOf(state, now).toolCalls + parked + ahead >= limits.toolCalls)
     return refusal(FAILURES.toolCallLimit(limits.toolCalls));
-  const poll = polls.get(signature(call));
+  const poll = entryFor(polls, call);
   return poll && now - poll.since >= tool.pollForMs ? refusal(FAILURES.pollTimeout(tool.pollForMs)) : undefined;
 }
 
@@ -82,7 +83,7 @@ function unknownTool({ config }: State, { call }: OpenCall): Refusal {
 export function defaultKey(state: State, open: OpenCall, effect: Effect): string | undefined {
   if (isSubAgent(state, open.call.tool)) return ownKey(state, open);
   if (effect === 'read' && !open.request) return undefined;
-  return state.calls.retryKeys.get(signature(open.call)) ?? ownKey(state, open);
+  return entryFor(state.calls.retryKeys, open.call) ?? ownKey(state, open);
 }
 
 /** A key that no other call has, not even in a deleted run with the same id. */

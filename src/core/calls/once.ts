@@ -1,7 +1,7 @@
 // The rules on a call that repeats an earlier one, so that a change is made only once.
 
 import { type Chain, toArray } from '../base/chain.js';
-import { canonical, isObject, type JsonObject, signature, toJson } from '../base/json.js';
+import { canonical, isObject, isSameJson, type JsonObject, signature, toJson } from '../base/json.js';
 import type { CallResult } from '../contracts/events.js';
 import type { OpenCall } from '../log/calls.js';
 import { type State, succeeded } from '../log/state.js';
@@ -74,7 +74,7 @@ export function sameAs(open: OpenCall, args: JsonObject): (earlier: Try) => bool
 }
 
 function signaturesOf({ call }: OpenCall, args: JsonObject): string[] {
-  return [...new Set([call.args, args])].map((form) => signature({ tool: call.tool, args: form }));
+  return args === call.args ? [signature(call)] : [signature(call), signature({ tool: call.tool, args })];
 }
 
 /** A cache. Each set belongs to the newest end of its list that was asked about, and is handed on as the list grows. */
@@ -114,7 +114,8 @@ function done(earlier: CallResult, changedSince = false): Refusal {
  * values, such as two maps, could give the same JSON.
  */
 export function argumentsThatRun(written: JsonObject, validated: unknown): JsonObject {
-  return isObject(validated) && isPlain(validated, 0) ? (toJson(validated) as JsonObject) : written;
+  const isChanged = isObject(validated) && !isSameJson(written, validated) && isPlain(validated, 0);
+  return isChanged ? (toJson(validated) as JsonObject) : written;
 }
 
 const MOST_DEPTH = 64;

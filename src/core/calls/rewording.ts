@@ -1,9 +1,11 @@
-import { canonical, isObject, type Json } from '../base/json.js';
+import { isObject, isSameJson, type Json } from '../base/json.js';
 
 /** Longer texts are documents, and a second draft of a document is no repeat. */
 const MOST_CHARS = 2000;
 /** The share of the shorter text's words that the other must have too. */
 const ALIKE = 0.5;
+/** Arguments that are nested deeper than this are taken to have sentences. */
+const MOST_DEPTH = 64;
 
 const HAN = /\p{sc=Han}/u;
 const CODE = /[{}=<>|\\`]|\s--?[a-z]/;
@@ -15,13 +17,19 @@ const COMMON = new Set(
 
 /** Whether two calls' arguments differ only in sentences that say much the same. It compares words, not meaning. */
 export function rewords(earlier: Json, later: Json): boolean {
-  return canonical(earlier) !== canonical(later) && isAlike(earlier, later);
+  return isAlike(earlier, later) && !isSameJson(earlier, later);
+}
+
+/** Whether some of the arguments are sentences. If none is, the call rewords no other, and no other rewords it. */
+export function hasProse(args: Json, depth = 0): boolean {
+  if (!isObject(args)) return typeof args === 'string' && isProse(args);
+  return depth > MOST_DEPTH || Object.values(args).some((item) => hasProse(item, depth + 1));
 }
 
 function isAlike(one: Json | undefined, other: Json | undefined): boolean {
   if (one === undefined || other === undefined) return one === other;
   if (typeof one === 'string' && typeof other === 'string') return one === other || saysTheSame(one, other);
-  if (!isObject(one) || !isObject(other)) return canonical(one) === canonical(other);
+  if (!isObject(one) || !isObject(other)) return isSameJson(one, other);
   return Object.keys({ ...one, ...other }).every((name) => isAlike(one[name], other[name]));
 }
 

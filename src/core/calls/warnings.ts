@@ -6,7 +6,7 @@ import type { State } from '../log/state.js';
 import type { Try } from '../log/tries.js';
 import { WARNINGS } from '../wording/warnings.js';
 import { sameAs } from './once.js';
-import { rewords } from './rewording.js';
+import { hasProse, rewords } from './rewording.js';
 
 /** What a person must know before they decide on a call. `before` is what they approved, if that no longer holds. */
 export function warningsFor(state: State, open: OpenCall, args: JsonObject, before?: Json): string[] {
@@ -33,7 +33,7 @@ export function warningsFor(state: State, open: OpenCall, args: JsonObject, befo
       say.otherUnknown,
     ),
     ...(repeatable ? [] : about(same, say.made)),
-    ...(repeatable || same
+    ...(repeatable || same || !hasProse(args)
       ? []
       : about(
           made.findLast((one) => rewords(one.args, args)),

@@ -164,7 +164,7 @@ export function callsAfter(state: State, event: RunEvent): Calls {
 }
 
 function updated(calls: Calls, matches: (open: OpenCall) => boolean, changes: Partial<OpenCall>): OpenCall[] {
-  return calls.open.map((open) => (matches(open) ? { ...open, ...changes } : open));
+  return calls.open.map((open) => (matches(open) ? Object.assign({}, open, changes) : open));
 }
 
 function changed(calls: Calls, id: string, changes: Partial<OpenCall>): Calls {
@@ -204,7 +204,8 @@ function afterResult(before: Calls, open: OpenCall, result: EventOf<'call_finish
   if (key === undefined) return calls;
   calls.actions = append(calls.actions, observation);
   const keepsKey = isUnknown || pending || (open.started?.effect === 'idempotent' && !ok);
-  calls.retryKeys = withEntry(calls.retryKeys, signature(open.call), keepsKey ? key : undefined);
+  if (keepsKey || calls.retryKeys.size > 0)
+    calls.retryKeys = withEntry(calls.retryKeys, signature(open.call), keepsKey ? key : undefined);
   return calls;
 }
 

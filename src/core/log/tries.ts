@@ -31,8 +31,10 @@ export function triesAfterResult(tries: Tries, open: OpenCall, result: EventOf<'
   const { call, started, request, proposed } = open;
   const shown = state === 'rejected' && request?.kind === 'approval' ? request.args : undefined;
   const args = started?.args ?? shown ?? call.args;
-  const forms = new Set([args, call.args, proposed ?? call.args]);
-  const signatures = [...forms].map((form) => signature({ tool: call.tool, args: form }));
+  const signatures = [signature({ tool: call.tool, args })];
+  if (args !== call.args) signatures.push(signature(call));
+  if (proposed && proposed !== args && proposed !== call.args)
+    signatures.push(signature({ tool: call.tool, args: proposed }));
   return { ...tries, all: append(tries.all, { state, args, signatures, result }) };
 }
 

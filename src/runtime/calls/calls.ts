@@ -1,6 +1,6 @@
 // The path of every call of the caller's tools, alone or in a batch: admit, store, execute, record.
 
-import { canonical, type JsonObject, toJson } from '../../core/base/json.js';
+import { isSameJson, type JsonObject, toJson } from '../../core/base/json.js';
 import { defaultKey, type Refusal, refusal, screen } from '../../core/calls/admission.js';
 import type { Proposal } from '../../core/calls/consent.js';
 import { childIdOf } from '../../core/calls/delegation.js';
@@ -69,7 +69,7 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
     const at = run.clock.now();
     const events = isParking(ending)
       ? parkEvents(open, ending)
-      : resultEvents(run, open, { ...ending, batch: batch[0]?.open.call.id }, finding, at);
+      : resultEvents(run, open, Object.assign(ending, { batch: batch[0]?.open.call.id }), finding, at);
     await run.commit([...first, ...events], at);
   }
 }
@@ -148,7 +148,7 @@ function startOf(run: Run, admitted: Admitted): EventBody[] {
   const { tool, key } = admitted.ready;
   if (key === undefined) return [];
   const ran = argumentsThatRun(call.args, admitted.ready.args);
-  const differs = canonical(ran) !== canonical(call.args) && { args: redactedValue(run.setup, ran) as JsonObject };
+  const differs = !isSameJson(ran, call.args) && { args: redactedValue(run.setup, ran) as JsonObject };
   const child = tool.subAgent && { child: childIdOf(run.state, admitted.open) };
   return [{ type: 'call_started', call: call.id, effect: tool.definition.effect, key, ...differs, ...child }];
 }
@@ -181,6 +181,8 @@ function begunCall({ setup, state }: Run, { call, effect, started }: OpenCall): 
 function resultEvents(run: Run, open: OpenCall, result: Result, before: Finding | undefined, at: number): EventBody[] {
   const event = finished(run.state, open, result);
   const { gain, finding: after } = run.watch.after(traceCall(run.state, open) as TraceCall, traceResult(event, at));
-  const found = (finding: Finding | undefined): EventBody[] => (finding ? [{ type: 'finding', ...finding }] : []);
-  return [...found(before), { ...event, gain }, ...found(after)];
+  event.gain = gain;
+  const events: EventBody[] = before ? [{ type: 'finding', ...before }, event] : [event];
+  if (after) events.push({ type: 'finding', ...after });
+  return events;
 }

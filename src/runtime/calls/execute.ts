@@ -1,5 +1,5 @@
 import { messageOf } from '../../core/base/errors.js';
-import { signature } from '../../core/base/json.js';
+import { entryFor } from '../../core/base/maps.js';
 import { ownKey } from '../../core/calls/admission.js';
 import { isParking, jobAddress, type Parking } from '../../core/calls/parking.js';
 import { failed, type Result } from '../../core/calls/results.js';
@@ -28,7 +28,7 @@ const POLL = { firstMs: 100, growth: 1.6, longestMs: 30_000 };
 
 /** Runs an admitted call, retrying only where its effect makes that safe. */
 export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<Result | Parking> {
-  const poll = run.state.allowance.polls.get(signature(open.call));
+  const poll = entryFor(run.state.allowance.polls, open.call);
   const left = (): number => run.timeLeft();
   if (poll) {
     const gap = Math.min(POLL.firstMs * POLL.growth ** (poll.count - 1), POLL.longestMs);

@@ -1,4 +1,5 @@
 import { messageOf } from '../../core/base/errors.js';
+import { lazyField } from '../../core/base/lazy.js';
 import { duration, oneLine } from '../../core/base/text.js';
 import { estimateTokens } from '../../core/base/tokens.js';
 import { messagesFor } from '../../core/context/files.js';
@@ -20,6 +21,8 @@ import { redacted } from '../run/setup.js';
 
 const STALL_MS = 120_000;
 const KINDS: readonly string[] = ['transient', 'rate_limit', 'overflow', 'tool_choice', 'auth', 'quota', 'refused'];
+
+const withMessages = lazyField('messages');
 
 export interface PromptParts
   extends Pick<ModelRequest, 'instructions' | 'tools' | 'purpose' | 'forceTool' | 'settings'> {
@@ -74,20 +77,9 @@ export async function generate(
     const { instructions, tools, purpose, forceTool, settings } = question;
     const { state } = run;
     let messages: readonly Message[] | undefined;
-    return model.generate({
-      instructions,
-      tools,
-      get messages() {
-        messages ??= messagesFor(state, model, question.messages());
-        return messages;
-      },
-      step: run.state.replies + 1,
-      purpose,
-      forceTool,
-      settings,
-      signal: scope.signal,
-      onDelta,
-    });
+    const { signal } = scope;
+    const request = { instructions, tools, step: state.replies + 1, purpose, forceTool, settings, signal, onDelta };
+    return model.generate(withMessages(request, () => (messages ??= messagesFor(state, model, question.messages()))));
   };
   const ending = await run.clock.within(run.timeLeft(), ask, { idleMs: stallMs });
   listening = false;
@@ -126,7 +118,7 @@ export function spendOf(reply: ModelReply, promptTokens: number, price: Price | 
   const reported =
     reply.usage && reply.usage.inputTokens > 0 && reply.usage.outputTokens >= 0 ? reply.usage : undefined;
   const spend: Spend = reported
-    ? { ...reported }
+    ? Object.assign({}, reported)
     : { inputTokens: promptTokens, outputTokens: outputTokens(reply), estimated: true };
   const billed = reply.costUsd;
   if (billed !== undefined && Number.isFinite(billed) && billed >= 0) spend.costUsd = billed;

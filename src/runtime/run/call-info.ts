@@ -1,5 +1,6 @@
 import { type Chain, toArray } from '../../core/base/chain.js';
 import { type Json, toJson } from '../../core/base/json.js';
+import { lazyField } from '../../core/base/lazy.js';
 import type { CallInfo } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
 import type { Entry } from '../../core/log/transcript.js';
@@ -8,13 +9,16 @@ import type { Scope } from './clock.js';
 /** A registered symbol, since a tool's adapter and its agent may come from different copies of this module. */
 const ENTRIES = Symbol.for('haltwise.entries');
 
+/** Many tools never read their signal, and one is slow to make. */
+const withSignal = lazyField('signal');
+
 /** What a tool, an approval or a check is told of its run. Each gets its own copy of the context. */
 export function callInfo<More extends object>(
   { header: { context, runId, owner }, transcript }: State,
   scope: Scope,
   more: More,
 ): CallInfo<Json> & More {
-  const info = { context: toJson(context), runId, owner, signal: scope.signal, ...more };
+  const info = withSignal({ context: toJson(context), runId, owner, ...more }, () => scope.signal);
   return Object.defineProperty(info, ENTRIES, { value: transcript.entries });
 }
 

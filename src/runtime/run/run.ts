@@ -12,7 +12,7 @@ import { summarise } from '../../core/log/summary.js';
 import { traceOf } from '../../core/log/trace.js';
 import { startWatch, type Watch } from '../../guards/watch.js';
 import type { Clock } from './clock.js';
-import { foldCacheOf, foldedWith, type Handover, nothingFolded } from './fold-cache.js';
+import { FEWEST_EVENTS, foldCacheOf, foldedWith, type Handover, nothingFolded } from './fold-cache.js';
 import { Placeholders } from './redaction.js';
 import type { Setup } from './setup.js';
 
@@ -41,7 +41,9 @@ export class Run {
   /** The answer as it has been streamed so far. */
   private shown = '';
   private messages: Handover['messages'] = { list: [], upTo: undefined };
-  private folded = nothingFolded();
+  /** The log as it was loaded, and the events that were committed since. */
+  private loaded = nothingFolded();
+  private readonly committed: RunEvent[] = [];
   /** The load and the commits that have not succeeded. While there is one, the guards may not match the log. */
   private unfinished = 1;
 
@@ -69,17 +71,19 @@ export class Run {
       this.placeholders.replay(event);
       this.state = apply(this.state, event);
     }
-    this.folded = foldedWith(handover ?? this.folded, events, this.state);
+    this.loaded = foldedWith(handover ?? this.loaded, events, this.state);
     this.unfinished--;
   }
 
   /** Leaves what this writer has built to the next one. Call it last, before the lock is released. */
   unload(): void {
+    if (this.state.seq < FEWEST_EVENTS) return;
     // A crash may have come after the guards saw a result, and before it was stored.
     if (this.unfinished > 0 || this.state.halt?.reason.code === 'crashed') return;
-    const { folded, setup, watch, messages } = this;
+    const { setup, watch, messages } = this;
+    const folded = foldedWith(this.loaded, this.committed, this.state);
     const placeholders = this.placeholders.stored();
-    foldCacheOf(this.store).leave(this.id, { ...folded, guards: setup.guards, watch, placeholders, messages });
+    foldCacheOf(this.store).leave(this.id, { guards: setup.guards, watch, placeholders, messages, ...folded });
   }
 
   /** Stores the events together, and only then lets them take effect. Two commits must never overlap. */
@@ -99,7 +103,7 @@ export class Run {
       throw new StoreFailure(messageOf(error), { cause: error });
     }
     this.state = state;
-    this.folded = foldedWith(this.folded, events, state);
+    this.committed.push(...events);
     this.unfinished--;
     for (const listener of this.listeners) announce(listener, events);
   }
