@@ -50,6 +50,13 @@ function waysOn({ outcome, limits, state, after }: Situation): Way[] {
       ? ['To go on with this conversation', ['--chat']]
       : ['To tell it more', ['--message', 'YOUR MESSAGE']];
   if (status === 'waiting') {
+    if (pending.every(({ kind }) => kind === 'job')) {
+      const give = (flag: string, text: string): string[] => pending.flatMap(({ id }) => [flag, `${id}=${text}`]);
+      return [
+        ["To give the job's result", give('--result', 'THE RESULT')],
+        ['To say that it failed', give('--error', 'WHY')],
+      ];
+    }
     const answers = pending.flatMap(({ kind }) => (kind === 'question' ? ['--answer', 'YOUR ANSWER'] : []));
     const decide = (flag: string): string[] =>
       pending.flatMap(({ id, kind }) => (kind === 'approval' ? [flag, id] : []));

@@ -127,8 +127,10 @@ export async function runProgram(args: readonly string[]): Promise<number> {
       .option('--reject <id>', 'reject one (repeatable)', many)
       .option('--reason <text>', 'why; the model is told')
       .option('--answer <text>', 'answer a pending question (repeatable)', many)
+      .option('--result <id=text>', "give a pending job's result (repeatable)", many)
+      .option('--error <id=text>', 'say that a pending job failed (repeatable)', many)
       .option('--message <text>', 'start the next turn; it cancels what nobody has decided')
-      .option('--keep-pending', 'with --message: leave the approvals waiting')
+      .option('--keep-pending', 'with --message: leave approvals and jobs waiting')
       .option('--chat', 'go on as a conversation'),
   ).action(async (id, flags) => {
     code = await (await import('./commands/resume.js')).resumeCommand(id, flags);

@@ -82,7 +82,7 @@ export function createSession(
       let outcome = await follow(request({ signal, autoApprove }));
       while (person && outcome.status === 'waiting' && !signal.aborted) {
         // One at a time: what is decided is stored at once, and what it changes shows in the next request.
-        const [pending] = outcome.pending;
+        const pending = outcome.pending.find(({ kind }) => kind !== 'job');
         const reply: Reply | undefined = pending && (await person.reply(pending, signal));
         if (!reply) break;
         timeline.asked.add(reply.id);

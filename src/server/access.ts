@@ -44,6 +44,9 @@ export function visibleEvent(caller: Caller<unknown>, event: RunEvent): RunEvent
     }
     case 'model_replied':
       return { ...event, providerData: undefined };
+    case 'input_received':
+      // A job's result has not passed `afterCall` yet. The owner gets it with the call's result.
+      return event.answer === undefined ? { ...event, result: undefined, error: undefined, content: undefined } : event;
     case 'call_started':
       return { ...event, key: '' };
     case 'call_finished':

@@ -22,19 +22,19 @@ interface Settlement {
 
 export type Asked = Pending & Settlement & { askedAt: number; canDecide: boolean };
 
-/** In the order in which they were made. `canDecide` says whether a reply from `by` would be taken. */
+/** In the order in which they were made. `canDecide` says whether a reply from the caller would be taken. */
 export async function requestsFor(
   store: Store,
   agent: AnyAgent | undefined,
   run: RunSummary,
-  by: string | undefined,
+  caller: { by?: string; owner?: string },
 ): Promise<Asked[]> {
   const requests = requestsIn(await store.read(run.runId), Date.now());
-  if (agent?.name !== run.agent) return requests;
+  if (agent?.name !== run.agent || run.parent !== undefined) return requests;
   for (const request of requests.filter(({ state }) => state === 'waiting')) {
     request.canDecide =
       request.kind === 'question' ||
-      (await agent.mayDecide(run.runId, { id: request.id, by }).catch((error: unknown) => {
+      (await agent.mayDecide(run.runId, { id: request.id, ...caller }).catch((error: unknown) => {
         // An agent that is not set up takes no reply, but its requests can still be read.
         if (codeOf(error) === 'CONFIG') return false;
         throw error;
@@ -62,7 +62,8 @@ function requestsIn(log: readonly RunEvent[], now: number): Asked[] {
     requests.push(...open.filter((request) => !before.includes(request)));
     for (const request of before) if (!open.includes(request)) Object.assign(request, settlement(request, event));
   }
-  for (const request of open) if (hasExpired({ request }, now)) request.state = 'expired';
+  // A job takes its result until the run has given it up.
+  for (const request of open) if (request.kind !== 'job' && hasExpired({ request }, now)) request.state = 'expired';
   return requests;
 }
 

@@ -32,13 +32,23 @@ const edits = z
   .record(z.string(), z.unknown() as z.ZodType<Json>)
   .describe("The approver's edit. These fields replace the call's, and the others stay. null removes an optional one.");
 
+const jobResult = z
+  .unknown()
+  .refine((value) => value !== undefined)
+  .describe('What came of a job. Only an operator may send it, unless the job has `ownerMayReply`.');
+const jobError = z
+  .union([text, z.looseObject({ message: text, code: z.string().optional(), hint: z.string().optional() })])
+  .describe('The job failed, and changed nothing.');
+
 const reply = z.union(
   [
     z.strictObject({ id: text, approved: z.literal(true), reason: z.string().optional(), args: edits.optional() }),
     z.strictObject({ id: text, approved: z.literal(false), reason: z.string().optional() }),
     z.strictObject({ id: text, answer: text }),
+    z.strictObject({ id: text, result: jobResult }),
+    z.strictObject({ id: text, error: jobError }),
   ],
-  'must be { id, approved: true, reason?, args? }, { id, approved: false, reason? } or { id, answer }',
+  'must be { id, approved: true, reason?, args? }, { id, approved: false, reason? }, { id, answer }, { id, result } or { id, error }',
 );
 
 const part = z.discriminatedUnion('type', [
@@ -75,7 +85,10 @@ export const ownId = startBody.pick({ id: true });
 export const resumeBody = z.strictObject({
   replies: z.array(reply).optional(),
   message: content.optional().describe('The next turn. It cancels the requests that nobody has decided yet.'),
-  keepPending: z.boolean().optional().describe('The model hears the message, and the approvals go on waiting.'),
+  keepPending: z
+    .boolean()
+    .optional()
+    .describe('The model hears the message, and the approvals and jobs go on waiting.'),
   goals: goals.optional().describe("That turn's goals."),
   messageId: text.max(128).optional().describe('Makes the message safe to send again.'),
   limits: limits.optional().describe("None may be above the agent's. Alone, even empty, it continues a stopped run."),

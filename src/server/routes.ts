@@ -2,7 +2,7 @@ import { storedFile, withData } from '../core/log/files.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { turnsWithTotal } from '../core/outcome/turns.js';
 import { readState } from '../runtime/run/fold-cache.js';
-import { visibleEvent } from './access.js';
+import { confinedTo, visibleEvent } from './access.js';
 import { abortRun, resumeRun, startRun } from './actions.js';
 import { requestsFor } from './asked.js';
 import { CHAT_ROUTES } from './chat/routes.js';
@@ -76,10 +76,12 @@ export const ROUTES: Route[] = [
     name: 'listRequests',
     method: 'GET',
     path: '/v1/runs/:id/requests',
-    summary: "List a run's approvals and questions, with what became of each",
+    summary: "List a run's approvals, questions and jobs, with what became of each",
     responses: { 200: ['The requests of all turns, in order.', 'Requests'] },
     handle: async ({ store, driver, caller, run }) =>
-      Response.json({ requests: await requestsFor(store, driver?.agent, run, caller.by) }),
+      Response.json({
+        requests: await requestsFor(store, driver?.agent, run, { by: caller.by, owner: confinedTo(caller) }),
+      }),
   }),
   route({
     name: 'getFile',
@@ -130,6 +132,7 @@ export const ROUTES: Route[] = [
       'BAD_REPLY',
       'NOT_APPROVER',
       'APPROVAL_EXPIRED',
+      'JOB_EXPIRED',
       'ABORTED_BY_OPERATOR',
       'CONFIG',
       'RUN_BUSY',

@@ -35,7 +35,7 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
   const { store } = agent;
   const line = new Line();
   const active = new Map<string, { owner: Owner; drain: AbortController; ended: Promise<void> }>();
-  /** By run: when its approval expires, and when it may be tried again after an error. */
+  /** By run: when its approval or its job expires, and when it may be tried again after an error. */
   const expiries = new Map<string, { owner: Owner; at: number }>();
   const retries = new Map<string, { owner: Owner; at: number }>();
   const admitting = new Set<Applicant>();
@@ -93,9 +93,10 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
     wakeBefore?: number,
   ): Promise<{ runId: string; owner: Owner; wakeAt?: number }[]> {
     const found = [];
-    for await (const { runId, owner, wakeAt } of allRuns(store, { agent: agent.name, status, wakeBefore })) {
+    for await (const { runId, owner, wakeAt, parent } of allRuns(store, { agent: agent.name, status, wakeBefore })) {
       if (isStopping) break;
-      found.push({ runId, owner, wakeAt });
+      // A sub-agent's run is driven by its parent's.
+      if (parent === undefined) found.push({ runId, owner, wakeAt });
     }
     return found.reverse();
   }

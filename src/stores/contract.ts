@@ -129,3 +129,8 @@ export function toPage(rows: readonly { id: number; summary: RunSummary }[], lim
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return last ? { runs, next: `${last.summary.createdAt}-${last.id}` } : { runs };
 }
+
+/** Whether a waiting run belongs in the inbox. A sub-agent's requests are its parent's, and a job waits for no person. */
+export function awaitsPerson({ parent, reason }: RunSummary): boolean {
+  return parent === undefined && reason !== 'job';
+}

@@ -1,11 +1,12 @@
 // Search, filters, statistics and the inbox on any store. A store of your own may have none of them, and may pass over
 // the fields of a query that it does not know. Its logs are then read one by one, which is slow but right.
+
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { codeOf } from '../core/base/errors.js';
 import type { Stats, StatsQuery } from '../core/contracts/stats.js';
 import type { InboxPage, InboxQuery, RunPage, RunQuery, RunSummary, Store } from '../core/contracts/store.js';
 import { checkStatsQuery } from '../core/stats/periods.js';
-import { filtersTurns, readPaging } from './contract.js';
+import { awaitsPerson, filtersTurns, readPaging } from './contract.js';
 import { type Entries, entriesOf } from './indexing/entries.js';
 import { matcherOf, startCount } from './indexing/scan.js';
 
@@ -80,6 +81,7 @@ export async function longestWaiting(store: Store, query: InboxQuery): Promise<I
   let runs: RunSummary[] = [];
   let total = 0;
   for await (const run of allRuns(store, { agent, owner, status: 'waiting' })) {
+    if (!awaitsPerson(run)) continue;
     total++;
     if (runs.push(run) >= 2 * limit) runs = oldest(runs);
   }

@@ -4,6 +4,7 @@ import type { RunEvent } from '../core/contracts/events.js';
 import type { RunStatus } from '../core/contracts/outcome.js';
 import type { Lease, RunFilter, RunQuery, RunSummary, Store } from '../core/contracts/store.js';
 import { checkStatsQuery } from '../core/stats/periods.js';
+import { deleteWithChildren } from './children.js';
 import {
   checkFilter,
   conflict,
@@ -66,7 +67,14 @@ export function memoryStore({ keep = 10_000, maxBytes = 256 * 2 ** 20 }: MemoryS
     }
   }
 
-  return {
+  async function deleteRuns(filter: RunFilter): Promise<number> {
+    checkFilter(filter);
+    const before = runs.size;
+    for (const [runId, { summary }] of runs) if (matches(summary, filter) && !leases.has(runId)) forget(runId);
+    return before - runs.size;
+  }
+
+  const store: Store = {
     async append(runId, events, summary) {
       if (events.length === 0) return;
       const entry = runs.get(runId) ?? { id: ++lastId, events: [], summary, bytes: 0 };
@@ -112,12 +120,7 @@ export function memoryStore({ keep = 10_000, maxBytes = 256 * 2 ** 20 }: MemoryS
       }
       return count.end();
     },
-    async delete(filter) {
-      checkFilter(filter);
-      const before = runs.size;
-      for (const [runId, { summary }] of runs) if (matches(summary, filter) && !leases.has(runId)) forget(runId);
-      return before - runs.size;
-    },
+    delete: (filter) => deleteWithChildren(store, filter, deleteRuns),
     async lock(runId) {
       if (leases.has(runId)) return undefined;
       const lease: Lease = {
@@ -135,6 +138,7 @@ export function memoryStore({ keep = 10_000, maxBytes = 256 * 2 ** 20 }: MemoryS
     watch: watchers.add,
     close: async () => watchers.clear(),
   };
+  return store;
 }
 
 function fits(summary: RunSummary, query: RunQuery): boolean {

@@ -3,6 +3,7 @@ import { canonical, isObject, toJson } from '../core/base/json.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunQuery, RunSummary, Store } from '../core/contracts/store.js';
 import { summaryOf } from '../core/log/summary.js';
+import { childrenIn } from './children.js';
 import { readPaging } from './contract.js';
 import { findRuns } from './find.js';
 
@@ -29,11 +30,17 @@ const FRAGILE = /[\u0085\u2028\u2029\ufffd]/g;
 /**
  * Gives runs as JSON Lines, oldest first, without line endings: an event a line, each with its `runId`. A run's first
  * line is its `run_started`, with the number of its lines in `events`. Without a `limit`, every match is given.
+ * The runs of a run's sub-agents follow it.
  */
 export async function* exportRuns(store: Store, query: RunQuery & { runId?: string } = {}): AsyncIterable<string> {
-  for (const runId of query.runId === undefined ? await runIdsOf(store, query) : [query.runId]) {
+  const due = query.runId === undefined ? await runIdsOf(store, query) : [query.runId];
+  const given = new Set<string>();
+  for (let runId = due.pop(); runId !== undefined; runId = due.pop()) {
+    if (given.has(runId)) continue;
+    given.add(runId);
     const events = await store.read(runId);
-    if (events.length === 0 && query.runId !== undefined) {
+    due.push(...childrenIn(events).reverse());
+    if (events.length === 0 && runId === query.runId) {
       throw new HaltwiseError('RUN_NOT_FOUND', `This store has no run ${JSON.stringify(runId)}. Check the id.`);
     }
     for (const event of events) {
@@ -43,6 +50,7 @@ export async function* exportRuns(store: Store, query: RunQuery & { runId?: stri
   }
 }
 
+/** Newest first. */
 async function runIdsOf(store: Store, query: RunQuery): Promise<string[]> {
   const most = query.limit === undefined ? Number.POSITIVE_INFINITY : readPaging({ limit: query.limit }).limit;
   const runIds: string[] = [];
@@ -52,7 +60,7 @@ async function runIdsOf(store: Store, query: RunQuery): Promise<string[]> {
     for (const run of page.runs) runIds.push(run.runId);
     cursor = page.next;
   } while (cursor !== undefined && runIds.length < most);
-  return runIds.reverse();
+  return runIds;
 }
 
 /**

@@ -1,6 +1,7 @@
 import { createAgent, ToolError, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
+import { deskWithChild } from '../support/family.js';
 import { CHROMIUM } from './chromium.js';
 import { useBrowser } from './page.js';
 import { call } from './scenes.js';
@@ -33,6 +34,24 @@ describe.skipIf(!CHROMIUM)('how a run ended, in Chromium', { timeout: 120_000 },
     await page.locator('.note', { hasText: sentBack }).locator('.doubts li').first().waitFor();
     await page.locator('.changes button').last().click();
     await sees('.call [open]', 'The bank declined it.');
+  });
+
+  test("a sub-agent's approval and job are settled on the parent's page, which links to the child and back", async () => {
+    const { agent } = deskWithChild();
+    await agent.run('Refund order A1', { id: 'r' });
+    const { page, button, sees } = await open({ agent }, '#/runs/r');
+    await page.getByRole('link', { name: 'Open the sub-agent’s run' }).click();
+    await sees('.request', 'Waiting for someone who may decide');
+    await page.getByRole('link', { name: 'Parent run' }).click();
+    await button('Approve').click();
+    await sees('.request', 'T1');
+    await page.getByLabel('The result, or why it failed').fill('{"paid": true}');
+    await page.screenshot({ path: '/tmp/jobs-shot.png', fullPage: true });
+    await button('It succeeded').click();
+    await sees('.account.done .changes', 'Made');
+    expect(await agent.store.read('r')).toContainEqual(
+      expect.objectContaining({ id: 'c1.j1', result: { paid: true } }),
+    );
   });
 
   test('a doubt that the model put right stays in the timeline, and leaves the account', async () => {

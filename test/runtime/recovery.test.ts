@@ -1,4 +1,4 @@
-import { memoryStore } from 'haltwise';
+import { memoryStore, suspend } from 'haltwise';
 import { expect, test } from 'vitest';
 import { call, calling, calls, ending, expectWellFormed, setUp, spy, told } from '../support/runs.js';
 
@@ -70,6 +70,58 @@ test('interrupted before and after every append, a run still ends properly and n
   }
   // For each of the two writes: after its start was stored, and before its result was.
   expect(unknown).toBe(4);
+});
+
+/** A job, and then a sub-agent that makes one write on its own and one with approval. */
+async function playWithJobAndChild(nth, when) {
+  const { store, seen } = dyingAt(nth, when);
+  const writes = {
+    deploy: spy('write', () => suspend(), { approval: false }),
+    mail: spy('write', () => 'sent', { approval: false }),
+    pay: spy('write', () => 'paid'),
+  };
+  const { deploy, ...below } = writes;
+  const child = setUp((step) => (step === 1 ? calls(call('mail'), call('pay')) : 'All done.'), { tools: below });
+  const tools = { deploy, billing: child.agent.asTool({ description: 'Bills.' }) };
+  const script = [calling('deploy'), calling('billing', { task: 'Go on' })];
+  const { agent, model } = setUp((step) => script[step - 1] ?? 'All done.', { tools, store });
+  let outcome: Awaited<ReturnType<typeof agent.run>> | undefined;
+  for (let round = 0; round < 8 && !outcome?.runCompleted; round++) {
+    const replies =
+      outcome?.status === 'waiting' &&
+      outcome.pending.map(({ id, kind }) => (kind === 'job' ? { id, result: 'live' } : { id, approved: true }));
+    outcome = await (replies ? agent.resume('r', { replies }) : agent.run('Go', { id: 'r' })).catch((error) => {
+      expect(error.code).toBe('STORE');
+      return undefined;
+    });
+  }
+  const logs = await Promise.all((await store.list()).runs.map(({ runId }) => store.read(runId)));
+  return { outcome, writes, model, logs, appends: seen.appends };
+}
+
+test("interrupted before and after every append, neither a job nor a sub-agent's write happens twice", async () => {
+  const { appends } = await playWithJobAndChild(0);
+  expect(appends).toBeGreaterThan(20);
+  let unknown = 0;
+  for (let nth = 1; nth <= appends; nth++) {
+    for (const when of ['before', 'after']) {
+      const { outcome, writes, model, logs } = await playWithJobAndChild(nth, when);
+      const where = `${when} append ${nth}`;
+      const isKnown = outcome.changes.every(({ state }) => state === 'made');
+      expect(ending(outcome), where).toBe(isKnown ? 'done: complete' : 'stopped: incomplete');
+      expect(outcome.changes.map(({ call }) => call)).toEqual(['c1', 'c2.c1', 'c2.c2']);
+      for (const { tool, state } of outcome.changes) {
+        expect({ made: [1], unknown: [0, 1], not_run: [0] }[state], where).toContain(writes[tool].seen.length);
+        if (state === 'unknown') unknown += 1;
+      }
+      expect(logs).toHaveLength(2);
+      const replies = logs.flat().filter(({ type }) => type === 'model_replied');
+      expect(outcome.usage.inputTokens, where).toBe(replies.reduce((sum, { usage }) => sum + usage.inputTokens, 0));
+      expectWellFormed(model.requests.at(-1).messages);
+    }
+  }
+  // For each of the three writes: after its start was stored, and before its result or its job was.
+  expect(unknown).toBe(6);
 });
 
 test('a store that fails in mid-run gives a failed outcome, and one that fails at the start throws', async () => {

@@ -1,4 +1,4 @@
-import { createAgent, suspend, ToolError } from 'haltwise';
+import { createAgent, exportRuns, importRuns, memoryStore, suspend, ToolError } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -370,6 +370,17 @@ test("the parent's redact covers the child's log", async () => {
   const logs = JSON.stringify([await agent.store.read('r'), await agent.store.read((await children())[0].runId)]);
   expect(logs).toContain('refunded to card [CARD]');
   expect(logs).not.toContain('card 4242');
+});
+
+test('a parent is exported and deleted with its children', async () => {
+  const { agent, start } = family();
+  await start();
+  const store = memoryStore();
+  expect(await importRuns(store, exportRuns(agent.store, { runId: 'r' }))).toEqual({ imported: 2, skipped: 0 });
+  expect(await importRuns(store, exportRuns(agent.store))).toEqual({ imported: 0, skipped: 2 });
+  expect(ending(await agent.with({ store }).resume('r', { autoApprove: true }))).toBe('done: complete');
+  expect(await store.delete({ runId: 'r' })).toBe(2);
+  expect((await store.list()).runs).toEqual([]);
 });
 
 test('a child that was deleted is not started again', async () => {

@@ -4,7 +4,7 @@ import { findLast } from '../../core/base/chain.js';
 import type { JsonObject } from '../../core/base/json.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { fold } from '../../core/log/apply.js';
-import { pendingOf } from '../../core/log/calls.js';
+import { awaitedQuestion, pendingOf } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
 import { joinsTurn } from '../../core/messages.js';
 import { modelInEnvironment } from '../../models/resolve.js';
@@ -16,6 +16,7 @@ import { usage } from '../failure.js';
 import { namesOf, readFiles, withFiles } from '../files.js';
 import { type DriveFlags, limitsOf, workingFolder } from '../flags.js';
 import { checkGoal, TERMINAL_AGENT } from '../instructions.js';
+import { jobReplies } from '../job-replies.js';
 import { userName } from '../person.js';
 import { recall } from '../remembered.js';
 import type { Request } from '../session.js';
@@ -28,6 +29,8 @@ export interface ResumeFlags extends DriveFlags {
   reject?: string[];
   reason?: string;
   answer?: string[];
+  result?: string[];
+  error?: string[];
   message?: string;
   keepPending?: boolean;
   chat?: boolean;
@@ -48,9 +51,11 @@ export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<
   try {
     const state = fold(await place.store.read(runId));
     if (state.seq === 0) throw noSuchRun(runId, place);
+    const { lineage } = state.header;
+    if (lineage) throw usage(`This is a sub-agent's run. Resume the run ${lineage.root}, which drives it.`);
     const flags = fitToRun(known, own, state);
     const { message, keepPending, chat = false } = flags;
-    const replies = repliesOf(flags, state);
+    const replies = [...repliesOf(flags, state), ...jobReplies(flags, state, flags.by ?? userName())];
     const assembly = await assemble(flags, own, place);
     const { agent, warnings } = assembly;
     // What a `tools` function gives is meant to change, and it is not called before the run is resumed.
@@ -76,7 +81,9 @@ export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<
   }
 }
 
-function checkTogether({ approve, edit, reject, answer, reason, message, keepPending, goal, file }: ResumeFlags): void {
+function checkTogether(flags: ResumeFlags): void {
+  const { approve, edit, reject, answer, result, error, reason, message, keepPending, goal, file } = flags;
+  if ((message || file) && (result || error)) throw usage('--result and --error cannot go with --message or --file.');
   const both = approve?.find((id) => reject?.includes(id));
   if (both) throw usage(`${both} cannot be both approved and rejected.`);
   if (file && (approve || reject || answer)) {
@@ -128,7 +135,7 @@ function addedCheck({ check = [] }: ResumeFlags, { turn }: State): string | unde
 
 /** A message answers a plain question, and the turn goes on with its goals, unless the user lists others. */
 function isReply(flags: ResumeFlags, state: State): boolean {
-  return state.status === 'waiting' && state.calls.question !== undefined && !flags.goal && !addedCheck(flags, state);
+  return awaitedQuestion(state) !== undefined && !flags.goal && !addedCheck(flags, state);
 }
 
 /** Answers go to the questions in the order asked, unless one starts with a question's id and `=`. */
@@ -148,7 +155,9 @@ function repliesOf(
     if (id !== undefined) return { id, answer: named ? text.slice(named.length + 1) : text, by };
     if (questions.length > 0)
       throw usage(`There are more answers than questions. The run asks ${questions.join(', ')}.`);
-    const instead = pending[0] ? `--approve ${pending[0].id} or --reject ${pending[0].id}` : '--message TEXT';
+    const [{ id: first, kind } = { id: '', kind: undefined }] = pending;
+    const instead =
+      kind === 'job' ? `--result ${first}=TEXT` : kind ? `--approve ${first} or --reject ${first}` : '--message TEXT';
     throw usage(`This run is not waiting for an answer. Use ${instead}.`);
   });
   return [

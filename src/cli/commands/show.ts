@@ -40,7 +40,10 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
     // Only for a run that was started here is it known what resumes it.
     const known = place.home === undefined ? undefined : recall(place.home, runId, flags);
     const resumable =
-      known && (known.agent !== undefined || state.header.agent === TERMINAL_AGENT) && state.status !== 'running';
+      known &&
+      (known.agent !== undefined || state.header.agent === TERMINAL_AGENT) &&
+      state.status !== 'running' &&
+      !state.header.parent;
     const next = resumable ? nextStepLines(look, { outcome, limits: state.config.limits, state, flags: known }) : [];
     await print(joined([titleLine(look, state), ...body, ...total, ...next]));
     return 0;

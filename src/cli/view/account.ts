@@ -17,8 +17,11 @@ export const STATUS_TONES: Record<RunStatus, Tone> = {
   running: 'plain',
 };
 
-export function titleLine(look: Look, { header: { runId, agent, owner }, config }: State): string {
-  return look.paint('dim', inline(dotted(runId, agent, config.model, owner && `owner ${owner}`)));
+export function titleLine(look: Look, { header: { runId, agent, owner, parent }, config }: State): string {
+  return look.paint(
+    'dim',
+    inline(dotted(runId, agent, config.model, owner && `owner ${owner}`, parent && `sub-agent of ${parent}`)),
+  );
 }
 
 /** Prose is wrapped between words. Code and lines with a long word, such as a link, stay fit to be copied. */

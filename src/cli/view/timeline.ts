@@ -4,7 +4,7 @@ import { textOf } from '../../core/contracts/parts.js';
 import { withdrawnTools } from '../../core/log/allowance.js';
 import { apply } from '../../core/log/apply.js';
 import { usedOf } from '../../core/log/budget.js';
-import { nextCall } from '../../core/log/calls.js';
+import { nextCall, openCall, pendingOf, waitingOn } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { explain } from '../../core/outcome/account.js';
@@ -13,6 +13,7 @@ import { compact, dollars, dotted, elapsed, plural } from './figures.js';
 import { goalLines } from './goals.js';
 import type { Look, Tone } from './look.js';
 import { editLines, impactLines, warningLines } from './request.js';
+import { inline } from './safe.js';
 
 export interface TimelineOptions {
   /** Thoughts, results and impacts are shown whole. */
@@ -76,7 +77,12 @@ export function createTimeline(
         return [...announce(call), ...(result || [])];
       }
       case 'call_started':
-        return announce(nextCall(state)?.call);
+        return [
+          ...announce(nextCall(state)?.call),
+          ...(event.child === undefined ? [] : look.block('    ', inline(`Sub-agent's run: ${event.child}`), 'dim')),
+        ];
+      case 'call_parked':
+        return announce(openCall(state, event.call)?.call);
       case 'goals_changed':
         return event.goals.flatMap((goal) => (goal.bare && goal.state === 'claimed' ? [] : goalLines(look, goal)));
       case 'finding':
@@ -121,9 +127,11 @@ export function createTimeline(
 
   function inputLines(event: EventOf<'input_received'>, before: State): string[] {
     if (timeline.asked.has(event.id)) return [];
-    const open = before.calls.open.find(({ request }) => request?.id === event.id);
-    const request = open?.request ?? before.calls.question;
+    const open = before.calls.open.find((one) => waitingOn(one).some(({ id }) => id === event.id));
+    const request = pendingOf(before).find(({ id }) => id === event.id) ?? before.calls.question;
     const by = event.auto ? ' automatically' : event.by ? ` by ${event.by}` : '';
+    if (request?.kind === 'job')
+      return note('↩', `Job ${event.id} was ${event.error ? 'reported as failed' : 'given its result'}${by}.`, 'dim');
     if (request?.kind !== 'approval') {
       return [...note('?', request?.question ?? '', 'yellow'), ...look.block('    ', `Answered${by}: ${event.answer}`)];
     }
@@ -132,7 +140,7 @@ export function createTimeline(
       ...announce(open?.call),
       ...impactLines(look, request, '    ', full ? undefined : IMPACT_LINES),
       ...warningLines(look, request, '    '),
-      ...(event.args && open ? editLines(look, request.tool, open.call.args, '    ') : []),
+      ...(event.args && open ? editLines(look, request.tool, event.edited?.args ?? open.call.args, '    ') : []),
       ...look.block('    ', verdict, event.approved ? 'green' : 'red'),
     ];
   }

@@ -23,7 +23,10 @@ export interface Store {
   stats?(query?: StatsQuery): Promise<Stats>;
   /** The waiting runs, the longest wait first. Optional. Without it, the server lists all waiting runs to find them. */
   inbox?(query?: InboxQuery): Promise<InboxPage>;
-  /** Deletes the runs that match every given field, but none that is being written. Refuses an empty filter. */
+  /**
+   * Deletes the runs that match every given field, but none that is being written. Refuses an empty filter.
+   * With `runId`, our stores also delete the runs of that run's sub-agents.
+   */
   delete(filter: RunFilter): Promise<number>;
   /** Makes the caller the run's only writer. Undefined if another writer is alive. The run need not exist yet. */
   lock(runId: string): Promise<Lease | undefined>;

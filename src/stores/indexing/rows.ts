@@ -1,5 +1,6 @@
 import type { RunSummary } from '../../core/contracts/store.js';
 import { marksOf } from '../../core/stats/marks.js';
+import { awaitsPerson } from '../contract.js';
 import { decode, decodeLog, optionalKey, storedName } from '../encoding.js';
 import { type Entries, entriesOf } from './entries.js';
 
@@ -24,7 +25,7 @@ export function rowsOf({ summary, turns }: Entries): TurnRow[] {
     reason: optionalKey(turn.reason),
     marks: marksOf(turn),
     waits: turn.waits?.join() ?? null,
-    waiting_since: turn.status === 'waiting' ? summary.updatedAt : null,
+    waiting_since: turn.status === 'waiting' && awaitsPerson(summary) ? summary.updatedAt : null,
     wake_at: turn.status === 'waiting' && summary.wakeAt !== undefined ? Math.floor(summary.wakeAt) : null,
     steps: turn.steps,
     tool_calls: turn.toolCalls,

@@ -57,7 +57,9 @@ export function timerFor(wakeAt: number, moves: boolean): Call {
 }
 
 /** The job that an append calls for. A running run that no job covers gets one, in case its process dies. */
-export function callFor({ agent, status, wakeAt }: RunSummary, covered: boolean): Call | undefined {
+export function callFor({ agent, status, wakeAt, parent }: RunSummary, covered: boolean): Call | undefined {
+  // A sub-agent's run is driven inside its parent's job.
+  if (parent !== undefined) return undefined;
   if (status === 'queued') return { queue: queueOf(agent), afterSeconds: 0, moves: true, takesTurns: true };
   if (status === 'running' && !covered) return { queue: queueOf(agent), afterSeconds: 5, moves: false };
   return status === 'waiting' && wakeAt !== undefined ? timerFor(wakeAt, true) : undefined;

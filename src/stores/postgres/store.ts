@@ -1,6 +1,7 @@
 import { HaltwiseError } from '../../core/base/errors.js';
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { RunFilter, RunPage, RunQuery, RunSummary, Store } from '../../core/contracts/store.js';
+import { deleteWithChildren } from '../children.js';
 import { checkFilter, conflict, needsIndex, type Range, readRange } from '../contract.js';
 import { decode, decodeLog, decodePage, filterClause, listClause, type SummaryRow, storedName } from '../encoding.js';
 import { inboxOf, listIndexed } from '../indexing/list.js';
@@ -64,7 +65,7 @@ export function postgresStore(url: string, options: PostgresStoreOptions = {}): 
     list: (query = {}) => (needsIndex(query) ? listIndexed(index, query) : listRuns(db, query)),
     stats: (query = {}) => statsIndexed(index, query),
     inbox: (query = {}) => inboxOf(index, query),
-    delete: (filter) => deleteRuns(db, filter),
+    delete: (filter) => deleteWithChildren(store, filter, (one) => deleteRuns(db, one)),
     lock: (runId) => leases.take(storedName(runId)),
     interrupt: (runId, aborter) => leases.interrupt(storedName(runId), aborter),
     watch: watchers.add,

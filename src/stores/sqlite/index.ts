@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { HaltwiseError } from '../../core/base/errors.js';
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { RunPage, RunQuery, RunSummary, Store } from '../../core/contracts/store.js';
+import { deleteWithChildren } from '../children.js';
 import { conflict, needsIndex, type Range, readRange, seqBefore } from '../contract.js';
 import { decode, decodeLog, decodePage, listClause, optionalKey, type SummaryRow, storedName } from '../encoding.js';
 import { additionOf } from '../indexing/entries.js';
@@ -43,7 +44,7 @@ export function sqliteStore(path: string): Store {
   const index = sqlOf(db, makeIndex);
   let wrote = false;
 
-  return {
+  const store: Store = {
     async append(runId, events, summary) {
       if (events.length === 0) return;
       await makeIndex();
@@ -61,7 +62,7 @@ export function sqliteStore(path: string): Store {
     list: (query = {}) => (needsIndex(query) ? listIndexed(index, query) : db.use(() => listRuns(db, query))),
     stats: (query = {}) => statsIndexed(index, query),
     inbox: (query = {}) => inboxOf(index, query),
-    delete: (filter) => deleteRuns(db, locks, reserve, filter),
+    delete: (filter) => deleteWithChildren(store, filter, (one) => deleteRuns(db, locks, reserve, one)),
     lock: (runId) => db.transact('IMMEDIATE', () => locks.take(storedName(runId))),
     interrupt: (runId, aborter) => db.transact('IMMEDIATE', () => locks.interrupt(storedName(runId), aborter)),
     watch: watchers.add,
@@ -72,6 +73,7 @@ export function sqliteStore(path: string): Store {
       db.close();
     },
   };
+  return store;
 }
 
 function headOf(db: Database, runId: string): Head | undefined {
