@@ -46,7 +46,6 @@ describe.skipIf(!CHROMIUM)('how a run ended, in Chromium', { timeout: 120_000 },
     await button('Approve').click();
     await sees('.request', 'T1');
     await page.getByLabel('The result, or why it failed').fill('{"paid": true}');
-    await page.screenshot({ path: '/tmp/jobs-shot.png', fullPage: true });
     await button('It succeeded').click();
     await sees('.account.done .changes', 'Made');
     expect(await agent.store.read('r')).toContainEqual(

@@ -104,10 +104,7 @@ export function isNew(
   if (request.kind === 'job') {
     // A result is better than an unknown outcome, so it is taken until the run has given the job up.
     if (pendingOf(state).some((pending) => pending.id === id)) return true;
-    throw new HaltwiseError(
-      'JOB_EXPIRED',
-      `Run ${state.header.runId} has given up the job "${id}", at its deadline or after a message or an abort. To tell the agent how the job ended, send a message.`,
-    );
+    throw givenUp(state, id);
   }
   if (hasExpired({ request }, now)) {
     throw new HaltwiseError(
@@ -160,14 +157,27 @@ function unusedFields(reply: GivenReply, request: Pending, used: readonly string
 }
 
 function notWaiting(state: State, id: string): HaltwiseError {
-  if (isJobId(id) && (state.status === 'running' || state.status === 'queued'))
-    return new HaltwiseError(
-      'RUN_BUSY',
-      `Run ${state.header.runId} is not waiting for "${id}" yet. Send it again shortly.`,
-    );
+  if (isJobId(id)) {
+    // The run never showed this job. It was lost in a crash, or its call has not been parked yet.
+    const call = id.replace(/j(?=\d+$)/, 'c');
+    if (findLast(state.calls.observations, ({ result }) => result.call === call && result.code === 'OUTCOME_UNKNOWN'))
+      return givenUp(state, id);
+    if (state.status === 'running' || state.status === 'queued' || state.status === 'failed')
+      return new HaltwiseError(
+        'RUN_BUSY',
+        `Run ${state.header.runId} is not waiting for "${id}" yet. Send it again shortly.`,
+      );
+  }
   const ids = pendingOf(state).map((pending) => pending.id);
   const instead = ids.length > 0 ? `It waits for ${ids.join(', ')}.` : 'Nothing is pending.';
   return badReply(`Run ${state.header.runId} is not waiting for "${id}". ${instead}`);
+}
+
+function givenUp(state: State, id: string): HaltwiseError {
+  return new HaltwiseError(
+    'JOB_EXPIRED',
+    `Run ${state.header.runId} has given up the job "${id}", at its deadline or after a message, an abort or a crash. To tell the agent how the job ended, send a message.`,
+  );
 }
 
 export function badReply(message: string): HaltwiseError {
