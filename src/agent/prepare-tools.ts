@@ -6,7 +6,7 @@ import type { ReadyTool, SubAgent } from '../runtime/run/setup.js';
 import { durationsOf, misuse } from './options.js';
 import type { Tools } from './types.js';
 
-/** On the `run` of a tool made by `asTool`: a function that prepares the sub-agent. */
+/** On the `run` of a tool made by `asTool`: a function that prepares the sub-agent, given the tool's own time-out. */
 export const SUB_AGENT = Symbol.for('haltwise.subAgent');
 
 /** The schemas that an agent has prepared. A `tools` function may return them again, even in new tool objects. */
@@ -23,7 +23,9 @@ export async function prepareTools(
     const input = await inputOf(name, definition, schemas);
     const { description, effect, approval = effect !== 'read' } = definition;
     const { staleAfterMs, ...durations } = durationsOf(name, definition);
-    const subAgent = await (definition.run as { [SUB_AGENT]?: () => Promise<SubAgent> })[SUB_AGENT]?.();
+    const subAgent = await (definition.run as { [SUB_AGENT]?: (ms: number) => Promise<SubAgent> })[SUB_AGENT]?.(
+      definition.timeout === undefined ? Number.POSITIVE_INFINITY : durations.timeoutMs,
+    );
     tools.set(name, {
       definition,
       input,

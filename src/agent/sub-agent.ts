@@ -43,11 +43,12 @@ export interface Source {
 export function asTool(host: Host, agent: Agent, options: AsToolOptions): Tool {
   const { tools = {} } = agent.options;
   checkAsToolOptions(options);
-  const limits = resolveLimits(host.limits, options.limits);
-  const load = async (): Promise<SubAgent> => {
+  const own = resolveLimits(host.limits, options.limits);
+  const load = async (timeoutMs: number): Promise<SubAgent> => {
+    const limits = { ...own, time: Math.min(own.time, timeoutMs) };
     const setup = await host.setup();
     limitsOf(setup, limits, {});
-    return { setup, drive: (parent, open, signal) => drive({ ...host, limits }, setup, parent, open, signal) };
+    return { setup, limits, drive: (parent, open, signal) => drive({ ...host, limits }, setup, parent, open, signal) };
   };
   const run = (): never => {
     throw misuse('A sub-agent runs only as a tool of an agent, so its `run` cannot be called or wrapped.');
@@ -77,8 +78,6 @@ async function drive(
   const lease = await lockChild(parent, id, signal);
   if (!lease) return undefined;
   const host = { ...own, store: parent.store, now: parent.clock.now };
-  const tool = parent.setup.tools.get(open.call.tool);
-  const time = Math.min(own.limits.time, tool?.definition.timeout === undefined ? own.limits.time : tool.timeoutMs);
   const inherit = (child: Run): void => {
     for (const placeholder of parent.placeholders.known) child.placeholders.known.add(placeholder);
     child.madeBefore = new Map([...(parent.madeBefore ?? []), ...madeByStoppedChildren(parent.state)]);
@@ -86,7 +85,7 @@ async function drive(
   const options = { signal, drain: parent.drain, autoApprove: parent.autoApprove };
   const mode = { next: 'resumed', onLoad: inherit } as const;
   return await write(host, setupBelow(parent.setup, setup), id, lease, options, mode, (child, bounded) => {
-    const limits = childLimits(parent.state, open, child, { ...own.limits, time }, host.now());
+    const limits = childLimits(parent.state, open, child, own.limits, host.now());
     if (child.seq > 0) return takeUpEvents(bounded, parent.state, open, child, limits, host.now());
     // A child that was seen before has been deleted. To start it again could make its changes twice.
     return open.child ? [] : firstEvents(bounded, parent.state, open, { id, agent: own.name, limits });

@@ -344,7 +344,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     const { agent, paid, ask } = deskAgent();
     await ask('A1');
     const { page, button, sees } = await openPage({ agent }, '#/runs/A1');
-    await page.getByLabel('The approval goes on waiting').fill('Thanks');
+    await page.getByLabel('What is pending goes on waiting').fill('Thanks');
     await button('Send').click();
     await sees('.note.said', 'Thanks');
     await sees('.account.waiting', 'order A1');

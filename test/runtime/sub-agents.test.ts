@@ -237,7 +237,7 @@ test.each([[{ tokens: 10_000 }], [{ costUsd: 10 }], [{ total: { tokens: 10_000 }
     const { agent } = setUp(script(first, 'I could not finish.'), { tools: spendthrift(), limits }, { price: PRICE });
     const outcome = await agent.run('Look into it');
     const children = (await agent.store.list()).runs.filter(({ parent }) => parent);
-    expect(outcome.status).toBe('stopped');
+    expect(ending(outcome)).toBe('tokens' in (limits.total ?? limits) ? 'stopped: tokens' : 'stopped: cost');
     expect(tokens(outcome)).toBeGreaterThan(8000);
     expect(tokens(outcome)).toBeLessThanOrEqual(10_000);
     expect(tokens(outcome)).toBe(outcome.usage.steps * 500 + children.reduce((sum, child) => sum + child.tokens, 0));

@@ -3,7 +3,8 @@
 import { signature } from '../base/json.js';
 import type { ChildChange, EventBody } from '../contracts/events.js';
 import type { Limits } from '../contracts/limits.js';
-import { budgetLeft, timeLeft } from '../log/budget.js';
+import type { ReasonCode } from '../contracts/outcome.js';
+import { budgetLeft, timeLeft, totalBehind } from '../log/budget.js';
 import { type OpenCall, pendingOf, wakeAtOf } from '../log/calls.js';
 import { withData } from '../log/files.js';
 import { type State, turnObservations } from '../log/state.js';
@@ -46,6 +47,14 @@ export function childLimits(parent: State, open: OpenCall, child: State, own: Li
     ...(tokens < (own.tokens ?? Number.POSITIVE_INFINITY) && { tokens }),
     ...(costUsd < (own.costUsd ?? Number.POSITIVE_INFINITY) && { costUsd }),
   };
+}
+
+/** The reason for which a child stopped, if that was the end of its parent's budget and not one of its `own` limits. */
+export function parentLimitSpentBy(child: State, own: Limits): ReasonCode | undefined {
+  const code = child.halt?.reason.code;
+  const limit = code === 'cost' ? 'costUsd' : code === 'tokens' ? 'tokens' : code === 'time' ? 'time' : undefined;
+  if (!code || !limit || totalBehind(child, code)) return undefined;
+  return child.config.limits[limit] === own[limit] ? undefined : code;
 }
 
 /** What a parent waits for while its child has not ended. */

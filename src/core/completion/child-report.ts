@@ -1,5 +1,6 @@
 import { cut } from '../base/text.js';
 import type { ChildChange, ChildReport, EventBody } from '../contracts/events.js';
+import type { ReasonCode } from '../contracts/outcome.js';
 import type { OpenCall } from '../log/calls.js';
 import type { State } from '../log/state.js';
 import { changesOf, finishedChanges } from '../outcome/changes.js';
@@ -11,7 +12,7 @@ import { endingOf } from './turn-ending.js';
 const LONGEST_TEXT = 2000;
 
 /** Tells a parent's log where the sub-agent of one of its calls stands. None if it knows already. */
-export function reportEvents({ call, child: known }: OpenCall, child: State): EventBody[] {
+export function reportEvents({ call, child: known }: OpenCall, child: State, spent?: ReasonCode): EventBody[] {
   if (child.seq === 0 || child.seq === known?.seq) return [];
   const { inputTokens, outputTokens, cachedInputTokens, costUsd, estimated } = child.usage;
   const report: ChildReport = {
@@ -21,7 +22,7 @@ export function reportEvents({ call, child: known }: OpenCall, child: State): Ev
     usage: { inputTokens, outputTokens, cachedInputTokens, costUsd, estimated },
     changes: changesIn(child).map((change) => ({ ...change, call: `${call.id}.${change.call}` })),
   };
-  return [{ type: 'child_reported', call: call.id, child: report }];
+  return [{ type: 'child_reported', call: call.id, child: report, ...(spent && { spent }) }];
 }
 
 function changesIn(child: State): ChildChange[] {

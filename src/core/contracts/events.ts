@@ -132,8 +132,11 @@ export type EventBody =
    * waits for follows as `input_requested`. Of its earlier requests, only those in `keeps` still wait.
    */
   | { type: 'call_parked'; call: string; attempts: number; ms: number; wakeAt?: number; keeps?: string[] }
-  /** Where a call's sub-agent stands. It replaces the call's earlier report. */
-  | { type: 'child_reported'; call: string; child: ChildReport }
+  /**
+   * Where a call's sub-agent stands. It replaces the call's earlier report. `spent` names the limit of this run that
+   * the child has used up.
+   */
+  | { type: 'child_reported'; call: string; child: ChildReport; spent?: ReasonCode }
   /**
    * What a hook decided. For `beforeCall`, `result` is what the call gets in place of running. An `afterCall` is stored
    * with the call's result, and only if it changed that.

@@ -71,6 +71,8 @@ function changesAfter(state: State, event: RunEvent): Partial<Allowance> | undef
       const open = event.attempts > 0 ? openCall(state, event.call) : undefined;
       return open && { ...streaksAfter(state, open, event), polls: pollsAfter(state.allowance, open, event) };
     }
+    case 'child_reported':
+      return event.spent && !stop ? { stop: { code: event.spent } } : undefined;
     case 'finding':
       if (event.level === 'warn') return { warnings: [...warnings, event] };
       return event.level === 'stop' && !stop ? { stop: { code: event.guard, detail: event.message } } : undefined;

@@ -268,7 +268,7 @@ export const EN = {
     loopTerminated: 'Loop terminated',
     runCompleted: 'Run completed',
     message: 'Send a follow-up message',
-    aside: 'Send a message. The approval goes on waiting.',
+    aside: 'Send a message. What is pending goes on waiting.',
     send: 'Send',
   },
   changes: {

@@ -236,7 +236,7 @@ export const ZH: Text = {
     loopTerminated: '循环终止',
     runCompleted: '正常收尾',
     message: '发送后续消息',
-    aside: '发送消息，审批会继续等待',
+    aside: '发送消息，待处理的事项会继续等待',
     send: '发送',
   },
   changes: {

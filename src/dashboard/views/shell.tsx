@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { RunPage } from '../../core/contracts/store.js';
+import type { InboxPage } from '../../core/contracts/store.js';
 import type { Me } from '../../server/responses.js';
 import { useDraft } from '../drafts.js';
 import { usePolled } from '../hooks.js';
@@ -24,7 +24,7 @@ interface Props {
 export function Shell({ me, route, settings, signOut }: Props): VNode {
   const [isStarting, setStarting] = useDraft<true>('starting');
   const main = useRef<HTMLElement>(null);
-  const waiting = usePolled<RunPage>('v1/runs?status=waiting').value;
+  const waiting = usePolled<InboxPage>('v1/inbox').value;
   const count = waiting?.runs.reduce((sum, run) => sum + run.pending.length, 0) ?? 0;
   const name = me.by ?? me.owner ?? t.shell.operator;
   const start = me.agent && ((): void => setStarting(true));
@@ -57,7 +57,9 @@ export function Shell({ me, route, settings, signOut }: Props): VNode {
             </a>
             <a href="#/inbox" aria-current={here('inbox')}>
               {t.inbox.title}
-              {count > 0 && <span class="count">{waiting?.next ? `${count}+` : count}</span>}
+              {count > 0 && (
+                <span class="count">{waiting && waiting.total > waiting.runs.length ? `${count}+` : count}</span>
+              )}
             </a>
             <a href="#/overview" aria-current={here('overview')}>
               {t.overview.title}

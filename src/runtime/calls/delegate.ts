@@ -1,7 +1,7 @@
 // A sub-agent's call: drive the child's run until it halts, then give its account or wait with it.
 
 import { codeOf, messageOf } from '../../core/base/errors.js';
-import { childIdOf, childParking } from '../../core/calls/delegation.js';
+import { childIdOf, childParking, parentLimitSpentBy } from '../../core/calls/delegation.js';
 import type { Parking } from '../../core/calls/parking.js';
 import { failed, type Result } from '../../core/calls/results.js';
 import { reportEvents } from '../../core/completion/child-report.js';
@@ -44,7 +44,7 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
   if (child.seq === 0) return { ending: ran(failed(FAILURES.outcomeUnknown(CHILD_IS_GONE))) };
   if (child.halt?.reason.code === 'store_error') throw new StoreFailure(child.halt.reason.message);
 
-  const report = reportEvents(open, child);
+  const report = reportEvents(open, child, subAgent && parentLimitSpentBy(child, subAgent.limits));
   const { halt } = child;
   // After an abort the call stays open, so that a resume goes on with the same child.
   const goesOn = !halt || halt.status === 'waiting' || run.clock.aborted;

@@ -3,6 +3,7 @@ import type { Check } from '../../core/contracts/check.js';
 import type { RunConfig, RunEvent } from '../../core/contracts/events.js';
 import type { Guard } from '../../core/contracts/guard.js';
 import type { Hooks } from '../../core/contracts/hooks.js';
+import type { Limits } from '../../core/contracts/limits.js';
 import type { Model, ModelSettings, Price } from '../../core/contracts/model.js';
 import type { Approval, Tool } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
@@ -56,6 +57,8 @@ export interface ReadyTool {
 
 export interface SubAgent {
   setup: Setup;
+  /** Its own, before they are lowered to what the parent has left. */
+  limits: Limits;
   /** Drives the child of this call until it halts or is handed over. Undefined if `signal` fired before it began. */
   drive(parent: Run, open: OpenCall, signal: AbortSignal): Promise<State | undefined>;
 }
