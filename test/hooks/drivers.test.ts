@@ -104,3 +104,19 @@ test('the command calls the tools function, is heard, and says how to raise a to
   const second = await app.shell(command.replace('--max-total-tokens 2', '--max-total-tokens 100000'));
   expect([second.code, second.err, app.read('heard.txt')]).toEqual([0, '', 'sent gold']);
 });
+
+test("a sub-agent's tools come from its parent's context, and its own listener hears its run and its abort", async () => {
+  const { agent: child, heard, expectAllHeard } = listening({ name: 'child' });
+  const script = (step) => (step === 1 ? calling('helper', { task: 'Pay it.' }) : 'I have paid it.');
+  const tools = () => ({ helper: child.asTool({ description: 'Pays.' }) });
+  const { agent } = setUp(script, { tools, store: child.store });
+  const start = () => agent.run('Pay it.', { owner: 'ann', context: { plan: 'gold' } });
+  const { runId, pending } = await start();
+  expect((await agent.resume(runId, { replies: [{ id: pending[0].id, approved: true }] })).status).toBe('done');
+  await expectAllHeard(heard[0].runId, 'ann', { plan: 'gold' });
+
+  heard.length = 0;
+  await agent.abort((await start()).runId);
+  await expectAllHeard(heard[0].runId, 'ann', { plan: 'gold' });
+  expect(heard.at(-1).event).toMatchObject({ type: 'halted', reason: { code: 'aborted' } });
+});

@@ -35,7 +35,8 @@ export async function beforeCall(run: Run, open: OpenCall, call: Call): Promise<
     decided = { ...eventOf('beforeCall', open, verdict), ...(result && { result }) };
     if (!run.clock.aborted) await run.commit([decided]);
   }
-  return decided.result && { result: decided.result };
+  // It is a copy, since the caller adds to it and the event must stay as it was stored.
+  return decided.result && { result: { ...decided.result } };
 }
 
 function resultInstead(run: Run, open: OpenCall, { tool }: Call, verdict: Verdict): Result | undefined {
