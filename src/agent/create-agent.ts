@@ -16,6 +16,7 @@ import { prepare } from './prepare.js';
 import * as requests from './requests.js';
 import { streamOf } from './stream.js';
 import { asTool } from './sub-agent.js';
+import { tellAbortTo } from './tell-abort.js';
 import type { Agent, AgentOptions, ResumeOptions, RunOptions } from './types.js';
 
 /** Checks the options at once. Models are resolved on first use, so a missing key shows at the first `run`. */
@@ -44,7 +45,8 @@ function agentOf<Output, Context>(
     return prepared;
   };
   const { onEvent } = options as AgentOptions<unknown, Json>;
-  const host = { name, store, limits, setup, onEvent, now: () => Date.now() };
+  const tellAbort = tellAbortTo(options as AgentOptions<unknown, Json>);
+  const host = { name, store, limits, setup, onEvent, tellAbort, now: () => Date.now() };
   const start = async (task: Content, runOptions: RunOptions<Context>, mode: requests.Mode): Promise<Outcome<Output>> =>
     outcomeOf(await requests.start(host, task, runOptions as RunOptions<Json>, mode));
   const resume = async (runId: string, resumeOptions: ResumeOptions, mode: requests.Mode): Promise<Outcome<Output>> =>

@@ -116,12 +116,19 @@ export async function resumeEvents(
       goals: goalsOf(setup, goals),
       messageId,
     } as const;
-    const stopped = await stopChildren(store, state, cancelledByJoin(state, keepPending, now), undefined, () => now);
+    const stopped = await stopChildren(
+      store,
+      state,
+      cancelledByJoin(state, keepPending, now),
+      undefined,
+      () => now,
+      setup.tellAbort,
+    );
     return [...events, ...stopped, ...joinEvents(applyAhead(state, stopped), queued, keepPending, now)];
   }
   if (resumption.message === 'turn') {
     const turn = turnEvents(setup, config, content, goals, messageId);
-    const stopped = await stopChildren(store, state, state.calls.open, undefined, () => now);
+    const stopped = await stopChildren(store, state, state.calls.open, undefined, () => now, setup.tellAbort);
     return [...events, ...stopped, ...abandonCalls(applyAhead(state, stopped), FAILURES.cancelled()), ...turn];
   }
   return fresh ? [...events, ...goOnEvents(state)] : events;

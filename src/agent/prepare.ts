@@ -10,6 +10,7 @@ import { prepareSchema } from '../runtime/run/schema.js';
 import type { Setup, Toolset } from '../runtime/run/setup.js';
 import { misuse } from './options.js';
 import { prepareTools, type SchemaCache } from './prepare-tools.js';
+import { tellAbortTo } from './tell-abort.js';
 import { toolsFor } from './tools.js';
 import type { AgentOptions } from './types.js';
 
@@ -69,6 +70,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     observe: telemetry
       ? await (await import('../telemetry/spans.js')).spanObserver(telemetry !== true && telemetry.content === true)
       : undefined,
+    tellAbort: tellAbortTo(options),
     running: new RunningChanges(),
     ...toolsetOf(fixedTools),
     toolsetFor:

@@ -14,10 +14,10 @@ import type { State } from '../core/log/state.js';
 import { haltOf } from '../core/outcome/account.js';
 import { limitDetails } from '../core/wording/limits.js';
 import { drive } from '../runtime/loop.js';
-import { afterInterrupt, storeAbort } from '../runtime/run/abort.js';
+import { afterInterrupt, storeAbort, type TellAbort } from '../runtime/run/abort.js';
 import { Clock } from '../runtime/run/clock.js';
 import { readState } from '../runtime/run/fold-cache.js';
-import { announce, Run, StoreFailure } from '../runtime/run/run.js';
+import { Run, StoreFailure } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { type BoundedSetup, boundedSetup } from './bounded-setup.js';
 import { awaitTurn } from './callbacks.js';
@@ -32,6 +32,7 @@ export interface Host {
   limits: Limits;
   setup(): Promise<Setup>;
   onEvent?: AgentOptions<unknown, Json>['onEvent'];
+  tellAbort: TellAbort;
   now(): number;
 }
 
@@ -129,9 +130,7 @@ export async function abort(host: Host, id: string, options: AbortOptions): Prom
   const aborted = await afterInterrupt(host.store, id, aborter, async () => {
     const before = await read(host, id, owner);
     if (!abortApplies(before, aborter)) return before;
-    const { state, events } = await storeAbort(host.store, before, aborter, host.now);
-    if (host.onEvent) announce((event) => tellAgent(host, event, state), events);
-    return state;
+    return await storeAbort(host.store, before, aborter, host.now, host.tellAbort);
   });
   return aborted ?? (await read(host, id, owner));
 }

@@ -115,8 +115,10 @@ test("a sub-agent's tools come from its parent's context, and its own listener h
   expect((await agent.resume(runId, { replies: [{ id: pending[0].id, approved: true }] })).status).toBe('done');
   await expectAllHeard(heard[0].runId, 'ann', { plan: 'gold' });
 
-  heard.length = 0;
-  await agent.abort((await start()).runId);
-  await expectAllHeard(heard[0].runId, 'ann', { plan: 'gold' });
-  expect(heard.at(-1).event).toMatchObject({ type: 'halted', reason: { code: 'aborted' } });
+  for (const stop of [(id) => agent.abort(id), (id) => agent.resume(id, { message: 'Forget it.' })]) {
+    heard.length = 0;
+    await stop((await start()).runId);
+    await expectAllHeard(heard[0].runId, 'ann', { plan: 'gold' });
+    expect(heard.at(-1).event).toMatchObject({ type: 'halted', reason: { code: 'aborted' } });
+  }
 });

@@ -16,6 +16,9 @@ import { haltOf } from '../../core/outcome/account.js';
 import { readState } from './fold-cache.js';
 import { type Run, stamp } from './run.js';
 
+/** Gives an abort's stored events to `onEvent`. `tools` leads from this agent down to the one whose run it is. */
+export type TellAbort = (events: readonly RunEvent[], state: State, tools: readonly string[]) => void;
+
 const LOOK_AGAIN_MS = 50;
 /** How long an abort waits for the run's writer to heed it. */
 const ABORT_WAIT_MS = 5000;
@@ -41,8 +44,9 @@ export async function storeAbort(
   before: State,
   aborter: Aborter | undefined,
   now: () => number,
+  tell: TellAbort,
   inputs: readonly EventBody[] = [],
-): Promise<{ state: State; events: RunEvent[] }> {
+): Promise<State> {
   const at = now();
   const events: RunEvent[] = [];
   let state = before;
@@ -52,17 +56,21 @@ export async function storeAbort(
     state = stamped.reduce(apply, state);
   };
   add([{ type: 'resumed' }, ...inputs]);
-  add(await stopChildren(store, state, state.calls.open, aborter, now));
+  add(await stopChildren(store, state, state.calls.open, aborter, now, tell));
   add(abortCalls(state));
   add([{ ...haltOf(state, { code: 'aborted' }), ...(aborter && { aborter }) }]);
   await store.append(before.header.runId, events, summarise(state));
-  return { state, events };
+  tell(events, state, []);
+  return state;
 }
 
 /** What the run's own writer does before it halts as aborted. */
 export async function abortOpenCalls(run: Run): Promise<void> {
   const { store, state, aborter, clock } = run;
-  const events = [...(await stopChildren(store, state, state.calls.open, aborter, clock.now)), ...abortCalls(state)];
+  const events = [
+    ...(await stopChildren(store, state, state.calls.open, aborter, clock.now, run.setup.tellAbort)),
+    ...abortCalls(state),
+  ];
   if (events.length > 0) await run.commit(events);
 }
 
@@ -73,10 +81,11 @@ export async function stopChildren(
   calls: readonly OpenCall[],
   aborter: Aborter | undefined,
   now: () => number,
+  tell: TellAbort,
 ): Promise<EventBody[]> {
   const events: EventBody[] = [];
   for (const open of calls) {
-    const child = await stopChild(store, parent, open, aborter, now);
+    const child = await stopChild(store, parent, open, aborter, now, tell);
     if (child)
       events.push(
         ...reportEvents(open, child),
@@ -93,13 +102,15 @@ export async function stopChild(
   open: OpenCall,
   aborter: Aborter | undefined,
   now: () => number,
+  tell?: TellAbort,
 ): Promise<State | undefined> {
   const id = open.started?.child;
   if (id === undefined) return undefined;
   const stopped = await afterInterrupt(store, id, aborter, async () => {
     const child = await readState(store, id);
     if (child.seq === 0 || child.status === 'done' || child.status === 'stopped') return child;
-    return (await storeAbort(store, child, aborter, now, forwardedInputs(parent, open, child))).state;
+    const tellChild: TellAbort = (events, state, tools) => tell?.(events, state, [open.call.tool, ...tools]);
+    return await storeAbort(store, child, aborter, now, tellChild, forwardedInputs(parent, open, child));
   });
   return stopped ?? (await readState(store, id));
 }

@@ -8,6 +8,7 @@ import type { Model, ModelSettings, Price } from '../../core/contracts/model.js'
 import type { Approval, Tool } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
+import type { TellAbort } from './abort.js';
 import type { Run } from './run.js';
 import type { RunningChanges } from './running-changes.js';
 import type { ReadySchema } from './schema.js';
@@ -27,6 +28,7 @@ export interface Setup extends Toolset {
   redact: ((text: string) => string) | undefined;
   observe: Observer | undefined;
   running: RunningChanges;
+  tellAbort: TellAbort;
   /** Set if `tools` is a function. A run then has no tools until its writer has put this result in its own setup. */
   toolsetFor: ((context: Json) => Promise<Toolset>) | undefined;
 }
