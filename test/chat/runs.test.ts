@@ -65,7 +65,9 @@ test('a client that has followed any run shows what the log holds, and ends with
     }
     await Promise.all([server.handler.close(), other.handler.close()]);
   });
-  await fc.assert(property, { seed: 1, numRuns: Number(process.env.CHAT_RUNS ?? 25) });
+  const thinks = (text) => ({ thought: 'Hm. ', text, tools: [], isSlow: false });
+  const examples = [[[thinks('I will look it up now.'), thinks('')], false]];
+  await fc.assert(property, { seed: Number(process.env.CHAT_SEED ?? 1), numRuns: Number(process.env.CHAT_RUNS ?? 25), examples });
   vi.restoreAllMocks();
 });
 

@@ -25,6 +25,8 @@ export interface AnswerEntry {
   steps: ShownStep[];
   /** Empty until the run halts. A draft is never put here. */
   text: string;
+  /** The text comes from the same reply as the last step's thought, so they are shown as one step. */
+  sharesStep?: boolean;
   outcome?: AnswerOutcome;
 }
 
@@ -40,7 +42,7 @@ export class Conversation {
   answer: AnswerEntry = { role: 'assistant', id: '', at: 0, steps: [], text: '' };
   private readonly work = new Work();
   /** How the run last halted, until it goes on with the same answer. */
-  private ending: Pick<AnswerEntry, 'text' | 'outcome'> | undefined;
+  private ending: Pick<AnswerEntry, 'text' | 'sharesStep' | 'outcome'> | undefined;
 
   static of(log: readonly RunEvent[]): Conversation {
     const conversation = new Conversation();
@@ -77,7 +79,7 @@ export class Conversation {
       case 'halted': {
         const { status, reason, changes, doubts, pending, output } = outcomeOf(this.state);
         const outcome = { status, reason, changes, doubts, pending, ...(output !== undefined && { output }) };
-        this.ending = { text: event.answer, outcome };
+        this.ending = { text: event.answer, sharesStep: this.work.endsWithThought, outcome };
         Object.assign(this.answer, this.ending, { at: event.at });
         break;
       }

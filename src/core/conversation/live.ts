@@ -15,27 +15,33 @@ export function liveAfter(before: LiveReply | undefined, state: State, delta: De
     : { ...live, thought: live.thought + delta.text };
 }
 
-/** The steps of an answer as they are to be shown now, with its text in the last. */
+/** What follows the steps that the log holds. */
+interface Tail {
+  thought?: string;
+  text: string;
+  sharesStep?: boolean;
+}
+
+/**
+ * The steps of an answer as they are to be shown now. A live reply is always a new step, and keeps that place once it is
+ * stored. So only the last step that a client was sent ever has to be taken back.
+ */
 export function stepsOf(conversation: Conversation, answer: AnswerEntry, live?: LiveReply): ShownStep[] {
-  const isLive = live !== undefined && answer === conversation.answer;
-  const { thought, text } = (isLive && stillStanding(conversation.state, live)) || {
-    thought: '',
-    text: textOf(answer),
-  };
   const { steps } = answer;
-  const last = steps.at(-1);
+  const standing = live && answer === conversation.answer ? stillStanding(conversation.state, live) : undefined;
+  const { thought = '', text, sharesStep }: Tail = standing ?? { text: textOf(answer), sharesStep: answer.sharesStep };
   if (!thought && !text) return steps;
-  if (!thought && last?.calls.length === 0) return [...steps.slice(0, -1), { ...last, text }];
-  return [...steps, { thought, calls: [], text }];
+  const last = steps.at(-1);
+  return sharesStep && last ? steps.with(-1, { ...last, text }) : [...steps, { thought, calls: [], text }];
 }
 
 /** A live reply stands until the next event. If that is a plain reply, its text stands until the gate has ruled. */
-function stillStanding(state: State, live: LiveReply): Pick<LiveReply, 'thought' | 'text'> | undefined {
+function stillStanding(state: State, live: LiveReply): Tail | undefined {
   if (state.status !== 'running') return undefined;
   if (state.seq === live.seq) return { thought: live.thought.trim(), text: live.text.trim() };
   const { answering, reply } = state.step ?? {};
   const isAtGate = answering && reply?.seq === live.seq + 1 && reply.calls.length === 0;
-  return isAtGate ? { thought: '', text: live.text.trim() } : undefined;
+  return isAtGate ? { text: live.text.trim(), sharesStep: Boolean(reply.reasoning?.trim()) } : undefined;
 }
 
 /** A call that shows its request for approval needs no text to say that the run waits. */

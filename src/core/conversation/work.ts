@@ -28,6 +28,8 @@ export interface ShownStep {
  * waits for a person. A sub-agent's request for approval is shown as a call of its own, with the request's id.
  */
 export class Work {
+  /** The last step is only a thought, and the model has begun no reply since. */
+  endsWithThought = false;
   private steps: ShownStep[] = [];
   /** The step that further calls are added to. */
   private step: ShownStep | undefined;
@@ -35,6 +37,7 @@ export class Work {
 
   /** Returns the list that the steps of a new answer will be put in. */
   beginAnswer(): ShownStep[] {
+    this.endsWithThought = false;
     this.steps = [];
     this.step = undefined;
     return this.steps;
@@ -44,6 +47,10 @@ export class Work {
     switch (event.type) {
       case 'model_replied':
         this.addThought(event);
+        break;
+      case 'model_failed':
+      case 'resumed':
+        this.endsWithThought = false;
         break;
       case 'input_requested':
         this.addRequest(before, event);
@@ -74,6 +81,7 @@ export class Work {
     const isAside = calls.some(({ tool }) => !isControlTool(tool));
     const thought = [reasoning?.trim(), isAside && text.trim()].filter(Boolean).join('\n\n');
     this.step = undefined;
+    this.endsWithThought = thought !== '' && !isAside;
     if (thought) this.currentStep().thought = thought;
   }
 

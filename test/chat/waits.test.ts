@@ -1,0 +1,87 @@
+// Jobs and sub-agents on a chat page.
+import { validateUIMessages } from 'ai';
+import { createAgent, suspend, tool } from 'haltwise';
+import { scriptedModel } from 'haltwise/testing';
+import { expect, test } from 'vitest';
+import { call, mount, testAgent } from '../server/support.js';
+import { historyOf, linesOf, pageOn, plain, threadLines, threadOn, until } from './support.js';
+
+function withJob(options = {}) {
+  const render = tool({ description: 'Render.', input: { type: 'object' }, effect: 'write', run: () => suspend({}, options) });
+  return mount({ agent: createAgent({ model: scriptedModel([call('render'), 'It is rendered.']), tools: { render } }) });
+}
+
+function withHelper(script, options = {}) {
+  const { agent: helper, paid } = testAgent(script, { name: 'helper', ...options });
+  const model = scriptedModel((step) => (step === 1 ? call('helper', { task: 'Pay the bill' }) : 'That is all.'));
+  return mount({ agent: createAgent({ model, tools: { helper: helper.asTool({ description: 'Pays.' }) } }), paid });
+}
+
+const hasEnded = (page) => until(() => page.status === 'ready' && page.lastMessage.metadata.status !== 'waiting');
+
+test('a page is told that a job runs, and gets the answer when the result comes', async () => {
+  const server = withJob();
+  const page = pageOn(server, { headers: { 'haltwise-wait': 'others' } });
+  const sending = page.sendMessage({ text: 'Render it' });
+  await until(() => page.lastMessage?.metadata?.status === 'waiting');
+  const { runId, answer, pending } = await server.alice.until('chat', 'waiting');
+  expect(linesOf(page.messages)).toEqual(['user: Render it', 'tool-render input-available', `assistant: ${answer}`]);
+  await server.operator.post(`/v1/runs/${runId}/resume`, { replies: [{ id: pending[0].id, result: { url: 'a.mp4' } }] });
+  await sending;
+  expect(page.lastMessage.parts[1]).toMatchObject({ state: 'output-available', output: { url: 'a.mp4' } });
+  expect(plain(page.messages)).toEqual(await historyOf(server));
+});
+
+test("a message leaves a job running, and its sender cannot give the job's result", async () => {
+  const server = withJob();
+  const page = pageOn(server);
+  await page.sendMessage({ text: 'Render it' });
+  const { pending } = page.lastMessage.metadata;
+  await page.sendMessage({ text: 'Any news?' });
+  expect(page.lastMessage.metadata).toMatchObject({ status: 'waiting', pending });
+  const resume = [{ interruptId: pending[0].id, status: 'resolved', payload: { result: 'forged' } }];
+  expect((await server.alice.post('/v1/ag-ui', { threadId: 'chat', runId: 'r', resume })).status).toBe(403);
+});
+
+test("a job of the owner's is an interrupt that they settle", async () => {
+  const thread = threadOn(withJob({ ownerMayReply: true }), { headers: { 'haltwise-wait': 'others' } });
+  await thread.say('Render it');
+  const [{ id: interruptId, reason }] = thread.pendingInterrupts;
+  expect(reason).toBe('haltwise:job');
+  await thread.runAgent({ resume: [{ interruptId, status: 'resolved', payload: { result: 'a.mp4' } }] });
+  expect(threadLines(thread)).toEqual(['user: Render it', 'call render {}', 'tool: a.mp4', 'assistant: It is rendered.']);
+});
+
+test.each([
+  [true, 'output-available'],
+  [false, 'output-denied'],
+])("a sub-agent's approval is a tool part of its own, answered with %s", async (approved, state) => {
+  const server = withHelper((step) => (step === 1 ? call('pay', { sum: 5 }) : approved ? 'Paid.' : 'It was rejected.'));
+  const page = pageOn(server);
+  await page.sendMessage({ text: 'Pay' });
+  expect(linesOf(page.messages).slice(1)).toEqual(['tool-helper input-available', 'tool-pay approval-requested']);
+  await page.addToolApprovalResponse({ id: 'c1.a1', approved });
+  await hasEnded(page);
+  expect(linesOf(page.messages)[2]).toBe(`tool-pay ${state}`);
+  expect(server.paid).toHaveLength(approved ? 1 : 0);
+  expect(plain(page.messages)).toEqual(await historyOf(server));
+  await validateUIMessages({ messages: page.messages });
+});
+
+test("a sub-agent's approval is an interrupt", async () => {
+  const server = withHelper([call('pay', { sum: 5 }), 'Paid.']);
+  const thread = threadOn(server);
+  await thread.say('Pay');
+  expect(thread.pendingInterrupts).toMatchObject([{ id: 'c1.a1', toolCallId: 'c1.a1' }]);
+  await thread.runAgent({ resume: [{ interruptId: 'c1.a1', status: 'resolved', payload: { approved: true, args: { sum: 3 } } }] });
+  expect(threadLines(thread)).toEqual(expect.arrayContaining(['call pay {"sum":3}', 'tool: paid 1']));
+});
+
+test("the user's next message answers a sub-agent's question", async () => {
+  const server = withHelper([call('ask_user', { question: 'Which bill?' }), call('pay'), 'Paid.'], { askUser: true, approval: false });
+  const page = pageOn(server);
+  await page.sendMessage({ text: 'Pay' });
+  await page.sendMessage({ text: 'The first' });
+  expect(linesOf(page.messages).slice(2)).toEqual(['assistant: Which bill?', 'user: The first', 'assistant: That is all.']);
+  expect(server.paid).toHaveLength(1);
+});
