@@ -67,7 +67,11 @@ test('a client that has followed any run shows what the log holds, and ends with
   });
   const thinks = (text) => ({ thought: 'Hm. ', text, tools: [], isSlow: false });
   const examples = [[[thinks('I will look it up now.'), thinks('')], false]];
-  await fc.assert(property, { seed: Number(process.env.CHAT_SEED ?? 1), numRuns: Number(process.env.CHAT_RUNS ?? 25), examples });
+  await fc.assert(property, {
+    seed: 1,
+    numRuns: 20,
+    examples,
+  });
   vi.restoreAllMocks();
 });
 

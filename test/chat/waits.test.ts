@@ -7,8 +7,15 @@ import { call, mount, testAgent } from '../server/support.js';
 import { historyOf, linesOf, pageOn, plain, threadLines, threadOn, until } from './support.js';
 
 function withJob(options = {}) {
-  const render = tool({ description: 'Render.', input: { type: 'object' }, effect: 'write', run: () => suspend({}, options) });
-  return mount({ agent: createAgent({ model: scriptedModel([call('render'), 'It is rendered.']), tools: { render } }) });
+  const render = tool({
+    description: 'Render.',
+    input: { type: 'object' },
+    effect: 'write', approval: false,
+    run: () => suspend({}, options),
+  });
+  return mount({
+    agent: createAgent({ model: scriptedModel([call('render'), 'It is rendered.']), tools: { render } }),
+  });
 }
 
 function withHelper(script, options = {}) {
@@ -26,7 +33,9 @@ test('a page is told that a job runs, and gets the answer when the result comes'
   await until(() => page.lastMessage?.metadata?.status === 'waiting');
   const { runId, answer, pending } = await server.alice.until('chat', 'waiting');
   expect(linesOf(page.messages)).toEqual(['user: Render it', 'tool-render input-available', `assistant: ${answer}`]);
-  await server.operator.post(`/v1/runs/${runId}/resume`, { replies: [{ id: pending[0].id, result: { url: 'a.mp4' } }] });
+  await server.operator.post(`/v1/runs/${runId}/resume`, {
+    replies: [{ id: pending[0].id, result: { url: 'a.mp4' } }],
+  });
   await sending;
   expect(page.lastMessage.parts[1]).toMatchObject({ state: 'output-available', output: { url: 'a.mp4' } });
   expect(plain(page.messages)).toEqual(await historyOf(server));
@@ -49,7 +58,12 @@ test("a job of the owner's is an interrupt that they settle", async () => {
   const [{ id: interruptId, reason }] = thread.pendingInterrupts;
   expect(reason).toBe('haltwise:job');
   await thread.runAgent({ resume: [{ interruptId, status: 'resolved', payload: { result: 'a.mp4' } }] });
-  expect(threadLines(thread)).toEqual(['user: Render it', 'call render {}', 'tool: a.mp4', 'assistant: It is rendered.']);
+  expect(threadLines(thread)).toEqual([
+    'user: Render it',
+    'call render {}',
+    'tool: a.mp4',
+    'assistant: It is rendered.',
+  ]);
 });
 
 test.each([
@@ -73,15 +87,24 @@ test("a sub-agent's approval is an interrupt", async () => {
   const thread = threadOn(server);
   await thread.say('Pay');
   expect(thread.pendingInterrupts).toMatchObject([{ id: 'c1.a1', toolCallId: 'c1.a1' }]);
-  await thread.runAgent({ resume: [{ interruptId: 'c1.a1', status: 'resolved', payload: { approved: true, args: { sum: 3 } } }] });
+  await thread.runAgent({
+    resume: [{ interruptId: 'c1.a1', status: 'resolved', payload: { approved: true, args: { sum: 3 } } }],
+  });
   expect(threadLines(thread)).toEqual(expect.arrayContaining(['call pay {"sum":3}', 'tool: paid 1']));
 });
 
 test("the user's next message answers a sub-agent's question", async () => {
-  const server = withHelper([call('ask_user', { question: 'Which bill?' }), call('pay'), 'Paid.'], { askUser: true, approval: false });
+  const server = withHelper([call('ask_user', { question: 'Which bill?' }), call('pay'), 'Paid.'], {
+    askUser: true,
+    approval: false,
+  });
   const page = pageOn(server);
   await page.sendMessage({ text: 'Pay' });
   await page.sendMessage({ text: 'The first' });
-  expect(linesOf(page.messages).slice(2)).toEqual(['assistant: Which bill?', 'user: The first', 'assistant: That is all.']);
+  expect(linesOf(page.messages).slice(2)).toEqual([
+    'assistant: Which bill?',
+    'user: The first',
+    'assistant: That is all.',
+  ]);
   expect(server.paid).toHaveLength(1);
 });

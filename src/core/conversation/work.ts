@@ -88,7 +88,10 @@ export class Work {
   private addRequest(before: State, { call, request }: EventOf<'input_requested'>): void {
     if (request.kind !== 'approval') return;
     const { id, tool, args } = request;
-    const shown = id.startsWith(`${call}.`) ? this.put({ id, tool, args }) : this.show(before, call);
+    const isOfSubAgent = id.startsWith(`${call}.`);
+    // A page sends its decisions only when no call of the last step is still running, as the sub-agent's own call is.
+    if (isOfSubAgent && this.step?.calls.some((other) => other.id === call)) this.step = undefined;
+    const shown = isOfSubAgent ? this.put({ id, tool, args }) : this.show(before, call);
     Object.assign(shown ?? {}, { approval: request, decision: undefined });
   }
 

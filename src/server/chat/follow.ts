@@ -65,7 +65,8 @@ async function hasAnswered({ chat, messageId, wait }: Following): Promise<boolea
   if (isBusy(state)) return false;
   if (!wait || state.status !== 'waiting') return true;
   for (const request of pendingOf(state)) {
-    const isOwn = async (): Promise<boolean> => (request.kind === 'job' ? !!request.ownerMayReply : mayDecide(chat, request));
+    const isOwn = async (): Promise<boolean> =>
+      request.kind === 'job' ? !!request.ownerMayReply : mayDecide(chat, request);
     if (request.kind === 'question' || (wait === 'others' && (await isOwn()))) return true;
   }
   return false;
