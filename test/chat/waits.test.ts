@@ -10,7 +10,8 @@ function withJob(options = {}) {
   const render = tool({
     description: 'Render.',
     input: { type: 'object' },
-    effect: 'write', approval: false,
+    effect: 'write',
+    approval: false,
     run: () => suspend({}, options),
   });
   return mount({
