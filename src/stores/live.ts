@@ -1,12 +1,16 @@
 import type { LiveChannel, LiveReply } from '../core/contracts/conversation.js';
 import type { Store } from '../core/contracts/store.js';
 
-const local = new WeakMap<Store, LiveChannel>();
+/** Registered, because the writer and the server may each have a copy of this module, as they do in the built package. */
+const CHANNELS = Symbol.for('haltwise.liveChannels');
 
 /** The store's own channel, or else one that reaches the readers in this process. */
 export function liveChannelOf(store: Store): LiveChannel {
-  const channel = store.live ?? local.get(store) ?? createLocalChannel();
-  if (!store.live) local.set(store, channel);
+  if (store.live) return store.live;
+  const shared = globalThis as { [CHANNELS]?: WeakMap<Store, LiveChannel> };
+  shared[CHANNELS] ??= new WeakMap();
+  const channel = shared[CHANNELS].get(store) ?? createLocalChannel();
+  shared[CHANNELS].set(store, channel);
   return channel;
 }
 

@@ -1,3 +1,5 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import fc from 'fast-check';
 import { startWorker } from 'haltwise/postgres';
 import pg from 'pg';
@@ -22,6 +24,20 @@ test('a reader that gets no deltas gets the answer whole', async () => {
   half.end();
   await Promise.all([sending, resumed]);
   expect(linesOf(page.messages)).toEqual(['user: Count', 'assistant: One two.']);
+});
+
+test('the built package streams tokens, though its entry points do not share their modules', async () => {
+  const program = `
+    import { createAgent } from 'haltwise';
+    import { createHandler } from 'haltwise/server';
+    const generate = async ({ onDelta }) => (['One', ' two.'].forEach((text) => onDelta('text', text)), { text: 'One two.' });
+    const handler = createHandler({ agent: createAgent({ model: { name: 'counts', generate } }), token: 't' });
+    const body = JSON.stringify({ id: 'chat', message: { id: 'u', role: 'user', parts: [{ type: 'text', text: 'Count' }] } });
+    const init = { method: 'POST', headers: { authorization: 'Bearer t' }, body };
+    console.log(await (await handler.fetch(new Request('http://localhost/v1/chat', init))).text());
+    await handler.close();`;
+  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program]);
+  expect(stdout.match(/"delta":"[^"]*"/g)).toEqual(['"delta":"One"', '"delta":" two."']);
 });
 
 test('the pieces of a reply fit a notification, and rebuild it however often they are sent', () => {

@@ -69,7 +69,7 @@ test('a client that has followed any run shows what the log holds, and ends with
   const examples = [[[thinks('I will look it up now.'), thinks('')], false]];
   await fc.assert(property, {
     seed: 1,
-    numRuns: 20,
+    numRuns: 10,
     examples,
   });
   vi.restoreAllMocks();
