@@ -12,7 +12,12 @@ describe.skipIf(!CHROMIUM)('files, in Chromium', () => {
     const tools = { shoot: spy('read', () => [text('The checkout page.'), file(png(400, 240, [40, 90, 200]))]) };
     const { agent, model } = setUp([calling('shoot'), 'The button is hidden.', 'That one is green.'], { tools });
     const page = file(Buffer.from('<script>throw new Error("ran")</script>'), 'image/png', '<b>page</b>.png');
-    const task = [text('What is wrong?'), file(png(640, 400), 'image/png', 'error.png'), file(pdf(), 'application/pdf', 'bill.pdf'), page];
+    const task = [
+      text('What is wrong?'),
+      file(png(640, 400), 'image/png', 'error.png'),
+      file(pdf(), 'application/pdf', 'bill.pdf'),
+      page,
+    ];
     await agent.run(task, { id: 'r' });
     const tab = await open({ agent }, '#/runs/r', { viewport: { width: 1280, height: 1200 } });
     const widths = () => tab.page.locator('.files img').evaluateAll((all) => all.map((one) => one.naturalWidth));
