@@ -26,7 +26,7 @@ export function desk(store: Store, name = 'desk') {
         input,
         effect: 'read',
         run() {
-          throw new ToolError('NOT_FOUND', 'No such parcel.');
+          throw new ToolError({ code: 'NOT_FOUND', message: 'No such parcel.' });
         },
       }),
       refund: tool({ description: 'Refund.', input, effect: 'write', approval: true, run: () => 'Refunded.' }),

@@ -154,7 +154,7 @@ function finding(open: () => Store) {
       await store.append(start.runId, events, summaryOf(events));
     }
     const { tokens } = summaryOf(log);
-    expect(await countTurns(store, {})).toMatchObject({ turns: 2, tokens });
+    expect(await countTurns(store, {})).toMatchObject({ turns: 2, steps: 2, tokens });
     expect(await countTurns(store, { agent: 'helper' })).toMatchObject({ turns: 1, tokens });
   });
 
@@ -235,6 +235,7 @@ function migrating(setUp: () => Tables) {
     }
     for (let n = 0; n < 12; n++) await saying('Yes.').run('blue', { id: `blue${n}` });
     expect(await found(store, { search: 'green red', limit: 1 })).toEqual(['both']);
+    expect(await found(store, { search: 'green red', limit: 5000 })).toEqual(['both']);
     const { runs, next } = await store.list({ search: 'red', limit: 1 });
     expect([runs[0]?.runId, await found(store, { search: 'red', cursor: next })]).toEqual(['red', ['both']]);
   });

@@ -34,7 +34,7 @@ export interface Figures {
   doubts: { turns: number; byCode: Record<string, number> };
   /** Turns with a change whose outcome is unknown. Filter: `unknown=true`. */
   unknownChanges: number;
-  /** Totals. What a sub-agent used is counted once, although its parent's usage holds it too. */
+  /** Totals. A sub-agent's tokens and cost are counted once, although its parent's usage holds them too. */
   steps: number;
   toolCalls: number;
   tokens: number;

@@ -3,7 +3,7 @@ import { cut } from '../base/text.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { RunStatus } from '../contracts/outcome.js';
 import type { EarlierTurns, Proof, ToolCount, TurnLine, TurnSummary } from '../contracts/turns.js';
-import { openCall } from './calls.js';
+import { type OpenCall, openCall } from './calls.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
 import { mayHaveLanded } from './tries.js';
@@ -71,7 +71,7 @@ export function tallyAfter(state: State, event: RunEvent): Tally {
     case 'user_message':
       return event.joins ? tally : nextTurn(state, event.at);
     case 'call_finished':
-      return event.ok || event.attempts === 0 ? tally : afterFailure(state, event);
+      return afterResult(state, event);
     case 'finding':
       return LOOP_GUARDS.has(event.guard)
         ? { ...tally, looped: toolsOf(state, event).reduce(counted, tally.looped) }
@@ -108,11 +108,18 @@ function nextTurn(state: State, at: number): Tally {
   };
 }
 
-function afterFailure(state: State, result: EventOf<'call_finished'>): Tally {
+function afterResult(state: State, result: EventOf<'call_finished'>): Tally {
   const { tally } = state;
   const open = openCall(state, result.call);
-  const isUnknown = open !== undefined && mayHaveLanded(open, result);
-  return { ...tally, failed: counted(tally.failed, result.tool), unknown: tally.unknown + (isUnknown ? 1 : 0) };
+  const hasFailed = !result.ok && result.attempts > 0;
+  const unknown = open ? unknownInChild(open) + (mayHaveLanded(open, result) ? 1 : 0) : 0;
+  if (!hasFailed && unknown === 0) return tally;
+  const failed = hasFailed ? counted(tally.failed, result.tool) : tally.failed;
+  return { ...tally, failed, unknown: tally.unknown + unknown };
+}
+
+function unknownInChild({ child }: OpenCall): number {
+  return child?.changes.filter(({ state }) => state === 'unknown').length ?? 0;
 }
 
 function afterReply(tally: Tally, { id, at, auto }: EventOf<'input_received'>): Tally {
@@ -138,10 +145,14 @@ function counted(counts: ToolCount[], tool: string): ToolCount[] {
   return [...counts.filter((entry) => entry.tool !== tool), { tool, count }];
 }
 
-/** A change that was started has no known outcome once its run has failed. */
+/** A change that was started has no known outcome once its run has ended, unless it is a job that still waits. */
 function unknownChanges({ tally, status, calls }: State): number {
-  if (!hasEnded(status)) return tally.unknown;
-  return tally.unknown + calls.open.filter(({ started, effect }) => started && effect !== 'read').length;
+  let count = tally.unknown;
+  for (const open of calls.open) {
+    const isLost = hasEnded(status) && open.started && open.effect !== 'read' && (!open.parked || open.started.child);
+    count += unknownInChild(open) + (isLost ? 1 : 0);
+  }
+  return count;
 }
 
 /** The task as a whole needs no evidence, so it decides only if no goals are listed. */

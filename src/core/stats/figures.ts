@@ -10,7 +10,7 @@ export interface Group {
   reason: string | undefined;
   marks: string;
   turns: number;
-  /** They are turns of sub-agents whose parents are counted too, so their usage is counted there. */
+  /** They are turns of sub-agents whose parents are counted too, and hold their tokens, cost and approvals. */
   isInParent: boolean;
   steps: number;
   toolCalls: number;
@@ -59,15 +59,19 @@ function figuresOf(groups: readonly Group[]): Figures {
     done: { claimed: (byStatus.done ?? 0) - supported - verified, supported, verified },
     doubts: { turns: turnsWith('doubt'), byCode: turnsByName(named('doubt')) },
     unknownChanges: turnsWith('unknown'),
-    steps: sum(own, ({ steps }) => steps),
-    toolCalls: sum(own, ({ toolCalls }) => toolCalls),
+    steps: sum(groups, ({ steps }) => steps),
+    toolCalls: sum(groups, ({ toolCalls }) => toolCalls),
     tokens: sum(own, ({ tokens }) => tokens),
     // Rounded, so that the order of adding makes no difference.
     costUsd: priced.length > 0 ? Number(sum(priced, ({ costUsd }) => costUsd ?? 0).toFixed(9)) : undefined,
     failingTools: named('failed').slice(0, MOST_TOOLS),
     loopingTools: named('looped').slice(0, MOST_TOOLS),
-    approvals: { turns: turnsWith('approvals'), asked: named('approvals')[0]?.count ?? 0, ...waitsOf(groups) },
+    approvals: { turns: turnsWith('approvals'), asked: sum(own, approvalsIn), ...waitsOf(own) },
   };
+}
+
+function approvalsIn({ marks, turns }: Group): number {
+  return turns * (readMarks(marks).find(([kind]) => kind === 'approvals')?.[2] ?? 0);
 }
 
 function sum<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {

@@ -9,7 +9,8 @@ import { allOf, numbersIn, Parameters, type Sql } from './sql.js';
 
 /** A word in at most this many texts is rare. */
 const RARE = 5000;
-const MOST_AT_ONCE = 50_000;
+/** The longest piece of the list that is searched run by run. */
+const MOST_AT_ONCE = 15_000;
 
 export async function listIndexed(sql: Sql, query: RunQuery): Promise<RunPage> {
   const { limit, after } = readPaging(query);
@@ -49,7 +50,8 @@ async function summariesOf(sql: Sql, ids: readonly number[], { owner }: RunQuery
 
 /**
  * A database cannot know how rare a word is, so the way is chosen here. If a word is rare, only its runs are looked at.
- * If all are common, the list is read in its order, in growing pieces, until enough runs have them.
+ * If all are common, the list is read in its order, in growing pieces, until enough runs have them. If that takes long,
+ * the words seldom meet, and all the runs of each are fetched and compared.
  */
 async function search(sql: Sql, query: RunQuery, words: Term[][], after: Position, count: number): Promise<Position[]> {
   async function withAllWords(runs: Position[]): Promise<Position[]> {
@@ -64,13 +66,30 @@ async function search(sql: Sql, query: RunQuery, words: Term[][], after: Positio
     if (ids.length <= RARE) return withAllWords(await next(sql, query, after, RARE, ids));
   }
   let found: Position[] = [];
-  for (let size = 4 * count, from = after; ; size = Math.min(4 * size, MOST_AT_ONCE)) {
+  let from = after;
+  for (let size = 4 * count; size <= MOST_AT_ONCE; size *= 4) {
     const runs = await next(sql, query, from, size);
     found = found.concat(await withAllWords(runs));
     const last = runs[size - 1];
     if (!last || found.length >= count) return found;
     from = last;
   }
+  return found.concat(await next(sql, query, from, count, await runsWithAll(sql, words)));
+}
+
+async function runsWithAll(sql: Sql, words: Term[][]): Promise<number[]> {
+  let shared: Float64Array | undefined;
+  for (const word of words) {
+    const own = Float64Array.from(await sql.runsWith(word, Number.MAX_SAFE_INTEGER)).sort();
+    let at = 0;
+    const isOwn = (id: number): boolean => {
+      while ((own[at] ?? Infinity) < id) at++;
+      return own[at] === id;
+    };
+    shared = shared ? shared.filter(isOwn) : own.filter((id, place) => id !== own[place - 1]);
+    if (shared.length === 0) break;
+  }
+  return Array.from(shared ?? []);
 }
 
 /** The next runs in the list that meet all of the query but its search. With `ids`, only runs among those. */

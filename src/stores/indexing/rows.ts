@@ -52,9 +52,10 @@ export function entriesOfStored(stored: string, events: readonly string[], where
 
 /**
  * The indexes of both SQL stores. Most are partial, so that a turn enters them once, at its end. They end with the
- * columns that are often tested with them, which saves a look at the table.
+ * columns that are often tested with them, which saves a look at the table. Marks can be long, so they are held only
+ * where an index has no limit on the size of a row.
  */
-export function turnIndexes(prefix: string): string {
+export function turnIndexes(prefix: string, { holdsMarks }: { holdsMarks: boolean }): string {
   const turns = `ON ${prefix}index_turns`;
   const ended = "WHERE status IN ('done', 'stopped', 'failed')";
   return `
@@ -63,7 +64,7 @@ export function turnIndexes(prefix: string): string {
     CREATE INDEX index_by_status ${turns} (status, created_at, run, started_at, agent) ${ended};
     CREATE INDEX index_by_owner ${turns} (owner, status, created_at, run) ${ended} AND owner IS NOT NULL;
     CREATE INDEX index_by_reason ${turns} (reason, created_at, run, started_at, agent) WHERE reason IS NOT NULL;
-    CREATE INDEX index_marked ${turns} (created_at, run) WHERE marks <> '';
+    CREATE INDEX index_marked ${turns} (created_at, run${holdsMarks ? ', marks, agent, status' : ''}) WHERE marks <> '';
     CREATE INDEX index_waiting ${turns} (waiting_since, created_at, run, agent, owner) WHERE waiting_since IS NOT NULL;
     CREATE INDEX index_waking ${turns} (created_at, run, wake_at, agent) WHERE wake_at IS NOT NULL`;
 }

@@ -9,10 +9,9 @@ import { allOf, numbersIn, Parameters, type Sql } from './sql.js';
 /** PostgreSQL gives large integers as text. */
 type Count = number | string;
 
-interface GroupRow extends Record<'point' | 'in_parent' | 'turns' | 'steps' | 'tool_calls' | 'tokens', Count> {
-  status: RunStatus;
-  reason: string | null;
-  marks: string;
+interface GroupRow extends Record<'turns' | 'steps' | 'tool_calls' | 'tokens', Count> {
+  /** What the group's turns share, a line for each. Sorting one text takes half the time of sorting five columns. */
+  shared: string;
   cost_usd: number | null;
   waits: string | null;
 }
@@ -52,24 +51,30 @@ function groupsIn(sql: Sql, query: StatsQuery, { origin, intervalMs }: Periods):
   const given = new Parameters();
   const parentIsCounted = `EXISTS (SELECT 1 FROM ${sql.prefix}runs AS parents WHERE parents.run_id = turns.parent
     AND ${allOf(given.equal({ 'parents.agent': query.agent }))})`;
+  const shared = [
+    `((started_at - ${given.integer(origin)}) / ${given.integer(intervalMs)})`,
+    'status',
+    "coalesce(reason, '')",
+    'marks',
+    `CASE WHEN parent IS NULL THEN '' WHEN ${parentIsCounted} THEN 'yes' ELSE '' END`,
+  ];
   return sql.all<GroupRow>(
-    `SELECT (started_at - ${given.integer(origin)}) / ${given.integer(intervalMs)} AS point, status, reason, marks,
-       CASE WHEN parent IS NULL THEN 0 WHEN ${parentIsCounted} THEN 1 ELSE 0 END AS in_parent,
-       count(*) AS turns, sum(steps) AS steps, sum(tool_calls) AS tool_calls, sum(tokens) AS tokens,
-       sum(cost_usd) AS cost_usd, string_agg(waits, ',') AS waits
-     ${turnsIn(sql, query, given)} GROUP BY 1, 2, 3, 4, 5`,
+    `SELECT ${shared.join(" || '\n' || ")} AS shared, count(*) AS turns, sum(steps) AS steps,
+       sum(tool_calls) AS tool_calls, sum(tokens) AS tokens, sum(cost_usd) AS cost_usd, string_agg(waits, ',') AS waits
+     ${turnsIn(sql, query, given)} GROUP BY 1`,
     given.values,
   );
 }
 
 function groupOf(row: GroupRow): Group {
+  const [point, status, reason, marks = '', isInParent] = row.shared.split('\n');
   return {
-    point: Number(row.point),
-    status: row.status,
-    reason: row.reason === null ? undefined : nameIn(row.reason),
-    marks: row.marks,
+    point: Number(point),
+    status: status as RunStatus,
+    reason: reason ? nameIn(reason) : undefined,
+    marks,
     turns: Number(row.turns),
-    isInParent: Number(row.in_parent) === 1,
+    isInParent: isInParent === 'yes',
     steps: Number(row.steps),
     toolCalls: Number(row.tool_calls),
     tokens: Number(row.tokens),

@@ -32,7 +32,7 @@ export function indexTables(schema: string): string {
       PRIMARY KEY (run, turn)
     ) WITH (fillfactor = 90);
     CREATE INDEX index_by_time ON ${schema}.index_turns (started_at);
-    ${turnIndexes(`${schema}.`)};
+    ${turnIndexes(`${schema}.`, { holdsMarks: false })};
     CREATE TABLE ${schema}.index_texts (run ${run}, seq integer, terms bigint[] NOT NULL, PRIMARY KEY (run, seq));
     CREATE INDEX index_by_term ON ${schema}.index_texts USING gin (terms) WITH (gin_pending_list_limit = 512);
     CREATE TABLE ${schema}.index_todo (run ${run} PRIMARY KEY);

@@ -1,11 +1,11 @@
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { numbersIn, type Sql, type Value } from '../indexing/sql.js';
 import type { Database } from './database.js';
-import { SEQ_BITS, textsOfRun } from './index-tables.js';
+import { SEQ_BITS } from './index-tables.js';
 import { catchUp, spelled } from './index-writes.js';
 
-/** A look at one run's texts costs about as much as reading past this many runs. */
-const RUNS_PER_LOOK = 300;
+/** Each look into the index costs about as much as reading past this many runs. */
+const RUNS_PER_LOOK = 1000;
 
 /** `makeIndex` is called before any query. */
 export function sqlOf(db: Database, makeIndex: () => Promise<void> | undefined): Sql {
@@ -29,15 +29,12 @@ export function sqlOf(db: Database, makeIndex: () => Promise<void> | undefined):
     using: (index) => (index ? `INDEXED BY ${index}` : 'NOT INDEXED'),
     among: (column, parameter) => `${column} IN (SELECT value FROM json_each(${parameter}))`,
     all,
-    runsWith: (terms, most) => runsOf(`${matching} LIMIT $2`, spelled(terms), most),
+    runsWith: (terms, most) => runsOf(`${matching} LIMIT CAST($2 AS INTEGER)`, spelled(terms), most),
     async narrow(runs, terms) {
-      const [low, high] = [runs.reduce((a, b) => Math.min(a, b)), runs.reduce((a, b) => Math.max(a, b))];
-      if (high - low > runs.length * RUNS_PER_LOOK) {
-        const each = `SELECT value AS run FROM json_each($2) WHERE EXISTS (${matching} AND ${textsOfRun('value')})`;
-        return runsOf(each, spelled(terms), JSON.stringify(runs));
-      }
-      const between = `${matching} AND rowid >= ($2 << ${SEQ_BITS}) AND rowid < ($3 << ${SEQ_BITS})`;
-      const found = new Set(await runsOf(between, spelled(terms), low, high + 1));
+      const inRanges = `SELECT index_texts.rowid >> ${SEQ_BITS} AS run FROM json_each($2) CROSS JOIN index_texts
+        WHERE index_texts MATCH $1 AND index_texts.rowid >= (value ->> 0) << ${SEQ_BITS}
+          AND index_texts.rowid < ((value ->> 1) + 1) << ${SEQ_BITS}`;
+      const found = new Set(await runsOf(inRanges, spelled(terms), JSON.stringify(rangesOf(runs))));
       return runs.filter((run) => found.has(run));
     },
     async catchUp(which) {
@@ -45,4 +42,15 @@ export function sqlOf(db: Database, makeIndex: () => Promise<void> | undefined):
       await catchUp(db, which);
     },
   };
+}
+
+/** Ranges that cover these ids. Ids that lie close together share one. */
+function rangesOf(ids: readonly number[]): [first: number, last: number][] {
+  const ranges: [number, number][] = [];
+  for (const id of Float64Array.from(ids).sort()) {
+    const range = ranges.at(-1);
+    if (range && id - range[1] <= RUNS_PER_LOOK) range[1] = id;
+    else ranges.push([id, id]);
+  }
+  return ranges;
 }

@@ -45,7 +45,7 @@ const TABLES = `
     seq INTEGER NOT NULL,
     PRIMARY KEY (started_at, run, turn)
   ) WITHOUT ROWID;
-  ${turnIndexes('')};
+  ${turnIndexes('', { holdsMarks: true })};
   CREATE VIRTUAL TABLE index_texts USING fts5(terms, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
   CREATE TABLE index_todo (run INTEGER PRIMARY KEY);
   INSERT INTO index_todo SELECT id FROM runs WHERE status <> '';
