@@ -23,6 +23,8 @@ export const REPLIES = {
   'Why did my refund fail?': [lookUp, CAUSE],
   'My refund has not come. Why?': ['Which order is it? Please give me its id.', lookUp, CAUSE],
   'And the other order?': [calling('get_order', { id: 'A002' }), 'Its refund failed for the same reason.'],
+  'Deploy the web app.': [calling('deploy', { app: 'web' }), 'The web app is live.'],
+  'Please refund my order A001.': [calling('billing', { task: 'Refund order A001.' }), 'Order A001 is refunded.'],
   'Refund order A001.': [calling('refund', { id: 'A001', amount: 129 }), 'Order A001 is refunded.'],
   'Please remember that I prefer email.': [
     calling('remember', { topic: 'contact', fact: 'Prefers email.' }),

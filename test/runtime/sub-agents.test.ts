@@ -87,6 +87,12 @@ test("a child's approval is shown and answered in the parent, and its use is cou
   expect(heard).toEqual([['r', 'c1.a1']]);
 });
 
+test("a child's change is the evidence for the parent's goal", async () => {
+  const { goals, status } = await family().start({ autoApprove: true, goals: [TASK] });
+  expect(status).toBe('done');
+  expect(goals).toMatchObject([{ state: 'supported', evidence: [{ call: 'c1.c1', tool: 'refund' }] }]);
+});
+
 test('autoApprove reaches a child, at the start and on a resume', async () => {
   expect(ending(await family().start({ autoApprove: true }))).toBe('done: complete');
   const { agent, start } = family();
