@@ -11,7 +11,7 @@ import type { Tool } from '../core/contracts/tool.js';
 import { type OpenCall, wakeAtOf } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
 import { type Run, StoreFailure } from '../runtime/run/run.js';
-import { redacted, redactedValue, type Setup, type SubAgent } from '../runtime/run/setup.js';
+import { redacted, redactedValue, type Setup, type SubAgent, type Toolset } from '../runtime/run/setup.js';
 import { configChanges, limitsOf, startEvents } from './opening.js';
 import { checkAsToolOptions, misuse } from './options.js';
 import { SUB_AGENT } from './prepare-tools.js';
@@ -84,12 +84,29 @@ async function drive(
   };
   const options = { signal, drain: parent.drain, autoApprove: parent.autoApprove };
   const mode = { next: 'resumed', onLoad: inherit } as const;
-  return await write(host, setupBelow(parent.setup, setup), id, lease, options, mode, (child, bounded) => {
+  const below = setupBelow(parent.setup, parent.setup.askUser ? setup : unattended(setup));
+  return await write(host, below, id, lease, options, mode, (child, bounded) => {
     const limits = childLimits(parent.state, open, child, own.limits, host.now());
     if (child.seq > 0) return takeUpEvents(bounded, parent.state, open, child, limits, host.now());
     // A child that was seen before has been deleted. To start it again could make its changes twice.
     return open.child ? [] : firstEvents(bounded, parent.state, open, { id, agent: own.name, limits });
   });
+}
+
+/** Where nobody can answer the parent's questions, nobody can answer the child's. */
+function unattended(setup: Setup): Setup {
+  const marked = (toolset: Toolset): Toolset => ({
+    tools: toolset.tools,
+    configWithoutContext: { ...toolset.configWithoutContext, unattended: true },
+    configFor: async (context) => ({ ...(await toolset.configFor(context)), unattended: true }),
+  });
+  const { toolsetFor } = setup;
+  return {
+    ...setup,
+    ...marked(setup),
+    askUser: false,
+    toolsetFor: toolsetFor && (async (context) => marked(await toolsetFor(context))),
+  };
 }
 
 /** After a crash, the lock of the child's dead writer may outlast the parent's by a moment. */

@@ -127,6 +127,15 @@ test.each([
   expect(told(below.model, 2)).toBe('Visa');
 });
 
+test('a child cannot ask where its parent cannot', async () => {
+  const { start, children } = family({
+    childScript: () => 'Which card should I refund it to?',
+    parent: { askUser: false },
+  });
+  expect(await start()).toMatchObject({ status: 'stopped', pending: [] });
+  expect(await children()).toMatchObject([{ reason: 'blocked' }]);
+});
+
 test("a grandchild's job is answered at the address that its tool is given", async () => {
   let address: unknown;
   const refund = refunds({ approval: false }, (_args, { job }) => {
