@@ -114,6 +114,13 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     await sees('tbody tr', /2 turns.*1 stopped · 1 done.*Turn 1.*Stopped.*Went in a circle.*\$.*Turn 2.*Done/);
     await page.getByRole('link', { name: 'Turn 1' }).click();
     await sees('.turn[open] > summary:focus', 'Turn 1');
+
+    for (let turn = 3; turn <= 8; turn++) await agent.resume('r', { message: `thanks ${turn}` });
+    await page.reload();
+    await sees('.account.done', 'Turn 8');
+    expect(await page.locator('.turn small:first-child').allTextContents()).toEqual(['Turn 1', 'Turn 7']);
+    await button('Show all 8 turns').click();
+    await sees('.turn.done', /Turn 4thanks 4.*You are welcome/);
   });
 
   test('the Overview compares the week with the last, and each figure leads to its runs', async () => {
@@ -183,6 +190,11 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     await page.locator('.quote').click();
     expect(await page.locator('mark').evaluate((mark) => mark.previousSibling.textContent)).toMatch(/"amount": $/);
     expect(addressOf(page)).toEqual({});
+
+    const embedded = { ...scriptedModel(['Hello.']), promptForms: ['template'] };
+    await createAgent({ model: embedded, store: agent.store }).run('Hello', { id: 'embedded' });
+    await page.goto(page.url().replace(/r$/, 'embedded?step=1&tab=prompt'));
+    await sees('dialog', /before its template.*That text is not in the log/);
   });
 
   test('Continue raises the limit that stopped the run, but not above what the server allows', async () => {

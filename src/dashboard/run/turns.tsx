@@ -18,8 +18,14 @@ interface Turn {
   outcome: TurnOutcome;
 }
 
-/** At first, only the first turn, this many of the last, and this many of those that were not done are listed. */
-const LISTED = 4;
+const MOST_LISTED = 4;
+
+/** Of many turns, only the first, the last, and the last two that were not done are listed at first. */
+function foldedOf(turns: Turn[]): Set<number> {
+  const notDone = turns.filter(({ outcome }) => outcome.status !== 'done').slice(-2);
+  const folded = turns.length > MOST_LISTED ? turns.slice(1, -1).filter((turn) => !notDone.includes(turn)) : [];
+  return new Set(folded.map(({ outcome }) => outcome.turn));
+}
 
 /** `wanted` is the number of a turn that the address names. */
 export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quoted: Quoted): void }): VNode {
@@ -30,11 +36,12 @@ export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quo
     [story.state.tally.turn],
   );
   const [isWhole, setWhole] = useState(false);
-  const notDone = turns.filter(({ outcome }) => outcome.status !== 'done').slice(-LISTED);
-  const kept = new Set([turns[0], turns[(wanted ?? 0) - 1], ...notDone, ...turns.slice(-LISTED)]);
-  const listed = isWhole ? turns : turns.filter((turn) => kept.has(turn));
+  // These are chosen once, so that a new turn takes none away from the reader.
+  const [folded] = useState(() => foldedOf(turns));
+  const listed = turns.filter(({ outcome: { turn } }) => isWhole || turn === wanted || !folded.has(turn));
   // An open account would push a request that waits for the reader out of sight.
-  const opened = wanted ?? (story.state.status === 'waiting' ? undefined : notDone.at(-1)?.outcome.turn);
+  const recent = story.state.status === 'waiting' ? [] : turns.slice(-2);
+  const opened = wanted ?? recent.findLast(({ outcome }) => outcome.status !== 'done')?.outcome.turn;
   return (
     <>
       {listed.length < turns.length && (
