@@ -11,6 +11,7 @@ import { round, targets } from './targets.js';
 /** Each framework's file in frameworks/, and its package. */
 const PACKAGES = {
   haltwise: 'haltwise',
+  'haltwise-json': undefined,
   'haltwise-reads': undefined,
   bare: undefined,
   pi: '@mariozechner/pi-agent-core',
@@ -22,7 +23,7 @@ const PACKAGES = {
 const ALL = Object.keys(PACKAGES);
 const REAL = ALL.filter((name) => PACKAGES[name]);
 /** A cell takes no more samples once it has taken this long. */
-const CELL_MS = 20_000;
+const CELL_MS = 8000;
 
 const steps = (count, frameworks) => ({
   title: `CPU ms a step, ${count.toLocaleString('en')} steps`,
@@ -37,6 +38,12 @@ const runs = (count, frameworks) => ({
   sample: (name, profile) => measure(name, 'runs', count, profile),
 });
 const ROWS = {
+  first: {
+    title: 'Before the first step, ms',
+    frameworks: ['haltwise-json', ...REAL],
+    fields: ['firstMs'],
+    sample: (name, profile) => measure(name, 'steps', 1, profile),
+  },
   'steps-100': steps(100, ALL),
   'steps-1000': steps(1000, ALL),
   'steps-10000': steps(10_000, ['haltwise', 'haltwise-reads']),
@@ -53,6 +60,7 @@ const ROWS = {
 const GROUPS = {
   steps: ['steps-100', 'steps-1000', 'steps-10000'],
   runs: ['runs-1000', 'runs-10000'],
+  costs: Object.keys(ROWS),
   behaviour: Object.keys(SCENES),
 };
 const ROW_NAMES = [...Object.keys(ROWS), ...GROUPS.behaviour];
@@ -145,10 +153,12 @@ if (!options['no-setup']) setUp();
 const { dependencies } = JSON.parse(readFileSync(join(HERE, 'package.json'), 'utf8'));
 const label = (name) => `${name} ${dependencies[PACKAGES[name]] ?? ''}`.trim();
 console.log(`Node ${process.versions.node}, ${availableParallelism()} cores, load ${loadavg()[0].toFixed(1)}.`);
-console.log(`A scripted model makes one call a step, which returns 2 KB of new text. Runs at once: 10 steps, 50 ms a reply.
+console.log(`A scripted model makes one call a step, which returns 2 KB in which every word is new.
+CPU includes building the agent and whatever it loads on first use. Runs at once: 10 steps, 50 ms a reply.
 Figures are the median of ${samples} fresh processes, or of as many as the brackets say.
 haltwise has its default guards; in the steps rows its tool is a write that needs no approval, because \`stall\` stops
-a run that only reads at 90 calls. In haltwise-reads the tool is a read, and \`stall\` is set to allow it.`);
+a run that only reads at 90 calls. In haltwise-reads the tool is a read, and \`stall\` is set to allow it.
+In haltwise-json its input is a JSON Schema, and elsewhere a Zod schema.`);
 
 const errors = [];
 function shown(row, name, cell, show) {

@@ -15,7 +15,7 @@ export function targets(figure) {
     [
       `CPU ms a step over 1,000 steps${note}`,
       figure('steps-1000', name, 'cpuMs'),
-      best('steps-1000', 'cpuMs', ['pi', 'pi-next']),
+      times(1.5, figure('steps-1000', 'pi', 'cpuMs'), 'pi'),
     ],
     [
       `CPU ms a step at 10,000 steps${note}`,
@@ -25,6 +25,7 @@ export function targets(figure) {
   ];
   const all = [
     ...steps('haltwise', ''),
+    ...steps('haltwise-json', ', JSON Schema'),
     ...steps('haltwise-reads', ', reading'),
     ['1,000 runs at once, s', figure('runs-1000', 'haltwise', 'seconds'), best('runs-1000', 'seconds', PEERS)],
     ['1,000 runs at once, MB', figure('runs-1000', 'haltwise', 'mb'), best('runs-1000', 'mb', PEERS)],
