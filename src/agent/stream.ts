@@ -1,6 +1,9 @@
-import type { RunEvent, StreamItem } from '../core/contracts/events.js';
+import { findLast } from '../core/base/chain.js';
+import type { StreamItem } from '../core/contracts/events.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import type { Store } from '../core/contracts/store.js';
+import { Conversation } from '../core/conversation/conversation.js';
+import { keep, takeKept } from '../runtime/run/kept-conversations.js';
 import type { RunStream } from './types.js';
 
 /** Where a stream's run is stored. A new run has no id yet, unless the caller chose one. */
@@ -12,10 +15,25 @@ interface Source {
 /** Registered, so that a second installed copy of the package can read it too. */
 const SOURCE = Symbol.for('haltwise.streamSource');
 
-/** The events that were stored before a stream began: the first `count`, or else all. */
-export async function logOf(stream: RunStream, count?: number): Promise<RunEvent[]> {
-  const { store, runId } = (stream as { [SOURCE]?: Source })[SOURCE] ?? {};
-  return store && runId && count !== 0 ? (await store.read(runId)).slice(0, count) : [];
+function sourceOf(stream: RunStream): Partial<Source> {
+  return (stream as { [SOURCE]?: Source })[SOURCE] ?? {};
+}
+
+/** The conversation as it was stored before a stream began: that of the first `count` events, or else of all. */
+export async function conversationBefore(stream: RunStream, count = Number.POSITIVE_INFINITY): Promise<Conversation> {
+  const { store, runId } = sourceOf(stream);
+  if (!store || !runId || count === 0) return new Conversation();
+  const conversation = (await takeKept(store, { runId, seq: count })) ?? new Conversation();
+  for (const event of await store.read(runId, conversation.state.seq)) if (event.seq <= count) conversation.add(event);
+  return conversation;
+}
+
+/** Keeps a conversation for the run's next stream. The caller must not use it again. */
+export function keepConversation(stream: RunStream, conversation: Conversation): void {
+  const { store } = sourceOf(stream);
+  // A stream gives a file without its bytes, and whoever takes the conversation next may need them.
+  const hasBytes = !findLast(conversation.state.files.stored, ({ data }) => data === undefined);
+  if (store && hasBytes) keep(store, conversation);
 }
 
 /** Starts `work` at once, and holds what it pushes until that is read. */

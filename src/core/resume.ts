@@ -1,5 +1,5 @@
 // Whether and how a run goes on when it is resumed. Pure.
-import { findLast } from './base/chain.js';
+import { findLast, keysOfChain } from './base/chain.js';
 import { abandonCalls } from './calls/results.js';
 import type { EventBody, GoalRecord } from './contracts/events.js';
 import { textOf } from './contracts/parts.js';
@@ -9,6 +9,8 @@ import type { State } from './log/state.js';
 import { joinsTurn } from './messages.js';
 import { FAILURES } from './wording/results.js';
 import { goOn } from './wording/to-model.js';
+
+const idsIn = keysOfChain<string>((id) => [id]);
 
 /** What the caller passed to `resume`. */
 export interface ResumeRequest {
@@ -56,11 +58,12 @@ export function resumptionOf(state: State, request: ResumeRequest, now: number):
  */
 function isNewMessage(state: State, { message, messageId }: ResumeRequest): boolean {
   if (message === undefined) return false;
-  if (messageId !== undefined) return !findLast(state.header.messageIds, (id) => id === messageId);
+  if (messageId !== undefined) return !idsIn(state.header.messageIds).has(messageId);
   const hasReplied = state.status === 'done' || state.status === 'stopped' || state.halt?.reason.code === 'question';
+  if (hasReplied) return true;
   const lastReply = findLast(state.calls.inputs, ({ answer }) => answer !== undefined)?.answer;
   const lastMessage = textOf(state.inbox.at(-1)?.content ?? []) || state.turn.lastMessage;
-  return hasReplied || (message !== lastMessage && message !== lastReply);
+  return message !== lastMessage && message !== lastReply;
 }
 
 /** After a stop, a fresh allowance reopens the blocked goals and tells the model to carry on. */

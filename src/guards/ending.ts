@@ -2,7 +2,7 @@
 import { isObject, type Json } from '../core/base/json.js';
 import { returnedFailure } from '../core/calls/returned-failure.js';
 import { countsAsChange } from '../core/completion/doubts/reading.js';
-import { findDoubts } from '../core/completion/doubts.js';
+import { findDoubts, waitsForUser } from '../core/completion/doubts.js';
 import type { Ending, EndingCall } from '../core/completion/ending.js';
 import { bothEnds, ownProse, sentencesOf } from '../core/completion/terms.js';
 import type { TraceCall, TraceResult } from '../core/contracts/guard.js';
@@ -23,11 +23,14 @@ type Call = Pick<TraceCall, 'tool' | 'args' | 'step' | 'effect'>;
 /** `rejected` says that a person refused the call. */
 type Result = TraceResult & { rejected?: boolean };
 
+type Words = Pick<Ending, 'task' | 'replies' | 'answer' | 'background'>;
+
 /** The calls of a run, for a caller that knows the request and the answer itself. */
 export interface CallRecord {
   add(id: string, call: Call, result: Result | undefined): void;
   nextTurn(): void;
-  doubts(words: Pick<Ending, 'task' | 'replies' | 'answer' | 'background'>): Doubt[];
+  doubts(words: Words): Doubt[];
+  waitsForUser(words: Words): boolean;
 }
 
 /** The calls and the messages of a run. */
@@ -51,6 +54,8 @@ export function startCalls(named?: Ending['tools']): CallRecord {
     earlierCalls = [...earlierCalls, ...calls.splice(0, count)].slice(-MAX_CALLS);
   }
 
+  const endingOf = (words: Words): Ending => ({ calls, earlierCalls, tools: tools && [...tools.values()], ...words });
+
   return {
     add(id, call, result) {
       // A read that a guard held back did not fail: the run has its result already, or is ending.
@@ -62,7 +67,8 @@ export function startCalls(named?: Ending['tools']): CallRecord {
       if (calls.length > MAX_CALLS) setAside(1);
     },
     nextTurn: () => setAside(calls.length),
-    doubts: (words) => findDoubts({ ...words, calls, earlierCalls, tools: tools && [...tools.values()] }),
+    doubts: (words) => findDoubts(endingOf(words)),
+    waitsForUser: (words) => waitsForUser(endingOf(words)),
   };
 }
 
@@ -80,14 +86,13 @@ export function startEnding(tools?: Ending['tools']): EndingTracker {
     if (text && background.push(kept(text)) > MAX_MESSAGES) background.splice(1, 1);
   }
 
-  function doubts(): Doubt[] {
-    return answer === undefined ? [] : calls.doubts({ task, replies, answer, background: background.join('\n') });
-  }
+  const wordsWith = (answer: string): Words => ({ task, replies, answer, background: background.join('\n') });
+  const doubts = (): Doubt[] => (answer === undefined ? [] : calls.doubts(wordsWith(answer)));
 
   function beginTurn(): void {
     if (unanswered === undefined) return;
     // As in our own loop, the reply to a question is no new request: the turn goes on.
-    if (answer !== undefined && mayAsk(answer) && doubts().some(({ code }) => code === 'asks_user'))
+    if (answer !== undefined && mayAsk(answer) && calls.waitsForUser(wordsWith(answer)))
       replies = [...replies, kept(unanswered)].slice(-MAX_MESSAGES);
     else {
       for (const text of [task, ...replies]) remember(text);

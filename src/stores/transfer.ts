@@ -3,6 +3,7 @@ import { canonical, isObject, toJson } from '../core/base/json.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunQuery, RunSummary, Store } from '../core/contracts/store.js';
 import { summaryOf } from '../core/log/summary.js';
+import { foldCacheOf } from '../runtime/run/fold-cache.js';
 import { childrenIn } from './children.js';
 import { readPaging } from './contract.js';
 import { findRuns } from './find.js';
@@ -160,6 +161,8 @@ async function importRun(store: Store, run: ReadRun): Promise<boolean> {
   try {
     const missing = await missingEvents(store, run);
     if (missing.length > 0) await store.append(run.runId, missing, summary);
+    // The run may be an edited copy of one that was deleted.
+    foldCacheOf(store).forget(run.runId);
     return missing.length > 0;
   } finally {
     await lease.release();

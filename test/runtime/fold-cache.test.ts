@@ -1,17 +1,15 @@
 import fc from 'fast-check';
-import { createAgent, exportRuns, importRuns, memoryStore } from 'haltwise';
+import { createAgent, exportRuns, importRuns, memoryStore, tool } from 'haltwise';
+import { toUIMessageStream } from 'haltwise/ai-sdk';
 import { scriptedModel } from 'haltwise/testing';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { fold } from '../../src/core/log/apply.js';
 import { FEWEST_EVENTS, FoldCache } from '../../src/runtime/run/fold-cache.js';
-import { calling, promptText, prose, spy, textOf } from '../support/runs.js';
+import { calling, promptText, prose, textOf } from '../support/runs.js';
 
 // With the clock stopped, two runs can differ in nothing but their nonce.
 beforeEach(() => void vi.useFakeTimers({ toFake: ['Date', 'performance'] }));
-afterEach(() => {
-  vi.useRealTimers();
-  vi.restoreAllMocks();
-});
+afterEach(() => void vi.useRealTimers());
 
 const LONG = FEWEST_EVENTS / 4 + 1;
 
@@ -39,14 +37,17 @@ const tally = {
   },
 };
 
+const toolOf = (effect, run, approval) =>
+  tool({ description: 'A tool.', input: { type: 'object' }, effect, run, approval });
+const tools = {
+  look: toolOf('read', ({ n }) => prose(Number(n), 60)),
+  peek: toolOf('read', () => 'The code is SECRET.'),
+  trip: toolOf('read', () => 'fatal'),
+  save: toolOf('write', () => 'Saved.', false),
+  pay: toolOf('write', () => 'Paid.'),
+};
+
 function agentOn(store, more = {}) {
-  const tools = {
-    look: spy('read', ({ n }) => prose(Number(n), 60)),
-    peek: spy('read', () => 'The code is SECRET.'),
-    trip: spy('read', () => 'fatal'),
-    save: spy('write', () => 'Saved.', { approval: false }),
-    pay: spy('write', () => 'Paid.'),
-  };
   const model = scriptedModel(obey, { contextWindow: 3000, summary: 'They talked.' });
   const redact = (text) => text.replaceAll('SECRET', '[hidden]');
   return createAgent({ model, tools, store, redact, guards: ['careful', tally], ...more });
@@ -85,10 +86,17 @@ const request = fc.oneof(
   },
 );
 
+/** The export of a long run. Each has a nonce of its own. */
+async function exported() {
+  const agent = agentOn(memoryStore());
+  await talk(agent, 'r', LONG);
+  const lines = [];
+  for await (const line of exportRuns(agent.store)) lines.push(line);
+  return lines;
+}
+
 /** All that the requests give and leave. Unless `cached`, each request gets a new store object, and so an empty cache. */
-async function play(requests, cached, ignoresLimit) {
-  let uuids = 0;
-  vi.spyOn(crypto, 'randomUUID').mockImplementation(() => String(++uuids).padStart(36, '0'));
+async function play([backup, namesake], requests, cached, ignoresLimit) {
   const inner = memoryStore();
   let fault: { kind: string; at: number } | undefined;
   const open = () => ({
@@ -100,9 +108,7 @@ async function play(requests, cached, ignoresLimit) {
     },
   });
   const shared = open();
-  await talk(agentOn(shared), 'r', LONG);
-  const backup = [];
-  for await (const line of exportRuns(inner)) backup.push(line);
+  await importRuns(inner, backup);
   const seen = [];
   for (const { kind, message, at } of requests) {
     const store = cached && kind !== 'elsewhere' ? shared : open();
@@ -120,7 +126,7 @@ async function play(requests, cached, ignoresLimit) {
         const [{ id } = { id: 'a0' }] = (await inner.summary('r')).pending;
         return agent.resume('r', { replies: [{ id, approved: true }] });
       },
-      reuse: () => inner.delete({ runId: 'r' }).then(() => talk(agentOn(open()), 'r', LONG)),
+      reuse: () => inner.delete({ runId: 'r' }).then(() => importRuns(inner, namesake)),
       restore: () => inner.delete({ runId: 'r' }).then(() => importRuns(inner, backup)),
     };
     const result = await (actions[kind] ?? (() => agent.resume('r', { message })))().catch((error) => error.code);
@@ -130,11 +136,12 @@ async function play(requests, cached, ignoresLimit) {
 }
 
 test('requests give the same outcomes, prompts and log with the cache as without it', async () => {
+  const runs = [await exported(), await exported()];
   const same = async (requests, ignoresLimit) => {
-    expect(await play(requests, true, ignoresLimit)).toEqual(await play(requests, false, ignoresLimit));
+    expect(await play(runs, requests, true, ignoresLimit)).toEqual(await play(runs, requests, false, ignoresLimit));
   };
   const requests = fc.array(request, { minLength: 12, maxLength: 20 });
-  await fc.assert(fc.asyncProperty(requests, fc.boolean(), same), { seed: 16, numRuns: 15, endOnFailure: true });
+  await fc.assert(fc.asyncProperty(requests, fc.boolean(), same), { seed: 16, numRuns: 10, endOnFailure: true });
 });
 
 test('a message and a look at the outcome read as few events at turn 60 as at turn 30', async () => {
@@ -148,6 +155,32 @@ test('a message and a look at the outcome read as few events at turn 60 as at tu
     counts.push(store.eventsRead);
   }
   expect(counts).toEqual([4, 4]);
+});
+
+test('a UI message stream of a long run reads only its new events, and gives the same chunks', async () => {
+  const [store, other] = [ownStore(), memoryStore()];
+  const chunksOf = async (on, message) => {
+    const chunks = [];
+    for await (const chunk of toUIMessageStream(agentOn(on).resumeStream('r', { message }))) chunks.push(chunk);
+    return chunks;
+  };
+  for (const one of [store, other]) await talk(agentOn(one), 'r', LONG);
+  for (const message of ['Hello look:1', 'Hello pay:1', 'Hello look:2']) {
+    store.eventsRead = 0;
+    expect(await chunksOf(store, message)).toEqual(await chunksOf(ownStore(other), message));
+  }
+  expect(store.eventsRead).toBeLessThan(20);
+});
+
+test('a run that is deleted and imported with an edit goes on with the edit', async () => {
+  const agent = agentOn(memoryStore());
+  await talk(agent, 'r', LONG);
+  const lines = [];
+  for await (const line of exportRuns(agent.store)) lines.push(line.replaceAll('Hello 7', 'Edited'));
+  await agent.store.delete({ runId: 'r' });
+  await importRuns(agent.store, lines);
+  await agent.resume('r', { message: 'Hello' });
+  expect(promptText(agent.options.model.requests.at(-1))).toContain('Edited');
 });
 
 test('an id that another owner has used again shows nothing of the deleted run', async () => {

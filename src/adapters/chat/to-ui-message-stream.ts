@@ -1,10 +1,10 @@
 import type { UIMessageChunk } from 'ai';
-import { logOf } from '../../agent/stream.js';
+import { conversationBefore, keepConversation } from '../../agent/stream.js';
 import type { RunStream } from '../../agent/types.js';
 import { messageOf } from '../../core/base/errors.js';
 import type { LiveReply } from '../../core/contracts/conversation.js';
 import type { StreamItem } from '../../core/contracts/events.js';
-import { Conversation } from '../../core/conversation/conversation.js';
+import type { Conversation } from '../../core/conversation/conversation.js';
 import { liveAfter, stepsOf } from '../../core/conversation/live.js';
 import { type UiChunk, UiStream, type UiTarget } from './ui-stream.js';
 
@@ -35,7 +35,7 @@ async function* chunksOf(stream: RunStream): AsyncGenerator<UiChunk> {
   try {
     for await (const item of stream) {
       if (!conversation) {
-        conversation = Conversation.of('seq' in item ? await logOf(stream, item.seq - 1) : []);
+        conversation = await conversationBefore(stream, 'seq' in item ? item.seq - 1 : 0);
         continuation = continuationOf(conversation);
       }
       if ('seq' in item) conversation.add(item);
@@ -48,11 +48,12 @@ async function* chunksOf(stream: RunStream): AsyncGenerator<UiChunk> {
     }
     // A request that was sent twice stores nothing, and gets the answer that the run has.
     const { status, reason } = await stream.outcome;
-    conversation ??= Conversation.of(await logOf(stream));
+    conversation ??= await conversationBefore(stream);
     ui ??= new UiStream(latestAnswer(conversation));
     yield* ui.show(conversation);
     // When the store fails, the run's ending is not among its events.
     yield* status === 'failed' && conversation.state.status !== 'failed' ? ui.fail(reason) : ui.finish();
+    keepConversation(stream, conversation);
   } catch (error) {
     yield { type: 'error', errorText: messageOf(error) };
   }

@@ -16,3 +16,23 @@ export function toArray<Item>(chain: Chain<Item>, count = Number.POSITIVE_INFINI
   for (let link = chain; link && items.length < count; link = link.rest) items.push(link.last);
   return items.reverse();
 }
+
+/**
+ * Returns a function that gives all the keys of a chain's items. It reads only the items that were added since it last
+ * saw the chain: each set is cached at the newest end that was asked about, and is handed on as the chain grows.
+ */
+export function keysOfChain<Item>(
+  keysOf: (item: Item) => readonly string[],
+): (chain: Chain<Item>) => ReadonlySet<string> {
+  const cache = new WeakMap<object, Set<string>>();
+  return (chain) => {
+    const fresh: string[] = [];
+    let link = chain;
+    for (; link && !cache.has(link); link = link.rest) fresh.push(...keysOf(link.last));
+    const known = (link && cache.get(link)) ?? new Set<string>();
+    if (link) cache.delete(link);
+    for (const key of fresh) known.add(key);
+    if (chain) cache.set(chain, known);
+    return known;
+  };
+}

@@ -1,6 +1,6 @@
 // The rules on a call that repeats an earlier one, so that a change is made only once.
 
-import { type Chain, toArray } from '../base/chain.js';
+import { keysOfChain, toArray } from '../base/chain.js';
 import { canonical, isObject, isSameJson, type JsonObject, signature, toJson } from '../base/json.js';
 import type { CallResult } from '../contracts/events.js';
 import type { OpenCall } from '../log/calls.js';
@@ -27,9 +27,7 @@ export function screenRepeat(state: State, open: OpenCall, { args, key }: Identi
 
   const { all, beforeUser } = state.calls.tries;
   if ((all?.length ?? 0) === beforeUser) return undefined;
-  // Most calls are new, and finding that out must not take longer as the run grows.
-  const tried = signaturesIn(all);
-  if (!signaturesOf(open, args).some((form) => tried.has(form))) return undefined;
+  if (!wasTried(state, open, args)) return undefined;
   // Once the user has spoken again, any call may be repeated. So only the tries since then are compared.
   const tries = toArray(all, (all?.length ?? 0) - beforeUser);
   const same = tries.filter(sameAs(open, args));
@@ -77,18 +75,12 @@ function signaturesOf({ call }: OpenCall, args: JsonObject): string[] {
   return args === call.args ? [signature(call)] : [signature(call), signature({ tool: call.tool, args })];
 }
 
-/** A cache. Each set belongs to the newest end of its list that was asked about, and is handed on as the list grows. */
-const SIGNATURES = new WeakMap<object, Set<string>>();
+const signaturesIn = keysOfChain<Try>(({ signatures }) => signatures);
 
-function signaturesIn(tries: Chain<Try>): ReadonlySet<string> {
-  const fresh: string[] = [];
-  let link = tries;
-  for (; link && !SIGNATURES.has(link); link = link.rest) fresh.push(...link.last.signatures);
-  const known = (link && SIGNATURES.get(link)) ?? new Set<string>();
-  if (link) SIGNATURES.delete(link);
-  for (const form of fresh) known.add(form);
-  if (tries) SIGNATURES.set(tries, known);
-  return known;
+/** Whether this very call has been tried. Most calls are new, and finding that out takes no longer as the run grows. */
+export function wasTried({ calls }: State, open: OpenCall, args: JsonObject): boolean {
+  const tried = signaturesIn(calls.tries.all);
+  return signaturesOf(open, args).some((form) => tried.has(form));
 }
 
 /** Whether the latest reply also repeats this earlier change. If so, that change is no reason to repeat another. */

@@ -1,6 +1,6 @@
 // The rules on a reply: which request it settles, and what it says.
 
-import { findLast } from '../base/chain.js';
+import { findLast, keysOfChain } from '../base/chain.js';
 import { HaltwiseError } from '../base/errors.js';
 import { canonical, isObject, type Json, type JsonObject, toJson } from '../base/json.js';
 import type { EventBody } from '../contracts/events.js';
@@ -13,6 +13,8 @@ import type { State } from '../log/state.js';
 import { failure } from '../wording/results.js';
 import { editOf } from './edits.js';
 import { isJobId } from './parking.js';
+
+const idsIn = keysOfChain<{ id: string }>(({ id }) => [id]);
 
 export type Input = Extract<EventBody, { type: 'input_received' }>;
 /** A reply as it was given. It may have any fields, since a caller may spread a request or a form into it. */
@@ -91,7 +93,9 @@ export function isNew(
   now: number,
 ): boolean {
   const { id } = input;
-  const earlier = accepted.find((other) => other.id === id) ?? findLast(state.calls.inputs, (other) => other.id === id);
+  const { inputs } = state.calls;
+  const stored = idsIn(inputs).has(id) ? findLast(inputs, (other) => other.id === id) : undefined;
+  const earlier = accepted.find((other) => other.id === id) ?? stored;
   const meaning = ({ approved, answer, args, result, error, content }: Input): string =>
     canonical(toJson([approved, answer ?? (content && textOf(content)), args, result, error]));
   if (earlier && meaning(earlier) === meaning(input)) return false;

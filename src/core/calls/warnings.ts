@@ -1,18 +1,22 @@
-import { toArray } from '../base/chain.js';
+import { keysOfChain, toArray } from '../base/chain.js';
 import type { Json, JsonObject } from '../base/json.js';
 import { inlineArgs, oneLine } from '../base/text.js';
 import type { OpenCall } from '../log/calls.js';
 import type { State } from '../log/state.js';
 import type { Try } from '../log/tries.js';
 import { WARNINGS } from '../wording/warnings.js';
-import { sameAs } from './once.js';
+import { sameAs, wasTried } from './once.js';
 import { hasProse, rewords } from './rewording.js';
+
+const statesIn = keysOfChain<Try>(({ state }) => [state]);
 
 /** What a person must know before they decide on a call. `before` is what they approved, if that no longer holds. */
 export function warningsFor(state: State, open: OpenCall, args: JsonObject, before?: Json): string[] {
   const say = WARNINGS[state.config.locale ?? state.turn.locale];
   const { tool } = open.call;
-  const tries = toArray(state.calls.tries.all);
+  const { all } = state.calls.tries;
+  // In a long run the earlier tries are many, so they are read only if one of them can matter.
+  const tries = statesIn(all).has('unknown') || hasProse(args) || wasTried(state, open, args) ? toArray(all) : [];
   const isSame = sameAs(open, args);
   const made = tries.filter((one) => one.state === 'made' && one.result.tool === tool);
   // A later success with the same key settles an idempotent call.
@@ -33,7 +37,7 @@ export function warningsFor(state: State, open: OpenCall, args: JsonObject, befo
       say.otherUnknown,
     ),
     ...(repeatable ? [] : about(same, say.made)),
-    ...(repeatable || same || !hasProse(args)
+    ...(repeatable || same
       ? []
       : about(
           made.findLast((one) => rewords(one.args, args)),

@@ -13,7 +13,7 @@ import {
 } from './doubts/answer.js';
 import { changesNotMade, commandFailed, readsFailed } from './doubts/facts.js';
 import { partUntouched, questionUnanswered } from './doubts/parts.js';
-import { readingOf } from './doubts/reading.js';
+import { type Reading, readingOf } from './doubts/reading.js';
 import { subAgentsStopped } from './doubts/sub-agents.js';
 import type { Ending, Suspicion } from './ending.js';
 
@@ -31,6 +31,27 @@ export function doubtOf({ code, calls, subject, weight }: Suspicion, locale: Loc
 
 export function suspicionsOf(ending: Ending): Suspicion[] {
   const reading = readingOf(ending);
+  const { failures, claims, undone, asks } = shortfallOf(reading);
+  const all = [
+    ...failures,
+    ...claims,
+    ...imitatesCall(reading),
+    ...unlessComposed(reading, announcesWork(reading)),
+    ...undone,
+    ...[...partUntouched(reading), ...questionUnanswered(reading)].slice(-1),
+    ...unlessComposed(reading, statesWithoutSource(reading)),
+    ...asks,
+  ];
+  return [...all.filter(isFirm), ...all.filter((suspicion) => !isFirm(suspicion))];
+}
+
+/** Whether the ending has the doubt `asks_user`. It takes less work than finding all the doubts. */
+export function waitsForUser(ending: Ending): boolean {
+  return shortfallOf(readingOf(ending)).asks.length > 0;
+}
+
+/** What failed, was only claimed or was left undone, and whether the answer therefore waits for the user. */
+function shortfallOf(reading: Reading): Record<'failures' | 'claims' | 'undone' | 'asks', Suspicion[]> {
   const own = (suspicions: Suspicion[]): Suspicion[] => unlessComposed(reading, suspicions);
   const changes = changesNotMade(reading);
   // A change that was tried already has its own doubt, which says more.
@@ -39,18 +60,10 @@ export function suspicionsOf(ending: Ending): Suspicion[] {
   const stopped = subAgentsStopped(reading);
   const reads = readsFailed(reading).filter(({ calls }) => !stopped.some((other) => other.calls[0] === calls[0]));
   const failures = [...changes, ...stopped, ...reads, ...commandFailed(reading), ...own(admitsFailure(reading))];
-  const others = [
-    ...claims,
-    ...imitatesCall(reading),
-    ...own(announcesWork(reading)),
-    ...undone,
-    ...[...partUntouched(reading), ...questionUnanswered(reading)].slice(-1),
-  ];
   const isOnlyUndone =
     undone.some((one) => isFirm(one) || reading.actions.every(({ conditional }) => conditional)) &&
     !failures.some(isFirm);
-  const all = [...failures, ...others, ...own([...statesWithoutSource(reading), ...asksUser(reading, isOnlyUndone)])];
-  return [...all.filter(isFirm), ...all.filter((suspicion) => !isFirm(suspicion))];
+  return { failures, claims, undone, asks: own(asksUser(reading, isOnlyUndone)) };
 }
 
 export function isFirm({ weight }: Suspicion): boolean {

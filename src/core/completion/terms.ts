@@ -27,6 +27,7 @@ export function sentencesOf(text: string): string[] {
 /** Enough stemming for "refunds", "refunded" and "refunding" to match. */
 export function stem(word: string): string {
   if (word.length < 4 || /\d/.test(word)) return word.replace(/(?<=^\d+)(?:st|nd|rd|th)$/, '');
+  if (!/(?:[sgde]|(.)\1)$/.test(word)) return word;
   return word
     .replace(/(?<=..)ie[sd]$/, 'y')
     .replace(/(?<!s)s$/, '')

@@ -64,7 +64,7 @@ async function askEach(run: Run, without?: FilesRemoved): Promise<ModelFailure[]
     const unable = cannotRead(choice.model, ofTurn);
     const failure: ModelFailure | undefined = unable
       ? { kind: 'unable', message: `It ${unable}` }
-      : await askOne(run, { ...choice, without }, choice === last ? Number.POSITIVE_INFINITY : PATIENCE_MS);
+      : await askOne(run, { without, ...choice }, choice === last ? Number.POSITIVE_INFINITY : PATIENCE_MS);
     if (!failure) return undefined;
     failures.push({ ...failure, message: `${choice.model.name}: ${failure.message}` });
   }

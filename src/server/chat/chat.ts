@@ -5,13 +5,13 @@ import type { Pending } from '../../core/contracts/outcome.js';
 import type { Store } from '../../core/contracts/store.js';
 import { Conversation } from '../../core/conversation/conversation.js';
 import type { State } from '../../core/log/state.js';
+import { takeKept } from '../../runtime/run/kept-conversations.js';
 import { findRun, scopedId } from '../access.js';
 import type { Driver } from '../actions.js';
 import type { Caller } from '../auth.js';
 import { Refusal } from '../errors.js';
 import { ownId, parse } from '../requests.js';
 import type { Streams } from '../streams.js';
-import { takeKept } from './kept.js';
 
 export interface ChatServices {
   store: Store;

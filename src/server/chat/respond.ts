@@ -1,12 +1,12 @@
 // A chat response: store what is new, and then stream what follows as server-sent events.
 
 import { messageOf } from '../../core/base/errors.js';
+import { keep } from '../../runtime/run/kept-conversations.js';
 import { refusalFor } from '../errors.js';
 import { needed } from '../route.js';
 import { EVENT_STREAM_HEADERS, KEEP_ALIVE_MS, textStream } from '../streams.js';
 import { Feed } from './feed.js';
 import { type Following, follow } from './follow.js';
-import { keep } from './kept.js';
 import { type Submission, send } from './send.js';
 
 export interface Exchange extends Omit<Following, 'feed'> {

@@ -5,13 +5,13 @@ import { uiMessagesOf } from '../../adapters/chat/ui-messages.js';
 import { UiStream } from '../../adapters/chat/ui-stream.js';
 import { Conversation } from '../../core/conversation/conversation.js';
 import { messagesOf } from '../../core/conversation/messages.js';
+import { keep } from '../../runtime/run/kept-conversations.js';
 import type { ApiCode } from '../errors.js';
 import { type Route, route } from '../route.js';
 import { agUiBody, readAgUi, unusedIn } from './ag-ui.js';
 import { chatBody, readChat } from './ai-sdk.js';
 import { type Chat, openChat } from './chat.js';
 import { waitHeaders } from './content.js';
-import { keep } from './kept.js';
 import { respond } from './respond.js';
 
 const UI_STREAM = { headers: { 'x-vercel-ai-ui-message-stream': 'v1' }, last: '[DONE]' };

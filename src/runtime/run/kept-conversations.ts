@@ -2,7 +2,7 @@
 // A conversation changes in place, so a request takes it out, and puts it back when it has finished with it.
 import type { RunSummary, Store } from '../../core/contracts/store.js';
 import type { Conversation } from '../../core/conversation/conversation.js';
-import { begins, FEWEST_EVENTS } from '../../runtime/run/fold-cache.js';
+import { begins, FEWEST_EVENTS } from './fold-cache.js';
 
 const MOST_BYTES = 32 * 2 ** 20;
 const KEPT_MS = 10 * 60_000;
@@ -11,13 +11,18 @@ const KEPT_MS = 10 * 60_000;
 type Shelf = Map<string, { conversation: Conversation; at: number }>;
 const SHELVES = new WeakMap<Store, Shelf>();
 
-export async function takeKept(store: Store, { runId, seq }: RunSummary): Promise<Conversation | undefined> {
+export async function takeKept(
+  store: Store,
+  { runId, seq }: Pick<RunSummary, 'runId' | 'seq'>,
+): Promise<Conversation | undefined> {
   const shelf = SHELVES.get(store);
   const conversation = shelf?.get(runId)?.conversation;
   shelf?.delete(runId);
   if (!conversation || conversation.state.seq > seq) return undefined;
   // The run may have been deleted, and its id used again.
-  return begins(conversation.state, (await store.read(runId, 0, 1))[0]) ? conversation : undefined;
+  const { state } = conversation;
+  const [last] = await store.read(runId, state.seq - 1, 1);
+  return last?.at === state.at && begins(state, (await store.read(runId, 0, 1))[0]) ? conversation : undefined;
 }
 
 export function keep(store: Store, conversation: Conversation): void {
