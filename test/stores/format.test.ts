@@ -1,28 +1,34 @@
 import { copyFileSync, readFileSync } from 'node:fs';
 import { exportRuns, importRuns, memoryStore } from 'haltwise';
 import { describe, expect, test, vi } from 'vitest';
+import { freshDatabase, POSTGRES } from '../support/postgres.js';
+import { deskAgent, RECEIPT } from './format-2-agent.js';
 import { fixtureAgent } from './format-agent.js';
 import { collect, openSqlite, scratchPath } from './support.js';
 
-const fixture = (name: string) => new URL(`../fixtures/format-1/${name}`, import.meta.url);
-const lines = readFileSync(fixture('runs.jsonl'), 'utf8').trimEnd().split(/\r?\n/);
+const fixture = (format: number, name: string) => new URL(`../fixtures/format-${format}/${name}`, import.meta.url);
+const linesOf = (format: number) => readFileSync(fixture(format, 'runs.jsonl'), 'utf8').trimEnd().split(/\r?\n/);
 
-async function fromFile() {
-  const path = scratchPath();
-  copyFileSync(fixture('runs.db'), path);
-  return openSqlite(path);
+/** The ways in which users keep runs, each with the function that opens this format's fixture. */
+function copiesOf(format: number) {
+  async function fromFile() {
+    const path = scratchPath();
+    copyFileSync(fixture(format, 'runs.db'), path);
+    return openSqlite(path);
+  }
+  const importedInto = (open) => async () => {
+    const store = open();
+    await importRuns(store, linesOf(format));
+    return store;
+  };
+  return [
+    ['a SQLite file', fromFile],
+    ['an export', importedInto(memoryStore)],
+    ...(POSTGRES ? [['PostgreSQL', importedInto(() => freshDatabase().open())]] : []),
+  ];
 }
 
-async function fromExport() {
-  const store = memoryStore();
-  await importRuns(store, lines);
-  return store;
-}
-
-describe.each([
-  ['a SQLite file of format 1', fromFile],
-  ['an export of format 1', fromExport],
-])('%s', (_, open) => {
+describe.each(copiesOf(1))('format 1 in %s', (_, open) => {
   test('is listed and exported as it was written', async () => {
     const store = await open();
     expect((await store.list({ owner: 'ann' })).runs).toMatchObject([
@@ -30,7 +36,7 @@ describe.each([
       { runId: 'waiting', status: 'waiting', reason: 'approval' },
       { runId: 'done', status: 'done', task: '请给订单 A1 退款。' },
     ]);
-    expect(await collect(exportRuns(store))).toEqual(lines);
+    expect(await collect(exportRuns(store))).toEqual(linesOf(1));
   });
 
   test('gives the finished run’s outcome', async () => {
@@ -55,5 +61,43 @@ describe.each([
     await agent.resume('interrupted');
     expect(await agent.store.read('interrupted')).toContainEqual(expect.objectContaining({ code: 'OUTCOME_UNKNOWN' }));
     expect(refund).not.toHaveBeenCalled();
+  });
+});
+
+describe.each(copiesOf(2))('format 2 in %s', (_, open) => {
+  test('is found and exported as it was written', async () => {
+    const store = await open();
+    expect((await store.list({ search: '不客气' })).runs).toMatchObject([{ runId: 'done', owner: 'ann' }]);
+    expect(await collect(exportRuns(store))).toEqual(linesOf(2));
+  });
+
+  test('gives the finished run’s turns and its file', async () => {
+    const agent = deskAgent(await open(), vi.fn());
+    const [task, answer, ...later] = await agent.messages('done');
+    expect(Buffer.from((await agent.file('done', task.content[1].digest)).data)).toEqual(RECEIPT);
+    expect(answer.outcome).toMatchObject({
+      status: 'done',
+      changes: [
+        { tool: 'collect', state: 'made' },
+        { tool: 'refund', args: { amount: 100 }, state: 'made' },
+      ],
+    });
+    expect(later.map(({ text }) => text)).toEqual(['谢谢', '不客气。']);
+  });
+
+  test.each([
+    [
+      'job',
+      [
+        { id: 'j1', result: 'Collected.' },
+        { id: 'c2.a1', approved: true },
+      ],
+    ],
+    ['child', [{ id: 'c2.a1', approved: true }]],
+  ])('takes the run that waits for its %s to the end, and repeats no write', async (runId, replies) => {
+    const onWrite = vi.fn();
+    const agent = deskAgent(await open(), onWrite);
+    for (const reply of replies) await agent.resume(runId, { replies: [reply] });
+    expect([(await agent.get(runId)).status, onWrite.mock.calls]).toEqual(['done', [['refund']]]);
   });
 });
