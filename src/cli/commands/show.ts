@@ -1,4 +1,5 @@
 import { INITIAL } from '../../core/log/state.js';
+import { beginsTurn } from '../../core/log/tally.js';
 import { outcomeOf } from '../../core/outcome/report.js';
 import { type TurnState, turnOutcome, turnStates } from '../../core/outcome/turns.js';
 import type { PlaceFlags } from '../flags.js';
@@ -28,13 +29,17 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
     const look = lookOf(process.stdout);
     const timeline = createTimeline(look, INITIAL, { full: flags.full, replay: true });
     const body = turns.flatMap(({ firstSeq, state: { seq } }, place) => {
+      const heading = earlier.length > 0 ? ['', look.paint('dim', `Turn ${place + 1} of ${turns.length}`)] : [];
       const steps = events.slice(firstSeq - 1, seq).flatMap((event) => {
         // A turn that was stopped and then continued has an answer in its middle.
         const isAnswer = event.type === 'halted' && event.status !== 'waiting' && event.seq < seq;
-        return [...timeline.add(event), ...(isAnswer ? ['', answerText(look, event.answer)] : [])];
+        return [
+          ...(beginsTurn(event) ? heading : []),
+          ...timeline.add(event),
+          ...(isAnswer ? ['', answerText(look, event.answer)] : []),
+        ];
       });
-      const heading = earlier.length > 0 ? ['', look.paint('dim', `Turn ${place + 1} of ${turns.length}`)] : [];
-      return [...heading, ...steps, ...accountLines(look, earlier[place] ?? outcome)];
+      return [...steps, ...accountLines(look, earlier[place] ?? outcome)];
     });
     const total = earlier.length > 0 ? ['', `Total of ${plural(turns.length, 'turn')}: ${usageLine(state.usage)}`] : [];
     // Only for a run that was started here is it known what resumes it.

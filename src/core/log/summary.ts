@@ -1,4 +1,4 @@
-import { cut } from '../base/text.js';
+import { cut, oneLine } from '../base/text.js';
 import type { RunEvent } from '../contracts/events.js';
 import type { RunSummary } from '../contracts/store.js';
 import { fold } from './apply.js';
@@ -35,7 +35,7 @@ export function summarise(state: State): RunSummary {
     updatedAt: state.at,
     seq: state.seq,
     latestTurn: turnSummary(state),
-    latestTask: state.tally.earlier && cut(state.turn.task, 0, 80),
+    latestTask: state.tally.earlier && oneLine(state.turn.task, 80),
     earlierTurns: state.tally.earlier,
   };
 }

@@ -1,5 +1,5 @@
 import { toArray } from '../base/chain.js';
-import { cut } from '../base/text.js';
+import { oneLine } from '../base/text.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { RunStatus } from '../contracts/outcome.js';
 import type { EarlierTurns, Proof, ToolCount, TurnLine, TurnSummary } from '../contracts/turns.js';
@@ -93,7 +93,7 @@ function nextTurn(state: State, at: number): Tally {
   if (turn === 0) return { ...NO_TALLY, turn: 1, startedAt: at };
   const { steps, tokens, costUsd } = turnSummary(state);
   const { status, reason } = hasEnded(before.status) ? before : SUPERSEDED;
-  const line: TurnLine = { turn, task: cut(state.turn.task, 0, 80), status, reason, steps, tokens, costUsd };
+  const line: TurnLine = { turn, task: oneLine(state.turn.task, 80), status, reason, steps, tokens, costUsd };
   return {
     ...NO_TALLY,
     turn: turn + 1,

@@ -10,7 +10,7 @@ import { summariseTurn, turnStates } from '../../core/outcome/turns.js';
 import { type Text, termsOf, textsOf } from '../../core/search/terms.js';
 import { warn } from '../contract.js';
 
-/** The index has a version of its own, because a release that knows nothing of it can still use the store. */
+/** The index has a version of its own, because it is derived, and adds nothing that an earlier release must know. */
 export const INDEX_VERSION = 1;
 
 export interface Entries {
@@ -72,8 +72,9 @@ function entriesOfLog(stored: RunSummary, events: readonly RunEvent[]): Entries 
   return { summary, turns, texts: textsOf(events) };
 }
 
-/** Warns if a query must wait while many runs are indexed. */
-export function warnOfBacklog(runs: number, where: string): void {
-  if (runs <= 5000) return;
-  warn(`The store ${where} has runs that are not indexed yet. Search, filters and statistics wait until they are.`);
+/** Tells why a query takes long. */
+export function warnOfBacklog(where: string): void {
+  warn(
+    `The store ${where} has many runs that are not indexed yet. Search, filters and statistics wait until they are.`,
+  );
 }

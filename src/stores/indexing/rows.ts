@@ -68,3 +68,16 @@ export function turnIndexes(prefix: string, { holdsMarks }: { holdsMarks: boolea
     CREATE INDEX index_waiting ${turns} (waiting_since, created_at, run, agent, owner) WHERE waiting_since IS NOT NULL;
     CREATE INDEX index_waking ${turns} (created_at, run, wake_at, agent) WHERE wake_at IS NOT NULL`;
 }
+
+/** How many runs one look at `index_todo` gives. */
+export const TODO_AT_ONCE = 5000;
+
+/** Selects the next runs to index, whose ids are above `after`. */
+export function nextToIndex(prefix: string, which: 'all' | 'waiting', after: string): string {
+  const waitsOrWaited = `run IN (
+    SELECT id FROM ${prefix}runs WHERE status = 'waiting'
+    UNION ALL SELECT run FROM ${prefix}index_turns WHERE waiting_since IS NOT NULL
+  )`;
+  return `SELECT run FROM ${prefix}index_todo WHERE run > ${after} AND ${which === 'all' ? 'true' : waitsOrWaited}
+    ORDER BY run LIMIT ${TODO_AT_ONCE}`;
+}

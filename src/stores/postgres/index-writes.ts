@@ -1,5 +1,15 @@
 import { type Addition, type Entries, warnOfBacklog } from '../indexing/entries.js';
-import { COLUMNS, entriesOfStored, IS_UNENDED, RUNNING, rowsOf, STANDING, SUPERSEDE } from '../indexing/rows.js';
+import {
+  COLUMNS,
+  entriesOfStored,
+  IS_UNENDED,
+  nextToIndex,
+  RUNNING,
+  rowsOf,
+  STANDING,
+  SUPERSEDE,
+  TODO_AT_ONCE,
+} from '../indexing/rows.js';
 import type { Connection, Query } from './connection.js';
 
 /** A batch holds this many runs, or fewer if they have more events than this between them. */
@@ -47,16 +57,14 @@ export async function lockIndex(query: Query, schema: string, mode: 'alone' | 's
 /** Indexes runs from their logs. Each batch is whole or not at all, and any number of processes may share the work. */
 export async function catchUp(db: Connection, which: 'all' | 'waiting'): Promise<void> {
   const { schema, where } = db;
-  const isWanted = `(status = 'waiting'
-    OR EXISTS (SELECT FROM ${schema}.index_turns WHERE run = id AND waiting_since IS NOT NULL))`;
-  const select = `SELECT id, seq, ${which === 'all' ? 'true' : isWanted} AS wanted FROM ${schema}.runs
-    WHERE id = ANY(ARRAY(SELECT run FROM ${schema}.index_todo WHERE run > $1 ORDER BY run LIMIT 5001)) ORDER BY id`;
+  if ((await db.use(({ query }) => query(`SELECT FROM ${schema}.index_todo LIMIT 1`))).length === 0) return;
+  const next = nextToIndex(`${schema}.`, which, '$1');
+  const select = `SELECT id, seq FROM ${schema}.runs WHERE id = ANY(ARRAY(${next})) ORDER BY id`;
   for (let after = '0'; ; ) {
-    const rows = await db.use(({ query }) => query<{ id: string; seq: number; wanted: boolean }>(select, [after]));
-    const runs = rows.filter(({ wanted }) => wanted);
-    warnOfBacklog(runs.length, where);
+    const runs = await db.use(({ query }) => query<{ id: string; seq: number }>(select, [after]));
+    const last = runs[TODO_AT_ONCE - 1];
+    if (last) warnOfBacklog(where);
     for (const ids of batchesOf(runs)) await db.use(({ transact }) => transact((query) => indexBatch(query, db, ids)));
-    const last = rows[5000];
     if (!last) return;
     after = last.id;
   }

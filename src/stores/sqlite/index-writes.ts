@@ -1,7 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Term } from '../../core/search/terms.js';
 import { type Addition, type Entries, warnOfBacklog } from '../indexing/entries.js';
-import { COLUMNS, entriesOfStored, IS_UNENDED, RUNNING, rowsOf, STANDING, SUPERSEDE } from '../indexing/rows.js';
+import {
+  COLUMNS,
+  entriesOfStored,
+  IS_UNENDED,
+  nextToIndex,
+  RUNNING,
+  rowsOf,
+  STANDING,
+  SUPERSEDE,
+  TODO_AT_ONCE,
+} from '../indexing/rows.js';
 import type { Database } from './database.js';
 import { SEQ_BITS, textsOfRun } from './index-tables.js';
 
@@ -49,21 +59,19 @@ function write(db: Database, run: number, entries: Entries): void {
 
 /** Indexes runs from their logs. Each batch is whole or not at all, and any number of processes may share the work. */
 export async function catchUp(db: Database, which: 'all' | 'waiting'): Promise<void> {
-  const isWanted = `status = 'waiting' OR EXISTS (SELECT 1 FROM index_turns AS turns INDEXED BY index_by_run
-    WHERE turns.created_at = runs.created_at AND turns.run = id AND waiting_since IS NOT NULL)`;
-  const select = `SELECT run, ${which === 'all' ? 'true' : `(SELECT ${isWanted} FROM runs WHERE id = run)`} AS wanted
-    FROM index_todo WHERE run > ? ORDER BY run LIMIT 5001`;
-  for (let after = 0; ; await sleep(0)) {
-    const rows = await db.use(() => db.all<{ run: number; wanted: number }>(select, after));
-    const runs = rows.filter(({ wanted }) => wanted).map(({ run }) => run);
-    warnOfBacklog(runs.length, db.path);
+  if ((await db.use(() => db.all('SELECT 1 FROM index_todo LIMIT 1'))).length === 0) return;
+  for (let after = 0; ; ) {
+    const runs = (await db.use(() => db.all<{ run: number }>(nextToIndex('', which, '?'), after))).map(
+      ({ run }) => run,
+    );
+    const last = runs[TODO_AT_ONCE - 1];
+    if (last) warnOfBacklog(db.path);
     for (let done = 0; done < runs.length; ) {
-      if (done > 0) await sleep(PAUSE_MS);
       done += await db.transact('IMMEDIATE', () => indexBatch(db, runs.slice(done)));
+      await sleep(PAUSE_MS);
     }
-    const last = rows[5000];
     if (!last) return;
-    after = last.run;
+    after = last;
   }
 }
 
