@@ -23,22 +23,26 @@ async function filledSqlite(): Promise<Store> {
   const folder = mkdtempSync(join(tmpdir(), 'haltwise-store-'));
   process.on('exit', () => rmSync(folder, { recursive: true }));
   const path = join(folder, 'runs.db');
-  const store = sqliteStore(path);
+  const seedPath = join(folder, 'seed.db');
+  const store = sqliteStore(seedPath);
   await seed(store);
   const texts: SeedText[] = [];
   for (const [place, { runId }] of (await store.list()).runs.reverse().entries()) {
     texts.push(...textsOf(await store.read(runId)).map((text) => ({ ...text, run: place + 1 })));
   }
+  // The copy has no write-ahead log, which would be very slow with a gigabyte in one transaction.
+  new Libsql(seedPath).exec(`VACUUM INTO '${path}'`);
+  await store.close();
   const connection = new Libsql(path);
   // Indexes and triggers are made again afterwards, which is quicker than keeping them up to date.
   const derived = "SELECT type, name, sql FROM sqlite_master WHERE type IN ('index', 'trigger') AND sql IS NOT NULL";
   const objects = connection.prepare(derived).all() as { type: string; name: string; sql: string }[];
-  connection.exec(`PRAGMA synchronous = OFF; PRAGMA cache_size = -500000; PRAGMA temp_store = MEMORY; BEGIN;
+  connection.exec(`PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000; PRAGMA temp_store = MEMORY; BEGIN;
     ${objects.map(({ type, name }) => `DROP ${type} ${name};`).join('')}
     ${sqliteFill(RUNS, texts)}
-    ${objects.map(({ sql }) => `${sql};`).join('')} COMMIT; PRAGMA wal_checkpoint(TRUNCATE)`);
+    ${objects.map(({ sql }) => `${sql};`).join('')} COMMIT`);
   connection.close();
-  return store;
+  return sqliteStore(path);
 }
 
 async function filledPostgres(): Promise<Store> {
@@ -99,6 +103,7 @@ for (const [name, query] of Object.entries(QUERIES)) {
   const delay = monitorEventLoopDelay({ resolution: 1 });
   const times: number[] = [];
   let found: number | undefined;
+  const cpuBefore = process.cpuUsage();
   delay.enable();
   for (let round = 0; round < 3; round++) {
     await sleep(5);
@@ -108,12 +113,13 @@ for (const [name, query] of Object.entries(QUERIES)) {
   }
   await sleep(5);
   delay.disable();
+  const { user, system } = process.cpuUsage(cpuBefore);
   const [, median = 0] = times.toSorted((a, b) => a - b);
   const [first = 0] = times;
   rows[name] = {
     found,
     'median, ms': Math.round(median),
-    'first, ms': Math.round(first),
+    'first, ms': Math.round(first), 'own CPU, ms': Math.round((user + system) / 3000),
     'longest block, ms': Math.round(delay.max / 1e6),
   };
 }
