@@ -119,7 +119,8 @@ for (const [name, query] of Object.entries(QUERIES)) {
   rows[name] = {
     found,
     'median, ms': Math.round(median),
-    'first, ms': Math.round(first), 'own CPU, ms': Math.round((user + system) / 3000),
+    'first, ms': Math.round(first),
+    'own CPU, ms': Math.round((user + system) / 3000),
     'longest block, ms': Math.round(delay.max / 1e6),
   };
 }
