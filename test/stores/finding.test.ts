@@ -1,5 +1,6 @@
 import { copyFileSync, readFileSync } from 'node:fs';
-import { exportRuns, importRuns, memoryStore, type RunQuery, type Store, turnsOf } from 'haltwise';
+import { createAgent, exportRuns, importRuns, memoryStore, type RunQuery, type Store, turnsOf } from 'haltwise';
+import { scriptedModel } from 'haltwise/testing';
 import Libsql from 'libsql';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { summaryOf } from '../../src/core/log/summary.js';
@@ -354,5 +355,20 @@ describe('turns', () => {
   test('an export takes the filters of a list, also from a store that does not know them', async () => {
     const lines = await collect(exportRuns(released(reference), { search: 'lamp' }));
     expect(new Set(lines.map((line) => JSON.parse(line).runId))).toEqual(new Set(['dropped']));
+  });
+});
+
+test("a real sub-agent's tokens and approval are counted once, and its steps are its own", async () => {
+  const store = openSqlite();
+  const helper = desk(store, 'helper').saying({ calls: [{ tool: 'refund', args: {} }] }, 'Refunded.');
+  const model = scriptedModel([{ calls: [{ tool: 'helper', args: { task: 'Refund the lamp' } }] }, 'Refunded.']);
+  const agent = createAgent({ store, model, tools: { helper: helper.asTool({ description: 'Refunds.' }) } });
+  const { runId, pending } = await agent.run('Refund the lamp');
+  const { usage } = await agent.resume(runId, { replies: [{ id: pending[0].id, approved: true }] });
+  expect(await countTurns(store, {})).toMatchObject({
+    byStatus: { done: 2 },
+    steps: 4,
+    tokens: usage.inputTokens + usage.outputTokens,
+    approvals: { asked: 1, decided: 1 },
   });
 });
