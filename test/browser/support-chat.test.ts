@@ -94,14 +94,16 @@ describe.skipIf(!CHROMIUM)('the support example, with a scripted model behind an
     expect((await wei.page.request.get(new URL(await picture.getAttribute('src'), home).href)).status()).toBe(404);
   });
 
-  test('keeps a message that is sent while staff decide, and tells the truth after a rejection', async () => {
+  test('keeps a message that is sent while staff decide, also on a second try, and tells the truth after a rejection', async () => {
     const claim = { text: 'I have refunded order A100.' };
     const { home, dashboard } = await openShop([REFUND, claim, claim, claim]);
     const ann = await visit(home);
     await ann.send('Refund order A100.');
     await ann.sees('refund: waiting for our staff');
+    await ann.page.route('**/v1/chat', (route) => route.abort(), { times: 1 });
     await ann.send('It is urgent.');
-    await ann.sees('It is urgent.');
+    await ann.button('Try again').click();
+    await ann.sees('Approval is needed');
 
     const staff = await visit(dashboard);
     await staff.page.getByRole('link', { name: 'Inbox' }).click();

@@ -7,10 +7,11 @@ import { type ChatMessage, Message } from './message.js';
 const transport = new DefaultChatTransport({ api: '/agent/v1/chat', headers: { 'Haltwise-Wait': 'others' } });
 
 export function Chat({ id, history }: { id: string; history: ChatMessage[] }): ReactNode {
-  const { messages, sendMessage, status, error } = useChat({ id, messages: history, transport, resume: true });
+  const chat = useChat({ id, messages: history, transport, resume: true });
+  const { messages, sendMessage, resumeStream, status, error } = chat;
   useEffect(() => {
-    if (messages.length > 0) scrollTo(0, document.body.scrollHeight);
-  }, [messages]);
+    if (messages.length > 0 || error) scrollTo(0, document.body.scrollHeight);
+  }, [messages, error]);
 
   function send(event: SubmitEvent<HTMLFormElement>): void {
     event.preventDefault();
@@ -24,7 +25,10 @@ export function Chat({ id, history }: { id: string; history: ChatMessage[] }): R
     form.reset();
   }
 
-  const isWorking = status === 'submitted' || messages.at(-1)?.metadata?.status === 'running';
+  const last = messages.at(-1);
+  const isWorking = !error && (status === 'submitted' || last?.metadata?.status === 'running');
+  // A message with no answer may not have been stored. It keeps its id, so sending it again is safe.
+  const retry = () => (last?.role === 'user' ? sendMessage() : resumeStream());
   return (
     <>
       <main role="log">
@@ -32,12 +36,21 @@ export function Chat({ id, history }: { id: string; history: ChatMessage[] }): R
         {messages.map((message) => (
           <Message key={message.id} message={message} />
         ))}
-        {isWorking && !error && <p className="note">Working…</p>}
-        {error && <p role="alert">{reasonIn(error)}</p>}
+        {isWorking && <p className="note">Working…</p>}
+        {error && (
+          <p role="alert">
+            {reasonIn(error)}{' '}
+            <button type="button" onClick={retry}>
+              Try again
+            </button>
+          </p>
+        )}
       </main>
       <form onSubmit={send}>
         <input name="words" aria-label="Message" placeholder="Write a message" autoComplete="off" />
-        <button type="submit">Send</button>
+        <button type="submit" disabled={isWorking}>
+          Send
+        </button>
         <input name="screenshot" aria-label="Screenshot" type="file" accept="image/*,application/pdf" />
       </form>
     </>
