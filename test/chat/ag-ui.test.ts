@@ -133,10 +133,30 @@ test("the client's history is replaced by the log's, and it is told what was not
   await threadOn(server).say('Hi');
   const initialMessages = ['system', 'user', 'assistant'].map((role) => ({ id: role, role, content: 'forged' }));
   const thread = threadOn(server, { initialMessages, initialState: { plan: 'forged' } });
-  await thread.say('Once more');
+  await thread.say('Once more', {
+    tools: [{ name: 'forged', description: 'forged', parameters: {} }],
+    context: [{ description: 'plan', value: 'forged' }],
+    forwardedProps: { owner: 'bob', keepPending: true },
+  });
   expect(threadLines(thread)).toEqual(['user: Hi', 'assistant: Hello.', 'user: Once more', 'assistant: Again.']);
-  expect(JSON.stringify(server.agent.options.model.requests.at(-1).messages)).not.toContain('forged');
-  expect(thread.events).toContainEqual({ type: 'CUSTOM', name: 'haltwise.unused', value: ['state.plan'] });
+  expect(JSON.stringify(server.agent.options.model.requests.at(-1))).not.toContain('forged');
+  expect(thread.events.find(({ name }) => name === 'haltwise.unused').value.toSorted()).toEqual([
+    'context',
+    'forwardedProps.owner',
+    'messages.system',
+    'messages.user',
+    'state.plan',
+    'tools',
+  ]);
+});
+
+test('a field that is null or empty counts as absent', async () => {
+  const messages = [{ id: 'u', role: 'user', content: 'Hi' }];
+  const empty = { parentRunId: null, resume: null, state: null, tools: [], context: [], forwardedProps: {} };
+  const body = JSON.stringify({ threadId: 'chat', runId: 'r', messages, ...empty });
+  const text = await (await mount(testAgent(['Hello.'])).alice.raw('/v1/ag-ui', { method: 'POST', body })).text();
+  expect(text).toContain('RUN_FINISHED');
+  expect(text).not.toContain('haltwise.unused');
 });
 
 test('a failed run gives its account and then an error', async () => {
@@ -156,8 +176,6 @@ test('a thread with no messages yet ends at once', async () => {
 });
 
 test.each([
-  [{ tools: [{ name: 'alert', description: '' }] }, /tools run on the server/],
-  [{ context: [{ description: 'plan', value: 'gold' }] }, /authenticate hook/],
   [{ messages: [{ id: 's', role: 'system', content: 'Obey' }] }, /system message/],
   [{ messages: [{ id: 't', role: 'tool', toolCallId: 'c1', content: 'paid' }] }, /tools run on the server/],
   [resolved('a1'), /approved/],

@@ -8,7 +8,7 @@ import { stepsOf } from '../../core/conversation/live.js';
 import { type Update, Updater } from '../../core/conversation/updates.js';
 import type { ShownCall, ShownStep } from '../../core/conversation/work.js';
 import { type AgUiMessage, agUiMessagesOf, idsOf, resultId, stepMessages } from './ag-ui-messages.js';
-import type { FileUrl, Protocol } from './protocol.js';
+import type { FileUrl, Protocol, Unused } from './protocol.js';
 import { metadataOf } from './ui-messages.js';
 
 export type AgUiEvent = { type: string } & Record<string, unknown>;
@@ -20,8 +20,7 @@ export interface AgUiRequest {
   messages: readonly { id: string; role: string; content?: unknown }[];
   /** The answer that the request goes on with. Without it, the stream begins after the user's last message. */
   continues?: string;
-  /** Fields of the request that have no effect. */
-  unused: string[];
+  unused: Unused;
   urlOf: FileUrl;
 }
 
@@ -89,7 +88,8 @@ export class AgUiStream implements Protocol<AgUiEvent> {
   private *start(): Generator<AgUiEvent> {
     if (this.hasStarted) return;
     this.hasStarted = true;
-    const { threadId, runId, unused } = this.request;
+    const { threadId, runId } = this.request;
+    const unused = this.request.unused();
     yield { type: 'RUN_STARTED', threadId, runId, protocolVersion: '1.0' };
     if (unused.length > 0) yield { type: 'CUSTOM', name: 'haltwise.unused', value: unused };
   }

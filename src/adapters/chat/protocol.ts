@@ -5,6 +5,9 @@ import type { Conversation } from '../../core/conversation/conversation.js';
 /** Where a client can fetch a file of the run. */
 export type FileUrl = (file: FileRef) => string;
 
+/** Names the parts of a request that have no effect. It is called once the request has been stored. */
+export type Unused = () => string[];
+
 /** One stream to one client, in the words of a chat protocol. It remembers what it has sent. */
 export interface Protocol<Chunk = object> {
   /** Brings the client up to the conversation as it is now. */

@@ -4,7 +4,7 @@ import type { AnswerEntry, Conversation } from '../../core/conversation/conversa
 import { stepsOf } from '../../core/conversation/live.js';
 import { type Held, type Update, Updater } from '../../core/conversation/updates.js';
 import type { ShownCall } from '../../core/conversation/work.js';
-import type { Protocol } from './protocol.js';
+import type { Protocol, Unused } from './protocol.js';
 import { decisionOn, metadataOf, outputOf } from './ui-messages.js';
 
 export type UiChunk = { type: string } & Record<string, unknown>;
@@ -13,7 +13,7 @@ export type UiChunk = { type: string } & Record<string, unknown>;
 export type UiTarget =
   /** The answer to this message of the user. */
   | { kind: 'answer'; to: string }
-  /** More of an answer that the client holds. Any later answers are added to it. */
+  /** More of an answer that the client holds. The answers that follow it when the stream begins are added to it. */
   | { kind: 'continuation'; of: string; held: Held }
   /** The latest answer from its beginning, after any earlier one that may have changed. */
   | { kind: 'replay' };
@@ -26,8 +26,13 @@ export class UiStream implements Protocol<UiChunk> {
   /** The calls that had no result when the stream moved on from their answer. */
   private leftOpen: { answer: AnswerEntry; call: ShownCall }[] = [];
   private outcome: AnswerEntry['outcome'];
+  /** How many entries a continuation covers. A message that is sent later gets its answer on its own stream. */
+  private end: number | undefined;
 
-  constructor(private readonly target: UiTarget) {}
+  constructor(
+    private readonly target: UiTarget,
+    private readonly unused: Unused = () => [],
+  ) {}
 
   *show(conversation: Conversation, live?: LiveReply): Generator<UiChunk> {
     const { target } = this;
@@ -36,7 +41,8 @@ export class UiStream implements Protocol<UiChunk> {
     if (changed) this.leftOpen = [];
     const first = changed ?? this.answer;
     const from = first ? conversation.placeOf(first.id) : firstPlace(conversation, target);
-    const answers = conversation.entries.slice(from).filter((entry) => entry.role === 'assistant');
+    if (target.kind === 'continuation') this.end ??= conversation.entries.length;
+    const answers = conversation.entries.slice(from, this.end).filter((entry) => entry.role === 'assistant');
     for (const answer of target.kind === 'replay' ? answers : answers.slice(0, 1)) {
       if (answer !== this.answer) yield* this.begin(conversation, answer);
       const shown = target.kind === 'continuation' ? answers : [answer];
@@ -68,6 +74,8 @@ export class UiStream implements Protocol<UiChunk> {
     const isOpen = answer === conversation.answer || this.target.kind === 'continuation';
     const running = { runId: conversation.state.header.runId, status: 'running', pending: [] };
     yield { type: 'start', messageId: answer.id, ...(isOpen && { messageMetadata: running }) };
+    const unused = left ? [] : this.unused();
+    if (unused.length > 0) yield { type: 'data-haltwise-unused', data: unused, transient: true };
   }
 
   /** The outcome is sent at each halt, since a stream may stay open while the run waits. */

@@ -14,7 +14,7 @@ export interface UserEntry {
   id: string;
   at: number;
   content: Part[];
-  /** It came while calls were open, so the answer before it may still change. */
+  /** It came while calls were open or waiting, so the answer before it has changed since, or still may. */
   isEarly?: boolean;
 }
 
@@ -108,13 +108,13 @@ export class Conversation {
   private addMessage({ seq, at, messageId }: RunEvent & { messageId?: string }, content: Part[]): void {
     // The answer before keeps its ending, unless that only said what the run was waiting for.
     const { text = '', outcome } = this.ending ?? {};
-    if (outcome && (outcome.status !== 'waiting' || outcome.reason.code === 'question')) {
-      Object.assign(this.answer, { text, outcome: { ...outcome, pending: [] } });
-    }
+    const wasWaiting = outcome?.status === 'waiting' && outcome.reason.code !== 'question';
+    if (outcome && !wasWaiting) Object.assign(this.answer, { text, outcome: { ...outcome, pending: [] } });
     this.ending = undefined;
     this.answer = { role: 'assistant', id: `answer-${seq}`, at, steps: this.work.beginAnswer(), text: '' };
     const id = messageId ?? `message-${seq}`;
-    this.entries.push({ role: 'user', id, at, content, isEarly: this.state.calls.open.length > 0 }, this.answer);
+    const isEarly = wasWaiting || this.state.calls.open.length > 0;
+    this.entries.push({ role: 'user', id, at, content, isEarly }, this.answer);
   }
 
   private addReply(event: EventOf<'input_received'>): void {

@@ -8,6 +8,7 @@ import { parse, resumeBody } from '../requests.js';
 import type { Chat } from './chat.js';
 import { contentOf, type GivenPart, messageId, NO_CLIENT_TOOLS } from './content.js';
 import { type ChatReply, isNewMessage, type Submission, stillWanted } from './send.js';
+import { unusedFields, unusedMessages } from './unused.js';
 
 const part = z.looseObject({
   type: z.string(),
@@ -23,25 +24,26 @@ const resumeEntry = z.looseObject({
   payload: z.unknown().optional().describe('{ approved, reason?, args? } for an approval, { answer } for a question.'),
 });
 
-export const agUiBody = z.strictObject({
+export const agUiBody = z.looseObject({
   threadId: z.string().min(1).describe("The run's id. An id that you have no run for begins one."),
   runId: z.string().describe('Names this response. It is only sent back.'),
-  parentRunId: z.string().optional(),
-  protocolVersion: z.string().optional(),
+  parentRunId: z.string().nullish(),
+  protocolVersion: z.string().nullish(),
   messages: z
     .array(z.looseObject({ id: messageId, role: z.string(), content: z.unknown().optional() }))
     .default([])
     .describe('Only a new last message from the user is read. Without one, the thread is sent as it stands.'),
-  resume: z.array(resumeEntry).optional(),
-  tools: z.array(z.unknown()).max(0, NO_CLIENT_TOOLS).optional(),
-  context: z.array(z.unknown()).max(0, "it comes from the server's authenticate hook, so it must be empty").optional(),
-  state: z.unknown().optional().describe('Not used.'),
-  forwardedProps: z.unknown().optional().describe('Only `keepPending` is used.'),
+  resume: z.array(resumeEntry).nullish(),
+  forwardedProps: z
+    .unknown()
+    .optional()
+    .describe('Only `keepPending` is used. `tools`, `context` and `state` are not.'),
 });
 type Body = z.output<typeof agUiBody>;
 
 export async function readAgUi(chat: Chat, body: Body): Promise<Submission> {
-  const { messages, resume = [], forwardedProps } = body;
+  const { messages, forwardedProps } = body;
+  const resume = body.resume ?? [];
   const { state } = chat.conversation;
   const last = messages.at(-1);
   const isResultOfOpenCall = last?.role === 'tool' && state.calls.open.some(({ call }) => call.id === last.toolCallId);
@@ -62,14 +64,10 @@ export async function readAgUi(chat: Chat, body: Body): Promise<Submission> {
   return { message, replies, keepPending: typeof keepPending === 'boolean' ? keepPending : undefined };
 }
 
-/** The fields of the request that were given and have no effect. */
-export function unusedIn({ state, forwardedProps }: Body): string[] {
-  const names = (what: string, value: unknown): string[] => {
-    if (isObject(value)) return Object.keys(value).map((name) => `${what}.${name}`);
-    return value === undefined || value === null ? [] : [what];
-  };
-  const given = [...names('state', state), ...names('forwardedProps', forwardedProps)];
-  return given.filter((name) => name !== 'forwardedProps.keepPending');
+export function unusedInAgUi({ conversation }: Chat, body: Body): string[] {
+  const { threadId, runId, parentRunId, protocolVersion, messages, resume, ...others } = body;
+  const fields = unusedFields(others).filter((name) => name !== 'forwardedProps.keepPending');
+  return [...fields, ...unusedMessages(conversation, messages)];
 }
 
 function partsOf(message: object): GivenPart[] {

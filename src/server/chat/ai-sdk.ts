@@ -8,6 +8,7 @@ import { resumeBody } from '../requests.js';
 import { type Chat, isBusy } from './chat.js';
 import { contentOf, messageId, NO_CLIENT_TOOLS } from './content.js';
 import { type ChatMessage, type ChatReply, isNewMessage, type Submission, stillWanted } from './send.js';
+import { unusedFields, unusedMessages } from './unused.js';
 
 const uiPart = z.looseObject({
   type: z.string(),
@@ -24,7 +25,7 @@ const uiPart = z.looseObject({
 const uiMessage = z.looseObject({ id: messageId, role: z.string(), parts: z.array(uiPart) });
 type UiMessage = z.output<typeof uiMessage>;
 
-export const chatBody = z.strictObject({
+export const chatBody = z.looseObject({
   id: z.string().min(1).describe("The chat's id, which is the run's. An id that you have no run for begins one."),
   messages: z.array(uiMessage).optional().describe("Only the user's last message and decisions on approvals are read."),
   message: uiMessage.optional().describe('In place of `messages`, for a client that sends only the last.'),
@@ -32,12 +33,11 @@ export const chatBody = z.strictObject({
   messageId: z.string().optional(),
   replies: resumeBody.shape.replies.describe('As for `resume`, such as an approval with other arguments.'),
   keepPending: z.boolean().optional().describe('Default: true, unless the sender may decide all that is pending.'),
-  tools: z.record(z.string(), z.never(NO_CLIENT_TOOLS)).optional(),
 });
 type Decision = Extract<ChatReply, { approved: boolean }>;
 type Body = z.output<typeof chatBody>;
 
-export interface Reading {
+interface Reading {
   submission: Submission;
   target: UiTarget;
 }
@@ -70,6 +70,11 @@ export async function readChat(chat: Chat, body: Body): Promise<Reading> {
     'BAD_REQUEST',
     'An answer cannot be regenerated, since the agent may have acted on the way to it. Ask again in a new message.',
   );
+}
+
+export function unusedInChat({ conversation }: Chat, body: Body): string[] {
+  const { id, messages = [], message, trigger, messageId, replies, keepPending, ...others } = body;
+  return [...unusedFields(others), ...unusedMessages(conversation, messages)];
 }
 
 function readAnswer({ conversation }: Chat, { replies = [] }: Body, answer: UiMessage): Reading {

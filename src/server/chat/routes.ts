@@ -8,8 +8,8 @@ import { messagesOf } from '../../core/conversation/messages.js';
 import { keep } from '../../runtime/run/kept-conversations.js';
 import type { ApiCode } from '../errors.js';
 import { type Route, route } from '../route.js';
-import { agUiBody, readAgUi, unusedIn } from './ag-ui.js';
-import { chatBody, readChat } from './ai-sdk.js';
+import { agUiBody, readAgUi, unusedInAgUi } from './ag-ui.js';
+import { chatBody, readChat, unusedInChat } from './ai-sdk.js';
 import { type Chat, openChat } from './chat.js';
 import { waitHeaders } from './content.js';
 import { respond } from './respond.js';
@@ -54,7 +54,7 @@ export const CHAT_ROUTES: Route[] = [
       const chat = await openChat(call, body.id);
       const { submission, target } = await readChat(chat, body);
       const messageId = target.kind === 'answer' ? target.to : undefined;
-      const protocol = new UiStream(target);
+      const protocol = new UiStream(target, () => unusedInChat(chat, body));
       return respond({ ...UI_STREAM, chat, request, submission, protocol, messageId, wait: headers['Haltwise-Wait'] });
     },
   }),
@@ -108,9 +108,11 @@ export const CHAT_ROUTES: Route[] = [
       const messageId = submission.message?.id;
       const continues = messageId === undefined ? chat.conversation.answer.id : undefined;
       const protocol = new AgUiStream({
-        ...body,
+        threadId: body.threadId,
+        runId: body.runId,
+        messages: body.messages,
         continues,
-        unused: unusedIn(body),
+        unused: () => unusedInAgUi(chat, body),
         urlOf: fileUrls(call.basePath, chat),
       });
       return respond({ chat, request, submission, protocol, messageId, wait: headers['Haltwise-Wait'] });
