@@ -69,7 +69,7 @@ export async function startEvents(
 
 /** None if the request leaves the run as it is. Throws, with nothing stored, if a reply fits no request. */
 export async function resumeEvents(
-  { setup, store }: { setup: Setup; store: Store },
+  { setup, store, limits: { total } }: { setup: Setup; store: Store; limits: Limits },
   state: State,
   options: ResumeOptions,
   next: Next,
@@ -93,12 +93,18 @@ export async function resumeEvents(
     },
     now,
   );
-  if (!resumption) return [];
+  // A run that began before its agent had a total gets that total now.
+  const before = { ...state.config.limits, ...(total && { total: { ...total, ...state.config.limits.total } }) };
+  if (!resumption) {
+    // A run that is done or waits does not move, but it keeps a new total for its next message or reply.
+    const setsTotal = limits?.total !== undefined && message === undefined && replies.length === 0 && !onlyIfDue;
+    return setsTotal ? configChanges(state.config, { ...state.config, limits: limitsOf(setup, before, options) }) : [];
+  }
 
   const { fresh } = resumption;
   const config = {
     ...(await setup.configFor(state.header.context)),
-    limits: limitsOf(setup, state.config.limits, options),
+    limits: limitsOf(setup, before, options),
   };
   const events: EventBody[] = [
     { type: next, ...(fresh && { fresh }) },
@@ -189,16 +195,17 @@ export function limitsOf(setup: Setup, base: Limits, options: Pick<ResumeOptions
   if (unpriced) {
     throw new HaltwiseError(
       'CONFIG',
-      `A cost limit needs a price, and none is known for ${unpriced.model.name}. Give ${setup.models.includes(unpriced) ? 'the agent' : 'the sub-agent that uses it'} price: { input, output } in dollars per million tokens, or limit tokens instead.`,
+      `A cost limit needs a price, and none is known for ${unpriced.model.name}. Give ${[...setup.models, setup.verifier].includes(unpriced) ? 'the agent' : 'the sub-agent that uses it'} price: { input, output } in dollars per million tokens, or limit tokens instead.`,
       { option: 'price' },
     );
   }
   return limits;
 }
 
-/** The models that a run pays for: its own, and those of its sub-agents. */
-function modelsOf({ models, tools }: Setup): Setup['models'] {
-  return [...models, ...[...tools.values()].flatMap(({ subAgent }) => (subAgent ? modelsOf(subAgent.setup) : []))];
+/** The models that a run pays for: its own, its verifier, and those of its sub-agents. */
+function modelsOf({ models, verifier, tools }: Setup): Setup['models'] {
+  const below = [...tools.values()].flatMap(({ subAgent }) => (subAgent ? modelsOf(subAgent.setup) : []));
+  return [...models, ...(verifier ? [verifier] : []), ...below];
 }
 
 function contextOf(context: unknown): Json | undefined {

@@ -74,7 +74,7 @@ export async function start(host: Host, task: Content, options: RunOptions<Json>
     joining(state);
     return mode.next === 'queued'
       ? []
-      : resumeEvents({ setup: bounded, store: host.store }, state, { onlyIfDue: true }, mode.next, host.now());
+      : resumeEvents({ ...host, setup: bounded }, state, { onlyIfDue: true }, mode.next, host.now());
   });
 }
 
@@ -94,7 +94,7 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
     if (options.onlyIfDue && state.header.parent !== undefined) return [];
     ofAgent(host, found(id, state, owner));
     if (options.replies?.length || options.autoApprove) await bounded.loadTools();
-    const events = await resumeEvents({ setup: bounded, store: host.store }, state, options, mode.next, host.now());
+    const events = await resumeEvents({ ...host, setup: bounded }, state, options, mode.next, host.now());
     if (events.length === 0 || owner === undefined || !abortedByOperator(state)) return events;
     throw new HaltwiseError(
       'ABORTED_BY_OPERATOR',

@@ -1,9 +1,10 @@
 import { createAgent } from 'haltwise';
+import { scriptedModel } from 'haltwise/testing';
 import { expect, test } from 'vitest';
 import { fold } from '../../src/core/log/apply.js';
 import { budgetLeft } from '../../src/core/log/budget.js';
 import { limitsWithin } from '../../src/server/access.js';
-import { calling, ending, prose, setUp, spy } from '../support/runs.js';
+import { calling, ending, never, prose, setUp, spy } from '../support/runs.js';
 
 const usage = { inputTokens: 900, outputTokens: 100 };
 /** A reply costs one cent. */
@@ -72,4 +73,49 @@ test("over HTTP an owner can only lower a run's total, and an operator can raise
   // A total that the program raised stays, and a run that has none gets the agent's.
   expect(ask(500, undefined, false)).toEqual({});
   expect(ask(undefined, undefined, false)).toEqual({ total: { tokens: 100 } });
+});
+
+test('a run that is done or waits keeps a new total, and does not move', async () => {
+  const { agent, model, events } = chat({ total: { tokens: 1000 } });
+  const first = await agent.run('Hi');
+  const raise = () => agent.resume(first.runId, { limits: { total: { tokens: 9000 } } });
+  expect(await raise()).toMatchObject({ status: 'done', answer: 'Hello.' });
+  const { length } = await events(first);
+  await raise();
+  expect([(await events(first)).length, model.requests.length]).toEqual([length, 1]);
+  expect((await agent.resume(first.runId, { message: 'Hey' })).status).toBe('done');
+
+  const script = [{ ...calling('pay', {}), usage }, 'I have paid it.'];
+  const paying = setUp(script, { tools: { pay: spy('write', () => 'Paid.') }, limits: { total: { tokens: 1000 } } }).agent;
+  const { runId, pending } = await paying.run('Pay it.');
+  expect((await paying.resume(runId, { limits: { total: { tokens: 9000 } } })).pending).toEqual(pending);
+  expect((await paying.resume(runId, { replies: [{ id: 'a1', approved: true }] })).status).toBe('done');
+});
+
+test('a run that began before its agent had a total is bound by it', async () => {
+  const { agent, model } = chat({});
+  const { runId } = await agent.run('Hi');
+  const capped = agent.with({ limits: { total: { costUsd: 0.02 } } });
+  for (const message of ['One', 'Two', 'Three']) await capped.resume(runId, { message });
+  expect([ending(await agent.get(runId)), model.requests.length]).toEqual(['stopped: cost', 2]);
+});
+
+test('a prompt that was sent counts, even if an abort comes before the first word', async () => {
+  let controller = new AbortController();
+  const script = () => {
+    controller.abort();
+    return never();
+  };
+  const { agent, model } = setUp(script, { limits: { total: { tokens: 5000 } } });
+  let outcome = await agent.run('word '.repeat(1500), { signal: controller.signal });
+  for (let tries = 0; tries < 5 && outcome.reason.code === 'aborted'; tries++) {
+    controller = new AbortController();
+    outcome = await agent.resume(outcome.runId, { signal: controller.signal });
+  }
+  expect([ending(outcome), model.requests.length, outcome.usage.estimated]).toEqual(['stopped: tokens', 2, true]);
+});
+
+test("a total cost needs the verifier's price too", async () => {
+  const { agent } = chat({ total: { costUsd: 1 } }, { verifier: scriptedModel([], { name: 'judge' }) });
+  await expect(agent.run('Hi')).rejects.toThrow('none is known for judge. Give the agent price');
 });

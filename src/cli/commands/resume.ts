@@ -68,7 +68,8 @@ export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<
     const goals = message === undefined || isReply(flags, state) ? undefined : goalsOf(message, flags);
     const content = message === undefined ? undefined : withFiles(typed.message ?? '', files);
     const ended =
-      state.status === 'done' || (state.status === 'stopped' && !limits && state.halt?.reason.code !== 'aborted');
+      (state.status === 'done' && !limits?.total) ||
+      (state.status === 'stopped' && !limits && state.halt?.reason.code !== 'aborted');
     // With nothing to do, no model is loaded.
     const request: Request =
       ended && message === undefined && replies.length === 0

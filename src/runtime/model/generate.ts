@@ -13,6 +13,7 @@ import type {
   ModelRequest,
   Price,
 } from '../../core/contracts/model.js';
+import { spendLimits } from '../../core/log/budget.js';
 import { costOf } from '../../core/log/spend.js';
 import { repetitionDetector } from '../../reply/repetition.js';
 import type { Scope } from '../run/clock.js';
@@ -37,7 +38,7 @@ export interface PromptParts
 /** Why an attempt gave no usable reply. `wasted` is what it produced all the same. */
 export interface ModelFailure {
   /** `chant` is the log's name for a reply that repeated one passage without end.
-   * `interrupted` is a reply that had begun when the run was aborted or ran out of time.
+   * `interrupted` is a request that was under way when the run was aborted or ran out of time.
    * `unable` is a model that was not asked, because it cannot read the user's files. */
   kind: ModelErrorKind | 'empty' | 'calls_lost' | 'chant' | 'interrupted' | 'unable';
   message: string;
@@ -48,7 +49,7 @@ export interface ModelFailure {
 
 /**
  * One attempt at one model, cut off if it stalls or repeats one passage. Undefined if the run was aborted or ran out of
- * time before the reply began.
+ * time, and nothing is to be counted for the attempt.
  */
 export async function generate(
   run: Run,
@@ -81,6 +82,7 @@ export async function generate(
     const request = { instructions, tools, step: state.replies + 1, purpose, forceTool, settings, signal, onDelta };
     return model.generate(withMessages(request, () => (messages ??= messagesFor(state, model, question.messages()))));
   };
+  const isSent = !run.clock.aborted;
   const ending = await run.clock.within(run.timeLeft(), ask, { idleMs: stallMs });
   listening = false;
 
@@ -94,10 +96,13 @@ export async function generate(
   const wasted = partial.text || partial.reasoning ? partial : undefined;
   if ('error' in ending) return { ...modelFailureOf(run, ending.error), wasted };
   if ('cut' in ending) {
-    if (ending.cut === 'stalled')
-      return { kind: 'transient', message: `Nothing came for ${duration(stallMs)}.`, wasted };
     if (ending.cut === 'repetition') return repeated(partial);
-    return wasted && { kind: 'interrupted', message: 'The reply was interrupted.', wasted };
+    // A prompt may be billed though no reply had begun. A limit must count it, or aborts could spend without end.
+    const { tokens, costUsd } = spendLimits(run.state);
+    const billed = isSent && (tokens ?? costUsd) !== undefined ? partial : wasted;
+    if (ending.cut === 'stalled')
+      return { kind: 'transient', message: `Nothing came for ${duration(stallMs)}.`, wasted: billed };
+    return billed && { kind: 'interrupted', message: 'The reply was interrupted.', wasted: billed };
   }
   const reply: ModelReply = ending.value ?? {};
   // A model that does not stream is checked once it has finished.
