@@ -11,6 +11,9 @@ type Rules = Record<string, Rule>;
 const isText = (value: unknown): value is string => typeof value === 'string' && value.trim() !== '';
 const isFunction = (value: unknown): boolean => typeof value === 'function';
 const isAmount = (value: unknown): value is number => typeof value === 'number' && Number.isFinite(value) && value >= 0;
+/** A Map or a promise is an object too, but it would be read as an empty one. */
+export const isByName = (value: unknown): boolean =>
+  isObject(value) && !(Symbol.iterator in value) && !isFunction(value.then);
 const listOf = (test: (item: unknown) => boolean) => (value: unknown) => Array.isArray(value) && value.every(test);
 const oneOf = (...values: string[]): Rule => [
   (value) => values.includes(value as string),
@@ -48,7 +51,7 @@ const AGENT: Rules = {
     '{ input, output } in dollars per million tokens',
   ],
   instructions: [(value) => typeof value === 'string' || isFunction(value), 'a string or a function of the context'],
-  tools: [(value) => isObject(value) || isFunction(value), 'an object of tools by name, or a function of the context'],
+  tools: [(value) => isByName(value) || isFunction(value), 'an object of tools by name, or a function of the context'],
   limits: LATER,
   guards: LATER,
   hooks: [isObject, '{ beforeCall, afterCall }'],
@@ -157,8 +160,19 @@ const RESUME: Rules = {
 export function checkAgentOptions(options: unknown): void {
   const { settings, tools, hooks } = check(options, AGENT, 'createAgent');
   if (settings) check(settings, SETTINGS, 'settings');
-  if (hooks) check(hooks, { beforeCall: FUNCTION, afterCall: FUNCTION }, 'hooks');
+  if (hooks) checkHooks(hooks);
   if (isObject(tools)) for (const [name, definition] of Object.entries(tools)) checkTool(name, definition);
+}
+
+function checkHooks(hooks: unknown): void {
+  for (const [name, hook] of Object.entries(check(hooks, { beforeCall: FUNCTION, afterCall: FUNCTION }, 'hooks'))) {
+    if (typeof hook !== 'function' || hook.length < 2) continue;
+    const fields = `tool, args, context${name === 'afterCall' ? ', result' : ''}`;
+    process.emitWarning(
+      `hooks.${name} gets one argument, so its second is undefined. Write ${name}({ ${fields} }).`,
+      'HaltwiseWarning',
+    );
+  }
 }
 
 export function checkRunOptions(task: unknown, options: unknown): void {

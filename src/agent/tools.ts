@@ -1,7 +1,6 @@
 // The `tools` option is an object or a function of the context. Code that needs an agent's tools reads them here.
 
-import { isObject } from '../core/base/json.js';
-import { checkTool, misuse } from './options.js';
+import { checkTool, isByName, misuse } from './options.js';
 import type { Tools, ToolsOption } from './types.js';
 
 /** The checked tools of a run with this context. */
@@ -12,8 +11,7 @@ export async function toolsFor<Context>(
   // Fixed tools were checked by `createAgent`.
   if (typeof option !== 'function') return option ?? {};
   const tools = await option(context);
-  if (!isObject(tools) || Symbol.iterator in tools)
-    throw misuse('The tools function must return an object of tools by name. Return {} for none.');
+  if (!isByName(tools)) throw misuse('The tools function must return an object of tools by name. Return {} for none.');
   const offered = Object.entries(tools).filter(([, definition]) => definition !== undefined);
   for (const [name, definition] of offered) checkTool(name, definition);
   return Object.fromEntries(offered) as Tools<Context>;

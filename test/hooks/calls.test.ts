@@ -1,4 +1,4 @@
-import { createAgent, memoryStore, pending, ToolError } from 'haltwise';
+import { createAgent, memoryStore, pending, suspend, ToolError } from 'haltwise';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { call, calling, calls, ending, never, setUp, spy, told, transcript } from '../support/runs.js';
@@ -272,4 +272,34 @@ test('whichever append is lost, a stored decision is not asked for again, and no
 test('a mistyped hook is refused at once', () => {
   expect(() => createAgent({ hooks: { beforeTool() {} } })).toThrow('hooks has no option "beforeTool"');
   expect(() => createAgent({ hooks: { afterCall: true } })).toThrow('afterCall must be a function');
+});
+
+describe('a guess at the options', () => {
+  const looking = (hooks) => setUp(then(LOOK, 'It is fine.'), { tools: { look: spy('read', () => 'secret') }, hooks });
+
+  test('a result that afterCall assigns replaces the original', async () => {
+    const { agent, model, events } = looking({
+      afterCall(one) {
+        one.result = 'clean';
+      },
+    });
+    expect(JSON.stringify(await events(await agent.run('Look.')))).not.toContain('secret');
+    expect(told(model, 2)).toBe('clean');
+  });
+
+  test('a hook with a second parameter is warned of', () => {
+    looking({ afterCall: (_call, result) => ({ result }) });
+    expect(warnings).toEqual([expect.stringContaining('Write afterCall({ tool, args, context, result })')]);
+  });
+
+  test('a hook that tries to start a job fails', async () => {
+    const { agent, model } = looking({ beforeCall: () => ({ result: suspend() }) });
+    await agent.run('Look.');
+    expect(told(model, 2)).toMatch(/HOOK_FAILED.*cannot start a job/);
+  });
+
+  test('tools in a promise or a Map are refused', () => {
+    for (const tools of [Promise.resolve({}), new Map()])
+      expect(() => createAgent({ tools })).toThrow('tools must be an object of tools by name, or a function');
+  });
 });

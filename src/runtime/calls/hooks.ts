@@ -7,7 +7,8 @@ import { answeredResult, replacedResult, withheldResult } from '../../core/calls
 import { argumentsThatRun } from '../../core/calls/once.js';
 import { failed, type Result } from '../../core/calls/results.js';
 import type { EventBody } from '../../core/contracts/events.js';
-import type { Hooks } from '../../core/contracts/hooks.js';
+import type { FinishedCall, Hooks } from '../../core/contracts/hooks.js';
+import { isSuspension } from '../../core/contracts/job.js';
 import { type Effect, parseFailure } from '../../core/contracts/tool.js';
 import { type OpenCall, openCall } from '../../core/log/calls.js';
 import { CHECK_FAILED, HOOK_FAILURES } from '../../core/wording/hooks.js';
@@ -77,7 +78,13 @@ export async function afterCall(
 }
 
 /** Calls a hook within the tool's time. Whatever goes wrong is the decision `failed`, and a warning. */
-async function ask(run: Run, hook: keyof Hooks, open: OpenCall, { tool, args }: Call, more: object): Promise<Verdict> {
+async function ask(
+  run: Run,
+  hook: keyof Hooks,
+  open: OpenCall,
+  { tool, args }: Call,
+  more: Partial<FinishedCall>,
+): Promise<Verdict> {
   const call = {
     callId: open.call.id,
     tool: open.call.tool,
@@ -85,9 +92,12 @@ async function ask(run: Run, hook: keyof Hooks, open: OpenCall, { tool, args }: 
     effect: tool.definition.effect,
     ...more,
   };
-  const ending = await run.clock.within(Math.min(tool.timeoutMs, run.timeLeft()), async (scope) =>
-    verdictIn(await run.setup.hooks[hook]?.(callInfo(run.state, scope, call) as never)),
-  );
+  const ending = await run.clock.within(Math.min(tool.timeoutMs, run.timeLeft()), async (scope) => {
+    const given = callInfo(run.state, scope, call);
+    const returned = await run.setup.hooks[hook]?.(given as never);
+    // A hook that assigns to `result` and returns nothing means to replace it.
+    return verdictIn(returned ?? (Object.is(given.result, call.result) ? undefined : { result: given.result }));
+  });
   if ('value' in ending) {
     const verdict = ending.value;
     return 'reason' in verdict ? { ...verdict, reason: redacted(run.setup, verdict.reason) } : verdict;
@@ -101,6 +111,7 @@ async function ask(run: Run, hook: keyof Hooks, open: OpenCall, { tool, args }: 
 function verdictIn(returned: unknown): Verdict {
   if (returned === undefined || returned === null) return { decision: 'passed' };
   if (isObject(returned) && Object.keys(returned).length === 1) {
+    if (isSuspension(returned.result)) throw new Error('A hook cannot start a job. Return suspend() from the tool.');
     if ('result' in returned) return { decision: 'replaced', value: returned.result };
     if (typeof returned.refuse === 'string' && returned.refuse.trim() !== '')
       return { decision: 'refused', reason: returned.refuse };
