@@ -1,14 +1,16 @@
-// Bundles a route with webpack, as Next.js does, in an app that has none of the optional peers.
+// Bundles a route with esbuild, and with webpack as Next.js does in an app that has none of the optional peers.
 import { execFile } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { build } from 'esbuild';
 import { expect, onTestFinished, test } from 'vitest';
 import webpack from 'webpack';
+import { VERSION } from '../src/mcp/version.js';
 
 const ROOT = join(import.meta.dirname, '..');
-const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const { dependencies, peerDependencies, version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const isOf = (packages, request) =>
   Object.keys(packages).some((name) => request === name || request.startsWith(`${name}/`));
 
@@ -70,4 +72,34 @@ test('a route builds with no setting, and runs without the folder of the package
     postgres: expect.stringContaining('npm install pg'),
     page: '<!doctype html>',
   });
+});
+
+test.for([
+  ['esm', 'route.mjs'],
+  ['cjs', 'route.cjs'],
+])('a bundle that esbuild writes as %s runs alone', async ([format, file]) => {
+  const app = mkdtempSync(join(tmpdir(), 'haltwise-bundle-'));
+  onTestFinished(() => rmSync(app, { recursive: true, force: true }));
+  const contents = `
+    import { createAgent } from './dist/index.js';
+    import { connectMcp } from './dist/mcp/index.js';
+    import { createHandler } from './dist/server/index.js';
+    const agent = createAgent({ model: { name: 'own', generate: async () => ({ text: 'Hello.' }) } });
+    agent.run('Hi').then(({ answer }) => console.log(answer, typeof connectMcp, typeof createHandler));`;
+  await build({
+    stdin: { contents, resolveDir: ROOT },
+    outfile: join(app, file),
+    bundle: true,
+    platform: 'node',
+    format,
+    logLevel: 'error',
+    // The app has none of the optional peers.
+    external: Object.keys(peerDependencies),
+  });
+  const { stdout } = await promisify(execFile)(process.execPath, [file], { cwd: app });
+  expect(stdout).toBe('Hello. function function\n');
+});
+
+test("the version that a bundle carries is the package's", () => {
+  expect(VERSION).toBe(version);
 });

@@ -1,6 +1,6 @@
 // The commands and their flags. Each command is loaded only when it runs, so that help is quick.
 import { Command, CommanderError } from 'commander';
-import { packageVersion } from '../mcp/version.js';
+import { VERSION } from '../mcp/version.js';
 import { usage } from './failure.js';
 
 const many = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -102,7 +102,7 @@ export async function runProgram(args: readonly string[]): Promise<number> {
   let code = 0;
   const program = new Command('haltwise')
     .description('Runs tool-calling agents that stop well and end with a true account.')
-    .version(packageVersion(), '-v, --version')
+    .version(VERSION, '-v, --version')
     .addHelpText('after', FOOTER)
     .configureOutput({ outputError() {} })
     .exitOverride()

@@ -3,7 +3,6 @@ import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
 import { parseDuration } from '../core/contracts/limits.js';
 import { entriesOf, readServers } from './config.js';
-import { readConfigFile } from './config-file.js';
 import { type Origin, toolNames } from './names.js';
 import { type Overrides, type Policy, policyFor, readOverrides } from './overrides.js';
 import { loadSdk, sessionWith, within } from './session.js';
@@ -21,7 +20,7 @@ interface Offer {
  * If one cannot be reached, it stops the others and throws a `CONFIG` error.
  */
 export async function connectMcp(source: McpConfig | string, options: McpOptions = {}): Promise<McpConnection> {
-  const config = typeof source === 'string' ? await readConfigFile(source) : source;
+  const config = typeof source === 'string' ? await (await import('./config-file.js')).readConfigFile(source) : source;
   const servers = readServers(config);
   const overrides = callerOverrides(options, Object.keys(entriesOf(config)));
   const connectMs = parseDuration(options.connectTimeout ?? '30s', 'connectTimeout');

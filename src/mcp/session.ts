@@ -4,7 +4,7 @@ import { messageOf } from '../core/base/errors.js';
 import { installed, peerError } from '../runtime/run/optional.js';
 import type { Server } from './config.js';
 import { stopWithDescendants } from './descendants.js';
-import { packageVersion } from './version.js';
+import { VERSION } from './version.js';
 
 export type Sdk = typeof import('@modelcontextprotocol/client') & typeof import('@modelcontextprotocol/client/stdio');
 
@@ -68,7 +68,7 @@ export function sessionWith(sdk: Sdk, { address, secrets }: Server, connectMs: n
     // Asking a stdio server for its protocol revision would start it twice.
     const versionNegotiation = { mode: 'url' in address ? 'auto' : 'legacy' } as const;
     const options = { listMaxPages: MAX_PAGES, logger: {}, versionNegotiation };
-    const client = new sdk.Client({ name: 'haltwise', version: packageVersion() }, options);
+    const client = new sdk.Client({ name: 'haltwise', version: VERSION }, options);
     client.onclose = () => discard(client);
     const ready = within(connectMs, signal, client.connect(transport, { timeout: 2 * connectMs }));
     ready.catch(() => discard(client));

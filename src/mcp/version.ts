@@ -1,6 +1,2 @@
-import { createRequire } from 'node:module';
-
-/** This package's version, as MCP servers and `--version` are told it. */
-export function packageVersion(): string {
-  return (createRequire(import.meta.url)('../../package.json') as { version: string }).version;
-}
+/** As in package.json, which a bundle cannot read. MCP servers and `--version` are told it. */
+export const VERSION = '0.1.0';

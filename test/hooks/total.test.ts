@@ -86,7 +86,10 @@ test('a run that is done or waits keeps a new total, and does not move', async (
   expect((await agent.resume(first.runId, { message: 'Hey' })).status).toBe('done');
 
   const script = [{ ...calling('pay', {}), usage }, 'I have paid it.'];
-  const paying = setUp(script, { tools: { pay: spy('write', () => 'Paid.') }, limits: { total: { tokens: 1000 } } }).agent;
+  const paying = setUp(script, {
+    tools: { pay: spy('write', () => 'Paid.') },
+    limits: { total: { tokens: 1000 } },
+  }).agent;
   const { runId, pending } = await paying.run('Pay it.');
   expect((await paying.resume(runId, { limits: { total: { tokens: 9000 } } })).pending).toEqual(pending);
   expect((await paying.resume(runId, { replies: [{ id: 'a1', approved: true }] })).status).toBe('done');
