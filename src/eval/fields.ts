@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { messageOf } from '../core/base/errors.js';
 import { isObject, type Json, type JsonObject } from '../core/base/json.js';
 import type { Content } from '../core/contracts/model.js';
-import { patternsIn, textPattern } from './match.js';
+import { holdsText, patternsIn } from './match.js';
 
 const must = (what: string) => ({
   error: ({ input }: { input?: unknown }) =>
@@ -132,7 +132,7 @@ const textRule = z
     text: contains ?? not ?? `/${matches}/i`,
     ...(not && { absent: true }),
   }))
-  .superRefine(readable(({ text }) => textPattern(text)));
+  .superRefine(readable(({ text }) => holdsText('', text)));
 
 const call = { tool: words, args: argsPattern.optional() };
 const named = (value: unknown): unknown => (typeof value === 'string' ? { tool: value } : value);

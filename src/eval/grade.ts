@@ -2,7 +2,7 @@
 import { callText, oneLine } from '../core/base/text.js';
 import type { Change, Outcome, Pending } from '../core/contracts/outcome.js';
 import type { Expectation, ExpectedCall, ExpectedChange, TextRule } from './case.js';
-import { fits, isCall, textPattern, unpaired } from './match.js';
+import { fits, holdsText, isCall, unpaired } from './match.js';
 
 const EXCERPT = 200;
 
@@ -51,7 +51,7 @@ function endingMisses({ status, reason }: Expectation, outcome: Outcome): string
 }
 
 function textMisses({ text, absent = false }: TextRule, words: string): string[] {
-  if (textPattern(text).test(words) !== absent) return [];
+  if (holdsText(words, text) !== absent) return [];
   return [`The answer ${absent ? 'must not hold' : 'lacks'} ${JSON.stringify(text)}. It is ${excerpt(words)}.`];
 }
 

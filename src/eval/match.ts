@@ -3,17 +3,24 @@ import { isObject, type Json } from '../core/base/json.js';
 import type { ExpectedCall } from './case.js';
 
 /**
- * Text between slashes is a regular expression. Other text is found as it is, in any case and with any spacing, but a
- * number is not found inside a longer one: "129" is in "$129.00", and not in "1290" or "129.5".
+ * Text between slashes is a regular expression, and throws if it cannot be read. Other text is found in any case and
+ * with any spacing, but a number is not found inside a longer one: "129" is in "$129.00", and not in "1,129" or "129.5".
  */
-export function textPattern(text: string): RegExp {
+export function holdsText(answer: string, text: string): boolean {
   const [, source, flags] = /^\/(.+)\/([imsu]*)$/s.exec(text) ?? [];
-  if (source !== undefined) return new RegExp(source, flags);
-  const plain = text.trim();
+  if (source !== undefined) return new RegExp(source, flags).test(answer);
+  const plain = plainForm(text).trim();
   const literal = plain.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/\s+/g, '\\s+');
   const before = /^\d/.test(plain) ? '(?<!\\d|\\d\\.)' : '';
   const after = /\.\d+$/.test(plain) ? '(?!0*[1-9])' : /\d$/.test(plain) ? '(?!\\d|\\.0*[1-9])' : '';
-  return new RegExp(before + literal + after, 'i');
+  return new RegExp(before + literal + after, 'i').test(plainForm(answer));
+}
+
+/** Takes the commas out of numbers such as "1,290", and turns full-width digits, letters and marks into ASCII. */
+function plainForm(text: string): string {
+  return text
+    .replace(/(?<!\d|\d[.,])\d{1,3}(?:,\d{3})+(?!\d)/g, (number) => number.replaceAll(',', ''))
+    .replace(/[\uff01-\uff5e]/g, (wide) => wide.normalize('NFKC'));
 }
 
 /** In arguments and output, `{ matches: "..." }` stands for any value that the regular expression finds a match in. */

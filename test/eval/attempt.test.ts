@@ -1,7 +1,7 @@
 import { ModelError, suspend } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
-import { textPattern } from '../../src/eval/match.js';
+import { holdsText } from '../../src/eval/match.js';
 import { runAll } from '../../src/eval/run-all.js';
 import { silent } from '../../src/eval/silent.js';
 import { attempt, call, GET, refund, shop } from './support.js';
@@ -177,10 +177,16 @@ test.each([
   ['129', 'It is $129.00.', true],
   ['129', '共129元', true],
   ['129', '1290', false],
+  ['129', '$1,129', false],
+  ['129', '129,000', false],
+  ['1290', 'It is $1,290.00.', true],
+  ['1,290', '1290', true],
+  ['129', '订单128，129', true],
+  ['129元', '已退款１２９元', true],
   ['129', '129.5', false],
   ['129', '0.129', false],
   ['48.5', '48.50', true],
   ['48.5', '48.55', false],
   ['timed out (twice)', 'Timed\nout (twice)', true],
   ['/^a|b$/', 'cab', true],
-])('the text %j against %j is %s', (text, answer, found) => expect(textPattern(text).test(answer)).toBe(found));
+])('the text %j against %j is %s', (text, answer, found) => expect(holdsText(answer, text)).toBe(found));
