@@ -12,6 +12,10 @@ export function ollamaProfile(url: URL, modelId: string, headers?: Record<string
   return {
     stallMs: STALL_MS,
     modelAdvice: `Get it with: ollama pull ${modelId}`,
+    async fileRefusal(signal) {
+      const isBlind = await lacksVision(url, modelId, { headers, signal }).catch(() => false);
+      return isBlind ? `Ollama's model ${modelId} has no vision, so it cannot read pictures.` : undefined;
+    },
     truncation: {
       advice: 'Start Ollama with a larger OLLAMA_CONTEXT_LENGTH.',
       window: (signal) => loadedWindow(url, modelId, { headers, signal }).catch(() => undefined),
@@ -19,17 +23,30 @@ export function ollamaProfile(url: URL, modelId: string, headers?: Record<string
   };
 }
 
-/** Ollama chooses a model's window when it loads the model, and lists it among the running ones. */
-async function loadedWindow(
-  url: URL,
-  modelId: string,
-  { headers, signal }: { headers: Record<string, string> | undefined; signal: AbortSignal },
-): Promise<number | undefined> {
-  const response = await directFetch(`${withoutQuery(url).replace(/\/v1$/, '')}/api/ps`, {
-    headers,
+interface Asking {
+  headers: Record<string, string> | undefined;
+  signal: AbortSignal;
+}
+
+/** Asks Ollama's own API, which lies beside the one for chat completions. */
+async function ask(url: URL, route: string, { headers, signal }: Asking, body?: object): Promise<unknown> {
+  const response = await directFetch(`${withoutQuery(url).replace(/\/v1$/, '')}/api/${route}`, {
+    headers: { ...headers, ...(body && { 'content-type': 'application/json' }) },
     signal: AbortSignal.any([signal, AbortSignal.timeout(LOOK_UP_MS)]),
+    ...(body && { method: 'POST', body: JSON.stringify(body) }),
   });
-  const { models } = (await response.json()) as { models: unknown[] };
+  return await response.json();
+}
+
+/** An old Ollama lists no capabilities, and then nothing is known. */
+async function lacksVision(url: URL, model: string, asking: Asking): Promise<boolean> {
+  const { capabilities } = (await ask(url, 'show', asking, { model })) as { capabilities?: unknown };
+  return Array.isArray(capabilities) && !capabilities.includes('vision');
+}
+
+/** Ollama chooses a model's window when it loads the model, and lists it among the running ones. */
+async function loadedWindow(url: URL, modelId: string, asking: Asking): Promise<number | undefined> {
+  const { models } = (await ask(url, 'ps', asking)) as { models: unknown[] };
   const untagged = (name: unknown): string =>
     String(name)
       .toLowerCase()

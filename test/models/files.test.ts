@@ -5,7 +5,8 @@ import { createAgent, tool } from 'haltwise';
 import { recordModel, replayModel, scriptedModel } from 'haltwise/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { file, pdf, png, text } from '../support/files.js';
-import { connect, PROVIDERS } from '../support/providers/index.js';
+import { connect, PROVIDERS, setEnv } from '../support/providers/index.js';
+import { completion, plainServer } from '../support/providers/plain.js';
 
 const [PHOTO, SHOT, PAPER] = [png(), png(5, 5), pdf()].map((bytes) => bytes.toString('base64'));
 const dataUrl = (data, type = 'image/png') => `data:${type};base64,${data}`;
@@ -168,4 +169,22 @@ test('a recording holds no file, and a replay notices another one', async () => 
   const replay = createAgent({ model: replayModel(path), tools });
   expect((await replay.run(TASK)).text).toBe('A crack.');
   expect((await replay.run(TASK.with(1, file(SHOT)))).status).toBe('failed');
+});
+
+test.each([
+  [{ capabilities: ['completion', 'tools'] }, 'failed', 0],
+  [{ capabilities: ['completion', 'vision'] }, 'done', 1],
+  [[404, {}], 'done', 1],
+])('when Ollama says %j of its model, a run with a picture is %s', async (shown, status, prompts) => {
+  let asked = 0;
+  const url = await plainServer(({ url, body }) => {
+    if (url === '/api/show' && body.model === 'small') return shown;
+    if (url.startsWith('/api/')) return [404, {}];
+    asked++;
+    return completion({ content: 'A crack.' });
+  });
+  setEnv({ OLLAMA_HOST: url });
+  const outcome = await createAgent({ model: 'ollama/small' }).run([file(PHOTO, 'image/png', 'wall.png')]);
+  expect([outcome.status, asked]).toEqual([status, prompts]);
+  if (status === 'failed') expect(outcome.reason.message).toMatch(/has no vision.*wall\.png/s);
 });

@@ -47,6 +47,8 @@ export function chatModel({ provider, modelId, url, apiKey, headers }: ChatConne
   return sdkModel(connect.chatModel(modelId), {
     ...profile,
     fileTypes: profile.fileTypes ?? fileTypesOf(isOllama ? 'ollama' : provider, modelId) ?? CHAT_FILE_TYPES,
+    // If the user has said which files the model takes, the server is not asked.
+    fileRefusal: profile.fileTypes ? undefined : profile.fileRefusal,
     secrets: [...(profile.secrets ?? []), ...url.searchParams.values()],
     host: provider === 'endpoint' ? url.hostname : provider,
     messageOptions: (extra, { reasoning = '' }) => ({

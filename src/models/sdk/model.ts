@@ -7,7 +7,7 @@ import type {
 } from '@ai-sdk/provider';
 import { HaltwiseError } from '../../core/base/errors.js';
 import { toJson } from '../../core/base/json.js';
-import type { Model, ModelReply, ModelRequest, Price } from '../../core/contracts/model.js';
+import { type Model, ModelError, type ModelReply, type ModelRequest, type Price } from '../../core/contracts/model.js';
 import { filesOf } from '../../core/contracts/parts.js';
 import { lookUp } from '../catalog.js';
 import { watchBytes } from '../connection.js';
@@ -29,6 +29,8 @@ export interface Profile {
   stallMs?: number;
   /** In place of what is known of the provider and the model. */
   fileTypes?: readonly string[] | undefined;
+  /** Asks the server, before a prompt with files is sent, and gives the reason if the model cannot read them. */
+  fileRefusal?(signal: AbortSignal): Promise<string | undefined>;
   /** Set for a server that speaks a provider's protocol, but may not take files inside a tool's result. */
   filesAfterResults?: true;
   secrets?: readonly string[];
@@ -84,7 +86,10 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
   const ask = async (request: ModelRequest, dropThinking: boolean): Promise<ModelReply> => {
     const { tools, restore } = wireTools(request.tools, isClaude(sdk));
     const options = callOptions(sdk, request, toSdkPrompt(request, style, dropThinking), tools);
+    const hasFiles = request.messages.some((message) => filesOf(message).length > 0);
     try {
+      const refusal = hasFiles && (await profile.fileRefusal?.(request.signal));
+      if (refusal) throw new ModelError('refused', refusal);
       await truncation?.before(request);
       const { stream } = await sdk.doStream(options);
       const parts = stream as unknown as AsyncIterable<LanguageModelV4StreamPart>;
@@ -95,7 +100,6 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
     } catch (error) {
       request.signal.throwIfAborted();
       const forcedTool = options.toolChoice !== undefined;
-      const hasFiles = request.messages.some((message) => filesOf(message).length > 0);
       throw classify(error, { secrets, keyAdvice, modelAdvice, modelId: sdk.modelId, forcedTool, hasFiles });
     }
   };

@@ -33,6 +33,8 @@ export async function serve(protocol, script) {
   let played = 0;
   const server = createServer(async (incoming, response) => {
     if (incoming.method !== 'POST') return response.writeHead(404).end();
+    // Ollama's own API, which is asked before a picture is sent.
+    if (incoming.url === '/api/show') return response.end(JSON.stringify({ capabilities: ['completion', 'vision'] }));
     const text = Buffer.concat(await incoming.toArray()).toString();
     const request = { url: incoming.url, headers: incoming.headers, body: JSON.parse(text) };
     requests.push(request);
