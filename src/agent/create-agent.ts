@@ -49,8 +49,11 @@ function agentOf<Output, Context>(
   const host = { name, store, limits, setup, onEvent, tellAbort, now: () => Date.now() };
   const start = async (task: Content, runOptions: RunOptions<Context>, mode: requests.Mode): Promise<Outcome<Output>> =>
     outcomeOf(await requests.start(host, task, runOptions as RunOptions<Json>, mode));
-  const resume = async (runId: string, resumeOptions: ResumeOptions, mode: requests.Mode): Promise<Outcome<Output>> =>
-    outcomeOf(await requests.resume(host, runId, resumeOptions, mode));
+  const resume = async (
+    runId: string,
+    resumeOptions: ResumeOptions<Content>,
+    mode: requests.Mode,
+  ): Promise<Outcome<Output>> => outcomeOf(await requests.resume(host, runId, resumeOptions, mode));
 
   const agent: Agent<Output, Context> = {
     name,

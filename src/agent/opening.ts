@@ -71,7 +71,7 @@ export async function startEvents(
 export async function resumeEvents(
   { setup, store, limits: { total } }: { setup: Setup; store: Store; limits: Limits },
   state: State,
-  options: ResumeOptions,
+  options: ResumeOptions<Content>,
   next: Next,
   now: number,
 ): Promise<EventBody[]> {

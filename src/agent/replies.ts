@@ -16,6 +16,7 @@ import {
 } from '../core/calls/replies.js';
 import type { EventBody } from '../core/contracts/events.js';
 import { DEFAULT_DEADLINE_MS } from '../core/contracts/job.js';
+import type { Content } from '../core/contracts/model.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import type { Store } from '../core/contracts/store.js';
 import { applyAhead } from '../core/log/apply.js';
@@ -39,7 +40,7 @@ import type { ResumeOptions } from './types.js';
 export async function inputEvents(
   { setup, store }: { setup: Setup; store: Store },
   stored: State,
-  { replies = [], autoApprove, message, messageId, keepPending, owner }: ResumeOptions,
+  { replies = [], autoApprove, message, messageId, keepPending, owner }: ResumeOptions<Content>,
   now: number,
   drives: boolean,
 ): Promise<EventBody[]> {

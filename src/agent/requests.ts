@@ -78,7 +78,7 @@ export async function start(host: Host, task: Content, options: RunOptions<Json>
   });
 }
 
-export async function resume(host: Host, id: string, options: ResumeOptions, mode: Mode): Promise<State> {
+export async function resume(host: Host, id: string, options: ResumeOptions<Content>, mode: Mode): Promise<State> {
   checkResumeOptions(options);
   checkId(id);
   const setup = await host.setup();

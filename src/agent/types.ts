@@ -129,10 +129,11 @@ export interface AbortOptions extends OwnerOptions {
   by?: string;
 }
 
-export interface ResumeOptions extends DriveOptions, OwnerOptions {
+/** `ResumeOptions<Content>` also allows a `message` of parts, and is what an agent takes. */
+export interface ResumeOptions<Said extends Content = string> extends DriveOptions, OwnerOptions {
   replies?: readonly Reply[];
   /** The next turn. It cancels the requests that nobody has decided yet. */
-  message?: Content;
+  message?: Said;
   /** The model hears `message`, but the approvals and jobs go on waiting and the turn goes on. */
   keepPending?: boolean;
   /** The goals of that turn. */
@@ -159,12 +160,12 @@ export interface Agent<Output = unknown, Context = JsonObject> {
   /** Once a run has started, the promise resolves with an outcome; only misuse throws. */
   run(task: Content, options?: RunOptions<Context>): Promise<Outcome<Output>>;
   /** With no options, recovers a run that was queued, interrupted, aborted or failed. */
-  resume(runId: string, options?: ResumeOptions): Promise<Outcome<Output>>;
+  resume(runId: string, options?: ResumeOptions<Content>): Promise<Outcome<Output>>;
   stream(task: Content, options?: RunOptions<Context>): RunStream<Output>;
-  resumeStream(runId: string, options?: ResumeOptions): RunStream<Output>;
+  resumeStream(runId: string, options?: ResumeOptions<Content>): RunStream<Output>;
   /** Like `run` and `resume`, but they only store the request and leave the run `queued` for a later `resume`. */
   enqueue(task: Content, options?: RunOptions<Context>): Promise<Outcome<Output>>;
-  enqueueResume(runId: string, options?: ResumeOptions): Promise<Outcome<Output>>;
+  enqueueResume(runId: string, options?: ResumeOptions<Content>): Promise<Outcome<Output>>;
   /** The outcome so far. Throws `RUN_NOT_FOUND`. */
   get(runId: string, options?: OwnerOptions): Promise<Outcome<Output>>;
   /** A file of the run, by the digest that its events give. Undefined if the run has none such. */
