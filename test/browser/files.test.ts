@@ -34,4 +34,17 @@ describe.skipIf(!CHROMIUM)('files, in Chromium', () => {
     await tab.sees('.account', 'That one is green.');
     expect(filesSent(model.requests.at(-1)).at(-1)).toBe(buffer.toString('base64'));
   });
+
+  test("the prompt of a step shows a picture from the run's history", async () => {
+    const { agent } = setUp(['It is red.']);
+    const history = [
+      { role: 'user', content: [file(png(50, 20))] },
+      { role: 'assistant', content: 'I have it.' },
+    ];
+    await agent.run('Which colour is it?', { id: 'h', history });
+    const tab = await open({ agent }, '#/runs/h?step=1', { viewport: { width: 1280, height: 1200 } });
+    await tab.button('Prompt').click();
+    const widths = () => tab.page.locator('.prompt img').evaluateAll((all) => all.map((one) => one.naturalWidth));
+    await expect.poll(widths, { timeout: 20_000 }).toEqual([50]);
+  });
 });

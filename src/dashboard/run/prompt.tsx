@@ -2,10 +2,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { FileRef, Message } from '../../core/contracts/model.js';
+import { filesOf } from '../../core/contracts/parts.js';
 import { promptOf } from '../../core/log/state.js';
 import { messageText } from '../../core/log/transcript.js';
 import { inTextForm } from '../../models/text-form.js';
 import type { Step } from '../log/story.js';
+import { Files } from '../parts/files.js';
 import { LongText } from '../parts/long-text.js';
 import { t } from '../text/index.js';
 
@@ -67,6 +69,7 @@ function Said({ message }: { message: Message<FileRef> }): VNode {
         </details>
       )}
       {text && <LongText text={text} most={1200} code={role === 'tool'} />}
+      <Files files={filesOf(message)} />
       {message.role === 'assistant' &&
         message.calls.map(({ id, tool, args }) => (
           <LongText key={id} text={`${tool} ${JSON.stringify(args)}`} most={1200} code />
