@@ -3,6 +3,7 @@ import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-ho
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { ModelError } from 'haltwise';
 import { beforeEach, expect, test } from 'vitest';
+import { file, png, text } from './support/files.js';
 import { calling, setUp, spy } from './support/runs.js';
 
 const exporter = new InMemorySpanExporter();
@@ -111,4 +112,13 @@ test("the verifier's call is a span with its verdict and its use", async () => {
     { 'haltwise.purpose': 'verify', 'haltwise.accepted': true, 'gen_ai.usage.input_tokens': 70 },
   ]);
   expect(everything()).not.toContain('secret');
+});
+
+test('spans with content name the files of a task and a result, and never hold their bytes', async () => {
+  const [photo, shot] = [png(), png(5, 5)];
+  const tools = { shoot: spy('read', () => [file(shot, 'image/png', 'shot.png')]) };
+  const { agent } = setUp([calling('shoot'), 'A crack.'], { tools, telemetry: { content: true } });
+  await agent.run([text('What is wrong?'), file(photo, 'image/png', 'photo.png')]);
+  for (const name of ['photo.png', 'shot.png']) expect(everything()).toContain(name);
+  for (const bytes of [photo, shot]) expect(everything()).not.toContain(bytes.toString('base64'));
 });

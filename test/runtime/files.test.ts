@@ -207,6 +207,21 @@ describe('results', () => {
     expect(told(model, 2)).toBe(JSON.stringify(value));
   });
 
+  test("a tool's bytes without a mediaType become a note, and a string beside a file is text", async () => {
+    const value = ['The page.', { type: 'file', mimeType: 'image/png', data: PHOTO }, file(PHOTO)];
+    const { agent, model } = setUp([calling('shoot'), 'Seen.'], { tools: { shoot: spy('read', () => value) } });
+    await agent.run('What is there?');
+    expect(told(model, 2)).toMatch(/^The page\.\n\[A file is not shown\. The file needs a mediaType/);
+    expect(filesSent(model.requests[1])).toEqual([base64(PHOTO)]);
+  });
+
+  test("a history that only refers to another run's file is told where to get the bytes", async () => {
+    const { agent } = setUp(['Seen.']);
+    const messages = await agent.messages((await agent.run([file(PHOTO)])).runId);
+    const history = messages.map(({ role, content }) => ({ role, content }));
+    await expect(agent.run('And now?', { history })).rejects.toThrow('agent.file(runId, digest)');
+  });
+
   test.each([
     ['different screenshots are progress', (count) => png(count, 1), 'done', 12],
     ['the same screenshot is a repeat', () => PHOTO, 'stopped', 3],

@@ -28,8 +28,10 @@ export function contentOf(setup: Redactor, content: Content | readonly unknown[]
  * call has succeeded: a file that cannot be taken becomes a note.
  */
 export function resultParts(setup: Redactor, value: unknown): (TextPart | FilePart)[] | undefined {
-  const list: unknown[] = Array.isArray(value) ? value : [value];
-  if (!list.some(isFile) || !list.every((part) => isFile(part) || isText(part))) return undefined;
+  const given: unknown[] = Array.isArray(value) ? value : [value];
+  if (!given.some(isFile)) return undefined;
+  const list = given.map((part) => (typeof part === 'string' ? { type: 'text', text: part } : part));
+  if (!list.every((part) => isFile(part) || isText(part))) return undefined;
   const take = partTaker(setup);
   return list.map((part) => {
     try {
@@ -44,11 +46,13 @@ function isText(part: unknown): part is TextPart {
   return isObject(part) && part.type === 'text' && typeof part.text === 'string';
 }
 
+/** Bytes are surely meant as a file. With other data, it may be a record that only looks like a part. */
 function isFile(part: unknown): boolean {
-  if (!isObject(part) || part.type !== 'file' || typeof part.mediaType !== 'string' || !part.data) return false;
-  return (
-    typeof part.data !== 'string' || 'digest' in part || Object.keys(part).every((name) => FILE_FIELDS.includes(name))
-  );
+  if (!isObject(part) || part.type !== 'file' || !part.data) return false;
+  const data: unknown = part.data;
+  if (ArrayBuffer.isView(data) || data instanceof ArrayBuffer) return true;
+  if (typeof part.mediaType !== 'string') return false;
+  return typeof data !== 'string' || 'digest' in part || Object.keys(part).every((name) => FILE_FIELDS.includes(name));
 }
 
 /** Takes the parts of one message, which share its limits. */
@@ -76,6 +80,9 @@ function fileOf(setup: Redactor, part: Fields): FilePart {
   const declared = typeof part.mediaType === 'string' ? (part.mediaType.split(';')[0] ?? '').trim().toLowerCase() : '';
   if (!MEDIA_TYPE.test(declared)) throw refusal(`${what} needs a mediaType, such as 'image/png' or 'application/pdf'.`);
 
+  if (part.data === undefined && 'digest' in part) {
+    throw refusal(`${what} only refers to a file of another run. Give what agent.file(runId, digest) returns.`);
+  }
   const bytes = bytesOf(part.data ?? part.url, what);
   if (bytes.length === 0) throw refusal(`${what} is empty.`);
   checkSize(bytes.length, what);
