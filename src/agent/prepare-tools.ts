@@ -38,12 +38,21 @@ export async function prepareTools(
       description,
       schema: { type: 'object', ...input.json },
       effect,
-      ...(subAgent && { subAgent: true }),
+      ...(subAgent && { subAgent: true, changesWith: changeToolsOf(subAgent) }),
       ...(staleAfterMs && { staleAfterMs }),
       ...(definition.repeatable && { repeatable: definition.repeatable }),
     });
   }
   return { tools, specs };
+}
+
+/** Undefined if a `tools` function, at any level, decides which there are. */
+function changeToolsOf({ setup }: SubAgent): string[] | undefined {
+  const names = [...setup.tools].flatMap(([name, { definition, subAgent }]) => {
+    if (subAgent) return changeToolsOf(subAgent) ?? [undefined];
+    return definition.effect === 'read' ? [] : [name];
+  });
+  return !setup.toolsetFor && names.every((name) => name !== undefined) ? names : undefined;
 }
 
 async function inputOf(name: string, { input, jsonSchema }: Tool, schemas: SchemaCache): Promise<ReadySchema> {

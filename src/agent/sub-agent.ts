@@ -3,11 +3,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
-import { childIdOf, childLimits, forwardedInputs, madeByStoppedChildren } from '../core/calls/delegation.js';
+import {
+  childIdOf,
+  childLimits,
+  forwardedInputs,
+  type MadeBefore,
+  madeByStoppedChildren,
+  madeWithKeys,
+} from '../core/calls/delegation.js';
 import type { EventBody } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Lease } from '../core/contracts/store.js';
-import type { Tool } from '../core/contracts/tool.js';
+import type { Failure, Tool } from '../core/contracts/tool.js';
 import { type OpenCall, wakeAtOf } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
 import { type Run, StoreFailure } from '../runtime/run/run.js';
@@ -80,7 +87,7 @@ async function drive(
   const host = { ...own, store: parent.store, now: parent.clock.now };
   const inherit = (child: Run): void => {
     for (const placeholder of parent.placeholders.known) child.placeholders.known.add(placeholder);
-    child.madeBefore = new Map([...(parent.madeBefore ?? []), ...madeByStoppedChildren(parent.state)]);
+    child.madeBefore = madeBefore(parent, open);
   };
   const options = { signal, drain: parent.drain, autoApprove: parent.autoApprove };
   const mode = { next: 'resumed', onLoad: inherit } as const;
@@ -91,6 +98,18 @@ async function drive(
     // A child that was seen before has been deleted. To start it again could make its changes twice.
     return open.child ? [] : firstEvents(bounded, parent.state, open, { id, agent: own.name, limits });
   });
+}
+
+/** The changes that the call's child must not make again. */
+function madeBefore({ setup, state, madeBefore: above = [] }: Run, open: OpenCall): MadeBefore[] {
+  const codeOf = (subAgent: string, tool: string): unknown =>
+    setup.tools.get(subAgent)?.subAgent?.setup.tools.get(tool)?.definition.run;
+  // Two sub-agents may each have a tool of their own under one name, such as a `deploy` for each region.
+  const mayBeSameTool = ({ result, stopped }: MadeBefore): boolean => {
+    const [theirs, ours] = [stopped && codeOf(stopped.subAgent, result.tool), codeOf(open.call.tool, result.tool)];
+    return !theirs || !ours || theirs === ours;
+  };
+  return [...above, ...madeWithKeys(state, open), ...madeByStoppedChildren(state).filter(mayBeSameTool)];
 }
 
 /** Where nobody can answer the parent's questions, nobody can answer the child's. */
@@ -158,11 +177,13 @@ async function takeUpEvents(
 /** The parent stored the reply under its own `redact`, and the child's may hide more. */
 function withRedactedReply(setup: Setup, event: EventBody): EventBody {
   if (event.type !== 'input_received') return event;
-  const { answer, reason, result } = event;
+  const { answer, reason, result, error, content } = event;
   return {
     ...event,
     answer: answer && redacted(setup, answer),
     reason: reason && redacted(setup, reason),
     result: result && redactedValue(setup, result),
+    error: error && (redactedValue(setup, error) as Failure),
+    content: content?.map((part) => (part.type === 'text' ? { ...part, text: redacted(setup, part.text) } : part)),
   };
 }

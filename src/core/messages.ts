@@ -3,7 +3,7 @@
 
 import { abandonCalls } from './calls/results.js';
 import type { EventBody, EventOf } from './contracts/events.js';
-import { awaitedRequests, type OpenCall } from './log/calls.js';
+import { awaitedRequests, hasReply, type OpenCall } from './log/calls.js';
 import { isProven, openGoal } from './log/goal-records.js';
 import type { State } from './log/state.js';
 import { hasTools } from './log/state.js';
@@ -45,11 +45,6 @@ export function deliveryEvents(state: State, { content, goals }: EventOf<'messag
       ? [{ type: 'notice', kind: 'goals', text: goalsListed([...before, ...added], hasTools(state)) } as const]
       : []),
   ];
-}
-
-function hasReply({ input, parked }: OpenCall): boolean {
-  if (parked) return parked.inputs.some(({ auto }) => !auto);
-  return input !== undefined && !input.auto;
 }
 
 function canKeepWaiting(state: State, now: number): boolean {

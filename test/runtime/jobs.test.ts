@@ -229,6 +229,12 @@ test("a file in a job's result is stored once and reaches the model", async () =
   expect(JSON.stringify(await agent.store.read('r')).split(data.toString('base64'))).toHaveLength(2);
 });
 
+test("a copy of a tool's suspension parks the run too, as when a wrapper adds a field", async () => {
+  const deploy = spy('write', () => ({ ...suspend(), traced: true }), { approval: false });
+  const { agent } = setUp([calling('deploy', {}), 'It is deployed.'], { tools: { deploy } });
+  expect(ending(await agent.run('Deploy it.'))).toBe('waiting: job');
+});
+
 test('suspend refuses options that it cannot use', () => {
   expect(() => suspend({}, { deadline: 'soon' })).toThrow('suspend: deadline must be a positive duration');
   expect(() => suspend({}, { timeout: '1h' })).toThrow('{ deadline, ownerMayReply }');

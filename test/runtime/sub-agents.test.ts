@@ -239,6 +239,87 @@ test("after a child's unknown change, only a person can start that sub-agent aga
   expect(refund.seen).toHaveLength(1);
 });
 
+/** A parent with its own `refund` and two sub-agents that have one. It calls the tools named in `steps`, one a reply. */
+function sharing(steps, refund, { other = refund, firstScript } = {}) {
+  const refunding = calling('refund', { order: 'A1', amount: 50 });
+  const child = (tools, steps = script(refunding, 'I refunded order A1.')) =>
+    setUp(steps, { tools }).agent.asTool({ description: 'Handles billing.' });
+  const tools = {
+    refund,
+    first: child({ refund }, firstScript?.(refunding)),
+    second: child({ refund: other }),
+    perTenant: child(() => ({ refund })),
+    mail: child({ send: refunds({ approval: false }) }, () => 'Nothing to send.'),
+  };
+  const replies = steps.map((name, place) =>
+    name === 'refund' ? refunding : calling(name, { task: `${TASK} (${place})` }),
+  );
+  return setUp((step) => replies[step - 1] ?? 'I refunded order A1.', { tools }).agent.run(TASK, { autoApprove: true });
+}
+
+test.each([
+  ['first', 'first'],
+  ['first', 'second'],
+  ['first', 'refund'],
+  ['refund', 'first'],
+])('a change with a key is made once by %s and then %s', async (...steps) => {
+  const refund = refunds({ key: ({ order }) => `refund:${order}` });
+  expect(ending(await sharing(steps, refund))).toBe('done: complete');
+  expect(refund.seen).toHaveLength(1);
+});
+
+test.each([
+  ['first', 'second'],
+  ['first', 'perTenant'],
+  ['first', 'refund'],
+  ['refund', 'first'],
+])('after an unknown change by %s, a person must let %s try it again', async (before, after) => {
+  const refund = refunds({}, () => Promise.reject(new Error('The line dropped.')));
+  const { pending } = await sharing([before, 'mail', after], refund);
+  expect(pending).toMatchObject([{ kind: 'approval', tool: after, warnings: [expect.any(String)] }]);
+  expect(refund.seen).toHaveLength(1);
+});
+
+test("a stopped child's change holds back another sub-agent with that tool, and not one with its own of that name", async () => {
+  const firstScript = (refunding) => script(refunding, calling('finish', { answer: 'Help.', handoff: 'I am lost.' }));
+  const [shared, europe, america] = [refunds(), refunds(), refunds()];
+  await sharing(['first', 'second'], shared, { firstScript });
+  await sharing(['first', 'second'], europe, { firstScript, other: america });
+  expect([shared, europe, america].map(({ seen }) => seen.length)).toEqual([1, 1, 1]);
+});
+
+test("the result of a child's job outlives an abort and a message", async () => {
+  const { agent, start, refund } = family({ refund: refunds({ approval: false }, () => suspend()) });
+  await start();
+  await agent.enqueueResume('r', { replies: [{ id: 'c1.j1', result: 'paid' }] });
+  await agent.abort('r');
+  const outcome = await agent.resume('r', { message: 'Is it paid?' });
+  expect(states(outcome)).toEqual(['c1.c1 refund: made']);
+  expect(refund.seen).toHaveLength(1);
+});
+
+test.each([
+  ['ask_user', calling('ask_user', { question: 'Which card?' })],
+  ['a plain question', 'Which card should I refund it to?'],
+])("a message with a file answers a child's %s, under the child's redact", async (_how, question) => {
+  const { agent, below, start } = family({
+    childScript: [question, calling('refund', { order: 'A1', amount: 5 }), 'Refunded.'],
+    child: { redact: (text) => text.replaceAll('4242', '[card]') },
+    refund: refunds({ approval: false }),
+  });
+  await start();
+  const data = Buffer.from('a statement of the card');
+  const message = [
+    { type: 'text', text: 'Visa 4242' },
+    { type: 'file', mediaType: 'application/pdf', data },
+  ];
+  expect(ending(await agent.resume('r', { message }))).toBe('done: complete');
+  const heard = JSON.stringify(below.model.requests[1].messages.at(-1));
+  expect(heard).toContain(data.toString('base64'));
+  expect(heard).toContain('Visa [card]');
+  expect(heard).not.toContain('Visa 4242');
+});
+
 function spendthrift(modelOptions = { price: PRICE }) {
   const tools = { look: spy('read', ({ step }) => prose(step)) };
   const { agent } = setUp((step) => using(calling('look', { step })), { tools, guards: false }, modelOptions);

@@ -15,9 +15,15 @@ export interface Proposal {
   hidden?: { args: JsonObject; seal: string };
 }
 
-/** After an unknown outcome, only a person can let the same tool run again, whatever its `approval` says. */
-export function needsPerson(state: State, tool: string): boolean {
-  return state.calls.toolsWithUnknownOutcome.includes(tool);
+/**
+ * After an unknown outcome, only a person can let the same tool run again, whatever its `approval` says. The same holds
+ * for a sub-agent that may have that tool.
+ */
+export function needsPerson({ calls, config }: State, tool: string): boolean {
+  const unknown = calls.toolsWithUnknownOutcome;
+  if (unknown.length === 0) return false;
+  const { subAgent, changesWith } = config.tools.find(({ name }) => name === tool) ?? {};
+  return unknown.some((name) => name === tool || (subAgent && (changesWith?.includes(name) ?? true)));
 }
 
 /** Whether a call's approval still holds. `now` is what its request would show if it were made again. */

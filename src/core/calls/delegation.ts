@@ -1,11 +1,13 @@
 // The rules on a sub-agent's call: the id of its run, its share of the budget, and what passes between the two logs.
 
-import { signature } from '../base/json.js';
-import type { ChildChange, EventBody } from '../contracts/events.js';
+import { toArray } from '../base/chain.js';
+import type { JsonObject } from '../base/json.js';
+import type { CallResult, EventBody } from '../contracts/events.js';
 import type { Limits } from '../contracts/limits.js';
 import type { ReasonCode } from '../contracts/outcome.js';
 import { budgetLeft, timeLeft, totalBehind } from '../log/budget.js';
 import { type OpenCall, pendingOf, wakeAtOf } from '../log/calls.js';
+import { childObservations } from '../log/child-changes.js';
 import { withData } from '../log/files.js';
 import { type State, turnObservations } from '../log/state.js';
 import { promptTokens } from '../log/transcript.js';
@@ -89,18 +91,29 @@ export function forwardedInputs(parent: State, { parked }: OpenCall, child: Stat
   });
 }
 
-export type MadeBefore = ReadonlyMap<string, Pick<ChildChange, 'call' | 'text'>>;
+/** A change that was made outside a child's run, and that the child must not make again. */
+export interface MadeBefore {
+  result: CallResult;
+  /** For a change that is known by its arguments and not by its key: those, and the sub-agent that made it. */
+  stopped?: { args: JsonObject; subAgent: string };
+}
+
+/** The changes with a key that were made by the parent or by any sub-agent but that of `open`. */
+export function madeWithKeys({ calls, replies }: State, open: OpenCall): MadeBefore[] {
+  const others = calls.open.filter(({ call }) => call.id !== open.call.id);
+  return [...toArray(calls.actions), ...others.flatMap(({ call, child }) => childObservations(child, call.id, replies))]
+    .filter(({ effect, result }) => result.key !== undefined && result.ok && (effect === 'write' || !result.pending))
+    .map(({ result }) => ({ result }));
+}
 
 /**
- * By `signature`: the changes made in this turn by sub-agents that then stopped. A model is likely to hand the same
- * task out again, and the new child knows nothing of them.
+ * The changes made in this turn by sub-agents that then stopped. A model is likely to hand the same task out again, and
+ * the new child knows nothing of them.
  */
-export function madeByStoppedChildren(state: State): MadeBefore {
+export function madeByStoppedChildren(state: State): MadeBefore[] {
   const seen = turnObservations(state);
-  const stopped = new Set(seen.filter(({ subAgent }) => subAgent === 'stopped').map(({ result }) => result.call));
-  return new Map(
-    seen
-      .filter(({ inChild }) => inChild?.state === 'made' && stopped.has(inChild.by))
-      .map(({ args, result: { call, tool, content } }) => [signature({ tool, args }), { call, text: content }]),
-  );
+  return seen.flatMap(({ args, result, inChild }) => {
+    const by = inChild?.state === 'made' ? seen.find((other) => other.result.call === inChild.by) : undefined;
+    return by?.subAgent === 'stopped' ? [{ result, stopped: { args, subAgent: by.result.tool } }] : [];
+  });
 }

@@ -53,16 +53,21 @@ function isSameChange({ call, started }: OpenCall, open: OpenCall, { args, key }
   return started.key === key || canonical(started.args ?? call.args) === canonical(args);
 }
 
-/** What a sub-agent gets for a change that an earlier sub-agent of the same turn made before it stopped. */
+/** What a sub-agent gets for a change that was made before, outside its own run. */
 export function screenMadeBefore(
   state: State,
   { call }: OpenCall,
-  { args }: Identity,
-  made: MadeBefore | undefined,
+  { args, key }: Identity,
+  made: readonly MadeBefore[] | undefined,
 ): Refusal | undefined {
-  const earlier = made?.get(signature({ tool: call.tool, args }));
-  if (!earlier || state.config.tools.some(({ name, repeatable }) => name === call.tool && repeatable)) return undefined;
-  return done({ ...runtimeResult(earlier.text), call: earlier.call, tool: call.tool, source: 'tool' });
+  const isRepeatable = (): boolean =>
+    state.config.tools.some(({ name, repeatable }) => name === call.tool && repeatable);
+  const earlier = made?.findLast(
+    ({ result, stopped }) =>
+      result.tool === call.tool &&
+      (stopped ? canonical(stopped.args) === canonical(args) && !isRepeatable() : result.key === key),
+  );
+  return earlier && done(earlier.result);
 }
 
 /** Matches the earlier tries of this very call. */

@@ -1,7 +1,7 @@
 import { cut } from '../base/text.js';
 import type { ChildChange, ChildReport, EventBody } from '../contracts/events.js';
 import type { ReasonCode } from '../contracts/outcome.js';
-import type { OpenCall } from '../log/calls.js';
+import { hasReply, type OpenCall } from '../log/calls.js';
 import type { State } from '../log/state.js';
 import { changesOf, finishedChanges } from '../outcome/changes.js';
 import { changesNotMade } from './doubts/facts.js';
@@ -21,6 +21,7 @@ export function reportEvents({ call, child: known }: OpenCall, child: State, spe
     status: child.status,
     usage: { inputTokens, outputTokens, cachedInputTokens, costUsd, estimated },
     changes: changesIn(child).map((change) => ({ ...change, call: `${call.id}.${change.call}` })),
+    ...(child.status === 'stopped' && child.calls.open.some(hasReply) && { holdsResult: true }),
   };
   return [{ type: 'child_reported', call: call.id, child: report, ...(spent && { spent }) }];
 }
@@ -31,10 +32,12 @@ function changesIn(child: State): ChildChange[] {
   const standing = changesNotMade(readingOf(ending)).flatMap(({ calls, weight }) => (weight === 'firm' ? calls : []));
   const isOpen = (id: string): boolean => child.calls.open.some(({ call }) => call.id === id.split('.')[0]);
   return changesOf(child).map((change): ChildChange => {
-    const { content = '', code } = results.get(change.call) ?? {};
+    const { content = '', code, key } = results.get(change.call) ?? {};
     // A child that is still running was not seen to halt, so what it was doing may have happened.
     const state = change.state === 'pending' && child.status === 'running' ? 'unknown' : change.state;
     const settled = state !== 'made' && !isOpen(change.call) && !standing.includes(change.call);
-    return { ...change, state, text: cut(content, 0, LONGEST_TEXT), code, ...(settled && { settled }) };
+    // A key that the runtime made begins with the run's id, and no other run can have it.
+    const named = key !== undefined && !key.startsWith(`${child.header.runId}:`) && { key };
+    return { ...change, state, text: cut(content, 0, LONGEST_TEXT), code, ...named, ...(settled && { settled }) };
   });
 }

@@ -26,6 +26,8 @@ export interface RunConfig {
     staleAfterMs?: number;
     repeatable?: true | 'guarded';
     subAgent?: true;
+    /** For a sub-agent: the tools at or below it that make changes. Absent if a `tools` function decides that. */
+    changesWith?: string[];
   })[];
   limits: Limits;
   planning: Planning;
@@ -233,12 +235,16 @@ export interface ChildReport {
   /** All that it has used so far, with its own sub-agents. */
   usage: Spend;
   changes: ChildChange[];
+  /** It was aborted after a job's result had come, and has yet to read that result. */
+  holdsResult?: true;
 }
 
 export interface ChildChange extends Change {
   /** The start of its result. It is empty while there is none. */
   text: string;
   code?: string;
+  /** The key that its tool's `key` function gave it. */
+  key?: string;
   /** It was not made, and the child's gate found that something later put it right. */
   settled?: true;
 }

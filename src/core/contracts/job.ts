@@ -32,9 +32,8 @@ export function suspend(info?: unknown, options: SuspendOptions = {}): Suspensio
     throw new HaltwiseError('CONFIG', 'The options of suspend are { deadline, ownerMayReply }.');
   const { deadline = DEFAULT_DEADLINE_MS, ownerMayReply }: SuspendOptions = options;
   const deadlineMs = parseDuration(deadline, 'suspend: deadline');
-  return Object.defineProperty({ info, deadlineMs, ownerMayReply: ownerMayReply === true }, SUSPENSION, {
-    value: true,
-  });
+  const suspension = { info, deadlineMs, ownerMayReply: ownerMayReply === true, [SUSPENSION]: true };
+  return suspension;
 }
 
 export function isSuspension(returned: unknown): returned is Suspension {

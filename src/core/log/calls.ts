@@ -17,7 +17,7 @@ export interface Calls {
   /** A question that the model asked in a plain reply, until the user replies. */
   question: Extract<Pending, { kind: 'question' }> | undefined;
   observations: Chain<Observation>;
-  /** The observations that have an idempotency key. */
+  /** The observations that have an idempotency key, with those of sub-agents. */
   actions: Chain<Observation>;
   /** By `signature`: the key to use again when a call that failed or is pending is proposed again. */
   retryKeys: ReadonlyMap<string, string>;
@@ -189,7 +189,8 @@ function afterResult(before: Calls, open: OpenCall, result: EventOf<'call_finish
     observation.subAgent = open.child?.status === 'done' ? 'done' : 'stopped';
     // Only if the child's log is gone must the call itself stand for what the child did.
     if (code !== 'OUTCOME_UNKNOWN') observation.effect = 'read';
-    calls.observations = childObservations(open.child, result.call, step).reduce(append, calls.observations);
+    for (const change of childObservations(open.child, result.call, step))
+      Object.assign(calls, withChildChange(calls, change));
   }
   if (mayHaveLanded(open, result))
     calls.open = updated(calls, ({ effect }) => effect !== 'read', { heldBy: result.call });
@@ -207,6 +208,24 @@ function afterResult(before: Calls, open: OpenCall, result: EventOf<'call_finish
   if (keepsKey || calls.retryKeys.size > 0)
     calls.retryKeys = withEntry(calls.retryKeys, signature(open.call), keepsKey ? key : undefined);
   return calls;
+}
+
+/** A sub-agent's change binds its parent as one of its own would: its key is used up, and its tool may need a person. */
+function withChildChange(calls: Calls, change: Observation): Partial<Calls> {
+  const { inChild, result } = change;
+  const { toolsWithUnknownOutcome: tools } = calls;
+  const isUnknown = inChild?.state === 'unknown' && !inChild.settled;
+  return {
+    observations: append(calls.observations, change),
+    actions: result.key === undefined ? calls.actions : append(calls.actions, change),
+    toolsWithUnknownOutcome: isUnknown && !tools.includes(result.tool) ? [...tools, result.tool] : tools,
+  };
+}
+
+/** Whether the call holds a person's reply or a job's result that the run has not acted on yet. */
+export function hasReply({ input, parked, child }: OpenCall): boolean {
+  if (parked) return parked.inputs.some(({ auto }) => !auto) || child?.holdsResult === true;
+  return input !== undefined && !input.auto;
 }
 
 /** The reply to a plain question is evidence, as the reply to `ask_user` is. */

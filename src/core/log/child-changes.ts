@@ -3,7 +3,7 @@ import type { Observation } from './calls.js';
 
 /** A sub-agent's changes as observations of its parent, so that the account, the goals and the gate read them too. */
 export function childObservations(child: ChildReport | undefined, by: string, step: number): Observation[] {
-  return (child?.changes ?? []).map(({ call, tool, args, state, text, code, settled }) => ({
+  return (child?.changes ?? []).map(({ call, tool, args, state, text, code, key, settled }) => ({
     args,
     effect: 'write',
     step,
@@ -17,6 +17,7 @@ export function childObservations(child: ChildReport | undefined, by: string, st
       attempts: state === 'rejected' || state === 'not_run' ? 0 : 1,
       ms: 0,
       code,
+      key,
       ...(state === 'pending' && { pending: true }),
     },
   }));

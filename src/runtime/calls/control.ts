@@ -1,9 +1,11 @@
 import { recall } from '../../core/calls/recall.js';
 import { failed, finished, type Result, runtimeResult } from '../../core/calls/results.js';
 import { changedGoals, updateGoals } from '../../core/completion/goals.js';
-import type { EventBody } from '../../core/contracts/events.js';
+import type { EventBody, EventOf } from '../../core/contracts/events.js';
+import { filesIn } from '../../core/contracts/parts.js';
 import type { Failure } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
+import { withData } from '../../core/log/files.js';
 import { idleReplies } from '../../core/log/idling.js';
 import { localeOfRun, type State } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
@@ -26,10 +28,16 @@ async function controlEvents(run: Run, open: OpenCall): Promise<EventBody[]> {
   const answer = (result: Result): EventBody[] => [finished(state, open, result)];
   const refusal = open.input ? undefined : refuse(run, open);
   if (refusal) return answer(failed(refusal));
-  if (open.input) return answer({ ...runtimeResult(open.input.answer ?? ''), source: 'user' });
+  if (open.input) return answer(userAnswer(state, open.input));
   if (call.tool === 'ask_user') return questions(state);
   if (call.tool === 'recall') return answer(recall(state, call.args));
   return await changeGoals(run, open);
+}
+
+/** A sub-agent's question may be answered by a message to its parent, and that may hold files. */
+function userAnswer(state: State, { answer = '', content = [] }: EventOf<'input_received'>): Result {
+  const files = filesIn(content).map((file) => withData(state, file));
+  return { ...runtimeResult(answer), source: 'user', ...(files.length > 0 && { files }) };
 }
 
 function refuse(run: Run, open: OpenCall): Failure | undefined {

@@ -36,7 +36,7 @@ export class Run {
   /** The signal to hand the run over, which its sub-agents heed too. */
   drain: AbortSignal | undefined;
   /** Set for a sub-agent's run. */
-  madeBefore: MadeBefore | undefined;
+  madeBefore: readonly MadeBefore[] | undefined;
   onDelta: ((delta: Delta) => void) | undefined;
   /** The answer as it has been streamed so far. */
   private shown = '';
