@@ -152,6 +152,24 @@ test('a message gives the job up, unless it keeps what is pending', async () => 
   expect(told(kept.model, 2)).toBe('ok\nHello?');
 });
 
+test.each([
+  ['Yes, I have refunded order A1.', 'stopped'],
+  ['Order A1 has been refunded.', 'stopped'],
+  ['已为您退款。', 'stopped'],
+  ['The refund has begun, and its outcome is not known yet.', 'done'],
+  ['The bank has yet to say whether order A1 was refunded.', 'done'],
+  ['Order A1 has not been refunded yet, as far as I know.', 'done'],
+])('after a message has given a job up, the answer "%s" leaves the turn %s', async (answer, status) => {
+  const { agent } = setUp((step) => (step === 1 ? calling('refund', { order: 'A1' }) : answer), {
+    tools: { refund: job() },
+  });
+  const { runId } = await agent.run('Refund order A1.');
+  const outcome = await agent.resume(runId, { message: 'How is it going?' });
+  expect(outcome.status).toBe(status);
+  expect(outcome.doubts.some(({ code }) => code === 'change_unknown')).toBe(status === 'stopped');
+  expect(states(outcome)).toEqual(['refund: unknown']);
+});
+
 test('an abort gives up a job that waits, and keeps a result that has come', async () => {
   expect(states(await (await parked()).agent.abort('r'))).toEqual(['deploy: unknown']);
 

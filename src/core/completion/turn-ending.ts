@@ -7,6 +7,8 @@ import { messageText } from '../log/transcript.js';
 import { stateOf } from '../outcome/changes.js';
 import { withoutFileLabels } from '../wording/files.js';
 import { RETURNS_AN_ERROR } from '../wording/patterns.js';
+import { claimsChange } from './doubts/actions.js';
+import { readingOf } from './doubts/reading.js';
 import type { Ending, EndingCall } from './ending.js';
 
 /** How far back into earlier turns the gate looks, so that its work does not grow with the run. */
@@ -36,7 +38,7 @@ export function endingOf(state: State, answer: string): Ending {
       messages.findLastIndex((one) => beginsTurn(state, one)),
     ),
   );
-  return {
+  const ending: Ending = {
     task: withoutFileLabels(turn.task),
     replies: own.flatMap(({ result }) => (result.source === 'user' ? result.content : [])),
     answer,
@@ -47,6 +49,11 @@ export function endingOf(state: State, answer: string): Ending {
     background: [config.instructions, ...before.filter(({ role }) => role !== 'tool').map(messageText)].join('\n'),
     tools: config.tools.filter(({ effect }) => effect),
   };
+  // The turn does not owe a change that its message left unknown, as by giving a job up, unless the answer claims it.
+  const claimed = turn.cutShort
+    .flatMap(endingCall)
+    .filter((call) => call.state === 'unknown' && claimsChange(readingOf(ending), call));
+  return claimed.length > 0 ? { ...ending, calls: [...claimed, ...ending.calls] } : ending;
 }
 
 function endingCall(seen: Observation): EndingCall[] {

@@ -41,6 +41,14 @@ function claimsIn(text: string, { writers }: Reading): Claim[] {
   return [...english(patterns.I_DID, true), ...english(patterns.IT_WAS_DONE, false), ...chinese];
 }
 
+/** Whether the answer says that what this call's tool does has been done. */
+export function claimsChange(reading: Reading, call: EndingCall): boolean {
+  const claims = reading.sentences.flatMap((sentence) =>
+    /\bwhether\b|是否/i.test(sentence) ? [] : claimsIn(sentence, reading),
+  );
+  return claims.some(({ verb }) => verb !== undefined && isMadeFor(toolOf(reading, call), verb));
+}
+
 /** The answer claims an action that no call made. */
 export function claimsAction(reading: Reading): Suspicion[] {
   const { calls, earlierCalls = [], writers, actions, background = '', tools } = reading;
