@@ -11,6 +11,26 @@ export const CHROMIUM =
   process.env.HALTWISE_TEST_CHROMIUM ||
   NAMES.flatMap((name) => folders.map((folder) => join(folder, name))).find((path) => existsSync(path));
 
+/**
+ * For each new context, Chromium would load its address bar's pop-ups, which cost more than a test does. This list
+ * replaces Playwright's, so it repeats the features that would call other servers or disturb a test.
+ */
+const DISABLED_FEATURES = [
+  'WebUIOmniboxPopup',
+  'WebUIOmniboxAimPopup',
+  'AimEnabled',
+  'LensOverlay',
+  'MediaRouter',
+  'NetworkTimeServiceQuerying',
+  'OptimizationHints',
+  'PreconnectToSearch',
+  'AvoidUnnecessaryBeforeUnloadCheckSync',
+  'DestroyProfileOnBrowserClose',
+  'HttpsFirstBalancedModeAutoEnable',
+  'HttpsUpgrades',
+  'PaintHolding',
+];
+
 export function buildDashboard() {
   execFileSync(process.execPath, [fileURLToPath(new URL('../../scripts/build-dashboard.mjs', import.meta.url))]);
 }
@@ -19,5 +39,8 @@ export function buildDashboard() {
 export function launch() {
   if (!CHROMIUM) throw new Error('Chromium is not on PATH. Install it, or name it in HALTWISE_TEST_CHROMIUM.');
   buildDashboard();
-  return chromium.launch({ executablePath: CHROMIUM, args: ['--font-render-hinting=none'] });
+  return chromium.launch({
+    executablePath: CHROMIUM,
+    args: ['--font-render-hinting=none', `--disable-features=${DISABLED_FEATURES}`],
+  });
 }
