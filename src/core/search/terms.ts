@@ -23,6 +23,8 @@ const UNSPACED = ['Han', 'Hiragana', 'Katakana', 'Hangul', 'Thai', 'Lao', 'Khmer
 const UNIT = `([${UNSPACED}ー])|(\\p{N}{1,64}|(?:(?![${UNSPACED}ー])[\\p{L}\\p{M}]){1,64}|[%_])|(\\p{So})|\\S`;
 /** What may stand between two parts of one name, as in A-10293 or ann@example.com. */
 const JOINER = /^[\p{Pd}−./:@#+'’]{0,3}$/u;
+/** What stands between the groups of a long number, as in 112-7654321, 138 0013 8000 or 1,290. */
+const BETWEEN_GROUPS = /(?<=\d)[\p{Pd}−, ](?=\d{3})/gu;
 const UNSEEN = /[\u0300-\u036f]|\p{Default_Ignorable_Code_Point}/gu;
 
 /** The pattern takes milliseconds to build, so it is built on first use. */
@@ -85,11 +87,15 @@ function pairOf(first: Unit, second: Unit): Term {
   return termOf(`${first.text} ${second.text}`);
 }
 
+/** A number that is written in groups is found by its groups, and also as one number. */
 export function termsOf(text: string): Term[] {
   const terms = new Set<Term>();
-  for (const unit of unitsOf(normalised(text))) {
-    terms.add(termOf(unit.text));
-    if (unit.after) terms.add(pairOf(unit.after, unit));
+  const written = normalised(text);
+  for (const form of new Set([written, written.replace(BETWEEN_GROUPS, '')])) {
+    for (const unit of unitsOf(form)) {
+      terms.add(termOf(unit.text));
+      if (unit.after) terms.add(pairOf(unit.after, unit));
+    }
   }
   return [...terms];
 }
