@@ -28,9 +28,11 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
     }
     const look = lookOf(process.stdout);
     const timeline = createTimeline(look, INITIAL, { full: flags.full, replay: true });
-    const body = turns.flatMap(({ firstSeq, state: { seq } }, place) => {
+    // What became of a superseded turn's calls is stored after its end, and is shown with it.
+    const ends = turns.map(({ state, superseded }) => (superseded ?? state).seq);
+    const body = turns.flatMap(({ state: { seq }, superseded }, place) => {
       const heading = earlier.length > 0 ? ['', look.paint('dim', `Turn ${place + 1} of ${turns.length}`)] : [];
-      const steps = events.slice(firstSeq - 1, seq).flatMap((event) => {
+      const steps = events.slice(ends[place - 1] ?? 0, ends[place]).flatMap((event) => {
         // A turn that was stopped and then continued has an answer in its middle.
         const isAnswer = event.type === 'halted' && event.status !== 'waiting' && event.seq < seq;
         return [
@@ -39,7 +41,9 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
           ...(isAnswer ? ['', answerText(look, event.answer)] : []),
         ];
       });
-      return [...steps, ...accountLines(look, earlier[place] ?? outcome)];
+      const ending = earlier[place] ?? outcome;
+      // Its answer was a request, which no longer waits.
+      return [...steps, ...accountLines(look, superseded ? { ...ending, answer: ending.reason.message } : ending)];
     });
     const total = earlier.length > 0 ? ['', `Total of ${plural(turns.length, 'turn')}: ${usageLine(state.usage)}`] : [];
     // Only for a run that was started here is it known what resumes it.

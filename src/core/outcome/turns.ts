@@ -5,14 +5,15 @@ import { apply } from '../log/apply.js';
 import { INITIAL, type State } from '../log/state.js';
 import { beginsTurn, hasEnded, proofOf, SUPERSEDED, takesUp, turnSummary } from '../log/tally.js';
 import { accountOf, explain } from './account.js';
+import { changesOf } from './changes.js';
 import { outcomeOf } from './report.js';
 
 export interface TurnState {
   /** The state at the turn's last event: before the request that began the next turn, or at the end of the log. */
   state: State;
   firstSeq: number;
-  /** The next turn began before this one had ended. */
-  isSuperseded: boolean;
+  /** Set if the next turn began before this one had ended: the state once its open calls had been given up. */
+  superseded?: State;
 }
 
 /** Folds a log once, and gives each of its turns, oldest first. */
@@ -25,13 +26,13 @@ export function* turnStates(events: Iterable<RunEvent>): Generator<TurnState> {
     if (event.type === 'halted') beforeRequest = undefined;
     if (beginsTurn(event) && state.tally.turn > 0) {
       const last = beforeRequest ?? state;
-      yield { state: last, firstSeq, isSuperseded: !hasEnded(last.status) };
+      yield { state: last, firstSeq, superseded: hasEnded(last.status) ? undefined : state };
       firstSeq = last.seq + 1;
       beforeRequest = undefined;
     }
     state = apply(state, event);
   }
-  if (state.seq > 0) yield { state, firstSeq, isSuperseded: false };
+  if (state.seq > 0) yield { state, firstSeq };
 }
 
 /** Every turn of a log, oldest first, each with its own status, account, answer and usage. */
@@ -45,12 +46,11 @@ export function turnsWithTotal(events: readonly RunEvent[]): { turns: TurnOutcom
   return { turns: turns.map(turnOutcome), totalUsage: (turns.at(-1)?.state ?? INITIAL).usage };
 }
 
-export function turnOutcome({ state, firstSeq, isSuperseded }: TurnState): TurnOutcome {
+export function turnOutcome({ state, firstSeq, superseded }: TurnState): TurnOutcome {
   const { turn, startedAt } = state.tally;
   const outcome = { turn, task: state.turn.task, startedAt, firstSeq, lastSeq: state.seq, ...outcomeOf(state) };
-  if (!isSuperseded) return { ...outcome, proof: proofOf(state), account: accountOf(state) };
+  if (!superseded) return { ...outcome, proof: proofOf(state), account: accountOf(state) };
   const { reason } = explain(state, { code: SUPERSEDED.reason });
-  const open = new Set(state.calls.open.filter(({ started }) => !started).map(({ call }) => call.id));
   return {
     ...outcome,
     status: SUPERSEDED.status,
@@ -58,13 +58,11 @@ export function turnOutcome({ state, firstSeq, isSuperseded }: TurnState): TurnO
     loopTerminated: true,
     canContinue: false,
     pending: [],
-    changes: outcome.changes.map((change) =>
-      change.state === 'pending' && open.has(change.call) ? { ...change, state: 'not_run' } : change,
-    ),
-    account: accountOf(state, SUPERSEDED.status),
+    changes: changesOf(superseded),
+    account: accountOf(superseded, SUPERSEDED.status),
   };
 }
 
-export function summariseTurn({ state, isSuperseded }: TurnState): TurnSummary {
-  return isSuperseded ? { ...turnSummary(state), ...SUPERSEDED } : turnSummary(state);
+export function summariseTurn({ state, superseded }: TurnState): TurnSummary {
+  return superseded ? { ...turnSummary(state), ...SUPERSEDED } : turnSummary(state);
 }
