@@ -21,6 +21,7 @@ export interface FindFlags extends ScopeFlags, FilterFlags {
   failedTool?: string;
   loopedTool?: string;
   approvals?: boolean;
+  decided?: boolean;
 }
 
 /** `--agent` is an agent's file, whose store is used, or else an agent's name. */
@@ -42,11 +43,11 @@ export function scopeOf({ name, owner, since, until }: ScopeFlags): StatsQuery {
 
 export function findQueryOf(flags: FindFlags): RunQuery {
   const { status, reason } = queryOf(flags);
-  const { search, doubts, doubt, unknown, failedTool, loopedTool, approvals } = flags;
+  const { search, doubts, doubt, unknown, failedTool, loopedTool, approvals, decided } = flags;
   return {
     ...scopeOf(flags),
     ...(flags.latest ? { status, reason } : { turnStatus: status, turnReason: reason }),
-    ...{ search, doubts, doubt, unknown, failedTool, loopedTool, approvals },
+    ...{ search, doubts, doubt, unknown, failedTool, loopedTool, approvals, decided },
     proof: oneOf('--proof', flags.proof, ['claimed', 'supported', 'verified']),
   };
 }

@@ -94,7 +94,8 @@ function findFlags(command: Command): Command {
     .option('--unknown', 'with a change whose outcome is unknown')
     .option('--failed-tool <tool>', 'a call of this tool failed')
     .option('--looped-tool <tool>', 'a guard found this tool in a loop')
-    .option('--approvals', 'an approval was put to a person');
+    .option('--approvals', 'an approval was put to a person')
+    .option('--decided', 'a person approved or rejected a call');
 }
 
 /** Gives the exit code. A usage error is thrown. */

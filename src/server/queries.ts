@@ -33,6 +33,7 @@ export const listQuery = z.strictObject({
   failedTool: text.optional().describe('A call of this tool ran and failed.'),
   loopedTool: text.optional().describe('A guard found this tool in a loop.'),
   approvals: flag.optional().describe('Whether a turn put an approval to a person.'),
+  decided: flag.optional().describe('Whether a person approved or rejected a call of a turn.'),
   limit: z.coerce.number().int().min(1).max(200).default(50),
   cursor: text.optional().describe("The last page's `next`."),
 });

@@ -13,7 +13,7 @@ export interface Position {
 }
 
 export const QUERY_FIELDS = ['agent', 'owner', 'status', 'reason'] as const;
-const FLAGS = ['doubts', 'unknown', 'approvals'] as const;
+const FLAGS = ['doubts', 'unknown', 'approvals', 'decided'] as const;
 const NAMES = ['turnStatus', 'turnReason', 'proof', 'doubt', 'failedTool', 'loopedTool'] as const;
 const TURN_FIELDS = ['since', 'until', ...NAMES, ...FLAGS] as const;
 

@@ -111,7 +111,10 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     expect(await dollars('.total')).toBeCloseTo(first.usage.costUsd + (await agent.get('r')).usage.costUsd, 2.9);
 
     await page.goto(`${server.url}/#/runs?status=stopped`);
-    await sees('tbody tr', /2 turns.*1 stopped · 1 done.*Turn 1.*Stopped.*Went in a circle.*\$.*Turn 2.*Done/);
+    await sees(
+      'tbody tr',
+      /2 turns.*1 stopped · 1 done.*Turn 1.*Stopped.*Went in a circle.*\$.*Turn 2 · ok thanks.*Done/,
+    );
     await page.getByRole('link', { name: 'Turn 1' }).click();
     await sees('.turn[open] > summary:focus', 'Turn 1');
 
@@ -121,6 +124,11 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     expect(await page.locator('.turn small:first-child').allTextContents()).toEqual(['Turn 1', 'Turn 7']);
     await button('Show all 8 turns').click();
     await sees('.turn.done', /Turn 4thanks 4.*You are welcome/);
+
+    await storeAt(agent.store, logs.doubted, 'doubted', Date.now());
+    for (const message of ['thanks', 'thanks again', 'bye']) await agent.resume('doubted', { message });
+    await page.goto(`${server.url}/#/runs/doubted`);
+    await sees('.turn:not([open]) .marks', 'With doubts');
   });
 
   test('the Overview compares the week with the last, and each figure leads to its runs', async () => {

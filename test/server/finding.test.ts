@@ -38,6 +38,7 @@ test('each figure links to its runs', async () => {
       ['doubts=true', point.doubts.turns],
       ['unknown=true', point.unknownChanges],
       ['approvals=true', point.approvals.turns],
+      ['decided=true', point.approvals.decided],
       ...point.failingTools.map(({ tool, turns }) => [`failedTool=${tool}`, turns]),
       ...point.loopingTools.map(({ tool, turns }) => [`loopedTool=${tool}`, turns]),
     ];

@@ -1,5 +1,15 @@
 import { copyFileSync, readFileSync } from 'node:fs';
-import { createAgent, exportRuns, importRuns, memoryStore, type RunQuery, type Store, turnsOf } from 'haltwise';
+import {
+  createAgent,
+  exportRuns,
+  importRuns,
+  memoryStore,
+  type RunQuery,
+  type Store,
+  suspend,
+  tool,
+  turnsOf,
+} from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import Libsql from 'libsql';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -67,6 +77,8 @@ const FILTERS: [RunQuery, string[]][] = [
   [{ failedTool: 'trac' }, []],
   [{ loopedTool: 'look' }, ['looped']],
   [{ approvals: true }, ['approved', 'dropped', 'waits']],
+  [{ decided: true }, ['approved']],
+  [{ approvals: true, decided: false }, ['dropped', 'waits']],
   [{ approvals: false, owner: 'bo' }, ['chinese', 'lost']],
   [{ proof: 'verified', agent: 'other' }, ['checked']],
   [{ search: 'refund', owner: 'bo' }, ['waits']],
@@ -134,6 +146,15 @@ function finding(open: () => Store) {
       expect(ids.length).toBeGreaterThan(2);
       expect(ids).toEqual((await findRuns(store, query)).runs.map(({ runId }) => runId));
     }
+  });
+
+  test('a number that is written in groups is also found as one number', async () => {
+    const store = open();
+    await desk(store).saying('Yes.').run('单号SO112-7654321-123，电话138 0013 8000, $1,290.50, size 4 2', { id: 'r' });
+    for (const search of ['so1127654321123', '112-7654321', '7654321', '13800138000', '1290.50', '1,290']) {
+      expect([search, await found(store, { search })]).toEqual([search, ['r']]);
+    }
+    expect(await found(store, { search: '42' })).toEqual([]);
   });
 
   test('a deleted run is neither found nor counted, and a new run inherits nothing of it', async () => {
@@ -341,6 +362,24 @@ describe('turns', () => {
     expect(first).toMatchObject({ status: 'stopped', reason: { code: 'superseded' }, changes: [{ state: 'not_run' }] });
   });
 
+  test.each([
+    ['helper', 'not_run', 'notRun'],
+    ['deploy', 'unknown', 'uncertain'],
+  ])('a turn that a message cut short while it waited for %s has nothing pending', async (name, state, section) => {
+    const store = memoryStore();
+    const helper = desk(store, 'helper').saying({ calls: [{ tool: 'refund', args: {} }] });
+    const run = () => suspend({});
+    const deploy = tool({ description: 'Deploys.', input: { type: 'object' }, effect: 'write', approval: false, run });
+    const model = scriptedModel((step) => (step > 1 ? 'Fine.' : { calls: [{ tool: name, args: { task: 'Do it' } }] }));
+    const agent = createAgent({ store, model, tools: { helper: helper.asTool({ description: 'Refunds.' }), deploy } });
+    const { runId } = await agent.run('Do it');
+    await agent.resume(runId, { message: 'Never mind' });
+    const [first] = turnsOf(await store.read(runId));
+    expect(first).toMatchObject({ reason: { code: 'superseded' }, changes: [{ state }] });
+    const kinds = first.account.map(({ kind }) => kind);
+    expect([kinds.includes(section), kinds.includes('pending')]).toEqual([true, false]);
+  });
+
   test('a summary does not grow with the number of turns', async () => {
     const agent = desk(memoryStore()).saying('Yes.');
     const { runId } = await agent.run('Hello');
@@ -369,6 +408,6 @@ test("a real sub-agent's tokens and approval are counted once, and its steps are
     byStatus: { done: 2 },
     steps: 4,
     tokens: usage.inputTokens + usage.outputTokens,
-    approvals: { asked: 1, decided: 1 },
+    approvals: { turns: 1, asked: 1, decided: 1 },
   });
 });

@@ -102,6 +102,8 @@ export interface TurnFilter {
   loopedTool?: string;
   /** Whether an approval was put to a person. */
   approvals?: boolean;
+  /** Whether a person approved or rejected one. */
+  decided?: boolean;
 }
 
 /** All that is given must hold. */

@@ -66,7 +66,11 @@ function figuresOf(groups: readonly Group[]): Figures {
     costUsd: priced.length > 0 ? Number(sum(priced, ({ costUsd }) => costUsd ?? 0).toFixed(9)) : undefined,
     failingTools: named('failed').slice(0, MOST_TOOLS),
     loopingTools: named('looped').slice(0, MOST_TOOLS),
-    approvals: { turns: turnsWith('approvals'), asked: sum(own, approvalsIn), ...waitsOf(own) },
+    approvals: {
+      turns: sum(own, (group) => (approvalsIn(group) > 0 ? group.turns : 0)),
+      asked: sum(own, approvalsIn),
+      ...waitsOf(own),
+    },
   };
 }
 

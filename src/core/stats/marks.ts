@@ -4,7 +4,7 @@ import type { TurnFilter } from '../contracts/store.js';
 import type { TurnSummary } from '../contracts/turns.js';
 
 export type Mark = [
-  kind: 'proof' | 'doubt' | 'unknown' | 'failed' | 'looped' | 'approvals',
+  kind: 'proof' | 'doubt' | 'unknown' | 'failed' | 'looped' | 'approvals' | 'decided',
   name: string,
   count: number,
 ];
@@ -15,7 +15,7 @@ export interface MarkTest {
 }
 
 /** JSON, or empty. The usual proof, `claimed`, has no mark. */
-export function marksOf({ proof, doubts, unknownChanges, failed, looped, approvals }: TurnSummary): string {
+export function marksOf({ proof, doubts, unknownChanges, failed, looped, approvals, waits }: TurnSummary): string {
   const marks: Mark[] = [];
   if (proof && proof !== 'claimed') marks.push(['proof', proof, 1]);
   for (const code of doubts ?? []) marks.push(['doubt', code, 1]);
@@ -23,6 +23,7 @@ export function marksOf({ proof, doubts, unknownChanges, failed, looped, approva
   for (const { tool, count } of failed ?? []) marks.push(['failed', tool, count]);
   for (const { tool, count } of looped ?? []) marks.push(['looped', tool, count]);
   if (approvals) marks.push(['approvals', '', approvals]);
+  if (waits?.length) marks.push(['decided', '', waits.length]);
   return marks.length > 0 ? JSON.stringify(marks) : '';
 }
 
@@ -32,7 +33,7 @@ export function readMarks(marks: string): Mark[] {
 
 /** The caller must also test that a turn is `done`, if the filter has a `proof`. */
 export function markTests(filter: TurnFilter): MarkTest[] {
-  const { proof, doubts, doubt, unknown, failedTool, loopedTool, approvals } = filter;
+  const { proof, doubts, doubt, unknown, failedTool, loopedTool, approvals, decided } = filter;
   const wanted: [Mark[0], string | boolean | undefined][] = [
     ['proof', proof === 'claimed' ? false : proof],
     ['doubt', doubts],
@@ -41,6 +42,7 @@ export function markTests(filter: TurnFilter): MarkTest[] {
     ['failed', failedTool],
     ['looped', loopedTool],
     ['approvals', approvals],
+    ['decided', decided],
   ];
   return wanted.flatMap(([kind, value]) => {
     if (value === undefined) return [];

@@ -26,7 +26,7 @@ export function plotsOf(stats: Stats): PlotSpec[] {
   const interval = stats.intervalMs <= 36e5 ? each.hour : stats.intervalMs <= 864e5 ? each.day : each.week;
   const turns = { unit: interval(tiles.turns), show: whole, isCount: true } as const;
   const reasons = Object.keys(stats.byReason).filter((reason) => reason !== 'complete');
-  const approvals = { approvals: 'true' };
+  const [asked, decided] = [{ approvals: 'true' }, { decided: 'true' }];
   const tokens: Series = { label: t.budget.tokens, read: (figures) => figures.tokens, show: compact };
   return [
     {
@@ -102,11 +102,11 @@ export function plotsOf(stats: Stats): PlotSpec[] {
       show: duration,
       sizeFor: (highest) => [36e5, 6e4, 1e3].find((size) => highest >= size) ?? 1,
       series: [
-        { label: plots.median, look: 'waiting', filter: approvals, read: (figures) => figures.approvals.medianMs },
-        { label: plots.p90, filter: approvals, read: (figures) => figures.approvals.p90Ms },
-        { label: plots.longest, filter: approvals, read: (figures) => figures.approvals.maxMs },
-        { label: plots.asked, filter: approvals, read: (figures) => figures.approvals.asked, show: whole },
-        { label: plots.decided, filter: approvals, read: (figures) => figures.approvals.decided, show: whole },
+        { label: plots.median, look: 'waiting', filter: decided, read: (figures) => figures.approvals.medianMs },
+        { label: plots.p90, filter: decided, read: (figures) => figures.approvals.p90Ms },
+        { label: plots.longest, filter: decided, read: (figures) => figures.approvals.maxMs },
+        { label: plots.asked, filter: asked, read: (figures) => figures.approvals.asked, show: whole },
+        { label: plots.decided, filter: decided, read: (figures) => figures.approvals.decided, show: whole },
       ],
     },
   ];

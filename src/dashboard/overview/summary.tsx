@@ -50,7 +50,7 @@ function tilesFor(hasPrice: boolean): Tile[] {
     { label: tiles.steps, measure: ({ steps, turns }) => per(steps, turns), show: decimal },
     {
       label: tiles.wait,
-      filter: { approvals: 'true' },
+      filter: { decided: 'true' },
       measure: ({ approvals: { medianMs, decided } }) =>
         medianMs === undefined ? undefined : { value: medianMs, sample: decided },
       show: duration,

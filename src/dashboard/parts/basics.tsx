@@ -76,3 +76,9 @@ export function once(handle: () => unknown): (event: MouseEvent) => void {
     if (detail <= 1) handle();
   };
 }
+
+/** Says that a turn has a doubt, or a change whose outcome is unknown. */
+export function Marks({ hasDoubts, hasUnknown }: { hasDoubts: boolean; hasUnknown: boolean }): VNode | null {
+  const marks = [hasDoubts && t.filters.doubts, hasUnknown && t.filters.unknown].filter(Boolean);
+  return marks.length > 0 ? <small class="marks">{marks.join(' · ')}</small> : null;
+}

@@ -6,7 +6,7 @@ import type { TurnOutcome } from '../../core/contracts/turns.js';
 import type { State } from '../../core/log/state.js';
 import { turnOutcome, turnStates } from '../../core/outcome/turns.js';
 import type { Story } from '../log/story.js';
-import { Status } from '../parts/basics.js';
+import { Marks, Status } from '../parts/basics.js';
 import { named, t } from '../text/index.js';
 import { Ending, Explanation } from './account.js';
 import type { Quoted } from './call.js';
@@ -66,7 +66,8 @@ export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quo
 
 function EarlierTurn(props: Turn & { startsOpen: boolean; isWanted: boolean; onQuote(quoted: Quoted): void }): VNode {
   const { state, outcome, isWanted, onQuote } = props;
-  const { status, reason, text } = outcome;
+  const { status, reason, text, doubts, changes } = outcome;
+  const hasUnknown = changes.some((change) => change.state === 'unknown');
   const [isOpen, setOpen] = useState(props.startsOpen);
   const summary = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
@@ -83,6 +84,7 @@ function EarlierTurn(props: Turn & { startsOpen: boolean; isWanted: boolean; onQ
           {status !== 'done' && <b>{named(t.reasons, reason.code)}</b>}
           {!isOpen && <span>{oneLine(text, 200)}</span>}
         </span>
+        {!isOpen && <Marks hasDoubts={doubts.length > 0} hasUnknown={hasUnknown} />}
       </summary>
       {isOpen && (
         <div class="account">

@@ -81,6 +81,7 @@ export const EN = {
     doubts: 'With doubts',
     unknown: 'Unknown changes',
     approvals: 'Asked for an approval',
+    decided: 'An approval was decided',
     names: {
       agent: 'Agent',
       owner: 'Owner',

@@ -67,6 +67,7 @@ export const ZH: Text = {
     doubts: '有疑点',
     unknown: '变更结果未知',
     approvals: '请求过审批',
+    decided: '审批已处理',
     names: {
       agent: '智能体',
       owner: '所有者',
@@ -157,7 +158,7 @@ export const ZH: Text = {
     emptyViewer: '智能体写入这个存储后，运行记录会立即出现在这里。',
     noMatch: '没有符合条件的运行',
     noMatchHelp: '请移除筛选条件，或选择更长的时间范围。',
-    noWordsHelp: '运行的消息或回答必须包含所有这些词。请减少关键词，或移除筛选条件。',
+    noWordsHelp: '运行的消息或回答必须包含所有这些词。请用空格分开各个词，减少关键词，或移除筛选条件。',
     clear: '清除筛选',
   },
   start: {

@@ -75,7 +75,7 @@ export function Filters({ query, seen }: { query: URLSearchParams; seen: string[
 }
 
 function chipText(name: string, value: string): string {
-  if (name === 'approvals' && value === 'true') return t.filters.approvals;
+  if ((name === 'approvals' || name === 'decided') && value === 'true') return t.filters[name];
   const values = name === 'proof' ? t.goals.states : name === 'doubt' ? t.doubts.codes : {};
   return t.filters.chip(named(t.filters.names, name), named(values, value));
 }

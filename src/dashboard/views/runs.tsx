@@ -5,7 +5,7 @@ import type { Me } from '../../server/responses.js';
 import { explain } from '../api.js';
 import { costText, whole } from '../format.js';
 import { usePolled, useTitle } from '../hooks.js';
-import { Bar, Empty, Loading, Problem, Status, When } from '../parts/basics.js';
+import { Bar, Empty, Loading, Marks, Problem, Status, When } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
 import { runLink, runsLink } from '../route.js';
 import { named, t } from '../text/index.js';
@@ -135,13 +135,10 @@ function Ending({ run }: { run: RunSummary }): VNode {
 
 /** A reason, with a mark if the turn has a doubt or a change whose outcome is unknown. */
 function Reason({ reason, turn }: { reason: string | undefined; turn?: TurnSummary }): VNode {
-  const marks = [turn?.doubts && t.filters.doubts, turn?.unknownChanges && t.filters.unknown]
-    .filter(Boolean)
-    .join(' · ');
   return (
     <>
       {reason && named(t.reasons, reason)}
-      {marks && <small class="marks">{marks}</small>}
+      <Marks hasDoubts={!!turn?.doubts} hasUnknown={!!turn?.unknownChanges} />
     </>
   );
 }
@@ -161,19 +158,20 @@ function Counts({ run, earlier }: { run: RunSummary; earlier: EarlierTurns }): V
 
 /** The first turn, the last one that was not done, and the latest. */
 function TurnLines({ run, earlier }: { run: RunSummary; earlier: EarlierTurns }): VNode {
-  const lines = [earlier.first, earlier.lastNotDone ?? [], run.latestTurn ?? []].flat();
+  const latest = run.latestTurn && { ...run.latestTurn, task: run.latestTask };
+  const lines = [earlier.first, earlier.lastNotDone ?? [], latest ?? []].flat();
   return (
     <td class="of-turns">
       {lines.map((line) => (
         <a key={line.turn} href={runLink(run.runId, { turn: line.turn })}>
           <span class="of-turn">
-            {t.turns.turn(line.turn)} {line.turn > 1 && 'task' in line && <span>· {line.task}</span>}
+            {t.turns.turn(line.turn)} {line.turn > 1 && line.task && <span>· {line.task}</span>}
           </span>
           <span class="of-status">
             <Status status={line.status} />
           </span>
           <span class="of-reason">
-            <Reason reason={line.reason} turn={line === run.latestTurn ? run.latestTurn : undefined} />
+            <Reason reason={line.reason} turn={line === latest ? latest : undefined} />
           </span>
           <span class="of-steps">{whole(line.steps)}</span>
           <span class="of-cost">{costText(line)}</span>
