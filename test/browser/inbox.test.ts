@@ -134,7 +134,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
       await button(words.confirm).click();
       expect((await refused).ok()).toBe(false);
       await sees('.result', words.byMei);
-      await Promise.all([page.waitForResponse(/status=waiting/), poll(page)]);
+      await Promise.all([page.waitForResponse('**/v1/inbox'), poll(page)]);
       expect(await page.locator('.result').innerText()).toContain(words.byMei);
       expect(orders(paid)).toEqual(['A1']);
     });
@@ -163,7 +163,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
       await click(page);
       await sees('.account.stopped', words.aborted);
       for (const count of [2, 1]) await click(page, count);
-      await Promise.all([page.waitForResponse(/status=waiting/), poll(page)]);
+      await Promise.all([page.waitForResponse('**/v1/inbox'), poll(page)]);
       expect(posts).toEqual(['/v1/runs/A1/abort']);
       expect((await agent.get('A1')).reason.code).toBe('aborted');
     });
@@ -299,7 +299,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
       await sees('.result', 'Approved by operator');
       await expect.poll(async () => (await agent.get('A1 and A2')).status).toBe('waiting');
       for (const count of [2, 1]) await click(page, count);
-      await Promise.all([page.waitForResponse(/status=waiting/), poll(page)]);
+      await Promise.all([page.waitForResponse('**/v1/inbox'), poll(page)]);
       expect(posts).toHaveLength(1);
       await button('Approve').click();
       await expect.poll(() => orders(paid)).toEqual(['A1', 'A2']);
