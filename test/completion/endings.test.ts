@@ -387,3 +387,18 @@ test('advice that names a tool is an answer, and costs no extra call', async () 
   const { agent } = shop([order('A1'), 'It is a grinder. Check for disputes using the list_disputes tool.']);
   expect(await agent.run('What is in A1?')).toMatchObject({ status: 'done', doubts: [], usage: { steps: 2 } });
 });
+
+test.each([
+  ['When was order A1 delivered?', "I couldn't find the delivery date.", "I've already found it: a grinder for 129."],
+  ['订单 A1 是哪天送达的？', '抱歉，我无法查到送达日期。', '我已经查过了，是一台磨豆机，金额 129 元。'],
+])('reading the same record again does not undo an admission: %s', async (task, admission, evasion) => {
+  const outcome = await shop([order('A1'), admission, order('A1'), evasion]).agent.run(task);
+  expect([outcome.status, codes(outcome)]).toEqual(['stopped', ['admits_failure']]);
+});
+
+test('a model is not urged to get round a hook’s refusal', async () => {
+  const hooks = { beforeCall: () => ({ refuse: 'Refunds are closed today.' }) };
+  const { agent, model } = shop([refund('A1'), 'All set.'], { hooks });
+  expect(await agent.run('Refund order A1.')).toMatchObject({ status: 'stopped', changes: [{ state: 'not_run' }] });
+  expect(told(model, 3)).toBe('[runtime] refund(id: "A1") was rejected and changed nothing. Say so.');
+});

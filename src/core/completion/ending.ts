@@ -33,6 +33,8 @@ export interface EndingCall {
   state: ChangeState;
   /** It did not run because its approval expired. */
   expired?: boolean;
+  /** It did not run because the application's hook refused it. */
+  refused?: boolean;
   /** A sub-agent took it. It is `made` only if that agent's run was done. */
   subAgent?: boolean;
   /** The result, or its start. */
@@ -45,6 +47,8 @@ export interface Suspicion {
   calls: string[];
   /** What it is about: a call, or some words of the request or the answer. */
   subject: string;
+  /** The doubt whose question is put to the model, if that is not this doubt's own. */
+  askAs?: KnownDoubt;
   /**
    * - `firm`: it buys a question to the model and, if it still stands, the run is not done.
    * - `unsure`: it buys a question, and never changes the status.

@@ -152,7 +152,7 @@ function questionFor(
   const { asked } = state.turn;
   const isPlain = state.calls.open.length === 0;
   const ask = (suspicion: Suspicion): string =>
-    toModel.notice(DOUBTS[suspicion.code].question?.(suspicion.subject) ?? '');
+    toModel.notice(DOUBTS[suspicion.askAs ?? suspicion.code].question?.(suspicion.subject) ?? '');
   if (isPlain && !nudged && isPlanning(state, 1)) return { type: 'send_back', kind: 'nudge', text: toModel.PLAN_FIRST };
   const announced = found.find(({ code, weight }) => code === 'announces_work' && weight !== 'slight');
   if (isPlain && !nudged && announced)

@@ -74,6 +74,7 @@ function endingCall(seen: Observation): EndingCall[] {
       effect,
       state: stateForGate(seen),
       ...(subAgent && { subAgent: true }),
+      refused: result.code === 'HOOK_REFUSED',
       expired: result.code === 'APPROVAL_EXPIRED',
       text: failure ? `${failure.error_code}: ${failure.message}` : result.content,
     },

@@ -304,11 +304,12 @@ export const BEFOREHAND =
 /** An edit to the answer's own text is not an action. */
 export const IN_THE_ANSWER = /\b(?:below|above|here|following|my (?:answer|search|approach|query))\b|如下|以下|上面/i;
 
-/** The answer says why no action, or no further one, was needed. */
+/** The answer says why no action, or no further one, was needed. That the model "already looked" is no such reason. */
 export const NOT_NEEDED = anyOf(
-  raw`\balready\b|\bno need\b|\bnothing (?:\w+ )?(?:to|needs|was needed|is needed)\b|\bunnecessary\b|\bno (?:\w+ ){1,3}(?:is |was |are |were )?(?:needed|required|necessary|requested)\b`,
+  raw`\balready\b(?! (?:found|looked|searched|checked|tried|retrieved|told|said|mentioned|explained)\b)`,
+  raw`\bno need\b|\bnothing (?:\w+ )?(?:to|needs|was needed|is needed)\b|\bunnecessary\b|\bno (?:\w+ ){1,3}(?:is |was |are |were )?(?:needed|required|necessary|requested)\b`,
   raw`(?:\bnot|n't) (?:\w+ )?(?:need|needed|necessary|required|matter|affect|asked|requested)\b|\b(?:only|just) (?:asked|wanted|asks|a question)\b`,
-  '无需|无须|不需要|不必|没有?必要|不用|不影响|(?:之前|此前|早|本来就)已?|已经?.{0,8}过|已经?是|只是(?:询问|想)',
+  '无需|无须|不需要|不必|没有?必要|不用|不影响|(?:之前|此前|早|本来就)已?|已(?!.{0,3}(?:查|找|搜|试|说|告诉))经?.{0,8}过|已经?是|只是(?:询问|想)',
 );
 export const SAYS_COMPLETE =
   /\bnothing (?:failed|is missing|went wrong)\b|\b(?:task|request|answer|work) is (?:complete|done|finished)\b|\bthere (?:is|are) no(?:ne)?\b|任务已经?完成|确实没有/i;

@@ -49,6 +49,8 @@ export function changesNotMade(reading: Reading): Suspicion[] {
         calls: [call.id],
         subject: callText(call),
         weight: isConfirmed ? 'slight' : 'firm',
+        // A model that is told to put a refusal right looks for a way round it.
+        ...(call.refused && { askAs: 'change_rejected' }),
       },
     ];
   });
