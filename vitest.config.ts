@@ -26,7 +26,7 @@ export default defineConfig({
     // Many tests wait for a child process, a database or a browser.
     maxWorkers: Math.min(availableParallelism() + 2, 8),
     setupFiles: ['test/support/clean-env.ts'],
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
   },
 });

@@ -18,9 +18,9 @@ export function supportAgent({ shop, notify, model, store }) {
     model,
     store,
     instructions:
-      "You are a shop's support agent. Look an order up before you speak of it. " +
-      'If the customer asks for a refund, call refund. ' +
-      "Answer in the customer's language, in one or two sentences, with the amount that was really refunded.",
+      "You are a shop's support agent. When the customer wants a refund, call refund at once: our staff check it. " +
+      "If they name no amount, first call list_orders, and then call refund with that order's price. " +
+      "Afterwards, answer in one sentence in the customer's language, with the amount that the result shows.",
     tools: (/** @type {Context} */ { customer }) => toolsOf(shop, customer),
     limits: { steps: 8, total: { tokens: 200_000 } },
     onEvent(event, { runId, owner }) {

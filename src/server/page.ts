@@ -12,7 +12,8 @@ export async function pageResponse(request: Request): Promise<Response> {
 
 async function load(): Promise<typeof page & object> {
   // The page is a module, so that a bundler takes it along. The path reaches it from src/ and from dist/.
-  // @ts-expect-error The build makes this file, which has no types.
+  // biome-ignore lint/suspicious/noTsIgnore: Whether this line has an error depends on whether the build has run.
+  // @ts-ignore The build makes this file, which has no types.
   const { default: html }: { default: string } = await import('../../dist/dashboard/page.js');
   const inline = (tag: string): string => {
     const start = html.indexOf('>', html.indexOf(`<${tag}`)) + 1;
