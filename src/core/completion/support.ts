@@ -150,7 +150,7 @@ function isAbout(seen: Observation, subject: readonly string[], inAnswer: Readon
 }
 
 /** A change that was made, by a tool that can do this, to the records that the goal names. */
-export function isReceipt(state: State, goal: GoalRecord, verb: string, seen: Observation): boolean {
+function isReceipt(state: State, goal: GoalRecord, verb: string, seen: Observation): boolean {
   const { tool, content, code } = seen.result;
   if (!isChange(seen) || (stateOf(seen) !== 'made' && code !== 'ALREADY_DONE')) return false;
   const spec = state.config.tools.find(({ name }) => name === tool) ?? { name: tool };

@@ -5,7 +5,7 @@ import { decode, decodeLog, optionalKey, storedName } from '../encoding.js';
 import { type Entries, entriesOf } from './entries.js';
 
 /** The columns of `index_turns` that never change, besides `run` and `created_at`, which is the run's. */
-export const FIXED = ['started_at', 'turn', 'agent', 'owner', 'parent'] as const;
+const FIXED = ['started_at', 'turn', 'agent', 'owner', 'parent'] as const;
 /** These change when a run halts or is taken up, and most are indexed. */
 export const STANDING = ['status', 'reason', 'marks', 'waits', 'waiting_since', 'wake_at'] as const;
 /** These change with every step. `seq` tells how much of the log the index has seen. */
