@@ -106,6 +106,8 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
       if (!active.has(runId) && !retries.has(runId)) line.add(runId, owner);
     }
     if (Date.now() - sweptWaitingAt >= SWEEP_WAITING_MS) {
+      // After an upgrade this scan waits for the index, and the runs found so far must not wait with it.
+      pump();
       // Only the approvals that may expire before the next look are asked for.
       for (const { runId, owner, wakeAt } of await runsThatAre('waiting', Date.now() + 2 * SWEEP_WAITING_MS))
         if (wakeAt !== undefined) expiries.set(runId, { owner, at: wakeAt });

@@ -105,3 +105,19 @@ test('with a store that has workers, the server only enqueues, up to the limit',
   await handler.close();
   expect(await statuses(scene)).toEqual(['queued', 'queued']);
 });
+
+test('a server takes up stored runs while the scan of waiting runs waits for the index', async () => {
+  const inner = memoryStore();
+  let release = () => {};
+  const indexed = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  const list = async (query) => {
+    if (query?.wakeBefore !== undefined) await indexed;
+    return inner.list(query);
+  };
+  const { agent } = testAgent(['Finished.'], { store: { ...inner, list } });
+  await agent.enqueue('Do it', { id: 'left' });
+  expect(await statuses({ agent })).toEqual(['queued']);
+  await mount({ agent, release }).operator.until('left', 'done');
+});
