@@ -1,8 +1,8 @@
 import { codeOf } from '../core/base/errors.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import type { Store } from '../core/contracts/store.js';
-import { awaitedRequests } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
+import { awaitedRequests } from '../core/log/waiting.js';
 import { mayApprove } from '../runtime/calls/approvers.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Setup } from '../runtime/run/setup.js';

@@ -1,7 +1,7 @@
 import type { Reply } from '../agent/types.js';
 import { findLast } from '../core/base/chain.js';
-import { pendingOf } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
+import { pendingOf } from '../core/log/waiting.js';
 import { usage } from './failure.js';
 
 /** `--result` and `--error` take `ID=TEXT`. The id may be left out while one job is pending. */

@@ -4,10 +4,11 @@ import { isControlTool } from './contracts/control-names.js';
 import type { Cause, EventBody } from './contracts/events.js';
 import { withdrawnTools } from './log/allowance.js';
 import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/budget.js';
-import { isWaiting, nextCall, type OpenCall, pendingOf } from './log/calls.js';
+import type { OpenCall } from './log/calls.js';
 import { isDue } from './log/parked.js';
 import type { State } from './log/state.js';
 import type { Step } from './log/step.js';
+import { isWaiting, nextCall, pendingOf } from './log/waiting.js';
 import { deliveryEvents } from './messages.js';
 import * as toModel from './wording/to-model.js';
 

@@ -3,10 +3,11 @@
 
 import { abandonCalls } from './calls/results.js';
 import type { EventBody, EventOf } from './contracts/events.js';
-import { awaitedRequests, hasReply, type OpenCall } from './log/calls.js';
+import type { OpenCall } from './log/calls.js';
 import { isProven, openGoal } from './log/goal-records.js';
 import type { State } from './log/state.js';
 import { hasTools } from './log/state.js';
+import { awaitedRequests, hasReply } from './log/waiting.js';
 import { FAILURES } from './wording/results.js';
 import { goalsListed } from './wording/to-model.js';
 

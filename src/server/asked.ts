@@ -5,8 +5,8 @@ import type { RunEvent } from '../core/contracts/events.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import type { RunSummary, Store } from '../core/contracts/store.js';
 import { apply } from '../core/log/apply.js';
-import { hasExpired, pendingOf } from '../core/log/calls.js';
 import { INITIAL } from '../core/log/state.js';
+import { hasExpired, pendingOf } from '../core/log/waiting.js';
 import type { AnyAgent } from './options.js';
 
 export const REQUEST_STATES = ['waiting', 'approved', 'rejected', 'answered', 'expired', 'cancelled'] as const;

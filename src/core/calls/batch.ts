@@ -1,7 +1,8 @@
 import { isControlTool } from '../contracts/control-names.js';
 import { budgetLeft } from '../log/budget.js';
-import { nextCall, type OpenCall } from '../log/calls.js';
+import type { OpenCall } from '../log/calls.js';
 import { effectOf, type State } from '../log/state.js';
+import { nextCall } from '../log/waiting.js';
 import { isSubAgent } from './delegation.js';
 
 const PARALLEL_READS = 10;

@@ -6,11 +6,12 @@ import type { CallResult, EventBody } from '../contracts/events.js';
 import type { Limits } from '../contracts/limits.js';
 import type { ReasonCode } from '../contracts/outcome.js';
 import { budgetLeft, timeLeft, totalBehind } from '../log/budget.js';
-import { type OpenCall, pendingOf, wakeAtOf } from '../log/calls.js';
+import type { OpenCall } from '../log/calls.js';
 import { childObservations } from '../log/child-changes.js';
 import { withData } from '../log/files.js';
 import { type State, turnObservations } from '../log/state.js';
 import { promptTokens } from '../log/transcript.js';
+import { pendingOf, wakeAtOf } from '../log/waiting.js';
 import type { Parking } from './parking.js';
 
 /** How many levels of sub-agents there may be below a run. */

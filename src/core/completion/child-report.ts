@@ -1,8 +1,9 @@
 import { cut } from '../base/text.js';
 import type { ChildChange, ChildReport, EventBody } from '../contracts/events.js';
 import type { ReasonCode } from '../contracts/outcome.js';
-import { hasReply, type OpenCall } from '../log/calls.js';
+import type { OpenCall } from '../log/calls.js';
 import type { State } from '../log/state.js';
+import { hasReply } from '../log/waiting.js';
 import { changesOf, finishedChanges } from '../outcome/changes.js';
 import { changesNotMade } from './doubts/facts.js';
 import { readingOf } from './doubts/reading.js';

@@ -4,8 +4,9 @@ import { nextBatch } from '../calls/batch.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';
-import { nextCall, openCall, pendingOf } from '../log/calls.js';
+import { openCall } from '../log/calls.js';
 import type { State } from '../log/state.js';
+import { nextCall, pendingOf } from '../log/waiting.js';
 
 export interface ShownCall {
   id: string;

@@ -2,10 +2,10 @@ import { cut, oneLine } from '../base/text.js';
 import type { RunEvent } from '../contracts/events.js';
 import type { RunSummary } from '../contracts/store.js';
 import { fold } from './apply.js';
-import { pendingOf, wakeAtOf } from './calls.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
 import { turnSummary } from './tally.js';
+import { pendingOf, wakeAtOf } from './waiting.js';
 
 /** Folds a whole log, and so refuses one from a newer version. */
 export function summaryOf(events: readonly RunEvent[]): RunSummary {

@@ -5,9 +5,10 @@ import type { EndStatus, Reason } from '../contracts/outcome.js';
 import { parseFailure } from '../contracts/tool.js';
 import { withdrawnTools } from '../log/allowance.js';
 import { totalBehind } from '../log/budget.js';
-import { type Observation, pendingOf } from '../log/calls.js';
+import type { Observation } from '../log/calls.js';
 import { isProven } from '../log/goal-records.js';
 import { isObserved, localeOfRun, type State, turnObservations } from '../log/state.js';
+import { pendingOf } from '../log/waiting.js';
 import { PHRASES, type Phrases } from '../wording/to-user.js';
 import { finishedChanges, isChange, isOpenChange, isUnaccounted, stateOf } from './changes.js';
 

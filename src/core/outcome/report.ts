@@ -3,9 +3,9 @@ import { toJson } from '../base/json.js';
 import type { Outcome, Progress } from '../contracts/outcome.js';
 import { withdrawnTools } from '../log/allowance.js';
 import { exhausted, usageSince, usedOf } from '../log/budget.js';
-import { pendingOf } from '../log/calls.js';
 import { isProven } from '../log/goal-records.js';
 import { isObserved, type State, turnObservations } from '../log/state.js';
+import { pendingOf } from '../log/waiting.js';
 import { explain, observationLine } from './account.js';
 import { changesOf } from './changes.js';
 

@@ -1,7 +1,7 @@
 // Follows a run's events and live replies for one client. It reads only when the client asks for more.
 import type { Protocol } from '../../adapters/chat/protocol.js';
 import type { LiveReply } from '../../core/contracts/conversation.js';
-import { pendingOf } from '../../core/log/calls.js';
+import { pendingOf } from '../../core/log/waiting.js';
 import { Refusal } from '../errors.js';
 import { type Chat, isBusy, mayDecide, newEvents } from './chat.js';
 import type { Feed } from './feed.js';

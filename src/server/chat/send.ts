@@ -1,7 +1,7 @@
 // Stores what a chat client has sent. It goes through the same actions, and so the same checks, as any other request.
 import { codeOf } from '../../core/base/errors.js';
 import type { Content } from '../../core/contracts/model.js';
-import { pendingOf } from '../../core/log/calls.js';
+import { pendingOf } from '../../core/log/waiting.js';
 import { type Driver, type Resumption, resumeRun, startRun } from '../actions.js';
 import { Refusal } from '../errors.js';
 import { type Chat, catchUp, isBusy, mayDecide } from './chat.js';

@@ -1,0 +1,71 @@
+// What the open calls wait for, and which of them can go on.
+
+import type { Pending } from '../contracts/outcome.js';
+import type { OpenCall } from './calls.js';
+import { isDue, mayPass, unanswered } from './parked.js';
+import type { State } from './state.js';
+
+export function pendingOf(state: State): Pending[] {
+  if (state.calls.question) return state.status === 'stopped' ? [] : [state.calls.question];
+  return state.calls.open.flatMap(waitingOn);
+}
+
+/** The call's requests that have had no reply. */
+export function waitingOn({ request, input, parked }: OpenCall): Pending[] {
+  if (parked) return unanswered(parked);
+  return request && !input ? [request] : [];
+}
+
+/** The requests of open calls that a reply could still settle. */
+export function awaitedRequests({ calls }: State, now: number): Pending[] {
+  return calls.open.flatMap((open) => {
+    if (!open.parked) return isWaiting(open, now) ? waitingOn(open) : [];
+    return waitingOn(open).filter((request) => request.kind === 'job' || !hasExpired({ request }, now));
+  });
+}
+
+/** The question that the user's next message answers: a plain one, or a sub-agent's if nothing else is pending. */
+export function awaitedQuestion(state: State): Pending | undefined {
+  if (state.status !== 'waiting') return undefined;
+  const [only, other] = pendingOf(state);
+  const isChilds =
+    only?.kind === 'question' && !other && state.calls.open.some(({ parked }) => parked?.requests.includes(only));
+  return state.calls.question ?? (isChilds ? only : undefined);
+}
+
+/**
+ * The next call to deal with. It is never `finish`, which goes to the gate after all the others. It is a parked call
+ * that is not due only if the run can do nothing but wait.
+ */
+export function nextCall({ calls: { open }, at }: State, now = at): OpenCall | undefined {
+  const next = open.find(({ call, parked }) => call.tool !== 'finish' && !parked);
+  if (!open.some(({ parked }) => parked)) return next;
+  const all = open.filter(({ parked }) => parked);
+  const due = all.find(({ parked }) => parked && isDue(parked, now));
+  return due ?? (next && all.every((other) => mayPass(next, other)) ? next : all[0]);
+}
+
+/** When a waiting run has something to do even without a reply. */
+export function wakeAtOf(state: State): number | undefined {
+  const next = nextCall(state);
+  const expiry = !next?.parked && next?.request?.kind === 'approval' ? next.request.expiresAt : undefined;
+  const times = [expiry, ...state.calls.open.map(({ parked }) => parked?.wakeAt)].filter((time) => time !== undefined);
+  return times.length > 0 ? Math.min(...times) : undefined;
+}
+
+/** A request that was made before its call was held is out of date, so the run does not wait for it. */
+export function isWaiting(open: OpenCall, now: number): boolean {
+  return open.request !== undefined && !open.input && !open.heldBy && !hasExpired(open, now);
+}
+
+export function hasExpired({ request }: Pick<OpenCall, 'request'>, now: number): boolean {
+  return (
+    request !== undefined && request.kind !== 'question' && request.expiresAt !== undefined && now >= request.expiresAt
+  );
+}
+
+/** Whether the call holds a person's reply or a job's result that the run has not acted on yet. */
+export function hasReply({ input, parked, child }: OpenCall): boolean {
+  if (parked) return parked.inputs.some(({ auto }) => !auto) || child?.holdsResult === true;
+  return input !== undefined && !input.auto;
+}
