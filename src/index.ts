@@ -6,6 +6,8 @@ export type {
   AsToolOptions,
   DriveOptions,
   EventInfo,
+  FullAgent,
+  FullAgentOptions,
   GoalOption,
   OwnerOptions,
   Reply,

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -53,4 +54,10 @@ test('the public API is as it was reviewed, and has no any', async () => {
   expect(api).toContain('function createAgent');
   expect(api).not.toMatch(/\bany\b/);
   await expect(api).toMatchFileSnapshot('api.snapshot.txt');
+});
+
+test('programs that were written against the released types still compile, and so do the newer uses', () => {
+  const tsc = ['node_modules/typescript/bin/tsc', '-p', 'test/api-programs'];
+  const { stdout, status } = spawnSync(process.execPath, tsc, { encoding: 'utf8' });
+  expect({ stdout, status }).toEqual({ stdout: '', status: 0 });
 });

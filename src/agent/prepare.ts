@@ -12,10 +12,10 @@ import { misuse } from './options.js';
 import { prepareTools, type SchemaCache } from './prepare-tools.js';
 import { tellAbortTo } from './tell-abort.js';
 import { toolsFor } from './tools.js';
-import type { AgentOptions } from './types.js';
+import type { FullAgentOptions } from './types.js';
 
 /** Resolves checked options into what the loop runs on. Providers and validators are loaded here, on first use. */
-export async function prepare(options: AgentOptions<unknown, Json>): Promise<Setup> {
+export async function prepare(options: FullAgentOptions<unknown, Json>): Promise<Setup> {
   const { planning = 'auto', askUser = true, compactAt = 0.8, instructions = '', telemetry } = options;
   const schemas: SchemaCache = new WeakMap();
   const { tools: given = {} } = options;

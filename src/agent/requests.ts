@@ -24,14 +24,14 @@ import { awaitTurn } from './callbacks.js';
 import { shareDeltas } from './live.js';
 import { limitsOf, type Next, resumeEvents, startEvents } from './opening.js';
 import { checkOwnerOptions, checkResumeOptions, checkRunOptions, misuse } from './options.js';
-import type { AbortOptions, AgentOptions, DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
+import type { AbortOptions, DriveOptions, FullAgentOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
 
 export interface Host {
   name: string;
   store: Store;
   limits: Limits;
   setup(): Promise<Setup>;
-  onEvent?: AgentOptions<unknown, Json>['onEvent'];
+  onEvent?: FullAgentOptions<unknown, Json>['onEvent'];
   tellAbort: TellAbort;
   now(): number;
 }

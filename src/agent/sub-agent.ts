@@ -25,7 +25,7 @@ import { checkAsToolOptions, misuse } from './options.js';
 import { SUB_AGENT } from './prepare-tools.js';
 import { setupBelow } from './request-holder.js';
 import { type Host, write } from './requests.js';
-import type { Agent, AsToolOptions } from './types.js';
+import type { AsToolOptions, FullAgent } from './types.js';
 
 const INPUT = {
   type: 'object',
@@ -44,11 +44,11 @@ const LOOK_AGAIN_MS = 50;
 /** On the `run` of a tool made by `asTool`: what it was made from, so that an eval can make it anew. */
 export const SOURCE = Symbol.for('haltwise.subAgentSource');
 export interface Source {
-  agent: Agent;
+  agent: FullAgent;
   options: AsToolOptions;
 }
 
-export function asTool(host: Host, agent: Agent, options: AsToolOptions): Tool {
+export function asTool(host: Host, agent: FullAgent, options: AsToolOptions): Tool {
   const { tools = {} } = agent.options;
   checkAsToolOptions(options);
   const own = resolveLimits(host.limits, options.limits);

@@ -19,7 +19,10 @@ interface Offer {
  * Connects to every server in a configuration, or in the JSON file at a path, and gives their tools.
  * If one cannot be reached, it stops the others and throws a `CONFIG` error.
  */
-export async function connectMcp(source: McpConfig | string, options: McpOptions = {}): Promise<McpConnection> {
+export async function connectMcp(
+  source: McpConfig | string,
+  options: McpOptions = {},
+): Promise<Required<McpConnection>> {
   const config = typeof source === 'string' ? await (await import('./config-file.js')).readConfigFile(source) : source;
   const servers = readServers(config);
   const overrides = callerOverrides(options, Object.keys(entriesOf(config)));

@@ -50,7 +50,7 @@ export interface McpConnection {
   /** Where each of `tools` comes from, and what its server calls it. */
   origins: Record<string, { server: string; tool: string }>;
   /** What the servers say about using their tools, for the agent's `instructions`. Empty if they say nothing. */
-  instructions: string;
+  instructions?: string;
   /** Ends the sessions and stops the servers that were started. */
   close(): Promise<void>;
 }

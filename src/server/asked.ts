@@ -33,14 +33,24 @@ export async function requestsFor(
   if (agent?.name !== run.agent || run.parent !== undefined) return requests;
   for (const request of requests.filter(({ state }) => state === 'waiting')) {
     request.canDecide =
-      request.kind === 'question' ||
-      (await agent.mayDecide(run.runId, { id: request.id, ...caller }).catch((error: unknown) => {
-        // An agent that is not set up takes no reply, but its requests can still be read.
-        if (codeOf(error) === 'CONFIG') return false;
-        throw error;
-      }));
+      request.kind === 'question' || (await takesReply(agent, run.runId, { id: request.id, ...caller }));
   }
   return requests;
+}
+
+/** Whether the agent would take this caller's decision on a request that is waiting. */
+export async function takesReply(
+  agent: Partial<AnyAgent>,
+  runId: string,
+  reply: { id: string; by?: string; owner?: string },
+): Promise<boolean> {
+  // A caller's own `Agent` cannot say. It checks the reply when that comes.
+  if (!agent.mayDecide) return true;
+  return await agent.mayDecide(runId, reply).catch((error: unknown) => {
+    // An agent that is not set up takes no reply, but its requests can still be read.
+    if (codeOf(error) === 'CONFIG') return false;
+    throw error;
+  });
 }
 
 function requestsIn(log: readonly RunEvent[], now: number): Asked[] {

@@ -1,5 +1,5 @@
 // One request's view of a chat: who asks, which run it is, and that run's conversation.
-import { codeOf } from '../../core/base/errors.js';
+
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { Pending } from '../../core/contracts/outcome.js';
 import type { Store } from '../../core/contracts/store.js';
@@ -8,6 +8,7 @@ import type { State } from '../../core/log/state.js';
 import { takeKept } from '../../runtime/run/kept-conversations.js';
 import { findRun, scopedId } from '../access.js';
 import type { Driver } from '../actions.js';
+import { takesReply } from '../asked.js';
 import type { Caller } from '../auth.js';
 import { Refusal } from '../errors.js';
 import { ownId, parse } from '../requests.js';
@@ -60,11 +61,7 @@ export function isBusy({ seq, status }: State): boolean {
 /** Whether the request is an approval that this caller may decide now. */
 export async function mayDecide({ driver, caller, runId }: Chat, { id, kind }: Pending): Promise<boolean> {
   if (!driver || kind !== 'approval') return false;
-  return await driver.agent.mayDecide(runId, { id, by: caller.by }).catch((error: unknown) => {
-    // An agent that is not set up takes no reply.
-    if (codeOf(error) === 'CONFIG') return false;
-    throw error;
-  });
+  return await takesReply(driver.agent, runId, { id, by: caller.by });
 }
 
 function notFound(): Refusal {
