@@ -24,7 +24,12 @@ interface Tally {
   taskLost: number;
   compactions: number;
   summaries: number;
+  /** Runs that made every recorded call and then answered. */
   finished: number;
+  /** Runs whose answer the gate also took. The stand-in's answer says nothing, so the gate may well doubt it. */
+  done: number;
+  /** Each run's reason and doubts. Compaction must not change them. */
+  endings: string[];
 }
 
 const tokens = (text: string): number => countTokens(text, { disallowedSpecial: new Set() });
@@ -75,7 +80,7 @@ function replaying(run: Run, contextWindow: number | undefined, tally: Tally): M
 }
 
 async function replayAll(runs: Run[], contextWindow: number | undefined): Promise<Tally> {
-  const tally = {
+  const tally: Tally = {
     sent: 0,
     billed: 0,
     largest: 0,
@@ -84,6 +89,8 @@ async function replayAll(runs: Run[], contextWindow: number | undefined): Promis
     compactions: 0,
     summaries: 0,
     finished: 0,
+    done: 0,
+    endings: [],
   };
   for (const run of runs) {
     let made = 0;
@@ -95,12 +102,15 @@ async function replayAll(runs: Run[], contextWindow: number | undefined): Promis
       guards: false,
       limits: { steps: 10_000, toolCalls: 10_000 },
     });
-    const { status } = await agent.run(run.request, {
+    const { reason, doubts } = await agent.run(run.request, {
       onEvent({ type }) {
         if (type === 'compacted') tally.compactions += 1;
       },
     });
-    if (status === 'done' && made === run.turns.length) tally.finished += 1;
+    const hasAnswered = reason.code === 'complete' || reason.code === 'incomplete';
+    if (hasAnswered && made === run.turns.length) tally.finished += 1;
+    if (reason.code === 'complete') tally.done += 1;
+    tally.endings.push([reason.code, ...doubts.map(({ code }) => code)].join(' '));
   }
   return tally;
 }
@@ -122,10 +132,13 @@ console.log(
 console.log(`from ${[...new Set(runs.map(({ source }) => source))].join(', ')}`);
 
 const [everything, compacted] = [await replayAll(runs, undefined), await replayAll(runs, Number(window))];
-const row = (tally: Tally): object => ({
+const row = ({ endings: _endings, ...tally }: Tally): object => ({
   ...tally,
   sent: `${(tally.sent / 1e6).toFixed(1)} M (${Math.round((100 * tally.sent) / everything.sent)}%)`,
   billed: `${(tally.billed / 1e6).toFixed(1)} M (${Math.round((100 * tally.billed) / everything.billed)}%)`,
 });
 console.table({ 'keep everything': row(everything), [`window of ${window}`]: row(compacted) });
-if (compacted.overflows > 0 || compacted.taskLost > 0 || compacted.finished < runs.length) process.exitCode = 1;
+const changed = compacted.endings.filter((ending, place) => ending !== everything.endings[place]).length;
+console.log(`Compaction changed the ending of ${changed} runs.`);
+if (compacted.overflows > 0 || compacted.taskLost > 0 || compacted.finished < runs.length || changed > 0)
+  process.exitCode = 1;
