@@ -11,17 +11,15 @@ export interface ScopeFlags extends PlaceFlags, Pick<FilterFlags, 'owner' | 'nam
   until?: string;
 }
 
-export interface FindFlags extends ScopeFlags, FilterFlags {
-  search?: string;
+/** These flags go into the query as they are. */
+type PlainFlags = Pick<
+  RunQuery,
+  'search' | 'doubts' | 'doubt' | 'unknown' | 'failedTool' | 'loopedTool' | 'approvals' | 'decided'
+>;
+
+export interface FindFlags extends ScopeFlags, FilterFlags, PlainFlags {
   latest?: boolean;
   proof?: string;
-  doubts?: boolean;
-  doubt?: string;
-  unknown?: boolean;
-  failedTool?: string;
-  loopedTool?: string;
-  approvals?: boolean;
-  decided?: boolean;
 }
 
 /** `--agent` is an agent's file, whose store is used, or else an agent's name. */

@@ -1,5 +1,5 @@
 // The conversation as the AI SDK's UI messages. Nothing here imports `ai`, so the server does not need it.
-import type { Json } from '../../core/base/json.js';
+import { type Json, jsonOrText } from '../../core/base/json.js';
 import type { AnswerOutcome } from '../../core/contracts/conversation.js';
 import type { Part } from '../../core/contracts/model.js';
 import { parseFailure } from '../../core/contracts/tool.js';
@@ -77,7 +77,7 @@ type Output =
   | { state: 'output-denied' };
 
 export function outputOf(call: ShownCall, result: Result): Output {
-  if (result.ok) return { state: 'output-available', output: valueIn(result) };
+  if (result.ok) return { state: 'output-available', output: jsonOrText(result.content) };
   if (decisionOn(call)?.approved === false) return { state: 'output-denied' };
   return { state: 'output-error', errorText: errorIn(result) };
 }
@@ -85,13 +85,4 @@ export function outputOf(call: ShownCall, result: Result): Output {
 export function errorIn({ content }: Result): string {
   const message = parseFailure(content)?.message;
   return typeof message === 'string' ? message : content;
-}
-
-/** The log holds a result as text. An object or a list is given back as one. */
-function valueIn({ content }: Result): Json {
-  try {
-    return /^[[{]/.test(content) ? (JSON.parse(content) as Json) : content;
-  } catch {
-    return content;
-  }
 }

@@ -21,6 +21,15 @@ export function toJson(value: unknown): Json {
   return JSON.parse(stringify(value)) as Json;
 }
 
+/** An object or a list is read as JSON. Any other text stays as it is, so that a long number keeps its digits. */
+export function jsonOrText(text: string): Json {
+  try {
+    return /^[[{]/.test(text) ? (JSON.parse(text) as Json) : text;
+  } catch {
+    return text;
+  }
+}
+
 /** JSON text with sorted keys: equal values give equal text. */
 export function canonical(value: Json): string {
   if (Array.isArray(value)) return `[${value.map(canonical).join(',')}]`;

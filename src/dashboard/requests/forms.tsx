@@ -150,18 +150,30 @@ export function Answer({ disabled, draft, setDraft, reply }: FormProps): VNode {
   const answer = draft?.answer?.trim();
   return (
     <form class="buttons" onSubmit={onSubmit(() => answer && reply({ answer }))}>
-      <textarea
-        rows={1}
-        required
-        aria-label={t.request.answer}
-        placeholder={t.request.answer}
-        value={draft?.answer ?? ''}
-        onInput={(event) => setDraft({ answer: event.currentTarget.value })}
-        onKeyDown={submitOnEnter}
-      />
+      <DraftText label={t.request.answer} draft={draft} setDraft={setDraft} onKeyDown={submitOnEnter} />
       <button type="submit" class="primary" disabled={disabled}>
         {t.request.send}
       </button>
     </form>
+  );
+}
+
+interface DraftTextProps extends Pick<FormProps, 'draft' | 'setDraft'> {
+  label: string;
+  onKeyDown?: (event: KeyboardEvent) => void;
+}
+
+/** The field for an answer, or for what came of a job. */
+export function DraftText({ label, draft, setDraft, onKeyDown }: DraftTextProps): VNode {
+  return (
+    <textarea
+      rows={1}
+      required
+      aria-label={label}
+      placeholder={label}
+      value={draft?.answer ?? ''}
+      onInput={(event) => setDraft({ answer: event.currentTarget.value })}
+      onKeyDown={onKeyDown}
+    />
   );
 }

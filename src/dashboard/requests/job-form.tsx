@@ -1,21 +1,15 @@
 import type { VNode } from 'preact';
+import { jsonOrText } from '../../core/base/json.js';
 import { onSubmit } from '../parts/basics.js';
 import { t } from '../text/index.js';
-import type { FormProps } from './forms.js';
+import { DraftText, type FormProps } from './forms.js';
 
 /** Ends a job by hand, for when its callback will not come. */
 export function JobForm({ disabled, draft, setDraft, reply }: FormProps): VNode {
   const text = draft?.answer?.trim();
   return (
-    <form class="buttons" onSubmit={onSubmit(() => text && reply({ result: resultIn(text) }))}>
-      <textarea
-        rows={1}
-        required
-        aria-label={t.job.text}
-        placeholder={t.job.text}
-        value={draft?.answer ?? ''}
-        onInput={(event) => setDraft({ answer: event.currentTarget.value })}
-      />
+    <form class="buttons" onSubmit={onSubmit(() => text && reply({ result: jsonOrText(text) }))}>
+      <DraftText label={t.job.text} draft={draft} setDraft={setDraft} />
       <button type="submit" class="primary" disabled={disabled}>
         {t.job.succeeded}
       </button>
@@ -28,13 +22,4 @@ export function JobForm({ disabled, draft, setDraft, reply }: FormProps): VNode 
       </button>
     </form>
   );
-}
-
-/** An object or a list is read as JSON. Anything else stays as it was typed, so that a long number keeps its digits. */
-function resultIn(text: string): unknown {
-  try {
-    return /^[[{]/.test(text) ? JSON.parse(text) : text;
-  } catch {
-    return text;
-  }
 }
