@@ -1,17 +1,16 @@
-// What a caller may see and ask for.
+// What a caller may see.
 
 import { createHash } from 'node:crypto';
 import type { RunEvent } from '../core/contracts/events.js';
-import { type Budget, type LimitOptions, type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { RunSummary, Store } from '../core/contracts/store.js';
 import { withoutBytes } from '../core/log/files.js';
+import { OWNER_MARK } from '../core/search/ids.js';
 import type { Caller } from './auth.js';
-import { Refusal } from './errors.js';
 
 /** Each owner has ids of their own, so choosing one can neither reveal nor block another owner's run. */
 export function scopedId({ owner }: Caller<unknown>, id: string): string {
-  if (owner === undefined || id.includes('~')) return id;
-  return `${id}~${createHash('sha256').update(JSON.stringify(owner)).digest('hex').slice(0, 16)}`;
+  if (owner === undefined || id.includes(OWNER_MARK)) return id;
+  return `${id}${OWNER_MARK}${createHash('sha256').update(JSON.stringify(owner)).digest('hex').slice(0, 16)}`;
 }
 
 /** The owner whose runs are the only ones that this caller may act on. An operator has none. */
@@ -54,36 +53,4 @@ export function visibleEvent(caller: Caller<unknown>, event: RunEvent): RunEvent
     default:
       return event;
   }
-}
-
-/** The changes to a run's limits that a request comes to. None ends above the agent's, except a total that the run already has. */
-export function limitsWithin(agent: Limits, run: Limits, asked: LimitOptions = {}, isOperator = false): LimitOptions {
-  const wanted = resolveLimits(run, asked);
-  const changes: Partial<Limits> = {};
-  for (const name of Object.keys({ ...agent, ...wanted }) as (keyof Limits)[]) {
-    if (name === 'total') continue;
-    const most = agent[name] ?? Infinity;
-    const value = asked[name] === undefined ? Math.min(most, run[name] ?? Infinity) : (wanted[name] as number);
-    if (value > most) {
-      const unit = name === 'time' ? ' ms' : '';
-      throw new Refusal('BAD_REQUEST', `limits.${name} cannot be above the agent's, which is ${most}${unit}.`);
-    }
-    if (value !== run[name]) changes[name] = value;
-  }
-  const total = totalWithin(agent.total ?? {}, run.total ?? {}, asked.total ?? {}, isOperator);
-  return Object.keys(total).length > 0 ? { ...changes, total } : changes;
-}
-
-/** A run keeps a total that the program has raised. Only an operator may ask for more than the run has. */
-function totalWithin(agent: Budget, run: Budget, asked: Budget, isOperator: boolean): Budget {
-  const changes: Budget = {};
-  for (const name of ['tokens', 'costUsd'] as const) {
-    const has = run[name] ?? agent[name];
-    const value = asked[name] ?? has;
-    if (value === undefined || value === run[name]) continue;
-    const most = Math.max(has ?? Infinity, isOperator ? (agent[name] ?? Infinity) : 0);
-    if (value > most) throw new Refusal('BAD_REQUEST', `limits.total.${name} cannot be raised above ${most}.`);
-    changes[name] = value;
-  }
-  return changes;
 }

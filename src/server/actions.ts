@@ -9,8 +9,9 @@ import type { Outcome } from '../core/contracts/outcome.js';
 import type { State } from '../core/log/state.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { readState } from '../runtime/run/fold-cache.js';
-import { confinedTo, findRun, limitsWithin, scopedId } from './access.js';
+import { confinedTo, findRun, scopedId } from './access.js';
 import type { Caller } from './auth.js';
+import { limitsWithin, standingOf } from './limits.js';
 import type { AnyAgent } from './options.js';
 import type { resumeBody, startBody } from './requests.js';
 import type { Runner } from './runner.js';
@@ -50,15 +51,16 @@ export async function resumeRun(
   { agent, runner }: Driver,
   caller: Caller<unknown>,
   runId: string,
-  body: Resumption,
+  { aboveAgent, ...body }: Resumption,
 ): Promise<Outcome> {
+  const standing = standingOf(caller, aboveAgent);
   for (let tries = 0; ; tries++) {
     const state = await readState(agent.store, runId);
     if (isRetry(state, body)) return outcomeOf(state);
     const renews = body.limits !== undefined || body.message !== undefined;
     const replies = body.replies?.map((reply) => ({ ...reply, by: caller.by }));
     try {
-      const limits = renews ? limitsWithin(agent.limits, state.config.limits, body.limits, caller.operator) : undefined;
+      const limits = renews ? limitsWithin(agent.limits, state.config.limits, body.limits, standing) : undefined;
       const applicant = { owner: state.header.owner, isReply: isReply(state, body) };
       return await runner.admit(applicant, () =>
         agent.enqueueResume(runId, { ...body, replies, limits, owner: confinedTo(caller) }),

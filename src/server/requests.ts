@@ -92,6 +92,7 @@ export const resumeBody = z.strictObject({
   goals: goals.optional().describe("That turn's goals."),
   messageId: text.max(128).optional().describe('Makes the message safe to send again.'),
   limits: limits.optional().describe("None may be above the agent's. Alone, even empty, it continues a stopped run."),
+  aboveAgent: z.boolean().optional().describe("For operators: the given limits may be above the agent's."),
 });
 
 export const emptyBody = z.strictObject({});

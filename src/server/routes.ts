@@ -1,4 +1,5 @@
 import { storedFile, withData } from '../core/log/files.js';
+import { hasEnded } from '../core/log/tally.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { turnsWithTotal } from '../core/outcome/turns.js';
 import { readState } from '../runtime/run/fold-cache.js';
@@ -13,7 +14,7 @@ import { inboxQuery, listQuery, statsQuery } from './queries.js';
 import { emptyBody, eventsHeaders, eventsQuery, resumeBody, startBody } from './requests.js';
 import type { Me } from './responses.js';
 import { needed, type Route, route } from './route.js';
-import { EVENT_STREAM_HEADERS, hasEnded } from './streams.js';
+import { EVENT_STREAM_HEADERS } from './streams.js';
 
 export const ROUTES: Route[] = [
   route({
@@ -114,7 +115,7 @@ export const ROUTES: Route[] = [
     async handle({ streams, request, caller, run, query, headers }) {
       const after = Number(headers['Last-Event-ID'] ?? query.after ?? 0);
       if (after > run.seq) throw new Refusal('BAD_REQUEST', `The run has no event ${after}; its last is ${run.seq}.`);
-      if (after === run.seq && hasEnded(run)) return new Response(null, { status: 204 });
+      if (after === run.seq && hasEnded(run.status)) return new Response(null, { status: 204 });
       const init = { headers: EVENT_STREAM_HEADERS };
       if (request.method === 'HEAD') return new Response(null, init);
       const { signal } = request;
@@ -131,6 +132,7 @@ export const ROUTES: Route[] = [
     errors: [
       'BAD_REPLY',
       'NOT_APPROVER',
+      'NOT_OPERATOR',
       'APPROVAL_EXPIRED',
       'JOB_EXPIRED',
       'ABORTED_BY_OPERATOR',

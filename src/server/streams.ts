@@ -1,6 +1,7 @@
 // Server-sent events. A stream reads the log only when its client asks for more, so the log is its buffer.
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunSummary } from '../core/contracts/store.js';
+import { hasEnded } from '../core/log/tally.js';
 import { Refusal } from './errors.js';
 import type { Settings } from './options.js';
 
@@ -32,10 +33,6 @@ const FIRST_PAGE = 8;
 const LARGEST_PAGE = 64;
 /** A store that cannot read in pages gives the whole log. It is dropped if the client takes none of it for this long. */
 const HOLD_MS = 1000;
-
-export function hasEnded({ status }: RunSummary): boolean {
-  return status === 'done' || status === 'stopped' || status === 'failed';
-}
 
 export function createStreams({ store, streams: most, report }: Settings): Streams {
   const wakers = new Set<() => void>();
@@ -95,7 +92,7 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
         const page = now.seq > sent ? await store.read(run.runId, sent, pageSize) : [];
         if (page.length > 0 && !isOver) return takePage(page);
         if (hasNews) continue;
-        if (hasEnded(now) || closing || isOver) return undefined;
+        if (hasEnded(now.status) || closing || isOver) return undefined;
         if (isQuiet) return ': keep-alive\n\n';
         isQuiet = !(await news());
       }

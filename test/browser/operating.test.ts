@@ -2,6 +2,7 @@ import { createAgent, memoryStore, textProtocol, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { CHROMIUM } from './chromium.js';
+import { byToken } from './desk.js';
 import { DAY, playScenes, storeAt } from './history.js';
 import { useBrowser } from './page.js';
 import { call, SCENES, shopAgent } from './scenes.js';
@@ -205,15 +206,28 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     await sees('dialog', /before its template.*That text is not in the log/);
   });
 
-  test('Continue raises the limit that stopped the run, but not above what the server allows', async () => {
-    const { agent } = shopAgent({ limits: { steps: 16, total: { tokens: 50_000 } } });
-    await agent.run(SCENES.refund.task, { id: 'r', limits: { steps: 2 } });
-    await agent.run(SCENES.refund.task, { id: 'total', limits: { total: { tokens: 10 } } });
-    const { page, server, button, sees } = await open({ agent }, '#/runs/r');
-    await sees('.raise', 'up to 16');
-    await page.getByLabel('Step limit').fill('17');
+  test("Continue lets an owner raise a limit as far as the agent's, and says who can go higher", async () => {
+    const { agent } = shopAgent({ limits: { steps: 3 } });
+    await agent.run(SCENES.circle.task, { id: 'r', owner: 'ann', limits: { steps: 2 } });
+    const { page, server, button, sees } = await open({ agent, authenticate: byToken });
+    await page.goto('about:blank');
+    await page.goto(server.link.replace(server.token, 'ann'));
+    await page.goto(`${server.url}/#/runs/r`);
+    await sees('.raise', 'up to 3');
+    await page.getByLabel('Step limit').fill('4');
     await button('Continue').click();
     await page.locator('.raise input:invalid').waitFor();
+    await page.getByLabel('Step limit').fill('3');
+    await button('Continue').click();
+    await sees('.raise', 'only an operator can raise it');
+  });
+
+  test("Continue lets an operator raise a limit above the agent's", async () => {
+    const { agent } = shopAgent({ limits: { steps: 5, total: { tokens: 30_000 } } });
+    await agent.run(SCENES.circle.task, { id: 'r' });
+    await agent.run(SCENES.refund.task, { id: 'total', limits: { total: { tokens: 10 } } });
+    const { page, server, button, sees } = await open({ agent }, '#/runs/r');
+    await sees('.raise', 'own limit is 5');
     await page.getByLabel('Step limit').fill('9');
     await button('Continue').click();
     await sees('.gauges', /Steps\d \/ 9/);

@@ -134,6 +134,18 @@ describe('limits', () => {
     expect((await limitsOf(scene, runId)).steps).toBe(5);
   });
 
+  test("an operator who says so can go above the agent's limits, until the next allowance", async () => {
+    const scene = mount(testAgent(looking, { limits: { steps: 2, total: { tokens: 50_000 } } }));
+    const { runId } = await scene.alice.start('stopped');
+    const path = `/v1/runs/${runId}/resume`;
+    const body = { limits: { steps: 4, total: { tokens: 60_000 } }, aboveAgent: true };
+    expect(await scene.alice.post(path, body)).toMatchObject(refusal(403, 'NOT_OPERATOR'));
+    expect((await scene.operator.post(path, body)).status).toBe(202);
+    expect((await scene.operator.until(runId, 'stopped')).usage.steps).toBe(6);
+    await scene.alice.post(path, { limits: {} });
+    expect(await limitsOf(scene, runId)).toMatchObject({ steps: 2, total: { tokens: 60_000 } });
+  });
+
   test('a limit that the agent lacks can be set', async () => {
     const scene = mount(testAgent(['Finished.']));
     const { runId } = await scene.operator.start('done', { limits: { tokens: 50_000, time: '30s' } });

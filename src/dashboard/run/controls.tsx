@@ -25,13 +25,17 @@ export function Continue({ outcome: { runId, status, reason } }: { outcome: Outc
 
 /** For a run that a limit stopped. The reader may raise that limit, as far as the server allows. */
 export function ContinueWithLimit({ runId, raise }: { runId: string; raise: Raise }): VNode {
-  const { name, now, most, isWhole, isTotal } = raise;
+  const { name, now, ofAgent, most, isWhole, isTotal } = raise;
   const { busy, error, act } = useAction();
   const [typed, setTyped] = useState(String(raise.suggested));
   const canRaise = most > now;
   if (!canRaise && isTotal) return <p class="raise soft">{t.run.spent}</p>;
+  const isAbove = canRaise && Number(typed) > ofAgent && most > ofAgent;
   const send = (): Promise<unknown> =>
-    post(`${runPath(runId)}/resume`, { limits: canRaise ? raise.limitsFor(Number(typed)) : {} });
+    post(`${runPath(runId)}/resume`, {
+      limits: canRaise ? raise.limitsFor(Number(typed)) : {},
+      ...(isAbove && { aboveAgent: true }),
+    });
   return (
     <form class="raise" onSubmit={onSubmit(() => act(send))}>
       {canRaise && (
@@ -48,7 +52,7 @@ export function ContinueWithLimit({ runId, raise }: { runId: string; raise: Rais
           />
         </label>
       )}
-      <small>{canRaise ? Number.isFinite(most) && t.run.upTo(String(most)) : t.run.atMost}</small>
+      <small>{noteOn(raise)}</small>
       <button type="submit" disabled={busy}>
         <Icon name="play" />
         {t.run.goOn}
@@ -56,6 +60,12 @@ export function ContinueWithLimit({ runId, raise }: { runId: string; raise: Rais
       <Problem>{error}</Problem>
     </form>
   );
+}
+
+function noteOn({ now, ofAgent, most }: Raise): string | undefined {
+  if (!Number.isFinite(ofAgent)) return undefined;
+  if (most > ofAgent) return t.run.mayExceed(String(ofAgent));
+  return most > now ? t.run.upTo(String(most)) : t.run.atMost;
 }
 
 function Action({ icon, label, send }: { icon: IconName; label: string; send(): Promise<unknown> }): VNode {

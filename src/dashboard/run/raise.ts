@@ -6,8 +6,10 @@ import type { Text } from '../text/en.js';
 
 export interface Raise {
   name: keyof Text['run']['limits'];
-  /** These three are in the field's unit, which for time is seconds. */
+  /** These four are in the field's unit, which for time is seconds. */
   now: number;
+  ofAgent: number;
+  /** The highest that this reader may set. */
   most: number;
   suggested: number;
   isWhole: boolean;
@@ -33,12 +35,12 @@ export function raiseFor(state: State, agent: Limits, isOperator: boolean): Rais
   const total = totalBehind(state, reason);
   if (total) {
     const now = limits.total?.[total] ?? 0;
-    const most = isOperator ? (agent.total?.[total] ?? Infinity) : now;
     return {
       name: total === 'tokens' ? 'totalTokens' : 'totalCostUsd',
       now,
-      most,
-      suggested: Math.min(most, 2 * now),
+      ofAgent: agent.total?.[total] ?? Infinity,
+      most: isOperator ? Infinity : now,
+      suggested: 2 * now,
       isWhole,
       isTotal: true,
       limitsFor: (value) => ({ total: { [total]: value } }),
@@ -46,10 +48,12 @@ export function raiseFor(state: State, agent: Limits, isOperator: boolean): Rais
   }
   const unit = name === 'time' ? 1000 : 1;
   const now = (limits[name] ?? Infinity) / unit;
+  const ofAgent = (agent[name] ?? Infinity) / unit;
   return {
     name,
     now,
-    most: (agent[name] ?? Infinity) / unit,
+    ofAgent,
+    most: isOperator ? Infinity : ofAgent,
     suggested: now,
     isWhole,
     isTotal: false,
