@@ -24,11 +24,39 @@ export interface Runner {
 
 const SWEEP_MS = 1000;
 /** There may be very many waiting runs, and this process already knows those that it left waiting itself. */
-const SWEEP_WAITING_MS = 60_000;
+const SCAN_WAITING_MS = 60_000;
 const AFTER_ERROR_MS = 10_000;
 
 export function queueFull(queue: number): Refusal {
   return new Refusal('QUEUE_FULL', `The server is busy and its queue of ${queue} runs is full. Try again shortly.`);
+}
+
+/** Does `work` now, and again after each pause. Gives a function that stops it and waits for the work under way. */
+function repeat(work: () => Promise<void>, pauseMs: number, report: (error: unknown) => void): () => Promise<void> {
+  let isStopped = false;
+  let timer: NodeJS.Timeout | undefined;
+  let working: Promise<void>;
+
+  function start(): void {
+    working = work().then(
+      () => startAfter(pauseMs),
+      (error) => {
+        report(error);
+        startAfter(AFTER_ERROR_MS);
+      },
+    );
+  }
+
+  function startAfter(ms: number): void {
+    if (!isStopped) timer = setTimeout(start, ms).unref();
+  }
+
+  start();
+  return () => {
+    isStopped = true;
+    clearTimeout(timer);
+    return working;
+  };
 }
 
 export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Settings): Runner {
@@ -40,9 +68,8 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
   const retries = new Map<string, { owner: Owner; at: number }>();
   const admitting = new Set<Applicant>();
   let isStopping = false;
-  let sweptWaitingAt = 0;
-  let timer: NodeJS.Timeout | undefined;
-  let sweeping = sweepAndRepeat();
+  // After an upgrade the scan waits for the index, so it runs apart from the sweep.
+  const stops = [repeat(sweep, SWEEP_MS, report), repeat(scanWaiting, SCAN_WAITING_MS, report)];
 
   function pump(): void {
     for (let next = line.next(active); next && !isStopping; next = line.next(active)) {
@@ -105,30 +132,20 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
     for (const { runId, owner } of [...(await runsThatAre('running')), ...(await runsThatAre('queued'))]) {
       if (!active.has(runId) && !retries.has(runId)) line.add(runId, owner);
     }
-    if (Date.now() - sweptWaitingAt >= SWEEP_WAITING_MS) {
-      // After an upgrade this scan waits for the index, and the runs found so far must not wait with it.
-      pump();
-      // Only the approvals that may expire before the next look are asked for.
-      for (const { runId, owner, wakeAt } of await runsThatAre('waiting', Date.now() + 2 * SWEEP_WAITING_MS))
-        if (wakeAt !== undefined) expiries.set(runId, { owner, at: wakeAt });
-      sweptWaitingAt = Date.now();
-    }
-    for (const [runId, { owner, at }] of [...retries, ...expiries]) if (at <= Date.now()) line.add(runId, owner);
-    pump();
+    takeUpDue();
   }
 
-  async function sweepAndRepeat(): Promise<void> {
-    let pause = SWEEP_MS;
-    try {
-      await sweep();
-    } catch (error) {
-      pause = AFTER_ERROR_MS;
-      report(error);
+  /** Notes the approvals and jobs that may expire before the next scan. */
+  async function scanWaiting(): Promise<void> {
+    for (const { runId, owner, wakeAt } of await runsThatAre('waiting', Date.now() + 2 * SCAN_WAITING_MS)) {
+      if (wakeAt !== undefined) expiries.set(runId, { owner, at: wakeAt });
     }
-    if (isStopping) return;
-    timer = setTimeout(() => {
-      sweeping = sweepAndRepeat();
-    }, pause).unref();
+    takeUpDue();
+  }
+
+  function takeUpDue(): void {
+    for (const [runId, { owner, at }] of [...retries, ...expiries]) if (at <= Date.now()) line.add(runId, owner);
+    pump();
   }
 
   return {
@@ -152,9 +169,8 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
     },
     async stop() {
       isStopping = true;
-      clearTimeout(timer);
       for (const { drain } of active.values()) drain.abort();
-      await Promise.all([sweeping, ...[...active.values()].map(({ ended }) => ended)]);
+      await Promise.all([...stops.map((stop) => stop()), ...[...active.values()].map(({ ended }) => ended)]);
     },
   };
 }

@@ -119,5 +119,11 @@ test('a server takes up stored runs while the scan of waiting runs waits for the
   const { agent } = testAgent(['Finished.'], { store: { ...inner, list } });
   await agent.enqueue('Do it', { id: 'left' });
   expect(await statuses({ agent })).toEqual(['queued']);
-  await mount({ agent, release }).operator.until('left', 'done');
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const { operator } = mount({ agent, release });
+  await operator.until('left', 'done');
+  await agent.enqueue('Do it', { id: 'later' });
+  await vi.advanceTimersByTimeAsync(1000);
+  await operator.until('later', 'done');
 });
