@@ -7,7 +7,7 @@ import type { Query } from './connection.js';
  * `index_todo` holds the runs that must be indexed from their logs. A trigger keeps it, so it also has the runs that an
  * earlier release writes. Terms are numbers, so GIN needs no extension and no locale for them.
  */
-export function indexTables(schema: string): string {
+function indexTables(schema: string): string {
   const run = `bigint NOT NULL REFERENCES ${schema}.runs ON DELETE CASCADE`;
   return `
     CREATE TABLE ${schema}.index_turns (
@@ -49,10 +49,26 @@ export function indexTables(schema: string): string {
     INSERT INTO ${schema}.index_version VALUES (${INDEX_VERSION})`;
 }
 
+/** Whether the schema has the index of this version. */
 export async function hasIndex(query: Query, schema: string, where: string): Promise<boolean> {
+  return (await indexVersionOf(query, schema, where)) === INDEX_VERSION;
+}
+
+/** Makes the index's tables, unless they are there. The index of an earlier version is made again from the logs. */
+export async function makeIndex(query: Query, schema: string, where: string): Promise<void> {
+  const version = await indexVersionOf(query, schema, where);
+  if (version === INDEX_VERSION) return;
+  if (version !== undefined) {
+    await query(`DROP FUNCTION ${schema}.index_note CASCADE; DROP INDEX ${schema}.index_runs_by_owner;
+      DROP TABLE ${['turns', 'texts', 'todo', 'version'].map((name) => `${schema}.index_${name}`)}`);
+  }
+  await query(indexTables(schema));
+}
+
+async function indexVersionOf(query: Query, schema: string, where: string): Promise<number | undefined> {
   const sql = "SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'index_version'";
-  if ((await query(sql, [schema])).length === 0) return false;
+  if ((await query(sql, [schema])).length === 0) return undefined;
   const [{ version = 0 } = {}] = await query<{ version?: number }>(`SELECT version FROM ${schema}.index_version`);
   if (version > INDEX_VERSION) throw newerStore(where, version, INDEX_VERSION);
-  return true;
+  return version;
 }

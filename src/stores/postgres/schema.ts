@@ -1,6 +1,6 @@
 import { newerStore } from '../encoding.js';
 import type { Query, Session } from './connection.js';
-import { hasIndex, indexTables } from './index-tables.js';
+import { hasIndex, makeIndex } from './index-tables.js';
 
 /** Each takes the tables from one version to the next. A released one never changes. */
 const MIGRATIONS: readonly ((schema: string) => string)[] = [
@@ -64,7 +64,7 @@ export async function migrate(session: Session, schema: string, where: string): 
     }
     for (const migration of MIGRATIONS.slice(version)) await query(migration(schema));
     await query(`UPDATE ${schema}.store_version SET version = $1`, [MIGRATIONS.length]);
-    if (!(await hasIndex(query, schema, where))) await query(indexTables(schema));
+    await makeIndex(query, schema, where);
   });
 }
 

@@ -56,16 +56,31 @@ const TABLES = `
   CREATE TABLE index_version (version INTEGER NOT NULL);
   INSERT INTO index_version VALUES (${INDEX_VERSION});`;
 
+/** The index of an earlier version is made again from the logs. */
+const DROP = `
+  DROP TRIGGER index_inserted; DROP TRIGGER index_appended; DROP TRIGGER index_hidden; DROP TRIGGER index_deleted;
+  DROP TABLE index_turns; DROP TABLE index_texts; DROP TABLE index_todo; DROP TABLE index_version;
+  DROP INDEX index_runs_by_owner;`;
+
 export function hasIndex(db: Database): boolean {
-  if (db.all("SELECT 1 FROM sqlite_master WHERE name = 'index_version'").length === 0) return false;
+  return indexVersionOf(db) !== undefined;
+}
+
+function indexVersionOf(db: Database): number | undefined {
+  if (db.all("SELECT 1 FROM sqlite_master WHERE name = 'index_version'").length === 0) return undefined;
   const version = db.all<{ version: number }>('SELECT version FROM index_version')[0]?.version ?? 0;
   if (version > INDEX_VERSION) throw newerStore(db.path, version, INDEX_VERSION);
-  return true;
+  return version;
+}
+
+function makeTables(db: Database): void {
+  const version = indexVersionOf(db);
+  if (version !== INDEX_VERSION) db.exec(version === undefined ? TABLES : DROP + TABLES);
 }
 
 /**
- * Gives a function that makes the index's tables, unless the file has them. It is called before the first write or
- * query that needs them, so a file that is only read stays as it was.
+ * Gives a function that makes the index's tables, unless the file has those of this version. It is called before the
+ * first write or query that needs them, so a file that is only read stays as it was.
  */
 export function indexMaker(db: Database): () => Promise<void> | undefined {
   let making: Promise<void> | undefined;
@@ -73,7 +88,8 @@ export function indexMaker(db: Database): () => Promise<void> | undefined {
 
   async function make(): Promise<void> {
     try {
-      if (!(await db.use(() => hasIndex(db)))) await db.transact('IMMEDIATE', () => hasIndex(db) || db.exec(TABLES));
+      if ((await db.use(() => indexVersionOf(db))) !== INDEX_VERSION)
+        await db.transact('IMMEDIATE', () => makeTables(db));
       isMade = true;
     } finally {
       making = undefined;
