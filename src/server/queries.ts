@@ -20,7 +20,11 @@ const period = {
 };
 
 export const listQuery = z.strictObject({
-  q: z.string().max(LONGEST_SEARCH).optional().describe("Words that are all in the user's messages or the answers."),
+  q: z
+    .string()
+    .max(LONGEST_SEARCH)
+    .optional()
+    .describe("Words that are all in the user's messages or the answers, or a run's id."),
   status: status.optional().describe('Of any turn. One and the same turn must meet all the filters on turns.'),
   reason: text.optional().describe('A reason code, such as "cycle" or "approval".'),
   latest: flag.optional().describe("With true, `status` and `reason` are those of the run's latest turn."),

@@ -49,6 +49,9 @@ const SEARCHES: [string, string[]][] = [
   ['退', ['chinese', 'lost']],
   ['明天 巧克力', ['chinese']],
   ['力克', []],
+  ['looped', ['looped']],
+  [' "checked" ', ['checked']],
+  ['check', []],
   ['THANKS a-10293 welcome', ['looped']],
   ['thanks lamp', []],
   ['refunds zoe', ['approved']],
@@ -82,6 +85,8 @@ const FILTERS: [RunQuery, string[]][] = [
   [{ approvals: false, owner: 'bo' }, ['chinese', 'lost']],
   [{ proof: 'verified', agent: 'other' }, ['checked']],
   [{ search: 'refund', owner: 'bo' }, ['waits']],
+  [{ search: 'looped', owner: 'bo' }, []],
+  [{ search: 'looped', turnStatus: 'waiting' }, []],
 ];
 
 async function expectTheWeek(store: Store) {
@@ -155,6 +160,32 @@ function finding(open: () => Store) {
       expect([search, await found(store, { search })]).toEqual([search, ['r']]);
     }
     expect(await found(store, { search: '42' })).toEqual([]);
+  });
+
+  test('a run is found by its id, or by the id that its owner chose, among the runs that mention it', async () => {
+    const store = open();
+    const agent = desk(store).saying('Yes.');
+    for (const id of ['a1~5f1d', 'a12', 'a1~', 'a1~zz', 'run_9a1f']) await agent.run('Hello', { id });
+    await agent.run('About a1', { id: 'a1' });
+    await agent.run('About a1', { id: 'mentions' });
+    const { runs, next } = await findRuns(store, { search: 'a1', limit: 2 });
+    expect(runs.map(({ runId }) => runId)).toEqual(['mentions', 'a1']);
+    expect(await found(store, { search: 'a1', cursor: next })).toEqual(['a1~5f1d']);
+    for (const search of ['a1~5f1d', 'run_9a1f']) expect(await found(store, { search })).toEqual([search]);
+    expect(await found(store, { search: 'run' })).toEqual([]);
+  });
+
+  test.each([
+    ['退款申请', ['apply']],
+    ['运费退货', ['freight']],
+    ['过期优惠券', ['coupon']],
+    ['款退请申', []],
+    ['退款运费', []],
+  ])('Chinese words that are typed together are found in any order: %s', async (search, ids) => {
+    const store = open();
+    const tasks = { apply: '我想申请一下退款', freight: '退货的运费谁出', coupon: '优惠券已经过期了' };
+    for (const [id, task] of Object.entries(tasks)) await desk(store).saying('好。').run(task, { id });
+    expect(await found(store, { search })).toEqual(ids);
   });
 
   test('a deleted run is neither found nor counted, and a new run inherits nothing of it', async () => {
@@ -244,8 +275,17 @@ function migrating(setUp: () => Tables) {
     await expectTheWeek(store);
   });
 
+  test('the index of an earlier version is built again', async () => {
+    const { open, execute, prefix } = setUp();
+    await filled(open());
+    await execute(`DELETE FROM ${prefix}index_turns; UPDATE ${prefix}index_version SET version = version - 1`);
+    await Promise.all([open(), open()].map(expectTheWeek));
+  });
+
   test('words that thousands of runs have are found, page by page', async () => {
-    const store = setUp().open();
+    const { open, execute, prefix } = setUp();
+    const copied = `agent, status, updated_at, seq, summary${prefix && ', append_id'}`;
+    const store = open();
     const { saying } = desk(store);
     await saying('Yes.').run('red and green', { id: 'both' });
     for (const colour of ['red', 'green']) await saying('Yes.').run(colour, { id: colour });
@@ -257,9 +297,18 @@ function migrating(setUp: () => Tables) {
     }
     for (let n = 0; n < 12; n++) await saying('Yes.').run('blue', { id: `blue${n}` });
     expect(await found(store, { search: 'green red', limit: 1 })).toEqual(['both']);
-    expect(await found(store, { search: 'green red', limit: 5000 })).toEqual(['both']);
     const { runs, next } = await store.list({ search: 'red', limit: 1 });
     expect([runs[0]?.runId, await found(store, { search: 'red', cursor: next })]).toEqual(['red', ['both']]);
+
+    // Behind thousands of newer runs, the words are compared in the whole index.
+    await execute(`WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 5000)
+      INSERT INTO ${prefix}runs (run_id, created_at, ${copied})
+      SELECT 'copy' || n, created_at + n, ${copied} FROM up, ${prefix}runs WHERE run_id = 'blue0';
+      DELETE FROM ${prefix}index_todo`);
+    expect(await found(store, { search: 'green red' })).toEqual(['both']);
+    expect(await found(store, { search: 'green red', limit: 5000 })).toEqual(['both']);
+    expect(await found(store, { search: 'green red', owner: 'ann' })).toEqual([]);
+    expect(await found(store, { search: 'red' })).toEqual(['both', 'red']);
   });
 }
 

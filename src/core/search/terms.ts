@@ -1,5 +1,5 @@
 // One tokenizer stands in front of every store, so a search finds the same runs in all of them, whatever the
-// database's locale. Changing what it gives needs a new INDEX_VERSION.
+// database's locale. To change the terms of a text, raise INDEX_VERSION, so that stored runs are indexed again.
 import { HaltwiseError } from '../base/errors.js';
 import type { RunEvent } from '../contracts/events.js';
 import { textOf } from '../contracts/parts.js';
@@ -25,6 +25,8 @@ const UNIT = `([${UNSPACED}ー])|(\\p{N}{1,64}|(?:(?![${UNSPACED}ー])[\\p{L}\\p
 const JOINER = /^[\p{Pd}−./:@#+'’]{0,3}$/u;
 /** What stands between the groups of a long number, as in 112-7654321, 138 0013 8000 or 1,290. */
 const BETWEEN_GROUPS = /(?<=\d)[\p{Pd}−, ](?=\d{3})/gu;
+/** A place in Chinese text with two characters or more on each side. Words are not marked, and one may end there. */
+const BETWEEN_WORDS = /(?<=\p{Script=Han}{2})(?=\p{Script=Han}{2})/gu;
 const UNSEEN = /[\u0300-\u036f]|\p{Default_Ignorable_Code_Point}/gu;
 
 /** The pattern takes milliseconds to build, so it is built on first use. */
@@ -102,7 +104,8 @@ export function termsOf(text: string): Term[] {
 
 /**
  * For each word of a search, the terms that one message or answer must have. Punctuation around a word is left out,
- * so "#88123" finds "88123". A word of punctuation alone is searched for as it is.
+ * so "#88123" finds "88123". A word of punctuation alone is searched for as it is. Chinese words that are typed
+ * together may stand in any order, so "退款申请" finds "申请退款".
  */
 export function wordsOf(search = ''): Term[][] {
   if (typeof search !== 'string' || search.length > LONGEST_SEARCH) {
@@ -110,7 +113,7 @@ export function wordsOf(search = ''): Term[][] {
   }
   const words = [...new Set(normalised(search).split(/\s+/))].filter(Boolean);
   return words.map((word) => {
-    const all = [...unitsOf(word)];
+    const all = [...unitsOf(word.replace(BETWEEN_WORDS, ' '))];
     const telling = all.filter(({ kind }) => kind !== 'punctuation');
     // A pair stands for both of its units.
     const terms = (telling.length > 0 ? telling : all).flatMap((unit, place, list) => {

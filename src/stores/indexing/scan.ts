@@ -2,6 +2,7 @@
 import type { Stats, StatsQuery } from '../../core/contracts/stats.js';
 import type { RunQuery, RunSummary } from '../../core/contracts/store.js';
 import type { TurnSummary } from '../../core/contracts/turns.js';
+import { idsIn, namesRun } from '../../core/search/ids.js';
 import { wordsOf } from '../../core/search/terms.js';
 import { type Group, statsOf } from '../../core/stats/figures.js';
 import { marksOf, markTests } from '../../core/stats/marks.js';
@@ -12,6 +13,7 @@ import type { Entries } from './entries.js';
 export function matcherOf(query: RunQuery): (entries: Entries) => boolean {
   const { turnStatus, turnReason, proof } = query;
   const words = wordsOf(query.search);
+  const ids = idsIn(query.search);
   const marks = markTests(query);
   const fits = (turn: TurnSummary): boolean =>
     (turnStatus === undefined || turn.status === turnStatus) &&
@@ -19,8 +21,10 @@ export function matcherOf(query: RunQuery): (entries: Entries) => boolean {
     (proof === undefined || turn.status === 'done') &&
     isInPeriod(turn, query) &&
     marks.every(({ piece, isThere }) => marksOf(turn).includes(piece) === isThere);
-  return ({ turns, texts }) =>
-    turns.some(fits) && words.every((word) => texts.some(({ terms }) => word.every((term) => terms.includes(term))));
+  const isFound = ({ summary, texts }: Entries): boolean =>
+    ids.some((id) => namesRun(id, summary.runId)) ||
+    words.every((word) => texts.some(({ terms }) => word.every((term) => terms.includes(term))));
+  return (entries) => entries.turns.some(fits) && isFound(entries);
 }
 
 function isInPeriod({ startedAt }: TurnSummary, { since = -Infinity, until = Infinity }: StatsQuery): boolean {

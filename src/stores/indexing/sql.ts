@@ -20,6 +20,8 @@ export interface Sql {
   all<Row>(sql: string, values: readonly Value[]): Promise<Row[]>;
   /** The runs of up to `most` texts that have all of these terms. A run may be given more than once. */
   runsWith(terms: readonly Term[], most: number): Promise<number[]>;
+  /** Every run that has, for each word, a text with all of its terms. Each run is given once. */
+  runsWithAll(words: readonly (readonly Term[])[]): Promise<number[]>;
   /** Those of these runs that have a text with all of these terms. */
   narrow(runs: readonly number[], terms: readonly Term[]): Promise<number[]>;
   /** Indexes the runs that the index is behind on: all of them, or those that wait or waited. */
