@@ -5,6 +5,8 @@ import { usage } from './failure.js';
 
 const many = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
+const FILTERING = ['runs', 'stats', 'export', 'delete'];
+
 const FOOTER = `
 Examples:
   haltwise run "Why does the build fail?" --model deepseek/deepseek-flash
@@ -85,7 +87,7 @@ function periodFlags(command: Command): Command {
 }
 
 function findFlags(command: Command): Command {
-  command.option('--search <text>', "words that are all in the user's messages or the answers");
+  command.option('--search <text>', "words that are all in the user's messages or the answers, or a run's id");
   return periodFlags(filterFlags(command))
     .option('--latest', '--status and --reason are those of the latest turn, and not of any turn')
     .option('--proof <proof>', 'done as claimed, supported or verified')
@@ -246,6 +248,8 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     code = await (await import('./commands/delete.js')).deleteCommand(ids, flags);
   });
 
+  for (const each of program.commands) if (FILTERING.includes(each.name())) warnOfRepeats(each);
+
   try {
     await program.parseAsync(args, { from: 'user' });
     return code;
@@ -265,6 +269,18 @@ function reworded({ message }: CommanderError, command: string | undefined): str
     .split('\n(');
   const advice = guess?.replace(/\)$/, '') ?? `See haltwise ${command ? `${command} ` : ''}--help.`;
   return `${fault.charAt(0).toUpperCase()}${fault.slice(1).replace(/\.$/, '')}. ${advice}`;
+}
+
+/** Someone who repeats a filter expects both values to count. */
+function warnOfRepeats(command: Command): void {
+  for (const option of command.options.filter(({ required }) => required)) {
+    let earlier: string | undefined;
+    command.on(`option:${option.name()}`, (value: string) => {
+      if ((earlier ?? value) !== value)
+        process.stderr.write(`${option.long} takes one value, so only the last counts.\n`);
+      earlier = value;
+    });
+  }
 }
 
 /** An empty value is usually an unset variable, and one that is another flag means that the value was left out. */

@@ -30,6 +30,9 @@ export function runsCommand(given: FindFlags & { limit?: string; json?: boolean 
       await print(
         runs.length > 0 ? joined(runTable(lookOf(process.stdout), runs)) : `There are no ${which} in ${safe(name)}.\n`,
       );
+    if (runs.length === 0 && !flags.json && (flags.reason ?? flags.doubt) !== undefined) {
+      process.stderr.write('To see which reasons and doubts there are, run haltwise stats.\n');
+    }
     if (cursor !== undefined) process.stderr.write(`These are the newest ${most}. Raise --limit for more.\n`);
     return 0;
   });
