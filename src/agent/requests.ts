@@ -44,6 +44,9 @@ export interface Mode {
   onLoad?: (run: Run) => void;
 }
 
+/** Gives the events that store a request, or none if it has nothing to do. */
+type Opener = (state: State, bounded: BoundedSetup) => EventBody[] | Promise<EventBody[]>;
+
 const LOOK_AGAIN_MS = 50;
 
 export async function start(host: Host, task: Content, options: RunOptions<Json>, mode: Mode): Promise<State> {
@@ -143,7 +146,7 @@ export async function write(
   lease: Lease,
   { signal, drain, onEvent, autoApprove = false, limits }: DriveOptions,
   { onItem, onLoad }: Mode,
-  open: (state: State, bounded: BoundedSetup) => EventBody[] | Promise<EventBody[]>,
+  open: Opener,
 ): Promise<State> {
   const run = new Run(id, setup, host.store, new Clock(host.now), autoApprove);
   run.onDelta = onItem;
@@ -162,19 +165,7 @@ export async function write(
   try {
     await run.load();
     onLoad?.(run);
-    const began = run.clock.now();
-    const { time } = resolveLimits(run.state.seq > 0 ? run.state.config.limits : host.limits, limits);
-    let timedOut = false;
-    const bounded = boundedSetup(run, time, () => {
-      timedOut = true;
-    });
-    const opening = await open(run.state, bounded);
-    if (opening.length === 0) return run.state;
-    // The request is dated from before the instructions were made, so that their time counts against the limit.
-    await run.commit(opening, began);
-    if (timedOut && run.state.status === 'running') {
-      await run.commit([haltOf(run.state, { code: 'time', detail: limitDetails(run.state).instructionsHung })]);
-    }
+    if (!(await storeRequest(run, host, limits, open))) return run.state;
     if (!setup.observe || run.state.status !== 'running') return await drive(run, drain);
     return await setup.observe(run, (listener) => {
       run.listeners.push(listener);
@@ -192,6 +183,24 @@ export async function write(
     run.unload();
     await lease.release();
   }
+}
+
+/** Says whether the request had anything to store. */
+async function storeRequest(run: Run, host: Host, limits: DriveOptions['limits'], open: Opener): Promise<boolean> {
+  const began = run.clock.now();
+  const { time } = resolveLimits(run.state.seq > 0 ? run.state.config.limits : host.limits, limits);
+  let timedOut = false;
+  const bounded = boundedSetup(run, time, () => {
+    timedOut = true;
+  });
+  const opening = await open(run.state, bounded);
+  if (opening.length === 0) return false;
+  // The request is dated from before the instructions were made, so that their time counts against the limit.
+  await run.commit(opening, began);
+  if (timedOut && run.state.status === 'running') {
+    await run.commit([haltOf(run.state, { code: 'time', detail: limitDetails(run.state).instructionsHung })]);
+  }
+  return true;
 }
 
 function tellAgent({ onEvent }: Host, event: RunEvent, { header: { runId, owner, context } }: State): unknown {

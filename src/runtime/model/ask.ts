@@ -16,7 +16,8 @@ import type { Setup } from '../run/setup.js';
 import { messagesWithout, refusalAdvice, removalsToTry } from './files.js';
 import { generate, type ModelFailure, spendOf } from './generate.js';
 import { readReply } from './read-reply.js';
-import { redactedReply, redactedStream, type TextStream } from './redact-reply.js';
+import { redactedReply } from './redact-reply.js';
+import { ShownReply } from './shown-reply.js';
 
 /** For each kind of failure: the waits before the further attempts at one model. Other kinds get none. */
 const BACK_OFF_MS: Partial<Record<ModelFailure['kind'], number[]>> = {
@@ -64,7 +65,11 @@ async function askEach(run: Run, without?: FilesRemoved): Promise<ModelFailure[]
     const unable = cannotRead(choice.model, ofTurn);
     const failure: ModelFailure | undefined = unable
       ? { kind: 'unable', message: `It ${unable}` }
-      : await askOne(run, { without, ...choice }, choice === last ? Number.POSITIVE_INFINITY : PATIENCE_MS);
+      : await askOne(
+          run,
+          without ? { without, ...choice } : choice,
+          choice === last ? Number.POSITIVE_INFINITY : PATIENCE_MS,
+        );
     if (!failure) return undefined;
     failures.push({ ...failure, message: `${choice.model.name}: ${failure.message}` });
   }
@@ -73,7 +78,7 @@ async function askEach(run: Run, without?: FilesRemoved): Promise<ModelFailure[]
 
 /** Gives the last failure once this model is given up, and undefined when the loop should decide again. */
 async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<ModelFailure | undefined> {
-  const tries = new Map<ModelFailure['kind'], number>();
+  const failed: ModelFailure['kind'][] = [];
   for (;;) {
     const prompt = nextPromptUsage(run.state, choice.model.name);
     const broken = limitBrokenBy(run.state, prompt, choice.price);
@@ -84,10 +89,10 @@ async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<Mod
       await run.commit([haltOf(run.state, cause.code === broken.code ? { ...cause, detail } : cause)]);
       return undefined;
     }
-    const failure = await attempt(run, choice, isPlanning(run.state) && !tries.has('tool_choice'));
+    const failure = await attempt(run, choice, isPlanning(run.state) && !failed.includes('tool_choice'));
     if (!failure) return undefined;
-    const tried = tries.get(failure.kind) ?? 0;
-    tries.set(failure.kind, tried + 1);
+    const tried = failed.filter((kind) => kind === failure.kind).length;
+    failed.push(failure.kind);
     await run.commit(failureEvents(run.state, choice, failure, tried === 0));
     if (failure.kind === 'interrupted') return undefined;
     if (failure.kind === 'overflow') return needsCompaction(run.state) ? undefined : failure;
@@ -101,56 +106,36 @@ async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<Mod
   }
 }
 
-async function attempt(
-  run: Run,
-  { model, price, without }: Choice,
-  forcePlan: boolean,
-): Promise<ModelFailure | undefined> {
+/** It is not `async`, since a suspended function keeps all its variables for as long as the model takes. */
+function attempt(run: Run, choice: Choice, forcePlan: boolean): Promise<ModelFailure | undefined> {
   const { state, setup } = run;
+  const { model, without } = choice;
   const began = run.clock.now();
-  const streamed = { text: '', reasoning: '' };
   const tools = offeredTools(state);
-  // While an answer stands, the gate decides what a further reply adds to it.
-  const { holdsDraft } = state.turn;
-  const streamOf = (kind: keyof typeof streamed): TextStream =>
-    redactedStream(setup, (text) => {
-      streamed[kind] += text;
-      run.emit({ type: 'delta', kind: kind === 'text' ? 'answer' : 'thought', text });
-    });
-  const streams = { text: streamOf('text'), reasoning: streamOf('reasoning') };
-  const outcome = await generate(run, model, {
+  const shown = new ShownReply(run);
+  return generate(run, model, {
     instructions: state.config.instructions,
     tools,
     settings: setup.settings,
     purpose: state.allowance.wrapUp ? 'wrap_up' : 'step',
     forceTool: forcePlan ? 'update_goals' : undefined,
     messages: without ? () => messagesWithout(state, without) : run.promptMessages(),
-    onText(kind, text) {
-      if (kind === 'text' && holdsDraft) return;
-      if (kind === 'text') streams.reasoning.flush();
-      streams[kind].write(text);
-    },
+    listener: shown,
+  }).then(async (outcome) => {
+    const failure = outcome && ('reply' in outcome ? faultIn(state, outcome.reply) : outcome);
+    if (!outcome || !('reply' in outcome) || failure) {
+      shown.retract();
+      return failure;
+    }
+    shown.flush();
+    const reply = redactedReply(setup, await readReply(state, tools, outcome.reply));
+    shown.settle(reply);
+    const usage = spendOf(outcome.reply, promptTokens(state.transcript), choice.price);
+    const sender = { model: model.name, ...(model.promptForms && { promptForms: model.promptForms }) };
+    const replied: EventBody = { type: 'model_replied', ...sender, ...reply, usage, ms: run.clock.now() - began };
+    await run.commit(without ? [without, replied] : [replied]);
+    return undefined;
   });
-  const failure = outcome && ('reply' in outcome ? faultIn(state, outcome.reply) : outcome);
-  if (!outcome || !('reply' in outcome) || failure) {
-    if (streamed.text) run.emit({ type: 'retract', why: 'retry' });
-    return failure;
-  }
-
-  streams.reasoning.flush();
-  streams.text.flush();
-  const reply = redactedReply(setup, await readReply(state, tools, outcome.reply));
-  // Text is streamed as the answer, and turns out to be a thought if calls follow it.
-  const kind = reply.calls.length > 0 ? 'thought' : 'answer';
-  if (reply.reasoning && !streamed.reasoning) run.emit({ type: 'delta', kind: 'thought', text: reply.reasoning });
-  const stands = kind === 'answer' && streamed.text.trim() === reply.text.trim();
-  if (streamed.text && !stands) run.emit({ type: 'retract', why: 'thought' });
-  if (reply.text && !stands && !(holdsDraft && kind === 'answer')) run.emit({ type: 'delta', kind, text: reply.text });
-  const usage = spendOf(outcome.reply, promptTokens(state.transcript), price);
-  const sender = { model: model.name, ...(model.promptForms && { promptForms: model.promptForms }) };
-  const replied: EventBody = { type: 'model_replied', ...sender, ...reply, usage, ms: run.clock.now() - began };
-  await run.commit(without ? [without, replied] : [replied]);
-  return undefined;
 }
 
 function faultIn(state: State, reply: ModelReply): ModelFailure | undefined {

@@ -15,6 +15,7 @@ import type {
 } from '../../core/contracts/model.js';
 import { spendLimits } from '../../core/log/budget.js';
 import { costOf } from '../../core/log/spend.js';
+import type { State } from '../../core/log/state.js';
 import { repetitionDetector } from '../../reply/repetition.js';
 import type { Scope } from '../run/clock.js';
 import type { Run } from '../run/run.js';
@@ -24,6 +25,11 @@ const STALL_MS = 120_000;
 const KINDS: readonly string[] = ['transient', 'rate_limit', 'overflow', 'tool_choice', 'auth', 'quota', 'refused'];
 
 const withMessages = lazyField('messages');
+const withSignal = lazyField('signal');
+
+export interface TextListener {
+  hear(kind: 'text' | 'reasoning', text: string): void;
+}
 
 export interface PromptParts
   extends Pick<ModelRequest, 'instructions' | 'tools' | 'purpose' | 'forceTool' | 'settings'> {
@@ -32,7 +38,7 @@ export interface PromptParts
    * conversation for each.
    */
   messages(): readonly Message<FileRef>[];
-  onText?(kind: 'text' | 'reasoning', text: string): void;
+  listener?: TextListener;
 }
 
 /** Why an attempt gave no usable reply. `wasted` is what it produced all the same. */
@@ -47,68 +53,91 @@ export interface ModelFailure {
   wasted?: ModelReply;
 }
 
+type Generated = { reply: ModelReply } | ModelFailure | undefined;
+
+/** What has been streamed of a reply so far. */
+class Heard {
+  text = '';
+  reasoning = '';
+  arguments = '';
+  isOver = false;
+  #detectors: Partial<Record<'text' | 'reasoning', (delta: string) => boolean>> | undefined;
+
+  constructor(private readonly listener: TextListener | undefined) {}
+
+  add(scope: Scope, kind: 'text' | 'reasoning' | 'arguments', text: string | undefined): void {
+    if (this.isOver) return;
+    scope.heard();
+    this[kind] += text ?? '';
+    if (kind === 'arguments' || !text) return;
+    this.listener?.hear(kind, text);
+    this.#detectors ??= {};
+    this.#detectors[kind] ??= repetitionDetector();
+    if (!this.#detectors[kind](text)) return;
+    this.isOver = true;
+    scope.cut('repetition');
+  }
+}
+
 /**
  * One attempt at one model, cut off if it stalls or repeats one passage. Undefined if the run was aborted or ran out of
  * time, and nothing is to be counted for the attempt.
  */
-export async function generate(
-  run: Run,
-  model: Model,
-  question: PromptParts,
-): Promise<{ reply: ModelReply } | ModelFailure | undefined> {
+export function generate(run: Run, model: Model, question: PromptParts): Promise<Generated> {
   const stallMs = model.stallMs ?? STALL_MS;
-  const heard = { text: '', reasoning: '' };
-  const detectors: Partial<Record<keyof typeof heard, (delta: string) => boolean>> = {};
-  let streamedArguments = '';
-  let listening = true;
-
-  const ask = (scope: Scope): Promise<ModelReply> => {
-    const onDelta: ModelRequest['onDelta'] = (kind, text) => {
-      if (!listening) return;
-      scope.heard();
-      if (kind === 'arguments') streamedArguments += text ?? '';
-      if (kind === 'arguments' || !text) return;
-      heard[kind] += text;
-      question.onText?.(kind, text);
-      detectors[kind] ??= repetitionDetector();
-      if (!detectors[kind](text)) return;
-      listening = false;
-      scope.cut('repetition');
-    };
-    const { instructions, tools, purpose, forceTool, settings } = question;
-    const { state } = run;
-    let messages: readonly Message[] | undefined;
-    const { signal } = scope;
-    const request = { instructions, tools, step: state.replies + 1, purpose, forceTool, settings, signal, onDelta };
-    return model.generate(withMessages(request, () => (messages ??= messagesFor(state, model, question.messages()))));
-  };
+  const heard = new Heard(question.listener);
   const isSent = !run.clock.aborted;
-  const ending = await run.clock.within(run.timeLeft(), ask, { idleMs: stallMs });
-  listening = false;
+  return run.clock
+    .within(run.timeLeft(), (scope) => model.generate(requestOf(run.state, model, question, scope, heard)), {
+      idleMs: stallMs,
+    })
+    .then((ending) => {
+      heard.isOver = true;
+      return 'value' in ending
+        ? checked(ending.value ?? {}, heard)
+        : failureOf(run, ending, heard, { isSent, stallMs });
+    });
+}
 
-  const repeated = (wasted: ModelReply): ModelFailure => ({
-    kind: 'chant',
-    message: 'The reply repeated one passage without end.',
-    wasted,
-  });
+function requestOf(state: State, model: Model, question: PromptParts, scope: Scope, heard: Heard): ModelRequest {
+  const { instructions, tools, purpose, forceTool, settings, messages: build } = question;
+  const onDelta: ModelRequest['onDelta'] = (kind, text) => heard.add(scope, kind, text);
+  const request = { instructions, tools, step: state.replies + 1, purpose, forceTool, settings, onDelta };
+  let messages: readonly Message[] | undefined;
+  return withMessages(
+    withSignal(request, () => scope.signal),
+    () => (messages ??= messagesFor(state, model, build())),
+  );
+}
+
+/** A model that does not stream is checked for repetition once it has finished. */
+function checked(reply: ModelReply, heard: Heard): Generated {
+  const repeats = (kind: 'text' | 'reasoning'): boolean =>
+    !heard[kind] && (reply[kind]?.length ?? 0) > 200 && repetitionDetector()(reply[kind] ?? '');
+  return repeats('text') || repeats('reasoning') ? repeated(reply) : { reply };
+}
+
+function repeated(wasted: ModelReply): ModelFailure {
+  return { kind: 'chant', message: 'The reply repeated one passage without end.', wasted };
+}
+
+function failureOf(
+  run: Run,
+  ending: { error: unknown } | { cut: string },
+  heard: Heard,
+  { isSent, stallMs }: { isSent: boolean; stallMs: number },
+): ModelFailure | undefined {
   // A provider bills what it has streamed, whether or not the reply is finished.
-  const partial = { text: heard.text + streamedArguments, reasoning: heard.reasoning };
+  const partial = { text: heard.text + heard.arguments, reasoning: heard.reasoning };
   const wasted = partial.text || partial.reasoning ? partial : undefined;
   if ('error' in ending) return { ...modelFailureOf(run, ending.error), wasted };
-  if ('cut' in ending) {
-    if (ending.cut === 'repetition') return repeated(partial);
-    // A prompt may be billed though no reply had begun. A limit must count it, or aborts could spend without end.
-    const { tokens, costUsd } = spendLimits(run.state);
-    const billed = isSent && (tokens ?? costUsd) !== undefined ? partial : wasted;
-    if (ending.cut === 'stalled')
-      return { kind: 'transient', message: `Nothing came for ${duration(stallMs)}.`, wasted: billed };
-    return billed && { kind: 'interrupted', message: 'The reply was interrupted.', wasted: billed };
-  }
-  const reply: ModelReply = ending.value ?? {};
-  // A model that does not stream is checked once it has finished.
-  const unheard = (['text', 'reasoning'] as const).filter((kind) => !heard[kind] && (reply[kind]?.length ?? 0) > 200);
-  if (unheard.some((kind) => repetitionDetector()(reply[kind] ?? ''))) return repeated(reply);
-  return { reply };
+  if (ending.cut === 'repetition') return repeated(partial);
+  // A prompt may be billed though no reply had begun. A limit must count it, or aborts could spend without end.
+  const { tokens, costUsd } = spendLimits(run.state);
+  const billed = isSent && (tokens ?? costUsd) !== undefined ? partial : wasted;
+  if (ending.cut === 'stalled')
+    return { kind: 'transient', message: `Nothing came for ${duration(stallMs)}.`, wasted: billed };
+  return billed && { kind: 'interrupted', message: 'The reply was interrupted.', wasted: billed };
 }
 
 /** It reads the error's fields and not its class, since the model may come from another copy of this package. */

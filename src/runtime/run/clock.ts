@@ -69,7 +69,8 @@ export class Scope {
 /** Bounds all the work of one run with one timer, which is set again only for a deadline earlier than its own. */
 export class Clock {
   aborted = false;
-  readonly #scopes = new Set<Scope>();
+  /** It is replaced when one ends, so it can be walked while they do. */
+  #scopes: readonly Scope[] = [];
   #timer: NodeJS.Timeout | undefined;
   #firesAt = Number.POSITIVE_INFINITY;
   readonly #time: SteadyTime;
@@ -90,11 +91,11 @@ export class Clock {
     if (this.aborted) return Promise.resolve({ cut: 'aborted' });
     return new Promise((resolve) => {
       const end = (ending: Settled<Value>): void => {
-        this.#scopes.delete(scope);
+        this.#scopes = this.#scopes.filter((other) => other !== scope);
         resolve(ending);
       };
       const scope = new Scope(this.now, ms, bounds, end);
-      this.#scopes.add(scope);
+      this.#scopes = this.#scopes.concat(scope);
       this.#arm(scope.due);
       try {
         Promise.resolve(work(scope)).then(
