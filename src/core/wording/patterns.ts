@@ -127,6 +127,23 @@ export const HOW_TO = anyOf(
 /** It asks for information. */
 export const SEEKING =
   /[?？]|\b(?:tell|give|show|find|get|look|check|list|compare|report|what|which|fetch|recommend|suggest|summari[sz]e)\b|查|告诉|列出|给出|多少|什么|比较|看/i;
+/** Before a list: what follows says how to work or gives background, and asks for nothing. */
+export const GUIDANCE = anyOf(
+  raw`\b(?:rules?|guidelines?|constraints?|boundaries|polic(?:y|ies)|tips?|hints?|reminders?|notes?|style|tone|format(?:ting)?|examples?|background|context|environment|versions?|workflow|reproduce|behaviou?r)\b(?: \w+){0,2}\W*$`,
+  raw`\b(?:each|every) (?:response|reply|answer|message|turn)\b|\b(?:keep|bear) in mind\b|\b(?:already|have|'ve) tried\b`,
+  '(?:规则|规范|约束|注意|提示|备注|风格|语气|格式|示例|背景|环境|复现|重现)[^，。\\n]{0,4}[\\s：:]*$|每[次条个](?:回复|回答)|已经?(?:尝试|试过)',
+);
+/** Before a list: what follows is to be done. */
+export const INTRODUCES_TASKS =
+  /\b(?:please|to-?dos?|to do|tasks?|deliverables?|(?:do|complete|handle) (?:these|the following)|need you to)\b|请|任务|待办|完成|处理/i;
+/** An item that limits how the work is done or told. Nothing in a call or an answer has to name it. */
+export const RULE = anyOf(
+  raw`^\W*(?:please )?(?:do not|don't|never|no|avoid|always|be|stay|follow(?! up)|use (?:an?|only|plain|simple|short|bullets?|markdown)|keep (?:it|your|the (?:answer|reply|response|tone))|(?:answer|reply|respond|write) (?:in|with|as|briefly))\b`,
+  raw`^\W*(?:you (?:may|can|(?:must|should) (?:not|never|always))|(?:your|the) (?:answer|reply|response)s? (?:must|should))\b`,
+  '^\\s*请?(?:不要|不得|不能|禁止|切勿|勿|避免|始终|只能|保持|语气|用.{1,6}(?:回答|回复)|(?:回答|回复)(?:要|时|须|应|尽量))',
+);
+/** An item such as "Bags: none" tells, and does not ask. */
+export const LABELLED_VALUE = /^[^.?!\n]{1,30}[:：] ?\S/;
 /** It asks to be told something, beside any action. */
 export const TELL_ME = /\b(?:tell|give|show) me\b|^\W*(?:how (?:many|much)|what|which|who|where|when)\b.*\?$/i;
 /** A question to which "there is none" is a whole answer. */

@@ -5,12 +5,14 @@ import {
   CONDITION,
   EMPTY_RESULT,
   REPORTS_A_CHANGE,
+  RULE,
   SEEKING,
   SYNONYMS,
   TELL_ME,
 } from '../../wording/patterns.js';
 import { isActionVerb } from '../actions.js';
 import type { Suspicion } from '../ending.js';
+import { listedParts } from '../lists.js';
 import { bothEnds, identifiersIn, isAbstract, latinWords, ownProse, sentencesOf, stem, termsOf } from '../terms.js';
 import { suspect } from './answer.js';
 import type { Reading } from './reading.js';
@@ -21,7 +23,7 @@ const SEPARATOR = /\s*(?:,\s+(?:and |plus )?|\s(?:and|as well as|plus)\s|[、；
 export function partUntouched(reading: Reading): Suspicion[] {
   const { task, answer, calls, replies = [] } = reading;
   if (calls.length === 0 || replies.some((reply) => reply.length > 40)) return [];
-  const lists = listsIn(task);
+  const lists = partsIn(task);
   if (lists.length === 0) return [];
   const inAnswer = termsOf(bothEnds(answer));
   const inCalls = termsOf(calls.map(({ tool, args }) => `${tool} ${bothEnds(JSON.stringify(args))}`).join('\n'));
@@ -62,15 +64,12 @@ export function questionUnanswered({ task, answer, calls, made }: Reading): Susp
 const REPORTING = termsOf(REPORTS_A_CHANGE);
 
 /** The request's lists: numbered or bulleted lines, its questions, and the items that one sentence names. */
-function listsIn(task: string): string[][] {
+function partsIn(task: string): string[][] {
   const prose = ownProse(task);
-  const numbered = prose.split(/(?:^|\s)\(?\d{1,2}[.)、]\s*(?=\D)|^\s*[-*•]\s+/m).slice(1);
   const sentences = sentencesOf(prose).filter((sentence) => !CONDITION.test(sentence));
   const questions = sentences.filter((sentence) => /[?？]$/.test(sentence));
   const named = sentences.filter((sentence) => SEEKING.test(sentence)).map(itemsIn);
-  // A list of labelled values, such as "Bags: none", tells and does not ask.
-  const steps = numbered.filter((item) => !/^[^.?!\n]{1,30}[:：] ?\S/.test(item));
-  return [steps, questions, ...named].filter((items) => items.length > 1);
+  return [...listedParts(prose), questions, ...named].filter((items) => items.length > 1);
 }
 
 function itemsIn(sentence: string): string[] {
@@ -83,7 +82,10 @@ function itemsIn(sentence: string): string[] {
   );
   // An item that is a clause of its own, such as "add them to the file", names no thing to look for.
   const isThing = (item: string): boolean =>
-    termsOf(item).size <= LONGEST_ITEM && !isActionVerb(latinWords(item)[0] ?? '') && !/\b(?:it|them)\b/i.test(item);
+    termsOf(item).size <= LONGEST_ITEM &&
+    !RULE.test(item) &&
+    !isActionVerb(latinWords(item)[0] ?? '') &&
+    !/\b(?:it|them)\b/i.test(item);
   return items.slice(first === items.length - 1 ? 0 : first).filter((item, place) => place === 0 || isThing(item));
 }
 
