@@ -35,19 +35,22 @@ export interface Monitor {
   /** Reports a call that the model has asked for, before it runs. */
   call(tool: string, args: unknown, details?: CallDetails): MonitoredCall;
   note(note: TraceNote): void;
-  /** What the gate holds against the model's final words, given the calls since the user last spoke. */
-  doubts(ending: { task: string; answer: string }): Doubt[];
+  /**
+   * What the gate holds against the model's final words, given the calls since the user last spoke.
+   * `createMonitor` always gives it; a monitor of your own need not.
+   */
+  doubts?(ending: { task: string; answer: string }): Doubt[];
   /** Why the run should end, once it should. Every later call is refused, until the user speaks. */
   readonly stopped: Notice | undefined;
 }
 
 /** What the adapters need besides. */
-export interface FullMonitor extends Monitor {
+export interface FullMonitor extends Required<Monitor> {
   /** The refusal that a call would meet as number `place` (from 0) of the coming batch. Changes nothing. */
   peek(tool: string, args: unknown, details: CallDetails, place: number): Notice | undefined;
 }
 
-export function createMonitor(options?: MonitorOptions): Monitor {
+export function createMonitor(options?: MonitorOptions): Required<Monitor> {
   return startMonitor(resolveMonitorOptions(options));
 }
 
