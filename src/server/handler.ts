@@ -10,6 +10,7 @@ import { handOff } from './hand-off.js';
 import { openApi } from './openapi.js';
 import { type HandlerOptions, hasWorkers, type Settings, settingsOf, warnOfUnused } from './options.js';
 import { pageResponse } from './page.js';
+import { isFlag } from './queries.js';
 import { parse } from './requests.js';
 import type { Route } from './route.js';
 import { ROUTES } from './routes.js';
@@ -50,7 +51,7 @@ export function openHandler(settings: Settings): Handler {
     const run = id === undefined ? undefined : await findRun(store, caller, id);
     if (id !== undefined && !run) throw new Refusal('RUN_NOT_FOUND', 'There is no such run. Check its id.');
     const body = route.body && parse(route.body, await readBody(request, settings.body));
-    const query = route.query && parse(route.query, queryOf(req.queries()));
+    const query = route.query && parse(route.query, queryOf(req));
     const headers = route.headers && parse(route.headers, headersOf(request));
     if (route.method === 'POST') checkOpen();
     return await route.handle({
@@ -113,11 +114,12 @@ function headersOf({ headers }: Request): Record<string, string | undefined> {
   return Object.fromEntries(['Last-Event-ID', 'Haltwise-Wait'].map((name) => [name, headers.get(name) || undefined]));
 }
 
-/** A blank parameter is as good as none. */
-function queryOf(parameters: Partial<Record<string, string[]>>): Record<string, string | undefined> {
-  const entries = Object.entries(parameters).map(([name, values = []]) => {
+/** A blank parameter is as good as none, except that a flag's name alone, as in `?doubts`, means true. */
+function queryOf(request: HonoContext['req']): Record<string, string | undefined> {
+  const written = new URL(request.url).search.slice(1).split('&');
+  const entries = Object.entries(request.queries()).map(([name, values = []]) => {
     if (values.length > 1) throw new Refusal('BAD_REQUEST', `${JSON.stringify(name)} can be given only once.`);
-    return [name, values[0]];
+    return [name, isFlag(name) && written.includes(name) ? 'true' : values[0]];
   });
   return Object.fromEntries(entries.filter(([, value]) => value));
 }

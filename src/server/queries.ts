@@ -42,6 +42,11 @@ export const listQuery = z.strictObject({
   cursor: text.optional().describe("The last page's `next`."),
 });
 
+/** Whether this parameter is true or false. */
+export function isFlag(name: string): boolean {
+  return Object.entries(listQuery.shape).some(([own, schema]) => own === name && schema.unwrap() === flag);
+}
+
 export const inboxQuery = z.strictObject({ ...whose, limit: z.coerce.number().int().min(1).max(1000).default(50) });
 
 export const statsQuery = z.strictObject({

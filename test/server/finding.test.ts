@@ -50,6 +50,12 @@ test('each figure links to its runs', async () => {
   expect(series.length).toBe(51);
 });
 
+test("a flag's name alone means true, and a blank value means no filter", async () => {
+  const { operator } = viewer();
+  expect(idsIn(await operator.get('/v1/runs?unknown&status'))).toEqual(['lost']);
+  expect(idsIn(await operator.get('/v1/runs?unknown='))).toHaveLength(7);
+});
+
 test('days begin where the caller says', async () => {
   const { series } = (await viewer().operator.get('/v1/stats?interval=day&utcOffset=480')).body;
   expect(series[0]).toMatchObject({ since: START - 8 * 3_600_000, turns: 2 });
