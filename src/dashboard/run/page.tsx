@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 import { oneLine } from '../../core/base/text.js';
 import { abortedByOperator } from '../../core/log/aborts.js';
 import type { State } from '../../core/log/state.js';
@@ -33,6 +33,11 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
     replaceRoute(runLink(runId, { turn, step, tab: tab === 'prompt' ? tab : undefined }));
   const [focus, setFocus] = useState<Focus>();
   const { state, steps } = story;
+  // A timeline is slow to draw, and stays as it is while the reader moves through the steps or their tabs.
+  const timeline = useMemo(
+    () => <Timeline {...{ story, selected, focus }} onSelect={setSelected} />,
+    [state, focus, turn, t.code],
+  );
   useSteadyTimeline(state.seq);
   useTitle(oneLine(state.header.task, 60) || t.runs.title);
 
@@ -75,7 +80,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
         </aside>
         <div class="course">
           {steps.length > 1 && <Charts steps={steps} selected={selected} onSelect={setSelected} />}
-          <Timeline {...{ story, selected, focus }} onSelect={setSelected} />
+          {timeline}
           {canResume && (outcome.loopTerminated || awaitsApproval) && (
             <FollowUp runId={runId} keepPending={awaitsApproval} />
           )}

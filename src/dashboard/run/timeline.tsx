@@ -14,6 +14,7 @@ export interface Focus extends Quoted {
 
 interface Props {
   story: Story;
+  /** The step that is among those drawn at first. */
   selected: number | undefined;
   focus: Focus | undefined;
   onSelect(step: number): void;
