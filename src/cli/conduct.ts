@@ -18,11 +18,11 @@ import { createScreen, makeWayFor } from './view/screen.js';
 export interface Plan {
   runId: string;
   flags: DriveFlags;
-  /** The first request, or what makes it of the first message that the person types. */
+  /** The first request, or a function that makes it from the first message that the person types. */
   first: { request: Request } | { ask(message: string): Request };
   /** Each answer is followed by a prompt for the next message. */
   chat: boolean;
-  /** Said when the first request leaves the run as it was. */
+  /** The message to show if the first request leaves the run as it was. */
   unmoved(outcome: Outcome): string | undefined;
 }
 

@@ -1,4 +1,4 @@
-// The flags as typed, and their readings. Each complaint names the flag.
+// The flags as typed, and the functions that read them. Each error names the flag.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { JsonObject } from '../core/base/json.js';

@@ -28,7 +28,7 @@ function modelOf({ model, baseUrl }: ModelFlags, agent: FullAgent | undefined): 
   return {
     name: name.replace(/^text:/, ''),
     baseUrl,
-    // Never a provider's variable: that key is not for this host.
+    // A provider's variable is never read here, because its key is not meant for this host.
     apiKey: readHeaderValue(process.env.HALTWISE_API_KEY ?? '', 'HALTWISE_API_KEY'),
     ...(name.startsWith('text:') && { toolCalls: 'text' }),
   };

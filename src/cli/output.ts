@@ -44,6 +44,6 @@ export function reserveStdout(): void {
 
 export async function flush(stream: NodeJS.WriteStream): Promise<void> {
   await (stream === process.stdout ? print('') : new Promise((resolve) => stream.write('', resolve)));
-  // A failed write is announced a turn later.
+  // Node reports a failed write on the next turn of the event loop.
   await new Promise(setImmediate);
 }

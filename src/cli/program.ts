@@ -2,6 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../mcp/version.js';
 import { usage } from './failure.js';
+import { checkValues, reworded, warnOfRepeats } from './mistakes.js';
 
 const many = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -258,37 +259,5 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     if (error.exitCode === 0) return 0;
     if (error.code === 'commander.help') return 2;
     throw usage(reworded(error, program.commands.find((each) => each.name() === args[0])?.name()));
-  }
-}
-
-function reworded({ message }: CommanderError, command: string | undefined): string {
-  // The value of a mistyped flag may be a key.
-  const [fault = '', guess] = message
-    .replace(/^error: /, '')
-    .replace(/^(unknown option '[^=]*)=.*'/s, "$1'")
-    .split('\n(');
-  const advice = guess?.replace(/\)$/, '') ?? `See haltwise ${command ? `${command} ` : ''}--help.`;
-  return `${fault.charAt(0).toUpperCase()}${fault.slice(1).replace(/\.$/, '')}. ${advice}`;
-}
-
-/** Someone who repeats a filter expects both values to count. */
-function warnOfRepeats(command: Command): void {
-  for (const option of command.options.filter(({ required }) => required)) {
-    let earlier: string | undefined;
-    command.on(`option:${option.name()}`, (value: string) => {
-      if ((earlier ?? value) !== value)
-        process.stderr.write(`${option.long} takes one value, so only the last counts.\n`);
-      earlier = value;
-    });
-  }
-}
-
-/** An empty value is usually an unset variable, and one that is another flag means that the value was left out. */
-function checkValues(command: Command): void {
-  for (const option of command.options.filter(({ required }) => required)) {
-    const values: string[] = [command.getOptionValue(option.attributeName()) ?? []].flat();
-    if (values.some((value) => value.trim() === '' || command.options.some(({ long }) => long === value))) {
-      throw usage(`${option.long} needs a value: ${option.flags}.`);
-    }
   }
 }

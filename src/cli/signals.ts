@@ -6,7 +6,7 @@ const ECHO_MS = 100;
 export interface Interrupts {
   /** Fires at the first Ctrl-C or SIGTERM. A second one ends the process at once. */
   readonly signal: AbortSignal;
-  /** After a Ctrl-C that has been dealt with, the next is a first again. False if the process must end. */
+  /** Once a Ctrl-C has been dealt with, the next one counts as a first. False if the process must end. */
   rearm(): boolean;
 }
 

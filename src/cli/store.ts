@@ -36,7 +36,7 @@ export async function openPlace(flags: PlaceFlags, agent: FullAgent | undefined,
   const home = homeOf(flags);
   const usual = join(home, 'runs.db');
   const address = addressOf(flags) ?? usual;
-  // What is no plain path is PostgreSQL's, or is refused without being quoted.
+  // Anything but a plain path goes to PostgreSQL's store, which refuses a bad URL without quoting it.
   const given = pathIn(address);
   if (given === undefined) return { store: await openStore(address), name: 'the PostgreSQL store' };
   const path = fromOrigin(given);

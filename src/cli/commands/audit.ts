@@ -33,7 +33,7 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
   const guards = resolveGuards(setting);
   const files = await inputsOf(paths, options.html);
   const { stdout, stderr } = process;
-  // Little is alive at any time, but over a long input V8 would let garbage pile up to several times as much.
+  // Little memory is in use at any time, but over a long input V8 would let garbage pile up to several times as much.
   setFlagsFromString('--heap-growing-percent=20');
 
   const sized = files.every(({ size }) => size !== undefined);

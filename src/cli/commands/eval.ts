@@ -1,9 +1,5 @@
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { messageOf } from '../../core/base/errors.js';
 import { attemptCase } from '../../eval/attempt.js';
-import { type Baseline, baselineText, readBaseline } from '../../eval/baseline.js';
 import { type Comparison, compare } from '../../eval/compare.js';
 import { readText } from '../../eval/document.js';
 import { preflight } from '../../eval/preflight.js';
@@ -12,6 +8,7 @@ import { type Report, reportOf } from '../../eval/report.js';
 import { runAll } from '../../eval/run-all.js';
 import { silent } from '../../eval/silent.js';
 import { loadAgent } from '../agent-file.js';
+import { baselineFor, checkSave, saveBaseline } from '../baseline-file.js';
 import { usage } from '../failure.js';
 import { fromOrigin, type ModelFlags, type PlaceFlags, wholeNumber, workingFolder } from '../flags.js';
 import { modelOptions } from '../model.js';
@@ -22,7 +19,6 @@ import { homeOf, openPlace } from '../store.js';
 import { evalProgress } from '../view/eval-progress.js';
 import { evalLines } from '../view/eval-report.js';
 import { joined, lookOf } from '../view/look.js';
-import { safe } from '../view/safe.js';
 
 export interface EvalFlags extends PlaceFlags, ModelFlags {
   repeat?: string;
@@ -44,7 +40,10 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
   const all = readCases(await readText(fromOrigin(file), file), file, dirname(fromOrigin(file)));
   const cases = chosen(all, flags.only);
   const baseline = flags.baseline === undefined ? undefined : await baselineFor(cases, flags.baseline);
-  if (flags.save !== undefined) await checkSave(flags.save, flags);
+  if (flags.save !== undefined) {
+    if (flags.only) throw usage('--save needs all the cases, so it cannot go with --only.');
+    await checkSave(flags.save);
+  }
 
   reserveStdout();
   process.chdir(workingFolder(flags));
@@ -84,7 +83,7 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
     [...programWords(), 'show', runId, '--store', withoutSecrets(store)].map(quote).join(' ');
   if (flags.json) await printJson({ result, ...report, comparison, store: withoutSecrets(store) });
   else await print(joined(evalLines(lookOf(process.stdout), { report, comparison, result, show })));
-  if (flags.save !== undefined) await save(flags.save, report, comparison);
+  if (flags.save !== undefined) await saveBaseline(flags.save, report, comparison);
   return EXIT_CODES[result];
 }
 
@@ -99,37 +98,4 @@ function chosen(cases: PlacedCase[], only: string[] | undefined): PlacedCase[] {
   if (unknown === undefined) return cases.filter(({ name }) => only?.includes(name) ?? true);
   const names = cases.slice(0, 20).map(({ name }) => JSON.stringify(name));
   throw usage(`--only: there is no case ${JSON.stringify(unknown)}. The file begins with ${names.join(', ')}.`);
-}
-
-async function baselineFor(cases: readonly PlacedCase[], file: string): Promise<Baseline> {
-  if (!existsSync(fromOrigin(file))) throw usage(`There is no baseline ${file}. Make it with --save ${quote(file)}.`);
-  const baseline = readBaseline(await readText(fromOrigin(file), file), file);
-  if (baseline.cases.some(({ name, runs }) => runs > 0 && cases.some((one) => one.name === name))) return baseline;
-  throw usage(`The baseline ${file} has none of these cases, so nothing can be compared. Make a new one with --save.`);
-}
-
-/** Refuses now what could not be saved after the money is spent. Only an earlier baseline is ever replaced. */
-async function checkSave(file: string, { only }: EvalFlags): Promise<void> {
-  if (only) throw usage('--save needs all the cases, so it cannot go with --only.');
-  const path = fromOrigin(file);
-  try {
-    await mkdir(dirname(path), { recursive: true });
-    accessSync(existsSync(path) ? path : dirname(path), constants.W_OK);
-  } catch (error) {
-    throw usage(`--save cannot write ${file}: ${messageOf(error)}`);
-  }
-  try {
-    if (existsSync(path) && statSync(path).size > 0) readBaseline(await readText(path, file), file);
-  } catch {
-    throw usage(`--save would replace ${file}, which is not a baseline. Name another file, or delete that one.`);
-  }
-}
-
-/** An eval that is incomplete, or that has regressed, is kept beside the baseline and does not replace it. */
-async function save(file: string, report: Report, comparison: Comparison | undefined): Promise<void> {
-  const flaw = report.runs < report.planned ? 'partial' : comparison?.regressions.length ? 'regressed' : undefined;
-  const target = flaw ? `${file.replace(/\.json$/i, '')}.${flaw}.json` : file;
-  if (report.runs > 0) await writeFile(fromOrigin(target), baselineText(report));
-  const kept = report.runs > 0 ? `The ${flaw} figures are in ${target}.` : 'Nothing was measured.';
-  process.stderr.write(`${safe(flaw ? `${file} was not written. ${kept}` : `Saved the baseline ${file}.`)}\n`);
 }

@@ -30,7 +30,7 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
     const driving = queues ? {} : { concurrency };
     const server = await serve({ agent, store, port, host: flags.host, queue, ...driving });
     closers.push(() => server.close());
-    // A file is made only once the port is had, and one that cannot be made ends the command.
+    // The store's file is made only after the server has its port. If that fails, the command ends.
     await store.list({ limit: 1 });
     if (agent && queues && flags.worker !== false) {
       const { startWorker } = await import('../../postgres/index.js');

@@ -46,7 +46,7 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
       return [...steps, ...accountLines(look, superseded ? { ...ending, answer: ending.reason.message } : ending)];
     });
     const total = earlier.length > 0 ? ['', `Total of ${plural(turns.length, 'turn')}: ${usageLine(state.usage)}`] : [];
-    // Only for a run that was started here is it known what resumes it.
+    // The command that resumes a run is known only if the run was started here.
     const known = place.home === undefined ? undefined : recall(place.home, runId, flags);
     const resumable =
       known &&

@@ -14,7 +14,7 @@ export interface Look {
   /** Where an excerpt is cut. */
   readonly excerpt: number;
   paint(tone: Tone, text: string): string;
-  /** Anyone's text as safe rows that hang from `lead`. */
+  /** Turns untrusted text into safe rows. The first begins with `lead`, and the others are indented to match. */
   block(lead: string, text: string, tone?: Tone, leadTone?: Tone): string[];
 }
 

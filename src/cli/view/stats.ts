@@ -64,7 +64,7 @@ function whole(count: number): string {
   return count.toLocaleString('en');
 }
 
-/** A share that is not all is never shown as 100%, nor one that is not none as 0%. */
+/** Rounding never gives 100% unless the share is all, or 0% unless it is none. */
 function percent(count: number, total: number): string {
   const rounded = Math.round((100 * count) / total);
   if (rounded === 0 && count > 0) return '<1%';

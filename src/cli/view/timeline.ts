@@ -31,7 +31,7 @@ export interface Timeline {
   add(event: RunEvent): string[];
 }
 
-/** These show as what they bring about: goals, a question, an answer. */
+/** Calls of these tools are shown by their effect: goals, a question or an answer. */
 const UNSPOKEN = ['update_goals', 'finish', 'ask_user'];
 const THOUGHT_CHARS = 600;
 const IMPACT_LINES = 20;
