@@ -27,9 +27,12 @@ export function sqlOf(db: Database, makeIndex: () => Promise<void> | undefined):
   }
 
   function runsIn(ranges: readonly Range[], terms: readonly Term[]): Promise<number[]> {
-    const select = `SELECT index_texts.rowid >> ${SEQ_BITS} AS run FROM json_each($2) CROSS JOIN index_texts
-      WHERE index_texts MATCH $1 AND index_texts.rowid >= (value ->> 0) << ${SEQ_BITS}
-        AND index_texts.rowid < ((value ->> 1) + 1) << ${SEQ_BITS}`;
+    // Without MATERIALIZED, SQLite would parse a range's JSON again for every text.
+    const select = `WITH ranges AS MATERIALIZED (
+        SELECT (value ->> 0) << ${SEQ_BITS} AS low, ((value ->> 1) + 1) << ${SEQ_BITS} AS high FROM json_each($2)
+      )
+      SELECT index_texts.rowid >> ${SEQ_BITS} AS run FROM ranges CROSS JOIN index_texts
+      WHERE index_texts MATCH $1 AND index_texts.rowid >= low AND index_texts.rowid < high`;
     return runsOf(select, spelled(terms), JSON.stringify(ranges));
   }
 
