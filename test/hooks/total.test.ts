@@ -3,7 +3,7 @@ import { scriptedModel } from 'haltwise/testing';
 import { expect, test } from 'vitest';
 import { fold } from '../../src/core/log/apply.js';
 import { budgetLeft } from '../../src/core/log/budget.js';
-import { limitsWithin } from '../../src/server/access.js';
+import { limitsWithin } from '../../src/server/limits.js';
 import { calling, ending, never, prose, setUp, spy } from '../support/runs.js';
 
 const usage = { inputTokens: 900, outputTokens: 100 };
@@ -65,14 +65,14 @@ test('a bad total is refused, and a total cost needs a price', async () => {
 
 test("over HTTP an owner can only lower a run's total, and an operator can raise it to the agent's", () => {
   const limits = (tokens) => createAgent({ limits: tokens && { total: { tokens } } }).limits;
-  const ask = (run, tokens, isOperator) => limitsWithin(limits(100), limits(run), { total: { tokens } }, isOperator);
-  expect(ask(50, 20, false)).toEqual({ total: { tokens: 20 } });
-  expect(() => ask(50, 60, false)).toThrow('cannot be raised above 50');
-  expect(ask(50, 100, true)).toEqual({ total: { tokens: 100 } });
-  expect(() => ask(50, 101, true)).toThrow('cannot be raised above 100');
+  const ask = (run, tokens, who) => limitsWithin(limits(100), limits(run), { total: { tokens } }, who);
+  expect(ask(50, 20, 'owner')).toEqual({ total: { tokens: 20 } });
+  expect(() => ask(50, 60, 'owner')).toThrow('cannot be raised above 50');
+  expect(ask(50, 100, 'operator')).toEqual({ total: { tokens: 100 } });
+  expect(() => ask(50, 101, 'operator')).toThrow('cannot be raised above 100');
   // A total that the program raised stays, and a run that has none gets the agent's.
-  expect(ask(500, undefined, false)).toEqual({});
-  expect(ask(undefined, undefined, false)).toEqual({ total: { tokens: 100 } });
+  expect(ask(500, undefined, 'owner')).toEqual({});
+  expect(ask(undefined, undefined, 'owner')).toEqual({ total: { tokens: 100 } });
 });
 
 test('a run that is done or waits keeps a new total, and does not move', async () => {
