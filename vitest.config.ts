@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { compiledSource } from './test/support/compiled.js';
 
 const src = fileURLToPath(new URL('./src', import.meta.url));
 /** Test files share their process and its modules, which halves their cost. These replace or reload modules. */
@@ -20,7 +21,18 @@ export default defineConfig({
   },
   test: {
     projects: [
-      { extends: true, test: { name: 'shared', include: ['test/**/*.test.ts'], exclude: ISOLATED, isolate: false } },
+      {
+        extends: true,
+        plugins: [compiledSource],
+        test: {
+          name: 'shared',
+          include: ['test/**/*.test.ts'],
+          exclude: ISOLATED,
+          isolate: false,
+          globalSetup: 'test/support/compiled.ts',
+          server: { deps: { external: [/\/\.compiled\//] } },
+        },
+      },
       { extends: true, test: { name: 'isolated', include: ISOLATED } },
     ],
     // Many tests wait for a child process, a database or a browser.

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { memoryStore } from 'haltwise';
 import { sqliteStore } from 'haltwise/sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { runnable } from '../support/compiled.js';
 import { call, clientOf, eventsIn, mount, refusal, TOKEN, testAgent } from './support.js';
 
 const holding = (options) => testAgent([call('hold'), 'Finished.'], options);
@@ -54,7 +55,7 @@ test('closing lets the step finish and ends the streams, and the next server car
 test('the run of a server that was killed is carried on by another', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'haltwise-server-'));
   const path = join(folder, 'runs.db');
-  const child = spawn(process.execPath, ['--import', 'tsx', join(import.meta.dirname, 'victim.ts'), path, TOKEN], {
+  const child = spawn(process.execPath, [runnable(new URL('./victim.ts', import.meta.url)), path, TOKEN], {
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   const [url] = await once(child.stdout, 'data');

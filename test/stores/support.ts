@@ -4,9 +4,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import { sqliteStore } from 'haltwise/sqlite';
 import { onTestFinished, vi } from 'vitest';
+import { runnable } from '../support/compiled.js';
 
 export { put, said, summaryAt } from './logs.js';
 
@@ -43,7 +43,7 @@ export async function collect<Item>(items: AsyncIterable<Item>) {
 
 /** Runs a script in a process of its own, optionally under a wrapping command, and gathers the lines that it prints. */
 export function startProcess(script: URL, args: string[], wrapper: string[] = []) {
-  const [command = '', ...rest] = [...wrapper, process.execPath, '--import', 'tsx', fileURLToPath(script), ...args];
+  const [command = '', ...rest] = [...wrapper, process.execPath, runnable(script), ...args];
   const child = spawn(command, rest, { stdio: ['ignore', 'pipe', 'inherit'] });
   const lines: string[] = [];
   createInterface(child.stdout).on('line', (line) => lines.push(line));

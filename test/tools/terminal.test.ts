@@ -75,10 +75,10 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
   test('a command dies with the process that started it', async () => {
     const { cwd, path } = terminal();
     const { command, isAlive } = sleeper();
-    const script = `const { commandCheck } = await import('./src/tools/index.ts');
+    const script = `const { commandCheck } = await import('haltwise/tools');
       await commandCheck(...JSON.parse(process.env.CHECK))({ signal: new AbortController().signal });`;
     const env = { ...process.env, CHECK: JSON.stringify([command, { cwd, sandbox }]) };
-    const host = spawn(process.execPath, ['--import', 'tsx', '--input-type=module', '-e', script], { env });
+    const host = spawn(process.execPath, ['--input-type=module', '-e', script], { env });
     await eventually(() => existsSync(path('started'))).toBe(true);
     host.kill('SIGKILL');
     await eventually(isAlive).toBe(false);
