@@ -21,6 +21,11 @@ test.each([
   'Look up A1, A2.\nIn every reply:\n1. Name the order\n2. Give the status\n3. Explain your reasoning first',
   'Look up A1, A2, and follow these guidelines:\n1. Name the order\n2. Give the status\n3. Prefer metric units',
   'Look up A1, A2 and be brief.',
+  'Look up A1, A2. Please do not change any of these:\n- the order\n- its status\n- the invoice',
+  'Hi, how are you? Where is order A1? And what is the status of A2? Is that OK?',
+  'Look up A1, A2.\n\nThis week I:\n- opened the order page\n- read the status\n- rang the courier',
+  'Look up A1, A2.\n\nRequirements:\n- Include the order number\n- Include the status\n- Friendly wording',
+  'Tell me about A1, A2:\n- order number\n- status\n- nothing else\n- under 30 words',
   '1. Look up A1\n2. Look up A2\n3. Do not contact the warehouse\n4. Be polite\n5. Answer in French',
   'The page is wrong about A1, A2.\n\nSteps to reproduce\n1. Open an order\n2. Read its status\n3. Press Reload twice',
   `${BRIEFING}Please do these:\n- Look up A1\n- Look up A2\n\nThe warehouse thanks you.`,
@@ -30,6 +35,7 @@ test.each([
 
 test.each([
   '看看 A1，A2。\n注意事项：\n1. 写明订单号\n2. 说明状态\n3. 称呼客户为老师',
+  '在吗？订单 A1 到哪了？A2 是什么状态？可以吗？',
   '1. 查询 A1 的物流\n2. 查询 A2 的状态\n3. 不要联系仓库\n4. 用中文回答',
 ])('nor are they in Chinese: %j', (task) => {
   expect(untouched(task, '订单 A1 和 A2 的状态都是已发货。')).toEqual([]);
@@ -47,4 +53,12 @@ test.each([
   '请处理：\n1. 查询 A1\n2. 查询 A2\n3. 查询 B7\n\n注意：\n- 语气友好\n- 不要退款',
 ])('a listed part that nothing touched is found: %j', (task) => {
   expect(untouched(task)).toEqual([expect.stringContaining('B7')]);
+});
+
+test.each([
+  'Tell me about A1, A2:\n- order number\n- status\n- courier',
+  'I need three things.\n- the order number\n- the status\n- the courier',
+  'Requirements:\n- Look up order A1\n- Give the status of A2\n- Find the courier',
+])('so is a part that names no record: %j', (task) => {
+  expect(untouched(task)).toEqual([expect.stringContaining('courier')]);
 });

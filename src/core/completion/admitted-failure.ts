@@ -14,10 +14,10 @@ export function admittedFailureStands(state: State, words: string): boolean {
   const results = turnObservations(state).filter(({ result }) => result.ok);
   const later = results.filter(({ step }) => step > admittedFailure.step);
   if (later.some(isChange)) return false;
+  if (HEDGES.test(words)) return true;
   // A result that the model already had when it gave up is not new.
   const had = new Set(results.flatMap(({ step, result }) => (step <= admittedFailure.step ? result.content : [])));
   const since = later.filter(({ result }) => !had.has(result.content));
-  if (HEDGES.test(words)) return true;
   if (since.length === 0) return !SAYS_COMPLETE.test(words) && !NOT_NEEDED.test(words);
   // An answer in another language than the results shares no words with them.
   return !since.some((seen) => drawsOn(seen, words)) && !/\p{Script=Han}/u.test(words);

@@ -1,6 +1,8 @@
 // Finds the numbered and bulleted lists of a request, and tells those that ask for things from rules and background.
 
 import { GUIDANCE, INTRODUCES_TASKS, LABELLED_VALUE, RULE, SEEKING } from '../wording/patterns.js';
+import { requestedActions } from './actions.js';
+import { identifiersIn, sentencesOf } from './terms.js';
 
 interface List {
   /** The last lines before it, such as a heading and a sentence. */
@@ -14,23 +16,31 @@ const MARKER = /(?:^|\s)\(?(\d{1,2})[.)、]\s*(?=\D)|^\s*[-*•]\s+/g;
 /** A request with more lists than this is a document, and most of a document's lists ask for nothing. */
 const FEW_LISTS = 2;
 
-/** For each list that asks for things, those things. */
+/** For each list, the items that ask for something. */
 export function listedParts(prose: string): string[][] {
   const lists = listsIn(prose).filter(({ items }) => items.length > 1);
-  return lists
-    .filter(({ lead }) => asks(lead, lists.length))
-    .map(({ items }) => items.filter((item) => !LABELLED_VALUE.test(item) && !RULE.test(item)));
+  return lists.map((list) =>
+    candidatesIn(list, lists.length > FEW_LISTS).filter((item) => !LABELLED_VALUE.test(item) && !RULE.test(item)),
+  );
 }
 
-/** The clause just before a list decides first: "Check these policies:" asks, and "Follow these policies:" does not. */
-function asks(lead: string, lists: number): boolean {
-  const clause =
-    lead
-      .trim()
-      .split(/[\n，。]|[.,] | and /)
-      .at(-1) ?? '';
-  if (SEEKING.test(clause) && /[:：]$/.test(clause)) return true;
-  return !GUIDANCE.test(lead) && (lists <= FEW_LISTS || INTRODUCES_TASKS.test(lead));
+/** After words that ask, every item is asked for. After other words, only an item that itself asks or names a record. */
+function candidatesIn({ lead, items }: List, isDocument: boolean): string[] {
+  const sentence = sentencesOf(lead).at(-1) ?? '';
+  const clause = sentence.split(/，|, | and /).at(-1) ?? '';
+  // "Check these policies:" asks, and "Check my order and follow these policies:" does not.
+  if ((GUIDANCE.test(lead) || RULE.test(clause)) && !asksForList(clause)) return [];
+  if (asksForList(sentence) || INTRODUCES_TASKS.test(sentence)) return items;
+  if (isDocument) return [];
+  return sentence === '' || SEEKING.test(sentence) ? items : items.filter(asksByItself);
+}
+
+function asksForList(words: string): boolean {
+  return SEEKING.test(words) && /[:：]$/.test(words);
+}
+
+function asksByItself(item: string): boolean {
+  return SEEKING.test(item) || identifiersIn(item).length > 0 || requestedActions(item, []).length > 0;
 }
 
 function listsIn(prose: string): List[] {

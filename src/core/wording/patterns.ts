@@ -135,12 +135,18 @@ export const GUIDANCE = anyOf(
 );
 /** Before a list: what follows is to be done. */
 export const INTRODUCES_TASKS =
-  /\b(?:please|to-?dos?|to do|tasks?|deliverables?|(?:do|complete|handle) (?:these|the following)|need you to)\b|请|任务|待办|完成|处理/i;
+  /\b(?:please|to-?dos?|to do|tasks?|deliverables?|do (?:th(?:ese|is|e following)|\w+ things)|complete|handle|help|need|want|would like)\b|请|帮|想|需要|任务|待办|完成|处理/i;
 /** An item that limits how the work is done or told. Nothing in a call or an answer has to name it. */
 export const RULE = anyOf(
-  raw`^\W*(?:please )?(?:do not|don't|never|no|avoid|always|be|stay|follow(?! up)|use (?:an?|only|plain|simple|short|bullets?|markdown)|keep (?:it|your|the (?:answer|reply|response|tone))|(?:answer|reply|respond|write) (?:in|with|as|briefly))\b`,
+  raw`^\W*(?:please )?(?:do not|don't|never|no|nothing|avoid|always|be|stay|follow(?! up)|use (?:an?|only|plain|simple|short|bullets?|markdown)|keep (?:it|your|the (?:answer|reply|response|tone))|(?:answer|reply|respond|write) (?:in|with|as|briefly))\b`,
   raw`^\W*(?:you (?:may|can|(?:must|should) (?:not|never|always))|(?:your|the) (?:answer|reply|response)s? (?:must|should))\b`,
+  raw`\b(?:under|within|at most|max(?:imum)?|(?:less|fewer|more) than) \w+ (?:words|sentences|lines|characters)\b|字以内|不超过.{1,4}[字句]`,
   '^\\s*请?(?:不要|不得|不能|禁止|切勿|勿|避免|始终|只能|保持|语气|用.{1,6}(?:回答|回复)|(?:回答|回复)(?:要|时|须|应|尽量))',
+);
+/** A question that only asks for help or for consent. */
+export const POLITE_QUESTION = anyOf(
+  raw`(?:^|, )(?:(?:is|would|does) (?:that|this|it)(?: be| sound)? (?:ok(?:ay)?|alright|fine|good|possible|make sense|work(?: for you)?)|are you there|(?:can|could) you help(?: me)?|right)\?$`,
+  '(?:^|[，,])(?:可以|好|行|方便|能帮(?:帮)?我|能帮个忙)[吗么][?？]$',
 );
 /** An item such as "Bags: none" tells, and does not ask. */
 export const LABELLED_VALUE = /^[^.?!\n]{1,30}[:：] ?\S/;

@@ -4,9 +4,11 @@ import {
   COMPOSING,
   CONDITION,
   EMPTY_RESULT,
+  POLITE_QUESTION,
   REPORTS_A_CHANGE,
   RULE,
   SEEKING,
+  SMALL_TALK,
   SYNONYMS,
   TELL_ME,
 } from '../../wording/patterns.js';
@@ -67,7 +69,9 @@ const REPORTING = termsOf(REPORTS_A_CHANGE);
 function partsIn(task: string): string[][] {
   const prose = ownProse(task);
   const sentences = sentencesOf(prose).filter((sentence) => !CONDITION.test(sentence));
-  const questions = sentences.filter((sentence) => /[?？]$/.test(sentence));
+  const questions = sentences.filter(
+    (sentence) => /[?？]$/.test(sentence) && !SMALL_TALK.test(sentence) && !POLITE_QUESTION.test(sentence),
+  );
   const named = sentences.filter((sentence) => SEEKING.test(sentence)).map(itemsIn);
   return [...listedParts(prose), questions, ...named].filter((items) => items.length > 1);
 }
