@@ -380,11 +380,20 @@ describePostgres('search and statistics on PostgreSQL', () => {
     const tables = ['turns', 'texts', 'todo', 'version'].map((name) => `${schema}.index_${name}`);
     const toFirst = `ALTER TABLE ${schema}.runs DROP round; ALTER TABLE ${schema}.leases DROP aborter;
       UPDATE ${schema}.store_version SET version = 1`;
-    const all = `DROP TABLE ${tables}; DROP FUNCTION ${schema}.index_note CASCADE;
+    const all = `DROP TABLE ${tables}; DROP FUNCTION ${schema}.index_note, ${schema}.append_1 CASCADE;
       DROP INDEX ${schema}.index_runs_by_owner; ${version === 1 ? toFirst : ''}`;
     return { open: () => open(), prefix: `${schema}.`, execute: sql, dropIndex: () => sql(all) };
   }
   migrating(() => tablesOf(2));
+
+  test('a store that lacks only the function for appends gets it', async () => {
+    const { open, schema } = freshDatabase();
+    await open().list();
+    await sql(`DROP FUNCTION ${schema}.append_1`);
+    const store = open();
+    await createAgent({ model: scriptedModel(['Hello.']), store }).run('Greet order 4711.', { id: 'r' });
+    expect((await store.list({ search: '4711' })).runs).toMatchObject([{ runId: 'r', status: 'done' }]);
+  });
 
   test('the runs in tables of the first version are indexed', async () => {
     await expectTheWeek((await storedEarlier(tablesOf(1))).open());

@@ -1,51 +1,35 @@
-import { type Addition, type Entries, warnOfBacklog } from '../indexing/entries.js';
-import {
-  COLUMNS,
-  entriesOfStored,
-  IS_UNENDED,
-  nextToIndex,
-  RUNNING,
-  rowsOf,
-  STANDING,
-  SUPERSEDE,
-  TODO_AT_ONCE,
-} from '../indexing/rows.js';
+import { type Entries, warnOfBacklog } from '../indexing/entries.js';
+import { COLUMNS, entriesOfStored, nextToIndex, RUNNING, rowsOf, STANDING, TODO_AT_ONCE } from '../indexing/rows.js';
 import type { Connection, Query } from './connection.js';
 
 /** A batch holds this many runs, or fewer if they have more events than this between them. */
 const BATCH = { runs: 200, events: 4000 };
 const CHANGING = [...STANDING, ...RUNNING];
 
-/**
- * The parts of a `WITH` that write entries. They follow a part named `run`, which gives each run's `id` and
- * `created_at`. The parameters are added to `values`. An entry without an `id` is for the only run.
- */
-function writes(schema: string, all: readonly { id?: string; entries: Entries }[], values: unknown[]): string[] {
+/** The rows of the turns and of the texts, each as JSON. */
+export function rowsAsJson(all: readonly { id?: string; entries: Entries }[]): [turns: string, texts: string] {
   const turns = all.flatMap(({ id, entries }) => rowsOf(entries).map((row) => ({ ...row, run: id })));
   const texts = all.flatMap(({ id, entries }) => entries.texts.map((text) => ({ ...text, run: id })));
-  const given = (table: string, rows: object[]): string =>
-    `run JOIN json_populate_recordset(NULL::${schema}.${table}, $${values.push(JSON.stringify(rows))}) AS given
-     ON ${all[0]?.id === undefined ? 'true' : 'given.run = run.id'}`;
-  const parts = [
-    `turns AS (
+  return [JSON.stringify(turns), JSON.stringify(texts)];
+}
+
+/**
+ * The parts of a `WITH` that write those rows, from the parameters `turns` and `texts`. They follow a part named `run`,
+ * which gives each run's `id` and `created_at`. `isOfRun` tests whether a `given` row is that run's.
+ */
+export function indexParts(schema: string, turns: string, texts: string, isOfRun: string): string {
+  const given = (table: string, rows: string): string =>
+    `run JOIN json_populate_recordset(NULL::${schema}.${table}, ${rows}) AS given ON ${isOfRun}`;
+  return `
+    turns AS (
       INSERT INTO ${schema}.index_turns (run, created_at, ${COLUMNS})
       SELECT run.id, run.created_at, ${COLUMNS.map((column) => `given.${column}`)} FROM ${given('index_turns', turns)}
       ON CONFLICT (run, turn) DO UPDATE SET (${CHANGING}) = (${CHANGING.map((column) => `excluded.${column}`)})
-    )`,
-  ];
-  if (texts.length === 0) return parts;
-  const addTexts = `INSERT INTO ${schema}.index_texts SELECT run.id, seq, terms FROM ${given('index_texts', texts)}`;
-  return [...parts, `texts AS (${addTexts} ON CONFLICT DO NOTHING)`];
-}
-
-/** The parts that an append adds to its statement. */
-export function additionParts(schema: string, addition: Addition | undefined, values: unknown[]): string[] {
-  if (!addition) return [];
-  const parts = writes(schema, [{ entries: addition }], values);
-  if (!addition.supersedes) return parts;
-  const before = values.push((addition.turns[0]?.turn ?? 0) - 1);
-  const test = `index_turns.run = (SELECT id FROM run) AND turn = $${before} AND ${IS_UNENDED}`;
-  return [...parts, `superseded AS (UPDATE ${schema}.index_turns SET ${SUPERSEDE} WHERE ${test})`];
+    ),
+    texts AS (
+      INSERT INTO ${schema}.index_texts SELECT run.id, seq, terms FROM ${given('index_texts', texts)}
+      ON CONFLICT DO NOTHING
+    )`;
 }
 
 /** Indexing locks the rows of its runs, and `delete` would pass over those. So both take this lock first. */
@@ -103,10 +87,14 @@ async function indexBatch(query: Query, { schema, where }: Connection, wanted: s
   for (const table of ['index_todo', 'index_turns', 'index_texts']) {
     await query(`DELETE FROM ${schema}.${table} WHERE run = ANY($1)`, [ids]);
   }
-  const values: unknown[] = [all.map(({ id }) => id), all.map(({ entries }) => JSON.stringify(entries.summary))];
+  const values = [
+    all.map(({ id }) => id),
+    all.map(({ entries }) => JSON.stringify(entries.summary)),
+    ...rowsAsJson(all),
+  ];
   const run = `run AS (
     UPDATE ${schema}.runs SET summary = given.summary FROM unnest($1::bigint[], $2::text[]) AS given (id, summary)
     WHERE runs.id = given.id RETURNING runs.id, created_at
   )`;
-  await query(`WITH ${[run, ...writes(schema, all, values)]} SELECT`, values);
+  await query(`WITH ${run}, ${indexParts(schema, '$3', '$4', 'given.run = run.id')} SELECT`, values);
 }

@@ -1,4 +1,5 @@
 import { newerStore } from '../encoding.js';
+import { appendFunction, hasAppend } from './append.js';
 import type { Query, Session } from './connection.js';
 import { hasIndex, makeIndex } from './index-tables.js';
 
@@ -52,7 +53,7 @@ export function jobsSchemaOf(schema: string): string {
 /** Safe when several processes start at once. An up-to-date store is only read. */
 export async function migrate(session: Session, schema: string, where: string): Promise<void> {
   const isCurrent = (await versionOf(session.query, schema, where)) === MIGRATIONS.length;
-  if (isCurrent && (await hasIndex(session.query, schema, where))) return;
+  if (isCurrent && (await hasIndex(session.query, schema, where)) && (await hasAppend(session.query, schema))) return;
   await session.transact(async (query) => {
     await query('SELECT pg_advisory_xact_lock(hashtext($1))', [`haltwise ${schema}`]);
     const version = await versionOf(query, schema, where);
@@ -65,6 +66,7 @@ export async function migrate(session: Session, schema: string, where: string): 
     for (const migration of MIGRATIONS.slice(version)) await query(migration(schema));
     await query(`UPDATE ${schema}.store_version SET version = $1`, [MIGRATIONS.length]);
     await makeIndex(query, schema, where);
+    if (!(await hasAppend(query, schema))) await query(appendFunction(schema));
   });
 }
 
