@@ -24,10 +24,8 @@ interface Tally {
   taskLost: number;
   compactions: number;
   summaries: number;
-  /** Runs that made every recorded call and then answered. */
+  /** Runs that made every recorded call and ended `done`. */
   finished: number;
-  /** Runs whose answer the gate also took. The stand-in's answer says nothing, so the gate may well doubt it. */
-  done: number;
   /** Each run's reason and doubts. Compaction must not change them. */
   endings: string[];
 }
@@ -89,7 +87,6 @@ async function replayAll(runs: Run[], contextWindow: number | undefined): Promis
     compactions: 0,
     summaries: 0,
     finished: 0,
-    done: 0,
     endings: [],
   };
   for (const run of runs) {
@@ -102,14 +99,12 @@ async function replayAll(runs: Run[], contextWindow: number | undefined): Promis
       guards: false,
       limits: { steps: 10_000, toolCalls: 10_000 },
     });
-    const { reason, doubts } = await agent.run(run.request, {
+    const { status, reason, doubts } = await agent.run(run.request, {
       onEvent({ type }) {
         if (type === 'compacted') tally.compactions += 1;
       },
     });
-    const hasAnswered = reason.code === 'complete' || reason.code === 'incomplete';
-    if (hasAnswered && made === run.turns.length) tally.finished += 1;
-    if (reason.code === 'complete') tally.done += 1;
+    if (status === 'done' && made === run.turns.length) tally.finished += 1;
     tally.endings.push([reason.code, ...doubts.map(({ code }) => code)].join(' '));
   }
   return tally;
