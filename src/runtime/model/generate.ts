@@ -17,7 +17,7 @@ import { spendLimits } from '../../core/log/budget.js';
 import { costOf } from '../../core/log/spend.js';
 import type { State } from '../../core/log/state.js';
 import { repetitionDetector } from '../../reply/repetition.js';
-import type { Scope } from '../run/clock.js';
+import { type Scope, withSignal } from '../run/clock.js';
 import type { Run } from '../run/run.js';
 import { redacted } from '../run/setup.js';
 
@@ -25,7 +25,6 @@ const STALL_MS = 120_000;
 const KINDS: readonly string[] = ['transient', 'rate_limit', 'overflow', 'tool_choice', 'auth', 'quota', 'refused'];
 
 const withMessages = lazyField('messages');
-const withSignal = lazyField('signal');
 
 export interface TextListener {
   hear(kind: 'text' | 'reasoning', text: string): void;
@@ -104,10 +103,7 @@ function requestOf(state: State, model: Model, question: PromptParts, scope: Sco
   const onDelta: ModelRequest['onDelta'] = (kind, text) => heard.add(scope, kind, text);
   const request = { instructions, tools, step: state.replies + 1, purpose, forceTool, settings, onDelta };
   let messages: readonly Message[] | undefined;
-  return withMessages(
-    withSignal(request, () => scope.signal),
-    () => (messages ??= messagesFor(state, model, build())),
-  );
+  return withMessages(withSignal(request, scope), () => (messages ??= messagesFor(state, model, build())));
 }
 
 /** A model that does not stream is checked for repetition once it has finished. */

@@ -1,16 +1,12 @@
 import { type Chain, toArray } from '../../core/base/chain.js';
 import { type Json, toJson } from '../../core/base/json.js';
-import { lazyField } from '../../core/base/lazy.js';
 import type { CallInfo } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
 import type { Entry } from '../../core/log/transcript.js';
-import type { Scope } from './clock.js';
+import { type Scope, withSignal } from './clock.js';
 
 /** A registered symbol, since a tool's adapter and its agent may come from different copies of this module. */
 const ENTRIES = Symbol.for('haltwise.entries');
-
-/** Many tools never read their signal, and one is slow to make. */
-const withSignal = lazyField('signal');
 
 /** What a tool, an approval or a check is told of its run. Each gets its own copy of the context. */
 export function callInfo<More extends object>(
@@ -18,7 +14,7 @@ export function callInfo<More extends object>(
   scope: Scope,
   more: More,
 ): CallInfo<Json> & More {
-  const info = withSignal({ context: toJson(context), runId, owner, ...more }, () => scope.signal);
+  const info = withSignal({ context: toJson(context), runId, owner, ...more }, scope);
   return Object.defineProperty(info, ENTRIES, { value: transcript.entries });
 }
 

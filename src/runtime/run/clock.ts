@@ -1,3 +1,4 @@
+import { lazyField } from '../../core/base/lazy.js';
 import { SteadyTime } from './steady-time.js';
 
 /** `cut` says why the work was given up: `timeout`, `stalled`, `aborted`, or what it passed to `Scope.cut`. */
@@ -64,6 +65,13 @@ export class Scope {
     this.#controller ??= new AbortController();
     this.#controller.abort(reason);
   }
+}
+
+const addSignal = lazyField('signal');
+
+/** Gives `target` the scope's signal, which is made only if it is read. */
+export function withSignal<Target extends object>(target: Target, scope: Scope): Target & { signal: AbortSignal } {
+  return addSignal(target, () => scope.signal);
 }
 
 /** Bounds all the work of one run with one timer, which is set again only for a deadline earlier than its own. */

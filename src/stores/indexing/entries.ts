@@ -22,8 +22,8 @@ export interface Entries {
 }
 
 export interface Addition extends Entries {
-  /** A new turn has begun. If the one before it had not ended, it is now superseded. */
-  supersedes: boolean;
+  /** Set if a new turn has begun: the number of the one before it, which is now superseded unless it had ended. */
+  previousTurn?: number;
 }
 
 /**
@@ -35,9 +35,10 @@ export function additionOf(events: readonly RunEvent[], summary: RunSummary): Ad
   if (!latestTurn) return undefined;
   const start = events.findLastIndex(beginsTurn);
   const supersedes = start >= 0 && latestTurn.turn > 1;
-  if (supersedes && summary.seq === events.length) return { ...entriesOf(summary, () => events), supersedes: false };
+  if (supersedes && summary.seq === events.length) return entriesOf(summary, () => events);
   if (supersedes && !isOneRequest(events.slice(0, start))) return undefined;
-  return { summary, turns: [{ ...latestTurn, status, reason }], texts: textsOf(events), supersedes };
+  const previousTurn = supersedes ? latestTurn.turn - 1 : undefined;
+  return { summary, turns: [{ ...latestTurn, status, reason }], texts: textsOf(events), previousTurn };
 }
 
 /** Whether these events only take the run up, and so leave the turn before as it was stored. */

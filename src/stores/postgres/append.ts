@@ -100,7 +100,7 @@ export function prepareAppend(
     _created_at: summary.createdAt,
     _turns: turns,
     _texts: texts,
-    _superseded: addition?.supersedes ? (addition.turns[0]?.turn ?? 0) - 1 : null,
+    _superseded: addition?.previousTurn,
   };
   const values = NAMES.map((name) => given[name]);
   const sql = `SELECT id FROM ${schema}.${FUNCTION}(${PLACES}) AS id`;

@@ -36,9 +36,9 @@ export function spelled(terms: readonly Term[]): string {
 
 /** Call it in the append's transaction, before the run's `seq` is set. */
 export function addToIndex(db: Database, run: number, addition: Addition): void {
-  if (addition.supersedes) {
-    const before = (addition.turns[0]?.turn ?? 0) - 1;
-    db.run(`UPDATE index_turns SET ${SUPERSEDE} WHERE ${OF_RUN} AND turn = ?2 AND ${IS_UNENDED}`, run, before);
+  const { previousTurn } = addition;
+  if (previousTurn !== undefined) {
+    db.run(`UPDATE index_turns SET ${SUPERSEDE} WHERE ${OF_RUN} AND turn = ?2 AND ${IS_UNENDED}`, run, previousTurn);
   }
   write(db, run, addition);
 }
