@@ -60,6 +60,7 @@ export type {
   RunStatus,
   Usage,
 } from './core/contracts/outcome.js';
+export type { Ending, Reader, ReaderCall, ReaderInput, Reading } from './core/contracts/reading.js';
 export type { Stats, StatsPoint, StatsQuery } from './core/contracts/stats.js';
 export type {
   InboxPage,
@@ -77,13 +78,14 @@ export {
   type Effect,
   type Failure,
   pending,
+  type ResultState,
   type Schema,
   type Tool,
   type ToolCallInfo,
   ToolError,
   tool,
 } from './core/contracts/tool.js';
-export type { Proof, TurnOutcome, TurnSummary } from './core/contracts/turns.js';
+export type { AccountSection, Proof, TurnOutcome, TurnSummary } from './core/contracts/turns.js';
 export { turnsOf } from './core/outcome/turns.js';
 export type { GuardOption } from './guards/watch.js';
 export type { Endpoint, ModelOption } from './models/resolve.js';

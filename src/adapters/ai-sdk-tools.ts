@@ -2,11 +2,13 @@
 
 import type { InferToolInput, ToolExecutionOptions, ToolSet } from 'ai';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
-import { isObject, type Json, type JsonObject } from '../core/base/json.js';
-import { type CallInfo, type Effect, type Schema, type Tool, ToolError } from '../core/contracts/tool.js';
+import { isObject, type Json, type JsonObject, stringify } from '../core/base/json.js';
+import { type CallInfo, pending, type ResultState, type Schema, type Tool, ToolError } from '../core/contracts/tool.js';
+import { stateOfReturned } from '../core/facts/result-state.js';
 import { UNWRITABLE_RESULT } from '../core/wording/results.js';
 import { promptOf } from '../runtime/run/call-info.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
+import { effectFor } from '../runtime/run/setup.js';
 import { modelMessages, valueIn } from './ai-sdk-values.js';
 
 /** What an AI SDK tool does not say of itself. `description` and `approval` replace the tool's own. */
@@ -23,7 +25,11 @@ type SdkOptions = ToolExecutionOptions<never>;
 /** AI SDK tools for `createAgent`. `effects` gives each tool's effect by name, alone or with its other options. */
 export function fromAiSdk<Tools extends ToolSet, Context = JsonObject>(
   tools: Tools,
-  effects: { [Name in keyof NoInfer<Tools>]: Effect | ToolOptions<InferToolInput<Tools[Name]>, Context> },
+  effects: {
+    [Name in keyof NoInfer<Tools>]:
+      | Tool<InferToolInput<Tools[Name]>>['effect']
+      | ToolOptions<InferToolInput<Tools[Name]>, Context>;
+  },
 ): { [Name in keyof Tools]: Tool<unknown, Context> } {
   if (!isObject(tools) || !isObject(effects) || typeof tools.execute === 'function')
     throw misuse("It takes tools and their effects by name: fromAiSdk({ weather }, { weather: 'read' }).");
@@ -41,7 +47,7 @@ export function fromAiSdk<Tools extends ToolSet, Context = JsonObject>(
 
 function optionsOf(name: string, given: unknown): ToolOptions<unknown, unknown> {
   const options = isObject(given) ? given : { effect: given };
-  if (!['read', 'idempotent', 'write'].includes(options.effect as string))
+  if (typeof options.effect !== 'function' && !['read', 'idempotent', 'write'].includes(options.effect as string))
     throw misuse(`Give the effect of "${name}": 'read', 'idempotent' or 'write'.`);
   const own = ['input', 'run'].find((field) => field in options);
   if (own) throw misuse(`"${name}" cannot be given ${own}, which comes from the AI SDK tool.`);
@@ -65,24 +71,37 @@ function convert(name: string, sdk: SdkTool, options: ToolOptions<unknown, unkno
     description,
     input: schemaOf(sdk.inputSchema),
     approval: approvalOf(sdk, options.approval, sdkOptions),
+    // `toModelOutput` may drop what says how the call went, so `run` reads that from the output itself.
+    ...(sdk.toModelOutput && { classify: () => 'made' }),
     async run(input, info) {
       const given = await sdkOptions(info);
       await sdk.onInputStart?.(given);
       await sdk.onInputAvailable?.(Object.assign(await sdkOptions(info), { input: input as never }));
       const output = await lastValue(sdk.execute?.(input as never, given), info.signal);
       if (!sdk.toModelOutput) return output;
+      const isRead = effectFor(options, input) === 'read';
       let converted: Parameters<typeof valueIn>[0];
       try {
         converted = await sdk.toModelOutput({ toolCallId: given.toolCallId, input: input as never, output });
       } catch (error) {
-        if (options.effect === 'read') throw error;
-        // The change was made, so the call must not look like a failure.
+        if (isRead) throw error;
+        // The tool has run, and its output says what became of the change.
         process.emitWarning(`toModelOutput of "${name}" threw: ${messageOf(error)}`, 'HaltwiseWarning');
-        return UNWRITABLE_RESULT;
+        converted = { type: 'text', value: UNWRITABLE_RESULT };
       }
-      return valueIn(converted);
+      const state = options.classify?.(output) ?? stateOfReturned(output, input as Json, isRead);
+      return withState(state, valueIn(converted));
     },
   };
+}
+
+/** Gives a value as a tool does whose call has this state. */
+function withState(state: ResultState, value: unknown): unknown {
+  if (state === 'made') return value;
+  if (state === 'pending') return pending(value);
+  const text = Array.isArray(value) ? value.map((part) => part?.text ?? '').join('\n') : value;
+  const message = typeof text === 'string' ? text : stringify(text);
+  throw state === 'failed' ? new ToolError({ code: 'TOOL_FAILED', message }) : new Error(message);
 }
 
 /** A lazy schema is a function that gives the schema. Some Standard Schemas are functions too. */

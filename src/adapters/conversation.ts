@@ -20,11 +20,11 @@ export interface Exchange {
 export type Entry = { role: 'system' | 'user'; text: string } | { role: 'assistant'; text: string; calls: Exchange[] };
 
 export function doubtsOf(entries: readonly Entry[], options: DoubtOptions | undefined): Doubt[] {
-  const { hintsFor, tools } = resolveMonitorOptions(options);
+  const { hintsFor } = resolveMonitorOptions(options);
   if (!entries.some(({ role }) => role === 'user')) {
     throw new HaltwiseError('CONFIG', "findDoubts found no message of the user's, so it does not know the task.");
   }
-  const ending = startEnding(tools);
+  const ending = startEnding();
   for (const [step, entry] of entries.entries()) {
     if (entry.role !== 'assistant') {
       ending[entry.role === 'user' ? 'user' : 'context'](entry.text);

@@ -3,7 +3,6 @@
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { canonical, type Json, toJson } from '../core/base/json.js';
 import { abandonCalls } from '../core/calls/results.js';
-import { MOST_GOALS } from '../core/completion/goals.js';
 import {
   type EventBody,
   type EventOf,
@@ -16,6 +15,7 @@ import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Content, Part } from '../core/contracts/model.js';
 import { filesIn, taskOf, textOf } from '../core/contracts/parts.js';
 import type { Store } from '../core/contracts/store.js';
+import { MOST_GOALS } from '../core/endings/goals.js';
 import { applyAhead } from '../core/log/apply.js';
 import { openGoal } from '../core/log/goal-records.js';
 import type { State } from '../core/log/state.js';
@@ -195,17 +195,17 @@ export function limitsOf(setup: Setup, base: Limits, options: Pick<ResumeOptions
   if (unpriced) {
     throw new HaltwiseError(
       'CONFIG',
-      `A cost limit needs a price, and none is known for ${unpriced.model.name}. Give ${[...setup.models, setup.verifier].includes(unpriced) ? 'the agent' : 'the sub-agent that uses it'} price: { input, output } in dollars per million tokens, or limit tokens instead.`,
+      `A cost limit needs a price, and none is known for ${unpriced.model.name}. Give ${[...setup.models, setup.reader, setup.verifier].includes(unpriced) ? 'the agent' : 'the sub-agent that uses it'} price: { input, output } in dollars per million tokens, or limit tokens instead.`,
       { option: 'price' },
     );
   }
   return limits;
 }
 
-/** The models that a run pays for: its own, its verifier, and those of its sub-agents. */
-function modelsOf({ models, verifier, tools }: Setup): Setup['models'] {
+/** The models that a run pays for: its own, its reader, its verifier, and those of its sub-agents. */
+function modelsOf({ models, reader, verifier, tools }: Setup): Setup['models'] {
   const below = [...tools.values()].flatMap(({ subAgent }) => (subAgent ? modelsOf(subAgent.setup) : []));
-  return [...models, ...(verifier ? [verifier] : []), ...below];
+  return [...models, ...[reader, verifier].filter((other) => typeof other === 'object'), ...below];
 }
 
 function contextOf(context: unknown): Json | undefined {

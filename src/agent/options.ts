@@ -58,6 +58,10 @@ const AGENT: Rules = {
   checks: [(value) => isObject(value) && Object.values(value).every(isFunction), 'an object of functions by name'],
   planning: oneOf('auto', 'upfront', 'off'),
   output: SCHEMA,
+  reader: [
+    (value) => value === false || isText(value) || isObject(value) || isFunction(value),
+    'a model, a function that gives a reading, or false',
+  ],
   verifier: [
     (value) => typeof value === 'boolean' || isText(value) || isObject(value),
     "true for the agent's own model, or another model",
@@ -85,7 +89,11 @@ const TOOL: Rules = {
   description: [(value) => typeof value === 'string', 'a string'],
   input: SCHEMA,
   jsonSchema: OBJECT,
-  effect: oneOf('read', 'idempotent', 'write'),
+  effect: [
+    (value) => isFunction(value) || ['read', 'idempotent', 'write'].includes(value as string),
+    "'read' or 'idempotent' or 'write', or a function of the arguments that gives one",
+  ],
+  classify: FUNCTION,
   approval: [
     (value) => typeof value === 'boolean' || isObject(value),
     'true, false or { when, impact, approvers, authorize, expires }',

@@ -2,7 +2,7 @@ import type { Json } from '../core/base/json.js';
 import type { RunConfig } from '../core/contracts/events.js';
 import type { JsonSchema, Schema, Tool } from '../core/contracts/tool.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
-import type { ReadyTool, SubAgent } from '../runtime/run/setup.js';
+import { effectFor, type ReadyTool, type SubAgent } from '../runtime/run/setup.js';
 import { durationsOf, misuse } from './options.js';
 import type { Tools } from './types.js';
 
@@ -21,7 +21,8 @@ export async function prepareTools(
   const specs: RunConfig['tools'] = [];
   for (const [name, definition] of Object.entries(definitions)) {
     const input = await inputOf(name, definition, schemas);
-    const { description, effect, approval = effect !== 'read' } = definition;
+    const { description } = definition;
+    const effect = typeof definition.effect === 'function' ? 'write' : definition.effect;
     const { staleAfterMs, ...durations } = durationsOf(name, definition);
     const subAgent = await (definition.run as { [SUB_AGENT]?: (ms: number) => Promise<SubAgent> })[SUB_AGENT]?.(
       definition.timeout === undefined ? Number.POSITIVE_INFINITY : durations.timeoutMs,
@@ -30,7 +31,8 @@ export async function prepareTools(
       definition,
       input,
       subAgent,
-      approval: approval === true ? {} : approval || undefined,
+      effect,
+      approval: approvalOf(definition),
       ...durations,
     });
     specs.push({
@@ -44,6 +46,13 @@ export async function prepareTools(
     });
   }
   return { tools, specs };
+}
+
+function approvalOf(definition: Tool): ReadyTool['approval'] {
+  const { effect, approval } = definition;
+  if (typeof approval === 'boolean') return approval ? {} : undefined;
+  if (typeof effect !== 'function') return approval ?? (effect === 'read' ? undefined : {});
+  return { ...approval, when: approval?.when ?? ((args) => effectFor(definition, args) !== 'read') };
 }
 
 /** Undefined if a `tools` function, at any level, decides which there are. */

@@ -2,6 +2,7 @@ import type { Json } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
 import { controlTools } from '../core/calls/control-tools.js';
 import type { RunConfig } from '../core/contracts/events.js';
+import type { Model, Price } from '../core/contracts/model.js';
 import * as toModel from '../core/wording/to-model.js';
 import { resolveGuards } from '../guards/watch.js';
 import { type ModelOption, resolveModel } from '../models/resolve.js';
@@ -14,6 +15,16 @@ import { tellAbortTo } from './tell-abort.js';
 import { toolsFor } from './tools.js';
 import type { FullAgentOptions } from './types.js';
 
+/** A model that is given beside the agent's own. */
+async function otherModel(
+  option: ModelOption | boolean | undefined,
+  { price }: { price?: Price },
+): Promise<Setup['verifier']> {
+  if (option === undefined || typeof option === 'boolean') return undefined;
+  const model = await resolveModel(option);
+  return { model, price: model.price ?? price };
+}
+
 /** Resolves checked options into what the loop runs on. Providers and validators are loaded here, on first use. */
 export async function prepare(options: FullAgentOptions<unknown, Json>): Promise<Setup> {
   const { planning = 'auto', askUser = true, compactAt = 0.8, instructions = '', telemetry } = options;
@@ -23,9 +34,11 @@ export async function prepare(options: FullAgentOptions<unknown, Json>): Promise
   const output = options.output && (await prepareSchema(options.output, 'output'));
   const ownTools = controlTools({ planning, askUser: options.askUser === true, output: output?.json });
 
-  const models = [];
+  const models: Model[] = [];
   for (const option of [options.model].flat() as (ModelOption | undefined)[]) models.push(await resolveModel(option));
-  const verifier = options.verifier && options.verifier !== true ? await resolveModel(options.verifier) : undefined;
+  const verifier = await otherModel(options.verifier, options);
+  const reader = typeof options.reader === 'function' ? options.reader : await otherModel(options.reader, options);
+  const readerName = typeof reader === 'function' ? 'function' : reader?.model.name;
   const windows = models.flatMap((model) => model.contextWindow ?? []);
   const config = {
     model: models.map((model) => model.name).join(', '),
@@ -36,7 +49,7 @@ export async function prepare(options: FullAgentOptions<unknown, Json>): Promise
     contextWindow: options.contextWindow ?? (windows.length > 0 ? Math.min(...windows) : undefined),
     compactAt,
     unattended: askUser ? undefined : (true as const),
-    verifier: options.verifier ? (verifier ?? models[0])?.name : undefined,
+    verifier: options.verifier ? (verifier?.model ?? models[0])?.name : undefined,
     parallelReads: options.parallelReads,
   };
   const toolsetOf = ({ tools, specs }: typeof fixedTools): Toolset => {
@@ -45,6 +58,7 @@ export async function prepare(options: FullAgentOptions<unknown, Json>): Promise
       return {
         ...config,
         tools: tools.size > 0 ? [...specs, ...ownTools] : [],
+        reader: readerName ?? (options.reader !== false && tools.size > 0 ? models[0]?.name : undefined),
         instructions: toModel.instructions(own, { tools: tools.size > 0, output: output?.json }),
       };
     };
@@ -60,7 +74,8 @@ export async function prepare(options: FullAgentOptions<unknown, Json>): Promise
   return {
     models: models.map((model) => ({ model, price: options.price ?? model.price })),
     settings: options.settings ?? {},
-    verifier: verifier && { model: verifier, price: verifier.price ?? options.price },
+    reader,
+    verifier,
     guards: resolveGuards(options.guards),
     hooks: options.hooks ?? {},
     checks: new Map(Object.entries(options.checks ?? {})),

@@ -69,7 +69,7 @@ export async function inputEvents(
     for (const { id, kind } of awaitedRequests(state, now)) {
       if (kind !== 'approval' || accepted.some((input) => input.id === id)) continue;
       const { holder, open } = await holderOf(host, id);
-      if (!needsPerson(holder.state, open.call.tool) && (await mayApprove(holder, open.call, undefined)) === true)
+      if (!needsPerson(holder.state, open) && (await mayApprove(holder, open.call, undefined)) === true)
         events.push({ type: 'input_received', id, approved: true, auto: true });
     }
     return events;

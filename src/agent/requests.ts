@@ -11,7 +11,7 @@ import type { Lease, Store } from '../core/contracts/store.js';
 import { Conversation } from '../core/conversation/conversation.js';
 import { abortApplies, abortedByOperator } from '../core/log/aborts.js';
 import type { State } from '../core/log/state.js';
-import { haltOf } from '../core/outcome/account.js';
+import { haltOf } from '../core/outcome/halt.js';
 import { limitDetails } from '../core/wording/limits.js';
 import { drive } from '../runtime/loop.js';
 import { afterInterrupt, storeAbort, type TellAbort } from '../runtime/run/abort.js';

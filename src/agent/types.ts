@@ -7,6 +7,7 @@ import type { Hooks } from '../core/contracts/hooks.js';
 import type { LimitOptions, Limits } from '../core/contracts/limits.js';
 import type { Content, FileInput, InputPart, ModelSettings, Part, Price } from '../core/contracts/model.js';
 import type { Outcome } from '../core/contracts/outcome.js';
+import type { Reader } from '../core/contracts/reading.js';
 import type { Store } from '../core/contracts/store.js';
 import type { Schema, Tool } from '../core/contracts/tool.js';
 import type { GuardOption } from '../guards/watch.js';
@@ -46,6 +47,11 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   /** Default `'auto'`. */
   planning?: Planning;
   output?: Schema<Output>;
+  /**
+   * Says how each answer ends its turn: a model, a function, or `false` for facts alone. Default: the agent's own model,
+   * and none for an agent without tools.
+   */
+  reader?: ModelOption | Reader | false;
   /** A model that reads the task, the calls and the answer before a run is done. `true` is the agent's own. */
   verifier?: boolean | ModelOption;
   /** A plain question waits for its reply. `true` also offers `ask_user`; with `false` a question stops the run. */

@@ -1,4 +1,5 @@
 import type { TraceCall, TraceResult } from '../core/contracts/guard.js';
+import { stateOfResult } from '../core/facts/result-state.js';
 import type { Value } from './arguments.js';
 import { scan } from './scan.js';
 
@@ -6,6 +7,9 @@ import { scan } from './scan.js';
 
 /** Only the start of a result is read: that is where a failure is announced, and later text is usually content. */
 const HEAD_CHARS = 300;
+
+/** JSON that is longer than this is taken for content, and is not parsed. */
+const FAILURE_CHARS = 2000;
 
 const FAILURE = new RegExp(
   [
@@ -21,9 +25,6 @@ const FAILURE = new RegExp(
   ].join('|'),
   'i',
 );
-/** `Error: ...`, `{"error": "..."}`, a traceback or 查询失败：…, at the very start. */
-const OPENS_WITH_ERROR =
-  /^\W{0,3}(?:traceback \(|(?:\w{0,30}(?:error|exception)|fatal|[一-鿿]{0,4}(?:错误|失败))["']?[:：](?!\s*(?:null|none|false|0|""|''|\[\]|\{\})))/i;
 const BAD_EXIT = /\bexit(?:ed with)?[ _]?(?:code|status)\W{1,3}[1-9]/i;
 /** Such as `[]` or `{"items": [], "total": 0}`. */
 const EMPTY = /^\s*(?:\[\s*\]|\{\s*"\w+":\s*\[\](?:,\s*"\w+":\s*0)?\s*\})\s*$/;
@@ -33,9 +34,9 @@ const DONE = /\b(?:success(?:ful(?:ly)?)?|ha(?:s|ve) been \w+ed)\b|成功/i;
 const RUNNING =
   /(?:\b(?:is|still) |(?<!not )\b(?=[\w-]+(?: progress)?(?: ?[^\w\s]|\s*$)))(?:running|in[ _-]progress|queued)\b|(?:运行|进行|执行|排队)中/i;
 
-/** Whether a call is marked as failed, opens with an error, or ran a command that exited badly. */
+/** Whether a call is marked as failed, reports a failure, or ran a command that exited badly. */
 export function hasFailed({ ok, text }: TraceResult): boolean {
-  if (ok === false || OPENS_WITH_ERROR.test(text)) return true;
+  if (ok === false || stateOfResult(text.slice(0, FAILURE_CHARS), null, true) === 'failed') return true;
   return BAD_EXIT.test(text.slice(0, HEAD_CHARS)) || BAD_EXIT.test(text.slice(-40));
 }
 

@@ -75,8 +75,8 @@ export function textOf(output: unknown): string {
   return output instanceof Error ? messageOf(output) : orText(stringify, output);
 }
 
-export function startMonitor({ guards, hintsFor, onFinding, tools }: MonitorSettings): FullMonitor {
-  const calls = startCalls(tools);
+export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): FullMonitor {
+  const calls = startCalls();
   const watch = startWatch(guards);
   /** When each call first came back pending. */
   const polls = new Map<number, number>();

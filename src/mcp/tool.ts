@@ -21,6 +21,9 @@ const LONGEST_CALL_MS = 3_600_000;
 /** JSON-RPC's codes for a request that was turned away: unparsable, invalid, no such method, bad parameters. */
 const REFUSALS: readonly unknown[] = [-32700, -32600, -32601, -32602];
 
+/** How the official server libraries say that they refused the arguments, before the tool ran. */
+const REFUSED_INPUT = /^(?:MCP error -32602: )?Input validation error/;
+
 export function remoteTool(
   remote: Remote,
   listed: ListedTool,
@@ -61,8 +64,10 @@ export function remoteTool(
           throw mayHaveRun && effect !== 'read' ? new Error(failure.message) : failure;
         });
       if (!result.isError) return resultValue(result, server.secrets.inResult) || '[The tool gave no output.]';
-      const text = resultText(result);
-      throw new ToolError({ code: 'MCP_TOOL_ERROR', message: server.secrets.inError(text) || 'The tool failed.' });
+      const message = server.secrets.inError(resultText(result)) || 'The tool failed.';
+      // A server answers `isError` whatever its tool threw, also after the tool has acted.
+      if (effect !== 'read' && !REFUSED_INPUT.test(message)) throw new Error(message);
+      throw new ToolError({ code: 'MCP_TOOL_ERROR', message });
     },
   };
 }

@@ -84,6 +84,7 @@ const outcome = object({
   canAnswer: boolean(),
   canContinue: boolean(),
   answer: string(),
+  account: string(),
   text: string(),
   output: json.optional(),
   goals: array(goal),

@@ -146,7 +146,7 @@ function cueOf({ step, purpose, messages }: ModelRequest): Cue {
     }));
   // A file counts by its text, which holds the start of its digest.
   const said = user?.content.map(({ type, text }) => ({ type, text }));
-  return { step, purpose, user: purpose === 'summary' ? '' : digest(stringify(said)), results };
+  return { step, purpose, user: purpose === 'summary' || purpose === 'read' ? '' : digest(stringify(said)), results };
 }
 
 function departure(then: Cue, now: Cue, strict: boolean): string | undefined {

@@ -1,4 +1,5 @@
 import { type Model, ModelError, type ModelReply, type ModelRequest, type Price } from '../core/contracts/model.js';
+import type { Ending, Reading } from '../core/contracts/reading.js';
 
 export type ScriptedReply = string | ModelReply;
 
@@ -14,21 +15,34 @@ export interface ScriptedModelOptions {
   fileTypes?: readonly string[];
   /** Answers requests for a summary. Without it they get nothing, and the runtime writes its own notes. */
   summary?: string | ((request: ModelRequest) => ScriptedReply | Promise<ScriptedReply>);
+  /** How it reads each answer. A reading takes nothing from the script. Default `'done'`. */
+  reading?: Reading | Ending | ((request: ModelRequest) => Reading | ScriptedReply | Promise<Reading | ScriptedReply>);
   /** Answers the verifier's requests. Without it they go to the script. */
   verdict?: string | ((request: ModelRequest) => ScriptedReply | Promise<ScriptedReply>);
 }
 
 export interface ScriptedModel extends Model {
-  /** Every request that it got, oldest first. */
+  /** Every request that it got, oldest first, except those for a reading. */
   readonly requests: ModelRequest[];
+  /** The latest request for a reading. */
+  readonly lastReading: ModelRequest | undefined;
 }
 
 /** A test double that replies as it is told to. One can serve many runs at once. */
 export function scriptedModel(
   script: Script,
-  { name = 'scripted', contextWindow, price, fileTypes, summary = '', verdict }: ScriptedModelOptions = {},
+  {
+    name = 'scripted',
+    contextWindow,
+    price,
+    fileTypes,
+    summary = '',
+    reading = 'done',
+    verdict,
+  }: ScriptedModelOptions = {},
 ): ScriptedModel {
   const requests: ModelRequest[] = [];
+  let lastReading: ModelRequest | undefined;
   const replyTo = (request: ModelRequest): ScriptedReply | Promise<ScriptedReply> => {
     if (request.purpose === 'summary') return typeof summary === 'string' ? summary : summary(request);
     if (request.purpose === 'verify' && verdict) return typeof verdict === 'string' ? verdict : verdict(request);
@@ -46,7 +60,15 @@ export function scriptedModel(
     price,
     fileTypes,
     requests,
+    get lastReading() {
+      return lastReading;
+    },
     async generate(request) {
+      if (request.purpose === 'read') {
+        lastReading = request;
+        const read = typeof reading === 'function' ? await reading(request) : reading;
+        return typeof read === 'string' ? { text: read } : 'ending' in read ? { text: JSON.stringify(read) } : read;
+      }
       requests.push(request);
       const reply = await replyTo(request);
       return typeof reply === 'string' ? { text: reply } : reply;

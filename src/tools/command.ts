@@ -10,6 +10,8 @@ import { showSize } from './text.js';
 
 export interface CommandResult {
   ok: boolean;
+  /** It ended by itself, with an exit code. */
+  hasExited: boolean;
   /** How it ended, in a sentence. */
   ending: string;
   output: string;
@@ -48,6 +50,7 @@ export async function runCommand(line: string, settings: CommandSettings, signal
   if (ending === ABORTED) throw new Error(ABORTED);
   return {
     ok: ending === 0,
+    hasExited: typeof ending === 'number',
     ending: typeof ending === 'number' ? `Exit code ${ending}.` : ending,
     output: output.text(),
     sandboxed,

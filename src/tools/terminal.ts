@@ -3,11 +3,12 @@ import { type Tool, ToolError } from '../core/contracts/tool.js';
 import type { AllowList } from './allow.js';
 import { runCommand } from './command.js';
 import type { CommandSettings } from './options.js';
+import { onlyReads } from './read-only.js';
 import { sandboxFor } from './sandbox.js';
 
 export type TerminalArgs = { command: string };
 
-/** The command's own time-out, which is a result, must come before the runtime's, which is an unknown outcome. */
+/** The command's own time-out must come before the runtime's, which would lose its output. */
 const TIMEOUT_MARGIN_MS = 30_000;
 /** Linux refuses a longer argument. */
 const MAX_COMMAND_BYTES = 2 ** 17 - 1;
@@ -25,7 +26,9 @@ export function terminalTool(settings: CommandSettings, allowed: AllowList): Too
       required: ['command'],
       additionalProperties: false,
     },
-    effect: 'write',
+    effect: ({ command }) => (onlyReads(command) ? 'read' : 'write'),
+    // The exit code decides, and not what the command printed.
+    classify: () => 'made',
     // Many commands only look, such as a test run or a status poll, and their result can change by itself.
     repeatable: 'guarded',
     timeout: settings.timeoutMs + TIMEOUT_MARGIN_MS,
@@ -37,9 +40,13 @@ export function terminalTool(settings: CommandSettings, allowed: AllowList): Too
       },
     },
     async run({ command }, { signal }) {
-      const { ok, ending, output, sandboxed } = await runCommand(runnable(command), settings, signal);
+      const { ok, hasExited, ending, output, sandboxed } = await runCommand(runnable(command), settings, signal);
       const hitSandbox = sandboxed && !ok && SANDBOX_SYMPTOM.test(output);
-      return [ending, output, hitSandbox && sandboxNote(settings)].filter(Boolean).join('\n');
+      const message = [ending, output, hitSandbox && sandboxNote(settings)].filter(Boolean).join('\n');
+      // How a command that only looks has ended is part of what it found: `grep` exits with 1 if nothing matches.
+      if (ok || (hasExited && onlyReads(command))) return message;
+      // One that was killed may have done half of its work.
+      throw hasExited ? new ToolError({ code: 'COMMAND_FAILED', message }) : new Error(message);
     },
   };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { haltOf } from '../../src/core/outcome/account.js';
+import { haltOf } from '../../src/core/outcome/halt.js';
 import { resumptionOf } from '../../src/core/resume.js';
 import { asked, NOW, replied, stateAfter } from './states.js';
 

@@ -1,7 +1,7 @@
 import { ModelError, ToolError } from 'haltwise';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { findDoubts } from '../../src/core/completion/doubts.js';
+import { findDoubts } from '../../src/core/endings/doubts.js';
 import { call, calling, calls, done, ending, finish, prose, setUp, spy, told, transcript } from '../support/runs.js';
 
 const FACTS = { a: 'order A001 was paid', b: 'refund R7 was declined', c: 'the card has expired' };

@@ -47,6 +47,11 @@ export function headAndTail(text: string, tokens: number, gap: (from: number, to
   return `${cut(text, 0, from)}\n${gap(from, to)}\n${cut(text, to)}`;
 }
 
+/** A long text without its middle. `chars` are kept of each end. */
+export function bothEnds(text: string, chars = 4000): string {
+  return text.length <= 2 * chars ? text : `${cut(text, 0, chars)}\n${cut(text, text.length - chars)}`;
+}
+
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;
   return ms < 120_000 ? `${Math.round(ms / 100) / 10}s` : `${Math.round(ms / 6000) / 10}m`;

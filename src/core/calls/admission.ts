@@ -61,7 +61,7 @@ export function screen(state: State, open: OpenCall, circumstances: Circumstance
 
 /** The model chose this change before it knew that an earlier one was lost. A call of the same tool goes to a person. */
 export function isHeld(state: State, open: OpenCall): open is OpenCall & { heldBy: string } {
-  return open.heldBy !== undefined && !needsPerson(state, open.call.tool);
+  return open.heldBy !== undefined && !needsPerson(state, open);
 }
 
 /** A call that was started and has no result runs again only if that is safe: it reads, or is still idempotent. */

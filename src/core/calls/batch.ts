@@ -23,7 +23,7 @@ export function nextBatch(state: State, now = state.at): OpenCall[] {
 }
 
 function mayShare(state: State, { call, request, started, parked }: OpenCall): boolean {
-  if (call.tool === 'ask_user' || request || started || parked || effectOf(state, call.tool) !== 'read') return false;
+  if (call.tool === 'ask_user' || request || started || parked || effectOf(state, call) !== 'read') return false;
   if (!isSubAgent(state, call.tool)) return true;
   // Under a limit on tokens or cost, sub-agents take turns, and each gets what the one before has left.
   const { tokens, costUsd } = budgetLeft(state);

@@ -16,10 +16,13 @@ export interface Proposal {
 }
 
 /**
- * After an unknown outcome, only a person can let the same tool run again, whatever its `approval` says. The same holds
- * for a sub-agent that may have that tool.
+ * Whether only a person can let a change run, whatever its tool's `approval` says. That is so after an unknown outcome
+ * of the same tool, or of one that this sub-agent may have. It is also so once the runtime has told the model that it
+ * left something out, since a misreading must not become a change.
  */
-export function needsPerson({ calls, config }: State, tool: string): boolean {
+export function needsPerson({ calls, config, turn }: State, { call: { tool }, effect }: OpenCall): boolean {
+  if (effect === 'read') return false;
+  if (turn.wasPrompted) return true;
   const unknown = calls.toolsWithUnknownOutcome;
   if (unknown.length === 0) return false;
   const { subAgent, changesWith } = config.tools.find(({ name }) => name === tool) ?? {};
@@ -28,12 +31,12 @@ export function needsPerson({ calls, config }: State, tool: string): boolean {
 
 /** Whether a call's approval still holds. `now` is what its request would show if it were made again. */
 export function approvalHolds(state: State, open: OpenCall, now: Proposal): boolean {
-  const { call, request, input, heldBy } = open;
+  const { request, input, heldBy } = open;
   // Someone who approved before an earlier call's outcome was lost has not been warned of it.
   if (request?.kind !== 'approval' || input?.approved !== true || heldBy) return false;
   if (open.isReplyUnchecked) return false;
   // Nobody read the impact of an automatic approval, so there is nobody to ask again.
-  if (input.auto) return !needsPerson(state, call.tool);
+  if (input.auto) return !needsPerson(state, open);
   return !differsFromRequest(open, now);
 }
 

@@ -31,6 +31,7 @@ export function warningsFor(state: State, open: OpenCall, args: JsonObject, befo
     one ? [sentence(`${one.result.tool}(${oneLine(inlineArgs(one.args), 160)})`)] : [];
   const same = made.findLast(isSame);
   return [
+    ...(state.turn.wasPrompted && open.effect !== 'read' ? [say.prompted] : []),
     ...about(unknown.findLast(isSame) ?? unknown.findLast((one) => one.result.tool === tool), say.mayHaveLanded),
     ...about(
       unknown.findLast((one) => one.result.tool !== tool && isRecent(one)),

@@ -4,10 +4,11 @@ import type { Finding } from './guard.js';
 import type { Limits } from './limits.js';
 import type { Call, FileRef, Part, PromptForm, TokenUsage, ToolSpec } from './model.js';
 import type { Aborter, Change, Doubt, EndStatus, Goal, Pending, Reason, ReasonCode, RunStatus } from './outcome.js';
+import type { Reading } from './reading.js';
 import type { Effect, Failure } from './tool.js';
 
 /** The log's format. A reader refuses a higher one, and any kind of event that it does not know. */
-export const FORMAT = 2;
+export const FORMAT = 3;
 
 export type Planning = 'auto' | 'upfront' | 'off';
 
@@ -17,7 +18,7 @@ export interface RunConfig {
   /** As they are sent to the model: the agent's instructions, followed by any that the runtime adds. */
   instructions: string;
   /**
-   * The runtime's own tools have no `effect`. A tool marked `whenCut` is offered only after a result was cut or the
+   * The runtime's own tools have no `effect`, and one whose calls each have their own is a `write` here. A tool marked `whenCut` is offered only after a result was cut or the
    * prompt was compacted.
    */
   tools: (ToolSpec & {
@@ -38,6 +39,8 @@ export interface RunConfig {
   compactAt: number;
   /** Nobody can be asked a question. */
   unattended?: true;
+  /** The name of the model that reads answers, or `function`. Absent if the facts alone decide. */
+  reader?: string;
   /** The name of the model that verifies answers. */
   verifier?: string;
   /** The most reads that run at once, if the agent sets it. */
@@ -50,6 +53,8 @@ export interface Spend extends TokenUsage {
 }
 
 export interface ProposedCall extends Call {
+  /** Set if its tool's `effect` is a function. */
+  effect?: Effect;
   /** Set when the call can never run: the reply was cut off, or `args` could not be read (they are then empty). */
   defect?: { code: 'REPLY_TRUNCATED' | 'INVALID_ARGUMENTS'; message: string };
 }
@@ -57,13 +62,15 @@ export interface ProposedCall extends Call {
 /** A goal as the log holds it. A `bare` goal, such as the task itself, needs an answer but no evidence. */
 export interface GoalRecord extends Goal {
   bare?: true;
+  /** The model's evidence for it was refused, so no reading closes it until another call has succeeded. */
+  refused?: true;
 }
 
 export type NoticeKind =
   'goals' | 'plan' | 'budget' | 'warning' | 'withdrawn' | 'retry' | 'nudge' | 'sent_back' | 'wrap_up' | 'go_on';
 
-/** What the gate asked the model about. */
-export type Question = 'doubt' | 'goals';
+/** What the gate told the model of: a reading's ending, or the verifier's objection. Formats 1 and 2 have the last two. */
+export type Question = 'continues' | 'claims' | 'skips' | 'verifier' | 'doubt' | 'goals';
 
 export type EventBody =
   | {
@@ -84,7 +91,7 @@ export type EventBody =
   | {
       type: 'configured';
       config: Partial<RunConfig>;
-      unset?: ('locale' | 'contextWindow' | 'unattended' | 'verifier' | 'parallelReads')[];
+      unset?: ('locale' | 'contextWindow' | 'unattended' | 'reader' | 'verifier' | 'parallelReads')[];
     }
   /** The task, or a later message. Each begins a turn with its own goals and allowance, unless it `joins` the turn before. */
   | { type: 'user_message'; content: Part[]; goals: GoalRecord[]; messageId?: string; joins?: true }
@@ -100,9 +107,19 @@ export type EventBody =
   | { type: 'resumed'; fresh?: true }
   /**
    * The runtime's words to the model, as sent. A `wrap_up` has its cause.
-   * A `sent_back` has the answer as `draft`, and `keeps` if that answer stands and the model is only to add to it.
+   * A `sent_back` has the answer as `draft`, and as `shown` the part of it that the user may read, if that is less. With
+   * `keeps` that part stands, and the model's next words are added to it.
    */
-  | { type: 'notice'; kind: NoticeKind; text: string; cause?: Cause; draft?: string; about?: Question; keeps?: true }
+  | {
+      type: 'notice';
+      kind: NoticeKind;
+      text: string;
+      cause?: Cause;
+      draft?: string;
+      shown?: string;
+      about?: Question;
+      keeps?: true;
+    }
   | {
       type: 'model_replied';
       model: string;
@@ -157,6 +174,8 @@ export type EventBody =
   /** Goals that were added or changed, whole. */
   | { type: 'goals_changed'; goals: GoalRecord[] }
   | ({ type: 'finding' } & Finding)
+  /** How the latest answer ends its turn. If the reader failed, there is no `reading`, and `problem` says why. */
+  | { type: 'answer_read'; model: string; reading?: Reading; problem?: string; usage?: Spend; ms: number }
   /** All that the gate holds against the latest answer. It replaces the doubts before it. */
   | { type: 'doubted'; doubts: Doubt[] }
   /** No model could reply to the gate's question, so the gate rules on the answer that it has. */
@@ -215,6 +234,8 @@ export type EventBody =
       status: EndStatus;
       reason: Reason;
       answer: string;
+      /** Formats 1 and 2 have none: their `answer` holds it, after `text`. */
+      account?: string;
       text: string;
       output?: Json;
     };

@@ -114,8 +114,10 @@ export interface Prompt<File extends FileRef = FilePart> {
 export interface ModelRequest extends Prompt {
   /** The number of this reply among all of the run's, from 1. Replies that were thrown away count. */
   step: number;
-  /** At a `wrap_up` only `finish` or plain text is honoured. A `summary` or a `verify` has no tools and is no step. */
-  purpose: 'step' | 'wrap_up' | 'summary' | 'verify';
+  /** At a `wrap_up` only `finish` or plain text is honoured. A `summary`, a `read` or a `verify` has no tools and is no step. */
+  purpose: 'step' | 'wrap_up' | 'summary' | 'read' | 'verify';
+  /** On a `read`: the JSON Schema of the reply. The prompt asks for the same, so a model may ignore it. */
+  replySchema?: JsonObject;
   /** A tool that the reply should call. */
   forceTool?: string;
   settings: ModelSettings;

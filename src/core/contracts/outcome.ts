@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../base/json.js';
+import type { Reading } from './reading.js';
 
 export type EndStatus = 'done' | 'stopped' | 'waiting' | 'failed';
 export type RunStatus = EndStatus | 'queued' | 'running';
@@ -8,7 +9,7 @@ export type ReasonCode =
   | 'complete'
   | ('steps' | 'tool_calls' | 'time' | 'tokens' | 'cost' | 'failures' | 'context')
   | ('repeat' | 'cycle' | 'no_gain' | 'stall')
-  | ('incomplete' | 'blocked' | 'handoff' | 'aborted')
+  | ('incomplete' | 'blocked' | 'declined' | 'handoff' | 'aborted')
   | ('approval' | 'question' | 'job')
   | ('model_error' | 'store_error' | 'crashed')
   | ('queued' | 'running')
@@ -92,9 +93,8 @@ export interface Change {
 export type KnownDoubt =
   | ('change_failed' | 'change_rejected' | 'change_expired' | 'change_not_run' | 'change_unknown' | 'change_pending')
   | ('call_failed' | 'result_pending' | 'sub_agent_stopped' | 'goal_open' | 'check_failed')
-  | ('admits_failure' | 'asks_user' | 'announces_work' | 'imitates_call' | 'claims_action')
-  | ('action_not_made' | 'part_untouched' | 'no_source')
-  | ('verifier' | 'unverified');
+  | ('admits_failure' | 'asks_user' | 'announces_work' | 'claims_action' | 'part_untouched')
+  | ('unread' | 'verifier' | 'unverified');
 
 /** The list may grow. */
 export type DoubtCode = KnownDoubt | (string & Record<never, never>);
@@ -157,9 +157,16 @@ export interface Outcome<Output = unknown> {
   canAnswer: boolean;
   /** Could the loop go on within its boundaries? */
   canContinue: boolean;
-  /** For the user. Unless the run is done, it holds the runtime's account of what is done, what is not and why. */
+  /**
+   * Safe to show to whoever asked: the model's words without a false claim, and a plain sentence for a limit, for goals
+   * that are not done and for each change that the words may misstate.
+   */
   answer: string;
-  /** The model's own words alone. */
+  /** For the developer: why the run stopped, what is done and what is not, with errors and results. Often empty when done. */
+  account: string;
+  /** How the reader found that the answer ends the turn. */
+  reading?: Reading;
+  /** The model's own words alone, a false claim too. */
   text: string;
   /** The validated value, when the agent has an `output` schema. */
   output?: Output;

@@ -7,6 +7,9 @@ import type { Duration } from './limits.js';
 /** `read` changes nothing; `idempotent` may run again with the same key; `write` must never run twice. */
 export type Effect = 'read' | 'idempotent' | 'write';
 
+/** What a result says became of its call. `unknown` is a change that may or may not have taken effect. */
+export type ResultState = 'made' | 'failed' | 'pending' | 'unknown';
+
 /** Any Standard Schema (Zod, ArkType, Valibot, ...), or plain JSON Schema. */
 export type Schema<Value = unknown> = StandardSchemaV1<unknown, Value> | JsonSchema;
 export type JsonSchema = { readonly [keyword: string]: unknown; readonly '~standard'?: never };
@@ -30,7 +33,7 @@ export interface ToolCallInfo<Context = JsonObject> extends CallInfo<Context> {
 }
 
 export interface Approval<Args = JsonObject, Context = JsonObject> {
-  /** Whether these arguments need approval. Default: always. */
+  /** Whether these arguments need approval. Default: always, but not for a read of a tool whose `effect` is a function. */
   when?(args: Args, info: CallInfo<Context>): boolean | Promise<boolean>;
   /** What will happen, for the person who decides. If it has changed just before execution, they are asked again. */
   impact?(args: Args, info: CallInfo<Context>): unknown;
@@ -42,13 +45,21 @@ export interface Approval<Args = JsonObject, Context = JsonObject> {
   expires?: Duration;
 }
 
+/** As a method, so that a tool with typed arguments fits in a set of tools. */
+interface EffectOf<Args> {
+  effect(args: Args): Effect;
+}
+
 export interface Tool<Args = unknown, Context = unknown> {
   description: string;
   input: Schema<Args>;
   /** What the model is shown of `input`, for a Standard Schema that cannot describe itself. */
   jsonSchema?: JsonSchema;
-  effect: Effect;
-  /** Default: `true`, unless the effect is `read`. */
+  /** For an SQL, HTTP or shell tool, a function gives each call's own. If it throws, the call is a `write`. */
+  effect: Effect | EffectOf<Args>['effect'];
+  /** Says what became of a call, from what `run` returned. Return nothing to leave that to the common shapes of results. */
+  classify?(result: unknown): ResultState | undefined;
+  /** Default: `true`, unless the call's effect is `read`. */
   approval?: boolean | Approval<Args, Context>;
   /** Names the action. Once a key has succeeded in a run, proposing it again returns the stored result. */
   key?(args: Args, context: Context): string;

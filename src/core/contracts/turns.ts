@@ -61,7 +61,9 @@ export interface TurnSummary extends Omit<TurnLine, 'task'> {
 
 /** A section of the account, in the run's language. */
 export interface AccountSection {
-  kind: 'doubts' | 'done' | 'notDone' | 'changed' | 'uncertain' | 'pending' | 'notRun' | 'found' | 'failed';
+  kind:
+    | ('reason' | 'requests' | 'doubts' | 'done' | 'notDone')
+    | ('changed' | 'uncertain' | 'pending' | 'notRun' | 'found' | 'failed' | 'next');
   title: string;
   lines: string[];
 }
@@ -77,5 +79,6 @@ export interface TurnOutcome extends Outcome {
   firstSeq: number;
   lastSeq: number;
   proof?: Proof;
-  account: AccountSection[];
+  /** The account, of which `account` is the text. */
+  sections: AccountSection[];
 }

@@ -77,9 +77,9 @@ export class Conversation {
         this.addReply(event);
         break;
       case 'halted': {
-        const { status, reason, changes, doubts, pending, output } = outcomeOf(this.state);
+        const { answer, status, reason, changes, doubts, pending, output } = outcomeOf(this.state);
         const outcome = { status, reason, changes, doubts, pending, ...(output !== undefined && { output }) };
-        this.ending = { text: event.answer, sharesStep: this.work.endsWithThought, outcome };
+        this.ending = { text: answer, sharesStep: this.work.endsWithThought, outcome };
         Object.assign(this.answer, this.ending, { at: event.at });
         break;
       }

@@ -1,6 +1,6 @@
 import { signature } from '../base/json.js';
 import { EMPTY_MAP, withEntry } from '../base/maps.js';
-import type { Cause, EventOf, RunEvent } from '../contracts/events.js';
+import type { Cause, EventOf, Question, RunEvent } from '../contracts/events.js';
 import type { Finding } from '../contracts/guard.js';
 import type { Usage } from '../contracts/outcome.js';
 import { type OpenCall, openCall } from './calls.js';
@@ -23,6 +23,8 @@ export interface Allowance {
   /** The withdrawn tools that the model has been told of. */
   announced: readonly string[];
   toldLow: boolean;
+  /** What the gate has told the model of. It tells of each thing once. */
+  told: readonly Question[];
   nudged: boolean;
   sentBack: number;
   /** A guard or a limit has stopped the run, so a wrap-up is due. */
@@ -40,6 +42,7 @@ export function newAllowance(from: Usage): Allowance {
     warnings: [],
     announced: [],
     toldLow: false,
+    told: [],
     nudged: false,
     sentBack: 0,
     stop: undefined,
@@ -57,15 +60,12 @@ export function allowanceAfter(state: State, event: RunEvent, usage: Usage): All
 }
 
 function changesAfter(state: State, event: RunEvent): Partial<Allowance> | undefined {
-  const { wrapUp, nudged, warnings, stop } = state.allowance;
+  const { wrapUp, warnings, stop } = state.allowance;
   switch (event.type) {
     case 'notice':
       return afterNotice(state.allowance, event);
     case 'model_replied':
-      if (wrapUp) return { wrapUp: { ...wrapUp, replied: true } };
-      return nudged && event.calls.length > 0 && event.calls.every((call) => call.tool !== 'finish')
-        ? { nudged: false }
-        : undefined;
+      return wrapUp && { wrapUp: { ...wrapUp, replied: true } };
     case 'call_finished': {
       if (event.code === 'TOOL_CALL_LIMIT') return { stop: stop ?? { code: 'tool_calls' } };
       const open = event.attempts > 0 ? openCall(state, event.call) : undefined;
@@ -83,13 +83,14 @@ function changesAfter(state: State, event: RunEvent): Partial<Allowance> | undef
   }
 }
 
-function afterNotice(allowance: Allowance, { kind, cause }: EventOf<'notice'>): Partial<Allowance> | undefined {
+function afterNotice(allowance: Allowance, { kind, cause, about }: EventOf<'notice'>): Partial<Allowance> | undefined {
   if (kind === 'budget') return { toldLow: true };
   if (kind === 'warning') return { warnings: [] };
   if (kind === 'withdrawn') return { announced: [...allowance.announced, ...(cause?.tools ?? [])] };
   if (kind === 'wrap_up' && cause) return { wrapUp: { cause, replied: false }, warnings: [] };
   if (kind === 'nudge') return { nudged: true };
-  return kind === 'sent_back' ? { sentBack: allowance.sentBack + 1 } : undefined;
+  if (kind !== 'sent_back') return undefined;
+  return { sentBack: allowance.sentBack + 1, told: about ? [...allowance.told, about] : allowance.told };
 }
 
 function streaksAfter(
@@ -100,7 +101,8 @@ function streaksAfter(
   if (!ok) {
     // A result without a `batch` is from a release that counted every failure, and its log must fold as it did.
     const isCounted = batch !== undefined && failedIn.get(tool) === replies && streaks.has(tool);
-    if (isCounted || code === 'ABORTED') return undefined;
+    // A command that exits badly, such as a test run, does not show that its tool is broken.
+    if (isCounted || code === 'ABORTED' || code === 'COMMAND_FAILED') return undefined;
     return {
       streaks: withEntry(streaks, tool, (streaks.get(tool) ?? 0) + 1),
       failedIn: withEntry(failedIn, tool, replies),

@@ -73,6 +73,7 @@ const KINDS: Record<RunEvent['type'], true> = {
   call_finished: true,
   goals_changed: true,
   finding: true,
+  answer_read: true,
   doubted: true,
   unanswered: true,
   verifier_replied: true,

@@ -102,7 +102,7 @@ export function callsAfter(state: State, event: RunEvent): Calls {
       const open = event.calls.map((call) => ({
         call,
         index: isControlTool(call.tool) ? undefined : ++traced,
-        effect: state.config.tools.find(({ name }) => name === call.tool)?.effect ?? 'read',
+        effect: call.effect ?? state.config.tools.find(({ name }) => name === call.tool)?.effect ?? 'read',
       }));
       return { ...calls, open, proposed: calls.proposed + open.length, traced };
     }

@@ -1,6 +1,6 @@
 import { findLast, toArray } from '../base/chain.js';
 import type { Locale } from '../base/locale.js';
-import type { RunConfig } from '../contracts/events.js';
+import type { ProposedCall, RunConfig } from '../contracts/events.js';
 import type { FileRef, Prompt, ToolSpec } from '../contracts/model.js';
 import type { Usage } from '../contracts/outcome.js';
 import type { Effect } from '../contracts/tool.js';
@@ -96,15 +96,15 @@ export function observationsByCall(state: State): Map<string, Observation> {
  * it again would make the change twice.
  */
 export function succeeded(state: State, tool: string, key: string): Observation | undefined {
-  const isWrite = effectOf(state, tool) === 'write';
   return findLast(
     state.calls.actions,
-    ({ result }) => result.tool === tool && result.key === key && result.ok && (isWrite || !result.pending),
+    ({ effect, result }) =>
+      result.tool === tool && result.key === key && result.ok && (effect === 'write' || !result.pending),
   );
 }
 
-export function effectOf(state: State, tool: string): Effect {
-  return state.config.tools.find(({ name }) => name === tool)?.effect ?? 'read';
+export function effectOf(state: State, { tool, effect }: Pick<ProposedCall, 'tool' | 'effect'>): Effect {
+  return effect ?? state.config.tools.find(({ name }) => name === tool)?.effect ?? 'read';
 }
 
 /** Whether the turn, with `steps` replies made, is at its planning step. */

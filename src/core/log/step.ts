@@ -8,6 +8,8 @@ export interface Step {
   answering: boolean;
   /** Since the answer was written, a call in the same reply failed or is pending, or the user replied. */
   answerIsStale: boolean;
+  /** The reader has had this answer, so a resume does not ask it again. */
+  isRead?: true;
 }
 
 export function stepAfter({ step, allowance, turn }: State, event: RunEvent): Step | undefined {
@@ -23,6 +25,8 @@ export function stepAfter({ step, allowance, turn }: State, event: RunEvent): St
       const isNews = (event.index !== undefined && !event.ok) || event.pending || event.source === 'user';
       return step && isNews ? { ...step, answerIsStale: true } : step;
     }
+    case 'answer_read':
+      return step && { ...step, isRead: true };
     case 'unanswered': {
       // It is judged as an empty reply, which leaves the draft as it was.
       const usage = { inputTokens: 0, outputTokens: 0 };

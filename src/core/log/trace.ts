@@ -49,7 +49,7 @@ export function traceOf(before: State, event: RunEvent): TraceItem[] {
 }
 
 /** Undefined for the runtime's own tools. */
-export function traceCall(state: State, { call, index }: OpenCall): TraceCall | undefined {
+export function traceCall(state: State, { call, index, started }: OpenCall): TraceCall | undefined {
   if (index === undefined) return undefined;
   const reply = state.step?.reply;
   const spec = state.config.tools.find((tool) => tool.name === call.tool);
@@ -61,7 +61,7 @@ export function traceCall(state: State, { call, index }: OpenCall): TraceCall | 
     args: call.args,
     thought: reply?.text || reply?.reasoning,
     step: state.replies,
-    effect: spec?.effect ?? 'read',
+    effect: call.effect ? (started?.effect ?? call.effect) : (spec?.effect ?? 'read'),
     at: reply?.at,
     staleAfterMs: spec?.staleAfterMs,
     repeatable: spec?.repeatable === true || undefined,

@@ -1,6 +1,7 @@
 import { append, type Chain } from '../base/chain.js';
 import { type JsonObject, signature } from '../base/json.js';
 import type { EventOf } from '../contracts/events.js';
+import { storedState } from './call-state.js';
 import type { OpenCall } from './calls.js';
 
 /** A change that was made or may have been, or a call that a person rejected. Later calls are compared with these. */
@@ -52,14 +53,8 @@ function stateOf(open: OpenCall, result: EventOf<'call_finished'>): Try['state']
 }
 
 /** Whether a change failed without its tool saying that nothing happened. */
-export function mayHaveLanded(
-  { started, child }: OpenCall,
-  { ok, code, source, attempts }: EventOf<'call_finished'>,
-): boolean {
-  if (started?.child !== undefined && code !== 'OUTCOME_UNKNOWN')
+export function mayHaveLanded({ started, child }: OpenCall, result: EventOf<'call_finished'>): boolean {
+  if (started?.child !== undefined && result.code !== 'OUTCOME_UNKNOWN')
     return child?.changes.some(({ state, settled }) => state === 'unknown' && !settled) ?? false;
-  if (ok || attempts === 0 || !started || started.effect === 'read') return false;
-  return (
-    code === 'OUTCOME_UNKNOWN' || (started.effect === 'idempotent' && (source === 'runtime' || code === 'TOOL_ERROR'))
-  );
+  return started !== undefined && storedState(started.effect, result) === 'unknown';
 }

@@ -1,6 +1,6 @@
 import { type Locale, localeOf } from '../base/locale.js';
 import { isControlTool } from '../contracts/control-names.js';
-import type { EventOf, GoalRecord, Question, RunEvent } from '../contracts/events.js';
+import type { EventOf, GoalRecord, RunEvent } from '../contracts/events.js';
 import type { Doubt, Usage } from '../contracts/outcome.js';
 import { taskOf, textOf, wordsOf } from '../contracts/parts.js';
 import type { Observation } from './calls.js';
@@ -21,18 +21,20 @@ export interface Turn {
   observationsBefore: number;
   /** The calls of the turn before that this turn's message cancelled, or left without a known outcome. */
   cutShort: readonly Observation[];
-  /** The last answer that was sent back. */
+  /** The last answer that was sent back, and the part of it that the user may read. */
   draft: string;
-  /** The draft still stands: the model was asked only to add to it, at the reply numbered `heldAtStep`. */
+  shown: string;
+  /** That part still stands, and the model's next words are added to it. */
   holdsDraft: boolean;
-  heldAtStep: number;
   /** What the model wrote beside its latest calls, if they all succeeded. It may be the real answer. */
-  aside: string;
-  /** The doubts about the latest answer, and what the gate has asked since a tool last ran. */
+  aside: { text: string; step: number; isBesideWork: boolean } | undefined;
+  /** The doubts about the latest answer, and its reading. They are cleared when a tool runs. */
   doubts: readonly Doubt[];
-  asked: readonly Question[];
-  /** An answer that admitted a failure and was sent back, and the number of its reply. */
-  admittedFailure: { text: string; step: number } | undefined;
+  read: EventOf<'answer_read'> | undefined;
+  /** The failed changes that any of the turn's readings has named as made up for. */
+  madeUpFor: readonly string[];
+  /** Since the user last spoke, the model was told that it left something out. Its changes then need a person. */
+  wasPrompted: boolean;
   /** The verifier's latest reply. It is cleared when a tool runs. */
   verdict: EventOf<'verifier_replied'> | undefined;
   retries: number;
@@ -41,12 +43,12 @@ export interface Turn {
 
 const NO_ANSWER = {
   draft: '',
+  shown: '',
   holdsDraft: false,
-  heldAtStep: Number.POSITIVE_INFINITY,
-  aside: '',
+  aside: undefined,
   doubts: [],
-  asked: [],
-  admittedFailure: undefined,
+  read: undefined,
+  wasPrompted: false,
   verdict: undefined,
 } satisfies Partial<Turn>;
 
@@ -58,6 +60,7 @@ export const NO_TURN: Turn = {
   from: NOTHING_USED,
   observationsBefore: 0,
   cutShort: [],
+  madeUpFor: [],
   ...NO_ANSWER,
   retries: 0,
   failures: 0,
@@ -87,22 +90,25 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
       return { ...turn, goals: [...goals.values()] };
     }
     case 'notice':
-      return event.kind === 'sent_back' || event.kind === 'nudge' ? afterSendBack(state, event) : turn;
+      return event.kind === 'sent_back' || event.kind === 'nudge' ? afterSendBack(turn, event) : turn;
     case 'model_replied': {
       const onlyKeepsBooks = event.calls.every(({ tool }) => isControlTool(tool));
-      return event.calls.length === 0 || (onlyKeepsBooks && !event.text) || event.text === turn.aside
-        ? turn
-        : { ...turn, aside: event.text };
+      if (event.calls.length === 0 || (!event.text && (onlyKeepsBooks || !turn.aside))) return turn;
+      const aside = { text: event.text.trim(), step: state.replies + 1, isBesideWork: !onlyKeepsBooks };
+      return { ...turn, aside: aside.text ? aside : undefined };
     }
+    case 'answer_read':
+      return {
+        ...turn,
+        read: event,
+        madeUpFor: [...new Set([...turn.madeUpFor, ...(event.reading?.madeUpFor ?? [])])],
+      };
     case 'doubted':
       return { ...turn, doubts: event.doubts };
     case 'verifier_replied':
       return { ...turn, verdict: event };
     case 'input_received':
       return event.id === calls.question?.id ? { ...turn, ...NO_ANSWER } : turn;
-    case 'queued':
-    case 'resumed':
-      return event.fresh ? { ...turn, asked: [], admittedFailure: undefined } : turn;
     case 'model_failed':
       return { ...turn, retries: turn.retries + 1 };
     case 'call_started':
@@ -123,30 +129,26 @@ function unverified(turn: Turn): Turn {
   return { ...turn, goals };
 }
 
-function afterSendBack({ turn, replies }: State, { draft, about, keeps }: EventOf<'notice'>): Turn {
+function afterSendBack(turn: Turn, { draft, shown = draft, about, keeps }: EventOf<'notice'>): Turn {
   return {
     ...turn,
-    draft: draft || turn.draft,
+    ...(draft && { draft, shown }),
     holdsDraft: keeps === true,
-    heldAtStep: keeps ? replies : NO_ANSWER.heldAtStep,
-    aside: '',
-    admittedFailure:
-      draft && turn.doubts.some(({ code, weak }) => code === 'admits_failure' && !weak)
-        ? { text: draft, step: replies }
-        : turn.admittedFailure,
-    asked: about ? [...turn.asked, about] : turn.asked,
+    aside: undefined,
+    wasPrompted: turn.wasPrompted || about === 'skips',
   };
 }
 
 function afterResult(turn: Turn, { ok, attempts, pending, source }: EventOf<'call_finished'>): Turn {
-  const next = { ...turn, aside: ok && !pending && source !== 'user' ? turn.aside : '' };
+  const next = { ...turn, aside: ok && !pending && source !== 'user' ? turn.aside : undefined, read: undefined };
+  if (source === 'user') next.wasPrompted = false;
+  if (ok && turn.goals.some(({ refused }) => refused)) next.goals = turn.goals.map(({ refused: _, ...goal }) => goal);
   if (attempts === 0) return next;
-  // A tool has run, so the gate's earlier doubts, questions and verdict no longer apply.
-  const { doubts, asked, verdict } = NO_ANSWER;
+  // A tool has run, so the gate's earlier doubts and verdict no longer apply.
+  const { doubts, verdict } = NO_ANSWER;
   return {
     ...next,
     doubts,
-    asked,
     verdict,
     retries: turn.retries + attempts - 1,
     failures: turn.failures + (ok ? 0 : 1),

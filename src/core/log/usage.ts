@@ -12,6 +12,7 @@ export function usageAfter(state: State, event: RunEvent): Usage {
     case 'model_replied':
       return plus(usage, event.usage, 1);
     case 'model_failed':
+    case 'answer_read':
     case 'verifier_replied':
       return event.usage ? plus(usage, event.usage) : usage;
     case 'compacted':

@@ -1,8 +1,11 @@
-import { type Json, signature } from '../base/json.js';
+// The account for the developer: one list of sections, which the text, the command and the dashboard all render.
+import { signature } from '../base/json.js';
 import { callText, oneLine } from '../base/text.js';
-import type { Cause, EventBody, GoalRecord } from '../contracts/events.js';
-import type { EndStatus, Reason } from '../contracts/outcome.js';
+import type { Cause, GoalRecord } from '../contracts/events.js';
+import type { Reason, RunStatus } from '../contracts/outcome.js';
 import { parseFailure } from '../contracts/tool.js';
+import type { AccountSection } from '../contracts/turns.js';
+import { finishedChanges, isChange, isOpenChange, isUnaccounted, stateOf } from '../facts/changes.js';
 import { withdrawnTools } from '../log/allowance.js';
 import { totalBehind } from '../log/budget.js';
 import type { Observation } from '../log/calls.js';
@@ -10,62 +13,10 @@ import { isProven } from '../log/goal-records.js';
 import { isObserved, localeOfRun, type State, turnObservations } from '../log/state.js';
 import { pendingOf } from '../log/waiting.js';
 import { PHRASES, type Phrases } from '../wording/to-user.js';
-import { finishedChanges, isChange, isOpenChange, isUnaccounted, stateOf } from './changes.js';
 
-const STATUS: Record<string, EndStatus> = {
-  complete: 'done',
-  approval: 'waiting',
-  question: 'waiting',
-  job: 'waiting',
-  model_error: 'failed',
-  store_error: 'failed',
-  crashed: 'failed',
-};
-
-/** If a tool has been withdrawn, these reasons are reported as `failures`, which is their real cause. */
-const AFTER_FAILURES = new Set(['incomplete', 'blocked', 'repeat', 'cycle', 'no_gain']);
 /** The account has other lines for these doubts. */
 const TOLD_AS_GOALS = new Set(['goal_open', 'check_failed']);
 const MOST_LINES = 8;
-
-export interface Section {
-  kind: Exclude<keyof Phrases['heading'], 'next'>;
-  /** In the run's language. */
-  title: string;
-  lines: string[];
-}
-
-/** The event that ends a run, or makes it wait. Its answer holds what the user must know from the log. */
-export function haltOf(
-  state: State,
-  given: Cause,
-  text = state.turn.draft,
-  output?: Json,
-): Extract<EventBody, { type: 'halted' }> {
-  const tools = withdrawnTools(state);
-  const cause = tools.length > 0 && AFTER_FAILURES.has(given.code) ? { code: 'failures', tools } : given;
-  const status = Object.hasOwn(STATUS, cause.code) ? (STATUS[cause.code] as EndStatus) : 'stopped';
-  const { reason, next } = explain(state, cause);
-  const halt = { type: 'halted' as const, status, reason, text, ...(output !== undefined && { output }) };
-  const phrases = phrasesOf(state);
-  const lines = accountOf(state, status).flatMap((section) => sectionLines(section, phrases));
-  const after = (first: string, account: string[]): string => [first, account.join('\n')].filter(Boolean).join('\n\n');
-  if (status === 'done') {
-    const made = text ? [] : accountOf(state, 'stopped').filter(({ kind }) => kind === 'changed');
-    return { ...halt, answer: after(text, [...made.flatMap((section) => sectionLines(section, phrases)), ...lines]) };
-  }
-  if (status === 'waiting') {
-    return { ...halt, text: state.calls.question ? text : '', answer: after(requests(state), lines) };
-  }
-  return {
-    ...halt,
-    answer: after(text, [
-      `${phrases.status[status]}${phrases.colon}${reason.message}`,
-      ...lines,
-      `${phrases.heading.next}${phrases.colon}${next}`,
-    ]),
-  };
-}
 
 export function explain(state: State, { code, detail, tools = [] }: Cause): { reason: Reason; next: string } {
   const phrases = phrasesOf(state);
@@ -82,16 +33,15 @@ export function explain(state: State, { code, detail, tools = [] }: Cause): { re
   };
 }
 
-/** What the user can do about a run that has stopped or failed for this reason. */
-export function nextStepOf(state: State, code: string): Pick<Section, 'title' | 'lines'> {
-  return { title: phrasesOf(state).heading.next, lines: [explain(state, { code, tools: withdrawnTools(state) }).next] };
-}
+/** How a turn ended. Without one, it has not. */
+type Ending = { status: RunStatus; reason: Reason; text: string };
 
 /**
- * The account of the latest turn, by section. A run that is done or waiting has only the changes that went wrong.
- * Only the section `done` is given when it is empty.
+ * The account of the latest turn, by section. A run that is done has only the changes that went wrong, and one that
+ * waits has its requests too. Only the section `done` is given when it is empty.
  */
-export function accountOf(state: State, status = state.status): Section[] {
+export function accountOf(state: State, ending: Ending | undefined = state.halt): AccountSection[] {
+  const status = ending?.status ?? state.status;
   const phrases = phrasesOf(state);
   const { doubts } = state.turn;
   const calls = sortCalls(state);
@@ -99,21 +49,26 @@ export function accountOf(state: State, status = state.status): Section[] {
   const begun = state.calls.open.filter((open) => open.started && isOpenChange({ ...state, status }, open));
   const underWay = begun.filter(isUnaccounted);
   const uncertain = [...calls.unknown.map(line), ...underWay.map(({ call }) => callText(call))];
-  const sections = (all: Partial<Record<Section['kind'], string[]>>): Section[] =>
-    (Object.entries(all) as [Section['kind'], string[]][])
+  const titles = { ...phrases.heading, reason: phrases.status[status === 'failed' ? 'failed' : 'stopped'] };
+  const sections = (all: Partial<Record<AccountSection['kind'], string[]>>): AccountSection[] =>
+    (Object.entries(all) as [AccountSection['kind'], string[]][])
       .filter(([kind, lines]) => lines.length > 0 || kind === 'done')
-      .map(([kind, lines]) => ({ kind, title: phrases.heading[kind], lines }));
+      .map(([kind, lines]) => ({ kind, title: titles[kind], lines }));
 
   if (status === 'done' || status === 'waiting') {
     const doubted = (seen: Observation): boolean => doubts.some(({ calls }) => calls.includes(seen.result.call));
     return sections({
+      requests: status === 'waiting' ? requests(state) : [],
+      changed: status === 'done' && !ending?.text ? abridge(calls.made.map(line), phrases) : [],
       uncertain,
       pending: calls.pending.filter(doubted).map(line),
       notRun: calls.notRun.filter(doubted).map(line),
       failed: calls.failedChanges.filter(doubted).map(line),
     });
   }
+  const next = ending && explain(state, { code: ending.reason.code, tools: withdrawnTools(state) }).next;
   return sections({
+    reason: ending ? [ending.reason.message] : [],
     doubts: doubts.filter(({ weak, code }) => !weak && !TOLD_AS_GOALS.has(code)).map(({ message }) => message),
     ...goalLines(state, phrases),
     changed: abridge(calls.made.map(line), phrases),
@@ -125,12 +80,18 @@ export function accountOf(state: State, status = state.status): Section[] {
     notRun: calls.notRun.map(line),
     found: abridge(calls.found.map(line), phrases),
     failed: [...calls.failedChanges.map(line), ...abridge(calls.failedReads.map(line), phrases)],
+    next: next ? [next] : [],
   });
 }
 
-function sectionLines({ title, lines }: Section, { colon, nothing }: Phrases): string[] {
-  if (lines.length === 0) return [`${title}${colon}${nothing}`];
-  return [`${title}${colon}`.trimEnd(), ...lines.map((line) => `- ${line}`)];
+export function accountText(state: State, sections: readonly AccountSection[]): string {
+  const { colon, nothing } = phrasesOf(state);
+  const linesOf = ({ kind, title, lines }: AccountSection): string[] => {
+    if (kind === 'requests') return lines;
+    if (lines.length === 0 || kind === 'reason' || kind === 'next') return [`${title}${colon}${lines[0] ?? nothing}`];
+    return [`${title}${colon}`.trimEnd(), ...lines.map((line) => `- ${line}`)];
+  };
+  return sections.flatMap(linesOf).join('\n');
 }
 
 /** A call and what came of it, on one line. */
@@ -152,16 +113,15 @@ function phrasesOf(state: State): Phrases {
   return PHRASES[localeOfRun(state)];
 }
 
-function requests(state: State): string {
+/** A question is the model's own words, so it is in the answer. */
+function requests(state: State): string[] {
   const { approve, job, colon } = phrasesOf(state);
-  return pendingOf(state)
-    .map((pending) => {
-      if (pending.kind === 'question') return pending.question;
-      if (pending.kind === 'job') return job(pending.tool);
-      const impact = typeof pending.impact === 'string' ? pending.impact : JSON.stringify(pending.impact);
-      return [`${approve(pending.tool)}${colon}${impact}`, ...(pending.warnings ?? [])].join('\n');
-    })
-    .join('\n');
+  return pendingOf(state).flatMap((pending) => {
+    if (pending.kind === 'question') return [];
+    if (pending.kind === 'job') return job(pending.tool);
+    const impact = typeof pending.impact === 'string' ? pending.impact : JSON.stringify(pending.impact);
+    return [`${approve(pending.tool)}${colon}${impact}`, ...(pending.warnings ?? [])];
+  });
 }
 
 function goalLines(state: State, phrases: Phrases): Record<'done' | 'notDone', string[]> {

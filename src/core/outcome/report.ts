@@ -1,13 +1,14 @@
 import { findLast } from '../base/chain.js';
 import { toJson } from '../base/json.js';
 import type { Outcome, Progress } from '../contracts/outcome.js';
+import { changesOf } from '../facts/changes.js';
 import { withdrawnTools } from '../log/allowance.js';
 import { exhausted, usageSince, usedOf } from '../log/budget.js';
 import { isProven } from '../log/goal-records.js';
 import { isObserved, type State, turnObservations } from '../log/state.js';
 import { pendingOf } from '../log/waiting.js';
 import { explain, observationLine } from './account.js';
-import { changesOf } from './changes.js';
+import { toldOf } from './halt.js';
 
 /** How many of the latest observations `evidenceGain` averages. */
 const RECENT = 3;
@@ -38,10 +39,11 @@ export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
       !bounded &&
       !(ended && allowance.wrapUp && reason.code !== 'aborted') &&
       !exhausted(state, usedOf(state, state.at)),
-    answer: halt?.answer ?? '',
+    ...toldOf(state),
+    reading: turn.read?.reading,
     text,
     output: halt?.output,
-    goals: turn.goals.map(({ bare: _bare, ...goal }) => goal),
+    goals: turn.goals.map(({ bare: _bare, refused: _refused, ...goal }) => goal),
     changes: changesOf(state),
     doubts: [...turn.doubts],
     progress: progressOf(state),

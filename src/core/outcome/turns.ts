@@ -1,11 +1,11 @@
 import type { RunEvent } from '../contracts/events.js';
 import type { Usage } from '../contracts/outcome.js';
 import type { TurnOutcome, TurnSummary } from '../contracts/turns.js';
+import { changesOf } from '../facts/changes.js';
 import { apply } from '../log/apply.js';
 import { INITIAL, type State } from '../log/state.js';
 import { beginsTurn, hasEnded, proofOf, SUPERSEDED, takesUp, turnSummary } from '../log/tally.js';
-import { accountOf, explain } from './account.js';
-import { changesOf } from './changes.js';
+import { accountOf, accountText, explain } from './account.js';
 import { outcomeOf } from './report.js';
 
 export interface TurnState {
@@ -49,8 +49,9 @@ export function turnsWithTotal(events: readonly RunEvent[]): { turns: TurnOutcom
 export function turnOutcome({ state, firstSeq, superseded }: TurnState): TurnOutcome {
   const { turn, startedAt } = state.tally;
   const outcome = { turn, task: state.turn.task, startedAt, firstSeq, lastSeq: state.seq, ...outcomeOf(state) };
-  if (!superseded) return { ...outcome, proof: proofOf(state), account: accountOf(state) };
+  if (!superseded) return { ...outcome, proof: proofOf(state), sections: accountOf(state) };
   const { reason } = explain(state, { code: SUPERSEDED.reason });
+  const sections = accountOf(superseded, { status: SUPERSEDED.status, reason, text: '' });
   return {
     ...outcome,
     status: SUPERSEDED.status,
@@ -59,7 +60,8 @@ export function turnOutcome({ state, firstSeq, superseded }: TurnState): TurnOut
     canContinue: false,
     pending: [],
     changes: changesOf(superseded),
-    account: accountOf(superseded, SUPERSEDED.status),
+    account: accountText(superseded, sections),
+    sections,
   };
 }
 

@@ -63,7 +63,7 @@ function* unitsOf(text: string): Generator<Unit> {
 }
 
 /** Takes the common English endings off, so that "refund" also finds "refunds" and "refunded". */
-function stemOf(word: string): string {
+export function stemOf(word: string): string {
   if (!/^[a-z]{4,}$/.test(word)) return word;
   return word
     .replace(/(?<=..)ie[sd]$/, 'y')
@@ -142,8 +142,9 @@ function searchedIn(event: RunEvent): string | undefined {
     case 'message_queued':
       return textOf(event.content);
     case 'input_received':
-    case 'halted':
       return event.answer;
+    case 'halted':
+      return event.account ? `${event.answer}\n${event.account}` : event.answer;
     default:
       return undefined;
   }

@@ -7,10 +7,6 @@ export function fileLabel(file: Pick<FileRef, 'digest' | 'name' | 'mediaType'>):
   return `[File ${fileId(file)}: ${file.name ?? file.mediaType}]`;
 }
 
-export function withoutFileLabels(text: string): string {
-  return text.replace(/^\[File f[\da-f]{7}: .*\]$/gm, '');
-}
-
 export function fileRemoved(file: FileRef): string {
   return `[${file.name ?? file.mediaType} was removed to save room; recall({"call":"${fileId(file)}"}) has it]`;
 }

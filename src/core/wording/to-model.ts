@@ -5,7 +5,6 @@ import { duration, oneLine } from '../base/text.js';
 import type { Cause, GoalRecord } from '../contracts/events.js';
 import type { Finding } from '../contracts/guard.js';
 import { spendLimits, type Used } from '../log/budget.js';
-import type { Observation } from '../log/calls.js';
 import type { State } from '../log/state.js';
 
 export const MARK = '[runtime]';
@@ -88,22 +87,34 @@ export function sentBack(open: readonly GoalRecord[], faults: readonly string[])
   const lines = [`${MARK} Your answer was not accepted.`, ...faults];
   if (open.length === 0) return [...lines, 'Put that right and give the whole answer again.'].join('\n');
   const advice =
-    'Do what is missing, without repeating a change that succeeded, and answer again. If you cannot, say why.';
+    'Answer again when they are met, without repeating a change that succeeded. Or say why they cannot be.';
   return [...lines, `These goals are not met:\n${goalLines(open)}`, advice].join('\n');
 }
 
-const MOST_CALLS_LISTED = 12;
+// These three state a fact and order nothing, since the reading behind them may be wrong. They say "say", and not "tell
+// the user": they travel in the user's role, and small models pass such words on as advice.
 
-/** Asks for the one short reply that closes listed goals. The calls are listed, since a model does not see our ids. */
-export function closeGoals(open: readonly GoalRecord[], observations: readonly Observation[]): string {
-  const goals = open.map(({ id, text }) => `${id}: ${text}`).join('\n');
-  const calls = observations
-    .filter(({ result }) => result.ok && result.source === 'tool')
-    .slice(-MOST_CALLS_LISTED)
-    .map(({ args, result }) => `${result.call}: ${result.tool} ${oneLine(JSON.stringify(args), 60)}`);
-  if (calls.length === 0) return `${MARK} No tool result shows these yet. Make the calls that they need now.\n${goals}`;
-  const form = `"${open[0]?.id}: c<number>" or "${open[0]?.id}: not done"`;
-  return `${MARK} Still to be shown:\n${goals}\nYour calls:\n${calls.join('\n')}\nIf one needs another tool call, make it now. Otherwise reply only with a line for each, as ${form}.`;
+export const NO_CALL_WAS_MADE = `${MARK} Your reply made no tool call, so nothing ran. Go on if you meant to, or else give your final answer.`;
+
+export function noCallDidThat(claim: string): string {
+  const fact = claim
+    ? `You wrote "${oneLine(claim, 200)}", but no tool call did that.`
+    : 'You reported a change, but no tool call made it.';
+  return `${MARK} ${fact} Your answer must say only what has really been done.`;
+}
+
+export function leftOut(part: string, goals: readonly GoalRecord[]): string {
+  const listed = goals.filter(({ bare }) => !bare);
+  const named = listed.filter(
+    ({ id, text }) => part === id || (part !== '' && (part.includes(text) || text.includes(part))),
+  );
+  const what =
+    named.length > 0 || !part ? (named.length > 0 ? named : listed).map(({ text }) => text).join('; ') : part;
+  return `${MARK} Your answer leaves out ${what ? `this part of the request: "${oneLine(what, 400)}"` : 'a part of the request'}. The rest of it stands.`;
+}
+
+export function reviewerSays(why: string): string {
+  return `${MARK} A reviewer found your answer wanting: ${why}\nAnswer again.`;
 }
 
 export const VERIFIER_INSTRUCTIONS =

@@ -1,7 +1,8 @@
-// Every sentence that the runtime says to a user.
+// Every sentence that the runtime says to a person: `PHRASES` in the account, and `SENTENCES` in the answer.
 import type { Locale } from '../base/locale.js';
 import { duration } from '../base/text.js';
 import type { Budget, Limits } from '../contracts/limits.js';
+import type { AccountSection } from '../contracts/turns.js';
 
 export interface Facts {
   limits: Limits;
@@ -18,10 +19,7 @@ export interface Phrases {
   total: Record<keyof Budget, Explanation>;
   guard(name: string): [why: string, next: string];
   status: Record<'stopped' | 'failed', string>;
-  heading: Record<
-    'doubts' | 'done' | 'notDone' | 'found' | 'failed' | 'changed' | 'uncertain' | 'pending' | 'notRun' | 'next',
-    string
-  >;
+  heading: Record<Exclude<AccountSection['kind'], 'reason'>, string>;
   goal: Record<'open' | 'claimed' | 'unchecked', string>;
   nothing: string;
   more(count: number): string;
@@ -59,6 +57,7 @@ const EN: Phrases = {
     ],
     incomplete: () => ['The task is not complete.', 'Ask again for what is not done, or have a person finish it.'],
     blocked: () => ['Part of the task is blocked.', 'Clear what blocks it, then go on with a new message.'],
+    declined: () => ['The agent said that the request is not allowed.', ''],
     handoff: () => ['The agent asks a person to take over.', 'Pass this account to a person.'],
     aborted: () => ['The run was aborted.', 'Resume it to carry on.'],
     approval: () => ['Waiting for approval.', ''],
@@ -87,6 +86,7 @@ const EN: Phrases = {
   guard: (name) => [`The guard "${name}" stopped the run.`, STUCK_EN],
   status: { stopped: 'Stopped', failed: 'Failed' },
   heading: {
+    requests: 'Waiting for',
     doubts: 'Doubts',
     done: 'Done',
     notDone: 'Not done',
@@ -129,6 +129,7 @@ const ZH: Phrases = {
     stall: () => ['智能体持续读取，却没有完成目标，也没有做出改动。', '请缩小任务范围，或指明查找位置。'],
     incomplete: () => ['任务没有完成。', '请就未完成的部分再次提问，或转人工处理。'],
     blocked: () => ['部分任务受阻。', '排除阻碍后，发送新消息继续。'],
+    declined: () => ['智能体表示该请求不被允许。', ''],
     handoff: () => ['智能体请求人工接手。', '请将本说明转交人工处理。'],
     aborted: () => ['运行被中止。', '恢复运行即可继续。'],
     approval: () => ['等待审批。', ''],
@@ -154,6 +155,7 @@ const ZH: Phrases = {
   guard: (name) => [`守卫“${name}”停止了运行。`, STUCK_ZH],
   status: { stopped: '已停止', failed: '运行失败' },
   heading: {
+    requests: '等待中',
     doubts: '疑点',
     done: '已完成',
     notDone: '未完成',
@@ -175,3 +177,59 @@ const ZH: Phrases = {
 };
 
 export const PHRASES: Record<Locale, Phrases> = { en: EN, zh: ZH };
+
+export interface Sentences
+  extends Record<'wentWrong' | 'noProgress' | 'notCompleted', string>,
+    Record<'awaitsApproval' | 'pending' | 'made' | 'notMade' | 'unknown' | 'done' | 'notDone', string>,
+    Pick<Phrases, 'more' | 'remark'> {
+  reasons: Record<string, string>;
+  list(lead: string, items: readonly string[]): string;
+}
+
+const forLimits = (sentence: string): Record<string, string> =>
+  Object.fromEntries(['steps', 'tool_calls', 'time', 'tokens', 'cost', 'context'].map((code) => [code, sentence]));
+
+export const SENTENCES: Record<Locale, Sentences> = {
+  en: {
+    reasons: {
+      ...forLimits('The work reached a limit before it was finished.'),
+      failures: 'The work could not be finished, because a service that it needs kept failing.',
+      handoff: 'A person needs to take this over.',
+      aborted: 'The work was stopped before it was finished.',
+    },
+    wentWrong: 'Something went wrong, and the work could not be finished.',
+    noProgress: 'The work was stopped, because it could not get any further.',
+    notCompleted: 'The request was not completed.',
+    awaitsApproval: 'Waiting for approval',
+    pending: 'Not finished yet',
+    made: 'Carried out',
+    notMade: 'Not carried out',
+    unknown: 'May or may not have taken effect',
+    done: 'Done',
+    notDone: 'Not done',
+    list: (lead, items) => `${lead}: ${items.join('; ')}.`,
+    more: EN.more,
+    remark: EN.remark,
+  },
+  zh: {
+    reasons: {
+      ...forLimits('处理已达到上限，尚未完成。'),
+      failures: '所需的服务持续出错，处理未能完成。',
+      handoff: '此事需要人工接手。',
+      aborted: '处理在完成之前被中止。',
+    },
+    wentWrong: '出现故障，处理未能完成。',
+    noProgress: '处理无法继续推进，已停止。',
+    notCompleted: '该请求没有完成。',
+    awaitsApproval: '等待审批',
+    pending: '仍在处理中',
+    made: '已执行',
+    notMade: '未执行',
+    unknown: '无法确定是否已生效',
+    done: '已完成',
+    notDone: '未完成',
+    list: (lead, items) => `${lead}：${items.join('；')}。`,
+    more: ZH.more,
+    remark: ZH.remark,
+  },
+};

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import type { Outcome } from '../../core/contracts/outcome.js';
+import type { AccountSection as Section } from '../../core/contracts/turns.js';
 import { localeOfRun, type State } from '../../core/log/state.js';
-import { accountOf, nextStepOf, type Section } from '../../core/outcome/account.js';
+import { accountOf } from '../../core/outcome/account.js';
 import { PHRASES } from '../../core/wording/to-user.js';
 import type { Me } from '../../server/responses.js';
 import { explain } from '../api.js';
@@ -120,14 +121,12 @@ function Sections({ sections }: { sections: Listing[] }): VNode {
 }
 
 /** The lists of doubts and of changes say what these sections do. */
-const SHOWN_ABOVE = new Set<Section['kind']>(['doubts', 'changed', 'uncertain', 'pending', 'notRun']);
+const SHOWN_ABOVE = new Set<Section['kind']>(['reason', 'doubts', 'changed', 'uncertain', 'pending', 'notRun']);
 
 function sectionsOf(state: State, { status, reason }: Outcome): Listing[] {
   if (status !== 'stopped' && status !== 'failed') return [];
   const { nothing } = PHRASES[localeOfRun(state)];
-  const sections = accountOf(state, status)
+  return accountOf(state, { status, reason, text: '' })
     .filter(({ kind }) => !SHOWN_ABOVE.has(kind))
     .map(({ title, lines }) => ({ title, lines: lines.length > 0 ? lines : [nothing] }));
-  const next = nextStepOf(state, reason.code);
-  return next.lines.some(Boolean) ? [...sections, next] : sections;
 }

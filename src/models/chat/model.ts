@@ -37,6 +37,7 @@ export function chatModel({ provider, modelId, url, apiKey, headers }: ChatConne
     headers,
     fetch: chatFetch(),
     includeUsage: true,
+    supportsStructuredOutputs: true,
     metadataExtractor: reasoningExtractor,
     transformRequestBody: (body) => {
       if (marksCache && !body.cache_control)

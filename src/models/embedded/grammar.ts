@@ -28,6 +28,19 @@ function literal(text: string): string {
  * A model that may not write that token goes on writing the string.
  */
 export function callGrammar(tools: readonly ToolSpec[], { between, after }: Omit<CallSyntax, 'before'>): string {
+  return grammarOf((rule) => {
+    const calls = tools.map(({ name, schema }) => `${literal(name + between)} ${rule(schema, schema)}`);
+    return `(${calls.join(' | ')}) ${literal(after)} "\\n"?`;
+  });
+}
+
+/** A grammar for a reply that is JSON of this schema. */
+export function jsonGrammar(schema: Schema): string {
+  return grammarOf((rule) => rule(schema, schema));
+}
+
+/** `root` writes the first rule, given a function that names the rule of a schema. */
+function grammarOf(root: (rule: (schema: unknown, root: Schema) => string) => string): string {
   const rules: string[] = [];
   const named = new Map<unknown, string>();
 
@@ -88,10 +101,9 @@ export function callGrammar(tools: readonly ToolSpec[], { between, after }: Omit
     return starts.length === 0 ? '"{}"' : `"{" (${starts.join(' | ')})${firstRequired < 0 ? '?' : ''} "}"`;
   }
 
-  const calls = tools.map(({ name, schema }) => `${literal(name + between)} ${rule(schema, schema)}`);
   const anyType = ['object', 'array', 'string', 'number', 'boolean', 'null'];
   return [
-    `root ::= (${calls.join(' | ')}) ${literal(after)} "\\n"?`,
+    `root ::= ${root(rule)}`,
     `any ::= ${body({ type: anyType }, {})}`,
     `key ::= ${typed('string', {}, {})}`,
     ...rules,

@@ -7,7 +7,7 @@ import {
 } from '../../core/contracts/model.js';
 import type { Completion, CompletionRequest, Engine } from './engine.js';
 import type { Format } from './formats.js';
-import { callGrammar } from './grammar.js';
+import { callGrammar, jsonGrammar } from './grammar.js';
 import type { CallSyntax } from './template.js';
 
 const MAX_OUTPUT_TOKENS = 2048;
@@ -56,7 +56,12 @@ export async function reply(engine: Engine, { render, syntax }: Format, request:
   const { text, opened } =
     request.forceTool && tools.length > 0
       ? { text: '', opened: true }
-      : await writeUntil(write, openers, (delta) => onDelta('text', delta));
+      : await writeUntil(
+          write,
+          openers,
+          (delta) => onDelta('text', delta),
+          request.replySchema && jsonGrammar(request.replySchema),
+        );
   const calls: ModelReply['calls'] = [];
   if (opened && tools.length > 0) {
     const call = await write(text + syntax.before, {
@@ -92,10 +97,12 @@ async function writeUntil(
   write: Write,
   openers: readonly string[],
   show: (delta: string) => void,
+  grammar: string | undefined,
 ): Promise<{ text: string; opened: boolean }> {
   let [text, shown, opened] = ['', 0, false];
   const mayOpen = (opener: string): boolean => opener.startsWith(text.slice(shown, shown + opener.length));
   await write('', {
+    grammar,
     onText(delta) {
       text += delta;
       const from = shown;

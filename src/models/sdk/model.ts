@@ -55,6 +55,16 @@ const THINKING_STALL_MS = 300_000;
 /** Without a cap, Bedrock stops Claude at 4,096 tokens. Models before Claude 3.7 refuse one this high. */
 const BEDROCK_OUTPUT_CAP = 16_384;
 
+/**
+ * The ways to ask for a reading, the quickest first: in the provider's structured output and with its least reasoning,
+ * then without each. The last one is a plain request, which every server takes.
+ */
+const READ_FORMS: ((request: ModelRequest) => Partial<LanguageModelV4CallOptions>)[] = [
+  ({ replySchema }) => ({ reasoning: 'none', responseFormat: { type: 'json', name: 'reading', schema: replySchema } }),
+  () => ({ reasoning: 'none' }),
+  () => ({ temperature: undefined }),
+];
+
 export function sdkModel(given: SdkModel, known?: Profile): Model {
   if (typeof given.doStream !== 'function') {
     throw new HaltwiseError(
@@ -83,9 +93,13 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
   const fileTypes = profile.fileTypes ?? fileTypesOf(sdk.provider, sdk.modelId);
   const truncation = profile.truncation && truncationCheck(profile.truncation, style.author);
 
-  const ask = async (request: ModelRequest, dropThinking: boolean): Promise<ModelReply> => {
+  const ask = async (
+    request: ModelRequest,
+    dropThinking: boolean,
+    more?: Partial<LanguageModelV4CallOptions>,
+  ): Promise<ModelReply> => {
     const { tools, restore } = wireTools(request.tools, isClaude(sdk));
-    const options = callOptions(sdk, request, toSdkPrompt(request, style, dropThinking), tools);
+    const options = { ...callOptions(sdk, request, toSdkPrompt(request, style, dropThinking), tools), ...more };
     const hasFiles = request.messages.some((message) => filesOf(message).length > 0);
     try {
       const refusal = hasFiles && (await profile.fileRefusal?.(request.signal));
@@ -103,6 +117,18 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
       throw classify(error, { secrets, keyAdvice, modelAdvice, modelId: sdk.modelId, forcedTool, hasFiles });
     }
   };
+  // Servers differ in what they take, and say so only by refusing. The first form that works is kept.
+  let readForm = 0;
+  const askToRead = async (request: ModelRequest, form = readForm): Promise<ModelReply> => {
+    try {
+      const reply = await ask(request, false, READ_FORMS[form]?.(request));
+      readForm = form;
+      return reply;
+    } catch (error) {
+      if (!(error instanceof ModelError && error.kind === 'refused') || form === READ_FORMS.length - 1) throw error;
+      return await askToRead(request, form + 1);
+    }
+  };
   return {
     name,
     contextWindow,
@@ -112,7 +138,7 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
     async generate(request: ModelRequest): Promise<ModelReply> {
       watchBytes(request.signal, () => request.onDelta('arguments', ''));
       try {
-        return await ask(request, false);
+        return await (request.purpose === 'read' ? askToRead(request) : ask(request, false));
       } catch (error) {
         // Claude binds thinking to all that came before it, so a compaction or a new tool makes it invalid.
         if (!refusesThinking(error)) throw error;
@@ -134,8 +160,13 @@ function callOptions(
 ): LanguageModelV4CallOptions {
   const { forceTool, settings } = request;
   const providerOptions = { ...settings.providerOptions };
-  // A summary's prompt is never sent again, and a user's own cache setting would clash with ours.
-  if (isClaude(sdk) && request.purpose !== 'summary' && !providerOptions.anthropic?.cacheControl) {
+  // The prompt of a summary or a reading is never sent again, and a user's own cache setting would clash with ours.
+  if (
+    isClaude(sdk) &&
+    request.purpose !== 'summary' &&
+    request.purpose !== 'read' &&
+    !providerOptions.anthropic?.cacheControl
+  ) {
     for (const message of cachePoints(prompt)) {
       message.providerOptions = {
         anthropic: { cacheControl: { type: 'ephemeral' } },

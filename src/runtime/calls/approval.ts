@@ -12,7 +12,7 @@ import { callInfo } from '../run/call-info.js';
 import type { Scope } from '../run/clock.js';
 import { seal } from '../run/redaction.js';
 import type { Run } from '../run/run.js';
-import { type ReadyTool, redactedValue } from '../run/setup.js';
+import { forCall, type ReadyTool, redactedValue } from '../run/setup.js';
 import { mayApprove } from './approvers.js';
 import type { Ready } from './execute.js';
 import { beforeCall } from './hooks.js';
@@ -22,7 +22,7 @@ type Objection = Refusal | { ask: Proposal };
 
 /** Undefined when the call may run now. It fails closed: a hook that throws or hangs keeps the call from running. */
 export async function seekApproval(run: Run, open: OpenCall, { tool, args }: Ready): Promise<Objection | undefined> {
-  if (!tool.approval && !open.request && !needsPerson(run.state, open.call.tool)) return undefined;
+  if (!tool.approval && !open.request && !needsPerson(run.state, open)) return undefined;
   const ms = Math.min(tool.timeoutMs, run.timeLeft());
   const ending = await run.clock.within(ms, async (scope): Promise<Objection | undefined> => {
     const proposal = await propose(run, open, tool, args, scope);
@@ -38,13 +38,14 @@ export async function seekApproval(run: Run, open: OpenCall, { tool, args }: Rea
 /** Undefined if these arguments need no approval. */
 async function propose(
   run: Run,
-  { call, request }: OpenCall,
+  open: OpenCall,
   { approval }: ReadyTool,
   args: unknown,
   scope: Scope,
 ): Promise<Proposal | undefined> {
+  const { call, request } = open;
   const info = callInfo(run.state, scope, { callId: call.id });
-  const required = request !== undefined || needsPerson(run.state, call.tool);
+  const required = request !== undefined || needsPerson(run.state, open);
   if (!required && (!approval || (await approval.when?.(args, info)) === false)) return undefined;
   // The validated arguments are shown, since defaults and transforms are part of what will run.
   const valid = plainJson(args);
@@ -86,8 +87,7 @@ export async function approvalRequests(run: Run, first: OpenCall, proposal: Prop
     const expiresMs = run.setup.tools.get(open.call.tool)?.expiresMs;
     return { ...proposal, open, auto, expiresAt: expiresMs === undefined ? undefined : run.clock.now() + expiresMs };
   };
-  const auto =
-    run.autoApprove && !needsPerson(state, first.call.tool) && (await mayApprove(run, first.call, undefined)) === true;
+  const auto = run.autoApprove && !needsPerson(state, first) && (await mayApprove(run, first.call, undefined)) === true;
   const askings = [asking(first, proposal, auto)];
   if (auto || (first.request && !first.heldBy)) return requestEvents(state, askings);
 
@@ -117,7 +117,7 @@ async function lookAhead(
   const { call } = open;
   const tool = run.setup.tools.get(call.tool);
   if (!tool || open.parked || call.defect || open.input?.approved === false || isHeld(state, open)) return undefined;
-  if (!known && run.placeholders.screen(tool, call.args)) return undefined;
+  if (!known && run.placeholders.screen({ ...tool, effect: open.effect }, call.args)) return undefined;
   const ending = await run.clock.within(Math.min(tool.timeoutMs, run.timeLeft()), async (scope) => {
     const checked = await tool.input.validate(call.args);
     if ('issues' in checked) return undefined;
@@ -127,7 +127,7 @@ async function lookAhead(
     const proposal = known ?? (await propose(run, open, tool, checked.value, scope));
     const mayRecur = key === undefined && tool.definition.repeatable === true;
     const action = mayRecur ? undefined : signature({ tool: call.tool, args: key ?? args });
-    return proposal && { tool, args: checked.value, proposal, action };
+    return proposal && { tool: forCall(tool, checked.value), args: checked.value, proposal, action };
   });
   return 'value' in ending ? ending.value : undefined;
 }

@@ -15,7 +15,7 @@ import { traceCall, traceResult } from '../../core/log/trace.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { type Run, StoreFailure } from '../run/run.js';
 import type { RunningChange } from '../run/running-changes.js';
-import { type ReadyTool, redactedValue } from '../run/setup.js';
+import { forCall, type ReadyTool, redactedValue } from '../run/setup.js';
 import { validate } from '../run/validate.js';
 import { approvalRequests, seekApproval } from './approval.js';
 import { delegate, type Worked } from './delegate.js';
@@ -85,16 +85,21 @@ async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission
   const known = run.setup.tools.get(call.tool);
   const screened = screen(state, open, {
     now: run.clock.now(),
-    tool: known && { effect: known.definition.effect, schema: known.input.json, pollForMs: known.pollForMs },
+    tool: known && {
+      effect: call.effect ? (started?.effect ?? call.effect) : known.effect,
+      schema: known.input.json,
+      pollForMs: known.pollForMs,
+    },
     finding: started ? undefined : run.watch.before(traceCall(state, open) as TraceCall),
     ahead,
   });
   if (screened) return screened;
   // The screen has refused a call of an unknown tool.
-  const tool = known as ReadyTool;
+  const declared = known as ReadyTool;
 
   try {
-    const checked = await validate(run, tool.input, call.args, Math.min(tool.timeoutMs, run.timeLeft()));
+    const checked = await validate(run, declared.input, call.args, Math.min(declared.timeoutMs, run.timeLeft()));
+    const tool = 'value' in checked ? forCall(declared, checked.value) : declared;
     // A call that was interrupted runs again with the same key, and needs no new approval.
     if (started) {
       return 'issues' in checked
@@ -120,8 +125,8 @@ async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission
   }
 }
 
-function keyOf({ state }: Run, open: OpenCall, { definition }: ReadyTool, args: unknown): string | undefined {
-  if (!definition.key) return defaultKey(state, open, definition.effect);
+function keyOf({ state }: Run, open: OpenCall, { definition, effect }: ReadyTool, args: unknown): string | undefined {
+  if (!definition.key) return defaultKey(state, open, effect);
   const key: unknown = definition.key(args, toJson(state.header.context));
   if (typeof key !== 'string' || key === '')
     throw new Error(`The key of ${open.call.tool} must be a non-empty string.`);
@@ -134,7 +139,7 @@ function keyOf({ state }: Run, open: OpenCall, { definition }: ReadyTool, args: 
  * time limit has passed, since a tool may never return.
  */
 function overlap(run: Run, { request, input }: OpenCall, { tool, key }: Ready): Refusal | undefined {
-  if (tool.definition.effect === 'read') return undefined;
+  if (tool.effect === 'read') return undefined;
   const wasWarned = request?.kind === 'approval' && request.warnings !== undefined && !input?.auto;
   const holds = ({ call, since }: RunningChange): boolean =>
     run.ownChanges.has(call) || (!wasWarned && run.clock.now() - since < run.state.config.limits.time);
@@ -150,7 +155,7 @@ function startOf(run: Run, admitted: Admitted): EventBody[] {
   const ran = argumentsThatRun(call.args, admitted.ready.args);
   const differs = !isSameJson(ran, call.args) && { args: redactedValue(run.setup, ran) as JsonObject };
   const child = tool.subAgent && { child: childIdOf(run.state, admitted.open) };
-  return [{ type: 'call_started', call: call.id, effect: tool.definition.effect, key, ...differs, ...child }];
+  return [{ type: 'call_started', call: call.id, effect: tool.effect, key, ...differs, ...child }];
 }
 
 /** Every result of a tool, a job or a sub-agent passes through here, before the guards or the log see it. */
@@ -173,8 +178,8 @@ function workElsewhere(run: Run, open: OpenCall): Worked | Promise<Worked> {
 
 /** A job's result is still read if the agent has lost its tool in the meantime. */
 function begunCall({ setup, state }: Run, { call, effect, started }: OpenCall): Call {
-  const tool = setup.tools.get(call.tool) ?? { definition: { effect }, timeoutMs: state.config.limits.time };
-  return { tool, args: started?.args ?? call.args };
+  const timeoutMs = setup.tools.get(call.tool)?.timeoutMs ?? state.config.limits.time;
+  return { tool: { effect: started?.effect ?? effect, timeoutMs }, args: started?.args ?? call.args };
 }
 
 /** Shows a result to the guards, and gives it with its gain and with whatever they found before and after it. */

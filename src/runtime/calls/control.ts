@@ -1,16 +1,16 @@
 import { recall } from '../../core/calls/recall.js';
 import { failed, finished, type Result, runtimeResult } from '../../core/calls/results.js';
-import { changedGoals, updateGoals } from '../../core/completion/goals.js';
 import type { EventBody, EventOf } from '../../core/contracts/events.js';
 import { filesIn } from '../../core/contracts/parts.js';
 import type { Failure } from '../../core/contracts/tool.js';
+import { changedGoals, updateGoals } from '../../core/endings/goals.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { withData } from '../../core/log/files.js';
 import { idleReplies } from '../../core/log/idling.js';
 import { localeOfRun, type State } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
 import * as toModel from '../../core/wording/to-model.js';
-import { runChecks } from '../completion/checks.js';
+import { runChecks } from '../endings/checks.js';
 import type { Run } from '../run/run.js';
 
 /** Answers a call of `update_goals`, `ask_user` or `recall`. `finish` goes to the gate instead. */

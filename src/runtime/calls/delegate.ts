@@ -4,10 +4,11 @@ import { codeOf, messageOf } from '../../core/base/errors.js';
 import { childIdOf, childParking, parentLimitSpentBy } from '../../core/calls/delegation.js';
 import type { Parking } from '../../core/calls/parking.js';
 import { failed, type Result } from '../../core/calls/results.js';
-import { reportEvents } from '../../core/completion/child-report.js';
 import type { EventBody } from '../../core/contracts/events.js';
+import { reportEvents } from '../../core/endings/child-report.js';
 import { type OpenCall, openCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
+import { toldOf } from '../../core/outcome/halt.js';
 import { CHILD_IS_GONE, FAILURES } from '../../core/wording/results.js';
 import { stopChild } from '../run/abort.js';
 import { type Run, StoreFailure } from '../run/run.js';
@@ -49,13 +50,15 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
   // After an abort the call stays open, so that a resume goes on with the same child.
   const goesOn = !halt || halt.status === 'waiting' || run.clock.aborted;
   if (goesOn && subAgent) return { report, ending: childParking(open, child) };
+  const { answer: words, account } = toldOf(child);
+  const told = [words, account].filter(Boolean).join('\n\n');
   if (halt?.status !== 'done') {
-    return { report, ending: ran(toolFailed(run, FAILURES.subAgentStopped(halt?.answer ?? '')), child.usage.ms) };
+    return { report, ending: ran(toolFailed(run, FAILURES.subAgentStopped(told)), child.usage.ms) };
   }
-  const { answer, output } = halt;
-  const value = output === undefined || answer === JSON.stringify(output) ? answer : { answer, output };
+  const { output } = halt;
+  const value = output === undefined || told === JSON.stringify(output) ? told : { answer: told, output };
   // It is read as a read's result, since the child's own gate has ruled on words such as "failed" in it.
-  return { report, ending: ran(resultOf(run, { ...open, effect: 'read' }, value), child.usage.ms) };
+  return { report, ending: ran(resultOf(run, open, value, { effect: 'read' }), child.usage.ms) };
 }
 
 /** An abort is passed on to the child, which is then awaited. Its own limits bound its time. */

@@ -43,7 +43,7 @@ export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<R
     const wait = BACK_OFF_MS[attempts - 1];
     // Only a failure that the tool reported is retried. After a time-out the tool may still be running, so the model
     // decides whether to call it again.
-    const again = result.retryable && result.source === 'tool' && ready.tool.definition.effect !== 'write';
+    const again = result.retryable && result.source === 'tool' && ready.tool.effect !== 'write';
     if (again && wait !== undefined && wait < left()) {
       await run.clock.pause(wait * (0.75 + Math.random() / 4));
       if (!run.clock.aborted) continue;
@@ -56,7 +56,7 @@ export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<R
 }
 
 async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Promise<Result | Parking> {
-  const { effect } = tool.definition;
+  const { effect } = tool;
   const ms = Math.min(tool.timeoutMs, run.timeLeft());
   const idempotencyKey = key ?? ownKey(run.state, open);
   const job = jobAddress(run.state, open.call);
@@ -73,7 +73,9 @@ async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Pr
     effect === 'read' ? undefined : { graceMs: GRACE_MS },
   );
   if ('value' in ending)
-    return isSuspension(ending.value) ? parkJob(run, open, args, ending.value) : resultOf(run, open, ending.value);
+    return isSuspension(ending.value)
+      ? parkJob(run, open, args, ending.value)
+      : resultOf(run, open, ending.value, tool);
   if ('error' in ending && isToolError(ending.error)) return toolFailed(run, failureOf(ending.error));
 
   const timeout = FAILURES.timeout(ms);

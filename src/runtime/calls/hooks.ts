@@ -18,7 +18,7 @@ import { redacted } from '../run/setup.js';
 import { resultOf, returnedValue } from './tool-result.js';
 
 export type HookEvent = Extract<EventBody, { type: 'hook_decided' }>;
-export type Call = { tool: { definition: { effect: Effect }; timeoutMs: number }; args: unknown };
+export type Call = { tool: { effect: Effect; timeoutMs: number }; args: unknown };
 type Verdict =
   | { decision: 'passed' }
   | { decision: 'refused' | 'failed'; reason: string }
@@ -42,7 +42,7 @@ export async function beforeCall(run: Run, open: OpenCall, call: Call): Promise<
 
 function resultInstead(run: Run, open: OpenCall, { tool }: Call, verdict: Verdict): Result | undefined {
   if (verdict.decision === 'passed') return undefined;
-  if (verdict.decision === 'replaced') return answeredResult(tool.definition.effect, asRead(run, open, verdict.value));
+  if (verdict.decision === 'replaced') return answeredResult(tool.effect, asRead(run, open, verdict.value));
   return failed(HOOK_FAILURES[verdict.decision](verdict.reason));
 }
 
@@ -53,7 +53,7 @@ export async function afterCall(
   call: Call,
   original: Result,
 ): Promise<{ result: Result; decided?: HookEvent }> {
-  const { effect } = call.tool.definition;
+  const { effect } = call.tool;
   const value = original.ok ? returnedValue(original) : parseFailure(original.content);
   const unchanged = asRead(run, open, value).content;
   let verdict = await ask(run, 'afterCall', open, call, { ok: original.ok, result: value });
@@ -89,7 +89,7 @@ async function ask(
     callId: open.call.id,
     tool: open.call.tool,
     args: toJson(argumentsThatRun(open.call.args, args)) as JsonObject,
-    effect: tool.definition.effect,
+    effect: tool.effect,
     ...more,
   };
   const ending = await run.clock.within(Math.min(tool.timeoutMs, run.timeLeft()), async (scope) => {
@@ -121,7 +121,7 @@ function verdictIn(returned: unknown): Verdict {
 
 /** A hook's value goes the same way as that of a read, through `redact` too. */
 function asRead(run: Run, open: OpenCall, value: unknown): Result {
-  return resultOf(run, { ...open, effect: 'read' }, value);
+  return resultOf(run, open, value, { effect: 'read' });
 }
 
 function eventOf(hook: keyof Hooks, { call }: OpenCall, verdict: Verdict): HookEvent {

@@ -43,5 +43,6 @@ function resultIn(run: Run, open: OpenCall, { result, error, content }: EventOf<
     run,
     open,
     content?.map((part) => (part.type === 'file' ? withData(run.state, part) : part)) ?? result,
+    { effect: open.started?.effect ?? open.effect, definition: run.setup.tools.get(open.call.tool)?.definition },
   );
 }

@@ -2,13 +2,20 @@ import { messageOf } from '../../core/base/errors.js';
 import { isObject, type Json } from '../../core/base/json.js';
 import { plainJson, plainText } from '../../core/base/plain.js';
 import { failed, type Result } from '../../core/calls/results.js';
-import { returnedFailure } from '../../core/calls/returned-failure.js';
 import { canRead } from '../../core/context/files.js';
 import type { FileRef } from '../../core/contracts/model.js';
 import { filesIn, textOf } from '../../core/contracts/parts.js';
-import { type Failure, isPending, isToolError } from '../../core/contracts/tool.js';
+import {
+  type Effect,
+  type Failure,
+  isPending,
+  isToolError,
+  type ResultState,
+  type Tool,
+} from '../../core/contracts/tool.js';
+import { failureIn, stateOfReturned } from '../../core/facts/result-state.js';
 import type { OpenCall } from '../../core/log/calls.js';
-import { failure, NO_RESULT, UNWRITABLE_RESULT } from '../../core/wording/results.js';
+import { FAILURES, failure, NO_RESULT, UNWRITABLE_RESULT } from '../../core/wording/results.js';
 import { resultParts } from '../files/intake.js';
 import type { Run } from '../run/run.js';
 import { redacted, redactedValue } from '../run/setup.js';
@@ -42,31 +49,53 @@ export function returnedValue(result: Result): unknown {
   return RETURNED.has(result) ? RETURNED.get(result) : result.content;
 }
 
-/** Turns a tool's return value into a result, which is a failure, a pending result or a success. */
-export function resultOf(run: Run, open: OpenCall, returned: unknown): Result {
-  const result = readValue(run, open, returned);
-  if (run.setup.hooks.afterCall) RETURNED.set(result, isPending(returned) ? returned.value : returned);
+/** What decides a result's state: the call's effect, and the tool's `classify`. */
+type Source = { effect: Effect; definition?: Pick<Tool, 'classify'> };
+const STATES: readonly unknown[] = ['made', 'failed', 'pending', 'unknown', undefined];
+
+/** Turns a tool's return value into a result. This is the one place where a returned value gets its state. */
+export function resultOf(run: Run, open: OpenCall, returned: unknown, source: Source): Result {
+  const value = isPending(returned) ? returned.value : returned;
+  const state = isPending(returned) && !isOwnFailure(value) ? 'pending' : stateOf(open, value, source);
+  const result =
+    value instanceof Error
+      ? toolFailed(run, failureOf(value))
+      : state === 'failed' || state === 'unknown'
+        ? toolFailed(run, reportedFailure(run, value, state === 'unknown' && source.effect !== 'read'))
+        : success(run, value, state === 'pending');
+  if (run.setup.hooks.afterCall) RETURNED.set(result, value);
   return result;
 }
 
-function readValue(run: Run, { call, effect }: OpenCall, returned: unknown): Result {
-  const value = isPending(returned) ? returned.value : returned;
-  if (value instanceof Error) return toolFailed(run, failureOf(value));
+function stateOf({ call, started }: OpenCall, value: unknown, { effect, definition }: Source): ResultState {
+  try {
+    const state = definition?.classify?.(value);
+    if (!STATES.includes(state)) throw new Error("It must return 'made', 'failed', 'pending', 'unknown' or nothing.");
+    if (state) return state;
+  } catch (error) {
+    process.emitWarning(`classify of "${call.tool}" failed: ${messageOf(error)}`, 'HaltwiseWarning');
+    return 'unknown';
+  }
+  return isOwnFailure(value) ? 'failed' : stateOfReturned(value, started?.args ?? call.args, effect === 'read');
+}
+
+function isOwnFailure(value: unknown): value is Record<string, unknown> & { error_code: string } {
+  return isObject(value) && value.ok === false && typeof value.error_code === 'string';
+}
+
+/** The model gets all of the value, with the fields of a failure. */
+function reportedFailure(run: Run, value: unknown, mayHaveActed: boolean): Failure {
+  const { code, message, fields } = failureIn(value);
+  const whole = writable(fields) ? (plainJson(fields, run.setup.redact !== undefined) as object) : {};
+  if (mayHaveActed) return { ...whole, ...FAILURES.outcomeUnknown(message) };
+  if (!isOwnFailure(value)) return { ...whole, ...failure(code, message) };
+  return { ...failure(value.error_code, value.error_code), ...whole, retryable: value.retryable === true };
+}
+
+function success(run: Run, value: unknown, isUnfinished: boolean): Result {
   const hideBinary = run.setup.redact !== undefined;
-  if (isObject(value) && value.ok === false && typeof value.error_code === 'string') {
-    const whole = {
-      ...failure(value.error_code, value.error_code),
-      ...(writable(value) ? (plainJson(value, hideBinary) as object) : {}),
-    };
-    return toolFailed(run, { ...whole, retryable: value.retryable === true });
-  }
-  const reported = effect === 'read' || isPending(returned) ? undefined : returnedFailure(value, call);
-  if (reported) {
-    const fields = writable(reported.fields) ? (plainJson(reported.fields, hideBinary) as object) : {};
-    return toolFailed(run, { ...fields, ...failure(reported.code, reported.message) });
-  }
   const result: Result = { ok: true, content: NO_RESULT, source: 'runtime', attempts: 0, ms: 0 };
-  if (isPending(returned)) result.pending = true;
+  if (isUnfinished) result.pending = true;
   if (value === undefined || value === '') return result;
   const parts = resultParts(run.setup, value);
   if (parts) {

@@ -1,13 +1,13 @@
-import { hasAnswerAlready } from '../../core/completion/reply.js';
 import { needsCompaction, windowOf } from '../../core/context/compaction.js';
 import { cannotRead, type FilesRemoved, removalForRoom } from '../../core/context/files.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { ModelReply } from '../../core/contracts/model.js';
+import { hasAnswerAlready } from '../../core/endings/answer.js';
 import { exhausted, usedOf } from '../../core/log/budget.js';
 import { limitBrokenBy, nextPromptUsage } from '../../core/log/spend.js';
 import { isPlanning, offeredTools, type State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
-import { haltOf } from '../../core/outcome/account.js';
+import { haltOf } from '../../core/outcome/halt.js';
 import { limitDetails } from '../../core/wording/limits.js';
 import { CALL_WAS_LOST, REPLY_REPEATED, REPLY_WAS_EMPTY } from '../../core/wording/to-model.js';
 import { findTextCalls } from '../../reply/text-calls.js';
@@ -15,7 +15,7 @@ import type { Run } from '../run/run.js';
 import type { Setup } from '../run/setup.js';
 import { messagesWithout, refusalAdvice, removalsToTry } from './files.js';
 import { generate, type ModelFailure, spendOf } from './generate.js';
-import { readReply } from './read-reply.js';
+import { hasOwnEffect, readReply, withEffects } from './read-reply.js';
 import { redactedReply } from './redact-reply.js';
 import { ShownReply } from './shown-reply.js';
 
@@ -47,8 +47,9 @@ export async function askModel(run: Run): Promise<void> {
   if (!failures) return;
   for (const without of removalsToTry(run.state, failures)) if (!(await askEach(run, without))) return;
 
-  const { draft, asked } = run.state.turn;
-  if (draft && asked.includes('doubt')) return await run.commit([{ type: 'unanswered' }]);
+  // The reading is still that of the answer which was sent back, since no call has been made.
+  const { turn, step } = run.state;
+  if (turn.draft && turn.read && !step) return await run.commit([{ type: 'unanswered' }]);
   // If the model fails at a wrap-up, the run still stops for the wrap-up's reason, with the runtime's account.
   const detail = [...failures.map(({ message }) => message), ...refusalAdvice(run.state, failures)].join(' ');
   const cause = run.state.allowance.wrapUp?.cause ?? { code: 'model_error', detail };
@@ -130,6 +131,7 @@ function attempt(run: Run, choice: Choice, forcePlan: boolean): Promise<ModelFai
     shown.flush();
     const reply = redactedReply(setup, await readReply(state, tools, outcome.reply));
     shown.settle(reply);
+    if (reply.calls.some((call) => hasOwnEffect(run, call))) reply.calls = await withEffects(run, reply.calls);
     const usage = spendOf(outcome.reply, promptTokens(state.transcript), choice.price);
     const sender = { model: model.name, ...(model.promptForms && { promptForms: model.promptForms }) };
     const replied: EventBody = { type: 'model_replied', ...sender, ...reply, usage, ms: run.clock.now() - began };

@@ -14,7 +14,7 @@ import { apply } from '../../core/log/apply.js';
 import { limitBrokenBy } from '../../core/log/spend.js';
 import { observationsByCall, type State } from '../../core/log/state.js';
 import { messageText, promptTokens } from '../../core/log/transcript.js';
-import { haltOf } from '../../core/outcome/account.js';
+import { haltOf } from '../../core/outcome/halt.js';
 import { callLine, gap, newestLines, notesText, summaryInstructions } from '../../core/wording/context.js';
 import { limitDetails } from '../../core/wording/limits.js';
 import { type Run, stamp } from '../run/run.js';

@@ -31,7 +31,7 @@ export interface TextListener {
 }
 
 export interface PromptParts
-  extends Pick<ModelRequest, 'instructions' | 'tools' | 'purpose' | 'forceTool' | 'settings'> {
+  extends Pick<ModelRequest, 'instructions' | 'tools' | 'purpose' | 'forceTool' | 'replySchema' | 'settings'> {
   /**
    * It is called only if the model reads the messages. So a model that stores its requests does not hold a copy of the
    * conversation for each.
@@ -99,9 +99,9 @@ export function generate(run: Run, model: Model, question: PromptParts): Promise
 }
 
 function requestOf(state: State, model: Model, question: PromptParts, scope: Scope, heard: Heard): ModelRequest {
-  const { instructions, tools, purpose, forceTool, settings, messages: build } = question;
+  const { instructions, tools, purpose, forceTool, replySchema, settings, messages: build } = question;
   const onDelta: ModelRequest['onDelta'] = (kind, text) => heard.add(scope, kind, text);
-  const request = { instructions, tools, step: state.replies + 1, purpose, forceTool, settings, onDelta };
+  const request = { instructions, tools, step: state.replies + 1, purpose, forceTool, replySchema, settings, onDelta };
   let messages: readonly Message[] | undefined;
   return withMessages(withSignal(request, scope), () => (messages ??= messagesFor(state, model, build())));
 }

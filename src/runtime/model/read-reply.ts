@@ -6,6 +6,9 @@ import { FAILURES } from '../../core/wording/results.js';
 import { readArguments } from '../../reply/arguments.js';
 import { fitArguments, toolMeant } from '../../reply/fit.js';
 import { callableTools, findTextCalls } from '../../reply/text-calls.js';
+import type { Run } from '../run/run.js';
+import { effectFor } from '../run/setup.js';
+import { validate } from '../run/validate.js';
 
 type Reply = Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls' | 'truncated' | 'providerData'>;
 
@@ -34,6 +37,24 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
   if (raw.truncated) reply.truncated = true;
   if (raw.providerData !== undefined) reply.providerData = toJson(raw.providerData);
   return reply;
+}
+
+export function hasOwnEffect({ setup }: Run, call: ProposedCall): boolean {
+  return typeof setup.tools.get(call.tool)?.definition.effect === 'function';
+}
+
+/** Gives a call its effect if its tool's is a function. That is logged, since the rules cannot run the function. */
+export function withEffects(run: Run, calls: readonly ProposedCall[]): Promise<ProposedCall[]> {
+  const withEffect = async (call: ProposedCall): Promise<ProposedCall> => {
+    const tool = run.setup.tools.get(call.tool);
+    if (!tool || !hasOwnEffect(run, call)) return call;
+    const checked = await validate(run, tool.input, call.args, Math.min(tool.timeoutMs, run.timeLeft()));
+    return Object.freeze({
+      ...call,
+      effect: effectFor(tool.definition, 'value' in checked ? checked.value : call.args),
+    });
+  };
+  return Promise.all(calls.map(withEffect));
 }
 
 async function argumentsOf(raw: unknown, tool: ToolSpec | undefined): ReturnType<typeof readArguments> {

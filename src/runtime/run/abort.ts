@@ -4,15 +4,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { childParking, forwardedInputs } from '../../core/calls/delegation.js';
 import { parkEvents } from '../../core/calls/parking.js';
 import { abortCalls } from '../../core/calls/results.js';
-import { reportEvents } from '../../core/completion/child-report.js';
 import type { EventBody, RunEvent } from '../../core/contracts/events.js';
 import type { Aborter } from '../../core/contracts/outcome.js';
 import type { Store } from '../../core/contracts/store.js';
+import { reportEvents } from '../../core/endings/child-report.js';
 import { apply } from '../../core/log/apply.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
-import { haltOf } from '../../core/outcome/account.js';
+import { haltOf } from '../../core/outcome/halt.js';
 import { readState } from './fold-cache.js';
 import { type Run, stamp } from './run.js';
 

@@ -25,8 +25,8 @@ export class Placeholders {
   }
 
   /** Refuses a change that would write a placeholder where the real value belongs. */
-  screen({ definition }: ReadyTool, args: Json): Refusal | undefined {
-    if (definition.effect === 'read' || definition.acceptsPlaceholders) return undefined;
+  screen({ definition, effect }: ReadyTool, args: Json): Refusal | undefined {
+    if (effect === 'read' || definition.acceptsPlaceholders) return undefined;
     const found = placeholderWithin(args, this.known);
     return found === undefined ? undefined : refusal(FAILURES.redactedValue(found));
   }

@@ -5,7 +5,8 @@ import type { Guard } from '../../core/contracts/guard.js';
 import type { Hooks } from '../../core/contracts/hooks.js';
 import type { Limits } from '../../core/contracts/limits.js';
 import type { Model, ModelSettings, Price } from '../../core/contracts/model.js';
-import type { Approval, Tool } from '../../core/contracts/tool.js';
+import type { Reader } from '../../core/contracts/reading.js';
+import type { Approval, Effect, Tool } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
 import type { TellAbort } from './abort.js';
@@ -19,6 +20,8 @@ export interface Setup extends Toolset {
   models: readonly { model: Model; price: Price | undefined }[];
   /** Undefined if there is none, or if it is the agent's own model. */
   verifier: { model: Model; price: Price | undefined } | undefined;
+  /** Undefined if there is none, or if it is the agent's own model. */
+  reader: { model: Model; price: Price | undefined } | Reader | undefined;
   settings: ModelSettings;
   guards: readonly Guard[];
   hooks: Hooks<Json>;
@@ -47,6 +50,8 @@ export type Observer = (run: Run, drive: (listener: (event: RunEvent) => void) =
 
 export interface ReadyTool {
   definition: Tool;
+  /** `write` for a tool whose `effect` is a function, until `forCall` has made it one call's own. */
+  effect: Effect;
   input: ReadySchema;
   /** Undefined for a tool that needs none. */
   approval: Approval<unknown, unknown> | undefined;
@@ -63,6 +68,22 @@ export interface SubAgent {
   limits: Limits;
   /** Drives the child of this call until it halts or is handed over. Undefined if `signal` fired before it began. */
   drive(parent: Run, open: OpenCall, signal: AbortSignal): Promise<State | undefined>;
+}
+
+/** The effect of one call. Whatever goes wrong, it is the most careful one. */
+export function effectFor({ effect }: Pick<Tool, 'effect'>, args: unknown): Effect {
+  if (typeof effect !== 'function') return effect;
+  try {
+    const given = effect(args);
+    return given === 'read' || given === 'idempotent' ? given : 'write';
+  } catch {
+    return 'write';
+  }
+}
+
+/** The tool with the effect that it has for these validated arguments. */
+export function forCall(tool: ReadyTool, args: unknown): ReadyTool {
+  return typeof tool.definition.effect === 'function' ? { ...tool, effect: effectFor(tool.definition, args) } : tool;
 }
 
 export function redacted({ redact }: Pick<Setup, 'redact'>, text: string): string {

@@ -1,0 +1,62 @@
+// The event that ends a run or makes it wait, and what it tells each of its two audiences.
+import type { Json } from '../base/json.js';
+import type { Cause, EventBody } from '../contracts/events.js';
+import type { EndStatus } from '../contracts/outcome.js';
+import { withdrawnTools } from '../log/allowance.js';
+import type { State } from '../log/state.js';
+import { accountOf, accountText, explain } from './account.js';
+import { answerOf } from './answer.js';
+
+const STATUS: Record<string, EndStatus> = {
+  complete: 'done',
+  approval: 'waiting',
+  question: 'waiting',
+  job: 'waiting',
+  model_error: 'failed',
+  store_error: 'failed',
+  crashed: 'failed',
+};
+
+/** If a tool has been withdrawn, these reasons are reported as `failures`, which is their real cause. */
+const AFTER_FAILURES = new Set(['incomplete', 'blocked', 'repeat', 'cycle', 'no_gain']);
+
+/** The model's last words. `shown` is the part of them that the user may read. */
+interface Words {
+  text: string;
+  shown: string;
+  output?: Json;
+}
+
+export function haltOf(
+  state: State,
+  given: Cause,
+  { text, shown, output }: Words = { text: state.turn.draft, shown: state.turn.shown },
+): Extract<EventBody, { type: 'halted' }> {
+  const tools = withdrawnTools(state);
+  const cause = tools.length > 0 && AFTER_FAILURES.has(given.code) ? { code: 'failures', tools } : given;
+  const status = Object.hasOwn(STATUS, cause.code) ? (STATUS[cause.code] as EndStatus) : 'stopped';
+  const { reason } = explain(state, cause);
+  const said = status === 'waiting' && !state.calls.question ? '' : text;
+  return {
+    type: 'halted',
+    status,
+    reason,
+    text: said,
+    ...(output !== undefined && { output }),
+    answer: answerOf(state, status, reason.code, shown),
+    account: accountText(state, accountOf(state, { status, reason, text: said })),
+  };
+}
+
+/** The answer and the account of a run that has halted. Formats 1 and 2 stored both as one text, which is parted here. */
+export function toldOf(state: State): { answer: string; account: string } {
+  if (!state.halt) return { answer: '', account: '' };
+  const { status, reason, text, answer, account } = state.halt;
+  if (account !== undefined) return { answer, account };
+  const rest = answer.startsWith(text) ? answer.slice(text.length).trim() : answer;
+  if (!rest) return { answer, account: '' };
+  const isFalse = state.turn.doubts.some(
+    ({ code, weak }) => !weak && ['claims_action', 'imitates_call'].includes(code),
+  );
+  return { answer: answerOf(state, status, reason.code, isFalse ? '' : text), account: rest };
+}
