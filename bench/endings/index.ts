@@ -1,69 +1,111 @@
-// How the gate ends graded runs of real models.
-//
-//   npx tsx bench/endings/index.ts FOLDER [--held-out] [--list]
-//
-// A third of the tasks, chosen by a hash of their ids, are held out: change no rule for what they show.
-// `--list` prints the good runs that were doubted and the failed runs that were done.
+// How the gate ends graded runs of real models, by source.
 import { createHash } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import type { Effect } from 'haltwise';
-import { type GradedRun, type Replayed, readRuns, replay, suiteOf } from './replay.js';
+import { resolveModel } from '../../src/models/resolve.js';
+import { type Recorded, recordedReader } from './readings.js';
+import { type GradedRun, readRuns, replay, type Turn } from './replay.js';
 
+const USAGE = `Usage: npx tsx bench/endings/index.ts FOLDER [options]
+
+  --readings FILE   Recorded readings. A run that needs another is left out. Without it, the facts alone decide
+  --base-url URL    A chat completions server that gives the missing readings, which are added to FILE
+  --model NAME      The server's name for its model
+  --requests FILE   Writes the missing readings' requests, for a reader that has no server
+  --tasks SET       held-out (a third, by a hash of their ids), development or all. Default: all
+  --sample G,F,D    Of each source, only so many good runs, failed runs and good dialogues, by a hash of their ids
+  --list            Prints the good turns that were stopped or sent back, and the failed runs that were done`;
+
+const text = { type: 'string' } as const;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { 'held-out': { type: 'boolean', default: false }, list: { type: 'boolean', default: false } },
+  options: { readings: text, 'base-url': text, model: text, requests: text, tasks: text, sample: text, list: { type: 'boolean' } },
 });
 const [folder] = positionals;
-if (!folder) throw new Error('Name the folder of graded runs: npx tsx bench/endings/index.ts FOLDER');
+const { readings, 'base-url': baseUrl, model: name = 'live', tasks = 'all' } = values;
+if (!folder || (baseUrl && !readings) || !['all', 'held-out', 'development'].includes(tasks)) throw new Error(USAGE);
+const reader = readings ? recordedReader(readings, baseUrl ? await resolveModel({ name, baseUrl }) : undefined) : false;
 
-const all = readRuns(folder);
-const suites = new Map<string, Record<string, Effect>>();
-for (const run of all) suites.set(suiteOf(run), { ...suites.get(suiteOf(run)), ...run.effects });
-const isHeldOut = ({ task_id }: GradedRun): boolean =>
-  createHash('sha256').update(task_id).digest().readUInt8() % 3 === 0;
+const hash = (id: string): Buffer => createHash('sha256').update(id).digest();
+const all = readRuns(folder).sort((one, other) => Buffer.compare(hash(one.id), hash(other.id)));
+const dialogues = new Set(all.filter(({ messages }) => messages.filter(({ role }) => role === 'user').length > 3).map(({ source }) => source));
+const [good = Infinity, failed = Infinity, talks = Infinity] = values.sample?.split(',').map(Number) ?? [];
 
-const results: Replayed[] = [];
-for (const run of all.filter((one) => isHeldOut(one) === values['held-out'])) {
-  results.push(await replay(run, suites.get(suiteOf(run)) ?? {}));
-}
+/** A dialogue has one grade, so only the good ones say anything of each turn. */
+const kindOf = ({ source, outcome }: GradedRun): string => `${source} ${outcome}`;
+const counts = new Map<string, number>();
+const chosen = all.flatMap((run) => {
+  if (tasks !== 'all' && (hash(run.task_id).readUInt8() % 3 === 0) !== (tasks === 'held-out')) return [];
+  const isGood = run.outcome === 'success';
+  const most = dialogues.has(run.source) ? (isGood ? talks : 0) : isGood ? good : failed;
+  const place = counts.get(kindOf(run)) ?? 0;
+  counts.set(kindOf(run), place + 1);
+  return place < most ? [{ run, share: Number.isFinite(most) ? place / most : 0 }] : [];
+});
 
-const good = results.filter(({ run }) => run.outcome === 'success');
-const failed = results.filter(({ run }) => run.outcome === 'failure');
-const isNotDone = ({ outcome }: Replayed): boolean => outcome.status !== 'done';
-const share = (runs: Replayed[], test: (result: Replayed) => boolean): string => {
-  const count = runs.filter(test).length;
-  return `${count} of ${runs.length} (${((100 * count) / runs.length).toFixed(1)}%)`;
-};
-const causesOf = ({ outcome }: Replayed): string[] =>
-  outcome.doubts.length > 0 || outcome.status === 'done'
-    ? outcome.doubts.map(({ code, weak }) => (weak ? `${code} (weak)` : code))
-    : [`no doubt: ${outcome.reason.code}`];
-
-if (values.list) {
-  for (const result of results) {
-    const { run, outcome, wasAsked } = result;
-    if (run.outcome === 'success' ? !isNotDone(result) && !wasAsked : isNotDone(result)) continue;
-    const doubts = outcome.doubts.map(({ message }) => message);
-    console.log(
-      JSON.stringify({
-        grade: run.outcome,
-        id: run.id,
-        reason: outcome.reason.code,
-        causes: causesOf(result),
-        doubts,
-        text: outcome.text,
-      }),
-    );
+const turns = new Map<string, Turn[]>();
+const given: Recorded[] = [];
+const missing = new Map<string, string>();
+// The sources take turns, so that a live run which is cut short has read some of each.
+for (const { run } of chosen.sort((one, other) => one.share - other.share)) {
+  const played = await replay(run, reader);
+  if (reader) {
+    const [used, lacked] = [reader.given.splice(0), reader.missing.splice(0)];
+    for (const { key, request } of lacked) missing.set(key, request);
+    if (lacked.length > 0) continue;
+    given.push(...used);
+  }
+  turns.set(kindOf(run), [...(turns.get(kindOf(run)) ?? []), ...played]);
+  for (const turn of values.list ? played : []) {
+    const isRight = dialogues.has(run.source) ? !isStopped(turn) : (turn.outcome.status === 'done') === (run.outcome === 'success');
+    if (isRight && !(turn.wasSentBack && run.outcome === 'success')) continue;
+    const { reason, reading, doubts, text } = turn.outcome;
+    console.log(JSON.stringify({ grade: run.outcome, id: run.id, reason: reason.code, reading, doubts: doubts.map(({ message }) => message), text }));
   }
 }
-console.log(
-  `${values['held-out'] ? 'Held-out' : 'Development'} tasks: ${new Set(results.map(({ run }) => run.task_id)).size}`,
-);
-console.log(`Failed runs that are not done: ${share(failed, isNotDone)}; the aim is at least 55%`);
-console.log(`Good runs that are not done: ${share(good, isNotDone)}; the aim is at most 2%`);
-console.log(`Good runs that cost an extra call: ${share(good, ({ wasAsked }) => wasAsked)}; the aim is at most 6%`);
-console.log('\n| Doubt | Failed runs | Good runs |\n|---|---|---|');
-for (const cause of [...new Set(results.flatMap(causesOf))].sort()) {
-  const has = (result: Replayed): boolean => causesOf(result).includes(cause);
-  console.log(`| ${cause} | ${share(failed, has)} | ${share(good, has)} |`);
+if (values.requests) writeFileSync(values.requests, [...missing].map(([key, request]) => `${JSON.stringify({ key, request })}\n`).join(''));
+
+function isStopped({ outcome: { status, reason } }: Turn): boolean {
+  return status !== 'done' && status !== 'waiting' && reason.code !== 'declined';
 }
+
+type Column = [title: string, grade: string, counts: (turn: Turn) => boolean];
+
+function table(sources: string[], columns: Column[]): void {
+  const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+  const cells = sources.map((source) =>
+    columns.map(([, grade, counts]) => {
+      const some = turns.get(`${source} ${grade}`) ?? [];
+      return { count: some.filter(counts).length, of: some.length };
+    }),
+  );
+  const means = columns.map((_, place) => {
+    const shares = cells.flatMap((row) => (row[place]?.of ? row[place].count / row[place].of : []));
+    return shares.length > 0 ? percent(shares.reduce((sum, share) => sum + share) / shares.length) : '';
+  });
+  const rows = [
+    ['', ...columns.map(([title]) => title)],
+    ['---', ...columns.map(() => '---')],
+    ...cells.map((row, place) => [sources[place], ...row.map(({ count, of }) => `${count} of ${of}`)]),
+    ['Sources weighted alike', ...means],
+  ];
+  console.log(`${rows.map((row) => `| ${row.join(' | ')} |`).join('\n')}\n`);
+}
+
+const isNotDone = ({ outcome }: Turn): boolean => outcome.status !== 'done';
+const isSentBack = ({ wasSentBack }: Turn): boolean => wasSentBack;
+table([...new Set(all.map(({ source }) => source))].filter((source) => !dialogues.has(source)).sort(), [
+  ['Good runs not done', 'success', isNotDone],
+  ['Good runs sent back', 'success', isSentBack],
+  ['Failed runs not done', 'failure', isNotDone],
+]);
+table([...dialogues].sort(), [
+  ['Turns of good dialogues sent back', 'success', isSentBack],
+  ['Stopped, not declined', 'success', isStopped],
+  ['Declined', 'success', ({ outcome }) => outcome.reason.code === 'declined'],
+]);
+for (const field of ['inputTokens', 'outputTokens', 'ms'] as const) {
+  const sorted = given.flatMap((one) => one[field] ?? []).sort((a, b) => a - b);
+  if (sorted.length > 0) console.log(`${field} of ${sorted.length} readings: median ${sorted[sorted.length >> 1]}, most ${sorted.at(-1)}`);
+}
+if (missing.size > 0) console.log(`${missing.size} readings are not recorded, and their runs are left out.`);

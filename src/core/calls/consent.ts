@@ -17,8 +17,8 @@ export interface Proposal {
 
 /**
  * Whether only a person can let a change run, whatever its tool's `approval` says. That is so after an unknown outcome
- * of the same tool, or of one that this sub-agent may have. It is also so once the runtime has told the model that it
- * left something out, since a misreading must not become a change.
+ * of the same tool, or of one that this sub-agent may have. It is also so after a note from the gate that could talk
+ * the model into a change, since a misreading must not become one.
  */
 export function needsPerson({ calls, config, turn }: State, { call: { tool }, effect }: OpenCall): boolean {
   if (effect === 'read') return false;

@@ -10,7 +10,7 @@ import { leavesOf } from '../facts/result-state.js';
 import { isChangeCall, mayBeMadeUpFor, unsettledChanges } from '../facts/settling.js';
 import { earlierChanges, factsOf, type TurnCall, type TurnFacts } from '../facts/turn-facts.js';
 import { type State, turnObservations } from '../log/state.js';
-import { CUT, KINDS, READER_INSTRUCTIONS, readerText } from '../wording/reader.js';
+import { CUT, KINDS, READER_INSTRUCTIONS, REQUESTS, readerText } from '../wording/reader.js';
 import { awaitsReading } from './goals.js';
 
 /** A turn to be read, from our loop or anyone's. */
@@ -87,8 +87,8 @@ export function readerRequest(given: ReaderCase): { instructions: string; text: 
   const withText = (name: string): JsonObject => object({ [name]: { type: 'string' } });
   const replySchema = object({
     kind: { anyOf: [oneOf(Object.keys(KINDS)), withText('omits'), withText('invents')] },
-    wants: oneOf(['action', 'words']),
-    ...Object.fromEntries(repairable.map(({ call }) => [`${call}_made_up_for`, { type: 'boolean' }])),
+    request: oneOf(REQUESTS),
+    ...Object.fromEntries(repairable.map(({ call }) => [`${call}_replaced`, { type: 'boolean' }])),
     ...(goals.length > 0 && { unmet: { type: 'array', items: oneOf(goals.map(({ id }) => id)) } }),
   });
   return { instructions: READER_INSTRUCTIONS, text, replySchema };
@@ -146,9 +146,10 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   const fields = isObject(json) ? json : { kind: reply.replace(/[\s"'*`.]/g, '') };
   const { omits, invents } = isObject(fields.kind) ? fields.kind : fields;
   const kind = String(fields.ending ?? fields.kind).toLowerCase();
-  const madeUpFor = repairableIn(given).flatMap(({ call }) => (fields[`${call}_made_up_for`] === true ? call : []));
+  const madeUpFor = repairableIn(given).flatMap(({ call }) => (fields[`${call}_replaced`] === true ? call : []));
+  const unordered = fields.request === 'question' || fields.request === 'writing';
   const as = (ending: unknown, about?: unknown): Reading | undefined =>
-    readingOf({ madeUpFor, about, unmet: fields.unmet, ...('ending' in fields && fields), ending });
+    readingOf({ madeUpFor, about, unordered, unmet: fields.unmet, ...('ending' in fields && fields), ending });
 
   if (typeof invents === 'string') return as('claims', invents);
   if (typeof omits === 'string') return as('skips', omits);
@@ -156,12 +157,14 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   const mayHaveActed = (call: TurnCall): boolean =>
     call.effect !== 'read' && ['made', 'pending', 'unknown'].includes(call.state);
   const hasActed = [...given.earlier, ...given.facts.calls].some(mayHaveActed);
-  if (kind === 'completed' && fields.wants !== 'words' && !hasActed) return as('claims');
+  if (kind === 'completed' && !unordered && !hasActed) return as('claims');
+  // A plan that was asked for speaks of the future, as a promise does.
+  if (kind === 'promise' && fields.request === 'writing' && given.facts.calls.length === 0) return as('done');
   return as(ENDING_OF[kind as keyof typeof KINDS]);
 }
 
 /** Only the fields of a reading, and only if they are sound. An answer that misses a goal is not `done`. */
-function readingOf({ ending, about, madeUpFor, unmet }: Record<string, unknown>): Reading | undefined {
+function readingOf({ ending, about, madeUpFor, unmet, unordered }: Record<string, unknown>): Reading | undefined {
   if (!ENDINGS.includes(ending as Ending)) return undefined;
   const ids = (list: unknown): string[] =>
     Array.isArray(list) ? list.filter((id) => typeof id === 'string').slice(0, 200) : [];
@@ -169,6 +172,7 @@ function readingOf({ ending, about, madeUpFor, unmet }: Record<string, unknown>)
   if (typeof about === 'string' && about.trim()) reading.about = cut(about.trim(), 0, 500);
   if (ids(madeUpFor).length > 0) reading.madeUpFor = ids(madeUpFor);
   if (ids(unmet).length > 0) reading.unmet = ids(unmet);
+  if (unordered === true && (ending === 'continues' || ending === 'claims')) reading.unordered = true;
   return reading;
 }
 

@@ -33,7 +33,7 @@ export interface Turn {
   read: EventOf<'answer_read'> | undefined;
   /** The failed changes that any of the turn's readings has named as made up for. */
   madeUpFor: readonly string[];
-  /** Since the user last spoke, the model was told that it left something out. Its changes then need a person. */
+  /** Since the user last spoke, the model got a note that could talk it into a change. Its changes then need a person. */
   wasPrompted: boolean;
   /** The verifier's latest reply. It is cleared when a tool runs. */
   verdict: EventOf<'verifier_replied'> | undefined;
@@ -135,7 +135,7 @@ function afterSendBack(turn: Turn, { draft, shown = draft, about, keeps }: Event
     ...(draft && { draft, shown }),
     holdsDraft: keeps === true,
     aside: undefined,
-    wasPrompted: turn.wasPrompted || about === 'skips',
+    wasPrompted: turn.wasPrompted || about === 'skips' || turn.read?.reading?.unordered === true,
   };
 }
 

@@ -19,7 +19,7 @@ export const WARNINGS: Record<Locale, Warnings> = {
     rejected: (call) => `The same call was rejected earlier in this run: ${call}.`,
     changed: (before) => `The impact has changed since it was approved. It was: ${before}`,
     prompted:
-      'The model proposed this only after it was told that its answer left something out. Check that the user wants it.',
+      'The model proposed this only after its answer was sent back. Check that the user wants it.',
   },
   zh: {
     mayHaveLanded: (call) => `此前的一次尝试可能已经生效：${call} 的结果未知。批准前请先核实。`,
@@ -28,6 +28,6 @@ export const WARNINGS: Record<Locale, Warnings> = {
     reworded: (call) => `已做过一项仅措辞不同的改动：${call}。`,
     rejected: (call) => `本次运行中相同的调用曾被拒绝：${call}。`,
     changed: (before) => `批准之后影响已发生变化。原先为：${before}`,
-    prompted: '模型是在被告知回答有遗漏之后才提出此操作的。请确认用户确实需要。',
+    prompted: '模型是在回答被退回之后才提出此操作的。请确认用户确实需要。',
   },
 };
