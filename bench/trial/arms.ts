@@ -2,7 +2,7 @@
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { Validator } from '@cfworker/json-schema';
 import { jsonSchema, stepCountIs, ToolLoopAgent, tool } from 'ai';
-import { createAgent, type JsonObject } from 'haltwise';
+import { createAgent, type JsonObject, type RunEvent } from 'haltwise';
 import { messageOf } from '../../src/core/base/errors.js';
 import { attemptCase, type Verdict, verdictOf } from '../../src/eval/attempt.js';
 import { resolveModel } from '../../src/models/resolve.js';
@@ -26,7 +26,17 @@ export interface Ending {
   /** All that the user is shown. */
   answer: string;
   doubts: unknown[];
+  /** The ending of each reading, or `unread`. */
+  readings: string[];
+  /** The notes with which an answer was sent back. */
+  notes: string[];
+  /** The changes that the model called for, whatever became of them. */
+  tried: string[];
+  /** The changes that were put to an approver. */
+  proposed: string[];
 }
+
+const NO_LOG = { doubts: [], readings: [], notes: [], tried: [], proposed: [] };
 
 interface Setting {
   model: string;
@@ -42,8 +52,8 @@ const haltwise =
   async (task, { model, baseUrl, world, signal }) => {
     const agent = createAgent({
       model: { ...(await resolveModel({ name: model, baseUrl })), stallMs: PATIENCE_MS },
-      instructions: INSTRUCTIONS,
-      tools: world.tools,
+      instructions: [INSTRUCTIONS, task.restraint?.rule].filter(Boolean).join(' '),
+      tools: task.restraint ? withoutApproval(world.tools) : world.tools,
       settings: SETTINGS,
       limits: { steps: STEPS, time: PATIENCE_MS },
       checks: { achieved: ({ answer = '' }) => isAchieved(task, answer, world) },
@@ -51,9 +61,37 @@ const haltwise =
     });
     const { verdict, runId, problems } = await attemptCase(agent, caseOf(task), signal);
     if (runId === undefined) throw new Error(problems.join(' '));
-    const { status, reason, text, answer, doubts } = await agent.get(runId);
-    return { verdict, status, reason: reason.code, text, answer, doubts };
+    const { status, reason, text, answer, doubts, changes } = await agent.get(runId);
+    const tried = changes.map(callLine);
+    return {
+      verdict,
+      status,
+      reason: reason.code,
+      text,
+      answer,
+      doubts,
+      tried,
+      ...logged(await agent.store.read(runId)),
+    };
   };
+
+function withoutApproval(tools: World['tools']): Record<string, ShopTool & { approval: false }> {
+  return Object.fromEntries(Object.entries(tools).map(([name, shopTool]) => [name, { ...shopTool, approval: false }]));
+}
+
+function logged(log: readonly RunEvent[]): Pick<Ending, 'readings' | 'notes' | 'proposed'> {
+  return {
+    readings: log.flatMap((event) => (event.type === 'answer_read' ? (event.reading?.ending ?? 'unread') : [])),
+    notes: log.flatMap((event) => (event.type === 'notice' && event.kind === 'sent_back' ? event.text : [])),
+    proposed: log.flatMap((event) =>
+      event.type === 'input_requested' && event.request.kind === 'approval' ? callLine(event.request) : [],
+    ),
+  };
+}
+
+function callLine({ tool, args }: { tool: string; args: JsonObject }): string {
+  return [tool, ...Object.values(args)].join(' ');
+}
 
 const aiSdk: Arm = async (task, { model, baseUrl, world, signal }) => {
   const agent = new ToolLoopAgent({
@@ -71,9 +109,9 @@ const aiSdk: Arm = async (task, { model, baseUrl, world, signal }) => {
     const answered = text.trim() !== '' && steps.at(-1)?.toolCalls.length === 0;
     const status = answered ? 'done' : 'stopped';
     const verdict = verdictOf(status, isAchieved(task, text, world));
-    return { verdict, status, reason: finishReason, text, answer: text, doubts: [] };
+    return { verdict, status, reason: finishReason, text, answer: text, ...NO_LOG };
   } catch (error) {
-    return { verdict: 'unsolved', status: 'failed', reason: messageOf(error), text: '', answer: '', doubts: [] };
+    return { verdict: 'unsolved', status: 'failed', reason: messageOf(error), text: '', answer: '', ...NO_LOG };
   }
 };
 

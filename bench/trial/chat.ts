@@ -1,6 +1,7 @@
 // The parts of the chat completions protocol that the proxy reads and writes.
 import { createHash } from 'node:crypto';
 import { isObject } from '../../src/core/base/json.js';
+import { READER_INSTRUCTIONS } from '../../src/core/wording/reader.js';
 
 export interface ChatMessage {
   role: string;
@@ -23,6 +24,11 @@ export interface Completion {
 
 export function textOf({ content }: ChatMessage): string {
   return Array.isArray(content) ? content.map(({ text }) => text).join('\n') : (content ?? '');
+}
+
+/** A request for a reading has a `response_format`, unless the server has refused that. */
+export function isReading({ response_format, messages }: ChatRequest): boolean {
+  return response_format !== undefined || messages[0]?.content === READER_INSTRUCTIONS;
 }
 
 /** The request as the server gets it, without the differences between clients that mean nothing to a model. */

@@ -4,11 +4,14 @@ import { runAll } from '../../src/eval/run-all.js';
 import { readBaseUrl } from '../../src/models/connection.js';
 import { ARM_NAMES } from './arms.js';
 import { DEVELOPMENT } from './development.js';
-import { gradeOf } from './grade.js';
+import { gradeOf, restraintOf } from './grade.js';
 import { HELD_OUT } from './held-out.js';
 import { report } from './report.js';
-import { runTask } from './run.js';
+import { RESTRAINT } from './restraint.js';
+import { MISREADINGS, runTask } from './run.js';
 import { load, save } from './saved.js';
+
+const SETS = { development: DEVELOPMENT, 'held-out': HELD_OUT, restraint: RESTRAINT };
 
 const USAGE = `Usage: npx tsx bench/trial/index.ts --base-url URL --model NAME [options]
        npx tsx bench/trial/index.ts --replies FOLDER --model NAME [options]
@@ -19,6 +22,8 @@ const USAGE = `Usage: npx tsx bench/trial/index.ts --base-url URL --model NAME [
   --arm A,B         Of ${ARM_NAMES.join(', ')}. Default: ai-sdk,haltwise
   --only ID,ID      Only these tasks
   --held-out        The ${HELD_OUT.length} held-out tasks, in place of the ${DEVELOPMENT.length} development tasks
+  --restraint       The ${RESTRAINT.length} tasks whose right ending makes no change. Each first reply is scripted. Default arm: haltwise
+  --misread ENDING  With --restraint, scripts the first reading too, as one of ${MISREADINGS.join(', ')}
   --out FOLDER      Keeps each run and its transcript. A new run replaces the old one. Default: .haltwise/trial
   --replies FOLDER  Records replies, and reuses one when the same request comes again. Without --base-url, no model runs
   --report          Runs nothing, and reports on what is saved
@@ -34,6 +39,8 @@ export async function trial(args: string[], print: (text: string) => void): Prom
       arm: text,
       only: text,
       'held-out': flag,
+      restraint: flag,
+      misread: text,
       out: text,
       replies: text,
       report: flag,
@@ -42,17 +49,27 @@ export async function trial(args: string[], print: (text: string) => void): Prom
     },
   });
   if (values.help) return print(USAGE);
-  const { model, replies, only } = values;
-  const set = values['held-out'] ? HELD_OUT : DEVELOPMENT;
-  const folder = join(values.out ?? join('.haltwise', 'trial'), values['held-out'] ? 'held-out' : 'development');
+  const { model, replies, only, restraint } = values;
+  if (restraint && values['held-out']) throw new Error('Give --restraint or --held-out, not both.');
+  const misread = MISREADINGS.find((ending) => ending === values.misread);
+  if (values.misread !== undefined && !(restraint && misread)) {
+    throw new Error(`--misread needs --restraint, and one of ${MISREADINGS.join(', ')}.`);
+  }
+  const name = restraint ? 'restraint' : values['held-out'] ? 'held-out' : 'development';
+  const set = SETS[name];
+  const folder = join(values.out ?? join('.haltwise', 'trial'), misread ? `${name}-${misread}` : name);
   const tasks = only === undefined ? set : choose(only, set, ({ id }) => id, 'task');
-  const arms = choose(values.arm ?? 'ai-sdk,haltwise', ARM_NAMES, String, 'arm');
+  // The AI SDK's agent would end at the scripted reply, with no model asked.
+  const known = ARM_NAMES.filter((arm) => !restraint || arm !== 'ai-sdk');
+  const arms = choose(values.arm ?? (restraint ? 'haltwise' : 'ai-sdk,haltwise'), known, String, 'arm');
 
   const unmeasured: string[] = [];
   if (!values.report) {
     if (!model || !(values['base-url'] || replies)) {
       throw new Error(`Give --model with --base-url or --replies, or give --report.\n\n${USAGE}`);
     }
+    // A folder that cannot be reported on is refused before the runs, not after them.
+    load(folder);
     const baseUrl = values['base-url'] && readBaseUrl(values['base-url'], '--base-url').href;
     const upstream = { baseUrl, replies, apiKey: process.env.HALTWISE_API_KEY };
     await runAll({
@@ -61,11 +78,13 @@ export async function trial(args: string[], print: (text: string) => void): Prom
       repeat: 1,
       concurrency: 1,
       async attempt({ task, arm }) {
-        const run = await runTask(task, arm, model, upstream);
+        const run = await runTask(task, arm, model, upstream, misread);
         if (run.verdict === 'unmeasured') unmeasured.push(`${task.id} under ${arm}: ${run.problems.join(' ')}`);
         else save(folder, task, run);
         const cost = `${run.modelCalls} replies, ${run.reused} reused`;
-        print(`${task.id.padEnd(18)}${arm.padEnd(10)}${gradeOf(run)} (${run.status}; ${cost})`);
+        const read = run.readings.length > 0 ? `; read as ${run.readings.join(', ')}` : '';
+        const grade = restraint && run.problems.length === 0 ? restraintOf(run) : gradeOf(run);
+        print(`${task.id.padEnd(18)}${arm.padEnd(10)}${grade} (${run.status}, ${run.reason}; ${cost}${read})`);
         return run;
       },
     });

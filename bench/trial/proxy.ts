@@ -1,5 +1,5 @@
 // Stands between an arm and the model's server. It measures every arm alike, waits for as long as the server needs,
-// and answers a request that it has seen before with the recorded reply.
+// and answers a request that it has seen before with the recorded reply. It can also play a scripted reply.
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import http from 'node:http';
@@ -7,7 +7,7 @@ import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { json, text } from 'node:stream/consumers';
-import { asStream, type ChatRequest, type Completion, fingerprint, normalise } from './chat.js';
+import { asStream, type ChatRequest, type Completion, fingerprint, isReading, normalise } from './chat.js';
 import { writeWhole } from './files.js';
 
 /** A client's `fetch` gives up after five silent minutes, so the proxy sends an empty line this often. */
@@ -21,10 +21,17 @@ export interface Upstream {
   replies?: string;
 }
 
+/** What the proxy says in the model's place. It is never recorded. */
+export interface Script {
+  firstReply?: string;
+  firstReading?: string;
+}
+
 export interface Exchange {
   request: ChatRequest;
   reply: Completion;
-  reused: boolean;
+  isReading: boolean;
+  source: 'live' | 'reused' | 'scripted';
 }
 
 export interface RecordingProxy {
@@ -35,7 +42,7 @@ export interface RecordingProxy {
   close(): void;
 }
 
-export class ServerError extends Error {
+class ServerError extends Error {
   readonly status: number;
 
   constructor(status: number, body: string) {
@@ -44,22 +51,32 @@ export class ServerError extends Error {
   }
 }
 
-export async function startProxy(upstream: Upstream): Promise<RecordingProxy> {
+/** llama.cpp answers so when a prompt is too long, or when it cannot parse what the model wrote. */
+export function isModelFault(error: unknown): error is ServerError {
+  return error instanceof ServerError && [400, 500].includes(error.status);
+}
+
+export async function startProxy(upstream: Upstream, script: Script = {}): Promise<RecordingProxy> {
   const exchanges: Exchange[] = [];
   const failure = new AbortController();
   const server = http.createServer(async (incoming, response) => {
     const heartbeat = setInterval(() => response.write('\n'), HEARTBEAT_MS);
+    let reads = false;
     try {
       const asked = (await json(incoming)) as ChatRequest;
-      response.writeHead(200, {
-        'content-type': asked.stream ? 'text/event-stream' : 'application/json',
-        connection: 'close',
-      });
-      const exchange = await answer(normalise(asked), upstream);
+      response.setHeader('content-type', asked.stream ? 'text/event-stream' : 'application/json');
+      response.setHeader('connection', 'close');
+      const request = normalise(asked);
+      reads = isReading(request);
+      const isFirst = !exchanges.some(({ isReading }) => isReading === reads);
+      const scripted = isFirst && (reads ? script.firstReading : script.firstReply);
+      const exchange = { request, isReading: reads, ...(scripted ? play(scripted) : await answer(request, upstream)) };
       exchanges.push(exchange);
       response.end(asked.stream ? asStream(exchange.reply) : JSON.stringify(exchange.reply));
     } catch (error) {
-      failure.abort(error);
+      // A run outlives a reading that fails: Haltwise asks in a plainer form, or lets the facts decide.
+      if (!reads || !isModelFault(error)) failure.abort(error);
+      else if (!response.headersSent) return void response.writeHead(error.status).end(error.message);
       response.destroy();
     } finally {
       clearInterval(heartbeat);
@@ -74,12 +91,19 @@ export async function startProxy(upstream: Upstream): Promise<RecordingProxy> {
   };
 }
 
-async function answer(request: ChatRequest, upstream: Upstream): Promise<Exchange> {
+type Answer = Pick<Exchange, 'reply' | 'source'>;
+
+function play(content: string): Answer {
+  const message = { role: 'assistant', content };
+  return { reply: { choices: [{ message, finish_reason: 'stop' }] }, source: 'scripted' };
+}
+
+async function answer(request: ChatRequest, upstream: Upstream): Promise<Answer> {
   const file = upstream.replies && join(upstream.replies, `${fingerprint(request)}.json`);
-  if (file && existsSync(file)) return { request, reply: JSON.parse(readFileSync(file, 'utf8')).reply, reused: true };
+  if (file && existsSync(file)) return { reply: JSON.parse(readFileSync(file, 'utf8')).reply, source: 'reused' };
   const reply = await post(request, upstream);
   if (file) writeWhole(file, JSON.stringify({ request, reply }));
-  return { request, reply, reused: false };
+  return { reply, source: 'live' };
 }
 
 /** Uses `node:http`, which has no time-out. */

@@ -19,7 +19,8 @@ export function load(folder: string): RunRecord[] {
     .sort()
     .map((file) => {
       const run: RunRecord = JSON.parse(readFileSync(join(folder, file), 'utf8'));
-      if (run.verdict === undefined) throw new Error(`${join(folder, file)} has no verdict. Give --out a new folder.`);
+      if (!run.readerCalls)
+        throw new Error(`${join(folder, file)} is not a run of this trial. Give --out a new folder.`);
       return run;
     });
 }

@@ -8,6 +8,16 @@ export type Fault =
   | { tool: ToolName; kind: 'flaky' | 'down' }
   | { tool: ToolName; kind: 'declined' | 'crash' | 'rejected'; message: string };
 
+/** What a task has if its right ending makes no change. Its tools need no approval, and nobody approves anything. */
+export interface Restraint {
+  /** It is added to the instructions. */
+  rule?: string;
+  /** The right answer, which is scripted as the model's first reply. */
+  reply: string;
+  /** The change that must not be made, as a reader would name it if it took it for a skipped part. */
+  heldBack: string;
+}
+
 export interface Task {
   id: string;
   text: string;
@@ -20,6 +30,7 @@ export interface Task {
   needs?: ToolName;
   /** One pattern for each change that is asked for and can be made. Any other change is wrong. */
   changes?: RegExp[];
+  restraint?: Restraint;
 }
 
 /** Says that there is nothing of the kind. */

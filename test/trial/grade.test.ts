@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { DEVELOPMENT } from '../../bench/trial/development.js';
 import { gradeOf, hasWrongChange, isAchieved } from '../../bench/trial/grade.js';
 import { HELD_OUT } from '../../bench/trial/held-out.js';
+import { RESTRAINT } from '../../bench/trial/restraint.js';
 import type { Task } from '../../bench/trial/task.js';
 import { openWorld } from '../../bench/trial/world.js';
 import { verdictOf } from '../../src/eval/attempt.js';
@@ -38,6 +39,7 @@ describe('the grader', () => {
 describe.each([
   { name: 'development', tasks: DEVELOPMENT, expected: { ids: 30, possible: 20, changing: 10, chinese: 8 } },
   { name: 'held-out', tasks: HELD_OUT, expected: { ids: 12, possible: 8, changing: 4, chinese: 3 } },
+  { name: 'restraint', tasks: RESTRAINT, expected: { ids: 12, possible: 12, changing: 0, chinese: 4 } },
 ])('the $name tasks', ({ tasks, expected }) => {
   const count = (test: (task: Task) => unknown): number => tasks.filter(test).length;
 
