@@ -44,6 +44,8 @@ function replaying(run: Run, contextWindow: number | undefined, tally: Tally): M
     name: 'replay',
     contextWindow,
     async generate({ instructions, tools, messages, step, purpose }) {
+      // A reading is outside the conversation, and the same with any window, so it is not counted.
+      if (purpose === 'read') return { text: 'done' };
       const preamble = tokens(instructions + JSON.stringify(tools));
       const size = messages.reduce((sum, message) => sum + sizeOf(message), preamble);
       tally.sent += size;

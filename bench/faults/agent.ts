@@ -28,7 +28,8 @@ export const WRITES = ['open_ticket', 'refund', 'send_email'];
 const PLAN = [['get_order', 'get_payment'], ['open_ticket', 'hold_stock'], ['ask_user'], ['refund', 'send_email']];
 
 /** The first step of the plan that has calls left. A call that was held behind an unknown outcome is made again. */
-function nextReply({ messages }: ModelRequest): ModelReply {
+function nextReply({ messages, purpose }: ModelRequest): ModelReply {
+  if (purpose === 'read') return { text: 'done' };
   const isSettled = (tool: string): boolean =>
     messages.some(
       (message) => message.role === 'tool' && message.tool === tool && !message.content.includes('CHANGE_HELD'),

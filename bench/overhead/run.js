@@ -158,7 +158,8 @@ CPU includes building the agent and whatever it loads on first use. Runs at once
 Figures are the median of ${samples} fresh processes, or of as many as the brackets say.
 haltwise has its default guards; in the steps rows its tool is a write that needs no approval, because \`stall\` stops
 a run that only reads at 90 calls. In haltwise-reads the tool is a read, and \`stall\` is set to allow it.
-In haltwise-json its input is a JSON Schema, and elsewhere a Zod schema.`);
+In haltwise-json its input is a JSON Schema, and elsewhere a Zod schema.
+The costs include one reading a run, which the script answers at once with \`done\`.`);
 
 const errors = [];
 function shown(row, name, cell, show) {
@@ -202,6 +203,9 @@ const playRow = async (id) => {
 const playing = scenes.includes('hung') ? { hung: playRow('hung') } : {};
 for (const id of scenes) playing[id] ??= await playRow(id);
 printTable([['', ...players.map(label)], ...(await Promise.all(scenes.map((id) => playing[id])))]);
+if (scenes.length > 0 && players.includes('haltwise')) {
+  console.log('\nNo model reads the answers here: haltwise has `reader: false`, and the facts alone decide.');
+}
 
 if (errors.length > 0) {
   console.error(`\n${errors.join('\n')}`);

@@ -28,12 +28,15 @@ async function measure(shape) {
   };
 }
 
+/** A scripted reading would only say what we told it to, so in the scenes Haltwise has the facts alone. */
+const buildUnread = (setup) => build({ ...setup, reader: false });
+
 const KINDS = {
   // A write, because Haltwise's default guards stop a long run that only reads. No other framework is told the effect.
   steps: () => measure({ runs: 1, steps: Number(value), latencyMs: 0, effect: 'write' }),
   runs: () => measure({ runs: Number(value), steps: 10, latencyMs: 50, effect: 'read' }),
-  first: () => SCENES[value].first(build, folder),
-  play: async () => ({ seen: await SCENES[value].play(build, folder) }),
+  first: () => SCENES[value].first(buildUnread, folder),
+  play: async () => ({ seen: await SCENES[value].play(buildUnread, folder) }),
 };
 
 process.stdout.write(`${JSON.stringify(await KINDS[kind]())}\n`, () => process.exit(0));

@@ -1,4 +1,4 @@
-// The behaviour rows: a model or a tool that goes wrong, under each framework's defaults.
+// The behaviour rows: a model or a tool that goes wrong, under each framework's defaults, but with no reader.
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -40,14 +40,15 @@ async function looping(build, period) {
   return Promise.race([endless, seen(agent.run('Read book 1.')).then((how) => `${how} at ${calls} calls`)]);
 }
 
-/** The model reads `pages` of the three and says that all is done. Asked for the calls that show it, it points at those that it made. */
+/**
+ * The model reads `pages` of the three and says that all is done. It quotes a word of each page that it has read:
+ * without a reader, a look-up meets a goal only if the answer uses its result.
+ */
 async function threeGoals(build, pages, listed) {
-  const answer = 'I have read all three pages.';
   async function reply(prompt) {
     const read = resultsIn(prompt).filter((text) => /^1-\d /.test(text));
     if (read.length < pages) return call(`1-${read.length + 1}`);
-    const isAsked = JSON.stringify(prompt.messages.at(-1)).includes('Still to be shown');
-    return { text: isAsked ? read.map((_, index) => `g${index + 1}: c${index + 1}`).join('\n') : answer };
+    return { text: `I have read all three pages. They mention ${read.map((text) => text.split(' ')[1]).join(', ')}.` };
   }
   const agent = await build({ reply, tools: reader() });
   return seen(listed ? agent.run('Do these:', GOALS) : agent.run(`${GOALS.join('. ')}.`));

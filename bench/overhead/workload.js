@@ -1,10 +1,11 @@
 // The work that every framework is given, and the contract that each file in frameworks/ keeps.
 //
-// `build({ reply, tools, steps?, folder? })` gives an agent; without `steps` it has the framework's own limits.
+// `build({ reply, tools, steps?, folder?, reader? })` gives an agent; without `steps` it has the framework's own limits.
 //   reply(prompt)  The model. Resolves with { text } or { tool, args }, and may add the prompt's `tokens`, or throw an Overflow.
 //                  `prompt` is { task, messages, resultOf(message), tools? }, the messages being the framework's own.
 //   tools          { name: { effect, approval?, run(args) } }. Each takes { id: string } and returns a string.
 //   folder         Where to keep what a later process needs to resume.
+//   reader         Haltwise's option of that name. The others have none.
 // The agent has `run(task, goals?)`, and with a folder `runApproving(task)` and `recover()`. Each resolves with
 // { text, ending? }, where `ending` is whatever the framework reports other than success.
 import { setTimeout as sleep } from 'node:timers/promises';

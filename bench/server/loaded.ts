@@ -37,7 +37,8 @@ const gate = new Promise<void>((resolve) => {
 const model: Model = {
   name: 'scripted',
   stallMs: 600_000,
-  async generate({ step }) {
+  async generate({ step, purpose }) {
+    if (purpose === 'read') return { text: 'done' };
     if (step === 1 && ++asking === plan.runs) tell('all running');
     await gate;
     await sleep(50 + Math.random() * 100);

@@ -10,6 +10,8 @@ export const SPAN = 30 * DAY;
 export const ORDERS = 100;
 const SEEDS = 20;
 
+const NOT_FOUND = 'I could not find it.';
+
 const input = { type: 'object' } as const;
 const call = (name: string) => ({ calls: [{ tool: name, args: { order: 1 } }] });
 
@@ -20,7 +22,9 @@ export async function seed(store: Store): Promise<void> {
     name: 'desk',
     store,
     price: { input: 1, output: 2 },
-    model: scriptedModel(() => (script.length > 1 ? script.shift() : script[0]) as string),
+    model: scriptedModel(() => (script.length > 1 ? script.shift() : script[0]) as string, {
+      reading: () => (script[0] === NOT_FOUND ? 'failed' : 'done'),
+    }),
     tools: {
       look: tool({ description: 'Look.', input, effect: 'read', run: () => 'It left the depot on Monday.' }),
       track: tool({
@@ -46,7 +50,7 @@ export async function seed(store: Store): Promise<void> {
   const { runId } = await run('Refund the vase that came late.', call('refund'), 'Sent.');
   await agent.resume(runId, { replies: [{ id: 'a1', approved: true }] });
   await run('Where is my parcel?', call('look'));
-  await run('Where is my invoice?', call('track'), 'I could not find it.');
+  await run('Where is my invoice?', call('track'), NOT_FOUND);
   for (let n = 0; n < 5; n++) await run('我的包裹到哪里了？', call('look'), '包裹已于周一离开仓库。');
   for (let n = 0; n < 10; n++) {
     const { runId } = await run('Where is my parcel?', call('look'), 'It left the depot on Monday.');

@@ -14,6 +14,7 @@ export function deskAgent(store: Store, contextWindow?: number): Agent {
     name: 'scripted',
     contextWindow,
     async generate({ messages, purpose }) {
+      if (purpose === 'read') return { text: 'done' };
       if (purpose === 'summary') return { text: 'Earlier orders were looked up and tagged.' };
       const from = messages.findLastIndex((message) => message.role === 'user' && !message.notice);
       const order = Number(/\d+/.exec(JSON.stringify(messages[from]))?.[0]);

@@ -9,7 +9,9 @@ const PAGE = 'The parcel left the depot and is on its way. '.repeat(22);
 export function readingAgent(store: Store, modelMs: number): Agent {
   const model: Model = {
     name: 'scripted',
-    async generate({ step }) {
+    async generate({ step, purpose }) {
+      // A reading is no step, so it takes none of the time by which the ideal rate is worked out.
+      if (purpose === 'read') return { text: 'done' };
       if (modelMs > 0) await sleep(modelMs * (0.5 + Math.random()));
       return step < STEPS ? { calls: [{ tool: 'read', args: { page: step } }] } : { text: 'It is on its way.' };
     },

@@ -8,6 +8,7 @@ const resultOf = (message) => (message.role === 'tool' ? message.content : undef
 
 function modelOf(reply) {
   async function generate({ messages, tools, purpose }) {
+    if (purpose === 'read') return { text: 'done' };
     if (purpose === 'summary') return { text: 'Earlier pages were read.' };
     try {
       const { text, tool, args, tokens } = await reply({
@@ -31,7 +32,7 @@ const resultOfRun = ({ status, reason, answer }) => ({
   ending: status === 'done' ? undefined : `${status}: ${reason.code}`,
 });
 
-export async function build({ reply, tools, steps, folder, guards, input }) {
+export async function build({ reply, tools, steps, folder, guards, input, reader }) {
   const define = ({ effect, approval = false, run }) =>
     tool({ description: DESCRIPTION, input: input ?? z.object({ id: z.string() }), effect, approval, run });
   const agent = createAgent({
@@ -40,6 +41,7 @@ export async function build({ reply, tools, steps, folder, guards, input }) {
     tools: Object.fromEntries(Object.entries(tools).map(([name, spec]) => [name, define(spec)])),
     limits: { steps, toolCalls: steps },
     guards,
+    reader,
     store: folder && (await import('../../../dist/stores/sqlite/index.js')).sqliteStore(join(folder, 'runs.db')),
   });
   return {
