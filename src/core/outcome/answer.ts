@@ -33,8 +33,10 @@ export function answerOf(state: State, status: EndStatus, reason: string, words:
   const goalText = ({ text, state, note }: (typeof goals)[number]): string =>
     oneLine(text, 200).replace(/[.。]$/, '') + (state === 'blocked' && note ? say.remark(oneLine(note, 200)) : '');
 
-  const first =
-    status === 'waiting' ? requests.flatMap((one) => (one.kind === 'question' ? one.question : [])).join('\n') : words;
+  const questions = requests.flatMap((one) => (one.kind === 'question' ? one.question : []));
+  // While the run waits, an earlier answer that stands is still shown. A question in a plain reply holds it already.
+  const stands = state.turn.holdsDraft && !state.calls.question ? [state.turn.shown] : [];
+  const first = status === 'waiting' ? [...stands, ...questions].filter(Boolean).join('\n') : words;
   const facts = [
     ...listing(say.awaitsApproval, asked('approval')),
     ...listing(say.pending, [...asked('job'), ...about('pending')]),
