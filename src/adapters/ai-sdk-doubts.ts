@@ -2,17 +2,23 @@ import type { ModelMessage, ToolResultPart } from 'ai';
 import { HaltwiseError } from '../core/base/errors.js';
 import type { Doubt } from '../core/contracts/outcome.js';
 import { textOf } from '../guards/monitor.js';
-import { type DoubtOptions, doubtsOf, type Entry, type Exchange } from './conversation.js';
+import { type DoubtOptions, doubtsOf, type Entry, type Exchange, type ReaderOptions } from './conversation.js';
+
+type RunPrompt = string | readonly ModelMessage[];
+type FinishedRun = { readonly responseMessages: readonly ModelMessage[] };
 
 /**
- * What the gate holds against a run's answer. `prompt` is what the run was given: its text, or its messages.
+ * What a run's calls hold against its ending. `prompt` is what the run was given: its text, or its messages.
  * For `streamText`, pass `{ responseMessages: await result.responseMessages }`.
  */
+export function findDoubts(prompt: RunPrompt, result: FinishedRun, options?: DoubtOptions): Doubt[];
+/** With a `reader`, the answer is read too. */
+export function findDoubts(prompt: RunPrompt, result: FinishedRun, options: ReaderOptions): Promise<Doubt[]>;
 export function findDoubts(
-  prompt: string | readonly ModelMessage[],
-  result: { readonly responseMessages: readonly ModelMessage[] },
-  options?: DoubtOptions,
-): Doubt[] {
+  prompt: RunPrompt,
+  result: FinishedRun,
+  options?: DoubtOptions | ReaderOptions,
+): Doubt[] | Promise<Doubt[]> {
   if ((typeof prompt !== 'string' && !Array.isArray(prompt)) || !Array.isArray(result?.responseMessages)) {
     throw new HaltwiseError(
       'CONFIG',

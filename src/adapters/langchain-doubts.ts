@@ -1,10 +1,15 @@
 import type { AIMessage, BaseMessage, ToolMessage } from 'langchain';
 import { HaltwiseError } from '../core/base/errors.js';
 import type { Doubt } from '../core/contracts/outcome.js';
-import { type DoubtOptions, doubtsOf, type Entry, type Exchange } from './conversation.js';
+import { type DoubtOptions, doubtsOf, type Entry, type Exchange, type ReaderOptions } from './conversation.js';
 
-/** What the gate holds against the latest answer in an agent's result or state. */
-export function findDoubts(result: { readonly messages: readonly BaseMessage[] }, options?: DoubtOptions): Doubt[] {
+type AgentResult = { readonly messages: readonly BaseMessage[] };
+
+/** What the calls hold against the latest ending in an agent's result or state. */
+export function findDoubts(result: AgentResult, options?: DoubtOptions): Doubt[];
+/** With a `reader`, the answer is read too. */
+export function findDoubts(result: AgentResult, options: ReaderOptions): Promise<Doubt[]>;
+export function findDoubts(result: AgentResult, options?: DoubtOptions | ReaderOptions): Doubt[] | Promise<Doubt[]> {
   if (!Array.isArray(result?.messages)) {
     throw new HaltwiseError('CONFIG', 'findDoubts needs a finished run: findDoubts(await agent.invoke(input)).');
   }

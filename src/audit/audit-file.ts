@@ -28,12 +28,17 @@ export type FileEvent =
 
 export interface FileOptions {
   guards: readonly Guard[];
+  /** Leaves each run its `lastTurn`, for a reader. */
+  keepsTurns?: boolean;
   /** Told of the bytes read, before any unzipping. */
   onBytes?(bytes: number): void;
 }
 
 /** Reads one file and gives its runs as they end. Never throws: what goes wrong is a `problem`. */
-export async function* auditFile(file: InputFile, { guards, onBytes }: FileOptions): AsyncGenerator<FileEvent> {
+export async function* auditFile(
+  file: InputFile,
+  { guards, keepsTurns, onBytes }: FileOptions,
+): AsyncGenerator<FileEvent> {
   let events: FileEvent[] = [];
   let runs = 0;
   let calls = 0;
@@ -42,10 +47,10 @@ export async function* auditFile(file: InputFile, { guards, onBytes }: FileOptio
   const host: Host = {
     guards,
     coverage,
-    emit(run) {
+    emit({ lastTurn, ...run }) {
       runs++;
       calls += run.toolCalls;
-      events.push({ type: 'run', run: { file: file.path, ...run } });
+      events.push({ type: 'run', run: { file: file.path, ...run, ...(keepsTurns && { lastTurn }) } });
     },
     problem(line, message) {
       if (++problems <= MAX_TOLD) events.push({ type: 'problem', line, message });

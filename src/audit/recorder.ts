@@ -1,6 +1,7 @@
 import { type Locale, localeOf } from '../core/base/locale.js';
 import { estimateTokens } from '../core/base/tokens.js';
 import type { TraceNote } from '../core/contracts/guard.js';
+import { doubtsAbout } from '../guards/doubts.js';
 import { startEnding } from '../guards/ending.js';
 import { looksLikeTextAction } from './coverage.js';
 import type { Host } from './formats/format.js';
@@ -34,7 +35,7 @@ interface Waiting extends RecordedCall {
   result?: Result;
 }
 
-/** What happened between calls. It waits in line with them, so that the guards and the gate hear all in order. */
+/** What happened between calls. It waits in line with them, so that the guards and the ending hear all in order. */
 type Between = { type: 'user'; text: string } | { type: 'reply'; step: Step } | (TraceNote & { type: 'forgotten' });
 
 export function startRecorder({ guards, coverage, emit }: Host): Recorder {
@@ -162,7 +163,8 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
       coverage.note('unread', results - calls);
       // In a chat about shell commands, a few replies end with one. In an agent's run, most do.
       if (calls === 0 && textActions * 2 >= (step?.number ?? 0)) coverage.note('text', textActions);
-      emit({ id, format, ...scorer.score(), doubts: ending.doubts() });
+      const lastTurn = ending.lastTurn();
+      emit({ id, format, ...scorer.score(), doubts: doubtsAbout(lastTurn), lastTurn });
     },
   };
 }

@@ -1,6 +1,9 @@
 import type { Json } from '../core/base/json.js';
+import type { Spend } from '../core/contracts/events.js';
 import type { Finding } from '../core/contracts/guard.js';
 import type { Doubt } from '../core/contracts/outcome.js';
+import type { Reading } from '../core/contracts/reading.js';
+import type { LastTurn } from '../guards/ending.js';
 
 export type FormatName =
   | 'haltwise'
@@ -91,10 +94,22 @@ export interface Score {
 export interface ScoredRun extends Score {
   id: string;
   format: FormatName;
-  /** What the completion gate holds against the run's last answer. */
+  /** What the facts, and the reading if there is one, hold against the run's ending. */
   doubts: Doubt[];
+  reading?: Reading;
+  /** What a reader would be given. Our own logs have none, since they keep the doubts that were logged. */
+  lastTurn?: LastTurn;
 }
 
 export interface AuditedRun extends ScoredRun {
   file: string;
+}
+
+/** What came of having a model read the answers. */
+export interface ReadingTotals extends Pick<Spend, 'inputTokens' | 'outputTokens' | 'estimated'> {
+  model: string;
+  read: number;
+  unread: number;
+  /** Why the latest request that failed did so. */
+  problem?: string;
 }

@@ -1,11 +1,9 @@
-// Follows a run of another loop, and keeps what the gate needs to know of its last turn.
+// Follows a run of another loop, and keeps what the facts and a reader need of its last turn.
 import { isObject, type Json, type JsonObject } from '../core/base/json.js';
-import { localeOf } from '../core/base/locale.js';
 import { bothEnds } from '../core/base/text.js';
 import type { TraceCall, TraceResult } from '../core/contracts/guard.js';
-import type { ChangeState, Doubt } from '../core/contracts/outcome.js';
-import { doubtsOf } from '../core/endings/doubts.js';
-import { factualDoubts } from '../core/facts/doubts.js';
+import type { ChangeState } from '../core/contracts/outcome.js';
+import type { ReaderCase } from '../core/endings/reader.js';
 import { stateOfResult } from '../core/facts/result-state.js';
 import { isChangeCall } from '../core/facts/settling.js';
 import type { TurnCall } from '../core/facts/turn-facts.js';
@@ -22,13 +20,18 @@ type Call = Pick<TraceCall, 'tool' | 'args' | 'step' | 'effect'>;
 /** `rejected` says that a person refused the call. */
 type Result = TraceResult & { rejected?: boolean };
 
-type Words = { task: string; answer: string; background?: string };
+/** A run's last turn. Calls that are recorded later do not change it. */
+export interface LastTurn extends ReaderCase {
+  /** The user spoke again after the answer, and got no reply. */
+  userReplied?: boolean;
+}
 
 /** The calls of a run, for a caller that knows the request and the answer itself. */
 export interface CallRecord {
   add(id: string, call: Call, result: Result | undefined): void;
   nextTurn(): void;
-  doubts(words: Words): Doubt[];
+  /** `background` is the instructions and the earlier messages. */
+  lastTurn(request: string, answer: string, background?: readonly string[]): LastTurn;
 }
 
 /** The calls and the messages of a run. */
@@ -36,41 +39,61 @@ export interface EndingTracker {
   /** Instructions, or a harness's message. */
   context(text: string): void;
   user(text: string): void;
-  /** A whole reply. After one that is undefined there are no doubts, since the user has been told nothing. */
+  /** A whole reply. */
   reply(answer: string | undefined): void;
   call: CallRecord['add'];
-  doubts(): Doubt[];
+  /** Undefined if the last reply was, since the user has then been told nothing. */
+  lastTurn(): LastTurn | undefined;
 }
 
 export function startCalls(): CallRecord {
   const calls: TurnCall[] = [];
+  /** The calls of earlier turns, and the first calls of a turn that has too many. */
+  const before: TurnCall[] = [];
+
+  function setAside(count: number): void {
+    before.push(...calls.splice(0, count));
+    before.splice(0, before.length - MAX_CALLS);
+  }
+
   return {
     add(id, call, result) {
       // A read that a guard held back did not fail: the run has its result already, or is ending.
       if (result?.skipped && !isChangeCall(call)) return;
-      const { tool, step, effect } = call;
-      const args = (isObject(call.args) ? shortened(call.args) : { input: shortened(call.args) }) as JsonObject;
+      const { tool, args, step, effect } = call;
       calls.push({
         call: id,
         tool,
-        args,
+        args: shortened(isObject(args) ? args : { input: args }) as JsonObject,
         step,
         effect,
         state: stateOf(call, result),
         result: kept(result?.text ?? ''),
+        // Our own loop gives this code to a tool that throws.
+        code: result?.ok === false ? 'TOOL_ERROR' : undefined,
       });
-      if (calls.length > MAX_CALLS) calls.shift();
+      if (calls.length > MAX_CALLS) setAside(1);
     },
-    nextTurn: () => void calls.splice(0),
-    doubts: ({ task, background = '' }) =>
-      doubtsOf(factualDoubts({ calls, given: () => `${background}\n${task}` }), localeOf(task, 'en')),
+    nextTurn: () => setAside(calls.length),
+    lastTurn(request, answer, background = []) {
+      const given = [...background, ...before.slice(-MAX_MESSAGES).map(({ result }) => result), request];
+      return {
+        request,
+        answer,
+        goals: [],
+        facts: { calls: [...calls], given: () => given.join('\n') },
+        // A call of unknown effect may have been a change.
+        earlier: before.filter(({ effect }) => effect !== 'read').map((call) => ({ ...call, earlier: true })),
+        madeUpFor: [],
+      };
+    },
   };
 }
 
 export function startEnding(): EndingTracker {
   const calls = startCalls();
   const background: string[] = [];
-  let task = '';
+  let request = '';
   let answer: string | undefined;
   /** What the user has said since the last reply. It begins a turn only if the model replies to it. */
   let unanswered: string | undefined;
@@ -80,14 +103,11 @@ export function startEnding(): EndingTracker {
     if (text && background.push(kept(text)) > MAX_MESSAGES) background.splice(1, 1);
   }
 
-  const wordsWith = (answer: string): Words => ({ task, answer, background: background.join('\n') });
-  const doubts = (): Doubt[] => (answer === undefined ? [] : calls.doubts(wordsWith(answer)));
-
   function beginTurn(): void {
     if (unanswered === undefined) return;
-    remember(task);
+    remember(request);
     calls.nextTurn();
-    task = unanswered;
+    request = unanswered;
     unanswered = undefined;
   }
 
@@ -106,7 +126,10 @@ export function startEnding(): EndingTracker {
       if (ANSWER_TOOL.test(call.tool)) answer = answerIn(call.args) || undefined;
       else calls.add(id, call, result);
     },
-    doubts,
+    lastTurn() {
+      if (answer === undefined) return undefined;
+      return { ...calls.lastTurn(kept(request), kept(answer), background), userReplied: unanswered !== undefined };
+    },
   };
 }
 

@@ -2,10 +2,13 @@ import { inspect } from 'node:util';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { type Json, stringify, toJson } from '../core/base/json.js';
 import type { Finding, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
+import type { Model } from '../core/contracts/model.js';
 import type { Doubt } from '../core/contracts/outcome.js';
+import type { Reader } from '../core/contracts/reading.js';
 import { callDigest, remember } from './digest.js';
+import { doubtsAbout, doubtsWithReader } from './doubts.js';
 import { startCalls } from './ending.js';
-import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from './monitor-options.js';
+import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions, resolveReader } from './monitor-options.js';
 import { startWatch } from './watch.js';
 import { isRefusal, noticeOf } from './wording.js';
 
@@ -30,16 +33,22 @@ export interface Observation {
   finding?: Notice;
 }
 
+interface FinalWords {
+  task: string;
+  answer: string;
+}
+
 /** The guards of one run in a loop of your own. */
 export interface Monitor {
   /** Reports a call that the model has asked for, before it runs. */
   call(tool: string, args: unknown, details?: CallDetails): MonitoredCall;
   note(note: TraceNote): void;
   /**
-   * What the gate holds against the model's final words, given the calls since the user last spoke.
+   * What the calls since the user last spoke hold against the ending. With a `reader`, the answer is read too.
    * `createMonitor` always gives it; a monitor of your own need not.
    */
-  doubts?(ending: { task: string; answer: string }): Doubt[];
+  doubts?(ending: FinalWords, options?: { reader?: false }): Doubt[];
+  doubts?(ending: FinalWords, options: { reader: Model | Reader }): Promise<Doubt[]>;
   /** Why the run should end, once it should. Every later call is refused, until the user speaks. */
   readonly stopped: Notice | undefined;
 }
@@ -86,8 +95,8 @@ export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): 
   function trace(index: number, tool: string, args: unknown, details: CallDetails): TraceCall {
     if (typeof tool !== 'string')
       throw new HaltwiseError('CONFIG', "Name the tool first: monitor.call('search', args).");
-    const { effect, staleAfterMs } = hintsFor(tool);
-    return { at: Date.now(), ...details, index, tool, args: argsOf(args), effect, staleAfterMs };
+    const { effectFor, staleAfterMs } = hintsFor(tool);
+    return { at: Date.now(), ...details, index, tool, args: argsOf(args), effect: effectFor(args), staleAfterMs };
   }
 
   function report(finding: Notice | undefined): void {
@@ -125,6 +134,20 @@ export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): 
     };
   }
 
+  function doubts(ending: FinalWords, options?: { reader?: false }): Doubt[];
+  function doubts(ending: FinalWords, options: { reader: Model | Reader }): Promise<Doubt[]>;
+  function doubts(ending: FinalWords, options?: { reader?: Model | Reader | false }): Doubt[] | Promise<Doubt[]> {
+    if (typeof ending?.task !== 'string' || typeof ending.answer !== 'string') {
+      throw new HaltwiseError(
+        'CONFIG',
+        "Give the user's request and the final words: monitor.doubts({ task, answer }).",
+      );
+    }
+    const reader = resolveReader(options);
+    const turn = calls.lastTurn(ending.task, ending.answer);
+    return reader ? doubtsWithReader(turn, reader) : doubtsAbout(turn);
+  }
+
   return {
     call(tool, args, details = {}) {
       const call = trace(count + 1, tool, args, details);
@@ -146,15 +169,7 @@ export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): 
       }
       watch.note(note);
     },
-    doubts(ending) {
-      if (typeof ending?.task !== 'string' || typeof ending.answer !== 'string') {
-        throw new HaltwiseError(
-          'CONFIG',
-          "Give the user's request and the final words: monitor.doubts({ task, answer }).",
-        );
-      }
-      return calls.doubts({ task: ending.task, answer: ending.answer });
-    },
+    doubts,
     get stopped() {
       return stopped;
     },

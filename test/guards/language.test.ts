@@ -12,7 +12,7 @@ test('a Chinese run has its findings in Chinese, and its account repeats the one
   const { outcome, messages } = await loop('请查一下这个订单');
   expect(messages[0]).toBe('第 2 次调用（look）重复了第 1 次调用，结果相同：这个结果已经有了。');
   expect(outcome.reason.code).toBe('repeat');
-  expect(outcome.answer).toContain(messages.at(-1));
+  expect(outcome.account).toContain(messages.at(-1));
 });
 
 test("the agent's locale decides over the task's language", async () => {

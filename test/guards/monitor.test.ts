@@ -46,6 +46,21 @@ test('a status such as "running" counts as pending only where the tool has no ma
   expect(runs({}, { pending: false })).toBe(4);
 });
 
+test("an effect that is a function tells a tool's reads from its writes, and one that throws gives a write", () => {
+  const effect = ({ sql }) => (sql.startsWith('SELECT') ? 'read' : 'write');
+  for (const hint of [effect, { effect }]) {
+    const monitor = createMonitor({ tools: { query: hint } });
+    monitor.call('query', { sql: 'UPDATE orders SET paid = 1' }).result(new Error('Locked'));
+    monitor.call('query', {}).result(new Error('No statement'));
+    monitor.call('query', { sql: 'SELECT nothing' }).result(new Error('No such column'));
+    monitor.call('query', { sql: 'SELECT paid FROM orders' }).result([{ paid: 0 }]);
+    expect(monitor.doubts({ task: 'Mark it paid.', answer: 'Done.' })).toMatchObject([
+      { code: 'change_failed', calls: ['1'] },
+      { code: 'change_failed', calls: ['2'] },
+    ]);
+  }
+});
+
 test('an Error is a failure, and values that JSON cannot hold are taken', () => {
   const ring = { big: 1n };
   ring.self = ring;
