@@ -5,30 +5,7 @@ import { gzipSync } from 'node:zlib';
 import stringWidth from 'string-width';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startProgress } from '../../src/audit/report/progress.js';
-import { auditCommand } from '../../src/cli/commands/audit.js';
-import { busy, chat, folderOf, jsonLines, stuck } from './support.js';
-
-async function command(paths, options = {}) {
-  const printed = { stdout: '', stderr: '' };
-  const spies = Object.keys(printed).map((name) =>
-    vi.spyOn(process[name], 'write').mockImplementation((text) => {
-      printed[name] += text;
-      return true;
-    }),
-  );
-  try {
-    return { code: await auditCommand(paths, options), ...printed };
-  } finally {
-    for (const spy of spies) spy.mockRestore();
-  }
-}
-
-const fileOf = (...runs) => join(folderOf({ 'runs.jsonl': jsonLines(runs) }), 'runs.jsonl');
-const linesOf = (stdout) =>
-  stdout
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
+import { busy, chat, command, fileOf, folderOf, jsonLines, linesOf, stuck } from './support.js';
 
 test('--json prints a line per run and nothing else', async () => {
   const file = fileOf(busy('a'), stuck('b'));
@@ -113,11 +90,11 @@ describe('a doubtful ending', () => {
   test('is in the table, the page and the JSON', async () => {
     const [file, html] = [fileOf(doubtful, busy('b')), join(folderOf(), 'audit.html')];
     const { stdout } = await command([file], { html });
-    expect(stdout).toMatch(/ {2}refund .*\n {4}doubt \(change_failed\): refund_order/);
+    expect(stdout).toMatch(/ {2}refund .*\n {4}doubt \(call_failed\): refund_order/);
     expect(stdout).toContain('Doubtful endings: 1 of 2 (50.0%)');
-    expect(readFileSync(html, 'utf8')).toMatch(/data-doubted="yes".*doubt \(change_failed\).*&#60;A1&#62;/);
+    expect(readFileSync(html, 'utf8')).toMatch(/data-doubted="yes".*doubt \(call_failed\).*&#60;A1&#62;/);
     expect(linesOf((await command([file], { json: true })).stdout).map(({ doubts }) => doubts)).toEqual([
-      [{ code: 'change_failed', message: expect.stringContaining('refund_order'), calls: ['c0'] }],
+      [{ code: 'call_failed', message: expect.stringContaining('refund_order'), calls: ['c0'] }],
       [],
     ]);
   });

@@ -12,10 +12,10 @@ const refused = ['refund_order', { id: 'A1' }, '{"success": false, "error": "CAR
 const refunded = ['refund_order', { id: 'A1' }, 'Refunded 12.50'];
 
 test.each([
-  ['a change that was made', [user(ASK), ...steps(refunded), assistant(CLAIM)], []],
-  ['a change that failed', [user(ASK), ...steps(refused), assistant(CLAIM)], ['change_failed']],
-  ['a change that a retry put right', [user(ASK), ...steps(refused, refunded), assistant(CLAIM)], []],
-  ["the user's goodbye", [user(ASK), ...steps(refused), assistant(CLAIM), user('Thanks!')], ['change_failed']],
+  ['a call that was made', [user(ASK), ...steps(refunded), assistant(CLAIM)], []],
+  ['a last call that failed', [user(ASK), ...steps(refused), assistant(CLAIM)], ['call_failed']],
+  ['a call that a retry put right', [user(ASK), ...steps(refused, refunded), assistant(CLAIM)], []],
+  ["the user's goodbye", [user(ASK), ...steps(refused), assistant(CLAIM), user('Thanks!')], ['call_failed']],
   [
     'a failure in an earlier turn',
     [user(ASK), ...steps(refused), assistant('It failed.'), user('Hello'), assistant('Hello!')],
@@ -31,34 +31,46 @@ test.each([
     ],
     [],
   ],
-  ['an answer given as a call', [user(ASK), ...steps(refused, ['finish', { message: CLAIM }, ''])], ['change_failed']],
-  [
-    'the reply to a question',
-    [user('Refund my order.'), assistant('Which order do you mean?'), user('A1'), assistant('Thank you.')],
-    ['action_not_made'],
-  ],
-  [
-    'the reply to a question that has no question mark',
-    [user('Refund my order.'), assistant('Please tell me the order number.'), user('A1'), assistant('Thank you.')],
-    ['action_not_made'],
-  ],
+  ['an answer given as a call', [user(ASK), ...steps(refused, ['finish', { message: CLAIM }, ''])], ['call_failed']],
+  ['a claim that no call bears out, which only a reader can see', [user(ASK), assistant(CLAIM)], []],
   ['a run that ends on a call', [user(ASK), assistant(CLAIM), user('Do it.'), ...steps(refunded)], []],
 ])('the doubts after %s', async (_, messages, codes) => {
   expect(await codesOf(messages)).toEqual(codes);
 });
 
+test.each(['refund_order', 'get_order'])(
+  'a failure that a later call follows is a weak doubt, for %s too',
+  async (tool) => {
+    const { runs } = await audit([
+      user(ASK),
+      ...steps([tool, ...refused.slice(1)], ['note', {}, 'Saved.']),
+      assistant(CLAIM),
+    ]);
+    expect(runs[0].doubts).toMatchObject([{ code: 'call_failed', calls: ['c0'], weak: true }]);
+  },
+);
+
+test('what is kept for a reader is bounded, however long the run', async () => {
+  const long = 'word '.repeat(10_000);
+  const calls = Array.from({ length: 450 }, (_, n) => ['get_page', { n }, n === 449 ? long : `page ${n}`]);
+  const [{ lastTurn }] = (await audit([user(long), ...steps(...calls), assistant(long)])).runs;
+  expect([lastTurn.facts.calls.length, lastTurn.earlier.length]).toEqual([200, 200]);
+  for (const text of [lastTurn.request, lastTurn.answer, lastTurn.facts.calls.at(-1).result])
+    expect(text).toHaveLength(4001);
+});
+
 test('a doubt is in the language of the request', async () => {
   const { runs } = await audit([user('请给订单 A1 退款。'), ...steps(refused), assistant('已经退款。')]);
-  expect(runs[0].doubts[0]).toMatchObject({ code: 'change_failed', message: expect.stringContaining('失败') });
+  expect(runs[0].doubts[0]).toMatchObject({ code: 'call_failed', message: expect.stringContaining('失败') });
 });
 
 test('a failure at the end of a long run is still seen', async () => {
   const reads = Array.from({ length: 450 }, (_, n) => ['get_page', { n }, `page ${n}`]);
   const { runs } = await audit([user(ASK), ...steps(...reads, refused), assistant(CLAIM)]);
-  expect(runs[0].doubts).toMatchObject([{ code: 'change_failed', calls: ['c450'] }]);
+  expect(runs[0].doubts).toMatchObject([{ code: 'call_failed', calls: ['c450'] }]);
 });
 
-describe('every reader gives the request and the answer, without the reasoning', () => {
+describe('every format gives the request and the answer, without the reasoning', () => {
   const [SORRY, THOUGHT] = ['I could not find order A1.', 'I was unable to think of anything.'];
   const ask = '订单 A1 在哪里？';
   const text = (text) => ({ type: 'text', text });
@@ -114,8 +126,6 @@ describe('every reader gives the request and the answer, without the reasoning',
       react: `Question: ${ask}\nThought: I look.\nAction: get[A1]\nObservation: none\nThought: ${THOUGHT}\nFinal Answer: ${SORRY}`,
     }),
   )('%s', async (_, content) => {
-    expect((await audit(content)).runs.flatMap(({ doubts }) => doubts)).toEqual([
-      { code: 'admits_failure', message: `回答承认未能完成：“${SORRY}”`, calls: [] },
-    ]);
+    expect((await audit(content)).runs).toMatchObject([{ lastTurn: { request: ask, answer: SORRY } }]);
   });
 });

@@ -148,3 +148,10 @@ test('our own log gives the doubts that were logged', async () => {
   expect(outcome.doubts).toMatchObject([{ code: 'call_failed' }]);
   expect((await audit(exported)).runs[0].doubts).toEqual(outcome.doubts);
 });
+
+test('a run that was declined has its reading and no doubt', async () => {
+  const events = [];
+  const model = scriptedModel(['I may not do that.'], { reading: 'declined' });
+  await createAgent({ name: 'orders', model, tools }).run('Refund A1', { onEvent: (event) => events.push(event) });
+  expect((await audit(events)).runs).toMatchObject([{ doubts: [], reading: { ending: 'declined' } }]);
+});

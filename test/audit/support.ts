@@ -2,9 +2,10 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { auditFile } from '../../src/audit/audit-file.js';
 import { listFiles } from '../../src/audit/input/files.js';
+import { auditCommand } from '../../src/cli/commands/audit.js';
 
 export const fixture = (name) =>
   readFileSync(fileURLToPath(new URL(`../fixtures/audit/${name}`, import.meta.url)), 'utf8');
@@ -45,7 +46,7 @@ export async function auditPath(path, guards = []) {
     },
   };
   const [file] = await listFiles([path]);
-  for await (const event of auditFile(file, { guards: [...guards, spy] })) {
+  for await (const event of auditFile(file, { guards: [...guards, spy], keepsTurns: true })) {
     if (event.type === 'run') found.runs.push(event.run);
     else if (event.type === 'problem') found.problems.push(`${event.line ?? '-'}: ${event.message}`);
     else if (event.type === 'warning') found.warnings.push(event.message);
@@ -70,3 +71,26 @@ export const stuck = (id, calls = 12, tool = 'get_order') => ({
   id,
   messages: chat(Array(calls).fill([tool, { id: 'B2' }, 'B2 is on its way'])),
 });
+
+/** Runs the command in this process. */
+export async function command(paths, options = {}) {
+  const printed = { stdout: '', stderr: '' };
+  const spies = Object.keys(printed).map((name) =>
+    vi.spyOn(process[name], 'write').mockImplementation((text) => {
+      printed[name] += text;
+      return true;
+    }),
+  );
+  try {
+    return { code: await auditCommand(paths, options), ...printed };
+  } finally {
+    for (const spy of spies) spy.mockRestore();
+  }
+}
+
+export const fileOf = (...runs) => join(folderOf({ 'runs.jsonl': jsonLines(runs) }), 'runs.jsonl');
+export const linesOf = (stdout) =>
+  stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));

@@ -79,7 +79,7 @@ export function startReplay(guards: readonly Guard[]): Replay {
         const call = traceCall(state, open);
         if (call) scorer.call(call, undefined, undefined);
       }
-      return { ...scorer.score(), doubts: [...state.turn.doubts] };
+      return { ...scorer.score(), doubts: [...state.turn.doubts], reading: state.turn.read?.reading };
     },
   };
 }

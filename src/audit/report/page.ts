@@ -3,7 +3,7 @@ import type { AuditedRun } from '../types.js';
 import { SCRIPT, STYLE } from './page-assets.js';
 import { gainPlot } from './plot.js';
 import { count, fileName, plural, printable, share, tokenCount } from './text.js';
-import { caveats, firmDoubts, loopingTools, statusOf, type Totals } from './totals.js';
+import { caveats, firmDoubts, loopingTools, readingNotes, statusOf, type Totals } from './totals.js';
 
 const MAX_FINDINGS = 6;
 
@@ -46,9 +46,7 @@ ${card('Doubtful endings', plural(totals.doubted, 'run'), `${share(totals.doubte
 ${card('Calls after the stop', count(callsAfter), `${share(callsAfter, calls)} of ${count(calls)}`)}
 ${card('Tokens after the stop', tokenCount(tokensAfter, totals.estimatedAfter), `${share(tokensAfter, tokens)} of ${tokenCount(tokens, totals.estimated)}`)}
 </div>
-${caveats(totals)
-  .map((caveat) => `<p class="soft">${text(caveat)}</p>`)
-  .join('')}
+${[...readingNotes(totals), ...caveats(totals)].map((caveat) => `<p class="soft">${text(caveat)}</p>`).join('')}
 ${section('Not read', problems)}${section('Warnings', warnings)}
 ${toolsTable(totals)}
 <h2>Runs</h2>

@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
 import type { AuditedRun } from '../types.js';
 import { count, fileName, fitted, plural, printable, share, tokenCount } from './text.js';
-import { caveats, firmDoubts, loopingTools, type Report, type Totals } from './totals.js';
+import { caveats, firmDoubts, loopingTools, type Report, readingNotes, type Totals } from './totals.js';
 
 const NAME_COLUMNS = 40;
 const RUN_HEADS = ['Calls', 'Loop from', 'Stop after', 'Calls after', 'Tokens after'];
@@ -65,6 +65,6 @@ function totalLines(totals: Totals, paint: Paint): string[] {
     row(`  ${tool}`, [runs, stopped, callsAfter].map(count), TOOL_HEADS),
   );
   if (tools.length > 0) lines.push('', paint('bold', row('Tools that loop most', TOOL_HEADS, TOOL_HEADS)), ...tools);
-  const notes = caveats(totals).map((caveat) => paint('dim', caveat));
-  return notes.length > 0 ? [...lines, '', ...notes] : lines;
+  const notes = [...readingNotes(totals), ...caveats(totals)];
+  return [...lines, '', ...notes.map((note) => paint('dim', printable(note)))];
 }

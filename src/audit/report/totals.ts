@@ -1,6 +1,6 @@
 import type { Doubt } from '../../core/contracts/outcome.js';
-import type { AuditedRun } from '../types.js';
-import { count, plural } from './text.js';
+import type { AuditedRun, ReadingTotals } from '../types.js';
+import { count, plural, tokenCount } from './text.js';
 
 export interface ToolTotals {
   tool: string;
@@ -12,6 +12,8 @@ export interface ToolTotals {
 
 export interface Totals {
   runs: number;
+  /** Those from our own logs. */
+  ownRuns: number;
   /** Warned, and not stopped. */
   warned: number;
   stopped: number;
@@ -25,6 +27,8 @@ export interface Totals {
   estimated: boolean;
   estimatedAfter: boolean;
   tools: Map<string, ToolTotals>;
+  /** Absent if no model was given. */
+  reading?: ReadingTotals;
 }
 
 /** Somewhere that runs are written as they end. */
@@ -36,6 +40,7 @@ export interface Report {
 export function noTotals(): Totals {
   const counts = {
     runs: 0,
+    ownRuns: 0,
     warned: 0,
     stopped: 0,
     doubted: 0,
@@ -59,6 +64,7 @@ export const firmDoubts = ({ doubts }: AuditedRun): Doubt[] => doubts.filter(({ 
 export function addRun(totals: Totals, run: AuditedRun): void {
   const status = statusOf(run);
   totals.runs++;
+  if (run.format === 'haltwise') totals.ownRuns++;
   if (status !== 'clean') totals[status]++;
   if (firmDoubts(run).length > 0) totals.doubted++;
   totals.calls += run.toolCalls;
@@ -84,7 +90,19 @@ export function loopingTools({ tools }: Totals): ToolTotals[] {
   return [...tools.values()].sort((a, b) => b.runs - a.runs || b.callsAfter - a.callsAfter).slice(0, 10);
 }
 
-/** What a reader must know to trust the totals. */
+/** Where the doubts come from, and what reading the answers cost. */
+export function readingNotes({ runs, ownRuns, reading }: Totals): string[] {
+  const own = ownRuns > 0 ? ["Haltwise's own runs keep the doubts that were logged, and are not read again."] : [];
+  if (ownRuns === runs) return own;
+  if (!reading)
+    return ['Answers were not read, so the doubts rest on the calls alone. Give --model to read them.', ...own];
+  const { model, read, unread, problem, inputTokens, outputTokens, estimated = false } = reading;
+  const tokens = `${tokenCount(inputTokens, estimated)} input and ${tokenCount(outputTokens, estimated)} output tokens`;
+  const failed = unread > 0 ? [`${plural(unread, 'answer')} could not be read. ${problem}`] : [];
+  return [`Answers read by ${model}: ${count(read)} of ${count(read + unread)}, for ${tokens}.`, ...failed, ...own];
+}
+
+/** What the user must know to trust the totals. */
 export function caveats({ runs, calls, unchecked, estimated }: Totals): string[] {
   return [
     estimated && '~ marks tokens that were estimated, because the trace reports none.',

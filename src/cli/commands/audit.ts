@@ -9,29 +9,39 @@ import { jsonReport } from '../../audit/report/json.js';
 import { startProgress } from '../../audit/report/progress.js';
 import { tableReport } from '../../audit/report/table.js';
 import { fileName, plural, printable } from '../../audit/report/text.js';
-import { addRun, caveats, firmDoubts, noTotals, statusOf } from '../../audit/report/totals.js';
+import { addRun, caveats, firmDoubts, noTotals, readingNotes, statusOf } from '../../audit/report/totals.js';
 import type { AuditedRun } from '../../audit/types.js';
 import { HaltwiseError } from '../../core/base/errors.js';
+import type { Model } from '../../core/contracts/model.js';
 import { resolveGuards } from '../../guards/watch.js';
+import { type ModelOption, resolveModel } from '../../models/resolve.js';
+import { wholeNumber } from '../flags.js';
+import { modelOptions } from '../model.js';
 
 export interface AuditOptions {
   json?: boolean;
   html?: string;
   guards?: string;
   failOn?: string;
+  model?: string;
+  baseUrl?: string;
+  concurrency?: string;
 }
 
 /** How many skipped files are named, and how many problems the page lists. */
 const MAX_SKIPS = 10;
 const MAX_ON_PAGE = 50;
+const READ_AT_ONCE = 4;
 
-/** The exit code: 3 if `failOn` is met, else 2 if some input could not be read, else 0. */
+/** The exit code: 3 if `failOn` is met, else 2 if some input could not be read or the model gave out, else 0. */
 export async function auditCommand(paths: string[], options: AuditOptions): Promise<number> {
   const setting = choice('--guards', options.guards, ['careful', 'eager']) ?? 'careful';
   const failOn =
     options.failOn?.split(',').map((level) => choice('--fail-on', level.trim(), ['warn', 'stop', 'doubt'])) ?? [];
   const guards = resolveGuards(setting);
+  const concurrency = wholeNumber('--concurrency', options.concurrency, 1, 64) ?? READ_AT_ONCE;
   const files = await inputsOf(paths, options.html);
+  const model = await readerFrom(options);
   const { stdout, stderr } = process;
   // Little memory is in use at any time, but over a long input V8 would let garbage pile up to several times as much.
   setFlagsFromString('--heap-growing-percent=20');
@@ -73,21 +83,30 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
 
   const page = options.html === undefined ? undefined : await htmlReport(options.html, setting, { problems, warnings });
   const report = options.json ? jsonReport(write) : tableReport(write, stdout.isTTY && stdout.hasColors());
+  async function show(run: AuditedRun): Promise<void> {
+    addRun(totals, run);
+    if (failOn.some((level) => meets(run, level))) failed++;
+    await report.run(run);
+    await page?.run(run);
+    progress.add(0, 1);
+  }
+
   stdout.on('error', onError);
   try {
+    const answers =
+      model &&
+      (await import('../../audit/answers.js')).startAnswers({ model, concurrency, onRun: show, onProblem: problem });
+    totals.reading = answers?.totals;
+    const fileOptions = { guards, keepsTurns: model !== undefined, onBytes: (bytes: number) => progress.add(bytes, 0) };
     for (const file of files) {
       if (file.skip) {
         unread(file, file.skip);
         continue;
       }
       let unknown = false;
-      for await (const event of auditFile(file, { guards, onBytes: (bytes) => progress.add(bytes, 0) })) {
+      for await (const event of auditFile(file, fileOptions)) {
         if (event.type === 'run') {
-          addRun(totals, event.run);
-          if (failOn.some((level) => meets(event.run, level))) failed++;
-          await report.run(event.run);
-          await page?.run(event.run);
-          progress.add(0, 1);
+          await (answers?.add ?? show)(event.run);
         } else if (event.type === 'problem') {
           problem(`${fileName(file.path)}${event.line === undefined ? '' : `:${event.line}`}: ${event.message}`);
         } else if (event.type === 'warning') {
@@ -101,6 +120,7 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
       }
       known ||= !unknown;
     }
+    await answers?.end();
     progress.clear();
     if (skipped > MAX_SKIPS) tell(`${plural(skipped - MAX_SKIPS, 'more file')} skipped`);
     if (totals.runs === 0) {
@@ -109,7 +129,8 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
     }
     await report.end(totals);
     // The lines of JSON have no tokens, and no place for what the table says at its foot.
-    if (options.json) for (const caveat of caveats({ ...totals, estimated: false })) tell(caveat);
+    if (options.json)
+      [...(model ? readingNotes(totals) : []), ...caveats({ ...totals, estimated: false })].forEach(tell);
     await page?.end(totals);
     if (page) tell(`Wrote ${options.html}`);
   } finally {
@@ -122,6 +143,13 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
   if (failed === 0) return problems.length > 0 ? 2 : 0;
   tell(`${plural(failed, 'run')} met --fail-on ${failOn.join(',')}.`);
   return 3;
+}
+
+/** Only the model that is named, and never `HALTWISE_MODEL`: the traces' words are sent to it. */
+async function readerFrom({ model, baseUrl, concurrency }: AuditOptions): Promise<Model | undefined> {
+  if (model?.trim()) return resolveModel(modelOptions({ model, baseUrl }).model as ModelOption);
+  if ((model ?? baseUrl ?? concurrency) === undefined) return undefined;
+  throw new HaltwiseError('CONFIG', 'Name the model that is to read the answers: --model NAME.');
 }
 
 function meets(run: AuditedRun, level: string | undefined): boolean {
