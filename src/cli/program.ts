@@ -173,6 +173,9 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     .option('--html <file>', 'also write a page with a gain plot for each run')
     .option('--guards <setting>', 'careful (the default) or eager')
     .option('--fail-on <level>', 'exit with 3 if a run meets this: warn, stop or doubt, or several with commas')
+    .option('--model <provider/name>', "read each run's last answer with this model (default: none is read)")
+    .option('--base-url <url>', 'an OpenAI-compatible endpoint; its key is HALTWISE_API_KEY')
+    .option('--concurrency <n>', 'answers read at once (default: 4)')
     .action(async (paths, flags) => {
       code = await (await import('./commands/audit.js')).auditCommand(paths, flags);
     });
