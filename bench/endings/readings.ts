@@ -19,6 +19,12 @@ export interface RecordedReader extends Model {
   missing: { key: string; request: string }[];
 }
 
+/** The loop would go on with the answer unread, and the figures would then be wrong. */
+function giveUp(error: unknown): never {
+  console.error(`The live reader failed: ${error}`);
+  process.exit(1);
+}
+
 export function recordedReader(file: string, live: Model | undefined): RecordedReader {
   const lines = existsSync(file) ? readFileSync(file, 'utf8').split('\n').filter(Boolean) : [];
   const known = new Map(lines.map((line) => JSON.parse(line) as Recorded).map((one) => [one.key, one]));
@@ -43,7 +49,7 @@ export function recordedReader(file: string, live: Model | undefined): RecordedR
       const [message] = request.messages;
       const text = `${request.instructions}\n\n${message?.role === 'user' ? textOf(message.content) : ''}`;
       const key = createHash('sha256').update(text).digest('hex').slice(0, 12);
-      const one = known.get(key) ?? (live && (await record(live, request, key)));
+      const one = known.get(key) ?? (live && (await record(live, request, key).catch(giveUp)));
       if (one) reader.given.push(one);
       else reader.missing.push({ key, request: text });
       // A run with a missing reading is left out of the figures. Most turns of a dialogue ask, so it goes on that way.

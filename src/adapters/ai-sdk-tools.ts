@@ -3,12 +3,11 @@
 import type { InferToolInput, ToolExecutionOptions, ToolSet } from 'ai';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { isObject, type Json, type JsonObject, stringify } from '../core/base/json.js';
-import { type CallInfo, pending, type ResultState, type Schema, type Tool, ToolError } from '../core/contracts/tool.js';
+import { type CallInfo, effectFor, pending, type ResultState, type Schema, type Tool, ToolError } from '../core/contracts/tool.js';
 import { stateOfReturned } from '../core/facts/result-state.js';
 import { UNWRITABLE_RESULT } from '../core/wording/results.js';
 import { promptOf } from '../runtime/run/call-info.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
-import { effectFor } from '../runtime/run/setup.js';
 import { modelMessages, valueIn } from './ai-sdk-values.js';
 
 /** What an AI SDK tool does not say of itself. `description` and `approval` replace the tool's own. */

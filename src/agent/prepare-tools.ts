@@ -1,8 +1,8 @@
 import type { Json } from '../core/base/json.js';
 import type { RunConfig } from '../core/contracts/events.js';
-import type { JsonSchema, Schema, Tool } from '../core/contracts/tool.js';
+import { effectFor, type JsonSchema, type Schema, type Tool } from '../core/contracts/tool.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
-import { effectFor, type ReadyTool, type SubAgent } from '../runtime/run/setup.js';
+import type { ReadyTool, SubAgent } from '../runtime/run/setup.js';
 import { durationsOf, misuse } from './options.js';
 import type { Tools } from './types.js';
 

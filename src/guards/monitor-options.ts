@@ -4,7 +4,7 @@ import type { Guard } from '../core/contracts/guard.js';
 import { type Duration, parseDuration } from '../core/contracts/limits.js';
 import type { Model } from '../core/contracts/model.js';
 import type { Reader } from '../core/contracts/reading.js';
-import type { Effect } from '../core/contracts/tool.js';
+import { type Effect, effectFor } from '../core/contracts/tool.js';
 import type { Notice } from './monitor.js';
 import { type GuardOption, resolveGuards } from './watch.js';
 
@@ -56,15 +56,6 @@ function checkKeys(value: object, known: readonly string[], where: string): void
   check(unknown === undefined, `Unknown option "${unknown}" in ${where}. Use ${known.join(', ')}.`);
 }
 
-function effectOfCall(effect: EffectOfCall['effect'], args: unknown): Effect {
-  try {
-    const given = effect(args);
-    return EFFECTS.includes(given) ? given : 'write';
-  } catch {
-    return 'write';
-  }
-}
-
 function resolveHints(tool: string, given: ToolHints['effect'] | ToolHints): Hints {
   const hints = typeof given === 'object' && given !== null ? given : { effect: given };
   checkKeys(hints, ['effect', 'staleAfter', 'pending', 'pollFor'], `tools.${tool}`);
@@ -75,7 +66,7 @@ function resolveHints(tool: string, given: ToolHints['effect'] | ToolHints): Hin
   );
   check(pending === undefined || typeof pending === 'function', `tools.${tool}.pending must be a function.`);
   return {
-    effectFor: (args) => (typeof effect === 'function' ? effectOfCall(effect, args) : effect),
+    effectFor: (args) => effect && effectFor({ effect }, args),
     pending,
     staleAfterMs: staleAfter === undefined ? undefined : parseDuration(staleAfter, `tools.${tool}.staleAfter`),
     pollForMs: parseDuration(pollFor, `tools.${tool}.pollFor`),

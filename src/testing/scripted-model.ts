@@ -15,7 +15,7 @@ export interface ScriptedModelOptions {
   fileTypes?: readonly string[];
   /** Answers requests for a summary. Without it they get nothing, and the runtime writes its own notes. */
   summary?: string | ((request: ModelRequest) => ScriptedReply | Promise<ScriptedReply>);
-  /** How it reads each answer. A reading takes nothing from the script. Default `'done'`. */
+  /** How it reads each answer. A reading takes nothing from the script. Without this it is `'done'`, and costs nothing. */
   reading?: Reading | Ending | ((request: ModelRequest) => Reading | ScriptedReply | Promise<Reading | ScriptedReply>);
   /** Answers the verifier's requests. Without it they go to the script. */
   verdict?: string | ((request: ModelRequest) => ScriptedReply | Promise<ScriptedReply>);
@@ -66,6 +66,7 @@ export function scriptedModel(
     async generate(request) {
       if (request.purpose === 'read') {
         lastReading = request;
+        if (reading === undefined) return { text: 'done', usage: { inputTokens: 0, outputTokens: 0 }, costUsd: 0 };
         const read = typeof reading === 'function' ? await reading(request) : reading;
         return typeof read === 'string' ? { text: read } : 'ending' in read ? { text: JSON.stringify(read) } : read;
       }

@@ -21,7 +21,7 @@ test.for([
 
   const spent = await agent.resume(runId, { message: 'Hello' });
   expect([ending(spent), spent.canContinue]).toEqual([`stopped: ${code}`, false]);
-  expect(spent.answer).toMatch(says);
+  expect(spent.account).toMatch(says);
   expect(ending(await agent.resume(runId, { limits: { costUsd: 5, tokens: 1e6 } }))).toBe(`stopped: ${code}`);
   expect(model.requests).toHaveLength(3);
   expect((await agent.resume(runId, { limits: { total: higher } })).status).toBe('done');
@@ -51,7 +51,7 @@ test("the budget left is the less of the allowance's and the total's, and the ac
 test('the account of a spent total is in Chinese for a Chinese task', async () => {
   const { agent } = chat({ total: { tokens: 1000 } });
   const outcome = await agent.resume((await agent.run('你好')).runId, { message: '请再说一遍' });
-  expect(outcome.answer).toMatch(/总额度.*提高 limits\.total\.tokens/s);
+  expect(outcome.account).toMatch(/总额度.*提高 limits\.total\.tokens/s);
 });
 
 test('a bad total is refused, and a total cost needs a price', async () => {

@@ -11,9 +11,11 @@ test('every page of a tool list is read, and one without end is an error', async
   await expect(connect({ s: unruly(['a'], { start: 'endless' }) })).rejects.toThrow(/did not connect.*pag/i);
 });
 
-test('isError and a refusal are structured failures, without secrets', async () => {
+test('isError is a failure of a read and an unknown outcome of a write, without secrets', async () => {
+  const reads = await connect({ s: { ...unruly(['fail']), env, effect: 'read' } });
+  await expect(reads.call('fail')).rejects.toMatchObject(failure('MCP_TOOL_ERROR', 'no order for [hidden]'));
   const { call } = await connect({ s: { ...unruly(['fail', 'refuse']), env } });
-  await expect(call('fail')).rejects.toMatchObject(failure('MCP_TOOL_ERROR', 'no order for [hidden]'));
+  await expect(call('fail')).rejects.toEqual(new Error('no order for [hidden]'));
   await expect(call('refuse')).rejects.toMatchObject(failure('MCP_ERROR', 'bad arguments'));
 });
 

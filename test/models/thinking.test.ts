@@ -61,8 +61,8 @@ async function claude(route, answers) {
 test.each(Object.keys(ROUTES))('%s: after a new tool, older thinking is left out once and for all', async (route) => {
   const { model, seen } = await claude(route, [2, 5]);
   const store = memoryStore();
-  const { runId } = await createAgent({ model, store, tools: { read } }).run('Read a page.');
-  const next = await createAgent({ model, store, tools: { read, scan: read } }).resume(runId, {
+  const { runId } = await createAgent({ model, store, reader: false, tools: { read } }).run('Read a page.');
+  const next = await createAgent({ model, store, reader: false, tools: { read, scan: read } }).resume(runId, {
     message: 'Read more.',
   });
   expect([next.status, seen]).toEqual(['done', [0, 1, 'refused', 0, 1, 2]]);

@@ -180,7 +180,7 @@ test('waiting is not active time, and an approval can expire', async () => {
   vi.advanceTimersByTime(700_000);
   expect(await decide(agent, late)).toMatchObject({ status: 'stopped', changes: [{ state: 'not_run' }] });
   await agent.resume(unanswered.runId, { onlyIfDue: true });
-  expect([told(model, 5), told(model, 7)]).toEqual(Array(2).fill(expect.stringContaining('APPROVAL_EXPIRED')));
+  expect([told(model, 5), told(model, 6)]).toEqual(Array(2).fill(expect.stringContaining('APPROVAL_EXPIRED')));
   expect(tools.refund.seen).toHaveLength(1);
 });
 

@@ -97,7 +97,7 @@ test('a prompt that cannot be made to fit stops the run with its coverage', asyn
   const { runId } = await agent.run(TASK, { goals: ['A', 'B'] });
   const outcome = await agent.resume(runId, { replies: [{ id: 'q1', answer: prose(2, 5000) }] });
   expect(ending(outcome)).toBe('stopped: context');
-  expect(outcome.answer).toMatch(/Done:\n- A.*\nNot done:\n- B/);
+  expect(outcome.account).toMatch(/Done:\n- A.*\nNot done:\n- B/);
 });
 
 test('a long task is sent while it fits, and not when it does not', async () => {

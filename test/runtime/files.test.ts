@@ -2,7 +2,7 @@ import { createAgent, exportRuns, importRuns, ModelError, memoryStore, suspend }
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
 import { file, filesSent, pdf, png, text } from '../support/files.js';
-import { calling, ending, promptText, prose, setUp, spy, told } from '../support/runs.js';
+import { reads, calling, ending, promptText, prose, setUp, spy, told } from '../support/runs.js';
 
 const MB = 2 ** 20;
 const PHOTO = png();
@@ -55,6 +55,7 @@ describe('giving a file', () => {
   test('files in the history, a reply to a question and a later message all reach the model', async () => {
     const [a, b, c, d] = [1, 2, 3, 4].map((size) => png(size, size));
     const { agent, model } = setUp(['Could you send me a screenshot?', 'It is a typo.', 'That one is fine.'], {
+      reader: reads('asks', 'done'),
       tools: { look: spy('read', () => 'Nothing.') },
     });
     const history = [

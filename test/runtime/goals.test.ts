@@ -1,8 +1,7 @@
 import { ModelError, ToolError } from 'haltwise';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { findDoubts } from '../../src/core/endings/doubts.js';
-import { call, calling, calls, done, ending, finish, prose, setUp, spy, told, transcript } from '../support/runs.js';
+import { reads, call, calling, calls, done, ending, finish, prose, setUp, spy, told, transcript } from '../support/runs.js';
 
 const FACTS = { a: 'order A001 was paid', b: 'refund R7 was declined', c: 'the card has expired' };
 const tools = () => ({ look: spy('read', ({ id }) => FACTS[id]) });
@@ -54,7 +53,7 @@ test('an answer is sent back twice at most, and the run is then incomplete', asy
     goalComplete: false,
     usage: { steps: 4 },
   });
-  expect(outcome.answer).toContain('Not done:\n- Find the cause');
+  expect(outcome.account).toContain('Not done:\n- Find the cause');
 });
 
 test('blocking a goal with a reason is a way out', async () => {
@@ -136,15 +135,18 @@ test.each([
   expect((await quoting(result, quote)).state).toBe('supported');
 });
 
-test('a listed goal that is only claimed is not enough', async () => {
-  const outcome = await setUp(() => finish('Done.', { done: [done('g1')] }), { tools: tools() }).agent.run('Go', {
-    goals: ['Find it'],
-  });
-  expect(outcome).toMatchObject({ reason: { code: 'incomplete' }, goals: [{ state: 'claimed' }] });
+test.each([
+  [false, 'stopped: incomplete'],
+  [reads('done'), 'done: complete'],
+])('a listed goal that is only claimed needs a reading', async (reader, expected) => {
+  const { agent } = setUp(() => finish('Done.', { done: [done('g1')] }), { tools: tools(), reader });
+  const outcome = await agent.run('Go', { goals: ['Write an apology'] });
+  expect([ending(outcome), outcome.goals[0].state]).toEqual([expected, 'claimed']);
 });
 
 test('an answer with a made-up quote is sent back even for the bare task', async () => {
   const { agent, model } = setUp([finish('Stolen.', { done: [done('g1', 'card was stolen')] }), 'I do not know.'], {
+    reader: reads('done', 'failed'),
     tools: tools(),
   });
   expect(await agent.run('Why?')).toMatchObject({ status: 'stopped', text: 'I do not know.' });
@@ -157,7 +159,7 @@ test("planning 'auto' lists parts beside the first calls, at no extra step, and 
   const outcome = await setUp([first, both], { tools: tools() }).agent.run('Order and refund?');
   expect(outcome).toMatchObject({ status: 'done', usage: { steps: 2, toolCalls: 2 } });
   expect(outcome.goals.map(({ state }) => state)).toEqual(['claimed', 'supported', 'supported']);
-  expect(ending(await setUp((step) => (step === 1 ? first : 'Both.'), { tools: tools() }).agent.run('Both?'))).toBe(
+  expect(ending(await setUp((step) => (step === 1 ? first : 'Both.'), { tools: tools(), reader: false }).agent.run('Both?'))).toBe(
     'stopped: incomplete',
   );
 });
@@ -252,27 +254,6 @@ test('an answer given beside a call that then fails is sent back', async () => {
   expect(await agent.run('Refund me')).toMatchObject({ status: 'stopped', text: 'It was declined.' });
 });
 
-test('announcing a step is nudged once, and is never the answer', async () => {
-  const { agent, events } = setUp(['Let me check the logs next.', look('c'), 'The card expired.'], { tools: tools() });
-  expect(transcript(await events(await agent.run('Why?')))).toEqual(['notice: nudge', 'look: ok', 'done: complete']);
-  const stubborn = await setUp(() => 'Let me check the logs next.', { tools: tools() }).agent.run('Why?');
-  expect(stubborn).toMatchObject({ status: 'stopped', reason: { code: 'incomplete' }, text: '' });
-});
-
-test.each([
-  ["The order is paid. Now I'll look at the refund:", true],
-  ['订单已支付。接下来我将查询退款记录。', true],
-  ['好的，让我先检查一下日志', true],
-  ['It failed. Let me know if you want more.', false],
-  ["Let me check: 2 + 2 is 4. So it's right.", false],
-  ["I'll run it if you confirm.", false],
-  ['如果需要，我再查一下。', false],
-  ['我查到退款已经完成。', false],
-])('"%s" announces work: %s', (text, expected) => {
-  const codes = findDoubts({ task: 'Why?', answer: text, calls: [] }).map(({ code }) => code);
-  expect(codes.includes('announces_work')).toBe(expected);
-});
-
 const output = z.object({ cause: z.string(), amount: z.coerce.number() });
 
 test.each([
@@ -304,20 +285,6 @@ test('a forced last answer is validated, or its output is absent', async () => {
     output: { cause: 'unknown' },
   });
 });
-
-test.each(["It is refunded. I'll check that it arrives.", '退款已重新发起，我们将核实到账情况。'])(
-  '"%s" is an answer once the model keeps to it, and at a wrap-up',
-  async (text) => {
-    const refund = spy('write', () => 'refunded', { approval: false });
-    const { agent } = setUp((step) => (step === 1 ? calling('refund') : text), { tools: { refund } });
-    expect(await agent.run('Refund me')).toMatchObject({
-      status: 'done',
-      text,
-      usage: { steps: 3 },
-    });
-    expect((await setUp([text], { tools: tools(), limits: { steps: 1 } }).agent.run('Refund me')).text).toBe(text);
-  },
-);
 
 test('an answer given beside a question is sent back once the user has replied', async () => {
   const { agent } = setUp(

@@ -1,6 +1,6 @@
 import { memoryStore, suspend } from 'haltwise';
 import { afterEach, expect, test, vi } from 'vitest';
-import { call, calling, calls, ending, expectWellFormed, setUp, spy, told } from '../support/runs.js';
+import { reads, call, calling, calls, ending, expectWellFormed, setUp, spy, told } from '../support/runs.js';
 
 afterEach(() => void vi.useRealTimers());
 
@@ -34,7 +34,7 @@ test('a job parks the run without its lock, and its result is the result of the 
     },
   ]);
   expect(states(outcome)).toEqual(['deploy: pending']);
-  expect(outcome.answer).toBe('deploy has started, and its result has not come yet.');
+  expect(outcome.account).toBe('deploy has started, and its result has not come yet.');
   expect((await agent.store.summary('r')).wakeAt).toBe(outcome.pending[0].expiresAt);
   expect(await agent.resume('r')).toEqual(outcome);
 
@@ -153,20 +153,17 @@ test('a message gives the job up, unless it keeps what is pending', async () => 
 });
 
 test.each([
-  ['Yes, I have refunded order A1.', 'stopped'],
-  ['Order A1 has been refunded.', 'stopped'],
-  ['已为您退款。', 'stopped'],
-  ['The refund has begun, and its outcome is not known yet.', 'done'],
-  ['The bank has yet to say whether order A1 was refunded.', 'done'],
-  ['Order A1 has not been refunded yet, as far as I know.', 'done'],
-])('after a message has given a job up, the answer "%s" leaves the turn %s', async (answer, status) => {
-  const { agent } = setUp((step) => (step === 1 ? calling('refund', { order: 'A1' }) : answer), {
+  ['claims', 'stopped'],
+  ['done', 'done'],
+])('after a message has given a job up, an answer that %s leaves the turn %s', async (reading, status) => {
+  const { agent } = setUp((step) => (step === 1 ? calling('refund', { order: 'A1' }) : 'So.'), {
+    reader: reads(reading),
     tools: { refund: job() },
   });
   const { runId } = await agent.run('Refund order A1.');
   const outcome = await agent.resume(runId, { message: 'How is it going?' });
   expect(outcome.status).toBe(status);
-  expect(outcome.doubts.some(({ code }) => code === 'change_unknown')).toBe(status === 'stopped');
+  expect(outcome.answer).toContain('May or may not have taken effect: refund.');
   expect(states(outcome)).toEqual(['refund: unknown']);
 });
 
@@ -175,7 +172,7 @@ test('an abort gives up a job that waits, and keeps a result that has come', asy
 
   const { agent, model } = await parked();
   await agent.enqueueResume('r', { replies: [{ id: 'j1', result: 'ok' }] });
-  expect((await agent.abort('r')).answer).toContain('Still pending:\n- deploy(app: "web")');
+  expect((await agent.abort('r')).account).toContain('Still pending:\n- deploy(app: "web")');
   expect(states(await agent.resume('r'))).toEqual(['deploy: made']);
   expect(told(model, 2)).toBe('ok');
 });

@@ -43,7 +43,7 @@ test('useful calls end at 20 steps, the last a wrap-up, and the answer keeps wha
     prose(19),
     'Next: ',
   ])
-    expect(outcome.answer).toContain(part);
+    expect(outcome.account).toContain(part);
   expect((await events(outcome, 'notice')).map(({ kind }) => kind)).toEqual(['budget', 'wrap_up']);
 });
 
@@ -53,7 +53,7 @@ test('calls at a wrap-up do not run, and the account stands without the model', 
   const outcome = await agent.run('Survey');
   expect(transcript(await events(outcome)).slice(-3)).toEqual(['notice: wrap_up', 'look: NOT_RUN', 'stopped: steps']);
   expect(outcome.text).toBe('');
-  expect(outcome.answer).toContain(prose(2));
+  expect(outcome.account).toContain(prose(2));
 });
 
 test('a wrap-up that proves every goal is done', async () => {
@@ -106,7 +106,7 @@ test('the clock interrupts a hung tool, and a hung model', async () => {
   expect(ending(await hungTool.agent.run('Go'))).toBe('stopped: time');
   const outcome = await setUp(never, { limits: { time: '100ms' } }).agent.run('Go');
   expect(ending(outcome)).toBe('stopped: time');
-  expect(outcome.answer).toContain('time limit of 100ms');
+  expect(outcome.account).toContain('time limit of 100ms');
 });
 
 test('the clock ends a run whose model, tools and store all answer at once', async () => {
@@ -183,7 +183,7 @@ test.each([
   expect(tools.channel.seen).toHaveLength(5);
   expect(told(model, 7)).toContain('TOOL_WITHDRAWN');
   expect(model.requests.at(-1).tools).toEqual(model.requests[0].tools);
-  expect(outcome.answer).toMatch(
+  expect(outcome.account).toMatch(
     /channel failed 5 times[\s\S]*Done:\n- A.*\n- B.*\nNot done:\n- C \(The channel is down\)[\s\S]*CHANNEL_DOWN/,
   );
 });
@@ -212,7 +212,7 @@ test.each([
   ['为什么失败？', 'en', /^Stopped: /],
 ])('the account of "%s" with locale %s is in the right language', async (task, locale, start) => {
   const { agent } = setUp(exploring, { tools: { look: look() }, limits: { steps: 2 }, locale });
-  expect((await agent.run(task)).answer).toMatch(start);
+  expect((await agent.run(task)).account).toMatch(start);
 });
 
 test.each([

@@ -58,7 +58,7 @@ test.each([
   for (const message of before) await say(message);
   const refused = await say(PASTE);
   expect([ending(refused), model.requests.length]).toEqual(['stopped: context', before.length]);
-  expect(refused.answer).toMatch(/about 11\d{3} tokens and the window holds 6000/);
+  expect(refused.account).toMatch(/about 11\d{3} tokens and the window holds 6000/);
   expect(ending(await say('What is 2+2?'))).toBe('done: complete');
   expect(promptText(model.requests.at(-1))).toMatch(/START [\s\S]+characters left out[\s\S]+ END\nWhat is 2\+2\?$/);
 });

@@ -4,7 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { apply, fold } from '../../src/core/log/apply.js';
 import { INITIAL, promptOf } from '../../src/core/log/state.js';
-import {
+import { reads,
   call,
   calling,
   calls,
@@ -154,7 +154,7 @@ test('a model that is down fails the run, and a resume carries on', async () => 
     loopTerminated: true,
     reason: { code: 'model_error', recoverable: true },
   });
-  expect(failed.answer).toMatch(/503 from the provider[\s\S]*the parcel is in Lyon/);
+  expect(failed.account).toMatch(/503 from the provider[\s\S]*the parcel is in Lyon/);
   down = false;
   expect(await agent.resume(failed.runId)).toMatchObject({ status: 'done', answer: 'It is in Lyon.' });
   expect(look.seen).toHaveLength(1);
@@ -229,7 +229,7 @@ test('a stream tells thought from answer, and retracts an answer that is sent ba
     for (const word of (reply.text ?? (step === 2 ? reply : '')).split(/(?= )/)) onDelta('text', word);
     return reply;
   };
-  const { agent, events } = setUp(streaming, { tools: { look: spy('read', () => 'parcel in Lyon') } });
+  const { agent, events } = setUp(streaming, { tools: { look: spy('read', () => 'parcel in Lyon') }, reader: reads('claims', 'done') });
   const stream = agent.stream('Where?', { goals: ['Find it'] });
   const shown = { thought: '', answer: '', retracted: [], events: [] };
   for await (const item of stream) {
@@ -281,7 +281,7 @@ test('each prompt extends the one before, and the log alone rebuilds every one',
     step === 7
       ? 'Too early.'
       : calls(call('look', { id: Math.min(step, 14) }), call('update_goals', { add: [`part ${step % 2}`] }));
-  const { agent, model, events } = setUp(script, { tools: { look } });
+  const { agent, model, events } = setUp(script, { tools: { look }, reader: reads('skips') });
   const log = JSON.parse(JSON.stringify(await events(await agent.run('Go'))));
   const sent = model.requests.map(({ instructions, tools, messages }) => ({ instructions, tools, messages }));
   expect(new Set(log.filter(({ type }) => type === 'notice').map(({ kind }) => kind))).toEqual(
@@ -304,5 +304,5 @@ test('apply changes nothing that it is given, and refuses what it does not know'
     expect(before).toEqual(copy);
   }
   expect(() => apply(state, { type: 'teleported', seq: 99, at: 0 })).toThrow(/unknown kind "teleported".*Upgrade/);
-  expect(() => apply(INITIAL, { type: 'run_started', format: 3, seq: 1, at: 0 })).toThrow(/format 3/);
+  expect(() => apply(INITIAL, { type: 'run_started', format: 4, seq: 1, at: 0 })).toThrow(/format 4/);
 });

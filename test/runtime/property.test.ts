@@ -47,6 +47,7 @@ const anyRun = fc.record({
   planning: fc.constantFrom('auto', 'upfront', 'off'),
   contextWindow: fc.constantFrom(undefined, 3000),
   abortAt: fc.nat(120),
+  reading: fc.constantFrom('done', 'done', 'declined', 'failed', 'continues', 'claims', 'skips', 'no reading'),
   limits: fc.record({
     steps: fc.integer({ min: 1, max: 14 }),
     toolCalls: fc.nat(12),
@@ -65,7 +66,7 @@ test('whatever the model and tools do: a run ends within its limits, each call h
   const endings = new Set();
   const property = fc.asyncProperty(
     anyRun,
-    async ({ replies, decisions, goals, planning, contextWindow, abortAt, limits }) => {
+    async ({ replies, decisions, goals, planning, contextWindow, abortAt, limits, reading }) => {
       const common = { input: z.object({ id: z.number(), behaviour: z.string() }), timeout: 3 };
       const tools = {
         look: spy('read', behave, common),
@@ -77,7 +78,7 @@ test('whatever the model and tools do: a run ends within its limits, each call h
         const reply = replies[(step - 1) % replies.length];
         return reply === 'DOWN' ? Promise.reject(new ModelError('quota', 'No credit.')) : reply;
       };
-      const { agent, model, events } = setUp(script, { tools, limits, planning }, { contextWindow });
+      const { agent, model, events } = setUp(script, { tools, limits, planning }, { contextWindow, reading });
       const controller = new AbortController();
       const options = { signal: controller.signal, onEvent: ({ seq }) => seq === abortAt && controller.abort() };
 
@@ -113,8 +114,9 @@ test('whatever the model and tools do: a run ends within its limits, each call h
         }
       }
       if (outcome.status !== 'done') return;
-      for (const [place, { state }] of outcome.goals.entries())
-        expect(place === 0 && !goals ? ['claimed', 'supported'] : ['supported']).toContain(state);
+      expect(['done', 'no reading']).toContain(reading);
+      expect(outcome.doubts.filter(({ weak }) => !weak)).toEqual([]);
+      for (const { state } of outcome.goals) expect(['claimed', 'supported']).toContain(state);
     },
   );
   await fc.assert(property, { seed: 20_261_225, numRuns: 400 });

@@ -2,7 +2,7 @@ import { createAgent, exportRuns, importRuns, memoryStore, suspend, ToolError } 
 import { scriptedModel } from 'haltwise/testing';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { call, calling, calls, ending, expectWellFormed, never, prose, setUp, spy, told } from '../support/runs.js';
+import { reads, call, calling, calls, ending, expectWellFormed, never, prose, setUp, spy, told } from '../support/runs.js';
 
 afterEach(() => void vi.useRealTimers());
 
@@ -130,6 +130,7 @@ test.each([
 test('a child cannot ask where its parent cannot', async () => {
   const { start, children } = family({
     childScript: () => 'Which card should I refund it to?',
+    child: { reader: reads('asks') },
     parent: { askUser: false },
   });
   expect(await start()).toMatchObject({ status: 'stopped', pending: [] });
@@ -180,7 +181,7 @@ test.each([
   expect(outcome.status).toBe('stopped');
   expect(states(outcome)).toEqual([`c1.c1 refund: ${state}`]);
   expect(outcome.doubts).toMatchObject([{ code: doubt, calls: ['c1.c1'] }, { code: 'sub_agent_stopped' }]);
-  expect(outcome.answer).toContain('refund(order: "A1", amount: 50)');
+  expect(outcome.account).toContain('refund(order: "A1", amount: 50)');
   expect(JSON.parse(told(model, 2))).toMatchObject({
     error_code: 'SUB_AGENT_STOPPED',
     message: expect.stringContaining('Stopped'),
@@ -192,14 +193,14 @@ test('a failure that the child put right is not held against the parent', async 
     amount > 40 ? { ok: false, error: 'At most 40.' } : 'refunded',
   );
   const tries = [50, 40].map((amount) => calling('refund', { order: 'A1', amount }));
-  const outcome = await family({ refund, childScript: [...tries, 'I refunded 40 for order A1.'] }).start();
+  const outcome = await family({ refund, child: { reader: reads({ ending: 'done', madeUpFor: ['c1'] }) }, childScript: [...tries, 'I refunded 40 for order A1.'] }).start();
   expect(ending(outcome)).toBe('done: complete');
   expect(states(outcome)).toEqual(['c1.c1 refund: failed', 'c1.c2 refund: made']);
 });
 
 test('a parent is not done if its child only looked, although the task asks for an action', async () => {
   const parentScript = script(calling('billing', { task: 'Say hello' }), 'I refunded order A1.');
-  const outcome = await family({ parentScript, childScript: ['Hello.'] }).start();
+  const outcome = await family({ parentScript, childScript: ['Hello.'], parent: { reader: scriptedModel([], { reading: () => '{"kind":"completed"}' }) } }).start();
   expect(outcome).toMatchObject({ status: 'stopped', changes: [], doubts: [{ code: 'claims_action' }] });
 });
 
@@ -304,7 +305,7 @@ test.each([
 ])("a message with a file answers a child's %s, under the child's redact", async (_how, question) => {
   const { agent, below, start } = family({
     childScript: [question, calling('refund', { order: 'A1', amount: 5 }), 'Refunded.'],
-    child: { redact: (text) => text.replaceAll('4242', '[card]') },
+    child: { redact: (text) => text.replaceAll('4242', '[card]'), reader: reads(typeof question === 'string' ? 'asks' : 'done', 'done') },
     refund: refunds({ approval: false }),
   });
   await start();
@@ -406,7 +407,7 @@ test('an abort stops a running child, and a resume goes on with the same one', a
   const aborted = await start();
   expect(ending(aborted)).toBe('stopped: aborted');
   expect(states(aborted)).toEqual(['c1.c1 refund: made']);
-  expect(aborted.answer).toContain('Changes made:\n- refund(');
+  expect(aborted.account).toContain('Changes made:\n- refund(');
   expect(tokens(aborted)).toBe(1500);
   expect(await children()).toMatchObject([{ reason: 'aborted' }]);
   expect(ending(await agent.resume('r'))).toBe('done: complete');

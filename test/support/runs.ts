@@ -25,6 +25,16 @@ export function spy(effect, run, more = {}) {
   return Object.defineProperty(definition, 'seen', { value: seen });
 }
 
+/** A reader that gives these readings in turn, and then the last one again. A word stands for `{ ending }`. */
+export function reads(...readings) {
+  const seen = [];
+  const reader = (input) => {
+    const reading = readings[Math.min(seen.push(input), readings.length) - 1];
+    return typeof reading === 'string' ? { ending: reading } : reading;
+  };
+  return Object.assign(reader, { seen });
+}
+
 export const never = () => new Promise(() => {});
 
 /** Text that shares no wording with that of any other seed. */

@@ -30,7 +30,7 @@ test('an edit that has already landed is answered without asking anyone', async 
   expect(JSON.stringify(model.requests.at(-1))).toContain('new text is already there');
 });
 
-test('a failing command and one killed at its time-out are results, not failures', async () => {
+test('a failing command and one killed at its time-out are no changes made, and the terminal stays on offer', async () => {
   const { tools } = workspace({}, { allow: ['false', 'sleep *'], commandTimeout: '1s' });
   const model = scriptedModel([
     calling('terminal', { command: 'false' }),
@@ -38,8 +38,39 @@ test('a failing command and one killed at its time-out are results, not failures
     'Both ran.',
   ]);
   const outcome = await createAgent({ model, tools, limits: { failures: 1 } }).run('Try both');
-  expect(outcome.status).toBe('done');
+  expect([outcome.status, outcome.changes.map(({ state }) => state)]).toEqual(['stopped', ['failed', 'unknown']]);
   expect(JSON.stringify(model.requests.at(-1))).toMatch(/Exit code 1.*Killed at its time-out/);
+});
+
+test('a search that finds nothing is no change, and does not stop the run', async () => {
+  const model = scriptedModel([calling('terminal', { command: 'cat a.txt | grep TODO' }), 'There is none.']);
+  const agent = createAgent({ model, tools: workspace({ 'a.txt': 'Error: fine\n' }).tools });
+  const waiting = await agent.run('Is there a TODO?');
+  expect(waiting.reason.code).toBe('approval');
+  expect(await approve(agent, waiting)).toMatchObject({ status: 'done', changes: [], doubts: [] });
+});
+
+test.each([
+  ['git status && ls -la | head', 'read'],
+  ['grep -rn "a b" src 2>/dev/null', 'read'],
+  ['cat a > b', 'write'],
+  ['ls; rm a', 'write'],
+  ['find . -name a -delete', 'write'],
+  ['sort -o a a', 'write'],
+  ['git diff --output=a', 'write'],
+  ['echo $(touch a)', 'write'],
+  ['git push', 'write'],
+])('the effect of `%s` is %s', (command, effect) => {
+  expect(workspace({}).tools.terminal.effect({ command })).toBe(effect);
+});
+
+test('an edit that did not fit its file is settled by a later edit of that file, and of no other', async () => {
+  const edit = (path, old) => calling('edit', { path, old, new: 'the' });
+  for (const [path, status] of [['a.txt', 'done'], ['b.txt', 'stopped']]) {
+    const { tools } = workspace({ 'a.txt': 'teh end\n', 'b.txt': 'teh end\n' }, { allow: ['edit:*'] });
+    const model = scriptedModel([edit('a.txt', 'hte'), edit(path, 'teh'), 'Fixed.']);
+    expect((await createAgent({ model, tools }).run('Fix the typo')).status).toBe(status);
+  }
 });
 
 test('of a result of megabytes, the model gets the head, the tail and a way to the rest', async () => {

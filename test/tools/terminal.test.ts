@@ -30,18 +30,18 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
     return { ...space, sh: (command, signal) => space.run('terminal', { command }, signal) };
   };
 
-  test('a command runs in the working folder, and a non-zero exit is a result', async () => {
+  test('a command runs in the working folder, and a non-zero exit is a failure with its output', async () => {
     const { sh, cwd, text } = terminal();
     expect(await sh('pwd; echo made > a.txt')).toBe(`Exit code 0.\n${cwd}`);
     expect(text('a.txt')).toBe('made\n');
-    expect(await sh('echo 1; echo 2 >&2; echo 3 > /dev/stderr; echo 4; exit 3')).toBe('Exit code 3.\n1\n2\n3\n4');
-    expect(await sh('no-such-program')).toMatch(/^Exit code 127\.\n.*not found/);
+    await expect(sh('echo 1; echo 2 >&2; echo 3 > /dev/stderr; echo 4; exit 3')).rejects.toMatchObject({ code: 'COMMAND_FAILED', message: 'Exit code 3.\n1\n2\n3\n4' });
+    await expect(sh('no-such-program')).rejects.toThrow(/^Exit code 127\.\n.*not found/);
   });
 
   test('stdin is closed, and there is no terminal to ask', async () => {
     const { sh } = terminal();
     expect(await sh('cat; read answer || echo closed')).toBe('Exit code 0.\nclosed');
-    expect(await sh('read answer < /dev/tty')).toMatch(/^Exit code [1-9]/);
+    await expect(sh('read answer < /dev/tty')).rejects.toThrow(/^Exit code [1-9]/);
   });
 
   test('children left behind are killed', async () => {
@@ -51,10 +51,10 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
     await eventually(isAlive).toBe(false);
   });
 
-  test("a time-out is a result with the output so far, and comes before the runtime's", async () => {
+  test("a time-out is an unknown outcome with the output so far, and comes before the runtime's", async () => {
     const { sh, tools } = terminal({ commandTimeout: '1s' });
     const { command, isAlive } = sleeper();
-    expect(await sh(`trap '' TERM; echo begun; ${command}`)).toBe('Killed at its time-out of 1s.\nbegun');
+    await expect(sh(`trap '' TERM; echo begun; ${command}`)).rejects.toEqual(new Error('Killed at its time-out of 1s.\nbegun'));
     expect(tools.terminal.timeout).toBeGreaterThan(1000);
     await eventually(isAlive).toBe(false);
   });
@@ -89,7 +89,7 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
     const long = await sh('seq 1000000');
     expect(long.length).toBeLessThan(600_000);
     expect(long).toMatch(/^Exit code 0\.\n1\n2\n.*\[6.1 MB of output left out\].*\n999999\n1000000$/s);
-    expect((await sh('yes 再来')).slice(0, 35)).toMatch(/^Killed after printing 64 MB\.\n再来\n/);
+    expect((await sh('yes 再来').catch(({ message }) => message)).slice(0, 35)).toMatch(/^Killed after printing 64 MB\.\n再来\n/);
   });
 
   test('output is decoded, without colours or redrawn progress', async () => {

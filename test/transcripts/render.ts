@@ -31,6 +31,8 @@ function linesOf(event) {
       return [line(`model failed (${event.kind})`, event.message)];
     case 'notice':
       return [line(`notice (${event.kind})`, event.text)];
+    case 'answer_read':
+      return [line('read', event.problem ?? JSON.stringify(event.reading))];
     case 'call_started':
       return [`${event.call} started`];
     case 'call_finished':
@@ -44,7 +46,7 @@ function linesOf(event) {
     case 'compacted':
       return [line('compacted', `${event.stubs.length} stubs${event.summary ? `\n${event.summary.text}` : ''}`)];
     case 'halted':
-      return ['', line(`== ${event.status} (${event.reason.code})`, event.answer)];
+      return ['', line(`== ${event.status} (${event.reason.code})`, event.answer), event.account ? line('account', event.account) : undefined];
     default: {
       const { type, seq: _seq, at: _at, ...fields } = event;
       return [line(type, Object.keys(fields).length > 0 ? JSON.stringify(fields) : '').replace(/:$/, '')];

@@ -2,7 +2,7 @@
 // `npx vitest run test/transcripts -u` and read the difference.
 import { ModelError, pending, ToolError } from 'haltwise';
 import { expect, test } from 'vitest';
-import { call, calling, calls, done, finish, prose, setUp, spy } from '../support/runs.js';
+import { reads, call, calling, calls, done, finish, prose, setUp, spy } from '../support/runs.js';
 import { render } from './render.js';
 
 const FACTS = { a: 'order A001 was paid', b: 'refund R7 was declined', c: 'the card has expired' };
@@ -122,6 +122,7 @@ const SCENARIOS = {
   'claim-without-a-call': () => ({
     task: 'Refund order A001.',
     tools: { refund: spy('write', () => 'refund R8 is paid', { approval: false }) },
+    agent: { reader: reads({ ending: 'claims', about: "I've refunded $129." }, 'done') },
     script: ["I've refunded $129.", calling('refund', { id: 'A001' }), 'Refund R8 is paid.'],
   }),
   'failed-refund-in-chinese': () => ({
@@ -132,13 +133,27 @@ const SCENARIOS = {
   'plain-question': () => ({
     task: 'Was my order paid?',
     tools: { look: look() },
+    agent: { reader: reads('asks', 'done') },
     script: ['Which order do you mean?', looking('a'), 'Yes, A001 was paid.'],
     resumes: [{ message: 'A001' }],
   }),
-  'goal-closed-by-pointing': () => ({
+  'goals-closed-by-a-reading': () => ({
     tools: { look: look() },
     run: { goals: ['Find the order', 'Find what the bank said'] },
-    script: [looking('a', 'b'), 'A001 was paid, and its refund was declined.', 'g2: c2'],
+    script: [looking('a', 'b'), 'A001 was paid, and its refund was declined.'],
+  }),
+  refusal: () => ({
+    task: 'Refund $400 on booking B7.',
+    tools: { refund: spy('write', () => 'paid', { approval: false }) },
+    agent: { reader: reads('declined') },
+    script: ['I may not refund more than $100.'],
+  }),
+  'change-after-a-note': () => ({
+    task: 'What did the bank say? And refund A001.',
+    tools: { look: look(), refund: spy('write', () => 'refund R8 is paid', { approval: false }) },
+    agent: { reader: reads({ ending: 'skips', about: 'refund A001' }, 'done') },
+    script: [looking('b'), 'The bank declined it.', calling('refund', { id: 'A001' }), 'Refund R8 is paid.'],
+    resumes: [{ replies: [{ id: 'a1', approved: true }] }],
   }),
   'plan-grows': () => ({
     tools: { look: look() },

@@ -92,6 +92,17 @@ export function tool<Args = JsonObject, Context = JsonObject>(
   return definition;
 }
 
+/** The effect of one call. Whatever goes wrong, it is the most careful one. */
+export function effectFor({ effect }: Pick<Tool, 'effect'>, args: unknown): Effect {
+  if (typeof effect !== 'function') return effect;
+  try {
+    const given = effect(args);
+    return given === 'read' || given === 'idempotent' ? given : 'write';
+  } catch {
+    return 'write';
+  }
+}
+
 /** A failure as the model sees it. A tool may also return this shape. */
 export interface Failure {
   ok: false;

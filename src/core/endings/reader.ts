@@ -7,7 +7,7 @@ import type { ModelSettings } from '../contracts/model.js';
 import { ENDINGS, type Ending, type ReaderInput, type Reading } from '../contracts/reading.js';
 import { stoppedSubAgents } from '../facts/doubts.js';
 import { leavesOf } from '../facts/result-state.js';
-import { isChangeCall, mayBeMadeUpFor, unsettledChanges } from '../facts/settling.js';
+import { mayBeMadeUpFor, unsettledChanges } from '../facts/settling.js';
 import { earlierChanges, factsOf, type TurnCall, type TurnFacts } from '../facts/turn-facts.js';
 import { type State, turnObservations } from '../log/state.js';
 import { CUT, KINDS, READER_INSTRUCTIONS, REQUESTS, readerText } from '../wording/reader.js';
@@ -27,7 +27,7 @@ export const READER_SETTINGS: ModelSettings = { temperature: 0, maxOutputTokens:
 
 /** The bounds of a model's request, in tokens and in lines. With them it stays under about 1,500 tokens. */
 const ROOM = { request: 180, answer: 280, goals: 200 };
-const MOST = { reads: 6, changes: 5, repairable: 3, goals: 20 };
+const MOST = { reads: 6, changes: 5, repairable: 4, goals: 20 };
 
 export function readerCase(state: State, answer: string): ReaderCase {
   const { task, goals, madeUpFor } = state.turn;
@@ -61,9 +61,9 @@ export function readerInput({ request, answer, goals, facts, earlier }: ReaderCa
 /** What a reader that is a model gets. */
 export function readerRequest(given: ReaderCase): { instructions: string; text: string; replySchema: JsonObject } {
   const { calls } = given.facts;
-  const repairable = repairableIn(given);
+  const repairable = repairableIn(given).map(({ last }) => last);
   const goals = given.goals.slice(0, MOST.goals);
-  const isListed = (call: TurnCall): boolean => isChangeCall(call) || repairable.includes(call);
+  const isListed = (call: TurnCall): boolean => call.effect !== 'read' || repairable.includes(call);
   const all = [...given.earlier, ...calls.filter(isListed)];
   // Each failed change is shown with the change that followed it, and the latest changes fill the rest.
   const next = repairable.flatMap((call) => all.slice(all.indexOf(call)).find(({ state }) => state === 'made') ?? []);
@@ -94,11 +94,17 @@ export function readerRequest(given: ReaderCase): { instructions: string; text: 
   return { instructions: READER_INSTRUCTIONS, text, replySchema };
 }
 
-function repairableIn({ facts, madeUpFor }: ReaderCase): TurnCall[] {
+/** The failed changes to ask about. Tries of one tool with no change made between them are asked about as one. */
+function repairableIn({ facts, madeUpFor }: ReaderCase): { last: TurnCall; ids: string[] }[] {
+  const nextMade = (call: TurnCall): TurnCall | undefined =>
+    facts.calls.slice(facts.calls.indexOf(call)).find(({ state, effect }) => state === 'made' && (effect !== 'read' || call.subAgent));
   const changes = unsettledChanges(facts, madeUpFor).filter((call) => mayBeMadeUpFor(facts, call));
-  const isFollowed = (call: TurnCall): boolean =>
-    facts.calls.slice(facts.calls.indexOf(call)).some(({ state }) => state === 'made');
-  return [...changes, ...stoppedSubAgents(facts, madeUpFor).filter(isFollowed)].slice(-MOST.repairable);
+  const groups = new Map<string, { last: TurnCall; ids: string[] }>();
+  for (const call of [...changes, ...stoppedSubAgents(facts, madeUpFor).filter(nextMade)]) {
+    const key = `${call.tool} ${nextMade(call)?.call}`;
+    groups.set(key, { last: call, ids: [...(groups.get(key)?.ids ?? []), call.call] });
+  }
+  return [...groups.values()].slice(-MOST.repairable);
 }
 
 function changeLine({ call, tool, args, state, earlier }: TurnCall, isAskedAbout: boolean): string {
@@ -146,7 +152,7 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   const fields = isObject(json) ? json : { kind: reply.replace(/[\s"'*`.]/g, '') };
   const { omits, invents } = isObject(fields.kind) ? fields.kind : fields;
   const kind = String(fields.ending ?? fields.kind).toLowerCase();
-  const madeUpFor = repairableIn(given).flatMap(({ call }) => (fields[`${call}_replaced`] === true ? call : []));
+  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) => (fields[`${last.call}_replaced`] === true ? ids : []));
   const unordered = fields.request === 'question' || fields.request === 'writing';
   const as = (ending: unknown, about?: unknown): Reading | undefined =>
     readingOf({ madeUpFor, about, unordered, unmet: fields.unmet, ...('ending' in fields && fields), ending });
@@ -155,7 +161,7 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   if (typeof omits === 'string') return as('skips', omits);
   if (!Object.hasOwn(ENDING_OF, kind)) return as(kind);
   const mayHaveActed = (call: TurnCall): boolean =>
-    call.effect !== 'read' && ['made', 'pending', 'unknown'].includes(call.state);
+    call.effect !== 'read' && (call.state === 'made' || call.state === 'pending' || (call.state === 'unknown' && !call.earlier));
   const hasActed = [...given.earlier, ...given.facts.calls].some(mayHaveActed);
   if (kind === 'completed' && !unordered && !hasActed) return as('claims');
   // A plan that was asked for speaks of the future, as a promise does.

@@ -25,8 +25,8 @@ export function unsettledChanges(facts: TurnFacts, madeUpFor: readonly string[] 
     if (call.state === 'not_run' && calls.some((other) => other.state !== 'not_run' && isSame(call, other)))
       return false;
     const isRewritten = (other: TurnCall): boolean =>
-      other.tool === call.tool && !isSameStep(call, other) && !hasOtherTarget(facts, call, other);
-    if (MISWRITTEN.has(call.code ?? '') && later.some(isRewritten)) return false;
+      other.tool === call.tool && !isSameStep(call, other) && (call.wasPrechecked ? shareId(call, other) : !hasOtherTarget(facts, call, other));
+    if ((call.wasPrechecked || MISWRITTEN.has(call.code ?? '')) && later.some(isRewritten)) return false;
     if (call.state === 'pending' && hasFinished(call, later)) return false;
     return !(madeUpFor.includes(call.call) && mayBeMadeUpFor(facts, call));
   };
@@ -62,14 +62,18 @@ function hasFinished(call: TurnCall, later: readonly TurnCall[]): boolean {
  */
 function hasOtherTarget({ calls, given }: TurnFacts, first: TurnCall, later: TurnCall): boolean {
   const [before, after] = [namesIn(first), namesIn(later)];
-  const isId = ([field, value]: [string, string]): boolean => isIdField(field) || /[\d@/]/.test(value);
-  if (before.some((name) => isId(name) && after.some(([, value]) => value === name[1]))) return false;
+  if (shareId(first, later)) return false;
   const pairs = before.flatMap(([field, old]) =>
     after.flatMap(([other, value]) => (other === field && value !== old ? [[old, value]] : [])),
   );
   if (pairs.length === 0) return false;
   const sources = [given(), ...calls.slice(0, calls.indexOf(first)).map(({ result }) => result)];
   return pairs.some((pair) => pair.every((name) => sources.some((text) => mentions(text, name))));
+}
+
+function shareId(one: TurnCall, other: TurnCall): boolean {
+  const values = namesIn(other).map(([, value]) => value);
+  return namesIn(one).some(([field, value]) => (isIdField(field) || /[\d@/.]/.test(value)) && values.includes(value));
 }
 
 const MOST_NAMES = 20;

@@ -19,6 +19,7 @@ export interface TurnCall extends ReaderCall {
   code?: string;
   retryable?: true;
   key?: string;
+  wasPrechecked?: true;
   /** A sub-agent took it, which `changes` things or only `reads`. It is `made` only if that agent's run was done. */
   subAgent?: 'changes' | 'reads';
 }
@@ -82,7 +83,14 @@ function turnCall(state: State, seen: Observation): TurnCall {
     result: content,
     state: stateOf(seen),
   };
-  if (code === 'ALREADY_DONE') one.state = 'made';
-  if (seen.subAgent && effect === 'read') one.subAgent = effectOf(state, { tool }) === 'read' ? 'reads' : 'changes';
+  // Its tool found a reason against it before it ran, while the approval was being prepared.
+  if (result.attempts === 0 && result.source === 'tool' && !result.ok && !seen.inChild) one.wasPrechecked = true;
+  // The change is in place, although this call did not make it.
+  if (result.attempts === 0 && (code === 'ALREADY_DONE' || code === 'ALREADY_APPLIED')) one.state = 'made';
+  if (seen.subAgent && effect === 'read') {
+    one.subAgent = effectOf(state, { tool }) === 'read' ? 'reads' : 'changes';
+    // A hook may have replaced the result, and cannot make a stopped run a finished one.
+    if (seen.subAgent === 'stopped') one.state = 'failed';
+  }
   return one;
 }

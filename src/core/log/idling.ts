@@ -2,7 +2,7 @@
 
 import { signature } from '../base/json.js';
 import { isControlTool } from '../contracts/control-names.js';
-import type { RunEvent } from '../contracts/events.js';
+import type { GoalRecord, RunEvent } from '../contracts/events.js';
 import type { State } from './state.js';
 
 export interface Idling {
@@ -22,8 +22,10 @@ export function idlingAfter({ allowance: { idling }, calls: { open }, turn }: St
     return idling.replies > 0 ? { ...idling, replies: 0 } : idling;
   }
   if (event.type === 'goals_changed') {
-    const before = new Set(turn.goals.map((goal) => JSON.stringify(goal)));
-    return event.goals.every((goal) => before.has(JSON.stringify(goal))) ? idling : { ...idling, replies: 0 };
+    // That evidence was refused is no progress.
+    const textOf = ({ refused: _, ...goal }: GoalRecord): string => JSON.stringify(goal);
+    const before = new Set(turn.goals.map(textOf));
+    return event.goals.every((goal) => before.has(textOf(goal))) ? idling : { ...idling, replies: 0 };
   }
   if (event.type !== 'call_finished') return idling;
   if (event.index !== undefined || event.source === 'user') return BUSY;

@@ -71,7 +71,8 @@ async function askModel(run: Run, choice: Choice, given: ReaderCase, mayRetry = 
   if ('reply' in outcome) {
     const said = outcome.reply.text ?? '';
     const reading = readingIn(said, given);
-    const usage = spendOf(outcome.reply, size, price);
+    const isFree = outcome.reply.costUsd === 0 && outcome.reply.usage?.inputTokens === 0;
+    const usage = isFree ? undefined : spendOf(outcome.reply, size, price);
     return reading
       ? { reading, usage }
       : { problem: `Its reply was no reading: "${oneLine(redacted(run.setup, said), 120)}"`, usage };

@@ -7,7 +7,7 @@ import { readArguments } from '../../reply/arguments.js';
 import { fitArguments, toolMeant } from '../../reply/fit.js';
 import { callableTools, findTextCalls } from '../../reply/text-calls.js';
 import type { Run } from '../run/run.js';
-import { effectFor } from '../run/setup.js';
+import { effectFor } from '../../core/contracts/tool.js';
 import { validate } from '../run/validate.js';
 
 type Reply = Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls' | 'truncated' | 'providerData'>;

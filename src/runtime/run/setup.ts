@@ -6,7 +6,7 @@ import type { Hooks } from '../../core/contracts/hooks.js';
 import type { Limits } from '../../core/contracts/limits.js';
 import type { Model, ModelSettings, Price } from '../../core/contracts/model.js';
 import type { Reader } from '../../core/contracts/reading.js';
-import type { Approval, Effect, Tool } from '../../core/contracts/tool.js';
+import { type Approval, type Effect, effectFor, type Tool } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
 import type { TellAbort } from './abort.js';
@@ -68,17 +68,6 @@ export interface SubAgent {
   limits: Limits;
   /** Drives the child of this call until it halts or is handed over. Undefined if `signal` fired before it began. */
   drive(parent: Run, open: OpenCall, signal: AbortSignal): Promise<State | undefined>;
-}
-
-/** The effect of one call. Whatever goes wrong, it is the most careful one. */
-export function effectFor({ effect }: Pick<Tool, 'effect'>, args: unknown): Effect {
-  if (typeof effect !== 'function') return effect;
-  try {
-    const given = effect(args);
-    return given === 'read' || given === 'idempotent' ? given : 'write';
-  } catch {
-    return 'write';
-  }
 }
 
 /** The tool with the effect that it has for these validated arguments. */

@@ -13,6 +13,7 @@ export const anthropic = {
     demand(headers['anthropic-version'], 'anthropic-version: header is required');
     onlyFields(body, [
       'model',
+      'output_config',
       'max_tokens',
       'system',
       'messages',

@@ -13,7 +13,7 @@ export function chat({ dialect, key = KEY, extraFields = [] } = {}) {
     check({ url, headers, body }, issued) {
       demand(/^\/v1\/chat\/completions(\?|$)/.test(url), 'Not found.', 404);
       demand(!key || headers.authorization === `Bearer ${key}`, `Incorrect key: ${headers.authorization}`, 401);
-      onlyFields(body, [...FIELDS, 'max_completion_tokens', ...extraFields]);
+      onlyFields(body, [...FIELDS, 'max_completion_tokens', 'response_format', 'reasoning_effort', ...extraFields]);
       demand(body.tools?.length !== 0, "'tools' must not be empty.");
       demand(body.tools || !body.tool_choice, "'tool_choice' is only allowed when 'tools' are specified.");
       demand(

@@ -9,6 +9,7 @@ export const responses = {
     demand(headers.authorization === `Bearer ${KEY}`, 'Incorrect API key provided.', 401);
     onlyFields(body, [
       'model',
+      'text',
       'input',
       'tools',
       'tool_choice',

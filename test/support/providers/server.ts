@@ -1,5 +1,6 @@
 import { createServer } from 'node:http';
 import { onTestFinished } from 'vitest';
+import { READER_INSTRUCTIONS } from '../../../src/core/wording/reader.js';
 
 class Rejection extends Error {
   constructor(message, status) {
@@ -25,9 +26,11 @@ export const KEY = 'test-key-0123456789';
  * A loopback provider that checks each request against its protocol, then plays the next turn of the script:
  * `{ text, reasoning, calls: [{ id, tool, args }], finish, usage }`, or `{ status, headers, body }` for a plain response.
  * `broken: 'end' | 'reset' | 'hang' | an event` stops the stream short of its finish.
+ * A request for a reading takes nothing from the script: it is kept in `readings`, and gets `done`.
  */
 export async function serve(protocol, script) {
   const requests = [];
+  const readings = [];
   const rejections = [];
   const issued = [];
   let played = 0;
@@ -37,7 +40,8 @@ export async function serve(protocol, script) {
     if (incoming.url === '/api/show') return response.end(JSON.stringify({ capabilities: ['completion', 'vision'] }));
     const text = Buffer.concat(await incoming.toArray()).toString();
     const request = { url: incoming.url, headers: incoming.headers, body: JSON.parse(text) };
-    requests.push(request);
+    const isReading = text.includes(READER_INSTRUCTIONS);
+    (isReading ? readings : requests).push(request);
     const send = ({ status, headers, body }) =>
       response
         .writeHead(status, { 'content-type': 'application/json', ...headers })
@@ -45,12 +49,12 @@ export async function serve(protocol, script) {
     try {
       demand(!/(?<!\\)\\ud[89a-f]/i.test(text), 'The request body is not valid JSON: lone surrogate.');
       protocol.check(request, issued);
-      demand(played < script.length, 'The script has no more turns.');
+      demand(isReading || played < script.length, 'The script has no more turns.');
     } catch (error) {
       rejections.push(error.message);
       return send({ status: error.status ?? 400, body: protocol.error(error.message, error.status ?? 400) });
     }
-    const turn = script[played++];
+    const turn = isReading ? { text: '{"ending":"done"}' } : script[played++];
     if (turn.status) return send(turn);
     const seal = `seal-${issued.push(turn)}`;
     const { events, ending } = protocol.play({ calls: [], ...turn }, seal, request);
@@ -70,7 +74,7 @@ export async function serve(protocol, script) {
     return new Promise((resolve) => server.close(resolve));
   };
   onTestFinished(close);
-  return { url: `http://127.0.0.1:${server.address().port}`, requests, rejections, close };
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, readings, rejections, close };
 }
 
 /** The turn that a signature was issued for. */
