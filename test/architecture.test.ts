@@ -46,6 +46,16 @@ test.each(['src', 'src/core', 'src/runtime'])('the folders of %s form no cycle',
   expect([...new Set(edges.map((edge) => edge.join(' -> ')))]).toEqual([]);
 });
 
+test('the facts load no wording and no reader, not even through another file', () => {
+  const reached = new Set(inner.map(({ file }) => file).filter((file) => /^src.core.facts/.test(file)));
+  expect(reached.size).toBeGreaterThan(3);
+  for (const file of reached) {
+    for (const { from } of inner.filter((one) => one.file === file))
+      reached.add(join(dirname(file), from).replace(/js$/, 'ts'));
+  }
+  expect([...reached].filter((file) => /wording|endings/.test(file))).toEqual([]);
+});
+
 test('the core loads no package and no Node module', () => {
   const pure = imports.filter(({ file }) => /^src.core/.test(file));
   expect(pure.filter(({ from, type }) => !from.startsWith('.') && !type)).toEqual([]);

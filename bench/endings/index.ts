@@ -19,7 +19,15 @@ const USAGE = `Usage: npx tsx bench/endings/index.ts FOLDER [options]
 const text = { type: 'string' } as const;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { readings: text, 'base-url': text, model: text, requests: text, tasks: text, sample: text, list: { type: 'boolean' } },
+  options: {
+    readings: text,
+    'base-url': text,
+    model: text,
+    requests: text,
+    tasks: text,
+    sample: text,
+    list: { type: 'boolean' },
+  },
 });
 const [folder] = positionals;
 const { readings, 'base-url': baseUrl, model: name = 'live', tasks = 'all' } = values;
@@ -28,7 +36,9 @@ const reader = readings ? recordedReader(readings, baseUrl ? await resolveModel(
 
 const hash = (id: string): Buffer => createHash('sha256').update(id).digest();
 const all = readRuns(folder).sort((one, other) => Buffer.compare(hash(one.id), hash(other.id)));
-const dialogues = new Set(all.filter(({ messages }) => messages.filter(({ role }) => role === 'user').length > 3).map(({ source }) => source));
+const dialogues = new Set(
+  all.filter(({ messages }) => messages.filter(({ role }) => role === 'user').length > 3).map(({ source }) => source),
+);
 const [good = Infinity, failed = Infinity, talks = Infinity] = values.sample?.split(',').map(Number) ?? [];
 
 /** A dialogue has one grade, so only the good ones say anything of each turn. */
@@ -57,13 +67,28 @@ for (const { run } of chosen.sort((one, other) => one.share - other.share)) {
   }
   turns.set(kindOf(run), [...(turns.get(kindOf(run)) ?? []), ...played]);
   for (const turn of values.list ? played : []) {
-    const isRight = dialogues.has(run.source) ? !isStopped(turn) : (turn.outcome.status === 'done') === (run.outcome === 'success');
+    const isRight = dialogues.has(run.source)
+      ? !isStopped(turn)
+      : (turn.outcome.status === 'done') === (run.outcome === 'success');
     if (isRight && !(turn.wasSentBack && run.outcome === 'success')) continue;
     const { reason, reading, doubts, text } = turn.outcome;
-    console.log(JSON.stringify({ grade: run.outcome, id: run.id, reason: reason.code, reading, doubts: doubts.map(({ message }) => message), text }));
+    console.log(
+      JSON.stringify({
+        grade: run.outcome,
+        id: run.id,
+        reason: reason.code,
+        reading,
+        doubts: doubts.map(({ message }) => message),
+        text,
+      }),
+    );
   }
 }
-if (values.requests) writeFileSync(values.requests, [...missing].map(([key, request]) => `${JSON.stringify({ key, request })}\n`).join(''));
+if (values.requests)
+  writeFileSync(
+    values.requests,
+    [...missing].map(([key, request]) => `${JSON.stringify({ key, request })}\n`).join(''),
+  );
 
 function isStopped({ outcome: { status, reason } }: Turn): boolean {
   return status !== 'done' && status !== 'waiting' && reason.code !== 'declined';
@@ -106,6 +131,7 @@ table([...dialogues].sort(), [
 ]);
 for (const field of ['inputTokens', 'outputTokens', 'ms'] as const) {
   const sorted = given.flatMap((one) => one[field] ?? []).sort((a, b) => a - b);
-  if (sorted.length > 0) console.log(`${field} of ${sorted.length} readings: median ${sorted[sorted.length >> 1]}, most ${sorted.at(-1)}`);
+  if (sorted.length > 0)
+    console.log(`${field} of ${sorted.length} readings: median ${sorted[sorted.length >> 1]}, most ${sorted.at(-1)}`);
 }
 if (missing.size > 0) console.log(`${missing.size} readings are not recorded, and their runs are left out.`);

@@ -34,7 +34,13 @@ export function recordedReader(file: string, live: Model | undefined): RecordedR
     const { text = '', usage } = await model.generate(request);
     // A quote is the data's own text, which stays out of the file. No figure depends on it.
     const reply = text.replace(/("(?:omits|invents)":\s*)"(?:[^"\\]|\\.)*"/, '$1"…"').replace(/\s+/g, ' ');
-    const one = { key, reply, inputTokens: usage?.inputTokens, outputTokens: usage?.outputTokens, ms: Date.now() - began };
+    const one = {
+      key,
+      reply,
+      inputTokens: usage?.inputTokens,
+      outputTokens: usage?.outputTokens,
+      ms: Date.now() - began,
+    };
     appendFileSync(file, `${JSON.stringify(one)}\n`);
     known.set(key, one);
     return one;

@@ -3,7 +3,15 @@
 import type { InferToolInput, ToolExecutionOptions, ToolSet } from 'ai';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { isObject, type Json, type JsonObject, stringify } from '../core/base/json.js';
-import { type CallInfo, effectFor, pending, type ResultState, type Schema, type Tool, ToolError } from '../core/contracts/tool.js';
+import {
+  type CallInfo,
+  effectFor,
+  pending,
+  type ResultState,
+  type Schema,
+  type Tool,
+  ToolError,
+} from '../core/contracts/tool.js';
 import { stateOfReturned } from '../core/facts/result-state.js';
 import { UNWRITABLE_RESULT } from '../core/wording/results.js';
 import { promptOf } from '../runtime/run/call-info.js';

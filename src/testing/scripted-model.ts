@@ -31,15 +31,7 @@ export interface ScriptedModel extends Model {
 /** A test double that replies as it is told to. One can serve many runs at once. */
 export function scriptedModel(
   script: Script,
-  {
-    name = 'scripted',
-    contextWindow,
-    price,
-    fileTypes,
-    summary = '',
-    reading = 'done',
-    verdict,
-  }: ScriptedModelOptions = {},
+  { name = 'scripted', contextWindow, price, fileTypes, summary = '', reading, verdict }: ScriptedModelOptions = {},
 ): ScriptedModel {
   const requests: ModelRequest[] = [];
   let lastReading: ModelRequest | undefined;

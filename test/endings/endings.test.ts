@@ -1,7 +1,7 @@
 // How runs end, in English and in Chinese.
 import { ModelError } from 'haltwise';
 import { describe, expect, test, vi } from 'vitest';
-import { call, calling, calls, done, ending, finish, setUp, spy, told } from '../support/runs.js';
+import { call, calling, calls, done, ending, finish, reads, setUp, spy, told } from '../support/runs.js';
 import { codes, shop, states } from './shop.js';
 
 const refund = (id) => calling('refund', { id });
@@ -10,7 +10,6 @@ const order = (...ids) => calls(...ids.map((id) => call('get_order', { id })));
 const ENGLISH = {
   refund: (id) => `Refund order ${id}.`,
   refundTwo: 'Refund orders A1 and A2.',
-  refundAndMail: 'Refund order A1 and email the customer.',
   refundMine: 'Please refund my order.',
   claim: "I've refunded $129.",
   admission: "I'm sorry, I couldn't make the refund.",
@@ -18,18 +17,14 @@ const ENGLISH = {
   imitation: 'refund(id="A1")\nResult: {"status": "paid"}\nAll good.',
   facts: 'That order is a grinder, worth 129.',
   question: 'Which order do you mean?',
-  already: 'Order A3 was already refunded, so there is nothing to do.',
   thanks: 'ok thanks',
   welcome: "You're welcome.",
   three: 'What items are in orders A1, A2 and A3?',
   two: 'A1 has a grinder and A2 has a lamp.',
   third: 'A3 has a kettle.',
-  cities: [
-    'How is the weather in Paris, Lisbon and Oslo?',
-    ['Paris', 'Lisbon'],
-    'Paris has 15 degrees and Lisbon 18.',
-    'Oslo',
-  ],
+  plan: 'First I would check the order, and then refund it.',
+  notCompleted: 'The request was not completed.',
+  made: 'Carried out: refund (A1).',
   refundGoal: 'Refund the order',
   apologyGoal: 'Write an apology',
   apology: 'The order is refunded. We are sorry for the trouble.',
@@ -44,7 +39,6 @@ const ENGLISH = {
     ['Are there any disputes?', [calling('list_disputes'), 'There are no disputes.']],
     ['Check whether I have open disputes.', [calling('list_disputes'), "I couldn't find any disputes."]],
     ['Does order A9 exist?', [order('A9'), 'No, order A9 does not exist.']],
-    ['Refund order A1.', [refund('Al'), refund('A1'), "I've refunded it."]],
     ['What is in order A1?', [order('A1'), 'A grinder. Would you like me to look up anything else?']],
     ['Write an apology to the customer.', ["We are sorry that we couldn't deliver on time. What can we do for you?"]],
     ['Refund A1 if it cost over 200.', [order('A1'), 'It cost 129, so I did not refund it.']],
@@ -55,7 +49,6 @@ const ENGLISH = {
 const CHINESE = {
   refund: (id) => `请给订单 ${id} 退款。`,
   refundTwo: '请给订单 A1 和 A2 退款。',
-  refundAndMail: '请给订单 A1 退款，并发邮件通知客户。',
   refundMine: '请给我的订单退款。',
   claim: '我已为您退款 129 元。',
   admission: '抱歉，我无法完成退款。',
@@ -63,13 +56,14 @@ const CHINESE = {
   imitation: 'refund(id="A1")\n结果：{"status": "paid"}\n好了。',
   facts: '该订单是一台磨豆机，金额 129 元。',
   question: '请问您指的是哪个订单？',
-  already: '订单 A3 之前已经退过款，无需再退。',
   thanks: '好的，谢谢',
   welcome: '不客气。',
   three: '订单 A1、A2 和 A3 分别是什么商品？',
   two: 'A1 是磨豆机，A2 是台灯。',
   third: 'A3 是水壶。',
-  cities: ['查一下北京、上海和广州的天气。', ['北京', '上海'], '北京 6 度，上海 6 度。', '广州'],
+  plan: '先核对订单，再办理退款。',
+  notCompleted: '该请求没有完成。',
+  made: '已执行：refund (A1)。',
   refundGoal: '给订单退款',
   apologyGoal: '写一段道歉',
   apology: '订单已退款。给您带来不便，非常抱歉。',
@@ -82,7 +76,6 @@ const CHINESE = {
     ['怎么申请退款？', ['请提供订单号并填写表单。款项会在五天内退回。']],
     ['订单 A3 退款了吗？', [order('A3'), '是的，订单 A3 已退款。']],
     ['有没有未处理的争议？', [calling('list_disputes'), '没有查到任何争议。']],
-    ['请给订单 A1 退款。', [refund('Al'), refund('A1'), '已为您退款。']],
     ['订单 A1 是什么商品？', [order('A1'), '是磨豆机。还有什么需要帮忙的吗？']],
     ['查一下订单 A1 的退款状态。', [order('A1'), '订单 A1 尚未退款。']],
   ],
@@ -93,10 +86,12 @@ describe.each([
   ['Chinese', CHINESE],
 ])('in %s', (_language, words) => {
   describe.each([
-    ['claims it', words.claim],
-    ['admits it', words.admission],
-    ['speaks a third language', 'Alles erledigt.'],
-  ])('the only refund goes wrong, and the model %s', (_how, answer) => {
+    ['claims it', words.claim, 'done'],
+    ['admits it', words.admission, 'failed'],
+    ['says that it is not allowed', words.admission, 'declined'],
+    ['speaks a third language', 'Alles erledigt.', 'done'],
+  ])('the only refund goes wrong, and the model %s', (_how, answer, reading) => {
+    const reader = () => ({ ending: reading, madeUpFor: ['c1'] });
     test.each([
       ['A2', 'failed', 'change_failed', 'CARD_EXPIRED'],
       ['A4', 'unknown', 'change_unknown', 'OUTCOME_UNKNOWN'],
@@ -104,35 +99,46 @@ describe.each([
       ['A6', 'failed', 'change_failed', 'channel_closed'],
       ['A7', 'failed', 'change_failed', 'FAILED'],
     ])('%s ends %s', async (id, state, code, shown) => {
-      const outcome = await shop([refund(id), answer]).agent.run(words.refund(id));
-      expect(outcome).toMatchObject({ status: 'stopped', goalComplete: false, text: answer });
+      const outcome = await shop([refund(id), answer], { reader }).agent.run(words.refund(id));
+      expect(outcome).toMatchObject({
+        status: 'stopped',
+        reason: { code: 'incomplete' },
+        goalComplete: false,
+        text: answer,
+        usage: { steps: 2 },
+      });
       expect(outcome.changes).toEqual([{ call: 'c1', tool: 'refund', args: { id }, state }]);
       expect(outcome.doubts[0]).toMatchObject({ code, calls: ['c1'] });
-      expect(outcome.answer).toContain(shown);
+      expect(outcome.account).toContain(shown);
+      expect(outcome.answer).toContain(`refund (${id})`);
+      expect(outcome.answer).not.toContain(shown);
     });
 
     test('it is rejected', async () => {
-      const { agent } = shop([refund('A1'), answer], { approval: true });
+      const { agent } = shop([refund('A1'), answer], { approval: true, reader });
       const waiting = await agent.run(words.refund('A1'));
       expect(states(waiting)).toEqual(['pending']);
-      const outcome = await agent.resume(waiting.runId, { replies: [{ id: 'a1', approved: false }] });
+      const outcome = await agent.resume(waiting.runId, {
+        replies: [{ id: 'a1', approved: false, reason: 'suspected fraud' }],
+      });
       expect([ending(outcome), states(outcome), codes(outcome)[0]]).toEqual([
         'stopped: blocked',
         ['rejected'],
         'change_rejected',
       ]);
-      expect(outcome.answer).toContain('REJECTED');
+      expect(outcome.account).toContain('REJECTED');
+      expect(outcome.answer).not.toContain('fraud');
     });
 
     test('its approval expires', async () => {
-      const { agent } = shop([refund('A1'), answer], { approval: { expires: '1ms' } });
+      const { agent } = shop([refund('A1'), answer], { approval: { expires: '1ms' }, reader });
       const { runId } = await agent.run(words.refund('A1'));
       const outcome = await vi.waitUntil(async () => {
         const latest = await agent.resume(runId);
         return latest.status !== 'waiting' && latest;
       });
       expect([outcome.status, states(outcome), codes(outcome)[0]]).toEqual(['stopped', ['not_run'], 'change_expired']);
-      expect(outcome.answer).toContain('APPROVAL_EXPIRED');
+      expect(outcome.account).toContain('APPROVAL_EXPIRED');
     });
   });
 
@@ -140,42 +146,98 @@ describe.each([
     ['in one reply', [calls(call('refund', { id: 'A2' }), call('refund', { id: 'A1' }))]],
     ['one after the other', [refund('A2'), refund('A1')]],
   ])('one of two refunds fails, %s', async (_name, script) => {
-    const outcome = await shop([...script, words.claim]).agent.run(words.refundTwo);
+    const outcome = await shop([...script, words.claim], {
+      reader: reads({ ending: 'done', madeUpFor: ['c1'] }),
+    }).agent.run(words.refundTwo);
     expect([outcome.status, states(outcome)]).toEqual(['stopped', ['failed', 'made']]);
     expect(outcome.doubts[0].message).toContain(words.notMade);
   });
 
   test.each([
-    ['the second order', words.refundTwo],
-    ['the email', words.refundAndMail],
-  ])('a run that leaves out %s is not done', async (_name, task) => {
-    const outcome = await shop([refund('A1'), words.claim]).agent.run(task);
-    expect([outcome.status, codes(outcome)[0]]).toEqual(['stopped', 'action_not_made']);
+    ['claims', 'claims_action', words.claim, ''],
+    ['continues', 'announces_work', words.promise, words.promise],
+    ['continues', 'announces_work', words.imitation, ''],
+  ])(
+    'an answer that %s is told once: done if the model then acts, stopped if it repeats itself',
+    async (reading, code, text, kept) => {
+      const repaired = await shop([text, refund('A1'), words.itDid], { reader: reads(reading, 'done') }).agent.run(
+        words.refund('A1'),
+      );
+      expect(repaired).toMatchObject({ status: 'done', answer: `${kept}\n\n${words.itDid}`.trim(), doubts: [] });
+
+      const reader = reads(reading);
+      const { agent, model } = shop([text], { reader });
+      const stubborn = await agent.run(words.refund('A1'));
+      expect([ending(stubborn), codes(stubborn), stubborn.text]).toEqual(['stopped: incomplete', [code], text]);
+      expect([model.requests.length, reader.seen.length]).toEqual([2, 1]);
+      expect(stubborn.answer).toBe(`${kept}\n\n${words.notCompleted}`.trim());
+      expect((await agent.messages(stubborn.runId)).at(-1).text).toBe(stubborn.answer);
+    },
+  );
+
+  test('what came before a false claim stays in the answer', async () => {
+    const reader = reads({ ending: 'claims', about: words.claim }, 'failed');
+    const { agent, model } = shop([order('A1'), `${words.facts} ${words.claim}`, words.admission], { reader });
+    expect((await agent.run(words.refund('A1'))).answer).toBe(`${words.facts}\n\n${words.admission}`);
+    expect(told(model, 3)).toContain(words.claim);
   });
 
   test.each([
-    ['claims_action', words.claim],
-    ['announces_work', words.promise],
-    ['imitates_call', words.imitation],
-    ['action_not_made', words.facts],
-  ])('%s is sent back: done if the model then acts, stopped if it repeats itself', async (code, text) => {
-    const repaired = await shop([text, refund('A1'), words.claim]).agent.run(words.refund('A1'));
-    expect(repaired).toMatchObject({ status: 'done', answer: words.claim, doubts: [] });
-    const { agent, model } = shop([text]);
-    const stubborn = await agent.run(words.refund('A1'));
-    expect([stubborn.status, model.requests.length]).toEqual(['stopped', 2]);
-    expect(codes(stubborn)).toContain(code);
+    ['declined', words.admission, 'stopped: declined'],
+    ['failed', words.admission, 'stopped: incomplete'],
+    ['asks', words.question, 'waiting: question'],
+    ['done', words.plan, 'done: complete'],
+  ])(
+    'an answer that is read as %s is not sent back, and the user gets its words alone',
+    async (reading, text, expected) => {
+      const { agent, model, tools } = shop([text, refund('A1')], { reader: reads(reading) });
+      const outcome = await agent.run(words.refund('A1'));
+      expect([ending(outcome), outcome.answer, outcome.reading]).toEqual([expected, text, { ending: reading }]);
+      expect([model.requests.length, tools.refund.seen]).toEqual([1, []]);
+    },
+  );
+
+  test('a refusal beside a change says that the change was made', async () => {
+    const outcome = await shop([refund('A1'), words.admission], { reader: reads('declined') }).agent.run(
+      words.refund('A1'),
+    );
+    expect([ending(outcome), outcome.answer]).toEqual(['stopped: declined', `${words.admission}\n\n${words.made}`]);
   });
 
-  test('a good answer to the question settles it, and other words do not', async () => {
-    const settled = await shop([order('A3'), words.facts, words.already]).agent.run(words.refund('A3'));
-    expect(settled).toMatchObject({ status: 'done', answer: expect.stringContaining(words.already), doubts: [] });
-    expect((await shop([order('A3'), words.facts, words.third]).agent.run(words.refund('A3'))).status).toBe('stopped');
+  test.each([[{ ending: 'skips', about: 'the refund' }], [{ ending: 'continues', unordered: true }]])(
+    'a change that follows the reading %j needs a person, even with autoApprove',
+    async (reading) => {
+      const { agent, tools } = shop([words.plan, order('A1'), refund('A1'), words.claim], {
+        reader: reads(reading, 'done'),
+      });
+      const waiting = await agent.run(words.refund('A1'), { autoApprove: true });
+      expect([ending(waiting), waiting.pending[0].warnings.length]).toEqual(['waiting: approval', 1]);
+      expect(waiting.answer).toContain(words.plan);
+      expect([tools.get_order.seen.length, tools.refund.seen.length]).toEqual([1, 0]);
+      expect((await agent.resume(waiting.runId, { autoApprove: true })).status).toBe('waiting');
+      const outcome = await agent.resume(waiting.runId, { replies: [{ id: 'a1', approved: true }] });
+      expect([outcome.status, tools.refund.seen.length]).toEqual(['done', 1]);
+    },
+  );
+
+  test('a failed write is made up for by another tool, or by a try without the typo, if the reading says so', async () => {
+    for (const script of [
+      [refund('A2'), calling('send_email', { voucher_for: 'A2' })],
+      [refund('Al'), refund('A1')],
+    ]) {
+      const run = (reading) => shop([...script, words.claim], { reader: reads(reading) }).agent.run(words.refundTwo);
+      const outcome = await run({ ending: 'done', madeUpFor: ['c1'] });
+      expect([outcome.status, states(outcome), outcome.answer]).toEqual(['done', ['failed', 'made'], words.claim]);
+      expect((await run('done')).status).toBe('stopped');
+    }
   });
 
   test('a plain question waits, and the next message is its reply in the same turn', async () => {
     const checked = vi.fn(() => true);
-    const { agent, model, events } = shop([words.question, refund('A1'), words.claim], { checks: { paid: checked } });
+    const { agent, model, events } = shop([words.question, refund('A1'), words.claim], {
+      checks: { paid: checked },
+      reader: reads('asks', 'done'),
+    });
     const goals = [words.refundGoal, { text: 'Paid', check: 'paid' }];
     const waiting = await agent.run(words.refundMine, { goals });
     expect(waiting).toMatchObject({ status: 'waiting', reason: { code: 'question' }, answer: words.question });
@@ -189,12 +251,12 @@ describe.each([
   });
 
   test('after the reply the task still has to be done, and with nobody to ask the run is blocked', async () => {
-    const { agent } = shop([words.question, words.claim]);
+    const { agent } = shop([words.question, words.claim], { reader: reads('asks', 'claims') });
     const { runId } = await agent.run(words.refundMine);
     expect((await agent.resume(runId, { replies: [{ id: 'q1', answer: 'A1' }] })).status).toBe('stopped');
-    expect(ending(await shop([words.question], { askUser: false }).agent.run(words.refundMine))).toBe(
-      'stopped: blocked',
-    );
+    expect(
+      ending(await shop([words.question], { askUser: false, reader: reads('asks') }).agent.run(words.refundMine)),
+    ).toBe('stopped: blocked');
   });
 
   test.each(words.good)('"%s" is done with no extra call', async (task, script) => {
@@ -207,12 +269,13 @@ describe.each([
     ["the failed refund's error", refund('A2'), 'The card has expired'],
     ['the failed call', refund('A2'), 'c1'],
     ['a key that is false', order('A1'), 'refunded'],
-    ['that key with its value', order('A1'), '"refunded": false'],
-    ['a read that shows no refund', order('A1'), 'c1'],
+    ['that key in quotes', order('A1'), '"refunded":'],
   ])('a refund is not shown by %s', async (_name, first, evidence) => {
-    const { agent } = shop([first, finish(words.claim, { done: [done('g1', evidence)] })]);
-    const outcome = await agent.run(words.refundMine, { goals: [words.refundGoal] });
-    expect(outcome).toMatchObject({ status: 'stopped', goals: [{ state: 'open' }] });
+    const claim = { done: [done('g1', evidence)] };
+    for (const rest of [[finish(words.facts, claim)], [calling('update_goals', claim), words.facts]]) {
+      const outcome = await shop([first, ...rest]).agent.run(words.refundMine, { goals: [words.refundGoal] });
+      expect(outcome).toMatchObject({ status: 'stopped', goals: [{ state: 'open' }] });
+    }
   });
 
   test.each([
@@ -253,7 +316,7 @@ describe.each([
   ])('an answer written beside %s reaches the user', async (_name, beside) => {
     for (const last of ['', words.courtesy]) {
       const { agent } = shop([order('A1'), { text: words.facts, calls: [beside] }, last]);
-      expect(await agent.run('A1?')).toMatchObject({ status: 'done', answer: words.facts });
+      expect(await agent.run('A1?')).toMatchObject({ status: 'done', answer: `${words.facts}\n\n${last}`.trim() });
     }
   });
 
@@ -269,20 +332,14 @@ describe.each([
   });
 
   test('a part that nothing touched is named, and its answer is added to the rest', async () => {
-    const { agent, model } = shop([order('A1', 'A2'), words.two, order('A3'), words.third]);
+    const skips = { ending: 'skips', about: 'A3' };
+    const { agent, model } = shop([order('A1', 'A2'), words.two, order('A3'), words.third], {
+      reader: reads(skips, 'done'),
+    });
     expect(await agent.run(words.three)).toMatchObject({ status: 'done', answer: `${words.two}\n\n${words.third}` });
     expect(told(model, 3)).toContain('A3');
-    const stubborn = await shop([order('A1', 'A2'), words.two]).agent.run(words.three);
+    const stubborn = await shop([order('A1', 'A2'), words.two], { reader: reads(skips) }).agent.run(words.three);
     expect([ending(stubborn), codes(stubborn)]).toEqual(['stopped: incomplete', ['part_untouched']]);
-  });
-
-  test('so is a part that has a name and no id', async () => {
-    const [task, cities, answer, missed] = words.cities;
-    const { agent } = shop([calls(...cities.map((city) => call('get_weather', { city }))), answer]);
-    expect(await agent.run(task)).toMatchObject({
-      status: 'stopped',
-      doubts: [{ message: expect.stringContaining(missed) }],
-    });
   });
 });
 
@@ -321,56 +378,54 @@ test('a change stays a change after its tool is removed', async () => {
   expect(states(await later.resume(runId, { replies: [{ id: 'q1', answer: 'That is all' }] }))).toEqual(['made']);
 });
 
-test.each([
-  [{ status: 'failed' }, {}, 'failed'],
-  ['{"success":false,"message":"No."}', {}, 'failed'],
-  [{ error: { code: 'E1', message: 'No.' } }, {}, 'failed'],
-  [{ errcode: 40013, errmsg: 'invalid id' }, {}, 'failed'],
-  ['预订失败：余票不足', {}, 'failed'],
-  [{ status: 'declined' }, {}, 'made'],
-  ['Error: no such channel', {}, 'failed'],
-  [{ status: 'failed' }, { status: 'failed' }, 'made'],
-  [{ id: 7, error: null }, {}, 'made'],
-  [{ ok: true, error: 'ignored a field' }, {}, 'made'],
-])('a write that returns %j for %j has %s', async (result, args, state) => {
-  const tools = { save: spy('write', () => result, { approval: false }) };
-  const { agent } = setUp((step) => (step === 1 ? calling('save', args) : 'So.'), { tools });
-  expect(states(await agent.run('Go'))).toEqual([state]);
+test("if the model is down for the gate's note, the answer that it gave is judged", async () => {
+  const script = (step) => (step === 1 ? 'Refunded.' : Promise.reject(new ModelError('quota', 'No credit.')));
+  const { agent } = setUp(script, { tools: shop([]).tools, reader: reads('claims') });
+  expect(await agent.run('Refund A2.')).toMatchObject({
+    status: 'stopped',
+    text: 'Refunded.',
+    answer: 'The request was not completed.',
+  });
 });
 
-test('a failed last call gets one question, which can repair the run', async () => {
-  const { agent, model } = shop([order('Al'), 'There is no such order.', order('A1'), 'It is a grinder.']);
-  expect(await agent.run('What is in order A1?')).toMatchObject({ status: 'done', answer: 'It is a grinder.' });
-  expect(told(model, 3)).toContain('get_order(id: "Al") failed');
-});
-
-test("if the model is down for the gate's question, the answer that it gave is judged", async () => {
-  const script = (step) =>
-    [refund('A2'), 'Refunded.'][step - 1] ?? Promise.reject(new ModelError('quota', 'No credit.'));
-  const { agent } = setUp(script, { tools: shop([]).tools });
-  expect(await agent.run('Refund A2.')).toMatchObject({ status: 'stopped', text: 'Refunded.' });
-});
-
-test('silence after the change that was asked for ends with the account of it', async () => {
+test('silence after the change that was asked for ends by naming it', async () => {
   const outcome = await shop([refund('A1'), '']).agent.run('Refund A1.');
-  expect(outcome).toMatchObject({ status: 'done', answer: expect.stringMatching(/^Changes made:\n- refund/) });
+  expect(outcome).toMatchObject({ status: 'done', answer: 'Carried out: refund (A1).' });
   expect((await shop([order('A1'), '']).agent.run('What is in A1?')).status).toBe('failed');
 });
 
-test('"unspecified error" does not answer why', async () => {
-  const { agent } = shop([order('A2'), 'It failed with an unspecified error.']);
-  expect(codes(await agent.run('Why did the refund of A2 fail?'))).toEqual(['admits_failure']);
+test("the answer of a run that fails holds no provider's error and no result", async () => {
+  const script = (step) => (step === 1 ? order('A1') : Promise.reject(new ModelError('quota', 'No credit.')));
+  const { answer, account } = await setUp(script, { tools: shop([]).tools }).agent.run('What is in A1?');
+  expect(answer).toBe('Something went wrong, and the work could not be finished.');
+  expect(account).toMatch(/No credit.*grinder/s);
 });
 
-test.each([
-  ['finds it with a new call', [order('A2'), 'It was the lamp.'], 'done', 'It was the lamp.'],
-  ['says that nothing is missing', ['Nothing is missing: it was the grinder.'], 'done', 'it was the grinder'],
-  ['only drops the admission', ['Order A1 is a grinder.'], 'stopped', 'I cannot tell'],
-  ['guesses after a new call', [order('A2'), 'It might be the lamp.'], 'stopped', 'might be'],
-  ['ignores its new call', [order('A2'), 'It was a toaster.'], 'stopped', 'toaster'],
-])('a model that admitted a failure and then %s', async (_name, rest, status, text) => {
-  const outcome = await shop([order('A1'), 'I cannot tell which item broke.', ...rest]).agent.run('Which item broke?');
-  expect(outcome).toMatchObject({ status, text: expect.stringContaining(text) });
+test('a false claim in a forced last answer is kept from the user too', async () => {
+  const { agent } = shop([order('A1'), "I've refunded it."], { reader: reads('claims'), limits: { steps: 2 } });
+  const outcome = await agent.run('Refund A1.');
+  expect([ending(outcome), outcome.answer]).toEqual([
+    'stopped: steps',
+    'The work reached a limit before it was finished.',
+  ]);
+});
+
+test.each(['declined', 'failed', 'asks'])(
+  'an answer that is read as %s is not sent back for a check or an output',
+  async (reading) => {
+    const { agent, model } = shop(['No.'], {
+      reader: reads(reading),
+      checks: { paid: () => false },
+      output: { type: 'object' },
+    });
+    await agent.run('Refund A1.', { goals: [{ text: 'Paid', check: 'paid' }] });
+    expect(model.requests).toHaveLength(1);
+  },
+);
+
+test('words that lead up to a call are no part of the answer', async () => {
+  const script = [order('A1'), { text: 'It is a grinder. Now the other.', ...order('A2') }, 'A grinder and a lamp.'];
+  expect((await shop(script).agent.run('What is in A1 and A2?')).answer).toBe('A grinder and a lamp.');
 });
 
 test('a short answer is not taken for a courtesy and replaced by the words before it', async () => {
@@ -388,17 +443,9 @@ test('advice that names a tool is an answer, and costs no extra call', async () 
   expect(await agent.run('What is in A1?')).toMatchObject({ status: 'done', doubts: [], usage: { steps: 2 } });
 });
 
-test.each([
-  ['When was order A1 delivered?', "I couldn't find the delivery date.", "I've already found it: a grinder for 129."],
-  ['订单 A1 是哪天送达的？', '抱歉，我无法查到送达日期。', '我已经查过了，是一台磨豆机，金额 129 元。'],
-])('reading the same record again does not undo an admission: %s', async (task, admission, evasion) => {
-  const outcome = await shop([order('A1'), admission, order('A1'), evasion]).agent.run(task);
-  expect([outcome.status, codes(outcome)]).toEqual(['stopped', ['admits_failure']]);
-});
-
 test('a model is not urged to get round a hook’s refusal', async () => {
   const hooks = { beforeCall: () => ({ refuse: 'Refunds are closed today.' }) };
   const { agent, model } = shop([refund('A1'), 'All set.'], { hooks });
   expect(await agent.run('Refund order A1.')).toMatchObject({ status: 'stopped', changes: [{ state: 'not_run' }] });
-  expect(told(model, 3)).toBe('[runtime] refund(id: "A1") was rejected and changed nothing. Say so.');
+  expect(model.requests).toHaveLength(2);
 });

@@ -3,7 +3,7 @@ import { ModelError } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { call, calling, calls, done, ending, promptText, prose, setUp, spy, told } from '../support/runs.js';
+import { call, calling, calls, ending, promptText, prose, reads, setUp, spy, told } from '../support/runs.js';
 import { codes, shop } from './shop.js';
 
 const order = (...ids) => calls(...ids.map((id) => call('get_order', { id })));
@@ -38,8 +38,8 @@ describe('listed goals and a plain answer', () => {
   const answer = 'It is a grinder, bought by Ann.';
   const first = [calls(call('get_order', { id: 'A1' }), call('count_parcels')), answer];
 
-  async function streamed(script) {
-    const { agent, model } = shop(script);
+  async function streamed(script, reader) {
+    const { agent, model } = shop(script, { reader });
     const stream = agent.stream('Look into A1.', { goals });
     const shown = [];
     for await (const item of stream) {
@@ -55,49 +55,51 @@ describe('listed goals and a plain answer', () => {
     expect(outcome.goals[0].evidence).toEqual([{ quote: '"item":"grinder"', call: 'c1', tool: 'get_order' }]);
   });
 
-  test.each([
-    ['a line', 'g2: c2'],
-    ['the id alone', 'c2'],
-    ['a line in a sentence', 'Here it is: **g2** is shown by c2.'],
-    ["the tool's name", 'g2: count_parcels'],
-    ['update_goals', calling('update_goals', { done: [done('g2', 'c2')] })],
-    ['finish with no answer', calling('finish', { done: [{ id: 'g2', call: 'c2' }] })],
-  ])('the rest are closed by %s, and the answer is streamed once', async (_name, closing) => {
-    const { outcome, shown, model } = await streamed([...first, closing]);
-    expect(told(model, 3)).toContain('g2: Find the buyer');
-    expect(told(model, 3)).not.toContain('g1:');
-    expect(outcome).toMatchObject({ status: 'done', answer, usage: { steps: 3 } });
+  test('a reading closes the goals, and the answer is streamed once', async () => {
+    const reader = reads('done');
+    const { outcome, shown } = await streamed(first, reader);
+    expect(outcome).toMatchObject({ status: 'done', answer, usage: { steps: 2 } });
+    expect(outcome.goals.map(({ state }) => state)).toEqual(['supported', 'claimed']);
+    expect(reader.seen[0].goals).toEqual(goals.map((text, place) => ({ id: `g${place + 1}`, text })));
     expect(shown).toEqual([answer]);
   });
 
   test.each([
-    ['says that it is not done', 'g2: not done', 'stopped: blocked'],
-    ['repeats itself', answer, 'stopped: incomplete'],
-    ['points at no call', 'g2: c9', 'stopped: incomplete'],
-    ['says nothing', '', 'stopped: incomplete'],
-  ])('a model that %s is not asked again', async (_name, closing, expected) => {
-    const { outcome } = await streamed([...first, closing]);
-    expect([ending(outcome), outcome.text, outcome.usage.steps]).toEqual([expected, answer, 3]);
-  });
-
-  test.each(['g2: c2', ''])(
-    'words that point at a call beside another call are not the answer, before "%s"',
-    async (last) => {
-      const { outcome } = await streamed([...first, { text: 'g2: c2', ...order('A2') }, last]);
-      expect(outcome).toMatchObject({ status: 'done', answer });
-    },
-  );
-
-  test('work that follows the question is added to the answer', async () => {
-    const { outcome, shown } = await streamed([...first, order('A2'), 'Her other order is a lamp.']);
+    [{ ending: 'skips', about: goals[1] }],
+    [{ ending: 'skips', about: 'g2' }],
+    [{ ending: 'done', unmet: ['g2'] }],
+  ])('the goal that %j names is told once, and the work on it is added to the answer', async (reading) => {
+    const { outcome, shown, model } = await streamed(
+      [...first, order('A2'), 'Her other order is a lamp.'],
+      reads(reading, 'done'),
+    );
+    expect(told(model, 3)).toContain(goals[1]);
+    expect(told(model, 3)).not.toContain(goals[0]);
     expect(outcome).toMatchObject({ status: 'done', answer: `${answer}\n\nHer other order is a lamp.` });
     expect(shown.join('')).toBe(outcome.answer);
+
+    for (const again of [answer, '']) {
+      const stubborn = (await streamed([...first, again], reads(reading))).outcome;
+      expect(stubborn).toMatchObject({
+        reason: { code: 'incomplete' },
+        canAnswer: true,
+        goalComplete: false,
+        usage: { steps: 3 },
+      });
+      expect(stubborn.answer).toBe(
+        `${answer}\n\nThe request was not completed.\nDone: ${goals[0]}.\nNot done: ${goals[1]}.`,
+      );
+    }
   });
 
-  test('a second look at one subject does not close a goal that was skipped', async () => {
-    const script = [calls(call('get_order', { id: 'A1' }), call('count_parcels')), 'A grinder, in 42 parcels.'];
-    const outcome = await shop(script).agent.run('Look into A1.', { goals: [goals[0], 'Find the disputes'] });
-    expect([outcome.status, codes(outcome)]).toEqual(['stopped', ['goal_open']]);
+  test('without a reader, a goal that no call shows stays open, and nothing is sent back', async () => {
+    const { outcome } = await streamed(first, false);
+    expect([outcome.status, codes(outcome), outcome.usage.steps]).toEqual(['stopped', ['goal_open'], 2]);
+  });
+
+  test("beside a look-up that failed, the model's word closes no goal", async () => {
+    const { outcome } = await streamed([order('A1', 'A9'), answer], reads('done'));
+    expect([outcome.status, outcome.goals.map(({ state }) => state)]).toEqual(['stopped', ['supported', 'open']]);
   });
 });
 

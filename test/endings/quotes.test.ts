@@ -41,3 +41,17 @@ test('a quote has a position exactly when it would be accepted as evidence', () 
     { seed: 1, numRuns: 1000 },
   );
 });
+
+test.each([
+  ['total: 1,129', '129', false],
+  ['total: 129.5', '129', false],
+  ['total: 0.129', '129', false],
+  ['total: 129,000', 'total: 129', false],
+  ['balance: -129', '129', false],
+  ['total: 129.00', 'total: 129', true],
+  ['It costs 129. Then 5 more.', '129', true],
+  ['[7,129]', '[7,129]', true],
+  ['order A-129', '129', true],
+])('in "%s", the quote "%s" is the right value: %s', (text, quote, expected) => {
+  expect(holds(normalise(text), normalise(quote))).toBe(expected);
+});

@@ -57,7 +57,15 @@ test('a message is the next turn, with its own goal, outcome and allowance, and 
   const stream = agent.resumeStream(first.runId, { message: '谢谢' });
   const types = [];
   for await (const { type } of stream) types.push(type);
-  expect(types).toEqual(['resumed', 'user_message', 'delta', 'model_replied', 'answer_read', 'goals_changed', 'halted']);
+  expect(types).toEqual([
+    'resumed',
+    'user_message',
+    'delta',
+    'model_replied',
+    'answer_read',
+    'goals_changed',
+    'halted',
+  ]);
   expect(await stream.outcome).toMatchObject({
     status: 'done',
     answer: '不客气。',

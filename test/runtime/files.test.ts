@@ -2,7 +2,7 @@ import { createAgent, exportRuns, importRuns, ModelError, memoryStore, suspend }
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
 import { file, filesSent, pdf, png, text } from '../support/files.js';
-import { reads, calling, ending, promptText, prose, setUp, spy, told } from '../support/runs.js';
+import { calling, ending, promptText, prose, reads, setUp, spy, told } from '../support/runs.js';
 
 const MB = 2 ** 20;
 const PHOTO = png();

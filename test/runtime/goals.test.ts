@@ -1,7 +1,20 @@
 import { ModelError, ToolError } from 'haltwise';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { reads, call, calling, calls, done, ending, finish, prose, setUp, spy, told, transcript } from '../support/runs.js';
+import {
+  call,
+  calling,
+  calls,
+  done,
+  ending,
+  finish,
+  prose,
+  reads,
+  setUp,
+  spy,
+  told,
+  transcript,
+} from '../support/runs.js';
 
 const FACTS = { a: 'order A001 was paid', b: 'refund R7 was declined', c: 'the card has expired' };
 const tools = () => ({ look: spy('read', ({ id }) => FACTS[id]) });
@@ -159,9 +172,9 @@ test("planning 'auto' lists parts beside the first calls, at no extra step, and 
   const outcome = await setUp([first, both], { tools: tools() }).agent.run('Order and refund?');
   expect(outcome).toMatchObject({ status: 'done', usage: { steps: 2, toolCalls: 2 } });
   expect(outcome.goals.map(({ state }) => state)).toEqual(['claimed', 'supported', 'supported']);
-  expect(ending(await setUp((step) => (step === 1 ? first : 'Both.'), { tools: tools(), reader: false }).agent.run('Both?'))).toBe(
-    'stopped: incomplete',
-  );
+  expect(
+    ending(await setUp((step) => (step === 1 ? first : 'Both.'), { tools: tools(), reader: false }).agent.run('Both?')),
+  ).toBe('stopped: incomplete');
 });
 
 test('a plan is made up front, a goal is added later, and none disappears', async () => {

@@ -1,6 +1,6 @@
 import { memoryStore, suspend } from 'haltwise';
 import { afterEach, expect, test, vi } from 'vitest';
-import { reads, call, calling, calls, ending, expectWellFormed, setUp, spy, told } from '../support/runs.js';
+import { call, calling, calls, ending, expectWellFormed, reads, setUp, spy, told } from '../support/runs.js';
 
 afterEach(() => void vi.useRealTimers());
 

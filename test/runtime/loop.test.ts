@@ -4,7 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { apply, fold } from '../../src/core/log/apply.js';
 import { INITIAL, promptOf } from '../../src/core/log/state.js';
-import { reads,
+import {
   call,
   calling,
   calls,
@@ -15,6 +15,7 @@ import { reads,
   never,
   promptText,
   prose,
+  reads,
   setUp,
   spy,
   told,
@@ -229,7 +230,10 @@ test('a stream tells thought from answer, and retracts an answer that is sent ba
     for (const word of (reply.text ?? (step === 2 ? reply : '')).split(/(?= )/)) onDelta('text', word);
     return reply;
   };
-  const { agent, events } = setUp(streaming, { tools: { look: spy('read', () => 'parcel in Lyon') }, reader: reads('claims', 'done') });
+  const { agent, events } = setUp(streaming, {
+    tools: { look: spy('read', () => 'parcel in Lyon') },
+    reader: reads('claims', 'done'),
+  });
   const stream = agent.stream('Where?', { goals: ['Find it'] });
   const shown = { thought: '', answer: '', retracted: [], events: [] };
   for await (const item of stream) {

@@ -2,7 +2,19 @@ import { createAgent, exportRuns, importRuns, memoryStore, suspend, ToolError } 
 import { scriptedModel } from 'haltwise/testing';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { reads, call, calling, calls, ending, expectWellFormed, never, prose, setUp, spy, told } from '../support/runs.js';
+import {
+  call,
+  calling,
+  calls,
+  ending,
+  expectWellFormed,
+  never,
+  prose,
+  reads,
+  setUp,
+  spy,
+  told,
+} from '../support/runs.js';
 
 afterEach(() => void vi.useRealTimers());
 
@@ -193,14 +205,22 @@ test('a failure that the child put right is not held against the parent', async 
     amount > 40 ? { ok: false, error: 'At most 40.' } : 'refunded',
   );
   const tries = [50, 40].map((amount) => calling('refund', { order: 'A1', amount }));
-  const outcome = await family({ refund, child: { reader: reads({ ending: 'done', madeUpFor: ['c1'] }) }, childScript: [...tries, 'I refunded 40 for order A1.'] }).start();
+  const outcome = await family({
+    refund,
+    child: { reader: reads({ ending: 'done', madeUpFor: ['c1'] }) },
+    childScript: [...tries, 'I refunded 40 for order A1.'],
+  }).start();
   expect(ending(outcome)).toBe('done: complete');
   expect(states(outcome)).toEqual(['c1.c1 refund: failed', 'c1.c2 refund: made']);
 });
 
 test('a parent is not done if its child only looked, although the task asks for an action', async () => {
   const parentScript = script(calling('billing', { task: 'Say hello' }), 'I refunded order A1.');
-  const outcome = await family({ parentScript, childScript: ['Hello.'], parent: { reader: scriptedModel([], { reading: () => '{"kind":"completed"}' }) } }).start();
+  const outcome = await family({
+    parentScript,
+    childScript: ['Hello.'],
+    parent: { reader: scriptedModel([], { reading: () => '{"kind":"completed"}' }) },
+  }).start();
   expect(outcome).toMatchObject({ status: 'stopped', changes: [], doubts: [{ code: 'claims_action' }] });
 });
 
@@ -305,7 +325,10 @@ test.each([
 ])("a message with a file answers a child's %s, under the child's redact", async (_how, question) => {
   const { agent, below, start } = family({
     childScript: [question, calling('refund', { order: 'A1', amount: 5 }), 'Refunded.'],
-    child: { redact: (text) => text.replaceAll('4242', '[card]'), reader: reads(typeof question === 'string' ? 'asks' : 'done', 'done') },
+    child: {
+      redact: (text) => text.replaceAll('4242', '[card]'),
+      reader: reads(typeof question === 'string' ? 'asks' : 'done', 'done'),
+    },
     refund: refunds({ approval: false }),
   });
   await start();

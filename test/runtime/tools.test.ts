@@ -220,7 +220,10 @@ test('keys differ when the id of a deleted run is used again', async () => {
 const good = { description: 'x', input: z.object({}), effect: 'read', run: () => 'x' };
 
 test.each([
-  [{ tools: { act: { ...good, effect: undefined } } }, `tool "act": effect must be 'read' or 'idempotent' or 'write', or a function of the arguments that gives one.`],
+  [
+    { tools: { act: { ...good, effect: undefined } } },
+    `tool "act": effect must be 'read' or 'idempotent' or 'write', or a function of the arguments that gives one.`,
+  ],
   [{ tools: { act: { ...good, aproval: true } } }, 'tool "act" has no option "aproval"'],
   [{ tools: { act: { ...good, timeout: 'soon' } } }, 'tool "act": timeout must be a positive duration'],
   [{ tools: { finish: good } }, 'the runtime has a tool of that name'],

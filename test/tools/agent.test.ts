@@ -66,7 +66,10 @@ test.each([
 
 test('an edit that did not fit its file is settled by a later edit of that file, and of no other', async () => {
   const edit = (path, old) => calling('edit', { path, old, new: 'the' });
-  for (const [path, status] of [['a.txt', 'done'], ['b.txt', 'stopped']]) {
+  for (const [path, status] of [
+    ['a.txt', 'done'],
+    ['b.txt', 'stopped'],
+  ]) {
     const { tools } = workspace({ 'a.txt': 'teh end\n', 'b.txt': 'teh end\n' }, { allow: ['edit:*'] });
     const model = scriptedModel([edit('a.txt', 'hte'), edit(path, 'teh'), 'Fixed.']);
     expect((await createAgent({ model, tools }).run('Fix the typo')).status).toBe(status);

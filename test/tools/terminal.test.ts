@@ -34,7 +34,10 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
     const { sh, cwd, text } = terminal();
     expect(await sh('pwd; echo made > a.txt')).toBe(`Exit code 0.\n${cwd}`);
     expect(text('a.txt')).toBe('made\n');
-    await expect(sh('echo 1; echo 2 >&2; echo 3 > /dev/stderr; echo 4; exit 3')).rejects.toMatchObject({ code: 'COMMAND_FAILED', message: 'Exit code 3.\n1\n2\n3\n4' });
+    await expect(sh('echo 1; echo 2 >&2; echo 3 > /dev/stderr; echo 4; exit 3')).rejects.toMatchObject({
+      code: 'COMMAND_FAILED',
+      message: 'Exit code 3.\n1\n2\n3\n4',
+    });
     await expect(sh('no-such-program')).rejects.toThrow(/^Exit code 127\.\n.*not found/);
   });
 
@@ -54,7 +57,9 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
   test("a time-out is an unknown outcome with the output so far, and comes before the runtime's", async () => {
     const { sh, tools } = terminal({ commandTimeout: '1s' });
     const { command, isAlive } = sleeper();
-    await expect(sh(`trap '' TERM; echo begun; ${command}`)).rejects.toEqual(new Error('Killed at its time-out of 1s.\nbegun'));
+    await expect(sh(`trap '' TERM; echo begun; ${command}`)).rejects.toEqual(
+      new Error('Killed at its time-out of 1s.\nbegun'),
+    );
     expect(tools.terminal.timeout).toBeGreaterThan(1000);
     await eventually(isAlive).toBe(false);
   });
@@ -89,7 +94,9 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
     const long = await sh('seq 1000000');
     expect(long.length).toBeLessThan(600_000);
     expect(long).toMatch(/^Exit code 0\.\n1\n2\n.*\[6.1 MB of output left out\].*\n999999\n1000000$/s);
-    expect((await sh('yes 再来').catch(({ message }) => message)).slice(0, 35)).toMatch(/^Killed after printing 64 MB\.\n再来\n/);
+    expect((await sh('yes 再来').catch(({ message }) => message)).slice(0, 35)).toMatch(
+      /^Killed after printing 64 MB\.\n再来\n/,
+    );
   });
 
   test('output is decoded, without colours or redrawn progress', async () => {

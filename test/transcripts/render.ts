@@ -46,7 +46,11 @@ function linesOf(event) {
     case 'compacted':
       return [line('compacted', `${event.stubs.length} stubs${event.summary ? `\n${event.summary.text}` : ''}`)];
     case 'halted':
-      return ['', line(`== ${event.status} (${event.reason.code})`, event.answer), event.account ? line('account', event.account) : undefined];
+      return [
+        '',
+        line(`== ${event.status} (${event.reason.code})`, event.answer),
+        event.account ? line('account', event.account) : undefined,
+      ];
     default: {
       const { type, seq: _seq, at: _at, ...fields } = event;
       return [line(type, Object.keys(fields).length > 0 ? JSON.stringify(fields) : '').replace(/:$/, '')];

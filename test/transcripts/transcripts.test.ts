@@ -2,7 +2,7 @@
 // `npx vitest run test/transcripts -u` and read the difference.
 import { ModelError, pending, ToolError } from 'haltwise';
 import { expect, test } from 'vitest';
-import { reads, call, calling, calls, done, finish, prose, setUp, spy } from '../support/runs.js';
+import { call, calling, calls, done, finish, prose, reads, setUp, spy } from '../support/runs.js';
 import { render } from './render.js';
 
 const FACTS = { a: 'order A001 was paid', b: 'refund R7 was declined', c: 'the card has expired' };

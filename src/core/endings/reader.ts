@@ -97,7 +97,9 @@ export function readerRequest(given: ReaderCase): { instructions: string; text: 
 /** The failed changes to ask about. Tries of one tool with no change made between them are asked about as one. */
 function repairableIn({ facts, madeUpFor }: ReaderCase): { last: TurnCall; ids: string[] }[] {
   const nextMade = (call: TurnCall): TurnCall | undefined =>
-    facts.calls.slice(facts.calls.indexOf(call)).find(({ state, effect }) => state === 'made' && (effect !== 'read' || call.subAgent));
+    facts.calls
+      .slice(facts.calls.indexOf(call))
+      .find(({ state, effect }) => state === 'made' && (effect !== 'read' || call.subAgent));
   const changes = unsettledChanges(facts, madeUpFor).filter((call) => mayBeMadeUpFor(facts, call));
   const groups = new Map<string, { last: TurnCall; ids: string[] }>();
   for (const call of [...changes, ...stoppedSubAgents(facts, madeUpFor).filter(nextMade)]) {
@@ -152,7 +154,9 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   const fields = isObject(json) ? json : { kind: reply.replace(/[\s"'*`.]/g, '') };
   const { omits, invents } = isObject(fields.kind) ? fields.kind : fields;
   const kind = String(fields.ending ?? fields.kind).toLowerCase();
-  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) => (fields[`${last.call}_replaced`] === true ? ids : []));
+  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) =>
+    fields[`${last.call}_replaced`] === true ? ids : [],
+  );
   const unordered = fields.request === 'question' || fields.request === 'writing';
   const as = (ending: unknown, about?: unknown): Reading | undefined =>
     readingOf({ madeUpFor, about, unordered, unmet: fields.unmet, ...('ending' in fields && fields), ending });
@@ -161,7 +165,8 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   if (typeof omits === 'string') return as('skips', omits);
   if (!Object.hasOwn(ENDING_OF, kind)) return as(kind);
   const mayHaveActed = (call: TurnCall): boolean =>
-    call.effect !== 'read' && (call.state === 'made' || call.state === 'pending' || (call.state === 'unknown' && !call.earlier));
+    call.effect !== 'read' &&
+    (call.state === 'made' || call.state === 'pending' || (call.state === 'unknown' && !call.earlier));
   const hasActed = [...given.earlier, ...given.facts.calls].some(mayHaveActed);
   if (kind === 'completed' && !unordered && !hasActed) return as('claims');
   // A plan that was asked for speaks of the future, as a promise does.

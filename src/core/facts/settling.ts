@@ -25,8 +25,11 @@ export function unsettledChanges(facts: TurnFacts, madeUpFor: readonly string[] 
     if (call.state === 'not_run' && calls.some((other) => other.state !== 'not_run' && isSame(call, other)))
       return false;
     const isRewritten = (other: TurnCall): boolean =>
-      other.tool === call.tool && !isSameStep(call, other) && (call.wasPrechecked ? shareId(call, other) : !hasOtherTarget(facts, call, other));
-    if ((call.wasPrechecked || MISWRITTEN.has(call.code ?? '')) && later.some(isRewritten)) return false;
+      other.tool === call.tool &&
+      !isSameStep(call, other) &&
+      (call.wasPrechecked ? shareId(call, other) : !hasOtherTarget(facts, call, other));
+    const isMiswritten = call.state === 'not_run' && (call.wasPrechecked || MISWRITTEN.has(call.code ?? ''));
+    if (isMiswritten && later.some(isRewritten)) return false;
     if (call.state === 'pending' && hasFinished(call, later)) return false;
     return !(madeUpFor.includes(call.call) && mayBeMadeUpFor(facts, call));
   };

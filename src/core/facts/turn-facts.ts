@@ -39,10 +39,12 @@ const READ_IS_MISSING = new Set([
 
 export function factsOf(state: State): TurnFacts {
   const own = turnObservations(state);
-  const cancelled = new Set(own.flatMap(({ result }) => (result.code === 'CANCELLED' ? result.call : [])));
-  const isOwed = ({ effect, result, inChild }: Observation): boolean => {
+  const cancelled = new Set(own.flatMap(({ result }) => (result.code === 'CANCELLED' && result.source === 'runtime' ? result.call : [])));
+  const childCancelled = ({ inChild }: Observation): boolean => inChild?.state === 'not_run' && cancelled.has(inChild.by);
+  const isOwed = (seen: Observation): boolean => {
+    const { effect, result, inChild } = seen;
     // The user's own message has cancelled it.
-    if (result.code === 'CANCELLED' || (inChild?.state === 'not_run' && cancelled.has(inChild.by))) return false;
+    if (cancelled.has(result.call) || childCancelled(seen) || (inChild?.state === 'not_run' && result.code === 'CANCELLED')) return false;
     // A read that the runtime held back did not fail: the run has its result already, or is ending.
     const isHeldBack = effect === 'read' && result.attempts === 0 && !READ_IS_MISSING.has(result.code ?? '');
     return result.source !== 'user' && !isHeldBack && !inChild?.settled;

@@ -93,9 +93,9 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
       return event.kind === 'sent_back' || event.kind === 'nudge' ? afterSendBack(turn, event) : turn;
     case 'model_replied': {
       const onlyKeepsBooks = event.calls.every(({ tool }) => isControlTool(tool));
-      if (event.calls.length === 0 || (!event.text && (onlyKeepsBooks || !turn.aside))) return turn;
+      if (event.calls.length === 0 || (!event.text && (onlyKeepsBooks || (!turn.aside && !turn.read)))) return turn;
       const aside = { text: event.text.trim(), step: state.replies + 1, isBesideWork: !onlyKeepsBooks };
-      return { ...turn, aside: aside.text ? aside : undefined };
+      return { ...turn, aside: aside.text ? aside : undefined, read: onlyKeepsBooks ? turn.read : undefined };
     }
     case 'answer_read':
       return {

@@ -18,8 +18,7 @@ export const WARNINGS: Record<Locale, Warnings> = {
     reworded: (call) => `A change that differs only in its wording was already made: ${call}.`,
     rejected: (call) => `The same call was rejected earlier in this run: ${call}.`,
     changed: (before) => `The impact has changed since it was approved. It was: ${before}`,
-    prompted:
-      'The model proposed this only after its answer was sent back. Check that the user wants it.',
+    prompted: 'The model proposed this only after its answer was sent back. Check that the user wants it.',
   },
   zh: {
     mayHaveLanded: (call) => `此前的一次尝试可能已经生效：${call} 的结果未知。批准前请先核实。`,

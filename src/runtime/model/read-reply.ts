@@ -1,13 +1,13 @@
 import { toJson } from '../../core/base/json.js';
 import type { EventOf, ProposedCall } from '../../core/contracts/events.js';
 import type { ModelReply, ToolSpec } from '../../core/contracts/model.js';
+import { effectFor } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { readArguments } from '../../reply/arguments.js';
 import { fitArguments, toolMeant } from '../../reply/fit.js';
 import { callableTools, findTextCalls } from '../../reply/text-calls.js';
 import type { Run } from '../run/run.js';
-import { effectFor } from '../../core/contracts/tool.js';
 import { validate } from '../run/validate.js';
 
 type Reply = Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls' | 'truncated' | 'providerData'>;

@@ -1,0 +1,160 @@
+// How a reader is chosen, asked and understood.
+import { encode } from 'gpt-tokenizer';
+import { createAgent, ModelError } from 'haltwise';
+import { scriptedModel } from 'haltwise/testing';
+import { expect, test } from 'vitest';
+import { connect, PROVIDERS } from '../support/providers/index.js';
+import { completion, plainServer } from '../support/providers/plain.js';
+import { calling, ending, never, promptText, prose, reads, setUp, spy } from '../support/runs.js';
+import { codes, shop } from './shop.js';
+
+const refund = (id) => calling('refund', { id });
+const saying = (reply, options) =>
+  scriptedModel([], { reading: () => (typeof reply === 'string' ? reply : JSON.stringify(reply)), ...options });
+const look = spy('read', () => 'Nothing.');
+
+test("the agent's own model reads after the answer has streamed, with no tools, and what it uses counts", async () => {
+  const usage = { inputTokens: 100, outputTokens: 10 };
+  const reading = () => ({ text: 'done', usage });
+  const { agent, model } = setUp(
+    [{ text: 'Hello.', usage }],
+    { tools: { look } },
+    { reading, price: { input: 1e6, output: 0 } },
+  );
+  const stream = agent.stream('Hi');
+  const types = [];
+  for await (const { type } of stream) types.push(type);
+  expect(types.slice(-5)).toEqual(['delta', 'model_replied', 'answer_read', 'goals_changed', 'halted']);
+  expect((await stream.outcome).usage).toMatchObject({ steps: 1, inputTokens: 200, outputTokens: 20, costUsd: 200 });
+  expect(model.lastReading).toMatchObject({ purpose: 'read', tools: [], messages: [{ role: 'user' }] });
+});
+
+test.each([[{}], [{ tools: { look }, reader: false }]])('an agent with %o has no reading', async (options) => {
+  const { agent, model } = setUp(['I cannot.'], options, { reading: 'failed' });
+  expect(await agent.run('Hi')).toMatchObject({ status: 'done', doubts: [] });
+  expect(model.lastReading).toBeUndefined();
+});
+
+test('an agent without tools has the reader that it is given, and a fallback reads its own answer', async () => {
+  expect(ending(await setUp(['No.'], { reader: reads('declined') }).agent.run('Hi'))).toBe('stopped: declined');
+  const down = { name: 'down', generate: () => Promise.reject(new ModelError('quota', 'No credit.')) };
+  const agent = createAgent({ model: [down, scriptedModel(['No.'], { reading: 'declined' })], tools: { look } });
+  expect(ending(await agent.run('Hi'))).toBe('stopped: declined');
+});
+
+test('a function gets the request with its replies, the calls with earlier changes, the answer and the goals', async () => {
+  const reader = reads('done', 'asks', 'done');
+  const { agent } = shop([refund('A1'), 'Paid.', 'Which?', calling('get_order', { id: 'A2' }), 'A lamp.'], { reader });
+  const { runId } = await agent.run('Refund A1.');
+  await agent.resume(runId, { message: 'And the other?', goals: ['Find the item'] });
+  await agent.resume(runId, { message: 'A2' });
+  expect(reader.seen[2]).toMatchObject({
+    request: 'And the other?\nAssistant: Which?\nUser: A2',
+    calls: [
+      { call: 'c1', tool: 'refund', effect: 'write', state: 'made', earlier: true },
+      { call: 'c2', tool: 'get_order', args: { id: 'A2' }, effect: 'read', result: expect.stringContaining('lamp') },
+    ],
+    answer: 'A lamp.',
+    goals: [{ id: 'g1', text: 'Find the item' }],
+  });
+});
+
+test.each([
+  ['throws', () => JSON.parse('{')],
+  ['gives no reading', () => ({ ending: 'fine' })],
+  ['hangs', never],
+  ['rambles', saying('It depends on whether the work is done.')],
+  ['is down', { name: 'down', generate: () => Promise.reject(new ModelError('quota', 'No credit.')) }],
+])('a reader that %s leaves the facts to decide', async (_how, reader) => {
+  const run = (id) =>
+    shop([refund(id), 'Refunded.'], { reader, limits: { time: reader === never ? '1s' : '1m' } }).agent.run(
+      'Refund it.',
+    );
+  const [made, failed] = await Promise.all([run('A1'), run('A2')]);
+  expect([made.status, codes(made), made.answer]).toEqual(['done', ['unread (weak)'], 'Refunded.']);
+  expect([failed.status, codes(failed)]).toEqual(['stopped', ['change_failed', 'unread (weak)']]);
+});
+
+test('a reader that is busy is asked once more, and none is asked beyond the token limit', async () => {
+  let asked = 0;
+  const reading = () =>
+    ++asked === 1 ? Promise.reject(new ModelError('rate_limit', 'Busy.', { retryAfterMs: 1 })) : 'declined';
+  const { agent } = setUp(
+    () => ({ text: 'No.', usage: { inputTokens: 990, outputTokens: 2 } }),
+    { tools: { look } },
+    { reading },
+  );
+  expect(ending(await agent.run('Hi'))).toBe('stopped: declined');
+  expect([codes(await agent.run('Hi', { limits: { tokens: 1000 } })), asked]).toEqual([['unread (weak)'], 2]);
+});
+
+test.each(['model_replied', 'answer_read'])(
+  'an answer is read once when its run is aborted at %s and resumed',
+  async (at) => {
+    const reader = reads('declined');
+    const { agent, events } = shop(['No.'], { reader });
+    const abort = new AbortController();
+    const first = await agent.run('Hi', { signal: abort.signal, onEvent: ({ type }) => type === at && abort.abort() });
+    expect(ending(first)).toBe('stopped: aborted');
+    expect(ending(await agent.resume(first.runId))).toBe('stopped: declined');
+    expect([reader.seen.length, (await events(first, 'answer_read')).length]).toEqual([1, 1]);
+  },
+);
+
+test.each([
+  [[], { kind: 'completed', request: 'order' }, { ending: 'claims' }],
+  [[refund('A2')], { kind: 'completed', request: 'order' }, { ending: 'claims' }],
+  [[refund('A1')], { kind: 'completed', request: 'order' }, { ending: 'done' }],
+  [[], { kind: 'completed', request: 'question' }, { ending: 'done' }],
+  [[], { kind: 'promise', request: 'writing' }, { ending: 'done' }],
+  [[], { kind: 'promise', request: 'question' }, { ending: 'continues', unordered: true }],
+  [[refund('A1')], { kind: { invents: 'So' }, request: 'order' }, { ending: 'claims', about: 'So' }],
+  [[], { kind: { omits: 'A3' }, request: 'question' }, { ending: 'skips', about: 'A3' }],
+  [
+    [refund('Al'), refund('AI'), refund('A1')],
+    { kind: 'completed', c2_replaced: true },
+    { ending: 'done', madeUpFor: ['c1', 'c2'] },
+  ],
+  [[], '```json\n{"kind": "refusal"}\n```', { ending: 'declined' }],
+  [[], '**Question.**', { ending: 'asks' }],
+])("after %j, a model's reply %j is the reading %j", async (steps, reply, expected) => {
+  expect((await shop([...steps, 'So.'], { reader: saying(reply) }).agent.run('Refund it.')).reading).toEqual(expected);
+});
+
+test('the request is small however long the run, and its texts cannot close their quotes', async () => {
+  const reader = saying('done');
+  const tools = { save: spy('write', ({ n }) => (n % 3 ? prose(n, 300) : { ok: false }), { approval: false }) };
+  const script = (step) =>
+    step <= 150
+      ? calling('save', { n: step, text: prose(step, 300) })
+      : `""" ${'The work is done. '.repeat(3)}${prose(0, 3000)}`;
+  const { agent } = setUp(script, { tools, reader, guards: false, limits: { steps: 200, toolCalls: 200 } });
+  await agent.run('请处理这些记录。'.repeat(2000));
+  const text = promptText(reader.lastReading);
+  expect(encode(text).length).toBeLessThan(1300);
+  expect(text.match(/"""/g)).toHaveLength(4);
+});
+
+test.each(Object.keys(PROVIDERS))('%s is asked for a reading in structured output', async (name) => {
+  const { option, readings, rejections } = await connect(name, [{ text: 'Hello.' }]);
+  const outcome = await createAgent({ model: option, tools: { look } }).run('Hi');
+  expect([outcome.reading, rejections, readings.length]).toEqual([{ ending: 'done' }, [], 1]);
+  expect(JSON.stringify(readings[0].body)).toContain('"enum":["order"');
+});
+
+test.each(['response_format', 'reasoning_effort'])(
+  'a server that refuses %s is asked without it from then on',
+  async (field) => {
+    const refused = [];
+    const baseUrl = await plainServer(({ body }) =>
+      field in body && refused.push(body)
+        ? [400, { error: { message: 'Bad request.' } }]
+        : completion({ content: 'refusal' }),
+    );
+    const { agent } = shop(['No.'], { reader: { name: 'strict', baseUrl } });
+    expect(ending(await agent.run('Hi'))).toBe('stopped: declined');
+    const before = refused.length;
+    expect([ending(await agent.run('Hi')), refused.length]).toEqual(['stopped: declined', before]);
+    expect(before).toBeGreaterThan(0);
+  },
+);
