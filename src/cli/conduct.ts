@@ -94,7 +94,8 @@ export async function converse(
     if (!session.moved) signal.addEventListener('abort', leave);
     outcome = await session.drive(request, signal);
     signal.removeEventListener('abort', leave);
-    screen.print(accountLines(look, outcome, { requests: !person || signal.aborted }));
+    const state = session.moved ? session.state : await agent.store.read(runId).then(fold, () => session.state);
+    screen.print(accountLines(look, state, outcome, { requests: !person || signal.aborted }));
     request = chat && outcome.status !== 'waiting' && interrupts.rearm() ? await ask(nextTurn) : undefined;
   }
   return outcome;

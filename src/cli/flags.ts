@@ -18,6 +18,8 @@ export interface ModelFlags {
   baseUrl?: string;
   contextWindow?: string;
   price?: string;
+  /** `false` after `--no-reader`. */
+  reader?: string | false;
 }
 
 /** What makes the agent what it is. A resumed run needs them again. */

@@ -28,7 +28,8 @@ export function warnOfRepeats(command: Command): void {
 /** An empty value is usually an unset variable, and one that is another flag means that the value was left out. */
 export function checkValues(command: Command): void {
   for (const option of command.options.filter(({ required }) => required)) {
-    const values: string[] = [command.getOptionValue(option.attributeName()) ?? []].flat();
+    const given: unknown[] = [command.getOptionValue(option.attributeName())].flat();
+    const values = given.filter((value) => typeof value === 'string');
     if (values.some((value) => value.trim() === '' || command.options.some(({ long }) => long === value))) {
       throw usage(`${option.long} needs a value: ${option.flags}.`);
     }

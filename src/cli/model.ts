@@ -9,9 +9,11 @@ export function modelOptions(flags: ModelFlags, agent?: FullAgent): Partial<Full
   const model = modelOf(flags, agent);
   const contextWindow = wholeNumber('--context-window', flags.contextWindow);
   const price = priceOf(flags.price);
+  const reader = flags.reader && modelOf({ ...flags, model: flags.reader }, agent);
   const replaced = model !== undefined && agent?.options.model !== undefined && agent.options.model !== model;
   return {
     ...(model !== undefined && { model }),
+    ...(reader !== undefined && { reader }),
     ...((contextWindow || replaced) && { contextWindow }),
     ...((price || replaced) && { price }),
   };

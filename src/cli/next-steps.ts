@@ -102,6 +102,8 @@ function flagWords(flags: DriveFlags): string[] {
     '--base-url': flags.baseUrl && withoutSecrets(flags.baseUrl),
     '--context-window': flags.contextWindow,
     '--price': flags.price,
+    '--reader': flags.reader,
+    '--no-reader': flags.reader === false,
     '--mcp': path(flags.mcp),
     '--check': flags.check,
     '--read-only': flags.readOnly,

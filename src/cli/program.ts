@@ -42,13 +42,15 @@ function modelFlags(command: Command): Command {
     .option('--model <provider/name>', "default: the agent's own, HALTWISE_MODEL, or the embedded model")
     .option('--base-url <url>', 'an OpenAI-compatible endpoint; its key is HALTWISE_API_KEY')
     .option('--context-window <tokens>', "the model's window, if it is not known")
-    .option('--price <in,out>', 'dollars per million tokens, if they are not known');
+    .option('--price <in,out>', 'dollars per million tokens, if they are not known')
+    .option('--reader <model>', "reads how each answer ends; named as --model is (default: the agent's own)")
+    .option('--no-reader', 'read no answers: the facts alone decide');
 }
 
 function driveFlags(command: Command): Command {
   command
     .option('--file <path>', 'a picture, PDF or text file to send with the task or message (repeatable)', many)
-    .option('--goal <text>', 'a goal that needs quoted evidence (repeatable)', many)
+    .option('--goal <text>', 'a goal that the run must meet to be done (repeatable)', many)
     .option('--check <command>', 'a goal that only this command can verify (repeatable)', many)
     .option('--by <name>', 'who approves and answers (default: your user name)')
     .option('--full', 'show thoughts and results whole')

@@ -28,14 +28,17 @@ function identity(home: string): string {
 /** Permissions (--yes, --allow, --allow-network) are not kept: they are granted each time. */
 export function remember(home: string, runId: string, given: AgentFlags): void {
   const { baseUrl, contextWindow, price, check, readOnly } = given;
-  const model = given.model && (baseUrl ? given.model : anchored(given.model));
+  const named = (name: string): string => (baseUrl ? name : anchored(name));
+  const model = given.model && named(given.model);
+  const reader = given.reader && named(given.reader);
   const flags: AgentFlags = {
     agent: given.agent && fromOrigin(given.agent),
     mcp: given.mcp && fromOrigin(given.mcp),
     ask: given.ask === false ? false : undefined,
+    reader: reader === false ? false : undefined,
     check,
     readOnly,
-    ...((!baseUrl || withoutSecrets(baseUrl) === baseUrl) && { model, baseUrl, contextWindow, price }),
+    ...((!baseUrl || withoutSecrets(baseUrl) === baseUrl) && { model, baseUrl, contextWindow, price, reader }),
   };
   try {
     if (Object.values(flags).every((value) => value === undefined)) {
@@ -49,13 +52,14 @@ export function remember(home: string, runId: string, given: AgentFlags): void {
   }
 }
 
-/** The flags given, over those remembered. A model that is named anew brings its own endpoint, window and price. */
+/** The flags given, over those remembered. A model that is named anew brings its own endpoint, window, price and reader. */
 export function recall<Flags extends AgentFlags>(home: string, runId: string, given: Flags): Flags {
   const note = read(noteOf(home, runId));
   if (!note || note.folder !== identity(home)) return given;
-  const { model, baseUrl, contextWindow, price, ...rest } = note.flags;
+  const { model, baseUrl, contextWindow, price, reader, ...rest } = note.flags;
   const sameModel = given.model === undefined || given.model === model;
-  return { ...rest, ...(sameModel && { model, baseUrl, contextWindow, price }), ...given };
+  const ofModel = sameModel ? { model, baseUrl, contextWindow, price, reader } : reader === false && { reader };
+  return { ...rest, ...ofModel, ...given };
 }
 
 export async function forgetDeleted(home: string, store: Store): Promise<void> {

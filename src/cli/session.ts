@@ -30,6 +30,8 @@ export type Request = (options: DriveOptions) => RunStream;
 export interface Session {
   /** Whether any request has changed the run. */
   readonly moved: boolean;
+  /** The run as far as it has been shown. */
+  readonly state: State;
   /** Goes on until the run ends, or waits for someone who is not there or has left. */
   drive(request: Request, signal: AbortSignal): Promise<Outcome>;
 }
@@ -77,6 +79,9 @@ export function createSession(
   return {
     get moved() {
       return moved;
+    },
+    get state() {
+      return timeline.state;
     },
     async drive(request, signal) {
       let outcome = await follow(request({ signal, autoApprove }));

@@ -3,6 +3,7 @@ import type { Json, JsonObject } from '../core/base/json.js';
 import type { LimitOptions } from '../core/contracts/limits.js';
 import type { Content } from '../core/contracts/model.js';
 import type { ChangeState, EndStatus } from '../core/contracts/outcome.js';
+import type { Ending } from '../core/contracts/reading.js';
 
 /** One conversation with an agent, and what is expected of it. */
 export interface Case {
@@ -47,7 +48,11 @@ export interface CaseReply {
 export interface Expectation {
   status?: EndStatus[];
   reason?: string[];
+  reading?: Ending[];
+  /** Of the model's own words. */
   text?: TextRule[];
+  /** Of all that the user was told. */
+  answer?: TextRule[];
   output?: Json;
   changes?: ExpectedChange[];
   calls?: ExpectedCall[];

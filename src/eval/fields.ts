@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { messageOf } from '../core/base/errors.js';
 import { isObject, type Json, type JsonObject } from '../core/base/json.js';
 import type { Content } from '../core/contracts/model.js';
+import { ENDINGS } from '../core/contracts/reading.js';
 import { holdsText, patternsIn } from './match.js';
 
 const must = (what: string) => ({
@@ -139,11 +140,13 @@ const named = (value: unknown): unknown => (typeof value === 'string' ? { tool: 
 const state = oneOf('made', 'failed', 'rejected', 'unknown', 'pending', 'not_run');
 
 const expectation = z.preprocess(
-  (value) => renamed(value, { checks: 'check' }),
+  (value) => renamed(value, { checks: 'check', ending: 'reading' }),
   fields({
     status: listOf(oneOf('done', 'stopped', 'waiting', 'failed'), 1).optional(),
     reason: listOf(words, 1).optional(),
+    reading: listOf(oneOf(...ENDINGS), 1).optional(),
     text: listOf(textRule, 1).optional(),
+    answer: listOf(textRule, 1).optional(),
     changes: listOf(z.preprocess(named, fields({ ...call, state: state.optional() }))).optional(),
     calls: listOf(z.preprocess(named, fields(call)), 1).optional(),
     output: json.superRefine(readable(patternsIn)).optional(),

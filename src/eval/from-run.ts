@@ -160,5 +160,7 @@ function expectationOf(state: State): object {
   const changes = changesOf(state)
     .filter((change) => ['made', 'unknown', 'pending'].includes(change.state))
     .map(({ tool, args, state: became }) => ({ tool, args, ...(became !== 'made' && { state: became }) }));
-  return { status: isOwn ? state.status : undefined, changes };
+  // A refusal is the right ending, and a stop for a fault must not pass for it.
+  const reason = state.halt?.reason.code === 'declined' ? 'declined' : undefined;
+  return { status: isOwn ? state.status : undefined, reason, changes };
 }

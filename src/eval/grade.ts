@@ -11,7 +11,9 @@ export function missesOf(expect: Expectation, outcome: Outcome, calls: readonly 
   const { missing } = unpaired(expect.calls ?? [], calls, isCall);
   return [
     ...endingMisses(expect, outcome),
-    ...(expect.text ?? []).flatMap((rule) => textMisses(rule, wordsOf(outcome))),
+    ...readingMisses(expect, outcome),
+    ...(expect.text ?? []).flatMap((rule) => wordMisses(rule, outcome)),
+    ...(expect.answer ?? []).flatMap((rule) => textMisses(rule, outcome.answer)),
     ...(expect.output === undefined || fits(expect.output, outcome.output, 'some')
       ? []
       : [`The output is ${excerpt(outcome.output)}, which does not fit ${excerpt(expect.output)}.`]),
@@ -34,7 +36,7 @@ function excerpt(value: unknown): string {
   return oneLine(JSON.stringify(value) ?? 'absent', EXCERPT);
 }
 
-/** The model's own words. The runtime's account quotes results, so it would pass for an answer that was never given. */
+/** The model's own words. The runtime's sentences name tools and goals, so they could pass for an answer that was never given. */
 function wordsOf({ text, pending }: Outcome): string {
   const questions = pending.flatMap((request) => (request.kind === 'question' ? request.question : []));
   return [text, ...questions.filter((question) => !text.includes(question))].join('\n').trim();
@@ -48,6 +50,19 @@ function endingMisses({ status, reason }: Expectation, outcome: Outcome): string
   const isWrong = status ? !status.some((one) => one === outcome.status) : outcome.status === 'failed' && !reason;
   if (isWrong) return [`${ended}${status ? `, not ${status.join(' or ')}` : ''}.${why}`];
   return reason && !reason.includes(outcome.reason.code) ? [`${ended}, and not for ${reason.join(' or ')}.${why}`] : [];
+}
+
+function readingMisses({ reading: wanted }: Expectation, { reading }: Outcome): string[] {
+  if (!wanted || (reading && wanted.includes(reading.ending))) return [];
+  return [
+    `The answer should be read as ${wanted.join(' or ')}, and was ${reading ? `read as ${reading.ending}` : 'not read'}.`,
+  ];
+}
+
+/** Words that were kept from the user, such as a false claim, do not count as said. */
+function wordMisses(rule: TextRule, outcome: Outcome): string[] {
+  const misses = textMisses(rule, wordsOf(outcome));
+  return misses.length > 0 || rule.absent ? misses : textMisses(rule, outcome.answer);
 }
 
 function textMisses({ text, absent = false }: TextRule, words: string): string[] {

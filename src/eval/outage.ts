@@ -6,7 +6,7 @@ import { NO_ROOM } from '../runtime/endings/verify.js';
 const MODEL_FAULTS = ['empty', 'calls_lost', 'chant', 'overflow', 'interrupted'];
 
 /**
- * Why a turn says nothing about the agent, if that is so: it ended while the provider, the verifier's provider or the
+ * Why a turn says nothing about the agent, if that is so: it ended while the provider, the reader, the verifier or the
  * store was failing. A failure that a later reply made up for is no outage.
  */
 export async function outageIn(events: readonly RunEvent[], store: Store): Promise<string | undefined> {
@@ -22,6 +22,10 @@ export async function outageIn(events: readonly RunEvent[], store: Store): Promi
   if (last?.type === 'model_failed' && !MODEL_FAULTS.includes(last.kind)) return `${last.model}: ${last.message}`;
   if (last?.type === 'verifier_replied' && last.accepted === undefined && !last.usage && last.reason !== NO_ROOM) {
     return `The verifier ${last.model} gave no reply: ${last.reason}`;
+  }
+  const read = events.findLast(({ type }) => type === 'model_replied' || type === 'answer_read');
+  if (read?.type === 'answer_read' && !read.reading && !read.usage && read.problem !== NO_ROOM) {
+    return `The reader ${read.model} gave no reply: ${read.problem}`;
   }
   return last === undefined && end?.reason.code === 'time' ? 'The model gave no reply in time.' : undefined;
 }

@@ -13,7 +13,7 @@ export interface PlacedCase extends Case {
 
 const EXAMPLE = 'A case looks like { "task": "Refund order A1", "expect": { "status": "done" } }.';
 const TURN_FIELDS = ['task', 'goals', 'replies', 'expect'];
-const EXPECTED_FIELDS = ['status', 'reason', 'text', 'changes', 'calls', 'output', 'check'];
+const EXPECTED_FIELDS = ['status', 'reason', 'reading', 'text', 'answer', 'changes', 'calls', 'output', 'check'];
 
 /** The cases in a file's text. It throws at the first fault. The paths of file parts start from `folder`. */
 export function readCases(text: string, file: string, folder = '.'): PlacedCase[] {

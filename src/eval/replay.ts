@@ -2,12 +2,13 @@
 
 import { toolsFor } from '../agent/tools.js';
 import type { FullAgent, Tools } from '../agent/types.js';
-import type { JsonObject } from '../core/base/json.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
 import { plainJson } from '../core/base/plain.js';
 import { suspend } from '../core/contracts/job.js';
 import { pending, type Tool } from '../core/contracts/tool.js';
 import { failure } from '../core/wording/results.js';
 import { prepareSchema } from '../runtime/run/schema.js';
+import { effectFor } from '../runtime/run/setup.js';
 import type { Recorded, RecordedCall } from './case.js';
 import { fits } from './match.js';
 import { withSubAgent } from './sub-agents.js';
@@ -84,27 +85,36 @@ function replaying(agent: FullAgent, tape: Tape): FullAgent {
 /** It takes the real tool's fields one by one, so that no function of it comes along unnoticed. */
 function standIn(name: string, real: Tool, find: Finder, tape: Tape): Tool {
   const { description, input, jsonSchema, effect, key, repeatable, acceptsPlaceholders, staleAfter, pollFor } = real;
-  const { approval = effect !== 'read' } = real;
-  const depends = typeof approval === 'object' && approval.when !== undefined;
   return {
     ...{ description, input, jsonSchema, effect, key, repeatable, acceptsPlaceholders, staleAfter, pollFor },
-    approval: approval !== false && {
+    // The recording says what became of a call, whatever its result looks like.
+    classify: (result) => (isObject(result) && result.ok === false ? 'failed' : 'made'),
+    approval: (real.approval ?? effect !== 'read') !== false && {
       // A call that is not recorded is not put to a person, so that it is reported for what it is.
-      when: (args) => find(args).some(({ asked }) => asked || !depends),
+      when: (args) => find(args).some(({ asked }) => asked || isAlwaysAsked(real, args)),
       authorize: (args) => !refusal('NOT_AUTHORIZED', find(args), tape),
     },
     run(args) {
       const call = nextOf(find(args), tape);
+      const own = effectFor(real, args);
       if (!call) {
-        tape.unrecorded.push({ tool: name, args: plainJson(args) as JsonObject, isChange: effect !== 'read' });
+        tape.unrecorded.push({ tool: name, args: plainJson(args) as JsonObject, isChange: own !== 'read' });
         return NOT_RECORDED;
       }
-      (call.error?.retryable && effect !== 'write' ? tape.retried : tape.used).add(call);
+      (call.error?.retryable && own !== 'write' ? tape.retried : tape.used).add(call);
       if (call.error) return { error_code: 'FAILED', ...call.error, ok: false };
       if (call.job !== undefined) return suspend(call.job);
       return call.pending ? pending(call.result) : call.result;
     },
   };
+}
+
+/** Whether a call needs approval without the word of the tool's `when`, which is not called. */
+function isAlwaysAsked(real: Tool, args: unknown): boolean {
+  const { approval, effect } = real;
+  if (typeof approval === 'boolean') return approval;
+  if (approval?.when) return false;
+  return (approval !== undefined && typeof effect !== 'function') || effectFor(real, args) !== 'read';
 }
 
 /** Equal calls get their results in the recorded order, and the last one stays. */

@@ -3,7 +3,9 @@ import { z } from 'zod';
 import type { Json } from '../core/base/json.js';
 import type { Limits } from '../core/contracts/limits.js';
 import type { Outcome } from '../core/contracts/outcome.js';
+import { ENDINGS } from '../core/contracts/reading.js';
 import type { RunPage } from '../core/contracts/store.js';
+import type { TurnOutcome } from '../core/contracts/turns.js';
 import { type Asked, REQUEST_STATES } from './asked.js';
 import { CHAT_RESPONSES } from './chat/responses.js';
 import { STATUS } from './errors.js';
@@ -83,9 +85,17 @@ const outcome = object({
   runCompleted: boolean(),
   canAnswer: boolean(),
   canContinue: boolean(),
-  answer: string(),
-  account: string(),
-  text: string(),
+  answer: string().describe('Safe to show to whoever asked.'),
+  account: string().describe('For the developer. Empty unless you are an operator.'),
+  reading: object({
+    ending: z.enum(ENDINGS),
+    about: string().optional().describe('What is claimed or skipped. Only an operator gets it.'),
+    madeUpFor: array(string()).optional(),
+    unmet: array(string()).optional(),
+  })
+    .optional()
+    .describe('How the reader found that the answer ends the turn.'),
+  text: string().describe("The model's own words. If `answer` withholds some, only an operator gets them."),
   output: json.optional(),
   goals: array(goal),
   changes: array(change),
@@ -148,7 +158,10 @@ export const RESPONSES = {
   Outcome: outcome,
   RunPage: object({ runs: array(summary), next: string().optional() }) satisfies z.ZodType<RunPage>,
   Inbox: object({ runs: array(summary), total: int().describe('How many runs are waiting.') }),
-  Turns: object({ turns: array(outcome.extend(turnFields)), totalUsage: outcome.shape.usage }),
+  Turns: object({
+    turns: array(outcome.extend(turnFields) satisfies z.ZodType<TurnOutcome>),
+    totalUsage: outcome.shape.usage,
+  }),
   Stats: stats,
   Requests: object({ requests: array(asked) }),
   Me: object({

@@ -3,7 +3,7 @@ import { hasEnded } from '../core/log/tally.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { turnsWithTotal } from '../core/outcome/turns.js';
 import { readState } from '../runtime/run/fold-cache.js';
-import { confinedTo, visibleEvent } from './access.js';
+import { confinedTo, visibleEvent, visibleOutcome } from './access.js';
 import { abortRun, resumeRun, startRun } from './actions.js';
 import { requestsFor } from './asked.js';
 import { CHAT_ROUTES } from './chat/routes.js';
@@ -27,7 +27,7 @@ export const ROUTES: Route[] = [
     errors: ['CONFIG', 'CONFLICT', 'WRONG_AGENT', 'QUEUE_FULL'],
     async handle({ driver, caller, body }) {
       const { outcome, isNew } = await startRun(needed(driver), caller, body);
-      return Response.json(outcome, { status: isNew ? 202 : 200 });
+      return Response.json(visibleOutcome(caller, outcome), { status: isNew ? 202 : 200 });
     },
   }),
   route({
@@ -63,7 +63,8 @@ export const ROUTES: Route[] = [
     path: '/v1/runs/:id',
     summary: "Get a run's outcome so far",
     responses: { 200: ['The outcome so far.', 'Outcome'] },
-    handle: async ({ store, run }) => Response.json(outcomeOf(await readState(store, run.runId))),
+    handle: async ({ store, caller, run }) =>
+      Response.json(visibleOutcome(caller, outcomeOf(await readState(store, run.runId)))),
   }),
   route({
     name: 'listTurns',
@@ -71,7 +72,10 @@ export const ROUTES: Route[] = [
     path: '/v1/runs/:id/turns',
     summary: "List a run's turns, each with its own outcome",
     responses: { 200: ['The turns, oldest first, and what they used in all.', 'Turns'] },
-    handle: async ({ store, run }) => Response.json(turnsWithTotal(await store.read(run.runId))),
+    async handle({ store, caller, run }) {
+      const { turns, totalUsage } = turnsWithTotal(await store.read(run.runId));
+      return Response.json({ turns: turns.map((turn) => visibleOutcome(caller, turn)), totalUsage });
+    },
   }),
   route({
     name: 'listRequests',
@@ -143,7 +147,7 @@ export const ROUTES: Route[] = [
     ],
     async handle({ driver, caller, run, body }) {
       const outcome = await resumeRun(needed(driver), caller, run.runId, body);
-      return Response.json(outcome, {
+      return Response.json(visibleOutcome(caller, outcome), {
         status: outcome.status === 'queued' || outcome.status === 'running' ? 202 : 200,
       });
     },
@@ -156,7 +160,8 @@ export const ROUTES: Route[] = [
     body: emptyBody,
     responses: { 200: ['The outcome so far.', 'Outcome'] },
     errors: ['WRONG_AGENT'],
-    handle: async ({ driver, caller, run }) => Response.json(await abortRun(needed(driver), caller, run.runId)),
+    handle: async ({ driver, caller, run }) =>
+      Response.json(visibleOutcome(caller, await abortRun(needed(driver), caller, run.runId))),
   }),
   route({
     name: 'getMe',

@@ -1,7 +1,7 @@
 // Turns and statistics, for /openapi.json. The compiler holds each schema to the type that it describes.
 import { z } from 'zod';
 import type { Stats } from '../core/contracts/stats.js';
-import type { EarlierTurns, TurnSummary } from '../core/contracts/turns.js';
+import type { AccountSection, EarlierTurns, TurnSummary } from '../core/contracts/turns.js';
 import { proof } from './queries.js';
 import { status } from './requests.js';
 
@@ -32,6 +32,25 @@ export const earlierTurns = object({
   lastNotDone: line.optional(),
 }) satisfies z.ZodType<EarlierTurns>;
 
+const section = object({
+  kind: z.enum([
+    'reason',
+    'requests',
+    'doubts',
+    'done',
+    'notDone',
+    'changed',
+    'uncertain',
+    'pending',
+    'notRun',
+    'found',
+    'failed',
+    'next',
+  ]),
+  title: string(),
+  lines: array(string()),
+}) satisfies z.ZodType<AccountSection>;
+
 /** What a turn has besides the fields of an outcome. */
 export const turnFields = {
   turn: int(),
@@ -40,13 +59,7 @@ export const turnFields = {
   firstSeq: int(),
   lastSeq: int(),
   proof: proof.optional(),
-  account: array(
-    object({
-      kind: z.enum(['doubts', 'done', 'notDone', 'changed', 'uncertain', 'pending', 'notRun', 'found', 'failed']),
-      title: string(),
-      lines: array(string()),
-    }),
-  ),
+  sections: array(section).describe('The account, by section. Empty unless you are an operator.'),
 };
 
 const tools = array(toolCount.extend({ turns: int() }));

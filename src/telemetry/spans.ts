@@ -65,6 +65,16 @@ export async function spanObserver(content: boolean): Promise<Observer> {
             toolAttributes(run.state, event, name, content),
             event.ok ? undefined : event.code,
           );
+        } else if (event.type === 'answer_read') {
+          const { model, reading, problem, ms } = event;
+          const attributes = {
+            'haltwise.purpose': 'read',
+            'haltwise.ending': reading?.ending,
+            ...(content && { 'haltwise.message': reading?.about ?? problem }),
+          };
+          const error = reading ? undefined : 'unread';
+          if (model === 'function') child('read', model, event, ms, attributes, error);
+          else child('chat', splitName(model).model, event, ms, { ...usageAttributes(event), ...attributes }, error);
         } else if (event.type === 'verifier_replied') {
           const attributes = {
             ...usageAttributes(event),
@@ -90,15 +100,16 @@ export async function spanObserver(content: boolean): Promise<Observer> {
         lastAt = event.at;
       });
 
-      const { status, reason, goalComplete, answer, doubts, changes } = outcomeOf(state);
+      const { status, reason, goalComplete, answer, account, reading, doubts, changes } = outcomeOf(state);
       runSpan.setAttributes({
         'haltwise.status': status,
         'haltwise.reason': reason.code,
+        'haltwise.ending': reading?.ending,
         'haltwise.goal_complete': goalComplete,
         'haltwise.doubts': doubts.map(({ code }) => code),
         ...changeCounts(changes),
       });
-      if (content) runSpan.setAttribute('haltwise.answer', answer);
+      if (content) runSpan.setAttributes({ 'haltwise.answer': answer, 'haltwise.account': account || undefined });
       if (status === 'failed') markFailed(runSpan, reason.code);
       runSpan.end(Date.now());
       return state;
@@ -111,7 +122,9 @@ function modelAttributes(event: EventOf<'model_replied' | 'model_failed'>): Attr
   return { ...usageAttributes(event), 'gen_ai.response.finish_reasons': [reason] };
 }
 
-function usageAttributes(event: EventOf<'model_replied' | 'model_failed' | 'verifier_replied'>): Attributes {
+function usageAttributes(
+  event: EventOf<'model_replied' | 'model_failed' | 'answer_read' | 'verifier_replied'>,
+): Attributes {
   const { provider, model } = splitName(event.model);
   const { usage } = event;
   return {

@@ -8,7 +8,7 @@ import { nextStepLines } from '../next-steps.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { recall } from '../remembered.js';
 import { noSuchRun, withPlace } from '../store.js';
-import { accountLines, answerText, titleLine } from '../view/account.js';
+import { accountLines, titleLine } from '../view/account.js';
 import { plural, usageLine } from '../view/figures.js';
 import { joined, lookOf } from '../view/look.js';
 import { createTimeline } from '../view/timeline.js';
@@ -30,20 +30,18 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
     const timeline = createTimeline(look, INITIAL, { full: flags.full, replay: true });
     // What became of a superseded turn's calls is stored after its end, and is shown with it.
     const ends = turns.map(({ state, superseded }) => (superseded ?? state).seq);
-    const body = turns.flatMap(({ state: { seq }, superseded }, place) => {
+    const body = turns.flatMap(({ state, superseded }, place) => {
       const heading = earlier.length > 0 ? ['', look.paint('dim', `Turn ${place + 1} of ${turns.length}`)] : [];
       const steps = events.slice(ends[place - 1] ?? 0, ends[place]).flatMap((event) => {
-        // A turn that was stopped and then continued has an answer in its middle.
-        const isAnswer = event.type === 'halted' && event.status !== 'waiting' && event.seq < seq;
+        // A turn that was stopped and then continued has an ending in its middle.
+        const isEnding = event.type === 'halted' && event.status !== 'waiting' && event.seq < state.seq;
         return [
           ...(beginsTurn(event) ? heading : []),
           ...timeline.add(event),
-          ...(isAnswer ? ['', answerText(look, event.answer)] : []),
+          ...(isEnding ? accountLines(look, timeline.state, outcomeOf(timeline.state)) : []),
         ];
       });
-      const ending = earlier[place] ?? outcome;
-      // Its answer was a request, which no longer waits.
-      return [...steps, ...accountLines(look, superseded ? { ...ending, answer: ending.reason.message } : ending)];
+      return [...steps, ...accountLines(look, superseded ?? state, earlier[place] ?? outcome)];
     });
     const total = earlier.length > 0 ? ['', `Total of ${plural(turns.length, 'turn')}: ${usageLine(state.usage)}`] : [];
     // The command that resumes a run is known only if the run was started here.

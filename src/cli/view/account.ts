@@ -1,8 +1,10 @@
 import type { Outcome, RunStatus } from '../../core/contracts/outcome.js';
+import type { AccountSection } from '../../core/contracts/turns.js';
 import type { State } from '../../core/log/state.js';
-import { changeLines, doubtLines } from './changes.js';
+import { proofOf } from '../../core/log/tally.js';
+import { accountOf, accountText } from '../../core/outcome/account.js';
+import { changedFileLines } from './changed-files.js';
 import { dotted, usageLine } from './figures.js';
-import { goalLines } from './goals.js';
 import { wrap } from './layout.js';
 import type { Look, Tone } from './look.js';
 import { requestLines } from './request.js';
@@ -34,28 +36,57 @@ export function answerText(look: Look, answer: string): string {
   return safe(answer).trimEnd().split('\n').flatMap(rows).join('\n');
 }
 
-/** The answer or what is awaited, then how the run ended, what it used, its goals, its changes and its doubts. */
-export function accountLines(look: Look, outcome: Outcome, { requests = true } = {}): string[] {
-  const { status, reason, answer, goals, output } = outcome;
+const SECTION_TONES: Partial<Record<AccountSection['kind'], Tone>> = {
+  doubts: 'yellow',
+  pending: 'yellow',
+  uncertain: 'red',
+  notRun: 'red',
+  failed: 'red',
+  found: 'dim',
+};
+
+/** The model's words or what is awaited, then the status, the account, the weak doubts and the facts. */
+export function accountLines(look: Look, state: State, outcome: Outcome, { requests = true } = {}): string[] {
+  const { status, reason, text, output, reading } = outcome;
   const yes = (fact: boolean): string => (fact ? 'yes' : 'no');
   const facts = dotted(
     `goal complete: ${yes(outcome.goalComplete)}`,
     `loop terminated: ${yes(outcome.loopTerminated)}`,
     `run completed: ${yes(outcome.runCompleted)}`,
   );
-  const value = output === undefined || JSON.stringify(output) === answer ? '' : JSON.stringify(output, null, 2);
+  const proof = status === 'done' && proofOf(state);
+  const grounds = dotted(reading && `reading: ${reading.ending}`, proof && `proof: ${proof}`);
+  const value = output === undefined || JSON.stringify(output) === text ? '' : JSON.stringify(output, null, 2);
   const body =
     status === 'waiting'
       ? outcome.pending.map((request) => (requests ? requestLines(look, request).join('\n') : ''))
-      : [answerText(look, answer), safe(value)];
+      : [answerText(look, text), safe(value)];
   const title = inline(reason.code === status || status === 'done' ? status : `${status} (${reason.code})`);
+  const tone = reason.code === 'declined' ? 'plain' : STATUS_TONES[status];
   return [
     ...body.filter(Boolean).flatMap((text) => ['', text]),
     '',
-    look.paint(STATUS_TONES[status], `■ ${title}`) + look.paint('dim', ` · ${usageLine(outcome.usage)}`),
-    ...goals.flatMap((goal) => goalLines(look, goal)),
-    ...changeLines(look, outcome),
-    ...doubtLines(look, outcome),
+    look.paint(tone, `■ ${title}`) + look.paint('dim', ` · ${usageLine(outcome.usage)}`),
+    ...sectionLines(look, state, outcome),
+    ...changedFileLines(look, outcome.changes),
+    ...outcome.doubts
+      .filter(({ weak }) => weak)
+      .flatMap(({ message }) => look.block('  ? ', `doubt: ${inline(message)}`, 'plain', 'yellow')),
+    ...(grounds ? look.block('  ', grounds, 'dim') : []),
     ...look.block('  ', facts, 'dim'),
   ];
+}
+
+function sectionLines(look: Look, state: State, { status, reason }: Outcome): string[] {
+  // Without the model's words, the account of a run that is done lists its changes too.
+  const ending = status === 'running' || status === 'queued' ? undefined : { status, reason, text: '' };
+  // A request is put to the person whole, with its id.
+  const sections = accountOf(state, ending).filter(({ kind }) => kind !== 'requests');
+  return sections.flatMap((section) => {
+    const [heading = '', ...items] = accountText(state, [{ ...section, lines: section.lines.map(inline) }]).split('\n');
+    return [
+      ...look.block('  ', heading, SECTION_TONES[section.kind]),
+      ...items.flatMap((item) => look.block('    ', item)),
+    ];
+  });
 }

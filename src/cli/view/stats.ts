@@ -1,12 +1,12 @@
-import type { RunStatus } from '../../core/contracts/outcome.js';
 import type { Figures, Stats, StatsQuery, ToolFigure } from '../../core/contracts/stats.js';
+import { endingsOf } from '../../core/stats/endings.js';
 import { STATUS_TONES } from './account.js';
 import { compact, dollars, dotted, elapsed, localTime, plural } from './figures.js';
 import { clip, pad, widthOf } from './layout.js';
 import type { Look, Tone } from './look.js';
 import { inline } from './safe.js';
 
-const STATUSES: readonly RunStatus[] = ['done', 'stopped', 'failed', 'waiting', 'running', 'queued'];
+const ENDINGS = ['done', 'declined', 'stopped', 'failed', 'waiting', 'running', 'queued'] as const;
 const PROOFS = { verified: 'your checks passed', supported: 'quotes were found', claimed: "the model's word" } as const;
 const BAR = 20;
 const MOST_POINTS = 31;
@@ -29,9 +29,10 @@ export function statsLines(look: Look, stats: Stats, { agent, owner }: StatsQuer
       cells: [inline(tool), `${plural(count, noun)} in ${plural(turns, 'turn')}`],
     }));
 
-  const endings = STATUSES.flatMap((status) => {
-    const count = stats.byStatus[status];
+  const endings = ENDINGS.flatMap((status) => {
+    const count = endingsOf(stats)[status];
     if (!count) return [];
+    if (status === 'declined') return [share(status, count, undefined, 'not allowed, and no fault')];
     const proofs = status === 'done' ? (Object.keys(PROOFS) as (keyof typeof PROOFS)[]) : [];
     return [
       share(status, count, STATUS_TONES[status]),
@@ -101,18 +102,21 @@ function approvalRows({ approvals: { turns, asked, decided, medianMs, p90Ms = 0,
 function seriesRows({ series, intervalMs, costUsd }: Stats): Row[] {
   const shown = series.filter(({ turns }) => turns > 0).slice(-MOST_POINTS);
   const hidden = series.filter(({ turns }) => turns > 0).length - shown.length;
-  const rows = shown.map(
-    ({ since, turns, byStatus: { done = 0, stopped = 0, failed = 0 }, doubts, steps, ...point }) => [
+  const rows = shown.map((point) => {
+    const { since, turns, doubts, steps } = point;
+    const { done = 0, declined, stopped, failed = 0 } = endingsOf(point);
+    return [
       localTime(since).slice(0, intervalMs < DAY ? 16 : 10),
       whole(turns),
-      percent(done, turns),
-      ...[stopped, failed, doubts.turns].map(whole),
+      turns > declined ? percent(done, turns - declined) : '',
+      ...[declined, stopped, failed, doubts.turns].map(whole),
       (steps / turns).toFixed(1),
       money(point.costUsd),
-    ],
-  );
+    ];
+  });
+  const titles = ['', 'turns', 'done', 'declined', 'stopped', 'failed', 'doubts', 'steps', costUsd ? 'cost' : ''];
   return [
-    { cells: ['', 'turns', 'done', 'stopped', 'failed', 'doubts', 'steps', costUsd ? 'cost' : ''], tone: 'dim' },
+    { cells: titles, tone: 'dim' },
     ...(hidden > 0 ? [{ cells: [`${hidden} earlier`, '…'], tone: 'dim' as const }] : []),
     ...rows.map((cells) => ({ cells })),
   ];

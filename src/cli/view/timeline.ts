@@ -101,6 +101,11 @@ export function createTimeline(
         return inputLines(event, before);
       case 'notice':
         return noticeLines(event, before);
+      case 'answer_read': {
+        const { reading, problem = '' } = event;
+        if (!reading) return note('⚖', `The answer was not read. ${brief(problem, 300)}`.trim(), 'yellow');
+        return note('⚖', `Read as ${reading.ending}${reading.about ? `: ${brief(reading.about, 300)}` : '.'}`, 'dim');
+      }
       case 'verifier_replied': {
         const verdict =
           event.accepted === undefined ? 'gave no verdict' : `${event.accepted ? 'accepts' : 'refuses'} the answer`;

@@ -24,7 +24,7 @@ export interface StatsQuery {
 export interface Figures {
   /** Needs no further filter. */
   turns: number;
-  /** Filter: `status`. A status that no turn has is left out. */
+  /** Filter: `status`. A status that no turn has is left out. `stopped` includes `byReason.declined`, which is no fault. */
   byStatus: Partial<Record<RunStatus, number>>;
   /** Filter: `reason`. The most frequent comes first. A turn that is queued or running has no reason. */
   byReason: Record<string, number>;

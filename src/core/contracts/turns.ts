@@ -29,7 +29,7 @@ export interface EarlierTurns {
   byStatus: Partial<Record<RunStatus, number>>;
   /** The turn of the summary's `task`. */
   first: TurnLine;
-  /** The last turn after the first that is `stopped` or `failed`. */
+  /** The last turn after the first that is `stopped` or `failed`, and was not declined. */
   lastNotDone?: TurnLine;
 }
 

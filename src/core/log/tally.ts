@@ -50,6 +50,11 @@ export function hasEnded(status: RunStatus): boolean {
   return status === 'done' || status === 'stopped' || status === 'failed';
 }
 
+/** Whether a turn that has ended went wrong. A refusal is no fault. */
+export function isFault(status: RunStatus, reason: string | undefined): boolean {
+  return status !== 'done' && reason !== 'declined';
+}
+
 export function beginsTurn(event: RunEvent): boolean {
   return event.type === 'user_message' && !event.joins;
 }
@@ -103,7 +108,7 @@ function nextTurn(state: State, at: number): Tally {
     earlier: {
       byStatus: { ...earlier?.byStatus, [status]: (earlier?.byStatus[status] ?? 0) + 1 },
       first: earlier?.first ?? line,
-      lastNotDone: earlier && status !== 'done' ? line : earlier?.lastNotDone,
+      lastNotDone: earlier && isFault(status, reason) ? line : earlier?.lastNotDone,
     },
   };
 }

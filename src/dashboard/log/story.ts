@@ -22,7 +22,7 @@ export interface CallEntry {
 
 export type Note =
   | EventOf<'user_message' | 'message_queued' | 'model_failed' | 'verifier_replied' | 'queued' | 'resumed'>
-  | EventOf<'files_removed'>
+  | EventOf<'files_removed' | 'answer_read'>
   /** The reply to a question that the model asked in plain words. */
   | EventOf<'input_received'>
   /** With the doubts that sent an answer back, or that stood at the end. */
@@ -120,6 +120,7 @@ export function extend(story: Story, event: RunEvent): void {
     case 'message_queued':
     case 'files_removed':
     case 'model_failed':
+    case 'answer_read':
     case 'verifier_replied':
       story.notes.push(event);
       return;

@@ -1,5 +1,6 @@
 // Whether a share of the turns got better or worse from one period to the next.
 import type { Figures } from '../../core/contracts/stats.js';
+import { endingsOf } from '../../core/stats/endings.js';
 
 /** `unclear` is a difference that chance alone could well have made. */
 export type Verdict = 'better' | 'worse' | 'same' | 'unclear';
@@ -15,8 +16,11 @@ const STANDARD_ERRORS = 1.96;
 const LEAST_SAMPLE = 5;
 const SAME_SHARE = 0.02;
 
-export const endedIn = ({ byStatus: { done = 0, stopped = 0, failed = 0 } }: Figures): number =>
-  done + stopped + failed;
+/** The turns that ended, apart from those that were declined. */
+export function endedIn(figures: Figures): number {
+  const { done = 0, stopped, failed = 0 } = endingsOf(figures);
+  return done + stopped + failed;
+}
 
 export const per = (total: number | undefined, sample: number): Measure | undefined =>
   total === undefined || sample === 0 ? undefined : { value: total / sample, sample };

@@ -17,6 +17,7 @@ const STATUS_LOOKS = {
 const PROOF_LOOKS = { verified: 'done', supported: 'done hatched', claimed: 'running dotted' };
 /** For the most frequent reasons. The rest share one look. */
 const REASON_LOOKS = ['stopped', 'waiting hatched', 'failed crossed', 'running dotted', 'lined'];
+const DECLINED_LOOK = 'queued dotted';
 const OTHER_LOOK = 'queued hollow';
 
 const entries = <Table extends object>(table: Table) => Object.entries(table) as [keyof Table & string, string][];
@@ -26,6 +27,7 @@ export function plotsOf(stats: Stats): PlotSpec[] {
   const interval = stats.intervalMs <= 36e5 ? each.hour : stats.intervalMs <= 864e5 ? each.day : each.week;
   const turns = { unit: interval(tiles.turns), show: whole, isCount: true } as const;
   const reasons = Object.keys(stats.byReason).filter((reason) => reason !== 'complete');
+  const others = reasons.filter((reason) => reason !== 'declined');
   const [asked, decided] = [{ approvals: 'true' }, { decided: 'true' }];
   const tokens: Series = { label: t.budget.tokens, read: (figures) => figures.tokens, show: compact };
   return [
@@ -42,9 +44,9 @@ export function plotsOf(stats: Stats): PlotSpec[] {
     {
       ...turns,
       title: plots.reasons,
-      series: reasons.map((reason, place) => ({
+      series: reasons.map((reason) => ({
         label: named(t.reasons, reason),
-        look: REASON_LOOKS[place] ?? OTHER_LOOK,
+        look: reason === 'declined' ? DECLINED_LOOK : (REASON_LOOKS[others.indexOf(reason)] ?? OTHER_LOOK),
         filter: { reason },
         read: ({ byReason }) => byReason[reason],
       })),

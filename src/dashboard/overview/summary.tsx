@@ -65,6 +65,7 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
   const [icon, tone] = LOOKS[verdict ?? 'unclear'];
   const earlier = overview.before[period];
   const done = { status: 'done' };
+  const { declined } = current.byReason;
   return (
     <section class={`card summary ${tone}`} aria-label={overview.summary}>
       <header>
@@ -77,7 +78,7 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
               ? overview.headlines[verdict](earlier)
               : now
                 ? overview.nothingBefore(earlier)
-                : overview.nothingEnded}
+                : overview[declined ? 'onlyDeclined' : 'nothingEnded']}
           </h2>
           <p class="soft">
             {now && (
@@ -89,7 +90,8 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
               <a href={linkTo(before, done)}>
                 {overview.doneBefore(rate(then.value), before.byStatus.done ?? 0, then.sample)}
               </a>
-            )}
+            )}{' '}
+            {declined && <a href={linkTo(current, { reason: 'declined' })}>{overview.declined(declined)}</a>}
           </p>
         </div>
       </header>

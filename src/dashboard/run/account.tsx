@@ -1,9 +1,8 @@
 import type { VNode } from 'preact';
+import { useMemo } from 'preact/hooks';
 import type { Outcome } from '../../core/contracts/outcome.js';
-import type { AccountSection as Section } from '../../core/contracts/turns.js';
-import { localeOfRun, type State } from '../../core/log/state.js';
+import type { State } from '../../core/log/state.js';
 import { accountOf } from '../../core/outcome/account.js';
-import { PHRASES } from '../../core/wording/to-user.js';
 import type { Me } from '../../server/responses.js';
 import { explain } from '../api.js';
 import { Problem } from '../parts/basics.js';
@@ -12,10 +11,10 @@ import { LongText } from '../parts/long-text.js';
 import { useCards } from '../requests/cards.js';
 import { Request } from '../requests/request.js';
 import { named, t } from '../text/index.js';
-import { Changes } from './changes.js';
 import { Continue, ContinueWithLimit } from './controls.js';
 import { Doubts } from './doubts.js';
 import { raiseFor } from './raise.js';
+import { Sections } from './sections.js';
 import { TurnHeading } from './turn-heading.js';
 
 interface Props {
@@ -33,20 +32,21 @@ export function Account({ me, state, outcome, canResume, onCall }: Props): VNode
     status === 'waiting' && pending.length > 0 ? [{ runId, seq: state.seq }] : [],
   );
   const raise = me.agent && raiseFor(state, me.agent.limits, me.operator);
-  const canContinue = canResume && loopTerminated && reason.recoverable;
+  // A refusal is no fault, so there is nothing to try again.
+  const isDeclined = reason.code === 'declined';
+  const canContinue = canResume && loopTerminated && reason.recoverable && !isDeclined;
   return (
-    <section class={`card account ${status}`} aria-label={t.run.account}>
+    <section class={`card account ${isDeclined ? 'queued' : status}`} aria-label={t.run.account}>
       {state.tally.turn > 1 && <TurnHeading turn={state.tally.turn} task={state.turn.task} usage={outcome.usage} />}
       <header aria-live="polite">
         <span class="badge">
-          <Icon name={status} />
+          <Icon name={isDeclined ? 'blocked' : status} />
         </span>
         <div>
           <h2>
             <b>{t.status[status]}</b>
             {!isMoving && <span>{named(t.reasons, reason.code)}</span>}
           </h2>
-          <Explanation outcome={outcome} />
         </div>
         {canContinue && !raise && <Continue outcome={outcome} />}
       </header>
@@ -71,62 +71,40 @@ export function Account({ me, state, outcome, canResume, onCall }: Props): VNode
   );
 }
 
-export function Explanation({ outcome: { loopTerminated, status, reason, aborter } }: { outcome: Outcome }): VNode {
-  return (
-    <>
-      {loopTerminated && status !== 'done' && <p class="soft">{reason.message}</p>}
-      {aborter && <p class="soft">{t.run.abortedBy(aborter)}</p>}
-    </>
-  );
-}
-
-/** A turn's answer, doubts, changes and account. */
+/** The model's words, what the user was told, the reading and the account. */
 export function Ending({ state, outcome, onCall }: Pick<Props, 'state' | 'outcome' | 'onCall'>): VNode {
-  const { status, text, output, progress, loopTerminated } = outcome;
-  const isMoving = !state.halt && !loopTerminated;
-  // A question is shown as a request, and is no fault of the run.
-  const doubts = outcome.doubts.filter(({ code }) => code !== 'asks_user' || status !== 'waiting');
-  const sections = sectionsOf(state, outcome);
+  const { status, reason, text, output, reading, aborter, progress, loopTerminated } = outcome;
+  const isMoving = status === 'queued' || status === 'running';
+  // Without the model's words, the account of a run that is done lists its changes too. A request has its own card.
+  const sections = useMemo(
+    () => (isMoving ? [] : accountOf(state, { status, reason, text: '' }).filter(({ kind }) => kind !== 'requests')),
+    [state],
+  );
+  if (isMoving) {
+    const latest = { kind: 'found' as const, title: t.run.latest, lines: [progress.latestSummary] };
+    return <Sections state={state} sections={progress.latestSummary ? [latest] : []} onCall={onCall} />;
+  }
   return (
     <>
+      {aborter && <p class="soft">{t.run.abortedBy(aborter)}</p>}
       {loopTerminated && text && <LongText text={text} most={2000} />}
       {output !== undefined && <LongText text={JSON.stringify(output, null, 2)} code />}
-      {!isMoving && <Doubts doubts={doubts} onCall={onCall} />}
-      <Changes changes={outcome.changes} onCall={onCall} />
-      {isMoving && progress.latestSummary && (
-        <Sections sections={[{ title: t.run.latest, lines: [progress.latestSummary] }]} />
-      )}
-      {sections.length > 0 && <Sections sections={sections} />}
+      {loopTerminated && reading && <p class="reading soft">{t.readings.as(t.readings.endings[reading.ending])}</p>}
+      {loopTerminated && <Told state={state} text={text} />}
+      <Sections {...{ state, sections, onCall }} />
+      <Doubts doubts={outcome.doubts.filter(({ weak }) => weak)} onCall={onCall} />
     </>
   );
 }
 
-type Listing = Pick<Section, 'title' | 'lines'>;
-
-function Sections({ sections }: { sections: Listing[] }): VNode {
+/** What the user was told, where that is not just the model's words. In formats 1 and 2 it was the account. */
+function Told({ state: { halt }, text }: { state: State; text: string }): VNode | null {
+  if (halt?.account === undefined || halt.status === 'waiting' || halt.answer === text) return null;
+  const isAdded = text !== '' && halt.answer.startsWith(text);
   return (
-    <dl class="sections">
-      {sections.map(({ title, lines }) => (
-        <div key={title}>
-          <dt>{title}</dt>
-          {lines.map((line) => (
-            <dd class={/^[\w-]+\(/.test(line) ? 'mono' : undefined} title={line}>
-              {line}
-            </dd>
-          ))}
-        </div>
-      ))}
-    </dl>
+    <div class="told">
+      <h3>{isAdded ? t.run.alsoTold : t.run.told}</h3>
+      <LongText text={isAdded ? halt.answer.slice(text.length).trim() : halt.answer} most={2000} />
+    </div>
   );
-}
-
-/** The lists of doubts and of changes say what these sections do. */
-const SHOWN_ABOVE = new Set<Section['kind']>(['reason', 'doubts', 'changed', 'uncertain', 'pending', 'notRun']);
-
-function sectionsOf(state: State, { status, reason }: Outcome): Listing[] {
-  if (status !== 'stopped' && status !== 'failed') return [];
-  const { nothing } = PHRASES[localeOfRun(state)];
-  return accountOf(state, { status, reason, text: '' })
-    .filter(({ kind }) => !SHOWN_ABOVE.has(kind))
-    .map(({ title, lines }) => ({ title, lines: lines.length > 0 ? lines : [nothing] }));
 }

@@ -24,7 +24,7 @@ export function Doubts({
             </span>
             {onCall && call !== undefined && (
               <button type="button" class="link" onClick={() => onCall(call)}>
-                {t.changes.show}
+                {t.run.showCall}
               </button>
             )}
           </li>

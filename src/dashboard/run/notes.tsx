@@ -52,6 +52,19 @@ function describe(note: Note): [icon: IconName, tone: string, content: Component
           {note.by && <small>{t.request.answered(note.by)}</small>}
         </>,
       ];
+    case 'answer_read': {
+      const { reading, problem, model } = note;
+      const line = reading ? t.readings.as(t.readings.endings[reading.ending]) : t.readings.none;
+      const remark = reading?.about ?? problem;
+      return [
+        reading ? 'search' : 'warning',
+        '',
+        <>
+          <p>{`${line} · ${model}`}</p>
+          {remark && <p class="text remark">{remark}</p>}
+        </>,
+      ];
+    }
     case 'verifier_replied': {
       const verdict = note.accepted === undefined ? 'none' : note.accepted ? 'accepted' : 'refused';
       const tone = { none: '', accepted: 'done', refused: 'stopped' }[verdict];

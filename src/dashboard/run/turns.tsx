@@ -4,11 +4,12 @@ import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { oneLine } from '../../core/base/text.js';
 import type { TurnOutcome } from '../../core/contracts/turns.js';
 import type { State } from '../../core/log/state.js';
+import { isFault } from '../../core/log/tally.js';
 import { turnOutcome, turnStates } from '../../core/outcome/turns.js';
 import type { Story } from '../log/story.js';
 import { Marks, Status } from '../parts/basics.js';
 import { named, t } from '../text/index.js';
-import { Ending, Explanation } from './account.js';
+import { Ending } from './account.js';
 import type { Quoted } from './call.js';
 import { Goals } from './goals.js';
 import { TurnHeading } from './turn-heading.js';
@@ -20,9 +21,11 @@ interface Turn {
 
 const MOST_LISTED = 4;
 
-/** Of many turns, only the first, the last, and the last two that were not done are listed at first. */
+const wentWrong = ({ outcome }: Turn): boolean => isFault(outcome.status, outcome.reason.code);
+
+/** Of many turns, only the first, the last, and the last two that went wrong are listed at first. */
 function foldedOf(turns: Turn[]): Set<number> {
-  const notDone = turns.filter(({ outcome }) => outcome.status !== 'done').slice(-2);
+  const notDone = turns.filter(wentWrong).slice(-2);
   const folded = turns.length > MOST_LISTED ? turns.slice(1, -1).filter((turn) => !notDone.includes(turn)) : [];
   return new Set(folded.map(({ outcome }) => outcome.turn));
 }
@@ -32,7 +35,9 @@ export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quo
   const { story, wanted, onQuote } = props;
   const turns = useMemo(
     (): Turn[] =>
-      [...turnStates(story.events)].slice(0, -1).map((turn) => ({ state: turn.state, outcome: turnOutcome(turn) })),
+      [...turnStates(story.events)]
+        .slice(0, -1)
+        .map((turn) => ({ state: turn.superseded ?? turn.state, outcome: turnOutcome(turn) })),
     [story.state.tally.turn],
   );
   const [isWhole, setWhole] = useState(false);
@@ -41,7 +46,7 @@ export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quo
   const listed = turns.filter(({ outcome: { turn } }) => isWhole || turn === wanted || !folded.has(turn));
   // An open account would push a request that waits for the reader out of sight.
   const recent = story.state.status === 'waiting' ? [] : turns.slice(-2);
-  const opened = wanted ?? recent.findLast(({ outcome }) => outcome.status !== 'done')?.outcome.turn;
+  const opened = wanted ?? recent.findLast(wentWrong)?.outcome.turn;
   return (
     <>
       {listed.length < turns.length && (
@@ -88,7 +93,6 @@ function EarlierTurn(props: Turn & { startsOpen: boolean; isWanted: boolean; onQ
       </summary>
       {isOpen && (
         <div class="account">
-          <Explanation outcome={outcome} />
           <Ending state={state} outcome={outcome} onCall={(call) => onQuote({ call })} />
           {status === 'done' && state.turn.goals.some(({ bare }) => !bare) && <Goals state={state} onQuote={onQuote} />}
         </div>

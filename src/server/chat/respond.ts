@@ -2,6 +2,7 @@
 
 import { messageOf } from '../../core/base/errors.js';
 import { keep } from '../../runtime/run/kept-conversations.js';
+import { visibleChat } from '../access.js';
 import { refusalFor } from '../errors.js';
 import { needed } from '../route.js';
 import { EVENT_STREAM_HEADERS, KEEP_ALIVE_MS, textStream } from '../streams.js';
@@ -49,7 +50,7 @@ export async function respond(exchange: Exchange): Promise<Response> {
 async function* textsOf(exchange: Exchange & Following, sending: Promise<number>): AsyncGenerator<string, undefined> {
   const { chat, protocol, last } = exchange;
   const data = (chunks: Iterable<object>): string =>
-    Array.from(chunks, (chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join('');
+    Array.from(chunks, (chunk) => `data: ${visibleChat(chat.caller, chunk)}\n\n`).join('');
   try {
     let from = await within(sending);
     for (; from === undefined; from = await within(sending)) yield ': keep-alive\n\n';

@@ -6,6 +6,8 @@ import { UiStream } from '../../adapters/chat/ui-stream.js';
 import { Conversation } from '../../core/conversation/conversation.js';
 import { messagesOf } from '../../core/conversation/messages.js';
 import { keep } from '../../runtime/run/kept-conversations.js';
+import { visibleChat } from '../access.js';
+import type { Caller } from '../auth.js';
 import type { ApiCode } from '../errors.js';
 import { type Route, route } from '../route.js';
 import { agUiBody, readAgUi, unusedInAgUi } from './ag-ui.js';
@@ -37,8 +39,7 @@ export const CHAT_ROUTES: Route[] = [
     path: '/v1/runs/:id/messages',
     summary: "Get a run's conversation as its user sees it",
     responses: { 200: ["The user's messages and the answers, oldest first.", 'Messages'] },
-    handle: async ({ store, run }) =>
-      Response.json({ messages: messagesOf(Conversation.of(await store.read(run.runId))) }),
+    handle: async ({ store, caller, run }) => history(caller, messagesOf(Conversation.of(await store.read(run.runId)))),
   }),
   route({
     name: 'chat',
@@ -89,7 +90,7 @@ export const CHAT_ROUTES: Route[] = [
       const chat = await openChat(call, call.params.chat ?? '');
       const messages = uiMessagesOf(chat.conversation, fileUrls(call.basePath, chat));
       keep(chat.store, chat.conversation);
-      return Response.json({ messages });
+      return history(call.caller, messages);
     },
   }),
   route({
@@ -119,6 +120,10 @@ export const CHAT_ROUTES: Route[] = [
     },
   }),
 ];
+
+function history(caller: Caller<unknown>, messages: object[]): Response {
+  return new Response(visibleChat(caller, { messages }), { headers: { 'content-type': 'application/json' } });
+}
 
 function fileUrls(basePath: string, { runId }: Chat): FileUrl {
   return ({ digest }) => `${basePath}/v1/runs/${encodeURIComponent(runId)}/files/${digest}`;
