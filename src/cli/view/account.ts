@@ -55,7 +55,7 @@ export function accountLines(look: Look, state: State, outcome: Outcome, { reque
     `run completed: ${yes(outcome.runCompleted)}`,
   );
   const proof = status === 'done' && proofOf(state);
-  const grounds = dotted(reading && `reading: ${reading.ending}`, proof && `proof: ${proof}`);
+  const grounds = dotted(outcome.loopTerminated && reading && `reading: ${reading.ending}`, proof && `proof: ${proof}`);
   const value = output === undefined || JSON.stringify(output) === text ? '' : JSON.stringify(output, null, 2);
   const body =
     status === 'waiting'

@@ -90,7 +90,12 @@ function describe(note: Note): [icon: IconName, tone: string, content: Component
     }
     case 'halted': {
       const line = [t.status[note.status], named(t.reasons, note.reason.code), note.aborter?.by];
-      return [note.status, note.status, <p>{line.filter(Boolean).join(' · ')}</p>];
+      const isDeclined = note.reason.code === 'declined';
+      return [
+        isDeclined ? 'blocked' : note.status,
+        isDeclined ? '' : note.status,
+        <p>{line.filter(Boolean).join(' · ')}</p>,
+      ];
     }
     default:
       return ['play', '', <p>{t.timeline.continued}</p>];
