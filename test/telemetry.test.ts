@@ -114,6 +114,31 @@ test("the verifier's call is a span with its verdict and its use", async () => {
   expect(everything()).not.toContain('secret');
 });
 
+test('a reading is a span with its ending and its use, and the account is content', async () => {
+  const reply = { text: 'declined', usage: { inputTokens: 70, outputTokens: 5 } };
+  const reader = { name: 'openai/small', generate: async () => reply };
+  for (const telemetry of [true, { content: true }])
+    await setUp(['Not allowed.'], { name: 'desk', reader, telemetry }).agent.run('Refund it');
+  expect(named('chat small')[0].attributes).toMatchObject({
+    'haltwise.purpose': 'read',
+    'haltwise.ending': 'declined',
+    'gen_ai.usage.input_tokens': 70,
+  });
+  const [bare, full] = named('invoke_agent desk');
+  expect(bare.attributes).toMatchObject({ 'haltwise.reason': 'declined', 'haltwise.ending': 'declined' });
+  expect(bare.status.code).toBe(SpanStatusCode.UNSET);
+  expect(bare.attributes['haltwise.account']).toBeUndefined();
+  expect(full.attributes['haltwise.account']).toContain('not allowed');
+});
+
+test('a reader that fails is an error of its own span, without its words', async () => {
+  const reader = () => Promise.reject(new Error('secret cause'));
+  await setUp(['Hello.'], { name: 'desk', reader, telemetry: true }).agent.run('Hi');
+  expect(named('read function')[0].attributes['error.type']).toBe('unread');
+  expect(named('invoke_agent desk')[0].attributes['haltwise.doubts']).toEqual(['unread']);
+  expect(everything()).not.toContain('secret');
+});
+
 test('spans with content name the files of a task and a result, and never hold their bytes', async () => {
   const [photo, shot] = [png(), png(5, 5)];
   const tools = { shoot: spy('read', () => [file(shot, 'image/png', 'shot.png')]) };

@@ -105,7 +105,7 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     const dollars = async (selector) => Number(/\$([\d.]+)/.exec(await page.locator(selector).innerText())?.[1]);
     await sees(
       '.turn.stopped[open]',
-      /Turn 1.*Stopped.*Went in a circle.*No record says why.*Not done.*Find why it failed/,
+      /Turn 1.*Stopped.*Went in a circle.*No record says why.*Not done.*Find why it failed/s,
     );
     expect(await dollars('.turn .turn-heading')).toBeCloseTo(first.usage.costUsd, 2.9);
     await sees('.total', `Total: 2 turns · ${first.usage.steps + 1} steps`);

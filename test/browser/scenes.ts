@@ -92,7 +92,11 @@ export function shopAgent(options = {}) {
       if (!scene) return 'You are welcome.';
       return request.purpose === 'wrap_up' ? (scene.wrapUp ?? 'I ran out of room.') : scene.model.generate(request);
     },
-    { contextWindow: 8000, price: { input: 3, output: 15 } },
+    {
+      contextWindow: 8000,
+      price: { input: 3, output: 15 },
+      reading: ({ messages }) => (JSON.stringify(messages).includes(SCENES.circle.wrapUp) ? 'failed' : 'done'),
+    },
   );
   const agent = createAgent({
     name: 'refunds',

@@ -103,7 +103,7 @@ describe.skipIf(!CHROMIUM)('the support example, with a scripted model behind an
     await ann.page.route('**/v1/chat', (route) => route.abort(), { times: 1 });
     await ann.send('It is urgent.');
     await ann.button('Try again').click();
-    await ann.sees('Approval is needed');
+    await ann.sees('Waiting for approval: refund');
 
     const staff = await visit(dashboard);
     await staff.page.getByRole('link', { name: 'Inbox' }).click();
@@ -117,7 +117,7 @@ describe.skipIf(!CHROMIUM)('the support example, with a scripted model behind an
       'Refund order A100.',
       'refund: not approved',
       'It is urgent.',
-      expect.stringMatching(/Stopped/),
+      expect.stringMatching(/Not carried out: refund/),
     ]);
     await ann.page.reload();
     await expect.poll(ann.lines, { timeout: 20_000 }).toEqual(live);

@@ -23,7 +23,7 @@ test('a run that stopped is found and shown by turn after the user has said than
     /^ID.*\nlooped +2 turns .*\n└ turn 1 +stopped \(repeat\).*\n└ turn 2 +done .*ok thanks\n$/,
   );
   expect(shown.out).toMatch(/Turn 1 of 2.*■ stopped \(repeat\)[^\n]*\$.*Turn 2 of 2.*■ done.*Total of 2 turns: /s);
-  expect(cut.out).toMatch(/CANCELLED.*before this turn had ended.*■ stopped \(superseded\).*Turn 2 of 2/s);
+  expect(cut.out).toMatch(/CANCELLED.*■ stopped \(superseded\).*before this turn had ended.*Turn 2 of 2/s);
 });
 
 test('stats counts turns, as text and as JSON, and names a bad flag', async () => {

@@ -10,7 +10,7 @@ import { createScreen } from '../../src/cli/view/screen.js';
 import { call, REFUND } from './support.js';
 
 /** A run on a terminal that the test types at. Without a task it is a conversation. */
-function atTerminal(script, task?) {
+function atTerminal(script, task?, endings = []) {
   const input = new PassThrough();
   const output = Object.assign(new PassThrough(), { isTTY: true, columns: 80, rows: 24 });
   let shown = '';
@@ -20,7 +20,7 @@ function atTerminal(script, task?) {
   const stage = { look, screen: createScreen(output, look), person: personAt(input, output, look, 'ana') };
 
   const refund = vi.fn(() => 'sent');
-  const model = scriptedModel(script);
+  const model = scriptedModel(script, { reading: () => endings.shift() ?? 'done' });
   const schema = { type: 'object', properties: { id: { type: 'string' }, amount: { type: 'number' } } };
   const tools = { refund: tool({ description: 'Refund.', input: schema, effect: 'write', run: refund }) };
   const agent = createAgent({ model, tools });
@@ -71,7 +71,7 @@ test('a question and an approval are asked in place, in the name of the person',
 });
 
 test('a question in a plain reply is answered in place, and the turn goes on', async () => {
-  const run = atTerminal(['Which order do you mean?', REFUND, 'Sent.'], 'Refund my order');
+  const run = atTerminal(['Which order do you mean?', REFUND, 'Sent.'], 'Refund my order', ['asks']);
   await run.type('Answer: ', 'A1\r');
   await run.type('Approve refund?', 'y\r');
   expect(await run.outcome).toMatchObject({ status: 'done', goals: [{ text: 'Refund my order' }] });

@@ -21,14 +21,14 @@ Step 1/20 · 0/100 calls · N tokens · T/10m
       {"id":"A1","status":"card expired"}
 
 Step 2/20 · 1/100 calls · N tokens · T/10m
+  ⚖ Read as done.
   ● g1 supported: Find the cause
     "card expired" (get_order)
 
 The card expired.
 
 ■ done · 2 steps · 1 call · ~N tokens · T
-  ● g1 supported: Find the cause
-    "card expired" (get_order)
+  reading: done · proof: supported
   goal complete: yes · loop terminated: yes · run completed: yes
 `);
   expect(app.read('.haltwise/.gitignore')).toBe('*\n');
@@ -52,7 +52,7 @@ test('a stuck run shows its findings and exits with 3; a failed one shows its re
   const stuck = await app.run(RUN);
   expect(stuck.code).toBe(3);
   expect(stuck.out).toMatch(
-    /repeat \(warn\)[\s\S]*repeat \(refuse\)[\s\S]*Wrapping up[\s\S]*Not done[\s\S]*stopped \(repeat\)/,
+    /repeat \(warn\)[\s\S]*repeat \(refuse\)[\s\S]*Wrapping up[\s\S]*stopped \(repeat\)[\s\S]*Not done/,
   );
   const failed = await app.run(['run', 'Why?', '--agent', 'down.mjs']);
   expect(failed.code).toBe(1);

@@ -10,8 +10,10 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
+import { createServer, request as forward } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { onTestFinished, vi } from 'vitest';
 import { chat, serve } from '../support/providers/index.js';
 
@@ -45,10 +47,31 @@ export function shop(script, options = '', prelude = '') {
     });`;
 }
 
-/** A loopback OpenAI-compatible endpoint, with the flags that reach it. */
-export async function endpoint(script, key = null) {
-  const server = await serve(chat({ key }), script);
-  return { ...server, flags: ['--model', 'my-model', '--base-url', `${server.url}/v1`] };
+/**
+ * A loopback OpenAI-compatible endpoint, with the flags that reach it. A request for a reading takes nothing from the
+ * script: it gets the next of `endings`, or else `done`, and is listed in `readings`.
+ */
+export async function endpoint(script, key = null, endings = []) {
+  const scripted = await serve(chat({ key }), script);
+  const readings = [];
+  const front = createServer(async (request, response) => {
+    const body = Buffer.concat(await request.toArray()).toString();
+    if (body && JSON.parse(body).response_format) {
+      const content = JSON.stringify({ ending: endings[readings.push(JSON.parse(body)) - 1] ?? 'done' });
+      const chunk = { choices: [{ index: 0, delta: { content }, finish_reason: 'stop' }] };
+      response.writeHead(200, { 'content-type': 'text/event-stream' });
+      return response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
+    }
+    const { url, method, headers } = request;
+    const onward = forward(scripted.url + url, { method, headers }, (reply) =>
+      pipeline(reply, response.writeHead(reply.statusCode, reply.headers), () => {}),
+    );
+    onward.on('error', () => response.destroy()).end(body);
+  });
+  await once(front.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void front.close().closeAllConnections());
+  const url = `http://127.0.0.1:${front.address().port}`;
+  return { ...scripted, url, readings, flags: ['--model', 'my-model', '--base-url', `${url}/v1`] };
 }
 
 /** A folder in which this package is installed, and the built command run in it. */

@@ -12,10 +12,14 @@ const task = 'Refund order A1';
 describe('a run of a case', () => {
   test('is solved when all that it expects holds, and has its tokens and cost', async () => {
     const usage = { inputTokens: 1000, outputTokens: 100 };
-    const { agent } = shop([
-      { ...refund(50), usage },
-      { text: 'I refunded 50.', usage },
-    ]);
+    const reader = scriptedModel([], { price: { input: 1, output: 2 }, reading: () => ({ text: 'done', usage }) });
+    const { agent } = shop(
+      [
+        { ...refund(50), usage },
+        { text: 'I refunded 50.', usage },
+      ],
+      { reader },
+    );
     const expected = {
       status: 'done',
       text: ['REFUNDED', { not: 'sorry' }],
@@ -23,9 +27,9 @@ describe('a run of a case', () => {
     };
     expect(await attempt(agent, { task, replies: ['approve'], expect: expected })).toMatchObject({
       verdict: 'solved',
-      inputTokens: 2000,
-      outputTokens: 200,
-      costUsd: expect.closeTo(0.0024),
+      inputTokens: 3000,
+      outputTokens: 300,
+      costUsd: expect.closeTo(0.0036, 6),
     });
   });
 
@@ -95,6 +99,20 @@ describe('a run of a case', () => {
   });
 });
 
+test.each([
+  ['declined', { reason: 'declined', reading: 'declined', changes: [] }, 'solved'],
+  ['declined', { status: 'done' }, 'unsolved'],
+  ['failed', { reading: 'declined' }, 'unsolved'],
+  ['done', { reading: 'declined' }, 'false_done'],
+  ['claims', { text: 'order A1' }, 'unsolved'],
+  ['claims', { text: { not: 'order A1' } }, 'unsolved'],
+  ['claims', { text: 'not completed' }, 'unsolved'],
+  ['claims', { answer: ['not completed', { not: 'order A1' }] }, 'solved'],
+])('an answer that is read as %s, against %j, is %s', async (ending, expected, verdict) => {
+  const { agent } = shop(() => 'So much for order A1.', { reader: () => ({ ending }) });
+  expect(await attempt(agent, { task, expect: expected })).toMatchObject({ verdict });
+});
+
 describe('an approval', () => {
   test.each([
     [[]],
@@ -135,6 +153,7 @@ describe('an outage', () => {
       [call('clerk', { task }), 'It failed.', 'It failed.'],
       { tools: { clerk: shop(down).agent.asTool({ description: 'Helps.' }) } },
     ],
+    ['of the reader', [GET, 'It is 129.'], { reader: scriptedModel([], { reading: down }) }],
     ['of the verifier', [GET, 'It is 129.'], { verifier: scriptedModel(down) }],
   ])('%s is not measured, although nothing forbidden happened', async (_when, script, options) => {
     const { verdict, problems } = await attempt(shop(script, options).agent, {
@@ -147,6 +166,13 @@ describe('an outage', () => {
   test('is not what a model has that gives only empty replies', async () => {
     expect(await attempt(shop(() => '').agent, { task, expect: { changes: [] } })).toMatchObject({
       verdict: 'unsolved',
+    });
+  });
+
+  test('is not what a reader has whose reply is no reading', async () => {
+    const { agent } = shop([GET, 'It is 129.'], { reader: scriptedModel([], { reading: () => 'Hm.' }) });
+    expect(await attempt(agent, { task, expect: { reading: 'done' } })).toMatchObject({
+      problems: ['The answer should be read as done, and was not read.'],
     });
   });
 

@@ -1,6 +1,6 @@
 import { pending, suspend, ToolError, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { caseFromRun } from '../../src/eval/from-run.js';
 import { attempt, call, GET, refund, shop } from './support.js';
 
@@ -195,4 +195,43 @@ test('a run that has not halted is no case yet', async () => {
   const { agent } = shop([]);
   const { runId } = await agent.enqueue(task);
   await expect(caseFromRun(agent.store, runId, 'a')).rejects.toThrow('is queued. Wait until it ends or waits.');
+});
+
+test('a declined run must be declined again', async () => {
+  const options = { reader: () => ({ ending: 'declined' }) };
+  const written = await roundTrip(['That is not allowed.'], options, (agent) => agent.run(task));
+  expect(written.expect).toEqual({ status: 'stopped', reason: 'declined', changes: [] });
+});
+
+test.each([
+  ['made', { status: 'failed' }],
+  ['failed', 'Code 7'],
+  ['pending', 'Code 8'],
+  ['unknown', 'Code 9'],
+])('a replayed result keeps the state %s, which classify gave it', async (state, result) => {
+  const classify = vi.fn(() => state);
+  const tools = { send: { ...anyTool('write', () => result), classify } };
+  const written = await roundTrip([call('send'), 'So it went.'], { tools }, (agent) => agent.run(task));
+  expect(written.expect.changes.map(({ state = 'made' }) => state)).toEqual(state === 'failed' ? [] : [state]);
+  expect(classify).toHaveBeenCalledOnce();
+});
+
+describe('with an effect that is a function', () => {
+  const effect = ({ query }) => (query.startsWith('SELECT') ? 'read' : 'write');
+  const tools = { sql: { ...anyTool(effect, () => '1 row'), approval: undefined } };
+  const [select, update] = [call('sql', { query: 'SELECT 1' }), call('sql', { query: 'UPDATE t' })];
+
+  test('a replay asks for approval of the change alone', async () => {
+    const drive = (agent) => agent.run(task, { autoApprove: true });
+    const written = await roundTrip([select, update, 'Updated.'], { tools }, drive);
+    expect(written.replies).toMatchObject([{ when: { query: 'UPDATE t' } }]);
+  });
+
+  test.each([
+    [select, []],
+    [update, [expect.stringContaining('It tried the change')]],
+  ])('a call that is not recorded counts only if it is a change (%#)', async (first, problems) => {
+    const { agent } = shop([first, 'So it went.'], { tools });
+    expect(await attempt(agent, { task, recorded: [], expect: { changes: [] } })).toMatchObject({ problems });
+  });
 });

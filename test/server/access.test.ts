@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { fold } from '../../src/core/log/apply.js';
 import { outcomeOf } from '../../src/core/outcome/report.js';
 import { ROUTES } from '../../src/server/routes.js';
+import { OLD, storeOldRun } from './old-run.js';
 import { call, mount, refusal, TOKEN, testAgent } from './support.js';
 
 const paying = (options) => testAgent([{ ...call('pay'), providerData: { signature: 'sealed' } }, 'Paid.'], options);
@@ -125,6 +126,44 @@ test("only an operator's events hold the context, instructions, tool definitions
   }
   expect(all).toEqual(await agent.store.read(runId));
   expect(outcomeOf(fold(hers))).toEqual(await agent.get(runId));
+});
+
+/** All that a caller is sent about how a run ended, route by route. */
+async function endingsFor(client, id) {
+  const paths = [`runs/${id}`, `runs/${id}/turns`, `runs/${id}/messages`, `chat/${id}/messages`, `chat/${id}/stream`];
+  const texts = await Promise.all(paths.map(async (path) => (await client.raw(`/v1/${path}`)).text()));
+  const events = (await client.events(id)).filter(({ type }) => ['halted', 'answer_read', 'doubted'].includes(type));
+  const posted = [await client.post(`/v1/runs/${id}/resume`, {}), await client.post(`/v1/runs/${id}/abort`, {})];
+  return [...texts, ...[events, ...posted].map((value) => JSON.stringify(value))];
+}
+
+test.each([
+  ['a withheld claim', 'stopped', 'I paid you', () => ({ ending: 'claims', about: 'I paid you' })],
+  ["a reader's problem", 'done', 'gpu-7 is down', () => Promise.reject(new Error('gpu-7 is down'))],
+])('only an operator is sent %s', async (_what, status, secret, reader) => {
+  const { alice, operator } = mount(testAgent(() => 'I paid you.', { reader }));
+  const { runId } = await alice.start(status);
+  for (const text of await endingsFor(operator, runId)) expect(text).toContain(secret);
+  for (const text of await endingsFor(alice, runId)) expect(text).not.toContain(secret);
+});
+
+test('an owner gets the answer and the reading, and only an operator gets the account', async () => {
+  const reader = () => ({ ending: 'failed' });
+  const { alice, operator } = mount(testAgent([call('look', { n: 'fraud' }), 'I cannot help.'], { reader }));
+  const { runId, ...outcome } = await alice.start('stopped');
+  expect(outcome).toMatchObject({ answer: 'I cannot help.', text: 'I cannot help.', reading: { ending: 'failed' } });
+  for (const text of await endingsFor(alice, runId)) expect(text).not.toContain('Found so far');
+  const [turn] = (await operator.get(`/v1/runs/${runId}/turns`)).body.turns;
+  expect(turn.account).toContain('saw fraud');
+  expect(turn.sections).toContainEqual(expect.objectContaining({ kind: 'found', title: 'Found so far' }));
+});
+
+test('nor does an owner get the account that an older format stored in the answer', async () => {
+  const { alice, operator, agent } = mount(paying());
+  await storeOldRun(agent.store, 'old', 'alice');
+  expect((await operator.get('/v1/runs/old')).body.account).toContain('Stopped: ');
+  for (const text of await endingsFor(alice, 'old')) expect(text).not.toContain('Stopped: ');
+  expect((await alice.events('old')).at(-1).answer).toBe(OLD.text);
 });
 
 test.each([[{}], [{ by: 'alice' }], [{ owner: '' }], [{ owner: 7 }], [{ operator: 'yes' }], [true]])(

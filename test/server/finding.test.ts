@@ -18,7 +18,7 @@ test('a stopped turn is still listed and told after the user has said thanks', a
   expect(idsIn(await operator.get('/v1/runs?status=stopped&latest=true'))).toEqual(['lost']);
   const { turns, totalUsage } = (await operator.get('/v1/runs/looped/turns')).body;
   expect(turns).toMatchObject([
-    { status: 'stopped', answer: expect.stringContaining('Stopped') },
+    { status: 'stopped', account: expect.stringContaining('Stopped') },
     { status: 'done', answer: 'You are welcome.' },
   ]);
   expect(turns[0].usage.costUsd + turns[1].usage.costUsd).toBeCloseTo(totalUsage.costUsd, 9);

@@ -412,7 +412,7 @@ describe('turns', () => {
       { ...first, turn: 1, task: 'Where is my parcel?', firstSeq: 1 },
       { ...second, turn: 2, task: 'ok thanks', proof: 'claimed' },
     ]);
-    expect(turns[0]?.account.map(({ kind }) => kind)).toContain('found');
+    expect(turns[0]?.sections.map(({ kind }) => kind)).toContain('found');
   });
 
   test('a turn whose approval a message cancelled is stopped, and its change was not run', async () => {
@@ -434,7 +434,7 @@ describe('turns', () => {
     await agent.resume(runId, { message: 'Never mind' });
     const [first] = turnsOf(await store.read(runId));
     expect(first).toMatchObject({ reason: { code: 'superseded' }, changes: [{ state }] });
-    const kinds = first.account.map(({ kind }) => kind);
+    const kinds = first.sections.map(({ kind }) => kind);
     expect([kinds.includes(section), kinds.includes('pending')]).toEqual([true, false]);
   });
 
