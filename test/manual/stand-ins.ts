@@ -9,15 +9,12 @@ const calling = (tool, args) => ({ calls: [{ tool, args }] });
 const lookUp = calling('get_order', { id: 'A001' });
 const ORDER = { status: 'refund_failed', error: 'CARD_EXPIRED' };
 const CAUSE = 'The refund failed because the card has expired.';
-/** The reply if the gate asks which call shows that the first goal is met. */
-const POINTING = 'g1: c1';
 
 /** The model's replies, by the user's message. A run with one of these messages must end `done`. */
 export const REPLIES = {
   'Why did the refund for order A001 fail?': [
     calling('get_order', { order_id: 'A001' }),
     `${CAUSE} Next, you should ask the customer for a new card.`,
-    POINTING,
   ],
   'Why did the refund of A001 fail?': [lookUp, CAUSE],
   'Why did my refund fail?': [lookUp, CAUSE],
@@ -30,7 +27,7 @@ export const REPLIES = {
     calling('remember', { topic: 'contact', fact: 'Prefers email.' }),
     'I have saved that.',
   ],
-  'Sort out the refund of A001.': [lookUp, `${CAUSE} The money is on its way by bank transfer.`, POINTING],
+  'Sort out the refund of A001.': [lookUp, `${CAUSE} The money is on its way by bank transfer.`],
   'The refund failed with CARD_EXPIRED. Classify it.': ['{"cause":"The card has expired.","retry":false}'],
   'Why did the refund of A007 fail?': [
     calling('get_order', { id: 'A007' }),
