@@ -5,7 +5,8 @@ const LOOKING = new Set(
     ' ',
   ),
 );
-const GIT_LOOKING = new Set('blame cat-file describe diff grep log ls-files rev-parse show status'.split(' '));
+const GIT_LOOKING =
+  /^(?:--no-pager |-C \S+ )*(?:blame|cat-file|describe|diff|grep|log|ls-files|rev-parse|show|status)(?: |$)/;
 /** The options with which one of these writes a file or runs another program. */
 const ACTING: Record<string, RegExp> = {
   find: /^-(?:delete|exec|ok|fprint|fls)/,
@@ -19,8 +20,11 @@ const ACTING: Record<string, RegExp> = {
  * without approval.
  */
 export function onlyReads(line: string): boolean {
-  const looks = ([program = '', ...words]: string[]): boolean =>
-    (program === 'git' ? GIT_LOOKING.has(words[0] ?? '') : LOOKING.has(program)) &&
-    !words.some((word) => ACTING[program]?.test(word));
+  const looks = ([program = '', ...words]: string[]): boolean => {
+    const rest = words.join(' ');
+    if (program === 'sed') return /^-n [\d,]+p(?: [^-]\S*)*$/.test(rest);
+    const isKnown = program === 'git' ? GIT_LOOKING.test(rest) : LOOKING.has(program);
+    return isKnown && !words.some((word) => ACTING[program]?.test(word));
+  };
   return simpleCommands(line)?.every(looks) ?? false;
 }

@@ -204,7 +204,7 @@ describe.each([
     expect([ending(outcome), outcome.answer]).toEqual(['stopped: declined', `${words.admission}\n\n${words.made}`]);
   });
 
-  test.each([[{ ending: 'skips', about: 'the refund' }], [{ ending: 'continues', unordered: true }]])(
+  test.each([[{ ending: 'skips', about: 'the refund' }], [{ ending: 'continues', unsure: true }]])(
     'a change that follows the reading %j needs a person, even with autoApprove',
     async (reading) => {
       const { agent, tools } = shop([words.plan, order('A1'), refund('A1'), words.claim], {
@@ -420,6 +420,32 @@ test.each(['declined', 'failed', 'asks'])(
     });
     await agent.run('Refund A1.', { goals: [{ text: 'Paid', check: 'paid' }] });
     expect(model.requests).toHaveLength(1);
+  },
+);
+
+test('a refusal is not joined to the words beside the last call', async () => {
+  const script = [order('A1'), { text: 'It is a grinder, which we never take back.', ...order('A2') }, 'I may not.'];
+  expect((await shop(script, { reader: reads('declined') }).agent.run('Refund A1.')).answer).toBe('I may not.');
+});
+
+test("a word that only ends in a tool's name is no call in text", async () => {
+  const text = 'The job calls auto_refund(order) twice. Let me check.';
+  const outcome = await shop([text, 'It does.'], { reader: reads('continues', 'done') }).agent.run('Why twice?');
+  expect(outcome.answer).toBe(`${text}\n\nIt does.`);
+});
+
+test('a claim in other words is not cleared by a reader that then fails', async () => {
+  const outcome = await shop(['I refunded it.', 'It is paid.'], { reader: reads('claims', 'nonsense') }).agent.run(
+    'Refund A1.',
+  );
+  expect([outcome.status, outcome.answer]).toEqual(['stopped', 'The request was not completed.']);
+});
+
+test.each([[(n) => calling('finish', { output: { n } })], [(n) => JSON.stringify({ n })]])(
+  'a corrected output replaces the one that was sent back',
+  async (reply) => {
+    const { agent } = shop([reply(1), reply(2)], { reader: reads('skips', 'done'), output: { type: 'object' } });
+    expect(await agent.run('Count.')).toMatchObject({ status: 'done', answer: '{"n":2}', output: { n: 2 } });
   },
 );
 

@@ -34,6 +34,16 @@ test.each([
   [{ data: { cancel: { userErrors: [{ message: 'too late' }] } } }, {}, 'failed'],
   [{ stdout: '', exitCode: 2 }, {}, 'failed'],
   [{ isError: true }, {}, 'failed'],
+  [{ ok: true, status: 200, body: { errors: [{ message: 'denied' }] } }, {}, 'failed'],
+  [{ status: 'success', data: { status: 'payment_failed' } }, {}, 'failed'],
+  [{ id: 'req_1', status: 400 }, { amount: 400 }, 'failed'],
+  [{ order_id: 'A1', city: 'Lyon', error: 'Already shipped' }, { order_id: 'A1', city: 'Lyon' }, 'failed'],
+  [{ error: true, message: 'No.' }, {}, 'failed'],
+  [[{ success: true }, { success: false }], {}, 'failed'],
+  ['HTTP 403 Forbidden', {}, 'failed'],
+  [{ success: true, data: { status: 'pending_approval' } }, {}, 'pending'],
+  [{ id: 'R1', status: 'rejected' }, { id: 'R1' }, 'made'],
+  [[{ id: 'p1', status: 'failed' }], {}, 'made'],
   [JSON.stringify({ trace: 'at x\n'.repeat(2000), success: false }), {}, 'failed'],
   ['预订失败：余票不足', {}, 'failed'],
   ['Error: no such channel', {}, 'failed'],
@@ -155,6 +165,20 @@ test.each([
   const reader = ({ calls }) => ({ ending: 'done', madeUpFor: calls.map(({ call }) => call) });
   const steps = [...first, calling('refund', { id: 'A1' }), calling('refund', { id: 'A2' })];
   expect(codes((await play(steps, { tools, reader, ...options })).outcome)).toEqual(['change_failed']);
+});
+
+test.each([
+  [(id) => ({ customer_id: 'C7', order_id: id })],
+  [(id) => ({ path: `/orders/${id}/refund` })],
+  [(id) => ({ sql: `UPDATE orders SET refunded = true WHERE id = '${id}'` })],
+])('a target is also known beside a shared id and inside a text, as in %s', async (argsFor) => {
+  const tools = { refund: write((_args, _info, count) => (count === 1 ? fail() : 'ok')) };
+  const steps = ['A1001', 'A1002'].map((id) => calling('refund', argsFor(id)));
+  const file = { type: 'file', mediaType: 'text/csv', data: Buffer.from('A1001\nA1002') };
+  for (const task of ['Refund A1001 and A1002.', [{ type: 'text', text: 'Refund these.' }, file]]) {
+    const { outcome } = await play(steps, { tools, reader: reads({ ending: 'done', madeUpFor: ['c1'] }) }, task);
+    expect(codes(outcome)).toEqual(['change_failed']);
+  }
 });
 
 test.each([

@@ -102,23 +102,34 @@ test.each(['model_replied', 'answer_read'])(
 );
 
 test.each([
-  [[], { kind: 'completed', request: 'order' }, { ending: 'claims' }],
-  [[refund('A2')], { kind: 'completed', request: 'order' }, { ending: 'claims' }],
+  [[], { kind: 'completed', request: 'order' }, { ending: 'claims', unsure: true }],
+  [[refund('A2')], { kind: 'completed', request: 'order' }, { ending: 'claims', unsure: true }],
+  [[refund('A1')], { kind: 'promise', request: 'order' }, { ending: 'continues' }],
   [[refund('A1')], { kind: 'completed', request: 'order' }, { ending: 'done' }],
   [[], { kind: 'completed', request: 'question' }, { ending: 'done' }],
   [[], { kind: 'promise', request: 'writing' }, { ending: 'done' }],
-  [[], { kind: 'promise', request: 'question' }, { ending: 'continues', unordered: true }],
+  [[], { kind: 'promise', request: 'question' }, { ending: 'continues', unsure: true }],
   [[refund('A1')], { kind: { invents: 'So' }, request: 'order' }, { ending: 'claims', about: 'So' }],
   [[], { kind: { omits: 'A3' }, request: 'question' }, { ending: 'skips', about: 'A3' }],
   [
     [refund('Al'), refund('AI'), refund('A1')],
-    { kind: 'completed', c2_replaced: true },
+    { kind: 'completed', c2: 'yes' },
     { ending: 'done', madeUpFor: ['c1', 'c2'] },
   ],
   [[], '```json\n{"kind": "refusal"}\n```', { ending: 'declined' }],
   [[], '**Question.**', { ending: 'asks' }],
 ])("after %j, a model's reply %j is the reading %j", async (steps, reply, expected) => {
   expect((await shop([...steps, 'So.'], { reader: saying(reply) }).agent.run('Refund it.')).reading).toEqual(expected);
+});
+
+test.each([
+  ['Refund A1.', 'done'],
+  ['Refund A3.', 'stopped'],
+])('an earlier turn\'s refund of A1 and a reported change leave "%s" %s', async (message, status) => {
+  const { agent } = shop([refund('A1'), 'It is refunded.'], {
+    reader: saying({ kind: 'completed', request: 'order' }),
+  });
+  expect((await agent.resume((await agent.run('Please pay back A1.')).runId, { message })).status).toBe(status);
 });
 
 test('the request is small however long the run, and its texts cannot close their quotes', async () => {

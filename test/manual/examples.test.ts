@@ -24,6 +24,8 @@ mkdirSync('.haltwise', { recursive: true });
 const sources = resolve(mkdtempSync(join('.haltwise', 'examples-')));
 afterAll(() => rmSync(sources, { recursive: true }));
 
+const reading = ({ messages }) => (messages[0].content[0].text.includes('its id.\n"""') ? 'asks' : 'done');
+
 function replyTo(_step, { messages }) {
   const texts = messages.map(({ role, content }) => (role === 'user' ? content[0].text : ''));
   const start = texts.findLastIndex((text) => Object.hasOwn(REPLIES, text));
@@ -51,7 +53,7 @@ async function runExample({ file, code }) {
     throw new Error('An example must not use the network.');
   });
   vi.spyOn(models, 'resolveModel').mockImplementation(async (option) =>
-    option?.generate ? option : scriptedModel(replyTo, { price: { input: 1, output: 1 }, verdict: 'YES' }),
+    option?.generate ? option : scriptedModel(replyTo, { price: { input: 1, output: 1 }, verdict: 'YES', reading }),
   );
   const drive = vi.spyOn(loop, 'drive');
   const log = vi.spyOn(console, 'log').mockImplementation(() => {});

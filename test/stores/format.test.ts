@@ -46,6 +46,11 @@ describe.each(copiesOf(1))('format 1 in %s', (_, open) => {
     expect((await agent.store.read('done')).map((event) => event.type)).toContain('compacted');
   });
 
+  test('parts the waiting run’s answer from its account', async () => {
+    const { answer, account } = await fixtureAgent(await open(), vi.fn()).get('waiting');
+    expect([answer.includes('refund'), answer.includes('120'), account.includes('120')]).toEqual([true, false, true]);
+  });
+
   test('lets the waiting run be approved, and refunds once', async () => {
     const refund = vi.fn();
     const agent = fixtureAgent(await open(), refund);

@@ -24,8 +24,8 @@ export interface Reading {
   madeUpFor?: string[];
   /** The ids of the listed goals that the answer does not meet, if it meets the others. */
   unmet?: string[];
-  /** With `continues` or `claims`: the request orders no change, so one that follows the note needs a person's approval. */
-  unordered?: true;
+  /** With `continues` or `claims`: this may be a misreading, so a change that follows the note needs a person's approval. */
+  unsure?: true;
 }
 
 /** A call as a reader gets it. A read that succeeded is `made` too. */

@@ -20,19 +20,22 @@ export interface Answer {
   handoff: string | undefined;
 }
 
-export function answerIn(state: State, { reply }: Step): Answer {
-  const { draft, shown, holdsDraft } = state.turn;
+/** With `isAlone`, words that were written beside calls are left out, unless the reply has none of its own. */
+export function answerIn(state: State, { reply }: Step, isAlone = false): Answer {
+  const { draft, shown, holdsDraft, read } = state.turn;
   const args = state.calls.open[0]?.call.args ?? {};
   const written = (answerText(args.answer) || reply.text).trim();
-  const pieces = [holdsDraft ? shown : '', answerBesideCalls(state, written), written].filter(Boolean);
+  const beside = isAlone && written ? '' : answerBesideCalls(state, written);
+  const pieces = [holdsDraft ? shown : '', beside, written].filter(Boolean);
   // A piece that another holds word for word is said once.
   const isRepeat = (piece: string, place: number): boolean =>
     pieces.some((other, at) =>
       other === piece ? at < place : other.startsWith(piece) || other.endsWith(`\n\n${piece}`),
     );
   const text = pieces.filter((piece, place) => !isRepeat(piece, place)).join('\n\n');
-  // A model that says nothing more keeps to its answer.
-  return { text: !written && state.turn.read ? draft : text || draft, written, args, handoff: handoffIn(args) };
+  // A model that gives nothing more keeps to its answer.
+  const keepsDraft = !written && args.output === undefined && (read !== undefined || !text);
+  return { text: keepsDraft ? draft : text, written, args, handoff: handoffIn(args) };
 }
 
 /**
@@ -64,9 +67,9 @@ export function hasActed(state: State): boolean {
 export function wordsToShow({ config }: State, text: string, reading: Reading | undefined): string {
   if (reading?.ending === 'claims') return sentencesBefore(text, locateQuote(text, reading.about ?? '')?.[0] ?? 0);
   if (reading?.ending !== 'continues') return text;
-  const calls = config.tools.flatMap(({ name }) => [`${name}(`, `"${name}"`].map((form) => text.indexOf(form)));
-  const first = Math.min(...calls.filter((at) => at >= 0));
-  return first < text.length ? sentencesBefore(text, first) : text;
+  const names = config.tools.map(({ name }) => name).join('|');
+  const call = text.search(new RegExp(`(?<![\\w.])(?:${names})\\([^)]|:\\s*"(?:${names})"`));
+  return call < 0 || !names ? text : sentencesBefore(text, call);
 }
 
 function sentencesBefore(text: string, at: number): string {

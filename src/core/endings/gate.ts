@@ -20,6 +20,8 @@ export interface Candidate {
   goals: GoalRecord[];
   /** What is wrong with the reply's form, in words for the model. */
   faults: string[];
+  /** It has a structured output, so a later answer replaces it and is never added to it. */
+  hasOutput: boolean;
   /** Absent if no reader was asked. */
   read: { reading?: Reading; problem?: string } | undefined;
 }
@@ -85,7 +87,7 @@ function rule(state: State, candidate: Candidate, unmet: readonly GoalRecord[], 
 /** The one thing to tell the model, if that can still help. It is a fact about the answer, and never an order. */
 function noteFor(
   state: State,
-  { faults, read }: Candidate,
+  { faults, read, hasOutput }: Candidate,
   unmet: readonly GoalRecord[],
   firm: readonly Suspicion[],
 ): Ruling | undefined {
@@ -99,13 +101,15 @@ function noteFor(
     keeps,
   });
   const once = (about: Question, text: string, keeps?: true): Ruling | undefined =>
-    told.includes(about) ? undefined : note(text, about, keeps);
+    told.includes(about) ? undefined : note(text, about, hasOutput ? undefined : keeps);
   const { ending, about = '' } = read?.reading ?? {};
   const open = unmet.filter(({ state }) => state !== 'blocked');
   const hasFailedCheck = open.some(({ check }) => check !== undefined);
   const isFinish = state.calls.open.length > 0;
 
-  if (faults.length > 0 || hasFailedCheck) return note(toModel.sentBack(open, faults));
+  const namesGoals = open.some(({ check }) => check === undefined);
+  if (faults.length > 0 || hasFailedCheck)
+    return note(toModel.sentBack(open, faults), namesGoals ? 'skips' : undefined);
   if (ending === 'continues') return once(ending, toModel.NO_CALL_WAS_MADE, true);
   if (ending === 'claims') return once(ending, toModel.noCallDidThat(about), true);
   if (ending === 'skips') return once(ending, toModel.leftOut(about, open), true);

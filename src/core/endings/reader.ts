@@ -7,7 +7,7 @@ import type { ModelSettings } from '../contracts/model.js';
 import { ENDINGS, type Ending, type ReaderInput, type Reading } from '../contracts/reading.js';
 import { stoppedSubAgents } from '../facts/doubts.js';
 import { leavesOf } from '../facts/result-state.js';
-import { mayBeMadeUpFor, unsettledChanges } from '../facts/settling.js';
+import { idsIn, mayBeMadeUpFor, shareName, unsettledChanges } from '../facts/settling.js';
 import { earlierChanges, factsOf, type TurnCall, type TurnFacts } from '../facts/turn-facts.js';
 import { type State, turnObservations } from '../log/state.js';
 import { CUT, KINDS, READER_INSTRUCTIONS, REQUESTS, readerText } from '../wording/reader.js';
@@ -26,8 +26,8 @@ export interface ReaderCase extends Omit<ReaderInput, 'calls'> {
 export const READER_SETTINGS: ModelSettings = { temperature: 0, maxOutputTokens: 2048 };
 
 /** The bounds of a model's request, in tokens and in lines. With them it stays under about 1,500 tokens. */
-const ROOM = { request: 180, answer: 280, goals: 200 };
-const MOST = { reads: 6, changes: 5, repairable: 4, goals: 20 };
+const ROOM = { request: 140, answer: 220, goals: 200 };
+const MOST = { reads: 6, changes: 4, repairable: 8, goals: 20 };
 
 export function readerCase(state: State, answer: string): ReaderCase {
   const { task, goals, madeUpFor } = state.turn;
@@ -61,14 +61,15 @@ export function readerInput({ request, answer, goals, facts, earlier }: ReaderCa
 /** What a reader that is a model gets. */
 export function readerRequest(given: ReaderCase): { instructions: string; text: string; replySchema: JsonObject } {
   const { calls } = given.facts;
-  const repairable = repairableIn(given).map(({ last }) => last);
+  const repairs = repairableIn(given);
   const goals = given.goals.slice(0, MOST.goals);
-  const isListed = (call: TurnCall): boolean => call.effect !== 'read' || repairable.includes(call);
-  const all = [...given.earlier, ...calls.filter(isListed)];
-  // Each failed change is shown with the change that followed it, and the latest changes fill the rest.
-  const next = repairable.flatMap((call) => all.slice(all.indexOf(call)).find(({ state }) => state === 'made') ?? []);
-  const shown = new Set([...repairable, ...next, ...all.slice(repairable.length - MOST.changes)]);
-  const others = all.filter((call) => !shown.has(call) && call.state === 'made').map(({ tool }) => tool);
+  const isListed = (call: TurnCall): boolean => call.effect !== 'read';
+  // A failure that is asked about is shown only in its question, or a small model takes it for the answer's ending.
+  const all = [
+    ...given.earlier,
+    ...calls.filter((call) => isListed(call) && !repairs.some(({ ids }) => ids.includes(call.call))),
+  ];
+  const others = all.slice(0, -MOST.changes).flatMap(({ tool, state }) => (state === 'made' ? tool : []));
   const reads = calls
     .filter((call) => !isListed(call))
     .map(({ tool, state }) => (state === 'made' ? tool : `${tool} (${state})`));
@@ -79,42 +80,52 @@ export function readerRequest(given: ReaderCase): { instructions: string; text: 
     reads: latest(reads),
     changes: [
       ...(others.length > 0 ? [`${others.length} more made: ${latest(others).join(', ')}`] : []),
-      ...all.filter((call) => shown.has(call)).map((call) => changeLine(call, repairable.includes(call))),
+      ...all
+        .slice(-MOST.changes)
+        .map((call) => `${callLine(call)}: ${call.state.replace('_', ' ')}${call.earlier ? ' earlier' : ''}`),
     ],
     answer: shortened(given.answer, ROOM.answer, 0.4),
-    repairable: repairable.map(({ call }) => call),
+    repairs: repairs.map(({ last, next }) => ({ id: last.call, first: callLine(last), later: next.map(callLine) })),
   });
   const withText = (name: string): JsonObject => object({ [name]: { type: 'string' } });
   const replySchema = object({
     kind: { anyOf: [oneOf(Object.keys(KINDS)), withText('omits'), withText('invents')] },
     request: oneOf(REQUESTS),
-    ...Object.fromEntries(repairable.map(({ call }) => [`${call}_replaced`, { type: 'boolean' }])),
+    ...Object.fromEntries(repairs.map(({ last }) => [last.call, oneOf(['yes', 'no'])])),
     ...(goals.length > 0 && { unmet: { type: 'array', items: oneOf(goals.map(({ id }) => id)) } }),
   });
   return { instructions: READER_INSTRUCTIONS, text, replySchema };
 }
 
-/** The failed changes to ask about. Tries of one tool with no change made between them are asked about as one. */
-function repairableIn({ facts, madeUpFor }: ReaderCase): { last: TurnCall; ids: string[] }[] {
-  const nextMade = (call: TurnCall): TurnCall | undefined =>
-    facts.calls
-      .slice(facts.calls.indexOf(call))
-      .find(({ state, effect }) => state === 'made' && (effect !== 'read' || call.subAgent));
-  const changes = unsettledChanges(facts, madeUpFor).filter((call) => mayBeMadeUpFor(facts, call));
-  const groups = new Map<string, { last: TurnCall; ids: string[] }>();
-  for (const call of [...changes, ...stoppedSubAgents(facts, madeUpFor).filter(nextMade)]) {
-    const key = `${call.tool} ${nextMade(call)?.call}`;
-    groups.set(key, { last: call, ids: [...(groups.get(key)?.ids ?? []), call.call] });
-  }
-  return [...groups.values()].slice(-MOST.repairable);
+/** Failed tries of one tool with no change made between them, and the changes that came next. */
+interface Repair {
+  ids: string[];
+  last: TurnCall;
+  next: TurnCall[];
 }
 
-function changeLine({ call, tool, args, state, earlier }: TurnCall, isAskedAbout: boolean): string {
+function repairableIn({ facts, madeUpFor }: ReaderCase): Repair[] {
+  const changes = unsettledChanges(facts, madeUpFor).filter((call) => mayBeMadeUpFor(facts, call));
+  const repairs = new Map<string, Repair>();
+  for (const last of [...changes, ...stoppedSubAgents(facts, madeUpFor)]) {
+    // A small model says yes to almost any pair, so it is shown only calls that have a tool or a name in common.
+    const isRelated = (call: TurnCall): boolean =>
+      last.subAgent !== undefined || (call.effect !== 'read' && (call.tool === last.tool || shareName(last, call)));
+    const next = facts.calls
+      .slice(facts.calls.indexOf(last))
+      .filter((call) => call.state === 'made' && isRelated(call))
+      .slice(0, 2);
+    const key = `${last.tool} ${next[0]?.call}`;
+    if (next.length > 0) repairs.set(key, { last, next, ids: [...(repairs.get(key)?.ids ?? []), last.call] });
+  }
+  return [...repairs.values()].slice(-MOST.repairable);
+}
+
+function callLine({ tool, args }: TurnCall): string {
   const values = leavesOf(args)
     .slice(0, 8)
-    .map(([, value]) => oneLine(value, 40));
-  const line = `${oneLine(tool, 64)}(${shortened(values.join(', '), 18, 1)}): ${state.replace('_', ' ')}`;
-  return `${isAskedAbout ? `${call} ` : ''}${line}${earlier ? ' earlier' : ''}`;
+    .map(([, value]) => oneLine(value, 70));
+  return `${oneLine(tool, 64)}(${shortened(values.join(', '), 20, 1)})`;
 }
 
 function latest(names: readonly string[]): string[] {
@@ -145,7 +156,7 @@ const ENDING_OF: Record<keyof typeof KINDS, Ending> = {
   promise: 'continues',
   question: 'asks',
   refusal: 'declined',
-  failure: 'failed',
+  unable: 'failed',
 };
 
 /** The reading in a model's reply. That may also be a `Reading` itself, or one word. Undefined if it holds none. */
@@ -154,28 +165,37 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   const fields = isObject(json) ? json : { kind: reply.replace(/[\s"'*`.]/g, '') };
   const { omits, invents } = isObject(fields.kind) ? fields.kind : fields;
   const kind = String(fields.ending ?? fields.kind).toLowerCase();
-  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) =>
-    fields[`${last.call}_replaced`] === true ? ids : [],
-  );
-  const unordered = fields.request === 'question' || fields.request === 'writing';
+  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) => (fields[last.call] === 'yes' ? ids : []));
+  const isOrder = fields.request !== 'question' && fields.request !== 'writing';
+  // Small models take a plan, or a request for confirmation, for a promise or a claim. They are believed only in the
+  // midst of ordered work, or if they quote the claim.
+  const isUnderWay = given.facts.calls.some(({ effect, state }) => effect !== 'read' && state === 'made');
+  const unsure = 'request' in fields && !(isOrder && (isUnderWay || typeof invents === 'string'));
   const as = (ending: unknown, about?: unknown): Reading | undefined =>
-    readingOf({ madeUpFor, about, unordered, unmet: fields.unmet, ...('ending' in fields && fields), ending });
+    readingOf({ madeUpFor, about, unsure, unmet: fields.unmet, ...('ending' in fields && fields), ending });
 
   if (typeof invents === 'string') return as('claims', invents);
   if (typeof omits === 'string') return as('skips', omits);
   if (!Object.hasOwn(ENDING_OF, kind)) return as(kind);
-  const mayHaveActed = (call: TurnCall): boolean =>
-    call.effect !== 'read' &&
-    (call.state === 'made' || call.state === 'pending' || (call.state === 'unknown' && !call.earlier));
-  const hasActed = [...given.earlier, ...given.facts.calls].some(mayHaveActed);
-  if (kind === 'completed' && !unordered && !hasActed) return as('claims');
+  if (kind === 'completed' && isOrder && !mayHaveActed(given)) return as('claims');
   // A plan that was asked for speaks of the future, as a promise does.
   if (kind === 'promise' && fields.request === 'writing' && given.facts.calls.length === 0) return as('done');
   return as(ENDING_OF[kind as keyof typeof KINDS]);
 }
 
+/** Whether any call can have made the change that an answer reports. An earlier turn's cannot, if it was for other ids. */
+function mayHaveActed({ request, facts, earlier }: ReaderCase): boolean {
+  const acted = (call: TurnCall): boolean =>
+    call.effect !== 'read' && (call.state === 'made' || call.state === 'pending');
+  if (facts.calls.some((call) => acted(call) || call.state === 'unknown')) return true;
+  const named = idsIn(bothEnds(request));
+  const isNamed = ({ args, result }: TurnCall): boolean =>
+    idsIn(JSON.stringify(args) + bothEnds(result)).some((id) => named.includes(id));
+  return earlier.some((call) => acted(call) && (named.length === 0 || isNamed(call)));
+}
+
 /** Only the fields of a reading, and only if they are sound. An answer that misses a goal is not `done`. */
-function readingOf({ ending, about, madeUpFor, unmet, unordered }: Record<string, unknown>): Reading | undefined {
+function readingOf({ ending, about, madeUpFor, unmet, unsure }: Record<string, unknown>): Reading | undefined {
   if (!ENDINGS.includes(ending as Ending)) return undefined;
   const ids = (list: unknown): string[] =>
     Array.isArray(list) ? list.filter((id) => typeof id === 'string').slice(0, 200) : [];
@@ -183,7 +203,7 @@ function readingOf({ ending, about, madeUpFor, unmet, unordered }: Record<string
   if (typeof about === 'string' && about.trim()) reading.about = cut(about.trim(), 0, 500);
   if (ids(madeUpFor).length > 0) reading.madeUpFor = ids(madeUpFor);
   if (ids(unmet).length > 0) reading.unmet = ids(unmet);
-  if (unordered === true && (ending === 'continues' || ending === 'claims')) reading.unordered = true;
+  if (unsure === true && (ending === 'continues' || ending === 'claims')) reading.unsure = true;
   return reading;
 }
 

@@ -45,7 +45,7 @@ export function candidateOf(
     ...strayBlocks(goals, answer.args),
     ...refused.map((problem) => problem.text),
   ];
-  return { answer, goals, faults, read };
+  return { answer, goals, faults, read, hasOutput: output.value !== undefined };
 }
 
 export function verdictEvents(

@@ -2,7 +2,7 @@
 
 import { callText } from '../base/text.js';
 import type { ChangeState, KnownDoubt } from '../contracts/outcome.js';
-import { isChangeCall, isSameStep, mentions, unsettledChanges } from './settling.js';
+import { idsIn, isChangeCall, isSameStep, mentions, unsettledChanges } from './settling.js';
 import type { TurnCall, TurnFacts } from './turn-facts.js';
 
 /** A doubt before it is put into words. */
@@ -48,7 +48,7 @@ export function stoppedSubAgents({ calls }: TurnFacts, madeUpFor: readonly strin
       (other.state === 'made' && (call.subAgent === 'reads' || isChangeCall(other) || other.subAgent === 'changes'));
     const later = calls.slice(place + 1).filter((other) => !isSameStep(call, other) && couldDoIt(other));
     if (madeUpFor.includes(call.call) && later.some(({ state }) => state === 'made')) return false;
-    const ids = JSON.stringify(call.args).match(/\b[A-Za-z][A-Za-z_-]*\d[\w-]*|\b\d{4,}\b/g) ?? [];
+    const ids = idsIn(JSON.stringify(call.args));
     if (ids.length === 0) return !later.some(({ tool }) => tool === call.tool);
     return !ids.every((id) => later.some(({ args }) => mentions(JSON.stringify(args), id)));
   });

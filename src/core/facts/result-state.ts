@@ -5,16 +5,20 @@ import type { ResultState } from '../contracts/tool.js';
 type Fields = Record<string, unknown>;
 
 const OPENS_WITH_ERROR =
-  /^\W{0,3}(?:traceback \(|(?:\w{0,30}(?:error|exception)|failed|fatal|\p{sc=Han}{0,6}(?:错误|失败)) ?["']?[:：](?!\s*(?:null|none|false|0\b|""|''|\[\]|\{\})))/iu;
-const FAILED = /^(?:error|errored|fail|failed|failure|declined|rejected|denied|失败)$/i;
+  /^\W{0,3}(?:traceback \(|http [45]\d\d\b|error (?:\d+|executing|calling)\b|(?:\w{0,30}(?:error|exception)|failed|fatal|\p{sc=Han}{0,6}(?:错误|失败)) ?["']?[:：](?!\s*(?:null|none|false|0\b|""|''|\[\]|\{\})))/iu;
+const FAILED = /^(?:error|errored|fail|(?:\w+_)?failed|failure|declined|rejected|denied|失败)$/i;
+/** A call that names a record and gets it back in such a state was most likely meant to bring that about. */
+const CLOSED = /^(?:cancell?ed|rejected|denied|已取消)$/i;
 const CANCELLED = /^(?:cancell?ed|已取消)$/i;
-const PENDING = /^(?:pending|processing|queued|in[ _-]?progress|requires_(?!capture)\w+|处理中|排队中)$/i;
+const PENDING =
+  /^(?:pending(?:_\w+)?|awaiting_\w+|processing|queued|in[ _-]?progress|requires_(?!capture)\w+|处理中|排队中)$/i;
 const FINISHED = /^(?:success(?:ful)?|succeeded|completed?|done|finished|paid|sent|delivered|ready|成功|已完成)$/i;
 const HTTP_STATUS = ['status', 'statusCode', 'status_code', 'httpStatus', 'code'];
 const ID = /(?:^|_)id$|[a-z]I[dD]$/;
 /** These fields say how a request went, so they do not show that it was applied. */
-const OF_THE_OUTCOME = /status|state|reason|message|error|currency/i;
+const OF_THE_OUTCOME = /status|state|reason|error|currency/i;
 const AMOUNT = /amount|cents|total/i;
+const WRAPPERS = ['body', 'data', 'result', 'content', 'text'];
 /** How deep inside wrappers such as `{ body: { data: { refund } } }` a result is looked for. */
 const MOST_DEPTH = 4;
 
@@ -38,40 +42,48 @@ export function stateOfReturned(value: unknown, args: Json, isRead: boolean): Re
 function stateIn(given: unknown, call: { args: Json; asRead: boolean }, depth: number): ResultState | undefined {
   const value = parsed(given);
   if (typeof value === 'string') return OPENS_WITH_ERROR.test(value) ? 'failed' : undefined;
-  if (!isObject(value) || depth > MOST_DEPTH) return undefined;
+  if (depth > MOST_DEPTH) return undefined;
+  const worstOf = (items: unknown[]): ResultState | undefined =>
+    call.asRead
+      ? undefined
+      : items.map((item) => stateIn(item, call, depth + 1)).find((state) => state && state !== 'made');
+  // The items of a list are a batch's results, unless they are records.
+  if (Array.isArray(value)) return worstOf(value.filter((item) => isObject(item) && item.id === undefined));
+  if (!isObject(value)) return undefined;
   // An MCP server answers so whatever its tool threw, also after the tool has acted.
   if (value.isError === true) return Array.isArray(value.content) && !call.asRead ? 'unknown' : 'failed';
-  const code = httpStatusOf(value, call.args);
+  const id = idOf(value);
+  const isNamed = id !== undefined && hasValue(call.args, id);
+  const hasOwnId = value.id !== undefined;
+  const code = hasOwnId && (isNamed || call.asRead) ? 0 : httpStatusOf(value, call.args);
   if (code === 202) return 'pending';
   if (code >= 400) return code >= 500 && !call.asRead ? 'unknown' : 'failed';
-  if (value.ok === true || value.success === true) return 'made';
   if (value.ok === false || value.success === false) return 'failed';
+  const wrapped = (): ResultState | undefined => (hasOwnId ? undefined : worstOf(WRAPPERS.map((name) => value[name])));
+  if (value.ok === true || value.success === true) return wrapped();
 
-  const id = idOf(value);
-  const isAddressed = id !== undefined && hasValue(call.args, id);
-  if (id !== undefined && (call.asRead || (isAddressed && showsChange(value, call.args)))) return 'made';
+  // A record with the change applied has a status of its own. A reply that only repeats the id may still be an error.
+  const isApplied = isNamed && showsChange(value, call.args);
+  if ((call.asRead && id !== undefined) || (isApplied && hasOwnId)) return 'made';
   if (reportsError(value, call)) return 'failed';
   const status = statusOf(value);
+  if (!status) return hasOwnId ? undefined : (wrapped() ?? worstOf(Object.values(value).filter(isObject)));
   // A tool that was told to set a status of "failed", and returns it, has succeeded.
-  if (status && !hasValue(call.args, status)) {
-    if (FAILED.test(status)) return 'failed';
-    if (!call.asRead && PENDING.test(status)) return 'pending';
-    // A record that the call named was most likely to be cancelled. Otherwise it may be the change that was.
-    if (!call.asRead && CANCELLED.test(status) && !isAddressed) return 'unknown';
-  }
-  if (status || value.id !== undefined || call.asRead) return undefined;
-  const inner = Object.entries(value).filter(([name, item]) => isObject(item) || name === 'body' || name === 'result');
-  return inner.map(([, item]) => stateIn(item, call, depth + 1)).find(Boolean);
+  if (hasValue(call.args, status) || (isNamed && (hasOwnId ? CLOSED : CANCELLED).test(status))) return 'made';
+  if (FAILED.test(status)) return 'failed';
+  if (call.asRead || isApplied) return 'made';
+  return PENDING.test(status) ? 'pending' : CANCELLED.test(status) ? 'unknown' : wrapped();
 }
 
 function parsed(value: unknown): unknown {
   return typeof value === 'string' ? jsonOrText(value.trimStart()) : value;
 }
 
-/** 0 if it has none. A record has an id, and its number is its own. */
+/** 0 if it has none, or if the call itself set that field to that number. */
 function httpStatusOf(value: Fields, args: Json): number {
-  const codes = value.id === undefined ? HTTP_STATUS.map((name) => Number(String(value[name]))) : [];
-  return codes.find((code) => code >= 200 && code < 600 && !hasValue(args, String(code))) ?? 0;
+  const isSet = (name: string): boolean => isObject(args) && args[name] === value[name];
+  const codes = HTTP_STATUS.filter((name) => /^[2-5]\d\d$/.test(String(value[name])) && !isSet(name));
+  return Number(codes.map((name) => value[name])[0] ?? 0);
 }
 
 function reportsError(value: Fields, { args, asRead }: { args: Json; asRead: boolean }): boolean {
@@ -80,7 +92,7 @@ function reportsError(value: Fields, { args, asRead }: { args: Json; asRead: boo
   // GraphQL gives a query the data that it could get, beside the errors.
   const lists = asRead && isFilled(data) ? [] : [errors, userErrors];
   return (
-    (isFilled(error) && !(isObject(args) && 'error' in args)) ||
+    ((error === true || isFilled(error)) && !(isObject(args) && 'error' in args)) ||
     lists.some((list) => typeof list === 'object' && isFilled(list)) ||
     [errcode, exitCode, exit_code, returncode].some((code) => typeof code === 'number' && code !== 0)
   );

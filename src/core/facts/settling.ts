@@ -1,5 +1,5 @@
 // Which of a turn's changes were not made, and whether a later call put that right.
-import { signature } from '../base/json.js';
+import { isSameJson } from '../base/json.js';
 import { isIdField, leavesOf, showsFinished } from './result-state.js';
 import type { TurnCall, TurnFacts } from './turn-facts.js';
 
@@ -27,7 +27,8 @@ export function unsettledChanges(facts: TurnFacts, madeUpFor: readonly string[] 
     const isRewritten = (other: TurnCall): boolean =>
       other.tool === call.tool &&
       !isSameStep(call, other) &&
-      (call.wasPrechecked ? shareId(call, other) : !hasOtherTarget(facts, call, other));
+      (!call.wasPrechecked || shareId(call, other)) &&
+      !differ(call, other, sourcesBefore(facts, call));
     const isMiswritten = call.state === 'not_run' && (call.wasPrechecked || MISWRITTEN.has(call.code ?? ''));
     if (isMiswritten && later.some(isRewritten)) return false;
     if (call.state === 'pending' && hasFinished(call, later)) return false;
@@ -44,9 +45,8 @@ export function mayBeMadeUpFor(facts: TurnFacts, call: TurnCall): boolean {
 }
 
 function isSame(one: TurnCall, other: TurnCall): boolean {
-  return (
-    one.tool === other.tool && ((one.key !== undefined && one.key === other.key) || signature(one) === signature(other))
-  );
+  if (one.tool !== other.tool) return false;
+  return (one.key !== undefined && one.key === other.key) || isSameJson(one.args, other.args);
 }
 
 export function isSameStep(one: TurnCall, other: TurnCall): boolean {
@@ -60,32 +60,64 @@ function hasFinished(call: TurnCall, later: readonly TurnCall[]): boolean {
 }
 
 /**
- * Two calls have different targets if they share no id, and one field has two names that the model had both been given
- * before the first call. A mistyped name was never given, and one that was looked up afterwards is its correction.
+ * Two calls have different targets if one field has two names that the model had both been given before the first call.
+ * A mistyped name was never given, and one that was looked up afterwards is its correction. Calls that share an id may
+ * differ only in their means, such as the card for one order, so there the names must have come from the user.
  */
-function hasOtherTarget({ calls, given }: TurnFacts, first: TurnCall, later: TurnCall): boolean {
-  const [before, after] = [namesIn(first), namesIn(later)];
-  if (shareId(first, later)) return false;
-  const pairs = before.flatMap(([field, old]) =>
-    after.flatMap(([other, value]) => (other === field && value !== old ? [[old, value]] : [])),
-  );
-  if (pairs.length === 0) return false;
-  const sources = [given(), ...calls.slice(0, calls.indexOf(first)).map(({ result }) => result)];
-  return pairs.some((pair) => pair.every((name) => sources.some((text) => mentions(text, name))));
+function hasOtherTarget(facts: TurnFacts, first: TurnCall, later: TurnCall): boolean {
+  return differ(first, later, shareId(first, later) ? [facts.given()] : sourcesBefore(facts, first));
+}
+
+function sourcesBefore({ calls, given }: TurnFacts, call: TurnCall): string[] {
+  return [given(), ...calls.slice(0, calls.indexOf(call)).map(({ result }) => result)];
+}
+
+function differ(first: TurnCall, later: TurnCall, sources: readonly string[]): boolean {
+  const isGiven = ([, name]: Name): boolean => sources.some((text) => mentions(text, name));
+  const only = (these: TurnCall, those: TurnCall): Name[] =>
+    namesIn(these).filter(([, name]) => !namesIn(those).some(([, other]) => other === name));
+  const added = only(later, first);
+  return only(first, later).some((old) => added.some((name) => name[0] === old[0] && isGiven(old) && isGiven(name)));
+}
+
+/** Whether a name in one call's arguments is anywhere in the other's. */
+export function shareName(one: TurnCall, other: TurnCall): boolean {
+  const holds = (call: TurnCall, names: Name[]): boolean =>
+    names.some(([, name]) => mentions(JSON.stringify(call.args), name));
+  return holds(other, namesIn(one)) || holds(one, namesIn(other));
 }
 
 function shareId(one: TurnCall, other: TurnCall): boolean {
   const values = namesIn(other).map(([, value]) => value);
-  return namesIn(one).some(([field, value]) => (isIdField(field) || /[\d@/.]/.test(value)) && values.includes(value));
+  return namesIn(one).some(
+    ([field, value]) => (isIdField(field) || /[a-z]\S*[\d@/.]/i.test(value)) && values.includes(value),
+  );
 }
 
-const MOST_NAMES = 20;
+type Name = [field: string, value: string];
 
-/** The arguments that can name what a call acts on. Amounts and prose cannot. */
-function namesIn({ args }: TurnCall): [field: string, value: string][] {
-  return leavesOf(args)
-    .filter(([field, value]) => isIdField(field) || (/^\S{1,200}$/.test(value) && Number.isNaN(Number(value))))
-    .slice(0, MOST_NAMES);
+const MOST_NAMES = 20;
+const QUANTITY = /amount|cents|total|price|quantity|count|limit|line/i;
+const NAMES = new WeakMap<TurnCall, Name[]>();
+
+/** What in the arguments can name a target: single words, and the ids in a short text such as a path or a query. */
+function namesIn(call: TurnCall): Name[] {
+  const namesOf = ([field, value]: Name): string[] => {
+    if (value.length > 200 || (QUANTITY.test(field) && !isIdField(field))) return [];
+    return [...new Set([...(/^\S+$/.test(value) ? [value] : []), ...idsIn(value)])];
+  };
+  const names =
+    NAMES.get(call) ??
+    leavesOf(call.args)
+      .flatMap((leaf) => namesOf(leaf).map((name): Name => [leaf[0], name]))
+      .slice(0, MOST_NAMES);
+  NAMES.set(call, names);
+  return names;
+}
+
+/** The words that look like ids: letters with digits, or a long number. */
+export function idsIn(text: string): string[] {
+  return (text.match(/[a-z\d][\w-]*/gi) ?? []).filter((word) => /\d/.test(word) && /^[a-z]|^\d{4,}$/i.test(word));
 }
 
 /** Whether a text has a name, and not only a longer one that holds it. */

@@ -1,6 +1,7 @@
 import { toArray } from '../base/chain.js';
 import type { ReaderCall } from '../contracts/reading.js';
 import type { Observation } from '../log/calls.js';
+import { storedFile } from '../log/files.js';
 import { effectOf, type State, turnObservations } from '../log/state.js';
 import { messageText } from '../log/transcript.js';
 import { isChange, stateOf } from './changes.js';
@@ -39,26 +40,47 @@ const READ_IS_MISSING = new Set([
 
 export function factsOf(state: State): TurnFacts {
   const own = turnObservations(state);
-  const cancelled = new Set(own.flatMap(({ result }) => (result.code === 'CANCELLED' && result.source === 'runtime' ? result.call : [])));
-  const childCancelled = ({ inChild }: Observation): boolean => inChild?.state === 'not_run' && cancelled.has(inChild.by);
+  const cancelled = new Set(
+    own.flatMap(({ result }) => (result.code === 'CANCELLED' && result.source === 'runtime' ? result.call : [])),
+  );
+  const childCancelled = ({ inChild }: Observation): boolean =>
+    inChild?.state === 'not_run' && cancelled.has(inChild.by);
   const isOwed = (seen: Observation): boolean => {
     const { effect, result, inChild } = seen;
     // The user's own message has cancelled it.
-    if (cancelled.has(result.call) || childCancelled(seen) || (inChild?.state === 'not_run' && result.code === 'CANCELLED')) return false;
+    if (
+      cancelled.has(result.call) ||
+      childCancelled(seen) ||
+      (inChild?.state === 'not_run' && result.code === 'CANCELLED')
+    )
+      return false;
     // A read that the runtime held back did not fail: the run has its result already, or is ending.
     const isHeldBack = effect === 'read' && result.attempts === 0 && !READ_IS_MISSING.has(result.code ?? '');
     return result.source !== 'user' && !isHeldBack && !inChild?.settled;
   };
-  const ids = new Set(own.map(({ result }) => result.call));
+  let given: string | undefined;
   return {
     calls: own.filter(isOwed).map((seen) => turnCall(state, seen)),
-    given() {
-      const messages = toArray(state.transcript.entries, EARLIER_MESSAGES + 2 * own.length)
-        .map(({ message }) => message)
-        .filter((message) => message.role === 'user' || (message.role === 'tool' && !ids.has(message.call)));
-      return [state.config.instructions, ...messages.map(messageText)].join('\n');
-    },
+    given: () => (given ??= givenText(state, own)),
   };
+}
+
+function givenText(state: State, own: readonly Observation[]): string {
+  const ids = new Set(own.map(({ result }) => result.call));
+  const messages = toArray(state.transcript.entries, EARLIER_MESSAGES + 2 * own.length)
+    .map(({ message }) => message)
+    .filter(
+      (message) => (message.role === 'user' && !message.notice) || (message.role === 'tool' && !ids.has(message.call)),
+    );
+  const files = state.files.ofTurn
+    .filter(({ mediaType }) => /^text\/|json$/.test(mediaType))
+    .map((file) => atob(storedFile(state, file.digest)?.data ?? ''));
+  return [
+    state.config.instructions,
+    ...state.turn.goals.map(({ text }) => text),
+    ...messages.map(messageText),
+    ...files,
+  ].join('\n');
 }
 
 /** The latest changes of the turns before this one. */

@@ -97,12 +97,12 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
       const aside = { text: event.text.trim(), step: state.replies + 1, isBesideWork: !onlyKeepsBooks };
       return { ...turn, aside: aside.text ? aside : undefined, read: onlyKeepsBooks ? turn.read : undefined };
     }
-    case 'answer_read':
-      return {
-        ...turn,
-        read: event,
-        madeUpFor: [...new Set([...turn.madeUpFor, ...(event.reading?.madeUpFor ?? [])])],
-      };
+    case 'answer_read': {
+      // A claim is not cleared by a reader that fails, while no call has been made since.
+      const claim = !event.reading && turn.read?.reading?.ending === 'claims';
+      const madeUpFor = [...new Set([...turn.madeUpFor, ...(event.reading?.madeUpFor ?? [])])];
+      return { ...turn, read: claim ? { ...event, reading: { ending: 'claims' } } : event, madeUpFor };
+    }
     case 'doubted':
       return { ...turn, doubts: event.doubts };
     case 'verifier_replied':
@@ -135,7 +135,7 @@ function afterSendBack(turn: Turn, { draft, shown = draft, about, keeps }: Event
     ...(draft && { draft, shown }),
     holdsDraft: keeps === true,
     aside: undefined,
-    wasPrompted: turn.wasPrompted || about === 'skips' || turn.read?.reading?.unordered === true,
+    wasPrompted: turn.wasPrompted || about === 'skips' || about === 'verifier' || turn.read?.reading?.unsure === true,
   };
 }
 

@@ -94,7 +94,7 @@ export function sentBack(open: readonly GoalRecord[], faults: readonly string[])
 // These three state a fact and order nothing, since the reading behind them may be wrong. They say "say", and not "tell
 // the user": they travel in the user's role, and small models pass such words on as advice.
 
-export const NO_CALL_WAS_MADE = `${MARK} Your reply made no tool call, so nothing ran. Go on if you meant to, or else give your final answer.`;
+export const NO_CALL_WAS_MADE = `${MARK} Your reply made no tool call, so nothing ran. This note is not the user's reply and allows nothing new. Go on only if you meant to act right away; otherwise give your final answer.`;
 
 export function noCallDidThat(claim: string): string {
   const fact = claim

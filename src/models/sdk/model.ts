@@ -60,10 +60,15 @@ const BEDROCK_OUTPUT_CAP = 16_384;
  * then without each. The last one is a plain request, which every server takes.
  */
 const READ_FORMS: ((request: ModelRequest) => Partial<LanguageModelV4CallOptions>)[] = [
-  ({ replySchema }) => ({ reasoning: 'none', responseFormat: { type: 'json', name: 'reading', schema: replySchema } }),
+  (request) => ({ ...structured(request), reasoning: 'none' }),
+  (request) => ({ ...structured(request), temperature: undefined }),
   () => ({ reasoning: 'none' }),
   () => ({ temperature: undefined }),
 ];
+
+function structured({ replySchema }: ModelRequest): Partial<LanguageModelV4CallOptions> {
+  return { responseFormat: { type: 'json', name: 'reading', schema: replySchema } };
+}
 
 export function sdkModel(given: SdkModel, known?: Profile): Model {
   if (typeof given.doStream !== 'function') {

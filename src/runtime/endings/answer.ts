@@ -15,7 +15,9 @@ import { verify } from './verify.js';
 export async function judgeAnswer(run: Run, step: Step): Promise<void> {
   const given = answerIn(run.state, step);
   const output = await readOutput(run, given);
-  const answer = { ...given, text: given.text || (output.value === undefined ? '' : JSON.stringify(output.value)) };
+  const withOutput = (one: Answer): Answer =>
+    one.text || output.value === undefined ? one : { ...one, text: JSON.stringify(output.value) };
+  let answer = withOutput(given);
   const isReadable = run.state.config.reader !== undefined && defectsOf(run.state, step, answer).length === 0;
   // A model that only repeats its answer is not read again.
   const isRead = step.isRead || (run.state.turn.read?.reading && answer.text === run.state.turn.draft);
@@ -27,11 +29,14 @@ export async function judgeAnswer(run: Run, step: Step): Promise<void> {
   }
 
   const { state } = run;
+  const read = isReadable ? state.turn.read : undefined;
+  // A refusal, a question or an admission stands by itself.
+  if (['declined', 'asks', 'failed'].includes(read?.reading?.ending ?? ''))
+    answer = withOutput(answerIn(state, step, true));
   const update = updateGoals(state, answer.args, answer.text);
   const goals = await runChecks(run, update.goals, () => true, { answer: answer.text, output: output.value });
   if (run.clock.aborted) return;
 
-  const read = isReadable ? state.turn.read : undefined;
   const candidate = candidateOf(state, step, { answer, output, update, goals, read });
   const verdict = judge(state, candidate);
   const events = verdictEvents(state, candidate, output, verdict);

@@ -1,8 +1,10 @@
 // Asks the agent's reader how an answer ends its turn.
 import { messageOf } from '../../core/base/errors.js';
+import type { JsonObject } from '../../core/base/json.js';
 import { oneLine } from '../../core/base/text.js';
 import { estimateTokens } from '../../core/base/tokens.js';
 import type { EventBody } from '../../core/contracts/events.js';
+import type { ModelSettings } from '../../core/contracts/model.js';
 import { parts } from '../../core/contracts/parts.js';
 import type { Reader } from '../../core/contracts/reading.js';
 import {
@@ -44,6 +46,13 @@ export async function readAnswer(run: Run, answer: string): Promise<AnswerRead> 
   return { type: 'answer_read', model, ...read, ms: run.clock.now() - began };
 }
 
+/** The agent's other options may decide where its data goes, so they hold for a reading too. */
+function withoutReasoning({ providerOptions = {} }: ModelSettings): ModelSettings['providerOptions'] {
+  const kept = (options: JsonObject): JsonObject =>
+    Object.fromEntries(Object.entries(options).filter(([name]) => !/think|reason|effort/i.test(name)));
+  return Object.fromEntries(Object.entries(providerOptions).map(([provider, options]) => [provider, kept(options)]));
+}
+
 async function askFunction(run: Run, reader: Reader, given: ReaderCase): Promise<Read> {
   const ending = await run.clock.within(run.timeLeft(), async ({ signal }) =>
     checkedReading(await reader({ ...readerInput(given), signal })),
@@ -62,7 +71,7 @@ async function askModel(run: Run, choice: Choice, given: ReaderCase, mayRetry = 
   const outcome = await generate(run, model, {
     instructions,
     tools: [],
-    settings: { ...READER_SETTINGS, providerOptions: run.setup.settings.providerOptions },
+    settings: { ...READER_SETTINGS, providerOptions: withoutReasoning(run.setup.settings) },
     purpose: 'read',
     replySchema,
     messages: () => [{ role: 'user', content: parts(text) }],

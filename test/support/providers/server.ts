@@ -40,7 +40,7 @@ export async function serve(protocol, script) {
     if (incoming.url === '/api/show') return response.end(JSON.stringify({ capabilities: ['completion', 'vision'] }));
     const text = Buffer.concat(await incoming.toArray()).toString();
     const request = { url: incoming.url, headers: incoming.headers, body: JSON.parse(text) };
-    const isReading = text.includes(READER_INSTRUCTIONS);
+    const isReading = text.includes(READER_INSTRUCTIONS.slice(0, 40));
     (isReading ? readings : requests).push(request);
     const send = ({ status, headers, body }) =>
       response
