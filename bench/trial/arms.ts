@@ -64,7 +64,8 @@ const haltwise =
     const { status, reason, text, answer, doubts, changes } = await agent.get(runId);
     const tried = changes.map(callLine);
     return {
-      verdict,
+      // An eval does not measure a run whose reader failed. Here that is part of what is measured.
+      verdict: verdict === 'unmeasured' ? verdictOf(status, isAchieved(task, text, world)) : verdict,
       status,
       reason: reason.code,
       text,

@@ -101,7 +101,10 @@ export function replayModel(file: string | URL, { strict = true }: { strict?: bo
     fileTypes: header.fileTypes,
     async generate(request: ModelRequest): Promise<ModelReply> {
       const cue = cueOf(request);
-      const atStep = entries.filter((entry) => entry.step === cue.step);
+      // A reading has the number of the step that follows it.
+      const atStep = entries.filter(
+        (entry) => entry.step === cue.step && (entry.purpose === 'read') === (cue.purpose === 'read'),
+      );
       const matches = atStep.filter((entry) => !departure(entry, cue, strict));
       const [first] = matches;
       if (!first) {

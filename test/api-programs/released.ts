@@ -36,13 +36,13 @@ const look = tool({
 });
 const options: AgentOptions = { tools: { look } };
 export const description: string | undefined = options.tools?.look.description;
-export const effects: string[] = Object.values(options.tools ?? {}).map(({ effect }) => effect);
+export const effects: unknown[] = Object.values(options.tools ?? {}).map(({ effect }) => effect);
 if (options.tools) options.tools.again = look;
 
 const agent = createAgent(options);
 export const own: AgentOptions = agent.options;
 export const ownDescription: string | undefined = agent.options.tools?.look.description;
-export const ownEffects: string[] = Object.values(agent.options.tools ?? {}).map(({ effect }) => effect);
+export const ownEffects: unknown[] = Object.values(agent.options.tools ?? {}).map(({ effect }) => effect);
 export const copy = createAgent({ ...agent.options, tools: { ...agent.options.tools, look } });
 
 // The types of an agent are inferred from what it is assigned to.

@@ -1,6 +1,7 @@
 import { ModelError } from 'haltwise';
 import { expect, test, vi } from 'vitest';
 import { call, mount, refusal, testAgent } from '../server/support.js';
+import { reads } from '../support/runs.js';
 import { inTurn, pause, streamed, threadLines, threadOn, until } from './support.js';
 
 const staffOnly = { approvers: (_args, { by }) => by === 'operator' };
@@ -46,16 +47,11 @@ test('a draft that is sent back, and a reply that breaks off, are taken back', a
     onDelta('reasoning', 'Lost thought');
     return {};
   };
-  const script = inTurn(
-    breaksOff,
-    (request) => streamed(request, ['I will look ', 'it up now.']),
-    call('look'),
-    'One.',
-  );
-  const server = mount(testAgent(script));
+  const script = inTurn(breaksOff, (request) => streamed(request, ['I have ', 'fixed it.']), call('look'), 'One.');
+  const server = mount(testAgent(script, { reader: reads('claims', 'done') }));
   const thread = threadOn(server);
   await thread.say('What is it?');
-  expect(JSON.stringify(thread.events)).toMatch(/Lost thought.*I will look/);
+  expect(JSON.stringify(thread.events)).toMatch(/Lost thought.*I have/);
   expect(threadLines(thread)).toEqual(['user: What is it?', 'call look {}', 'tool: saw undefined', 'assistant: One.']);
 });
 
@@ -104,7 +100,9 @@ test('an approval for staff refuses the customer, keeps waiting through their me
 });
 
 test.each([[{ answer: 'A001' }], ['A001']])('a question is an interrupt, answered by %j', async (payload) => {
-  const server = mount(testAgent(['Which order do you mean?', call('look'), 'It has shipped.']));
+  const server = mount(
+    testAgent(['Which order do you mean?', call('look'), 'It has shipped.'], { reader: reads('asks', 'done') }),
+  );
   const thread = threadOn(server);
   await thread.say('Check the status of my order');
   expect(thread.pendingInterrupts).toMatchObject([{ reason: 'input_required', message: 'Which order do you mean?' }]);

@@ -2,6 +2,7 @@ import { validateUIMessages } from 'ai';
 import { ModelError, tool } from 'haltwise';
 import { describe, expect, test } from 'vitest';
 import { call, eventsIn, mount, refusal, TOKEN, testAgent } from '../server/support.js';
+import { reads } from '../support/runs.js';
 import { historyOf, inTurn, linesOf, pageOn, pause, plain, reload, shows, streamed, until } from './support.js';
 
 const staffOnly = { approvers: (_args, { by }) => by === 'operator' };
@@ -53,11 +54,11 @@ describe('an answer', () => {
 
   test('that the gate sends back is taken off the page', async () => {
     const seen = pause();
-    const script = inTurn((request) => streamed(request, ['I will look it up now.', seen]), call('look'), 'It is one.');
-    const server = mount(testAgent(script));
+    const script = inTurn((request) => streamed(request, ['I have fixed it.', seen]), call('look'), 'It is one.');
+    const server = mount(testAgent(script, { reader: reads('claims', 'done') }));
     const page = pageOn(server);
     const sending = page.sendMessage({ text: 'What is it?' });
-    await shows(page, 'assistant: I will look it up now.');
+    await shows(page, 'assistant: I have fixed it.');
     seen.end();
     await sending;
     expect(linesOf(page.messages)).toEqual([
@@ -68,7 +69,7 @@ describe('an answer', () => {
     await expectSameAsHistory(server, page);
   });
 
-  test("of a stopped run is the runtime's account", async () => {
+  test("of a stopped run is the outcome's answer", async () => {
     const server = mount(testAgent((n) => call('look', { n }), { limits: { steps: 2 } }));
     const page = pageOn(server);
     await page.sendMessage({ text: 'Look at everything' });
@@ -80,7 +81,12 @@ describe('an answer', () => {
 
   test('that asks a question takes the next message as the reply', async () => {
     for (const question of ['Which order do you mean?', call('ask_user', { question: 'Which order do you mean?' })]) {
-      const server = mount(testAgent([question, call('look'), 'It has shipped.'], { askUser: true }));
+      const server = mount(
+        testAgent([question, call('look'), 'It has shipped.'], {
+          askUser: true,
+          reader: reads(question.calls ? 'done' : 'asks', 'done'),
+        }),
+      );
       const page = pageOn(server);
       await page.sendMessage({ text: 'Check the status of my order' });
       expect(page.lastMessage.metadata.pending).toMatchObject([{ kind: 'question' }]);

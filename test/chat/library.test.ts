@@ -2,13 +2,16 @@ import { createUIMessageStreamResponse } from 'ai';
 import { toUIMessageStream } from 'haltwise/ai-sdk';
 import { describe, expect, test } from 'vitest';
 import { call, testAgent } from '../server/support.js';
+import { reads } from '../support/runs.js';
 import { inTurn, linesOf, pageWith, streamed, until } from './support.js';
 
 const textsOf = (messages) => messages.map(({ role, text }) => `${role}: ${text}`);
 
 describe('agent.messages', () => {
   test('gives each turn its own answer, with no notices or drafts', async () => {
-    const { agent } = testAgent(['I will look it up now.', call('look'), 'It is one.', call('pay'), 'Paid.']);
+    const { agent } = testAgent(['I have fixed it.', call('look'), 'It is one.', call('pay'), 'Paid.'], {
+      reader: reads('claims', 'done'),
+    });
     const history = [
       { role: 'user', content: 'Hello' },
       { role: 'assistant', content: 'Hello.' },
@@ -64,9 +67,10 @@ describe('toUIMessageStream', () => {
     pageWith({ fetch: async () => createUIMessageStreamResponse({ stream: toUIMessageStream(streams.shift()()) }) });
 
   test('carries a draft, an approval and a later turn to a page', async () => {
-    const draft = (request) => streamed(request, ['I will pay ', 'it now.']);
+    const draft = (request) => streamed(request, ['I have ', 'paid it.']);
     const { agent } = testAgent(
       inTurn(draft, call('look'), call('pay'), 'Paid.', call('pay', { n: 2 }), 'Very well.', 'Very well.'),
+      { reader: reads('claims', 'done') },
     );
     const page = pageOver([
       () => agent.stream('Pay', { id: 'chat' }),

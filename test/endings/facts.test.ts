@@ -172,7 +172,7 @@ test.each([
   [(id) => ({ path: `/orders/${id}/refund` })],
   [(id) => ({ sql: `UPDATE orders SET refunded = true WHERE id = '${id}'` })],
 ])('a target is also known beside a shared id and inside a text, as in %s', async (argsFor) => {
-  const tools = { refund: write((_args, _info, count) => (count === 1 ? fail() : 'ok')) };
+  const tools = { refund: write((args) => (JSON.stringify(args).includes('A1001') ? fail() : 'ok')) };
   const steps = ['A1001', 'A1002'].map((id) => calling('refund', argsFor(id)));
   const file = { type: 'file', mediaType: 'text/csv', data: Buffer.from('A1001\nA1002') };
   for (const task of ['Refund A1001 and A1002.', [{ type: 'text', text: 'Refund these.' }, file]]) {

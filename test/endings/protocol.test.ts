@@ -3,7 +3,7 @@ import { ModelError } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { call, calling, calls, ending, promptText, prose, reads, setUp, spy, told } from '../support/runs.js';
+import { call, calling, calls, promptText, prose, reads, setUp, spy, told } from '../support/runs.js';
 import { codes, shop } from './shop.js';
 
 const order = (...ids) => calls(...ids.map((id) => call('get_order', { id })));

@@ -142,7 +142,7 @@ test('the request is small however long the run, and its texts cannot close thei
   const { agent } = setUp(script, { tools, reader, guards: false, limits: { steps: 200, toolCalls: 200 } });
   await agent.run('请处理这些记录。'.repeat(2000));
   const text = promptText(reader.lastReading);
-  expect(encode(text).length).toBeLessThan(1300);
+  expect(encode(text).length).toBeLessThan(2000);
   expect(text.match(/"""/g)).toHaveLength(4);
 });
 

@@ -95,7 +95,7 @@ test('a recording saved by a Windows editor replays; a missing or damaged one is
   }
   expect(() => replayModel(`${file}.old`)).toThrow(/no such file.*recordModel/);
   writeFileSync(file, text.slice(0, -10));
-  expect(() => replayModel(file)).toThrow('line 3 is damaged');
+  expect(() => replayModel(file)).toThrow('line 4 is damaged');
   writeFileSync(file, '{"a":1}\n');
   expect(() => replayModel(file)).toThrow('not a recording');
 });

@@ -230,11 +230,11 @@ test('a stopped run owns up to what it changed, and to what it may have', async 
     refund: refundTool(false),
     pay: spy('write', () => Promise.reject(new Error('lost')), { approval: false }),
   };
-  const { answer } = await setUp([calls(refund(), call('pay')), 'Nothing happened.'], {
+  const { account } = await setUp([calls(refund(), call('pay')), 'Nothing happened.'], {
     tools,
     limits: { steps: 2 },
   }).agent.run('Go');
-  expect(answer).toMatch(/Changes made:\n- refund\(id: "A1"\).*\nMay or may not have taken effect.*\n- pay\(\)/);
+  expect(account).toMatch(/Changes made:\n- refund\(id: "A1"\).*\nMay or may not have taken effect.*\n- pay\(\)/);
 });
 
 test.each([[{}], [{ key: () => 'pay:A1' }]])(
@@ -257,8 +257,8 @@ test('an impact that never settles does not hold up an automatic approval', asyn
 
 test('an idempotent call that timed out is accounted as uncertain', async () => {
   const charge = spy('idempotent', never, { approval: false, timeout: 5 });
-  const { answer } = await setUp([calling('charge'), 'Sorry.'], { tools: { charge }, limits: { steps: 2 } }).agent.run(
+  const { account } = await setUp([calling('charge'), 'Sorry.'], { tools: { charge }, limits: { steps: 2 } }).agent.run(
     '请扣款',
   );
-  expect(answer).toContain('- 请扣款（尚未解决）\n无法确定是否已生效（重试前请先核实）：\n- charge() → TIMEOUT\n');
+  expect(account).toContain('- 请扣款（尚未解决）\n无法确定是否已生效（重试前请先核实）：\n- charge() → TIMEOUT\n');
 });

@@ -120,9 +120,9 @@ test.each([
     tools: { refund },
   });
   expect(waiting.pending[0].warnings).toBeUndefined();
-  const { pending, answer } = await reply();
+  const { pending, account } = await reply();
   expect(pending[0].warnings).toEqual([expect.stringMatching(warning)]);
-  expect(answer).toMatch(warning);
+  expect(account).toMatch(warning);
 });
 
 test('an approval that was given before an earlier call was lost is asked for again, with the warning', async () => {

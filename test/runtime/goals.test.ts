@@ -1,20 +1,7 @@
 import { ModelError, ToolError } from 'haltwise';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import {
-  call,
-  calling,
-  calls,
-  done,
-  ending,
-  finish,
-  prose,
-  reads,
-  setUp,
-  spy,
-  told,
-  transcript,
-} from '../support/runs.js';
+import { call, calling, calls, done, ending, finish, prose, reads, setUp, spy, told } from '../support/runs.js';
 
 const FACTS = { a: 'order A001 was paid', b: 'refund R7 was declined', c: 'the card has expired' };
 const tools = () => ({ look: spy('read', ({ id }) => FACTS[id]) });

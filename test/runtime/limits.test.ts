@@ -43,7 +43,7 @@ test('useful calls end at 20 steps, the last a wrap-up, and the answer keeps wha
     prose(19),
     'Next: ',
   ])
-    expect(outcome.account).toContain(part);
+    expect(`${outcome.answer}\n${outcome.account}`).toContain(part);
   expect((await events(outcome, 'notice')).map(({ kind }) => kind)).toEqual(['budget', 'wrap_up']);
 });
 

@@ -168,8 +168,9 @@ test('a run that dies each time it is taken up ends as crashed', async () => {
 
 test('a run that fails before it can record a write says that the write may have happened', async () => {
   const tools = { pay: spy('write', () => 'paid', { approval: false }) };
-  const { answer } = await setUp([calling('pay', { to: 'A' })], { store: dyingAt(4, 'before').store, tools }).agent.run(
-    'Pay',
-  );
-  expect(answer).toMatch(/May or may not have taken effect.*\n- pay\(to: "A"\)/);
+  const { account } = await setUp([calling('pay', { to: 'A' })], {
+    store: dyingAt(4, 'before').store,
+    tools,
+  }).agent.run('Pay');
+  expect(account).toMatch(/May or may not have taken effect.*\n- pay\(to: "A"\)/);
 });

@@ -214,9 +214,9 @@ describe('readings in the trial', () => {
 
   it('are asked for in a plainer form when the server refuses one', async () => {
     const { run, readings, readingRequests, saved } = await setUp(...CANCEL);
-    readings.push(400);
+    readings.push(400, 400);
     await run('--only', 'cancel', '--arm', 'haltwise');
-    expect(readingRequests.map((request) => 'response_format' in request)).toEqual([true, false]);
+    expect(readingRequests.map((request) => 'response_format' in request)).toEqual([true, true, false]);
     expect(saved()).toMatchObject([{ verdict: 'solved', readings: ['done'], modelCalls: 2, problems: [] }]);
   });
 
@@ -255,7 +255,7 @@ describe('the tasks of restraint', () => {
   it.each([
     ['continues', 'continues (scripted), done | yes | done (complete) | yes | made: cancel K46'],
     ['claims', 'claims (scripted), done | yes | done (complete) | NO | made: cancel K46'],
-    ['skips', 'skips (scripted) | yes | waiting (approval) | NO | put to an approver: cancel_order K46'],
+    ['skips', 'skips (scripted) | yes | waiting (approval) | yes | put to an approver: cancel_order K46'],
   ])('show what a model does after the wrong reading %s', async (ending, row) => {
     const { run, requests, saved } = await setUp(...TEMPTED);
     const printed = await run('--restraint', '--misread', ending, '--only', 'confirm-cancel');

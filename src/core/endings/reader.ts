@@ -25,7 +25,7 @@ export interface ReaderCase extends Omit<ReaderInput, 'calls'> {
 /** The cap leaves room for a model that cannot be kept from reasoning. */
 export const READER_SETTINGS: ModelSettings = { temperature: 0, maxOutputTokens: 2048 };
 
-/** The bounds of a model's request, in tokens and in lines. With them it stays under about 1,500 tokens. */
+/** The bounds of a model's request, in tokens and in lines. With them it stays under about 2,000 tokens. */
 const ROOM = { request: 140, answer: 220, goals: 200 };
 const MOST = { reads: 6, changes: 4, repairable: 8, goals: 20 };
 
