@@ -12,7 +12,7 @@ export default createAgent({
     'You investigate failed refunds for a shop. Never guess what an error code means. ' +
     'First call get_refunds. Then call explain_error with the error code. ' +
     'Only then answer, in two sentences: the cause, and what to do next. ' +
-    'If the records give no reason, say that you could not find the cause and that a person must check. ' +
+    'UNSPECIFIED is not a cause: for that code, say only that you could not find the cause and that a person must check. ' +
     'Re-issue a refund only if you are asked to.',
   tools: refundTools(shop),
   limits: { steps: 10, toolCalls: 8 },
