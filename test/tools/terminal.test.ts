@@ -19,6 +19,8 @@ function sleeper() {
     isAlive: () => execFileSync('ps', ['-Aww', '-o', 'args'], { encoding: 'utf8' }).includes(mark),
   };
 }
+/** What a command that failed has printed. */
+const said = ({ message }) => message;
 const eventually = (read) => expect.poll(read, { timeout: 20_000 });
 
 afterEach(() => vi.unstubAllEnvs());
@@ -137,7 +139,7 @@ describe('the sandbox', () => {
     // Not under /tmp, which the sandbox hides.
     const elsewhere = `/var/tmp/${randomUUID()}`;
     onTestFinished(() => rmSync(elsewhere, { force: true }));
-    expect(await run('terminal', { command: `touch ../outside/new; touch '${elsewhere}'` })).toMatch(
+    expect(await run('terminal', { command: `touch ../outside/new; touch '${elsewhere}'` }).catch(said)).toMatch(
       /Read-only file system\n\[Commands run in a sandbox/,
     );
     expect([readdirSync(outside), existsSync(elsewhere)]).toEqual([['secret.txt'], false]);
@@ -149,14 +151,14 @@ describe('the sandbox', () => {
     onTestFinished(() => server.close());
     await once(server, 'listening');
     const command = node(`fetch('http://127.0.0.1:${server.address().port}').then(() => 0, () => process.exit(7))`);
-    expect(await workspace().run('terminal', { command })).toBe('Exit code 7.');
+    expect(await workspace().run('terminal', { command }).catch(said)).toBe('Exit code 7.');
     expect(await workspace({}, { network: true }).run('terminal', { command })).toBe('Exit code 0.');
   });
 
   test('hides the run store', async () => {
     const { run, text } = workspace({ '.haltwise/runs.db': 'the log' });
     const command = 'cat .haltwise/runs.db; echo x > .haltwise/runs.db; mv .haltwise gone; rm -rf .haltwise';
-    expect(await run('terminal', { command })).not.toContain('the log');
+    expect(await run('terminal', { command }).catch(said)).not.toContain('the log');
     expect(text('.haltwise/runs.db')).toBe('the log');
   });
 
@@ -167,7 +169,7 @@ describe('the sandbox', () => {
     const commit = 'git add . && git -c user.name=t -c user.email=t@example.com -c commit.gpgsign=false commit -qm one';
     expect(await run('terminal', { command: commit })).toBe('Exit code 0.');
     for (const command of ['mkdir -p .git/hooks; touch .git/hooks/pre-commit', 'git config a.b c', 'mv .git other']) {
-      expect(await run('terminal', { command })).toMatch(/^Exit code [1-9]/);
+      expect(await run('terminal', { command }).catch(said)).toMatch(/^Exit code [1-9]/);
     }
     expect([existsSync(path('.git/hooks/pre-commit')), text('.git/config')]).toEqual([false, config]);
   });
@@ -184,7 +186,7 @@ describe('the sandbox', () => {
     execFileSync('git', ['config', 'core.hooksPath', hooksPath], { cwd });
     const change = `mkdir -p ${hooksPath}; echo false > ${hook}`;
     for (const command of [change, `mv ${hook.split('/')[0]} other`, 'git config a.b c']) {
-      expect(await run('terminal', { command })).toMatch(/^Exit code [1-9]/);
+      expect(await run('terminal', { command }).catch(said)).toMatch(/^Exit code [1-9]/);
     }
     expect(existsSync(path(hook)) && text(hook)).toBe(exists && 'true');
     expect(await run('terminal', { command: 'mkdir -p tools && touch a tools/b' })).toBe('Exit code 0.');
