@@ -1,8 +1,9 @@
 // Has a model read the runs' last answers, a few at once, and passes the runs on in their order.
 import { HaltwiseError } from '../core/base/errors.js';
 import type { Model } from '../core/contracts/model.js';
+import type { Read } from '../core/endings/asking.js';
 import { doubtsAbout, hasAnswer } from '../guards/doubts.js';
-import { type Read, readTurn } from '../guards/read.js';
+import { readTurn } from '../guards/read.js';
 import type { AuditedRun, ReadingTotals } from './types.js';
 
 /** After so many failures in a row, the model is not asked again. */

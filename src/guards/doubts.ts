@@ -3,10 +3,10 @@ import { localeOf } from '../core/base/locale.js';
 import type { Model } from '../core/contracts/model.js';
 import type { Doubt } from '../core/contracts/outcome.js';
 import type { Reader } from '../core/contracts/reading.js';
+import type { Read } from '../core/endings/asking.js';
 import { doubtsOf, readDoubts } from '../core/endings/doubts.js';
 import { factualDoubts } from '../core/facts/doubts.js';
 import type { LastTurn } from './ending.js';
-import type { Read } from './read.js';
 
 /** Without `read`, the facts alone decide. */
 export function doubtsAbout(turn: LastTurn | undefined, read?: Read): Doubt[] {

@@ -5,28 +5,18 @@ import { estimateTokens } from '../core/base/tokens.js';
 import type { Spend } from '../core/contracts/events.js';
 import type { Model, ModelError, ModelReply } from '../core/contracts/model.js';
 import { parts } from '../core/contracts/parts.js';
-import type { Reader, Reading } from '../core/contracts/reading.js';
+import type { Reader } from '../core/contracts/reading.js';
+import { type Read, readOf, retryWait } from '../core/endings/asking.js';
 import {
   checkedReading,
   READER_SETTINGS,
   type ReaderCase,
   readerInput,
   readerRequest,
-  readingIn,
 } from '../core/endings/reader.js';
-
-/** A reading, or the problem that kept the reader from giving one. `usage` is there if a model replied. */
-export interface Read {
-  reading?: Reading;
-  problem?: string;
-  usage?: Spend;
-}
 
 const STALL_MS = 120_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-/** A model that is busy is asked once more, if both its failure and the wait are this quick. */
-const PATIENCE_MS = 5000;
-const RETRY_MS = 250;
 
 /** Never rejects: what goes wrong is a `problem`. */
 export async function readTurn(turn: ReaderCase, reader: Model | Reader): Promise<Read> {
@@ -58,10 +48,9 @@ async function askModel(turn: ReaderCase, model: Model): Promise<Read> {
     );
   const began = Date.now();
   const reply = await ask().catch(async (error: unknown) => {
-    const { kind, retryAfterMs = RETRY_MS } = Object(error) as Partial<ModelError>;
-    const isPassing = kind === 'transient' || kind === 'rate_limit';
-    if (!isPassing || Date.now() - began + retryAfterMs > PATIENCE_MS) throw error;
-    await new Promise((resolve) => setTimeout(resolve, retryAfterMs));
+    const wait = retryWait(Object(error) as Partial<ModelError>, Date.now() - began);
+    if (wait === undefined) throw error;
+    await new Promise((resolve) => setTimeout(resolve, wait));
     return ask();
   });
 
@@ -73,8 +62,7 @@ async function askModel(turn: ReaderCase, model: Model): Promise<Read> {
         outputTokens: estimateTokens(said + reasoning),
         estimated: true,
       };
-  const reading = readingIn(said, turn);
-  return reading ? { reading, usage } : { problem: `Its reply was no reading: "${oneLine(said, 120)}"`, usage };
+  return { ...readOf(said, turn), usage };
 }
 
 /** Rejects, and aborts the signal, once `work` has gone for `ms` without calling `heard`. */

@@ -2,9 +2,10 @@
 import type { Locale } from '../base/locale.js';
 import { oneLine } from '../base/text.js';
 import type { Doubt, KnownDoubt } from '../contracts/outcome.js';
-import type { Ending, Reading } from '../contracts/reading.js';
+import type { Ending } from '../contracts/reading.js';
 import type { Suspicion } from '../facts/doubts.js';
 import { DOUBTS } from '../wording/doubts.js';
+import type { Read } from './asking.js';
 
 /** A refusal is no fault, so it raises no doubt. */
 const CODES: Partial<Record<Ending, KnownDoubt>> = {
@@ -16,7 +17,7 @@ const CODES: Partial<Record<Ending, KnownDoubt>> = {
 };
 
 /** What a reader's reply holds against an answer. With a `problem` in place of a reading, that is `unread`. */
-export function readDoubts({ reading, problem }: { reading?: Reading; problem?: string }): Suspicion[] {
+export function readDoubts({ reading, problem }: Read): Suspicion[] {
   if (!reading) return [{ code: 'unread', calls: [], subject: problem ?? '', weak: true }];
   const code = CODES[reading.ending];
   return code ? [{ code, calls: [], subject: oneLine(reading.about ?? '', 160) }] : [];

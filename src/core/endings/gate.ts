@@ -2,13 +2,13 @@
 
 import { oneLine } from '../base/text.js';
 import type { Cause, GoalRecord, Question } from '../contracts/events.js';
-import type { Reading } from '../contracts/reading.js';
 import { factualDoubts, type Suspicion } from '../facts/doubts.js';
 import { factsOf } from '../facts/turn-facts.js';
 import { isProven } from '../log/goal-records.js';
 import { hasTools, isPlanning, type State } from '../log/state.js';
 import * as toModel from '../wording/to-model.js';
 import { type Answer, hasActed } from './answer.js';
+import type { Read } from './asking.js';
 import { isFirm, readDoubts } from './doubts.js';
 import { closeGoals } from './goals.js';
 
@@ -23,7 +23,7 @@ export interface Candidate {
   /** It has a structured output, so a later answer replaces it and is never added to it. */
   hasOutput: boolean;
   /** Absent if no reader was asked. */
-  read: { reading?: Reading; problem?: string } | undefined;
+  read: Read | undefined;
 }
 
 export type Ruling =

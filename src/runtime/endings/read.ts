@@ -7,6 +7,7 @@ import type { EventBody } from '../../core/contracts/events.js';
 import type { ModelSettings } from '../../core/contracts/model.js';
 import { parts } from '../../core/contracts/parts.js';
 import type { Reader } from '../../core/contracts/reading.js';
+import { type Read, readOf, retryWait } from '../../core/endings/asking.js';
 import {
   checkedReading,
   READER_SETTINGS,
@@ -14,7 +15,6 @@ import {
   readerCase,
   readerInput,
   readerRequest,
-  readingIn,
 } from '../../core/endings/reader.js';
 import { limitBrokenBy } from '../../core/log/spend.js';
 import { generate, spendOf } from '../model/generate.js';
@@ -23,13 +23,9 @@ import { redacted, type Setup } from '../run/setup.js';
 import { NO_ROOM } from './verify.js';
 
 type AnswerRead = Extract<EventBody, { type: 'answer_read' }>;
-type Read = Omit<AnswerRead, 'type' | 'model' | 'ms'>;
 type Choice = Setup['models'][number];
 
 const TOO_SLOW = 'It did not finish in time.';
-/** A reader that is busy is asked once more, if both its failure and the wait are this quick. */
-const PATIENCE_MS = 5000;
-const RETRY_MS = 250;
 
 /** Whatever goes wrong, it gives an event, which then holds no reading. */
 export async function readAnswer(run: Run, answer: string): Promise<AnswerRead> {
@@ -78,18 +74,13 @@ async function askModel(run: Run, choice: Choice, given: ReaderCase, mayRetry = 
   });
   if (!outcome) return { problem: TOO_SLOW };
   if ('reply' in outcome) {
-    const said = outcome.reply.text ?? '';
-    const reading = readingIn(said, given);
     const isFree = outcome.reply.costUsd === 0 && outcome.reply.usage?.inputTokens === 0;
     const usage = isFree ? undefined : spendOf(outcome.reply, size, price);
-    return reading
-      ? { reading, usage }
-      : { problem: `Its reply was no reading: "${oneLine(redacted(run.setup, said), 120)}"`, usage };
+    return { ...readOf(outcome.reply.text ?? '', given, (said) => redacted(run.setup, said)), usage };
   }
-  const { kind, message, wasted, retryAfterMs = RETRY_MS } = outcome;
-  const isPassing = (kind === 'transient' || kind === 'rate_limit') && !wasted;
-  if (!mayRetry || !isPassing || run.clock.now() - began + retryAfterMs > Math.min(PATIENCE_MS, run.timeLeft()))
-    return { problem: message, usage: wasted && spendOf(wasted, size, price) };
-  await run.clock.pause(retryAfterMs);
+  const { message, wasted } = outcome;
+  const wait = mayRetry && !wasted ? retryWait(outcome, run.clock.now() - began, run.timeLeft()) : undefined;
+  if (wait === undefined) return { problem: message, usage: wasted && spendOf(wasted, size, price) };
+  await run.clock.pause(wait);
   return await askModel(run, choice, given, false);
 }
