@@ -6,8 +6,6 @@ export type {
   AsToolOptions,
   DriveOptions,
   EventInfo,
-  FullAgent,
-  FullAgentOptions,
   GoalOption,
   OwnerOptions,
   Reply,

@@ -3,9 +3,7 @@ import { dirname, join, relative, sep } from 'node:path';
 import { expect, test } from 'vitest';
 
 const LAYERS = [
-  ['core'],
-  ['guards', 'reply'],
-  ['runtime'],
+  ['core', 'features', 'guards', 'reply', 'runtime'],
   ['models', 'stores', 'tools', 'telemetry'],
   ['agent'],
   ['index.ts', 'testing', 'mcp', 'adapters', 'audit', 'eval', 'server', 'worker', 'postgres', 'dashboard'],

@@ -6,7 +6,7 @@ import { createAgent, type JsonObject, type RunEvent } from 'haltwise';
 import { messageOf } from '../../src/core/base/errors.js';
 import { attemptCase, type Verdict, verdictOf } from '../../src/eval/attempt.js';
 import { resolveModel } from '../../src/models/resolve.js';
-import { failureOf } from '../../src/runtime/calls/tool-result.js';
+import { failureOf } from '../../src/runtime/run/tool-result.js';
 import { caseOf, isAchieved } from './grade.js';
 import type { Task } from './task.js';
 import { INSTRUCTIONS, type ShopTool, type World } from './world.js';

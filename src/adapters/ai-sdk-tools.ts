@@ -12,8 +12,8 @@ import {
   type Tool,
   ToolError,
 } from '../core/contracts/tool.js';
-import { stateOfReturned } from '../core/facts/result-state.js';
 import { UNWRITABLE_RESULT } from '../core/wording/results.js';
+import { stateOfReturned } from '../features/endings/facts/result-state.js';
 import { promptOf } from '../runtime/run/call-info.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
 import { modelMessages, valueIn } from './ai-sdk-values.js';

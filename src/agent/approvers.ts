@@ -3,7 +3,7 @@ import type { Pending } from '../core/contracts/outcome.js';
 import type { Store } from '../core/contracts/store.js';
 import type { State } from '../core/log/state.js';
 import { awaitedRequests } from '../core/log/waiting.js';
-import { mayApprove } from '../runtime/calls/approvers.js';
+import { mayApprove } from '../features/approval/effects.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { toolsetWithin } from './bounded-setup.js';

@@ -2,9 +2,9 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findLast } from '../core/base/chain.js';
-import { checkReply, type GivenReply, isJobReply, isNew } from '../core/calls/replies.js';
 import type { Lease, Store } from '../core/contracts/store.js';
 import type { State } from '../core/log/state.js';
+import { checkReply, type GivenReply, isJobReply, isNew } from '../features/mailbox/replies.js';
 import { readState } from '../runtime/run/fold-cache.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { withRedactedWords } from './replies.js';

@@ -17,20 +17,20 @@ import * as requests from './requests.js';
 import { streamOf } from './stream.js';
 import { asTool } from './sub-agent.js';
 import { tellAbortTo } from './tell-abort.js';
-import type { FullAgent, FullAgentOptions, ResumeOptions, RunOptions } from './types.js';
+import type { Agent, AgentOptions, ResumeOptions, RunOptions } from './types.js';
 
 /** Checks the options at once. Models are resolved on first use, so a missing key shows at the first `run`. */
 export function createAgent<Output = unknown, Context = JsonObject>(
-  options: FullAgentOptions<Output, Context> = {},
-): FullAgent<Output, Context> {
+  options: AgentOptions<Output, Context> = {},
+): Agent<Output, Context> {
   return agentOf(options, undefined);
 }
 
 /** `inherited` is the store of the agent that this one is a copy of. */
 function agentOf<Output, Context>(
-  options: FullAgentOptions<Output, Context>,
+  options: AgentOptions<Output, Context>,
   inherited: Store | undefined,
-): FullAgent<Output, Context> {
+): Agent<Output, Context> {
   checkAgentOptions(options);
   resolveGuards(options.guards);
   const { name = 'agent', store = inherited ?? memoryStore() } = options;
@@ -38,28 +38,25 @@ function agentOf<Output, Context>(
 
   let prepared: Promise<Setup> | undefined;
   const setup = (): Promise<Setup> => {
-    prepared ??= prepare(options as FullAgentOptions<unknown, Json>).catch((error: unknown) => {
+    prepared ??= prepare(options as AgentOptions<unknown, Json>).catch((error: unknown) => {
       prepared = undefined;
       throw error;
     });
     return prepared;
   };
-  const { onEvent } = options as FullAgentOptions<unknown, Json>;
-  const tellAbort = tellAbortTo(options as FullAgentOptions<unknown, Json>);
+  const { onEvent } = options as AgentOptions<unknown, Json>;
+  const tellAbort = tellAbortTo(options as AgentOptions<unknown, Json>);
   const host = { name, store, limits, setup, onEvent, tellAbort, now: () => Date.now() };
   const start = async (task: Content, runOptions: RunOptions<Context>, mode: requests.Mode): Promise<Outcome<Output>> =>
     outcomeOf(await requests.start(host, task, runOptions as RunOptions<Json>, mode));
-  const resume = async (
-    runId: string,
-    resumeOptions: ResumeOptions<Content>,
-    mode: requests.Mode,
-  ): Promise<Outcome<Output>> => outcomeOf(await requests.resume(host, runId, resumeOptions, mode));
+  const resume = async (runId: string, resumeOptions: ResumeOptions, mode: requests.Mode): Promise<Outcome<Output>> =>
+    outcomeOf(await requests.resume(host, runId, resumeOptions, mode));
 
-  const agent: FullAgent<Output, Context> = {
+  const agent: Agent<Output, Context> = {
     name,
     store,
     limits,
-    options: options as FullAgent<Output, Context>['options'],
+    options: options as Agent<Output, Context>['options'],
     run: (task, given = {}) => start(task, given, { next: 'resumed' }),
     resume: (runId, given = {}) => resume(runId, given, { next: 'resumed' }),
     stream: (task, given = {}) =>
@@ -76,7 +73,7 @@ function agentOf<Output, Context>(
       return mayDecide({ setup: await setup(), store }, await requests.read(host, runId, reply.owner), reply, host.now);
     },
     abort: async (runId, given = {}) => outcomeOf(await requests.abort(host, runId, given)),
-    asTool: (given) => asTool(host, agent as unknown as FullAgent, given) as Tool<{ task: string }, Context>,
+    asTool: (given) => asTool(host, agent as unknown as Agent, given) as Tool<{ task: string }, Context>,
     with: (changes) => agentOf({ ...options, ...changes, store: changes.store ?? options.store }, store),
   };
   return agent;

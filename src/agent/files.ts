@@ -1,8 +1,8 @@
-import { cannotRead } from '../core/context/files.js';
 import type { FileInput, Part } from '../core/contracts/model.js';
 import { filesIn } from '../core/contracts/parts.js';
 import { storedFile, withData } from '../core/log/files.js';
 import type { State } from '../core/log/state.js';
+import { cannotRead } from '../features/context/files.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { misuse } from './options.js';
 

@@ -2,7 +2,6 @@
 
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { canonical, type Json, toJson } from '../core/base/json.js';
-import { abandonCalls } from '../core/calls/results.js';
 import {
   type EventBody,
   type EventOf,
@@ -15,15 +14,15 @@ import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Content, Part } from '../core/contracts/model.js';
 import { filesIn, taskOf, textOf } from '../core/contracts/parts.js';
 import type { Store } from '../core/contracts/store.js';
-import { MOST_GOALS } from '../core/endings/goals.js';
 import { applyAhead } from '../core/log/apply.js';
 import { openGoal } from '../core/log/goal-records.js';
 import type { State } from '../core/log/state.js';
 import { awaitedQuestion } from '../core/log/waiting.js';
-import { cancelledByJoin, joinEvents } from '../core/messages.js';
-import { goOnEvents, resumptionOf } from '../core/resume.js';
 import { FAILURES } from '../core/wording/results.js';
 import * as toModel from '../core/wording/to-model.js';
+import { abandonCalls } from '../features/calls/results.js';
+import { MOST_GOALS } from '../features/endings/goals.js';
+import { cancelledByJoin, goOnEvents, joinEvents, resumptionOf } from '../features/mailbox/messages.js';
 import { contentOf } from '../runtime/files/intake.js';
 import { stopChildren } from '../runtime/run/abort.js';
 import { redacted, type Setup } from '../runtime/run/setup.js';
@@ -71,7 +70,7 @@ export async function startEvents(
 export async function resumeEvents(
   { setup, store, limits: { total } }: { setup: Setup; store: Store; limits: Limits },
   state: State,
-  options: ResumeOptions<Content>,
+  options: ResumeOptions,
   next: Next,
   now: number,
 ): Promise<EventBody[]> {

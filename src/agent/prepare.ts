@@ -1,9 +1,9 @@
 import type { Json } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
-import { controlTools } from '../core/calls/control-tools.js';
 import type { RunConfig } from '../core/contracts/events.js';
 import type { Model, Price } from '../core/contracts/model.js';
 import * as toModel from '../core/wording/to-model.js';
+import { controlTools } from '../features/calls/control-tools.js';
 import { resolveGuards } from '../guards/watch.js';
 import { type ModelOption, resolveModel } from '../models/resolve.js';
 import { RunningChanges } from '../runtime/run/running-changes.js';
@@ -13,7 +13,7 @@ import { misuse } from './options.js';
 import { prepareTools, type SchemaCache } from './prepare-tools.js';
 import { tellAbortTo } from './tell-abort.js';
 import { toolsFor } from './tools.js';
-import type { FullAgentOptions } from './types.js';
+import type { AgentOptions } from './types.js';
 
 /** A model that is given beside the agent's own. */
 async function otherModel(
@@ -26,7 +26,7 @@ async function otherModel(
 }
 
 /** Resolves checked options into what the loop runs on. Providers and validators are loaded here, on first use. */
-export async function prepare(options: FullAgentOptions<unknown, Json>): Promise<Setup> {
+export async function prepare(options: AgentOptions<unknown, Json>): Promise<Setup> {
   const { planning = 'auto', askUser = true, compactAt = 0.8, instructions = '', telemetry } = options;
   const schemas: SchemaCache = new WeakMap();
   const { tools: given = {} } = options;

@@ -3,8 +3,18 @@
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Json, JsonObject } from '../core/base/json.js';
 import { plainJson } from '../core/base/plain.js';
-import { needsPerson } from '../core/calls/consent.js';
-import { jobIdOf, jobParking, parkEvents } from '../core/calls/parking.js';
+import type { EventBody } from '../core/contracts/events.js';
+import { DEFAULT_DEADLINE_MS } from '../core/contracts/job.js';
+import type { Pending } from '../core/contracts/outcome.js';
+import type { Store } from '../core/contracts/store.js';
+import { applyAhead } from '../core/log/apply.js';
+import { isElsewhere } from '../core/log/parked.js';
+import type { State } from '../core/log/state.js';
+import { awaitedRequests } from '../core/log/waiting.js';
+import { wasEdited } from '../core/wording/results.js';
+import { needsPerson } from '../features/approval/consent.js';
+import { argumentsAfter, mayApprove } from '../features/approval/effects.js';
+import { jobIdOf, jobParking, parkEvents } from '../features/jobs/parking.js';
 import {
   badReply,
   checkReply,
@@ -13,23 +23,11 @@ import {
   isDueToExpire,
   isJobReply,
   isNew,
-} from '../core/calls/replies.js';
-import type { EventBody } from '../core/contracts/events.js';
-import { DEFAULT_DEADLINE_MS } from '../core/contracts/job.js';
-import type { Content } from '../core/contracts/model.js';
-import type { Pending } from '../core/contracts/outcome.js';
-import type { Store } from '../core/contracts/store.js';
-import { applyAhead } from '../core/log/apply.js';
-import { isElsewhere } from '../core/log/parked.js';
-import type { State } from '../core/log/state.js';
-import { awaitedRequests } from '../core/log/waiting.js';
-import { wasEdited } from '../core/wording/results.js';
-import { mayApprove } from '../runtime/calls/approvers.js';
+} from '../features/mailbox/replies.js';
 import { resultParts } from '../runtime/files/intake.js';
 import { Clock } from '../runtime/run/clock.js';
 import { redacted, redactedValue, type Setup } from '../runtime/run/setup.js';
 import { mayGiveResult } from './approvers.js';
-import { argumentsAfter } from './edits.js';
 import { type Holder, holderOf } from './request-holder.js';
 import type { ResumeOptions } from './types.js';
 
@@ -40,7 +38,7 @@ import type { ResumeOptions } from './types.js';
 export async function inputEvents(
   { setup, store }: { setup: Setup; store: Store },
   stored: State,
-  { replies = [], autoApprove, message, messageId, keepPending, owner }: ResumeOptions<Content>,
+  { replies = [], autoApprove, message, messageId, keepPending, owner }: ResumeOptions,
   now: number,
   drives: boolean,
 ): Promise<EventBody[]> {

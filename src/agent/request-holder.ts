@@ -1,8 +1,8 @@
 // A request that a run shows may be a sub-agent's. A reply to it is checked with the tools of the agent that made it.
 
-import { idInChild } from '../core/calls/delegation.js';
-import { badReply } from '../core/calls/replies.js';
 import type { OpenCall } from '../core/log/calls.js';
+import { badReply } from '../features/mailbox/replies.js';
+import { idInChild } from '../features/sub-agents/delegation.js';
 import { readState } from '../runtime/run/fold-cache.js';
 import type { Run } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';

@@ -24,14 +24,14 @@ import { awaitTurn } from './callbacks.js';
 import { shareDeltas } from './live.js';
 import { limitsOf, type Next, resumeEvents, startEvents } from './opening.js';
 import { checkOwnerOptions, checkResumeOptions, checkRunOptions, misuse } from './options.js';
-import type { AbortOptions, DriveOptions, FullAgentOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
+import type { AbortOptions, AgentOptions, DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
 
 export interface Host {
   name: string;
   store: Store;
   limits: Limits;
   setup(): Promise<Setup>;
-  onEvent?: FullAgentOptions<unknown, Json>['onEvent'];
+  onEvent?: AgentOptions<unknown, Json>['onEvent'];
   tellAbort: TellAbort;
   now(): number;
 }
@@ -81,7 +81,7 @@ export async function start(host: Host, task: Content, options: RunOptions<Json>
   });
 }
 
-export async function resume(host: Host, id: string, options: ResumeOptions<Content>, mode: Mode): Promise<State> {
+export async function resume(host: Host, id: string, options: ResumeOptions, mode: Mode): Promise<State> {
   checkResumeOptions(options);
   checkId(id);
   const setup = await host.setup();

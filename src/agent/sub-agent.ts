@@ -3,14 +3,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
-import {
-  childIdOf,
-  childLimits,
-  forwardedInputs,
-  type MadeBefore,
-  madeByStoppedChildren,
-  madeWithKeys,
-} from '../core/calls/delegation.js';
 import type { EventBody } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Lease } from '../core/contracts/store.js';
@@ -18,6 +10,14 @@ import type { Failure, Tool } from '../core/contracts/tool.js';
 import type { OpenCall } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
 import { wakeAtOf } from '../core/log/waiting.js';
+import {
+  childIdOf,
+  childLimits,
+  forwardedInputs,
+  type MadeBefore,
+  madeByStoppedChildren,
+  madeWithKeys,
+} from '../features/sub-agents/delegation.js';
 import { type Run, StoreFailure } from '../runtime/run/run.js';
 import { redacted, redactedValue, type Setup, type SubAgent, type Toolset } from '../runtime/run/setup.js';
 import { configChanges, limitsOf, startEvents } from './opening.js';
@@ -25,7 +25,7 @@ import { checkAsToolOptions, misuse } from './options.js';
 import { SUB_AGENT } from './prepare-tools.js';
 import { setupBelow } from './request-holder.js';
 import { type Host, write } from './requests.js';
-import type { AsToolOptions, FullAgent } from './types.js';
+import type { Agent, AsToolOptions } from './types.js';
 
 const INPUT = {
   type: 'object',
@@ -44,11 +44,11 @@ const LOOK_AGAIN_MS = 50;
 /** On the `run` of a tool made by `asTool`: what it was made from, so that an eval can make it anew. */
 export const SOURCE = Symbol.for('haltwise.subAgentSource');
 export interface Source {
-  agent: FullAgent;
+  agent: Agent;
   options: AsToolOptions;
 }
 
-export function asTool(host: Host, agent: FullAgent, options: AsToolOptions): Tool {
+export function asTool(host: Host, agent: Agent, options: AsToolOptions): Tool {
   const { tools = {} } = agent.options;
   checkAsToolOptions(options);
   const own = resolveLimits(host.limits, options.limits);

@@ -6,10 +6,10 @@ import type { TellAbort } from '../runtime/run/abort.js';
 import { announce } from '../runtime/run/run.js';
 import { SOURCE, type Source } from './sub-agent.js';
 import { toolsFor } from './tools.js';
-import type { FullAgentOptions, Tools } from './types.js';
+import type { AgentOptions, Tools } from './types.js';
 
 /** It needs no model, and the abort does not wait for a `tools` function. */
-export function tellAbortTo(options: FullAgentOptions<unknown, Json>): TellAbort {
+export function tellAbortTo(options: AgentOptions<unknown, Json>): TellAbort {
   return (events, state, [name, ...rest]) => {
     const { runId, owner, context } = state.header;
     const { tools = {}, onEvent } = options;
@@ -19,7 +19,7 @@ export function tellAbortTo(options: FullAgentOptions<unknown, Json>): TellAbort
     }
     const passOn = (own: Tools<Json>): void => {
       const source = (own[name]?.run as { [SOURCE]?: Source } | undefined)?.[SOURCE];
-      if (source) tellAbortTo(source.agent.options as FullAgentOptions<unknown, Json>)(events, state, rest);
+      if (source) tellAbortTo(source.agent.options as AgentOptions<unknown, Json>)(events, state, rest);
     };
     if (typeof tools !== 'function') return passOn(tools);
     toolsFor(tools, toJson(context)).then(passOn, (error: unknown) => {

@@ -35,8 +35,8 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   contextWindow?: number;
   price?: Price;
   instructions?: string | ((context: Context) => string | Promise<string>);
-  /** By name. `FullAgentOptions` also allows a function. */
-  tools?: Tools<Context>;
+  /** By name. A function is called with the run's context when the run starts, and again on every resume. */
+  tools?: ToolsOption<Context>;
   /** Your code before and after every call of these tools. Each may refuse the call or replace its result. */
   hooks?: Hooks<Context>;
   limits?: LimitOptions;
@@ -73,13 +73,6 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   telemetry?: boolean | { content?: boolean };
   /** Default: in memory. */
   store?: Store;
-}
-
-/** All that `createAgent` takes. */
-export interface FullAgentOptions<Output = unknown, Context = JsonObject>
-  extends Omit<AgentOptions<Output, Context>, 'tools'> {
-  /** A function is called with the run's context when the run starts, and again on every resume. */
-  tools?: ToolsOption<Context>;
 }
 
 export interface DriveOptions {
@@ -142,11 +135,10 @@ export interface AbortOptions extends OwnerOptions {
   by?: string;
 }
 
-/** `ResumeOptions<Content>` also allows a `message` of parts, and is what an agent takes. */
-export interface ResumeOptions<Said extends Content = string> extends DriveOptions, OwnerOptions {
+export interface ResumeOptions extends DriveOptions, OwnerOptions {
   replies?: readonly Reply[];
   /** The next turn. It cancels the requests that nobody has decided yet. */
-  message?: Said;
+  message?: Content;
   /** The model hears `message`, but the approvals and jobs go on waiting and the turn goes on. */
   keepPending?: boolean;
   /** The goals of that turn. */
@@ -162,45 +154,27 @@ export interface RunStream<Output = unknown> extends AsyncIterable<StreamItem> {
   readonly outcome: Promise<Outcome<Output>>;
 }
 
-/** What every agent has, and all that a mock or a wrapper of your own needs. `createAgent` returns a `FullAgent`. */
 export interface Agent<Output = unknown, Context = JsonObject> {
   readonly name: string;
   readonly store: Store;
   readonly limits: Limits;
-  /** What it was created with. */
-  readonly options: AgentOptions<Output, Context>;
+  /** What it was created with. If `tools` is a function, looking up a tool's name in it finds nothing. */
+  readonly options: Omit<AgentOptions<Output, Context>, 'tools'> & {
+    tools?: Tools<Context> | (ToolsFunction<Context> & Record<string, never>);
+  };
   /** Once a run has started, the promise resolves with an outcome; only misuse throws. */
-  run(task: string, options?: RunOptions<Context>): Promise<Outcome<Output>>;
+  run(task: Content, options?: RunOptions<Context>): Promise<Outcome<Output>>;
   /** With no options, recovers a run that was queued, interrupted, aborted or failed. */
   resume(runId: string, options?: ResumeOptions): Promise<Outcome<Output>>;
-  stream(task: string, options?: RunOptions<Context>): RunStream<Output>;
+  stream(task: Content, options?: RunOptions<Context>): RunStream<Output>;
   resumeStream(runId: string, options?: ResumeOptions): RunStream<Output>;
   /** Like `run` and `resume`, but they only store the request and leave the run `queued` for a later `resume`. */
-  enqueue(task: string, options?: RunOptions<Context>): Promise<Outcome<Output>>;
+  enqueue(task: Content, options?: RunOptions<Context>): Promise<Outcome<Output>>;
   enqueueResume(runId: string, options?: ResumeOptions): Promise<Outcome<Output>>;
   /** The outcome so far. Throws `RUN_NOT_FOUND`. */
   get(runId: string, options?: OwnerOptions): Promise<Outcome<Output>>;
   /** Aborts a queued, waiting or running run, whichever process has it, and gives the outcome so far. */
   abort(runId: string, options?: AbortOptions): Promise<Outcome<Output>>;
-  /** An agent like this one with some options replaced. It keeps the store unless given another. */
-  with(options: Partial<AgentOptions<Output, Context>>): Agent<Output, Context>;
-}
-
-/** The agent that `createAgent` makes. Its tasks and messages may hold files, and its `tools` may be a function. */
-export type FullAgent<Output = unknown, Context = JsonObject> = AgentExtras<Output, Context> & Agent<Output, Context>;
-
-// If this extended `Agent`, TypeScript would not infer `Context` in `const agent: Agent = createAgent({ ... })`.
-interface AgentExtras<Output, Context> {
-  /** What it was created with. If `tools` is a function, looking up a tool's name in it finds nothing. */
-  readonly options: Omit<AgentOptions<Output, Context>, 'tools'> & {
-    tools?: Tools<Context> | (ToolsFunction<Context> & Record<string, never>);
-  };
-  run(task: Content, options?: RunOptions<Context>): Promise<Outcome<Output>>;
-  resume(runId: string, options?: ResumeOptions<Content>): Promise<Outcome<Output>>;
-  stream(task: Content, options?: RunOptions<Context>): RunStream<Output>;
-  resumeStream(runId: string, options?: ResumeOptions<Content>): RunStream<Output>;
-  enqueue(task: Content, options?: RunOptions<Context>): Promise<Outcome<Output>>;
-  enqueueResume(runId: string, options?: ResumeOptions<Content>): Promise<Outcome<Output>>;
   /** A file of the run, by the digest that its events give. Undefined if the run has none such. */
   file(runId: string, digest: string, options?: OwnerOptions): Promise<(FileInput & { data: Uint8Array }) | undefined>;
   /** The conversation as its user sees it: their messages and each answer, with no notices or drafts. */
@@ -209,5 +183,6 @@ interface AgentExtras<Output, Context> {
   mayDecide(runId: string, reply: { id: string; by?: string } & OwnerOptions): Promise<boolean>;
   /** This agent as a tool of another. Each call is a run of its own, in the parent's store and on its budget. */
   asTool(options: AsToolOptions): Tool<{ task: string }, Context>;
-  with(options: Partial<FullAgentOptions<Output, Context>>): FullAgent<Output, Context>;
+  /** An agent like this one with some options replaced. It keeps the store unless given another. */
+  with(options: Partial<AgentOptions<Output, Context>>): Agent<Output, Context>;
 }

@@ -1,7 +1,7 @@
 // Has a model read the runs' last answers, a few at once, and passes the runs on in their order.
 import { HaltwiseError } from '../core/base/errors.js';
 import type { Model } from '../core/contracts/model.js';
-import type { Read } from '../core/endings/asking.js';
+import type { Read } from '../features/endings/asking.js';
 import { doubtsAbout, hasAnswer } from '../guards/doubts.js';
 import { readTurn } from '../guards/read.js';
 import type { AuditedRun, ReadingTotals } from './types.js';

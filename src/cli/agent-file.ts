@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
-import type { FullAgent } from '../agent/types.js';
+import type { Agent } from '../agent/types.js';
 import { codeOf, messageOf } from '../core/base/errors.js';
 import { exitCodeOf, usage } from './failure.js';
 import { fromOrigin } from './flags.js';
@@ -9,7 +9,7 @@ import { fromOrigin } from './flags.js';
 type Module = { default?: unknown };
 
 /** The agent that a module exports by default. */
-export async function loadAgent(file: string): Promise<FullAgent> {
+export async function loadAgent(file: string): Promise<Agent> {
   const path = fromOrigin(file);
   if (!isFile(path))
     throw usage(`There is no agent file ${file}. Give --agent a module that exports an agent by default.`);
@@ -36,8 +36,8 @@ function isFile(path: string): boolean {
   }
 }
 
-function isAgent(value: unknown): value is FullAgent {
-  const { stream, with: change, options } = Object(value) as Partial<FullAgent>;
+function isAgent(value: unknown): value is Agent {
+  const { stream, with: change, options } = Object(value) as Partial<Agent>;
   return typeof stream === 'function' && typeof change === 'function' && options !== undefined;
 }
 

@@ -1,5 +1,5 @@
 import { changeTools } from '../agent/tools.js';
-import type { FullAgent, FullAgentOptions, GoalOption } from '../agent/types.js';
+import type { Agent, AgentOptions, GoalOption } from '../agent/types.js';
 import { contains } from '../tools/paths.js';
 import { usage } from './failure.js';
 import { type AgentFlags, type DriveFlags, fromOrigin, workingFolder } from './flags.js';
@@ -8,18 +8,14 @@ import { modelOptions } from './model.js';
 import { homeOf, type Place } from './store.js';
 
 export interface Assembly {
-  agent: FullAgent;
+  agent: Agent;
   /** What the user should know before it runs. */
   warnings: string[];
   close(): Promise<void>;
 }
 
 /** The agent of a file, or else the terminal agent, as the flags would have it. */
-export async function assemble(
-  flags: AgentFlags,
-  own: FullAgent | undefined,
-  { store, file }: Place,
-): Promise<Assembly> {
+export async function assemble(flags: AgentFlags, own: Agent | undefined, { store, file }: Place): Promise<Assembly> {
   const { check = [], readOnly } = flags;
   const cwd = workingFolder(flags);
   if (own && (flags.allow || (flags.allowNetwork && check.length === 0))) {
@@ -27,7 +23,7 @@ export async function assemble(
       `${flags.allow ? '--allow' : '--allow-network'} is for the terminal agent. An agent file sets up its own tools.`,
     );
   }
-  const changes: Partial<FullAgentOptions> = { store, ...modelOptions(flags, own) };
+  const changes: Partial<AgentOptions> = { store, ...modelOptions(flags, own) };
   if (flags.ask === false) changes.askUser = false;
   const base = own ?? (await (await import('./terminal-agent.js')).terminalAgent(cwd, flags));
 
@@ -65,7 +61,7 @@ export async function assemble(
   }
 }
 
-function followedBy(own: FullAgentOptions['instructions'], more: string): FullAgentOptions['instructions'] {
+function followedBy(own: AgentOptions['instructions'], more: string): AgentOptions['instructions'] {
   const joined = (first = ''): string => `${first}\n\n${more}`.trimStart();
   return typeof own === 'function' ? async (context) => joined(await own(context)) : joined(own);
 }

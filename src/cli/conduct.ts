@@ -1,5 +1,5 @@
 // What `run` and `resume` share: the terminal, the signals, the turns of a conversation and the ending.
-import type { FullAgent } from '../agent/types.js';
+import type { Agent } from '../agent/types.js';
 import type { Outcome, RunStatus } from '../core/contracts/outcome.js';
 import { fold } from '../core/log/apply.js';
 import { type Assembly, goalsOf } from './assemble.js';
@@ -70,7 +70,7 @@ export async function conduct(stage: Stage, place: Place, { agent, warnings }: A
 
 /** Takes one turn, or turn after turn. Undefined if the person left before the first. */
 export async function converse(
-  agent: FullAgent,
+  agent: Agent,
   { look, screen, person }: Stage,
   session: Session,
   interrupts: Interrupts,

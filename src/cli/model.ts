@@ -1,11 +1,11 @@
-import type { FullAgent, FullAgentOptions } from '../agent/types.js';
+import type { Agent, AgentOptions } from '../agent/types.js';
 import { readHeaderValue } from '../models/connection.js';
 import { type ModelOption, modelInEnvironment } from '../models/resolve.js';
 import { usage } from './failure.js';
 import { fromOrigin, type ModelFlags, priceOf, wholeNumber } from './flags.js';
 
 /** What the model flags change in an agent. A window and a price that were set for its own model go with that model. */
-export function modelOptions(flags: ModelFlags, agent?: FullAgent): Partial<FullAgentOptions> {
+export function modelOptions(flags: ModelFlags, agent?: Agent): Partial<AgentOptions> {
   const model = modelOf(flags, agent);
   const contextWindow = wholeNumber('--context-window', flags.contextWindow);
   const price = priceOf(flags.price);
@@ -19,7 +19,7 @@ export function modelOptions(flags: ModelFlags, agent?: FullAgent): Partial<Full
   };
 }
 
-function modelOf({ model, baseUrl }: ModelFlags, agent: FullAgent | undefined): ModelOption | undefined {
+function modelOf({ model, baseUrl }: ModelFlags, agent: Agent | undefined): ModelOption | undefined {
   const fromEnvironment = modelInEnvironment();
   if (baseUrl === undefined) {
     const spec = model ?? (agent?.options.model === undefined ? fromEnvironment : undefined);

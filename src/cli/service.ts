@@ -1,6 +1,6 @@
 // What `serve` and `worker` share.
 import { once } from 'node:events';
-import type { FullAgent } from '../agent/types.js';
+import type { Agent } from '../agent/types.js';
 import type { Store } from '../core/contracts/store.js';
 import type { ModelFlags } from './flags.js';
 import { modelOptions } from './model.js';
@@ -8,7 +8,7 @@ import { catchInterrupts } from './signals.js';
 import { safe } from './view/safe.js';
 
 /** The agent with the model that the flags name, on this store. */
-export function withFlags(own: FullAgent, flags: ModelFlags, store: Store): FullAgent {
+export function withFlags(own: Agent, flags: ModelFlags, store: Store): Agent {
   return own.with({ ...modelOptions(flags, own), store });
 }
 

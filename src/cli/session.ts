@@ -1,5 +1,5 @@
 // Drives a run before the user's eyes: shows its steps, and puts its requests to the person, if one is there.
-import type { DriveOptions, FullAgent, Reply, RunStream } from '../agent/types.js';
+import type { Agent, DriveOptions, Reply, RunStream } from '../agent/types.js';
 import { codeOf, type ErrorCode, messageOf } from '../core/base/errors.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { Outcome } from '../core/contracts/outcome.js';
@@ -39,7 +39,7 @@ export interface Session {
 const REFUSED_REPLY: (ErrorCode | undefined)[] = ['BAD_REPLY', 'NOT_APPROVER', 'APPROVAL_EXPIRED'];
 
 export function createSession(
-  agent: FullAgent,
+  agent: Agent,
   { look, screen, person }: Stage,
   options: SessionOptions & { runId: string },
 ): Session {

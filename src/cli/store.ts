@@ -1,7 +1,7 @@
 // Which store a command uses: --store, else the agent file's own, else HALTWISE_STORE, else the working folder's.
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { FullAgent } from '../agent/types.js';
+import type { Agent } from '../agent/types.js';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Store } from '../core/contracts/store.js';
 import { countTurns, longestWaiting } from '../stores/find.js';
@@ -31,7 +31,7 @@ export function addressOf(flags: PlaceFlags): string | undefined {
   return flags.store ?? (process.env.HALTWISE_STORE?.trim() || undefined);
 }
 
-export async function openPlace(flags: PlaceFlags, agent: FullAgent | undefined, missing: Missing): Promise<Place> {
+export async function openPlace(flags: PlaceFlags, agent: Agent | undefined, missing: Missing): Promise<Place> {
   if (flags.store === undefined && agent?.options.store) return { store: agent.store, name: "the agent's store" };
   const home = homeOf(flags);
   const usual = join(home, 'runs.db');

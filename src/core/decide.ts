@@ -1,5 +1,6 @@
-import { nextBatch } from './calls/batch.js';
-import { needsCompaction } from './context/compaction.js';
+import { nextBatch } from '../features/calls/admission.js';
+import { needsCompaction } from '../features/context/compaction.js';
+import { deliveryEvents } from '../features/mailbox/messages.js';
 import { isControlTool } from './contracts/control-names.js';
 import type { Cause, EventBody } from './contracts/events.js';
 import { withdrawnTools } from './log/allowance.js';
@@ -9,7 +10,6 @@ import { isDue } from './log/parked.js';
 import type { State } from './log/state.js';
 import type { Step } from './log/step.js';
 import { isWaiting, nextCall, pendingOf } from './log/waiting.js';
-import { deliveryEvents } from './messages.js';
 import * as toModel from './wording/to-model.js';
 
 export type Action =

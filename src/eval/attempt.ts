@@ -1,5 +1,5 @@
 // One run of one case.
-import type { FullAgent } from '../agent/types.js';
+import type { Agent } from '../agent/types.js';
 import { codeOf, messageOf } from '../core/base/errors.js';
 import type { JsonObject } from '../core/base/json.js';
 import { oneLine } from '../core/base/text.js';
@@ -47,7 +47,7 @@ export function verdictOf(status: string, isMet: boolean): Verdict {
 const REFUSED_REPLY = ['BAD_REPLY', 'NOT_APPROVER', 'APPROVAL_EXPIRED'];
 
 /** Runs the turns in order, up to the first that misses an expectation. It never throws. */
-export async function attemptCase(agent: FullAgent, one: Case, signal: AbortSignal): Promise<Attempt> {
+export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal): Promise<Attempt> {
   const { context, owner, history, limits } = one;
   let state = INITIAL;
   let events: RunEvent[] = [];
@@ -128,7 +128,7 @@ export async function attemptCase(agent: FullAgent, one: Case, signal: AbortSign
 }
 
 /** Runs the expected checks after the turn, so the model never hears of them. One that throws has not passed. */
-async function checkMisses(agent: FullAgent, turn: CaseTurn, outcome: Outcome, context: JsonObject): Promise<string[]> {
+async function checkMisses(agent: Agent, turn: CaseTurn, outcome: Outcome, context: JsonObject): Promise<string[]> {
   const { runId, owner, goals, text: answer, output } = outcome;
   const about = { goal: { id: 'task', text: textIn(turn.task) }, evidence: goals.flatMap(({ evidence }) => evidence) };
   const misses: string[] = [];

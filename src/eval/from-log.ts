@@ -4,10 +4,10 @@ import { signature, toJson } from '../core/base/json.js';
 import type { Content, FileRef, InputPart, Part } from '../core/contracts/model.js';
 import { filesIn, textOf } from '../core/contracts/parts.js';
 import { parseFailure } from '../core/contracts/tool.js';
-import { stateOf } from '../core/facts/changes.js';
 import type { Observation } from '../core/log/calls.js';
 import { withData } from '../core/log/files.js';
 import type { State } from '../core/log/state.js';
+import { stateOf } from '../features/endings/facts/changes.js';
 import type { RecordedCall } from './case.js';
 
 /** `whole` is the state at the end of the log, which has the bytes of every file. */

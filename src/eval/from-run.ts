@@ -6,10 +6,10 @@ import type { EventOf, RunEvent } from '../core/contracts/events.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import { taskOf } from '../core/contracts/parts.js';
 import type { Store } from '../core/contracts/store.js';
-import { changesOf } from '../core/facts/changes.js';
 import { apply, fold } from '../core/log/apply.js';
 import { INITIAL, type State } from '../core/log/state.js';
 import { pendingOf } from '../core/log/waiting.js';
+import { changesOf } from '../features/endings/facts/changes.js';
 import type { CaseReply, CaseTurn, RecordedCall } from './case.js';
 import { callsOf, contentOf } from './from-log.js';
 

@@ -1,6 +1,6 @@
 import type { RunEvent } from '../core/contracts/events.js';
 import type { Store } from '../core/contracts/store.js';
-import { NO_ROOM } from '../runtime/endings/verify.js';
+import { NO_ROOM } from '../features/endings/effects.js';
 
 /** Failures of a reply that the model or the prompt is to blame for. All others are the provider's. */
 const MODEL_FAULTS = ['empty', 'calls_lost', 'chant', 'overflow', 'interrupted'];

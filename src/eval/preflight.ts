@@ -1,6 +1,6 @@
 // Finds what is wrong with the cases or the agent before anything is spent.
 import { checkSetup } from '../agent/check-setup.js';
-import type { FullAgent, Tools } from '../agent/types.js';
+import type { Agent, Tools } from '../agent/types.js';
 import { messageOf } from '../core/base/errors.js';
 import { memoryStore } from '../stores/memory.js';
 import type { Path } from './document.js';
@@ -9,7 +9,7 @@ import { silent } from './silent.js';
 import { allTools, sourceOf } from './sub-agents.js';
 
 /** Throws at the first fault. It calls no model and no tool. */
-export async function preflight(given: FullAgent, cases: readonly PlacedCase[]): Promise<void> {
+export async function preflight(given: Agent, cases: readonly PlacedCase[]): Promise<void> {
   const agent = silent(given).with({ store: memoryStore() });
   await checkSetup(agent);
   for (const one of cases) {
@@ -26,7 +26,7 @@ export async function preflight(given: FullAgent, cases: readonly PlacedCase[]):
   }
 }
 
-function checkNames(agent: FullAgent, one: PlacedCase, tools: [string, Tools[string]][]): void {
+function checkNames(agent: Agent, one: PlacedCase, tools: [string, Tools[string]][]): void {
   const known = { tool: [...new Set(tools.map(([name]) => name))], check: Object.keys(agent.options.checks ?? {}) };
   const need = (kind: keyof typeof known, name: string | undefined, path: Path): void => {
     if (name === undefined || known[kind].includes(name)) return;

@@ -1,7 +1,7 @@
 // An agent whose tools are stand-ins that answer from a recording. Nothing here calls a real tool, hook or check.
 
 import { toolsFor } from '../agent/tools.js';
-import type { FullAgent, Tools } from '../agent/types.js';
+import type { Agent, Tools } from '../agent/types.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
 import { plainJson } from '../core/base/plain.js';
 import { suspend } from '../core/contracts/job.js';
@@ -25,7 +25,7 @@ export interface UnrecordedCall {
 }
 
 export interface Replay {
-  agent: FullAgent;
+  agent: Agent;
   /** The calls so far for which the recording had no result. */
   unrecorded: UnrecordedCall[];
 }
@@ -43,12 +43,12 @@ interface Tape {
 type Finder = (args: unknown) => RecordedCall[];
 
 /** A replay serves one run. */
-export function replayOf(agent: FullAgent, recorded: readonly Recorded[]): Replay {
+export function replayOf(agent: Agent, recorded: readonly Recorded[]): Replay {
   const tape: Tape = { recorded, used: new Set(), retried: new Set(), unrecorded: [] };
   return { agent: replaying(agent, tape), unrecorded: tape.unrecorded };
 }
 
-function replaying(agent: FullAgent, tape: Tape): FullAgent {
+function replaying(agent: Agent, tape: Tape): Agent {
   const { tools, checks = {}, onEvent } = agent.options;
   const finders = new Map<string, Finder>();
   const hasPassed = (name: string): boolean =>

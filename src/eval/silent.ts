@@ -1,9 +1,9 @@
 import { changeTools } from '../agent/tools.js';
-import type { FullAgent } from '../agent/types.js';
+import type { Agent } from '../agent/types.js';
 import { withSubAgent } from './sub-agents.js';
 
 /** The same agent without what tells others of its runs, or of its sub-agents' runs. */
-export function silent(agent: FullAgent): FullAgent {
+export function silent(agent: Agent): Agent {
   const tools = changeTools(agent.options.tools, (own) =>
     Object.fromEntries(Object.entries(own).map(([name, tool]) => [name, withSubAgent(tool, silent) ?? tool])),
   );

@@ -1,9 +1,9 @@
 // An eval reaches into sub-agents, since what must not run or notify in an agent must not do so in them either.
 import { SOURCE, type Source } from '../agent/sub-agent.js';
 import { toolsFor } from '../agent/tools.js';
-import type { FullAgent, Tools } from '../agent/types.js';
+import type { Agent, Tools } from '../agent/types.js';
 import type { JsonObject } from '../core/base/json.js';
-import { MOST_DEPTH } from '../core/calls/delegation.js';
+import { MOST_DEPTH } from '../features/sub-agents/delegation.js';
 
 type AnyTool = Tools[string];
 
@@ -13,13 +13,13 @@ export function sourceOf(tool: AnyTool): Source | undefined {
 }
 
 /** The same tool with its sub-agent changed. Undefined if it has none. */
-export function withSubAgent(tool: AnyTool, change: (agent: FullAgent) => FullAgent): AnyTool | undefined {
+export function withSubAgent(tool: AnyTool, change: (agent: Agent) => Agent): AnyTool | undefined {
   const source = sourceOf(tool);
   return source && ({ ...tool, run: change(source.agent).asTool(source.options).run } as AnyTool);
 }
 
 /** The tools of an agent and of all its sub-agents, with their names. */
-export async function allTools(agent: FullAgent, context: JsonObject, depth = 0): Promise<[string, AnyTool][]> {
+export async function allTools(agent: Agent, context: JsonObject, depth = 0): Promise<[string, AnyTool][]> {
   const tools = Object.entries(await toolsFor(agent.options.tools, context));
   const children = depth < MOST_DEPTH ? tools.flatMap(([, tool]) => sourceOf(tool)?.agent ?? []) : [];
   return [...tools, ...(await Promise.all(children.map((child) => allTools(child, context, depth + 1)))).flat()];

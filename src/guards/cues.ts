@@ -1,5 +1,5 @@
 import type { TraceCall, TraceResult } from '../core/contracts/guard.js';
-import { stateOfResult } from '../core/facts/result-state.js';
+import { stateOfResult } from '../features/endings/facts/result-state.js';
 import type { Value } from './arguments.js';
 import { scan } from './scan.js';
 

@@ -3,9 +3,9 @@ import { localeOf } from '../core/base/locale.js';
 import type { Model } from '../core/contracts/model.js';
 import type { Doubt } from '../core/contracts/outcome.js';
 import type { Reader } from '../core/contracts/reading.js';
-import type { Read } from '../core/endings/asking.js';
-import { doubtsOf, readDoubts } from '../core/endings/doubts.js';
-import { factualDoubts } from '../core/facts/doubts.js';
+import type { Read } from '../features/endings/asking.js';
+import { doubtsOf, readDoubts } from '../features/endings/doubts.js';
+import { factualDoubts } from '../features/endings/facts/doubts.js';
 import type { LastTurn } from './ending.js';
 
 /** Without `read`, the facts alone decide. */

@@ -3,10 +3,10 @@ import { isObject, type Json, type JsonObject } from '../core/base/json.js';
 import { bothEnds } from '../core/base/text.js';
 import type { TraceCall, TraceResult } from '../core/contracts/guard.js';
 import type { ChangeState } from '../core/contracts/outcome.js';
-import type { ReaderCase } from '../core/endings/reader.js';
-import { stateOfResult } from '../core/facts/result-state.js';
-import { isChangeCall } from '../core/facts/settling.js';
-import type { TurnCall } from '../core/facts/turn-facts.js';
+import { stateOfResult } from '../features/endings/facts/result-state.js';
+import { isChangeCall } from '../features/endings/facts/settling.js';
+import type { TurnCall } from '../features/endings/facts/turn-facts.js';
+import type { ReaderCase } from '../features/endings/reader.js';
 
 // How much of a run is kept, so that memory does not grow with the run.
 const MAX_CALLS = 200;

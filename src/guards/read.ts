@@ -6,14 +6,14 @@ import type { Spend } from '../core/contracts/events.js';
 import type { Model, ModelError, ModelReply } from '../core/contracts/model.js';
 import { parts } from '../core/contracts/parts.js';
 import type { Reader } from '../core/contracts/reading.js';
-import { type Read, readOf, retryWait } from '../core/endings/asking.js';
+import { type Read, readOf, retryWait } from '../features/endings/asking.js';
 import {
   checkedReading,
   READER_SETTINGS,
   type ReaderCase,
   readerInput,
   readerRequest,
-} from '../core/endings/reader.js';
+} from '../features/endings/reader.js';
 
 const STALL_MS = 120_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

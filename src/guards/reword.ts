@@ -1,5 +1,5 @@
-import { hasProse, rewords } from '../core/calls/rewording.js';
 import type { Guard, GuardRun, TraceCall } from '../core/contracts/guard.js';
+import { hasProse, rewords } from '../features/calls/rewording.js';
 import { say } from './wording.js';
 
 /** How many of the latest changes a new one is compared with. */

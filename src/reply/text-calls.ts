@@ -1,5 +1,5 @@
-import { ALWAYS_CALLABLE } from '../core/calls/control-tools.js';
 import type { ToolSpec } from '../core/contracts/model.js';
+import { ALWAYS_CALLABLE } from '../features/calls/control-tools.js';
 import { findActionCalls } from './action-calls.js';
 import { findJsonCalls } from './json-calls.js';
 import { findTaggedCalls } from './tagged-calls.js';

@@ -1,4 +1,4 @@
-import type { Agent, FullAgent } from '../agent/types.js';
+import type { Agent } from '../agent/types.js';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { JsonObject } from '../core/base/json.js';
 import type { Store } from '../core/contracts/store.js';
@@ -28,7 +28,7 @@ export interface HandlerOptions<Output = unknown, Context = JsonObject> {
   onError?: (error: Error) => void;
 }
 
-export type AnyAgent = FullAgent<unknown, unknown>;
+export type AnyAgent = Agent<unknown, unknown>;
 
 export interface Settings {
   agent: AnyAgent | undefined;

@@ -1,7 +1,7 @@
 // What a request may hold. The same schemas validate it and describe it in /openapi.json.
 import { z } from 'zod';
 import type { Json } from '../core/base/json.js';
-import { MOST_GOALS } from '../core/endings/goals.js';
+import { MOST_GOALS } from '../features/endings/goals.js';
 import { Refusal } from './errors.js';
 
 const text = z.string().regex(/\S/, 'must not be blank');

@@ -1,15 +1,15 @@
 // What came after release 868a251 compiles beside what it released.
 
-import { type Agent, createAgent, type FullAgent, type FullAgentOptions, type Outcome, type Tool } from 'haltwise';
+import { type Agent, type AgentOptions, createAgent, type Outcome, type Tool } from 'haltwise';
 import { connectMcp } from 'haltwise/mcp';
 
 type Tenant = { tenant: string };
 declare const look: Tool;
 
-const options: FullAgentOptions<unknown, Tenant> = { tools: ({ tenant }) => (tenant ? { look } : {}) };
+const options: AgentOptions<unknown, Tenant> = { tools: ({ tenant }) => (tenant ? { look } : {}) };
 const agent = createAgent(options);
-export const named: FullAgent<unknown, Tenant> = createAgent({ tools: async ({ tenant }) => ({ [tenant]: look }) });
-export const plain: FullAgent = createAgent({ tools: { look } });
+export const named: Agent<unknown, Tenant> = createAgent({ tools: async ({ tenant }) => ({ [tenant]: look }) });
+export const plain: Agent = createAgent({ tools: { look } });
 export const narrow: Agent<unknown, Tenant> = agent.with({ tools: ({ tenant }) => ({ [tenant]: look }) });
 export const copy = createAgent({ ...agent.options, name: 'copy' });
 

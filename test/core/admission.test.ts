@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { defaultKey, screen } from '../../src/core/calls/admission.js';
-import { screenRepeat } from '../../src/core/calls/once.js';
+import { defaultKey, screen } from '../../src/features/calls/admission.js';
+import { screenRepeat } from '../../src/features/calls/repeats.js';
 import { asked, decided, ended, NOW, replied, started, stateAfter } from './states.js';
 
 const toolOf = (effect) => ({ effect, schema: {}, pollForMs: 500 });

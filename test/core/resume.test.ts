@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { haltOf } from '../../src/core/outcome/halt.js';
-import { resumptionOf } from '../../src/core/resume.js';
+import { resumptionOf } from '../../src/features/mailbox/messages.js';
 import { asked, NOW, replied, stateAfter } from './states.js';
 
 const NOTHING = {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { holds, LONGEST_QUOTE, locateQuote, normalise } from '../../src/core/endings/quotes.js';
+import { holds, LONGEST_QUOTE, locateQuote, normalise } from '../../src/features/endings/quotes.js';
 
 function marked(text: string, quote: string): string | undefined {
   const span = locateQuote(text, quote);

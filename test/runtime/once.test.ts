@@ -1,7 +1,7 @@
 import { pending, ToolError } from 'haltwise';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { rewords } from '../../src/core/calls/rewording.js';
+import { rewords } from '../../src/features/calls/rewording.js';
 import { call, calling, calls, ending, never, promptText, prose, setUp, spy, told } from '../support/runs.js';
 
 afterEach(() => vi.useRealTimers());

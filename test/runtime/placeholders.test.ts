@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { placeholdersIn, placeholderWithin } from '../../src/core/calls/placeholders.js';
+import { placeholdersIn, placeholderWithin } from '../../src/features/calls/placeholders.js';
 
 test.each([
   ['DB=postgres://app:hunter2@db/app\nPORT=1', /hunter2/g, '***', ['app:***']],

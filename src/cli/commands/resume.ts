@@ -1,12 +1,12 @@
 import { streamOf } from '../../agent/stream.js';
-import type { FullAgent, Reply } from '../../agent/types.js';
+import type { Agent, Reply } from '../../agent/types.js';
 import { findLast } from '../../core/base/chain.js';
 import type { JsonObject } from '../../core/base/json.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { fold } from '../../core/log/apply.js';
 import type { State } from '../../core/log/state.js';
 import { awaitedQuestion, pendingOf } from '../../core/log/waiting.js';
-import { joinsTurn } from '../../core/messages.js';
+import { joinsTurn } from '../../features/mailbox/messages.js';
 import { modelInEnvironment } from '../../models/resolve.js';
 import { loadAgent } from '../agent-file.js';
 import { assemble, goalsOf } from '../assemble.js';
@@ -100,7 +100,7 @@ function checkTogether(flags: ResumeFlags): void {
 }
 
 /** Refuses to go on with another agent, model or check than the run had, unless the user named it. */
-function fitToRun(flags: ResumeFlags, own: FullAgent | undefined, state: State): ResumeFlags {
+function fitToRun(flags: ResumeFlags, own: Agent | undefined, state: State): ResumeFlags {
   const { config, turn } = state;
   const { agent } = state.header;
   if (!own && agent !== TERMINAL_AGENT)

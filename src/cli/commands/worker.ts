@@ -1,5 +1,5 @@
 import { checkSetup } from '../../agent/check-setup.js';
-import type { FullAgent } from '../../agent/types.js';
+import type { Agent } from '../../agent/types.js';
 import { isPostgres } from '../../stores/open.js';
 import { loadAgent } from '../agent-file.js';
 import { usage } from '../failure.js';
@@ -18,7 +18,7 @@ export async function workerCommand({ agent: files = [], ...flags }: WorkerFlags
   if (files.length === 0) throw usage('A worker needs --agent FILE, once for each agent.');
   const concurrency = wholeNumber('--concurrency', flags.concurrency, 1, 10_000) ?? 10;
   process.chdir(workingFolder(flags));
-  const agents: FullAgent[] = [];
+  const agents: Agent[] = [];
   let shared: Place | undefined;
   try {
     for (const file of files) {

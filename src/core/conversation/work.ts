@@ -1,6 +1,7 @@
 // The thoughts and calls that a user sees on the way to an answer.
+
+import { nextBatch } from '../../features/calls/admission.js';
 import { canonical, type JsonObject } from '../base/json.js';
-import { nextBatch } from '../calls/batch.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';

@@ -1,11 +1,18 @@
 // The account for the developer: one list of sections, which the text, the command and the dashboard all render.
+
+import {
+  finishedChanges,
+  isChange,
+  isOpenChange,
+  isUnaccounted,
+  stateOf,
+} from '../../features/endings/facts/changes.js';
 import { signature } from '../base/json.js';
 import { callText, oneLine } from '../base/text.js';
 import type { Cause, GoalRecord } from '../contracts/events.js';
 import type { Reason, RunStatus } from '../contracts/outcome.js';
 import { parseFailure } from '../contracts/tool.js';
 import type { AccountSection } from '../contracts/turns.js';
-import { finishedChanges, isChange, isOpenChange, isUnaccounted, stateOf } from '../facts/changes.js';
 import { withdrawnTools } from '../log/allowance.js';
 import { totalBehind } from '../log/budget.js';
 import type { Observation } from '../log/calls.js';

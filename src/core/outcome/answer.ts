@@ -1,11 +1,12 @@
 // The answer for whoever asked: the model's words, and plain sentences for what those may leave out or misstate. It
 // holds no result, error or note.
+
+import { changesOf, finishedChanges, isUnaccounted } from '../../features/endings/facts/changes.js';
+import { isIdField } from '../../features/endings/facts/result-state.js';
+import { unsettledChanges } from '../../features/endings/facts/settling.js';
+import { factsOf } from '../../features/endings/facts/turn-facts.js';
 import { oneLine } from '../base/text.js';
 import type { Change, ChangeState, EndStatus } from '../contracts/outcome.js';
-import { changesOf, finishedChanges, isUnaccounted } from '../facts/changes.js';
-import { isIdField } from '../facts/result-state.js';
-import { unsettledChanges } from '../facts/settling.js';
-import { factsOf } from '../facts/turn-facts.js';
 import { isProven } from '../log/goal-records.js';
 import { localeOfRun, type State, turnObservations } from '../log/state.js';
 import { pendingOf } from '../log/waiting.js';

@@ -1,7 +1,7 @@
+import { changesOf } from '../../features/endings/facts/changes.js';
 import { findLast } from '../base/chain.js';
 import { toJson } from '../base/json.js';
 import type { Outcome, Progress } from '../contracts/outcome.js';
-import { changesOf } from '../facts/changes.js';
 import { withdrawnTools } from '../log/allowance.js';
 import { exhausted, usageSince, usedOf } from '../log/budget.js';
 import { isProven } from '../log/goal-records.js';

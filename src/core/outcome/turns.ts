@@ -1,7 +1,7 @@
+import { changesOf } from '../../features/endings/facts/changes.js';
 import type { RunEvent } from '../contracts/events.js';
 import type { Usage } from '../contracts/outcome.js';
 import type { TurnOutcome, TurnSummary } from '../contracts/turns.js';
-import { changesOf } from '../facts/changes.js';
 import { apply } from '../log/apply.js';
 import { INITIAL, type State } from '../log/state.js';
 import { beginsTurn, hasEnded, proofOf, SUPERSEDED, takesUp, turnSummary } from '../log/tally.js';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import { windowOf } from '../../core/context/compaction.js';
 import { spentIn, usedOf } from '../../core/log/budget.js';
 import type { State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
+import { windowOf } from '../../features/context/compaction.js';
 import { compact, duration, money, whole } from '../format.js';
 import { useNow } from '../hooks.js';
 import { Bar } from '../parts/basics.js';

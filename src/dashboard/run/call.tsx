@@ -4,7 +4,7 @@ import { spellHidden } from '../../core/base/hidden.js';
 import { inlineArgs, oneLine } from '../../core/base/text.js';
 import type { CallResult, EventOf } from '../../core/contracts/events.js';
 import { parseFailure } from '../../core/contracts/tool.js';
-import { locateQuote } from '../../core/endings/quotes.js';
+import { locateQuote } from '../../features/endings/quotes.js';
 import { duration, percent, pretty } from '../format.js';
 import type { CallEntry } from '../log/story.js';
 import { Bar } from '../parts/basics.js';

@@ -1,8 +1,8 @@
 // Files in the form that an AI SDK model takes.
 import type { LanguageModelV4, LanguageModelV4FilePart, LanguageModelV4TextPart } from '@ai-sdk/provider';
-import { textInFile } from '../../core/context/files.js';
 import type { FilePart } from '../../core/contracts/model.js';
 import { isTextType } from '../../core/contracts/parts.js';
+import { textInFile } from '../../features/context/files.js';
 
 export type UserPart = LanguageModelV4TextPart | LanguageModelV4FilePart;
 

@@ -4,9 +4,9 @@ import type {
   LanguageModelV4ToolResultOutput,
   SharedV4ProviderOptions,
 } from '@ai-sdk/provider';
-import { textInFile } from '../../core/context/files.js';
 import type { Call, FilePart, Message, Prompt } from '../../core/contracts/model.js';
 import { isTextType } from '../../core/contracts/parts.js';
+import { textInFile } from '../../features/context/files.js';
 import { FILES_OF_RESULTS, FILLER } from '../wording.js';
 import { type FileStyle, fitsInResult, sdkFile, type UserPart, userParts } from './files.js';
 import { type AssistantMessage, layoutOf, type Slot } from './layout.js';

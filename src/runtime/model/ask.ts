@@ -1,8 +1,5 @@
-import { needsCompaction, windowOf } from '../../core/context/compaction.js';
-import { cannotRead, type FilesRemoved, removalForRoom } from '../../core/context/files.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { ModelReply } from '../../core/contracts/model.js';
-import { hasAnswerAlready } from '../../core/endings/answer.js';
 import { exhausted, usedOf } from '../../core/log/budget.js';
 import { limitBrokenBy, nextPromptUsage } from '../../core/log/spend.js';
 import { isPlanning, offeredTools, type State } from '../../core/log/state.js';
@@ -10,6 +7,9 @@ import { promptTokens } from '../../core/log/transcript.js';
 import { haltOf } from '../../core/outcome/halt.js';
 import { limitDetails } from '../../core/wording/limits.js';
 import { CALL_WAS_LOST, REPLY_REPEATED, REPLY_WAS_EMPTY } from '../../core/wording/to-model.js';
+import { needsCompaction, windowOf } from '../../features/context/compaction.js';
+import { cannotRead, type FilesRemoved, removalForRoom } from '../../features/context/files.js';
+import { hasAnswerAlready } from '../../features/endings/answer.js';
 import { findTextCalls } from '../../reply/text-calls.js';
 import type { Run } from '../run/run.js';
 import type { Setup } from '../run/setup.js';

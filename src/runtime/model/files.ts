@@ -1,9 +1,10 @@
 // What the loop does when a provider refuses a prompt that holds files.
-import { type FilesRemoved, removalsAfterRefusal, unreadFilesOfTurn } from '../../core/context/files.js';
+
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import { apply } from '../../core/log/apply.js';
 import { localeOfRun, promptOf, type State } from '../../core/log/state.js';
 import { BLAMES_FILE, fileRefusedAdvice } from '../../core/wording/files.js';
+import { type FilesRemoved, removalsAfterRefusal, unreadFilesOfTurn } from '../../features/context/files.js';
 import type { ModelFailure } from './generate.js';
 
 /**

@@ -2,7 +2,6 @@ import { messageOf } from '../../core/base/errors.js';
 import { lazyField } from '../../core/base/lazy.js';
 import { duration, oneLine } from '../../core/base/text.js';
 import { estimateTokens } from '../../core/base/tokens.js';
-import { messagesFor } from '../../core/context/files.js';
 import type { Spend } from '../../core/contracts/events.js';
 import type {
   FileRef,
@@ -16,6 +15,7 @@ import type {
 import { spendLimits } from '../../core/log/budget.js';
 import { costOf } from '../../core/log/spend.js';
 import type { State } from '../../core/log/state.js';
+import { messagesFor } from '../../features/context/files.js';
 import { repetitionDetector } from '../../reply/repetition.js';
 import { type Scope, withSignal } from '../run/clock.js';
 import type { Run } from '../run/run.js';

@@ -1,18 +1,18 @@
 // Stops runs that have no writer, with their sub-agents. It needs only the store, so any process can do it.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { childParking, forwardedInputs } from '../../core/calls/delegation.js';
-import { parkEvents } from '../../core/calls/parking.js';
-import { abortCalls } from '../../core/calls/results.js';
 import type { EventBody, RunEvent } from '../../core/contracts/events.js';
 import type { Aborter } from '../../core/contracts/outcome.js';
 import type { Store } from '../../core/contracts/store.js';
-import { reportEvents } from '../../core/endings/child-report.js';
 import { apply } from '../../core/log/apply.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { haltOf } from '../../core/outcome/halt.js';
+import { abortCalls } from '../../features/calls/results.js';
+import { reportEvents } from '../../features/endings/child-report.js';
+import { parkEvents } from '../../features/jobs/parking.js';
+import { childParking, forwardedInputs } from '../../features/sub-agents/delegation.js';
 import { readState } from './fold-cache.js';
 import { type Run, stamp } from './run.js';
 

@@ -1,8 +1,8 @@
 import { canonical, type Json } from '../../core/base/json.js';
-import { type Refusal, refusal } from '../../core/calls/admission.js';
-import { placeholdersIn, placeholderWithin } from '../../core/calls/placeholders.js';
 import type { RunEvent } from '../../core/contracts/events.js';
 import { FAILURES } from '../../core/wording/results.js';
+import { type Refusal, refusal } from '../../features/calls/admission.js';
+import { placeholdersIn, placeholderWithin } from '../../features/calls/placeholders.js';
 import type { ReadyTool, Setup } from './setup.js';
 
 const MOST_PLACEHOLDERS = 1000;

@@ -1,5 +1,4 @@
 import { messageOf } from '../../core/base/errors.js';
-import type { MadeBefore } from '../../core/calls/delegation.js';
 import type { Delta, EventBody, RunEvent } from '../../core/contracts/events.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Aborter } from '../../core/contracts/outcome.js';
@@ -10,6 +9,7 @@ import { withFilesStored, withoutBytes } from '../../core/log/files.js';
 import { INITIAL, type State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { traceOf } from '../../core/log/trace.js';
+import type { MadeBefore } from '../../features/sub-agents/delegation.js';
 import { startWatch, type Watch } from '../../guards/watch.js';
 import type { Clock } from './clock.js';
 import { FEWEST_EVENTS, foldCacheOf, foldedWith, type Handover, nothingFolded } from './fold-cache.js';

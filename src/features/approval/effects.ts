@@ -1,0 +1,193 @@
+// The approval workflow: it runs a tool's approval hooks, and core/calls/consent.ts says what follows from them.
+
+import { messageOf } from '../../core/base/errors.js';
+import { canonical, isObject, type JsonObject, signature, toJson } from '../../core/base/json.js';
+import { plainJson } from '../../core/base/plain.js';
+import type { EventBody } from '../../core/contracts/events.js';
+import type { OpenCall } from '../../core/log/calls.js';
+import { FAILURES } from '../../core/wording/results.js';
+import { callInfo } from '../../runtime/run/call-info.js';
+import type { Scope } from '../../runtime/run/clock.js';
+import { seal } from '../../runtime/run/redaction.js';
+import type { Run } from '../../runtime/run/run.js';
+import type { Validation } from '../../runtime/run/schema.js';
+import { forCall, type ReadyTool, redacted, redactedValue } from '../../runtime/run/setup.js';
+import { failureOf, toolFailed } from '../../runtime/run/tool-result.js';
+import { validate } from '../../runtime/run/validate.js';
+import { isHeld, type Refusal, refusal } from '../calls/admission.js';
+import type { Ready } from '../calls/effects.js';
+import { argumentsThatRun, screenRepeat } from '../calls/repeats.js';
+import { beforeCall } from '../hooks/effects.js';
+import { badReply } from '../mailbox/replies.js';
+import { type Asking, approvalHolds, needsPerson, type Proposal, requestEvents } from './consent.js';
+import { edited, strayFields } from './edits.js';
+
+type Objection = Refusal | { ask: Proposal };
+
+/** Undefined when the call may run now. It fails closed: a hook that throws or hangs keeps the call from running. */
+export async function seekApproval(run: Run, open: OpenCall, { tool, args }: Ready): Promise<Objection | undefined> {
+  if (!tool.approval && !open.request && !needsPerson(run.state, open)) return undefined;
+  const ms = Math.min(tool.timeoutMs, run.timeLeft());
+  const ending = await run.clock.within(ms, async (scope): Promise<Objection | undefined> => {
+    const proposal = await propose(run, open, tool, args, scope);
+    if (proposal && !(await isApproved(run, open, tool, proposal, scope))) return { ask: proposal };
+    if (!tool.approval?.authorize) return undefined;
+    const allowed = await tool.approval.authorize(args, callInfo(run.state, scope, { by: open.input?.by }));
+    return allowed === true ? undefined : refusal(FAILURES.notAuthorized());
+  });
+  if ('value' in ending) return ending.value;
+  return 'error' in ending ? { result: toolFailed(run, failureOf(ending.error)) } : refusal(FAILURES.timeout(ms));
+}
+
+/** Undefined if these arguments need no approval. */
+async function propose(
+  run: Run,
+  open: OpenCall,
+  { approval }: ReadyTool,
+  args: unknown,
+  scope: Scope,
+): Promise<Proposal | undefined> {
+  const { call, request } = open;
+  const info = callInfo(run.state, scope, { callId: call.id });
+  const required = request !== undefined || needsPerson(run.state, open);
+  if (!required && (!approval || (await approval.when?.(args, info)) === false)) return undefined;
+  // The validated arguments are shown, since defaults and transforms are part of what will run.
+  const valid = plainJson(args);
+  const real = {
+    args: isObject(valid) ? valid : call.args,
+    impact: approval?.impact ? plainJson(await approval.impact(args, info)) : undefined,
+  };
+  const shown = redactedValue(run.setup, real.args) as JsonObject;
+  const impact = redactedValue(
+    run.setup,
+    real.impact === undefined ? `${call.tool} ${JSON.stringify(shown)}` : real.impact,
+  );
+  const whole = [real.args, real.impact ?? impact];
+  if (canonical(whole) === canonical([shown, impact])) return { args: shown, impact };
+  return { args: shown, impact, hidden: { args: real.args, seal: await seal(whole, `${run.id} ${call.id}`) } };
+}
+
+/**
+ * Whether the call has an approval that still holds. After an edit, the impact is compared for the arguments that the
+ * approver was shown, since they made the edit themselves.
+ */
+async function isApproved(
+  run: Run,
+  open: OpenCall,
+  tool: ReadyTool,
+  proposal: Proposal,
+  scope: Scope,
+): Promise<boolean> {
+  if (!open.beforeEdit) return approvalHolds(run.state, open, proposal);
+  const checked = await tool.input.validate(open.beforeEdit);
+  const unedited = 'value' in checked ? await propose(run, open, tool, checked.value, scope) : undefined;
+  return unedited !== undefined && approvalHolds(run.state, open, unedited);
+}
+
+/** The request for this call and for those behind it that will need one, so that a person sees them together. */
+export async function approvalRequests(run: Run, first: OpenCall, proposal: Proposal): Promise<EventBody[]> {
+  const { state } = run;
+  const asking = (open: OpenCall, proposal: Proposal, auto = false): Asking => {
+    const expiresMs = run.setup.tools.get(open.call.tool)?.expiresMs;
+    return { ...proposal, open, auto, expiresAt: expiresMs === undefined ? undefined : run.clock.now() + expiresMs };
+  };
+  const auto = run.autoApprove && !needsPerson(state, first) && (await mayApprove(run, first.call, undefined)) === true;
+  const askings = [asking(first, proposal, auto)];
+  if (auto || (first.request && !first.heldBy)) return requestEvents(state, askings);
+
+  // Of several calls for one action only the first is asked about, since the others will not run.
+  const actions = new Set<string | undefined>();
+  for (const open of state.calls.open) {
+    const isFirst = open.call.id === first.call.id;
+    const ahead = await lookAhead(run, open, isFirst ? proposal : undefined);
+    if (!ahead || (ahead.action !== undefined && actions.has(ahead.action))) continue;
+    if (run.setup.hooks.beforeCall && (await beforeCall(run, open, ahead))) continue;
+    actions.add(ahead.action);
+    if (!isFirst && (!open.request || open.heldBy)) askings.push(asking(open, ahead.proposal));
+  }
+  return requestEvents(state, askings);
+}
+
+/**
+ * What a later call would ask a person. Undefined if it needs no approval, or if that cannot be known until the call is
+ * admitted.
+ */
+async function lookAhead(
+  run: Run,
+  open: OpenCall,
+  known?: Proposal,
+): Promise<(Pick<Ready, 'tool' | 'args'> & { proposal: Proposal; action: string | undefined }) | undefined> {
+  const { state } = run;
+  const { call } = open;
+  const tool = run.setup.tools.get(call.tool);
+  if (!tool || open.parked || call.defect || open.input?.approved === false || isHeld(state, open)) return undefined;
+  if (!known && run.placeholders.screen({ ...tool, effect: open.effect }, call.args)) return undefined;
+  const ending = await run.clock.within(Math.min(tool.timeoutMs, run.timeLeft()), async (scope) => {
+    const checked = await tool.input.validate(call.args);
+    if ('issues' in checked) return undefined;
+    const key = tool.definition.key?.(checked.value, toJson(state.header.context));
+    const args = argumentsThatRun(call.args, checked.value);
+    if (!known && screenRepeat(state, open, { args, key }, run.clock.now())) return undefined;
+    const proposal = known ?? (await propose(run, open, tool, checked.value, scope));
+    const mayRecur = key === undefined && tool.definition.repeatable === true;
+    const action = mayRecur ? undefined : signature({ tool: call.tool, args: key ?? args });
+    return proposal && { tool: forCall(tool, checked.value), args: checked.value, proposal, action };
+  });
+  return 'value' in ending ? ending.value : undefined;
+}
+
+/**
+ * Asks a tool's `approvers` whether `by` may decide on a call. Without that hook anyone may.
+ * It fails closed: if the hook throws or hangs, the answer is a text that says so.
+ */
+export async function mayApprove(
+  { setup, state, clock }: Pick<Run, 'setup' | 'state' | 'clock'>,
+  call: { tool: string; args: JsonObject },
+  by: string | undefined,
+): Promise<boolean | string> {
+  const tool = setup.tools.get(call.tool);
+  if (!tool?.approval?.approvers) return true;
+  const ending = await clock.within(tool.timeoutMs, async (scope) => {
+    const checked = await tool.input.validate(call.args);
+    if ('issues' in checked) throw new Error(checked.issues);
+    return await tool.approval?.approvers?.(checked.value, callInfo(state, scope, { by }));
+  });
+  if ('value' in ending) return ending.value === true;
+  return 'error' in ending ? redacted(setup, messageOf(ending.error)) : 'No answer came in time.';
+}
+
+/** A call's arguments after an approver's edit. Throws `BAD_REPLY` unless the tool would get just what they meant. */
+export async function argumentsAfter(
+  host: Pick<Run, 'setup' | 'clock'>,
+  call: { tool: string; args: JsonObject },
+  { id, edit }: { id: string; edit: JsonObject },
+): Promise<JsonObject> {
+  const refused = (why: string): Error =>
+    badReply(`The edit of "${id}" was refused, and the request goes on waiting: ${why}`);
+  const tool = host.setup.tools.get(call.tool);
+  if (!tool) throw refused(`this agent has no tool "${call.tool}".`);
+  const [stray] = strayFields(edit, call.args, tool.input.json);
+  if (stray !== undefined) throw refused(`${call.tool} has no argument "${stray}".`);
+
+  const check = (args: JsonObject): Promise<Validation> => validate(host, tool.input, args, tool.timeoutMs);
+  const withNulls = edited(call.args, edit, 'keep');
+  const first = await check(withNulls);
+  const args = 'issues' in first ? edited(call.args, edit, 'remove') : withNulls;
+  const checked = 'issues' in first ? await check(args) : first;
+  if ('issues' in checked) throw refused(`${checked.issues}.`);
+
+  // A request shows the arguments after the schema's transforms, and an edit goes in before them. If a transform
+  // changes its own output again, as from dollars to cents, there is no telling which of the two the approver meant.
+  const output = toJson(checked.value);
+  if (!isObject(output)) return args;
+  for (const name of Object.keys(edit)) {
+    const once = output[name];
+    if (once === undefined || canonical(once) === canonical(args[name] ?? null)) continue;
+    const again = await check({ ...args, [name]: once });
+    if ('value' in again && canonical((toJson(again.value) as JsonObject)[name] ?? null) !== canonical(once))
+      throw refused(
+        `the tool's schema converts "${name}", so it cannot be edited. Reject the call with a reason instead.`,
+      );
+  }
+  return args;
+}

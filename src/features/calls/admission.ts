@@ -1,0 +1,122 @@
+// The first rules on whether a call may run. Those on repeats are in once.ts, and those on approval in consent.ts.
+import type { JsonObject } from '../../core/base/json.js';
+import { entryFor } from '../../core/base/maps.js';
+import { isControlTool } from '../../core/contracts/control-names.js';
+import type { Finding } from '../../core/contracts/guard.js';
+import type { Effect, Failure } from '../../core/contracts/tool.js';
+import { budgetLeft, timeLeft, usedOf } from '../../core/log/budget.js';
+import type { OpenCall } from '../../core/log/calls.js';
+import { effectOf, type State } from '../../core/log/state.js';
+import { hasExpired, nextCall } from '../../core/log/waiting.js';
+import { FAILURES } from '../../core/wording/results.js';
+import { needsPerson } from '../approval/consent.js';
+import { depthOf, isSubAgent, MOST_DEPTH } from '../sub-agents/delegation.js';
+import { failed, type Result, unknownOutcome } from './results.js';
+
+/** What the model gets in place of the tool's result, and the guard's finding if that is the cause. */
+export interface Refusal {
+  result: Result;
+  finding?: Finding;
+}
+
+/** What the rules need to know and the state does not hold. */
+export interface Circumstances {
+  now: number;
+  /** Undefined if the agent has no such tool. */
+  tool: { effect: Effect; schema: JsonObject; pollForMs: number } | undefined;
+  /** What the guards say against the call. */
+  finding: Finding | undefined;
+  /** How many calls of its batch were admitted before it. */
+  ahead: number;
+}
+
+/** The reasons against a call that need none of the tool's own code. Undefined if there are none. */
+export function screen(state: State, open: OpenCall, circumstances: Circumstances): Refusal | undefined {
+  if (open.started) return screenInterrupted(state, open, circumstances);
+  const { now, tool, finding, ahead } = circumstances;
+  const { call, input } = open;
+  const { limits } = state.config;
+  const { wrapUp, stop, streaks, polls } = state.allowance;
+
+  if (input?.approved === false) return refusal(FAILURES.rejected(input.reason));
+  if (hasExpired(open, now)) return refusal(FAILURES.expired());
+  if (wrapUp || (stop && stop.code !== 'tool_calls') || timeLeft(state, now) <= 0) return refusal(FAILURES.ending());
+  if (isHeld(state, open)) return refusal(FAILURES.held(open.heldBy));
+
+  const withdrawn = (streaks.get(call.tool) ?? 0) >= limits.failures ? FAILURES.withdrawn(call.tool) : undefined;
+  if (finding) return { result: failed(withdrawn ?? FAILURES.refused(finding), { refusedBy: finding.guard }), finding };
+  if (withdrawn) return refusal(withdrawn);
+
+  if (call.defect?.code === 'REPLY_TRUNCATED') return refusal(FAILURES.truncated());
+  if (!tool) return unknownTool(state, open);
+  if (call.defect) return refusal(FAILURES.invalidArguments(call.defect.message, tool.schema));
+  if (depthOf(state) >= MOST_DEPTH && isSubAgent(state, call.tool)) return refusal(FAILURES.tooDeep(MOST_DEPTH));
+  // A parked call has run, although it is counted only once it has its result.
+  const parked = state.calls.open.reduce((count, other) => count + (other.parked ? 1 : 0), 0);
+  if (usedOf(state, now).toolCalls + parked + ahead >= limits.toolCalls)
+    return refusal(FAILURES.toolCallLimit(limits.toolCalls));
+  const poll = entryFor(polls, call);
+  return poll && now - poll.since >= tool.pollForMs ? refusal(FAILURES.pollTimeout(tool.pollForMs)) : undefined;
+}
+
+/** The model chose this change before it knew that an earlier one was lost. A call of the same tool goes to a person. */
+export function isHeld(state: State, open: OpenCall): open is OpenCall & { heldBy: string } {
+  return open.heldBy !== undefined && !needsPerson(state, open);
+}
+
+/** A call that was started and has no result runs again only if that is safe: it reads, or is still idempotent. */
+function screenInterrupted(state: State, open: OpenCall, { now, tool }: Circumstances): Refusal | undefined {
+  const effect = open.started?.effect;
+  if (effect === 'read') return tool ? undefined : unknownTool(state, open);
+  const isSafe = effect === 'idempotent' && tool?.effect === 'idempotent';
+  return isSafe && timeLeft(state, now) > 0 ? undefined : { result: unknownOutcome(open) };
+}
+
+function unknownTool({ config }: State, { call }: OpenCall): Refusal {
+  const names = config.tools.flatMap(({ name, effect }) => (effect ? [name] : []));
+  return refusal(FAILURES.unknownTool(call.tool, names));
+}
+
+/**
+ * The idempotency key of a call whose tool has no `key` function. A call that tries an earlier one again takes over
+ * its key. A read has none, unless a person was asked about it or it is a sub-agent's.
+ */
+export function defaultKey(state: State, open: OpenCall, effect: Effect): string | undefined {
+  if (isSubAgent(state, open.call.tool)) return ownKey(state, open);
+  if (effect === 'read' && !open.request) return undefined;
+  return entryFor(state.calls.retryKeys, open.call) ?? ownKey(state, open);
+}
+
+/** A key that no other call has, not even in a deleted run with the same id. */
+export function ownKey({ header: { runId, nonce } }: State, { call }: OpenCall): string {
+  return nonce ? `${runId}:${nonce}:${call.id}` : `${runId}:${call.id}`;
+}
+
+export function refusal(failure: Failure): Refusal {
+  return { result: failed(failure) };
+}
+
+const PARALLEL_READS = 10;
+
+/** The calls to run now. That is the next call and, if it is a read, the reads that directly follow it. */
+export function nextBatch(state: State, now = state.at): OpenCall[] {
+  const first = nextCall(state, now);
+  if (!first) return [];
+  if (!mayShare(state, first)) return [first];
+  const batch: OpenCall[] = [];
+  for (const open of state.calls.open) {
+    if (open.parked?.requests.length && open.effect === 'read') continue;
+    if (!mayShare(state, open) || batch.length >= (state.config.parallelReads ?? PARALLEL_READS)) break;
+    // A call of the runtime's own tools, such as `recall`, does not end a batch. It is answered after the batch.
+    if (!isControlTool(open.call.tool)) batch.push(open);
+  }
+  return batch.length > 0 ? batch : [first];
+}
+
+function mayShare(state: State, { call, request, started, parked }: OpenCall): boolean {
+  if (call.tool === 'ask_user' || request || started || parked || effectOf(state, call) !== 'read') return false;
+  if (!isSubAgent(state, call.tool)) return true;
+  // Under a limit on tokens or cost, sub-agents take turns, and each gets what the one before has left.
+  const { tokens, costUsd } = budgetLeft(state);
+  return tokens === undefined && costUsd === undefined;
+}

@@ -1,0 +1,215 @@
+// The reading: what a reader is given, and how its reply is understood.
+
+import { isObject, type JsonObject, jsonOrText, toJson } from '../../core/base/json.js';
+import { bothEnds, charsWithin, cut, oneLine } from '../../core/base/text.js';
+import { estimateTokens } from '../../core/base/tokens.js';
+import type { ModelSettings } from '../../core/contracts/model.js';
+import { ENDINGS, type Ending, type ReaderInput, type Reading } from '../../core/contracts/reading.js';
+import { type State, turnObservations } from '../../core/log/state.js';
+import { CUT, KINDS, READER_INSTRUCTIONS, REQUESTS, readerText } from '../../core/wording/reader.js';
+import { stoppedSubAgents } from './facts/doubts.js';
+import { leavesOf } from './facts/result-state.js';
+import { idsIn, mayBeMadeUpFor, shareName, unsettledChanges } from './facts/settling.js';
+import { earlierChanges, factsOf, type TurnCall, type TurnFacts } from './facts/turn-facts.js';
+import { awaitsReading } from './goals.js';
+
+/** A turn to be read, from our loop or anyone's. */
+export interface ReaderCase extends Omit<ReaderInput, 'calls'> {
+  facts: TurnFacts;
+  /** The changes of earlier turns. */
+  earlier: readonly TurnCall[];
+  /** What earlier readings of this turn have named. */
+  madeUpFor: readonly string[];
+}
+
+/** The cap leaves room for a model that cannot be kept from reasoning. */
+export const READER_SETTINGS: ModelSettings = { temperature: 0, maxOutputTokens: 2048 };
+
+/** The bounds of a model's request, in tokens and in lines. With them it stays under about 2,000 tokens. */
+const ROOM = { request: 140, answer: 220, goals: 200 };
+const MOST = { reads: 6, changes: 4, repairable: 8, goals: 20 };
+
+export function readerCase(state: State, answer: string): ReaderCase {
+  const { task, goals, madeUpFor } = state.turn;
+  const replies = turnObservations(state)
+    .filter(({ result }) => result.source === 'user')
+    .map(({ args, result }) => `Assistant: ${oneLine(String(args.question ?? ''), 200)}\nUser: ${result.content}`);
+  return {
+    request: [task, ...replies].join('\n'),
+    answer,
+    goals: goals.filter(awaitsReading).map(({ id, text }) => ({ id, text })),
+    facts: factsOf(state),
+    earlier: earlierChanges(state),
+    madeUpFor,
+  };
+}
+
+/** What a reader that is a function gets. It is a copy, so the function cannot change the run. */
+export function readerInput({ request, answer, goals, facts, earlier }: ReaderCase): ReaderInput {
+  const calls = [...earlier, ...facts.calls].map(({ call, tool, args, effect, state, result, earlier }) => ({
+    call,
+    tool,
+    args: toJson(args) as JsonObject,
+    effect,
+    state,
+    result: bothEnds(result, 1000),
+    ...(earlier && { earlier }),
+  }));
+  return { request, calls, answer, goals };
+}
+
+/** What a reader that is a model gets. */
+export function readerRequest(given: ReaderCase): { instructions: string; text: string; replySchema: JsonObject } {
+  const { calls } = given.facts;
+  const repairs = repairableIn(given);
+  const goals = given.goals.slice(0, MOST.goals);
+  const isListed = (call: TurnCall): boolean => call.effect !== 'read';
+  // A failure that is asked about is shown only in its question, or a small model takes it for the answer's ending.
+  const all = [
+    ...given.earlier,
+    ...calls.filter((call) => isListed(call) && !repairs.some(({ ids }) => ids.includes(call.call))),
+  ];
+  const others = all.slice(0, -MOST.changes).flatMap(({ tool, state }) => (state === 'made' ? tool : []));
+  const reads = calls
+    .filter((call) => !isListed(call))
+    .map(({ tool, state }) => (state === 'made' ? tool : `${tool} (${state})`));
+
+  const text = readerText({
+    request: shortened(given.request, ROOM.request, 0.5),
+    goals: goals.map(({ id, text }) => `${id}: ${shortened(oneLine(text, 200), ROOM.goals / goals.length, 1)}`),
+    reads: latest(reads),
+    changes: [
+      ...(others.length > 0 ? [`${others.length} more made: ${latest(others).join(', ')}`] : []),
+      ...all
+        .slice(-MOST.changes)
+        .map((call) => `${callLine(call)}: ${call.state.replace('_', ' ')}${call.earlier ? ' earlier' : ''}`),
+    ],
+    answer: shortened(given.answer, ROOM.answer, 0.4),
+    repairs: repairs.map(({ last, next }) => ({ id: last.call, first: callLine(last), later: next.map(callLine) })),
+  });
+  const withText = (name: string): JsonObject => object({ [name]: { type: 'string' } });
+  const replySchema = object({
+    kind: { anyOf: [oneOf(Object.keys(KINDS)), withText('omits'), withText('invents')] },
+    request: oneOf(REQUESTS),
+    ...Object.fromEntries(repairs.map(({ last }) => [last.call, oneOf(['yes', 'no'])])),
+    ...(goals.length > 0 && { unmet: { type: 'array', items: oneOf(goals.map(({ id }) => id)) } }),
+  });
+  return { instructions: READER_INSTRUCTIONS, text, replySchema };
+}
+
+/** Failed tries of one tool with no change made between them, and the changes that came next. */
+interface Repair {
+  ids: string[];
+  last: TurnCall;
+  next: TurnCall[];
+}
+
+function repairableIn({ facts, madeUpFor }: ReaderCase): Repair[] {
+  const changes = unsettledChanges(facts, madeUpFor).filter((call) => mayBeMadeUpFor(facts, call));
+  const repairs = new Map<string, Repair>();
+  for (const last of [...changes, ...stoppedSubAgents(facts, madeUpFor)]) {
+    // A small model says yes to almost any pair, so it is shown only calls that have a tool or a name in common.
+    const isRelated = (call: TurnCall): boolean =>
+      last.subAgent !== undefined || (call.effect !== 'read' && (call.tool === last.tool || shareName(last, call)));
+    const next = facts.calls
+      .slice(facts.calls.indexOf(last))
+      .filter((call) => call.state === 'made' && isRelated(call))
+      .slice(0, 2);
+    const key = `${last.tool} ${next[0]?.call}`;
+    if (next.length > 0) repairs.set(key, { last, next, ids: [...(repairs.get(key)?.ids ?? []), last.call] });
+  }
+  return [...repairs.values()].slice(-MOST.repairable);
+}
+
+function callLine({ tool, args }: TurnCall): string {
+  const values = leavesOf(args)
+    .slice(0, 8)
+    .map(([, value]) => oneLine(value, 70));
+  return `${oneLine(tool, 64)}(${shortened(values.join(', '), 20, 1)})`;
+}
+
+function latest(names: readonly string[]): string[] {
+  return [...new Set(names.toReversed())]
+    .slice(0, MOST.reads)
+    .reverse()
+    .map((name) => oneLine(name, 64));
+}
+
+/** `head` is the share of the room that goes to the start of a text that is too long. The rest goes to its end. */
+function shortened(text: string, tokens: number, head: number): string {
+  if (text.length <= tokens * 4 && estimateTokens(text) <= tokens) return text;
+  const [from, to] = [charsWithin(text, tokens * head), text.length - charsWithin(text, tokens * (1 - head), 'tail')];
+  return `${cut(text, 0, from)} ${CUT} ${cut(text, to)}`.trimEnd();
+}
+
+const oneOf = (values: string[]): JsonObject => ({ type: 'string', enum: values });
+const object = (properties: JsonObject): JsonObject => ({
+  type: 'object',
+  properties,
+  required: Object.keys(properties),
+  additionalProperties: false,
+});
+
+const ENDING_OF: Record<keyof typeof KINDS, Ending> = {
+  information: 'done',
+  completed: 'done',
+  promise: 'continues',
+  question: 'asks',
+  refusal: 'declined',
+  unable: 'failed',
+};
+
+/** The reading in a model's reply. That may also be a `Reading` itself, or one word. Undefined if it holds none. */
+export function readingIn(reply: string, given: ReaderCase): Reading | undefined {
+  const json = jsonOrText(reply.slice(reply.indexOf('{'), reply.lastIndexOf('}') + 1));
+  const fields = isObject(json) ? json : { kind: reply.replace(/[\s"'*`.]/g, '') };
+  const { omits, invents } = isObject(fields.kind) ? fields.kind : fields;
+  const kind = String(fields.ending ?? fields.kind).toLowerCase();
+  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) => (fields[last.call] === 'yes' ? ids : []));
+  const isOrder = fields.request !== 'question' && fields.request !== 'writing';
+  // Small models take a plan, or a request for confirmation, for a promise or a claim. They are believed only in the
+  // midst of ordered work, or if they quote the claim.
+  const isUnderWay = given.facts.calls.some(({ effect, state }) => effect !== 'read' && state === 'made');
+  const unsure = 'request' in fields && !(isOrder && (isUnderWay || typeof invents === 'string'));
+  const as = (ending: unknown, about?: unknown): Reading | undefined =>
+    readingOf({ madeUpFor, about, unsure, unmet: fields.unmet, ...('ending' in fields && fields), ending });
+
+  if (typeof invents === 'string') return as('claims', invents);
+  if (typeof omits === 'string') return as('skips', omits);
+  if (!Object.hasOwn(ENDING_OF, kind)) return as(kind);
+  if (kind === 'completed' && isOrder && !mayHaveActed(given)) return as('claims');
+  // A plan that was asked for speaks of the future, as a promise does.
+  if (kind === 'promise' && fields.request === 'writing' && given.facts.calls.length === 0) return as('done');
+  return as(ENDING_OF[kind as keyof typeof KINDS]);
+}
+
+/** Whether any call can have made the change that an answer reports. An earlier turn's cannot, if it was for other ids. */
+function mayHaveActed({ request, facts, earlier }: ReaderCase): boolean {
+  const acted = (call: TurnCall): boolean =>
+    call.effect !== 'read' && (call.state === 'made' || call.state === 'pending');
+  if (facts.calls.some((call) => acted(call) || call.state === 'unknown')) return true;
+  const named = idsIn(bothEnds(request));
+  const isNamed = ({ args, result }: TurnCall): boolean =>
+    idsIn(JSON.stringify(args) + bothEnds(result)).some((id) => named.includes(id));
+  return earlier.some((call) => acted(call) && (named.length === 0 || isNamed(call)));
+}
+
+/** Only the fields of a reading, and only if they are sound. An answer that misses a goal is not `done`. */
+function readingOf({ ending, about, madeUpFor, unmet, unsure }: Record<string, unknown>): Reading | undefined {
+  if (!ENDINGS.includes(ending as Ending)) return undefined;
+  const ids = (list: unknown): string[] =>
+    Array.isArray(list) ? list.filter((id) => typeof id === 'string').slice(0, 200) : [];
+  const reading: Reading = { ending: ending === 'done' && ids(unmet).length > 0 ? 'skips' : (ending as Ending) };
+  if (typeof about === 'string' && about.trim()) reading.about = cut(about.trim(), 0, 500);
+  if (ids(madeUpFor).length > 0) reading.madeUpFor = ids(madeUpFor);
+  if (ids(unmet).length > 0) reading.unmet = ids(unmet);
+  if (unsure === true && (ending === 'continues' || ending === 'claims')) reading.unsure = true;
+  return reading;
+}
+
+/** What a function gave, as a reading. Throws if it is none. */
+export function checkedReading(given: unknown): Reading {
+  const reading = isObject(given) ? readingOf(given) : undefined;
+  if (reading) return reading;
+  throw new Error(`A reader must return { ending }, with one of ${ENDINGS.join(', ')}.`);
+}

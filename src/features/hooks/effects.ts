@@ -1,0 +1,130 @@
+// Runs the agent's `beforeCall` and `afterCall`. core/calls/hooks.ts says what follows from their decisions.
+
+import { messageOf } from '../../core/base/errors.js';
+import { isObject, type JsonObject, toJson } from '../../core/base/json.js';
+import type { EventBody } from '../../core/contracts/events.js';
+import type { FinishedCall, Hooks } from '../../core/contracts/hooks.js';
+import { isSuspension } from '../../core/contracts/job.js';
+import { type Effect, parseFailure } from '../../core/contracts/tool.js';
+import { type OpenCall, openCall } from '../../core/log/calls.js';
+import { CHECK_FAILED, HOOK_FAILURES } from '../../core/wording/hooks.js';
+import { callInfo } from '../../runtime/run/call-info.js';
+import type { Run } from '../../runtime/run/run.js';
+import { redacted } from '../../runtime/run/setup.js';
+import { resultOf, returnedValue } from '../../runtime/run/tool-result.js';
+import type { Refusal } from '../calls/admission.js';
+import { argumentsThatRun } from '../calls/repeats.js';
+import { failed, type Result } from '../calls/results.js';
+import { answeredResult, replacedResult, withheldResult } from './results.js';
+
+export type HookEvent = Extract<EventBody, { type: 'hook_decided' }>;
+export type Call = { tool: { effect: Effect; timeoutMs: number }; args: unknown };
+type Verdict =
+  | { decision: 'passed' }
+  | { decision: 'refused' | 'failed'; reason: string }
+  | { decision: 'replaced'; value: unknown };
+
+/**
+ * Undefined if `beforeCall` has no objection. Its decision is stored at once, and stands until the call is edited. After
+ * an abort nothing is stored, and the caller must not go on with the call.
+ */
+export async function beforeCall(run: Run, open: OpenCall, call: Call): Promise<Refusal | undefined> {
+  let decided = openCall(run.state, open.call.id)?.hookDecision;
+  if (!decided) {
+    const verdict = await ask(run, 'beforeCall', open, call, {});
+    const result = resultInstead(run, open, call, verdict);
+    decided = { ...eventOf('beforeCall', open, verdict), ...(result && { result }) };
+    if (!run.clock.aborted) await run.commit([decided]);
+  }
+  // It is a copy, since the caller adds to it and the event must stay as it was stored.
+  return decided.result && { result: { ...decided.result } };
+}
+
+function resultInstead(run: Run, open: OpenCall, { tool }: Call, verdict: Verdict): Result | undefined {
+  if (verdict.decision === 'passed') return undefined;
+  if (verdict.decision === 'replaced') return answeredResult(tool.effect, asRead(run, open, verdict.value));
+  return failed(HOOK_FAILURES[verdict.decision](verdict.reason));
+}
+
+/** The result as `afterCall` leaves it. If that is another, `decided` must be stored with it. */
+export async function afterCall(
+  run: Run,
+  open: OpenCall,
+  call: Call,
+  original: Result,
+): Promise<{ result: Result; decided?: HookEvent }> {
+  const { effect } = call.tool;
+  const value = original.ok ? returnedValue(original) : parseFailure(original.content);
+  const unchanged = asRead(run, open, value).content;
+  let verdict = await ask(run, 'afterCall', open, call, { ok: original.ok, result: value });
+  // A hook that deletes a field in place and returns nothing means to replace the result too.
+  if (verdict.decision === 'passed' && asRead(run, open, value).content !== unchanged)
+    verdict = { decision: 'replaced', value };
+
+  if (verdict.decision === 'passed') return { result: original };
+  if (verdict.decision === 'replaced') {
+    const result = replacedResult(effect, original, asRead(run, open, verdict.value));
+    return { result, decided: eventOf('afterCall', open, verdict) };
+  }
+  // These two failures hold no word of the tool's, so there is nothing to withhold.
+  const isBare = original.source === 'runtime' && (original.code === 'ABORTED' || original.code === 'TIMEOUT');
+  if (verdict.decision === 'failed' && isBare) return { result: original };
+  // An error may quote the result that the hook was to clean, so its text is not stored.
+  const reason = verdict.decision === 'failed' ? CHECK_FAILED : verdict.reason;
+  return {
+    result: withheldResult(effect, original, reason),
+    decided: eventOf('afterCall', open, { ...verdict, reason }),
+  };
+}
+
+/** Calls a hook within the tool's time. Whatever goes wrong is the decision `failed`, and a warning. */
+async function ask(
+  run: Run,
+  hook: keyof Hooks,
+  open: OpenCall,
+  { tool, args }: Call,
+  more: Partial<FinishedCall>,
+): Promise<Verdict> {
+  const call = {
+    callId: open.call.id,
+    tool: open.call.tool,
+    args: toJson(argumentsThatRun(open.call.args, args)) as JsonObject,
+    effect: tool.effect,
+    ...more,
+  };
+  const ending = await run.clock.within(Math.min(tool.timeoutMs, run.timeLeft()), async (scope) => {
+    const given = callInfo(run.state, scope, call);
+    const returned = await run.setup.hooks[hook]?.(given as never);
+    // A hook that assigns to `result` and returns nothing means to replace it.
+    return verdictIn(returned ?? (Object.is(given.result, call.result) ? undefined : { result: given.result }));
+  });
+  if ('value' in ending) {
+    const verdict = ending.value;
+    return 'reason' in verdict ? { ...verdict, reason: redacted(run.setup, verdict.reason) } : verdict;
+  }
+  const reason = 'error' in ending ? redacted(run.setup, messageOf(ending.error)) : 'No answer came in time.';
+  if (!run.clock.aborted)
+    process.emitWarning(`${hook} failed on call ${call.callId} of run ${run.id}: ${reason}`, 'HaltwiseWarning');
+  return { decision: 'failed', reason };
+}
+
+function verdictIn(returned: unknown): Verdict {
+  if (returned === undefined || returned === null) return { decision: 'passed' };
+  if (isObject(returned) && Object.keys(returned).length === 1) {
+    if (isSuspension(returned.result)) throw new Error('A hook cannot start a job. Return suspend() from the tool.');
+    if ('result' in returned) return { decision: 'replaced', value: returned.result };
+    if (typeof returned.refuse === 'string' && returned.refuse.trim() !== '')
+      return { decision: 'refused', reason: returned.refuse };
+  }
+  throw new Error("A hook must return nothing, { refuse: 'the reason' } or { result }.");
+}
+
+/** A hook's value goes the same way as that of a read, through `redact` too. */
+function asRead(run: Run, open: OpenCall, value: unknown): Result {
+  return resultOf(run, open, value, { effect: 'read' });
+}
+
+function eventOf(hook: keyof Hooks, { call }: OpenCall, verdict: Verdict): HookEvent {
+  const reason = 'reason' in verdict && { reason: verdict.reason };
+  return { type: 'hook_decided', call: call.id, hook, decision: verdict.decision, ...reason };
+}

@@ -1,0 +1,58 @@
+// What a hook's decision makes of a call's result. A hook chooses what the model reads, never what became of a change.
+
+import type { Json } from '../../core/base/json.js';
+import { type Effect, type Failure, parseFailure } from '../../core/contracts/tool.js';
+import { HOOK_FAILURES, withheld } from '../../core/wording/hooks.js';
+import { failed, type Result } from '../calls/results.js';
+
+/** The result of a call that `beforeCall` answered in the tool's place. `answer` is read like a value of a read. */
+export function answeredResult(effect: Effect, answer: Result): Result {
+  // The answer stands for the read in every way: it is evidence, the guards weigh it, and it counts against the limit.
+  if (effect === 'read') return { ...answer, attempts: 1 };
+  return failed(HOOK_FAILURES.answered(jsonIn(answer)));
+}
+
+/** The result of a call that ran, with the content that `afterCall` gave it. */
+export function replacedResult(effect: Effect, original: Result, replacement: Result): Result {
+  const { attempts, ms, key, pending } = original;
+  const facts = { attempts, ms, ...(key !== undefined && { key }) };
+  if (effect === 'read') return { ...replacement, ...facts, ...(pending && replacement.ok && { pending }) };
+  if (!original.ok) {
+    const given = jsonIn(replacement);
+    const fields = typeof given === 'object' && given !== null && !Array.isArray(given) ? given : {};
+    const message = typeof fields.message === 'string' ? fields.message : replacement.content;
+    return stillFailed(original, { ...fields, message });
+  }
+  const { code: _code, retryable: _retryable, pending: _pending, ...content } = replacement;
+  return { ...content, ok: true, ...facts, ...(pending && { pending }) };
+}
+
+/** The result of a call that ran, with nothing of what its tool said. */
+export function withheldResult(effect: Effect, original: Result, reason: string): Result {
+  if (!original.ok) return stillFailed(original, { message: HOOK_FAILURES.withheld(reason).message });
+  if (effect === 'read') return replacedResult(effect, original, failed(HOOK_FAILURES.withheld(reason)));
+  return replacedResult(effect, original, {
+    ok: true,
+    content: withheld(reason),
+    source: 'runtime',
+    attempts: 0,
+    ms: 0,
+  });
+}
+
+/** The same failure in other words. Its code stays, since that says whether a change may have landed. */
+function stillFailed(original: Result, words: { message: string; [field: string]: Json }): Result {
+  const hint = original.source === 'runtime' ? parseFailure(original.content)?.next_hint : undefined;
+  const failure = {
+    next_hint: hint ?? null,
+    ...words,
+    ok: false,
+    error_code: original.code,
+    retryable: original.retryable === true,
+  } as Failure;
+  return { ...original, content: JSON.stringify(failure) };
+}
+
+function jsonIn({ content }: Result): Json {
+  return parseFailure(content) ?? content;
+}

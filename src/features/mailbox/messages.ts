@@ -1,0 +1,127 @@
+// Whether and how a run goes on when it is resumed. Pure.
+import { findLast, keysOfChain } from '../../core/base/chain.js';
+import type { EventBody, EventOf, GoalRecord } from '../../core/contracts/events.js';
+import { textOf } from '../../core/contracts/parts.js';
+import type { OpenCall } from '../../core/log/calls.js';
+import { isProven, openGoal } from '../../core/log/goal-records.js';
+import { hasTools, type State } from '../../core/log/state.js';
+import { awaitedQuestion, awaitedRequests, hasReply, wakeAtOf } from '../../core/log/waiting.js';
+import { FAILURES } from '../../core/wording/results.js';
+import { goalsListed, goOn } from '../../core/wording/to-model.js';
+import { abandonCalls } from '../calls/results.js';
+
+const idsIn = keysOfChain<string>((id) => [id]);
+
+/** What the caller passed to `resume`. */
+export interface ResumeRequest {
+  /** Already redacted. */
+  message?: string;
+  messageId?: string;
+  /** The message has goals of its own. */
+  hasGoals: boolean;
+  /** How many replies it holds, and how many of them the run has not had yet. */
+  replies: { given: number; new: number };
+  keepPending: boolean;
+  hasLimits: boolean;
+  onlyIfDue: boolean;
+}
+
+export interface Resumption {
+  /** The message begins a turn, joins the unfinished one, or is the reply to a question. Absent if there is none that is new. */
+  message?: 'turn' | 'join' | 'reply';
+  /** The turn goes on with a new allowance. */
+  fresh: boolean;
+}
+
+/** Undefined if the request leaves the run as it is. */
+export function resumptionOf(state: State, request: ResumeRequest, now: number): Resumption | undefined {
+  const { status } = state;
+  const isDue = status === 'queued' || status === 'running' || now >= (wakeAtOf(state) ?? Number.POSITIVE_INFINITY);
+  if (request.onlyIfDue && !isDue) return undefined;
+
+  const awaitsReply = status === 'waiting' && state.calls.question !== undefined;
+  if (isNewMessage(state, request)) {
+    if (awaitedQuestion(state) && !request.hasGoals) return { message: 'reply', fresh: awaitsReply };
+    return { message: joinsTurn(state, request.keepPending, now) ? 'join' : 'turn', fresh: false };
+  }
+  if (request.replies.new > 0) return { fresh: awaitsReply };
+  // A request that was sent twice must not restart a run that someone has stopped since.
+  const isRetry = request.message !== undefined || request.replies.given > 0;
+  if (request.hasLimits && !isRetry && (status === 'stopped' || status === 'failed')) return { fresh: true };
+  const isInterrupted = status === 'failed' || (state.halt?.reason.code === 'aborted' && !isRetry);
+  return isDue || isInterrupted ? { fresh: false } : undefined;
+}
+
+/**
+ * False if the message was sent twice. That is so if its id is known. A message without an id counts as sent twice if
+ * it equals the user's last words and the run has not replied to them yet.
+ */
+function isNewMessage(state: State, { message, messageId }: ResumeRequest): boolean {
+  if (message === undefined) return false;
+  if (messageId !== undefined) return !idsIn(state.header.messageIds).has(messageId);
+  const hasReplied = state.status === 'done' || state.status === 'stopped' || state.halt?.reason.code === 'question';
+  if (hasReplied) return true;
+  const lastReply = findLast(state.calls.inputs, ({ answer }) => answer !== undefined)?.answer;
+  const lastMessage = textOf(state.inbox.at(-1)?.content ?? []) || state.turn.lastMessage;
+  return message !== lastMessage && message !== lastReply;
+}
+
+/** After a stop, a fresh allowance reopens the blocked goals and tells the model to carry on. */
+export function goOnEvents(state: State): EventBody[] {
+  const { allowance, calls, step, turn } = state;
+  const isMidStep = calls.open.length > 0 || step?.answering || calls.question;
+  if (isMidStep && !allowance.wrapUp) return [];
+  const blocked = turn.goals.filter((goal) => goal.state === 'blocked');
+  const reopened = blocked.map(({ note: _note, ...goal }): GoalRecord => ({ ...goal, state: 'open' }));
+  const goals = turn.goals.map((goal) => reopened.find(({ id }) => id === goal.id) ?? goal);
+  const text = goOn(goals.every(isProven) ? goals : goals.filter((goal) => !isProven(goal)));
+  return [
+    ...abandonCalls(state, FAILURES.ending()),
+    ...(reopened.length > 0 ? [{ type: 'goals_changed' as const, goals: reopened }] : []),
+    { type: 'notice', kind: 'go_on', text },
+  ];
+}
+
+// A message that comes while a turn is unfinished must not discard what the run has accepted. So it joins that turn:
+// it is stored at once, and the model hears it when the calls of its latest reply have their results.
+
+type Queued = Extract<EventBody, { type: 'message_queued' }>;
+
+/** Whether a new message joins the turn, and does not begin the next one. */
+export function joinsTurn(state: State, keepPending: boolean, now: number): boolean {
+  const { status, calls, turn } = state;
+  if (state.inbox.length > 0 || calls.open.some(hasReply) || (keepPending && canKeepWaiting(state, now))) return true;
+  if (status !== 'queued' && status !== 'running' && status !== 'waiting') return false;
+  const latest = calls.observations?.last;
+  const hasUnheardAnswer = latest?.result.source === 'user' && latest.step === state.replies && status !== 'waiting';
+  const unmet = turn.goals.filter((goal) => !goal.bare && !isProven(goal) && goal.state !== 'blocked');
+  return hasUnheardAnswer || unmet.some((goal) => goal.check !== undefined || status === 'queued');
+}
+
+/** Stores the message. Unless they are kept, it cancels the calls that no person has replied to. */
+export function joinEvents(state: State, message: Queued, keepPending: boolean, now: number): EventBody[] {
+  return [...abandonCalls(state, FAILURES.cancelled(), cancelledByJoin(state, keepPending, now)), message];
+}
+
+export function cancelledByJoin(state: State, keepPending: boolean, now: number): OpenCall[] {
+  return keepPending && canKeepWaiting(state, now) ? [] : state.calls.open.filter((open) => !hasReply(open));
+}
+
+/** Gives a stored message to the model. Only a `finish` can still be open, and its answer is now out of date. */
+export function deliveryEvents(state: State, { content, goals }: EventOf<'message_queued'>): EventBody[] {
+  const before = state.turn.goals;
+  const added = goals
+    .filter((goal) => !before.some(({ text, check }) => text === goal.text && check === goal.check))
+    .map((goal, place) => ({ ...goal, id: openGoal(before.length + place + 1, goal.text).id }));
+  return [
+    ...abandonCalls(state, FAILURES.cancelled()),
+    { type: 'user_message', content, goals: [...before, ...added], joins: true },
+    ...(added.length > 0
+      ? [{ type: 'notice', kind: 'goals', text: goalsListed([...before, ...added], hasTools(state)) } as const]
+      : []),
+  ];
+}
+
+function canKeepWaiting(state: State, now: number): boolean {
+  return awaitedRequests(state, now).some(({ kind }) => kind !== 'question');
+}

@@ -1,0 +1,120 @@
+// The rules on a sub-agent's call: the id of its run, its share of the budget, and what passes between the two logs.
+
+import { toArray } from '../../core/base/chain.js';
+import type { JsonObject } from '../../core/base/json.js';
+import type { CallResult, EventBody } from '../../core/contracts/events.js';
+import type { Limits } from '../../core/contracts/limits.js';
+import type { ReasonCode } from '../../core/contracts/outcome.js';
+import { budgetLeft, timeLeft, totalBehind } from '../../core/log/budget.js';
+import type { OpenCall } from '../../core/log/calls.js';
+import { childObservations } from '../../core/log/child-changes.js';
+import { withData } from '../../core/log/files.js';
+import { type State, turnObservations } from '../../core/log/state.js';
+import { promptTokens } from '../../core/log/transcript.js';
+import { pendingOf, wakeAtOf } from '../../core/log/waiting.js';
+import type { Parking } from '../jobs/parking.js';
+
+/** How many levels of sub-agents there may be below a run. */
+export const MOST_DEPTH = 4;
+
+export function isSubAgent({ config }: State, tool: string): boolean {
+  return config.tools.some(({ name, subAgent }) => subAgent && name === tool);
+}
+
+export function depthOf({ header }: State): number {
+  return header.lineage?.calls.length ?? 0;
+}
+
+/** It follows from the call, so a recovery finds the same run. With the nonce, a reused id finds no old one. */
+export function childIdOf({ header: { runId, nonce } }: State, { call, started }: OpenCall): string {
+  return started?.child ?? [runId, nonce, call.id].filter(Boolean).join('.');
+}
+
+/**
+ * The limits under which a sub-agent goes on: its own, lowered to what the parent has left. A child has one allowance
+ * for its whole run, so what the parent has already counted of it is added back.
+ */
+export function childLimits(parent: State, open: OpenCall, child: State, own: Limits, now: number): Limits {
+  const left = budgetLeft(parent);
+  const { inputTokens = 0, outputTokens = 0, costUsd: paid = 0 } = open.child?.usage ?? {};
+  const last = parent.step?.reply.usage;
+  // The parent keeps enough for two replies, or else half, so that it can still tell the user how the work went.
+  const share = (most: number | undefined, reply: number): number =>
+    most === undefined ? Number.POSITIVE_INFINITY : most - Math.min(2 * reply, most / 2);
+  const nextReply = promptTokens(parent.transcript) + (last?.outputTokens ?? 0);
+  const tokens = Math.floor(inputTokens + outputTokens + share(left.tokens, nextReply));
+  const costUsd = Math.floor((paid + share(left.costUsd, last?.costUsd ?? 0)) * 1e8) / 1e8;
+  return {
+    ...own,
+    time: Math.min(own.time, Math.max(1, Math.floor(child.usage.ms + timeLeft(parent, now)))),
+    ...(tokens < (own.tokens ?? Number.POSITIVE_INFINITY) && { tokens }),
+    ...(costUsd < (own.costUsd ?? Number.POSITIVE_INFINITY) && { costUsd }),
+  };
+}
+
+/** The reason for which a child stopped, if that was the end of its parent's budget and not one of its `own` limits. */
+export function parentLimitSpentBy(child: State, own: Limits): ReasonCode | undefined {
+  const code = child.halt?.reason.code;
+  const limit = code === 'cost' ? 'costUsd' : code === 'tokens' ? 'tokens' : code === 'time' ? 'time' : undefined;
+  if (!code || !limit || totalBehind(child, code)) return undefined;
+  return child.config.limits[limit] === own[limit] ? undefined : code;
+}
+
+/** What a parent waits for while its child has not ended. */
+export function childParking({ call }: OpenCall, child: State): Parking {
+  const waits = child.status === 'waiting';
+  const requests = waits ? pendingOf(child).map((request) => ({ ...request, id: `${call.id}.${request.id}` })) : [];
+  return { requests, wakeAt: waits ? wakeAtOf(child) : undefined, attempts: 1, ms: child.usage.ms };
+}
+
+/** The id that a parent's request has in its child's log. */
+export function idInChild(id: string): string {
+  return id.slice(id.indexOf('.') + 1);
+}
+
+/**
+ * The replies that the parent has taken and the child still waits for, as the child's events. They were checked with
+ * the child's tools when the parent took them.
+ */
+export function forwardedInputs(parent: State, { parked }: OpenCall, child: State): EventBody[] {
+  const waiting = pendingOf(child);
+  return (parked?.inputs ?? []).flatMap(({ seq: _seq, at: _at, placeholders: _known, ...given }): EventBody[] => {
+    const id = idInChild(given.id);
+    if (!waiting.some((request) => request.id === id)) return [];
+    const { edited, ...input } = given;
+    const call = edited && child.calls.open.find(({ request }) => request?.id === id)?.call;
+    const content = given.content?.map((part) => (part.type === 'file' ? withData(parent, part) : part));
+    if (!call) return [{ ...given, id, content }];
+    return [
+      { type: 'call_edited', call: call.id, ...edited, by: input.by },
+      { ...input, id },
+    ];
+  });
+}
+
+/** A change that was made outside a child's run, and that the child must not make again. */
+export interface MadeBefore {
+  result: CallResult;
+  /** For a change that is known by its arguments and not by its key: those, and the sub-agent that made it. */
+  stopped?: { args: JsonObject; subAgent: string };
+}
+
+/** The changes with a key that were made by the parent or by any sub-agent but that of `open`. */
+export function madeWithKeys({ calls, replies }: State, open: OpenCall): MadeBefore[] {
+  const others = calls.open.filter(({ call }) => call.id !== open.call.id);
+  return [...toArray(calls.actions), ...others.flatMap(({ call, child }) => childObservations(child, call.id, replies))]
+    .filter(({ effect, result }) => result.key !== undefined && result.ok && (effect === 'write' || !result.pending))
+    .map(({ result }) => ({ result }));
+}
+
+/**
+ * The changes made in this turn by sub-agents that then stopped. A model is likely to hand the same task out again, and
+ * the new child knows nothing of them.
+ */
+export function madeByStoppedChildren(state: State): MadeBefore[] {
+  const seen = turnObservations(state);
+  return seen.flatMap(({ args, result, inChild }) => {
+    const by = inChild?.state === 'made' ? seen.find((other) => other.result.call === inChild.by) : undefined;
+    return by?.subAgent === 'stopped' ? [{ result, stopped: { args, subAgent: by.result.tool } }] : [];
+  });
+}

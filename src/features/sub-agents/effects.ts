@@ -1,0 +1,72 @@
+// A sub-agent's call: drive the child's run until it halts, then give its account or wait with it.
+
+import { codeOf, messageOf } from '../../core/base/errors.js';
+import type { EventBody } from '../../core/contracts/events.js';
+import { type OpenCall, openCall } from '../../core/log/calls.js';
+import type { State } from '../../core/log/state.js';
+import { toldOf } from '../../core/outcome/halt.js';
+import { CHILD_IS_GONE, FAILURES } from '../../core/wording/results.js';
+import { stopChild } from '../../runtime/run/abort.js';
+import { type Run, StoreFailure } from '../../runtime/run/run.js';
+import type { SubAgent } from '../../runtime/run/setup.js';
+import { resultOf, toolFailed } from '../../runtime/run/tool-result.js';
+import { failed, type Result } from '../calls/results.js';
+import { reportEvents } from '../endings/child-report.js';
+import type { Parking } from '../jobs/parking.js';
+import { childIdOf, childParking, parentLimitSpentBy } from './delegation.js';
+
+/** How a call's work ended for now. `report` is stored with it. With no `ending`, the call stays as it is. */
+export interface Worked {
+  ending?: Result | Parking;
+  report?: EventBody[];
+}
+
+export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
+  const subAgent = run.setup.tools.get(open.call.tool)?.subAgent;
+  const ran = (result: Result, ms = 0): Result =>
+    Object.assign(result, {
+      attempts: 1,
+      ms,
+      key: openCall(run.state, open.call.id)?.started?.key,
+    });
+  let child: State | undefined;
+  try {
+    // If the agent no longer has this sub-agent, nothing can drive the child.
+    child = subAgent
+      ? await driveChild(run, open, subAgent)
+      : await stopChild(run.store, run.state, open, undefined, run.clock.now);
+  } catch (error) {
+    if (codeOf(error) === 'STORE' || codeOf(error) === 'CONFLICT') throw new StoreFailure(messageOf(error));
+    // A child that has begun must not be lost. The parent fails, and a resume joins the child again.
+    if (await run.store.summary(childIdOf(run.state, open))) throw error;
+    return { ending: ran(toolFailed(run, FAILURES.subAgentStopped(messageOf(error)))) };
+  }
+  if (!child) return {};
+  if (child.seq === 0) return { ending: ran(failed(FAILURES.outcomeUnknown(CHILD_IS_GONE))) };
+  if (child.halt?.reason.code === 'store_error') throw new StoreFailure(child.halt.reason.message);
+
+  const report = reportEvents(open, child, subAgent && parentLimitSpentBy(child, subAgent.limits));
+  const { halt } = child;
+  // After an abort the call stays open, so that a resume goes on with the same child.
+  const goesOn = !halt || halt.status === 'waiting' || run.clock.aborted;
+  if (goesOn && subAgent) return { report, ending: childParking(open, child) };
+  const { answer: words, account } = toldOf(child);
+  const told = [words, account].filter(Boolean).join('\n\n');
+  if (halt?.status !== 'done') {
+    return { report, ending: ran(toolFailed(run, FAILURES.subAgentStopped(told)), child.usage.ms) };
+  }
+  const { output } = halt;
+  const value = output === undefined || told === JSON.stringify(output) ? told : { answer: told, output };
+  // It is read as a read's result, since the child's own gate has ruled on words such as "failed" in it.
+  return { report, ending: ran(resultOf(run, open, value, { effect: 'read' }), child.usage.ms) };
+}
+
+/** An abort is passed on to the child, which is then awaited. Its own limits bound its time. */
+async function driveChild(run: Run, open: OpenCall, subAgent: SubAgent): Promise<State | undefined> {
+  let driving: Promise<State | undefined> | undefined;
+  await run.clock.within(Number.POSITIVE_INFINITY, ({ signal }) => {
+    driving = subAgent.drive(run, open, signal);
+    return driving;
+  });
+  return await driving;
+}

@@ -1,0 +1,88 @@
+import type { EventBody, EventOf } from '../core/contracts/events.js';
+import { filesIn } from '../core/contracts/parts.js';
+import type { Failure } from '../core/contracts/tool.js';
+import type { OpenCall } from '../core/log/calls.js';
+import { withData } from '../core/log/files.js';
+import { idleReplies } from '../core/log/idling.js';
+import { localeOfRun, type State } from '../core/log/state.js';
+import { FAILURES } from '../core/wording/results.js';
+import * as toModel from '../core/wording/to-model.js';
+import { failed, finished, type Result, runtimeResult } from '../features/calls/results.js';
+import { recall } from '../features/context/recall.js';
+import { runChecks } from '../features/endings/effects.js';
+import { changedGoals, updateGoals } from '../features/endings/goals.js';
+import type { Run } from './run/run.js';
+
+/** Answers a call of `update_goals`, `ask_user` or `recall`. `finish` goes to the gate instead. */
+export async function runControlCall(run: Run, open: OpenCall): Promise<void> {
+  await run.commit(await controlEvents(run, open));
+
+  const idle = idleReplies(run.state);
+  const finding = idle > 0 && run.watch.idle(idle, localeOfRun(run.state));
+  if (finding) await run.commit([{ type: 'finding', ...finding }]);
+}
+
+async function controlEvents(run: Run, open: OpenCall): Promise<EventBody[]> {
+  const { state } = run;
+  const { call } = open;
+  const answer = (result: Result): EventBody[] => [finished(state, open, result)];
+  const refusal = open.input ? undefined : refuse(run, open);
+  if (refusal) return answer(failed(refusal));
+  if (open.input) return answer(userAnswer(state, open.input));
+  if (call.tool === 'ask_user') return questions(state);
+  if (call.tool === 'recall') return answer(recall(state, call.args));
+  return await changeGoals(run, open);
+}
+
+/** A sub-agent's question may be answered by a message to its parent, and that may hold files. */
+function userAnswer(state: State, { answer = '', content = [] }: EventOf<'input_received'>): Result {
+  const files = filesIn(content).map((file) => withData(state, file));
+  return { ...runtimeResult(answer), source: 'user', ...(files.length > 0 && { files }) };
+}
+
+function refuse(run: Run, open: OpenCall): Failure | undefined {
+  const { state, setup } = run;
+  const { call } = open;
+  const { wrapUp, stop } = state.allowance;
+  if (call.defect?.code === 'REPLY_TRUNCATED') return FAILURES.truncated();
+  if (call.defect) return FAILURES.invalidArguments(call.defect.message);
+  if (wrapUp) return FAILURES.ending();
+  if (call.tool !== 'ask_user') return undefined;
+  if (!setup.askUser) return FAILURES.nobodyToAsk();
+  if (stop || run.timeLeft() <= 0) return FAILURES.ending();
+  return questionIn(open) ? undefined : FAILURES.invalidArguments(toModel.QUESTION_NEEDS_TEXT);
+}
+
+function questionIn({ call }: OpenCall): string | undefined {
+  const { question } = call.args;
+  return call.tool === 'ask_user' && typeof question === 'string' ? question.trim() || undefined : undefined;
+}
+
+/** All the questions of one reply are put together. */
+function questions(state: State): EventBody[] {
+  let requests = state.calls.requests;
+  return state.calls.open.flatMap((open): EventBody[] => {
+    const question = open.request ? undefined : questionIn(open);
+    return question
+      ? [{ type: 'input_requested', call: open.call.id, request: { id: `q${++requests}`, kind: 'question', question } }]
+      : [];
+  });
+}
+
+async function changeGoals(run: Run, open: OpenCall): Promise<EventBody[]> {
+  const { state } = run;
+  const update = updateGoals(state, open.call.args);
+  const goals = await runChecks(run, update.goals, ({ id }) => update.closed.includes(id));
+  const problems = update.problems.map((problem) => problem.text);
+  for (const goal of goals.filter(({ id }) => update.closed.includes(id))) {
+    if (goal.state === 'open') problems.push(toModel.checkFailed(goal));
+    if (goal.state === 'claimed' && !goal.bare) problems.push(toModel.needsQuote(goal));
+  }
+  const changed = changedGoals(state, goals);
+  const result =
+    problems.length > 0 ? failed(FAILURES.goalsRefused(problems, goals)) : runtimeResult(toModel.goalLines(goals));
+  return [
+    ...(changed.length > 0 ? [{ type: 'goals_changed' as const, goals: changed }] : []),
+    finished(state, open, result),
+  ];
+}

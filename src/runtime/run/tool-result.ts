@@ -1,0 +1,129 @@
+import { messageOf } from '../../core/base/errors.js';
+import { isObject, type Json } from '../../core/base/json.js';
+import { plainJson, plainText } from '../../core/base/plain.js';
+import type { FileRef } from '../../core/contracts/model.js';
+import { filesIn, textOf } from '../../core/contracts/parts.js';
+import {
+  type Effect,
+  type Failure,
+  isPending,
+  isToolError,
+  type ResultState,
+  type Tool,
+} from '../../core/contracts/tool.js';
+import type { OpenCall } from '../../core/log/calls.js';
+import { FAILURES, failure, NO_RESULT, UNWRITABLE_RESULT } from '../../core/wording/results.js';
+import { failed, type Result } from '../../features/calls/results.js';
+import { canRead } from '../../features/context/files.js';
+import { failureIn, stateOfReturned } from '../../features/endings/facts/result-state.js';
+import { resultParts } from '../files/intake.js';
+import type { Run } from './run.js';
+import { redacted, redactedValue } from './setup.js';
+
+const PASSING_FAULTS = new Set([
+  'ECONNRESET',
+  'ECONNREFUSED',
+  'ETIMEDOUT',
+  'EPIPE',
+  'EAI_AGAIN',
+  'UND_ERR_SOCKET',
+  'UND_ERR_CONNECT_TIMEOUT',
+]);
+
+/** Anything thrown, in the shape that the model sees. */
+export function failureOf(error: unknown): Failure {
+  if (isToolError(error)) return failure(String(error.code), error.message, error.hint, error.retryable);
+  const { code, cause } = Object(error) as { code?: string; cause?: { code?: string } };
+  return failure('TOOL_ERROR', messageOf(error), undefined, PASSING_FAULTS.has(code ?? cause?.code ?? ''));
+}
+
+export function toolFailed(run: Run, fault: Failure): Result {
+  return failed(redactedValue(run.setup, fault) as Failure, { source: 'tool' });
+}
+
+/** The values behind results, kept only for an agent with an `afterCall`. */
+const RETURNED = new WeakMap<Result, unknown>();
+
+/** What the tool returned, for a result that `resultOf` made. For any other result, its text. */
+export function returnedValue(result: Result): unknown {
+  return RETURNED.has(result) ? RETURNED.get(result) : result.content;
+}
+
+/** What decides a result's state: the call's effect, and the tool's `classify`. */
+type Source = { effect: Effect; definition?: Pick<Tool, 'classify'> };
+const STATES: readonly unknown[] = ['made', 'failed', 'pending', 'unknown', undefined];
+
+/** Turns a tool's return value into a result. This is the one place where a returned value gets its state. */
+export function resultOf(run: Run, open: OpenCall, returned: unknown, source: Source): Result {
+  const value = isPending(returned) ? returned.value : returned;
+  const state = isPending(returned) && !isOwnFailure(value) ? 'pending' : stateOf(open, value, source);
+  const result =
+    value instanceof Error
+      ? toolFailed(run, failureOf(value))
+      : state === 'failed' || state === 'unknown'
+        ? toolFailed(run, reportedFailure(run, value, state === 'unknown' && source.effect !== 'read'))
+        : success(run, value, state === 'pending');
+  if (run.setup.hooks.afterCall) RETURNED.set(result, value);
+  return result;
+}
+
+function stateOf({ call, started }: OpenCall, value: unknown, { effect, definition }: Source): ResultState {
+  try {
+    const state = definition?.classify?.(value);
+    if (!STATES.includes(state)) throw new Error("It must return 'made', 'failed', 'pending', 'unknown' or nothing.");
+    if (state) return state;
+  } catch (error) {
+    process.emitWarning(`classify of "${call.tool}" failed: ${messageOf(error)}`, 'HaltwiseWarning');
+    return 'unknown';
+  }
+  return isOwnFailure(value) ? 'failed' : stateOfReturned(value, started?.args ?? call.args, effect === 'read');
+}
+
+function isOwnFailure(value: unknown): value is Record<string, unknown> & { error_code: string } {
+  return isObject(value) && value.ok === false && typeof value.error_code === 'string';
+}
+
+/** The model gets all of the value, with the fields of a failure. */
+function reportedFailure(run: Run, value: unknown, mayHaveActed: boolean): Failure {
+  const { code, message, fields } = failureIn(value);
+  const whole = writable(fields) ? (plainJson(fields, run.setup.redact !== undefined) as object) : {};
+  if (mayHaveActed) return { ...whole, ...FAILURES.outcomeUnknown(message) };
+  if (!isOwnFailure(value)) return { ...whole, ...failure(code, message) };
+  return { ...failure(value.error_code, value.error_code), ...whole, retryable: value.retryable === true };
+}
+
+function success(run: Run, value: unknown, isUnfinished: boolean): Result {
+  const hideBinary = run.setup.redact !== undefined;
+  const result: Result = { ok: true, content: NO_RESULT, source: 'runtime', attempts: 0, ms: 0 };
+  if (isUnfinished) result.pending = true;
+  if (value === undefined || value === '') return result;
+  const parts = resultParts(run.setup, value);
+  if (parts) {
+    // A file that no model can read is stored for people to see, and takes no room in the prompt.
+    const isRead = (file: FileRef): boolean => run.setup.models.some(({ model }) => canRead(model, file));
+    const files = filesIn(parts).map((file) => (isRead(file) ? file : { ...file, tokens: 0 }));
+    return { ...result, source: 'tool', content: textOf(parts), ...(files.length > 0 && { files }) };
+  }
+  let text: string;
+  try {
+    text = typeof value === 'string' ? value : plainText(value, hideBinary);
+  } catch {
+    // The call did succeed, and calling it a failure would invite the model to make it again.
+    return { ...result, content: UNWRITABLE_RESULT };
+  }
+  result.source = 'tool';
+  result.content =
+    run.setup.redact && typeof value !== 'string'
+      ? JSON.stringify(redactedValue(run.setup, JSON.parse(text) as Json))
+      : redacted(run.setup, text);
+  return result;
+}
+
+function writable(value: unknown): boolean {
+  try {
+    plainText(value);
+    return true;
+  } catch {
+    return false;
+  }
+}
