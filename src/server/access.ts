@@ -16,9 +16,9 @@ export function scopedId({ owner }: Caller<unknown>, id: string): string {
   return `${id}${OWNER_MARK}${createHash('sha256').update(JSON.stringify(owner)).digest('hex').slice(0, 16)}`;
 }
 
-/** The owner whose runs are the only ones that this caller may act on. An operator has none. */
-export function confinedTo({ owner, operator }: Caller<unknown>): string | undefined {
-  return operator ? undefined : owner;
+/** The option that confines a request to this caller's runs. It is empty for an operator. */
+export function confinedTo({ owner, operator }: Caller<unknown>): { owner?: string } {
+  return operator ? {} : { owner };
 }
 
 /** By its `runId`, or by the `id` that this caller started it with. Another owner's run is not found. */

@@ -40,7 +40,7 @@ export async function startRun(
   }
   try {
     const limits = limitsWithin(agent.limits, agent.limits, asked);
-    const options = { goals, limits, owner, context, messageId, id: id && scopedId(caller, id) };
+    const options = { goals, limits, ...(owner && { owner }), context, messageId, id: id && scopedId(caller, id) };
     return { outcome: await runner.admit({ owner }, () => agent.enqueue(task, options)), isNew: true };
   } catch (error) {
     return await blame(error, agent, context);
@@ -63,7 +63,7 @@ export async function resumeRun(
       const limits = renews ? limitsWithin(agent.limits, state.config.limits, body.limits, standing) : undefined;
       const applicant = { owner: state.header.owner, isReply: isReply(state, body) };
       return await runner.admit(applicant, () =>
-        agent.enqueueResume(runId, { ...body, replies, limits, owner: confinedTo(caller) }),
+        agent.enqueueResume(runId, { ...body, replies, limits, ...confinedTo(caller) }),
       );
     } catch (error) {
       const pause = BUSY_PAUSES_MS[tries];
@@ -76,7 +76,7 @@ export async function resumeRun(
 
 export async function abortRun({ agent, runner }: Driver, caller: Caller<unknown>, runId: string): Promise<Outcome> {
   const outcome = await agent.abort(runId, {
-    owner: confinedTo(caller),
+    ...confinedTo(caller),
     by: caller.by?.trim() ? caller.by : undefined,
   });
   if (outcome.loopTerminated) runner.forget(runId);

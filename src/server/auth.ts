@@ -40,12 +40,16 @@ export function createGate(
 
 /** Fails closed: a caller with no owner would otherwise be confined to nothing. */
 function checked(caller: unknown): Caller<unknown> {
-  const { owner, by = owner, context, operator } = isObject(caller) ? caller : ({} as Record<string, unknown>);
+  const fields: Record<string, unknown> = isObject(caller) ? caller : {};
+  const { owner, by = owner, context, operator, ...unknown } = fields;
   const isNamed = typeof owner === 'string' && owner.trim() !== '';
-  if ((isNamed || (owner === undefined && operator === true)) && (by === undefined || typeof by === 'string')) {
+  const isKnown = isNamed || (!('owner' in fields) && operator === true);
+  if (isKnown && (by === undefined || typeof by === 'string') && Object.keys(unknown).length === 0) {
     return { owner, by, context, operator: operator === true } as Caller<unknown>;
   }
-  throw new Error('authenticate must return { owner }, { operator: true } or nothing; owner and by are strings.');
+  throw new Error(
+    `authenticate must return { owner, by?, context?, operator? }, { operator: true } or nothing. An owner that is present must be text. It returned the fields: ${Object.keys(fields).join(', ') || 'none'}.`,
+  );
 }
 
 function digest(text: string): Buffer {

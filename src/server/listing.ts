@@ -20,13 +20,13 @@ interface Asking<Schema> {
 export function listRuns({ store, caller, query }: Asking<typeof listQuery>): Promise<RunPage> {
   const { q, status, reason, latest, since, until, ...rest } = query;
   const ending = latest ? { status, reason } : { turnStatus: status, turnReason: reason };
-  return confined<RunPage>(caller, query, { runs: [] }, async (owner) => {
+  return confined<RunPage>(caller, query, { runs: [] }, async (whose) => {
     const page = await findRuns(store, {
       ...rest,
       ...ending,
       ...periodOf(since, until),
       search: q?.trim() || undefined,
-      owner,
+      ...whose,
     });
     const runs = [];
     for (const run of page.runs) runs.push(await withTurns(store, run));
@@ -35,12 +35,12 @@ export function listRuns({ store, caller, query }: Asking<typeof listQuery>): Pr
 }
 
 export function listWaiting({ store, caller, query }: Asking<typeof inboxQuery>): Promise<InboxPage> {
-  return confined(caller, query, { runs: [], total: 0 }, (owner) => longestWaiting(store, { ...query, owner }));
+  return confined(caller, query, { runs: [], total: 0 }, (whose) => longestWaiting(store, { ...query, ...whose }));
 }
 
 export function getStats({ store, caller, query }: Asking<typeof statsQuery>): Promise<Stats> {
-  return confined(caller, query, statsOf({}, undefined, []), (owner) =>
-    countTurns(store, { ...query, ...periodOf(query.since, query.until), owner }),
+  return confined(caller, query, statsOf({}, undefined, []), (whose) =>
+    countTurns(store, { ...query, ...periodOf(query.since, query.until), ...whose }),
   );
 }
 
@@ -56,12 +56,12 @@ async function confined<Answer>(
   caller: Caller<unknown>,
   asked: { owner?: string },
   nothing: Answer,
-  answer: (owner: string | undefined) => Promise<Answer>,
+  answer: (whose: { owner?: string }) => Promise<Answer>,
 ): Promise<Answer> {
-  const owner = confinedTo(caller) ?? asked.owner;
+  const owner = confinedTo(caller).owner ?? asked.owner;
   if ((asked.owner ?? owner) !== owner) return nothing;
   try {
-    return await answer(owner);
+    return await answer(owner === undefined ? {} : { owner });
   } catch (error) {
     // Some faults of a query, such as a wrong cursor, are known only to the store.
     throw codeOf(error) === 'CONFIG' ? new Refusal('BAD_REQUEST', messageOf(error)) : error;

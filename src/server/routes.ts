@@ -85,7 +85,7 @@ export const ROUTES: Route[] = [
     responses: { 200: ['The requests of all turns, in order.', 'Requests'] },
     handle: async ({ store, driver, caller, run }) =>
       Response.json({
-        requests: await requestsFor(store, driver?.agent, run, { by: caller.by, owner: confinedTo(caller) }),
+        requests: await requestsFor(store, driver?.agent, run, { by: caller.by, ...confinedTo(caller) }),
       }),
   }),
   route({

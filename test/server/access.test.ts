@@ -166,14 +166,20 @@ test('nor does an owner get the account that an older format stored in the answe
   expect((await alice.events('old')).at(-1).answer).toBe(OLD.text);
 });
 
-test.each([[{}], [{ by: 'alice' }], [{ owner: '' }], [{ owner: 7 }], [{ operator: 'yes' }], [true]])(
-  'a hook that returns %o lets nobody in',
-  async (caller) => {
-    const { alice, errors } = mount({ ...paying(), authenticate: () => caller });
-    expect(await alice.get('/v1/runs')).toMatchObject(refusal(500, 'INTERNAL'));
-    expect(errors).toEqual([expect.stringContaining('authenticate must return')]);
-  },
-);
+test.each([
+  [{}],
+  [{ by: 'alice' }],
+  [{ owner: '' }],
+  [{ owner: 7 }],
+  [{ operator: 'yes' }],
+  [true],
+  [{ owner: undefined, operator: true }],
+  [{ ownerId: 'a', operator: true }],
+])('a hook that returns %o lets nobody in', async (caller) => {
+  const { alice, errors } = mount({ ...paying(), authenticate: () => caller });
+  expect(await alice.get('/v1/runs')).toMatchObject(refusal(500, 'INTERNAL'));
+  expect(errors).toEqual([expect.stringContaining('authenticate must return')]);
+});
 
 test("the server's own faults are logged, and their text is kept from the caller", async () => {
   const store = { ...memoryStore(), list: () => Promise.reject(new HaltwiseError('STORE', 'db.internal is down')) };
