@@ -9,7 +9,7 @@ import type { Outcome } from '../core/contracts/outcome.js';
 import { apply } from '../core/log/apply.js';
 import { INITIAL, turnObservations } from '../core/log/state.js';
 import { Clock } from '../runtime/run/clock.js';
-import type { Case, CaseTurn } from './case.js';
+import { type Case, type CaseTurn, runOptions } from './case.js';
 import { describe, describeRequest, missesOf } from './grade.js';
 import { outageIn } from './outage.js';
 import { textIn } from './parts.js';
@@ -48,7 +48,6 @@ const REFUSED_REPLY = ['BAD_REPLY', 'NOT_APPROVER', 'APPROVAL_EXPIRED'];
 
 /** Runs the turns in order, up to the first that misses an expectation. It never throws. */
 export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal): Promise<Attempt> {
-  const { context, owner, history, limits } = one;
   let state = INITIAL;
   let events: RunEvent[] = [];
   let replay: Replay | undefined;
@@ -84,7 +83,7 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal):
       events = [];
       outcome = outcome
         ? await driven.resume(outcome.runId, { message: task, goals, keepPending, signal, onEvent })
-        : await driven.run(task, { context, owner, history, limits, goals, signal, onEvent });
+        : await driven.run(task, { ...runOptions(one), goals, signal, onEvent });
 
       const misses: string[] = [];
       const repliesTo = replier(turn.replies);

@@ -18,6 +18,11 @@ export interface Case {
   recorded?: Recorded[];
 }
 
+/** The options that start a case's run. An agent refuses an `owner` that is present and undefined. */
+export function runOptions({ context, owner, history, limits }: Case) {
+  return { context, history, limits, ...(owner !== undefined && { owner }) };
+}
+
 export interface CaseTurn {
   task: Content;
   goals?: GoalOption[];

@@ -8,9 +8,10 @@ import {
   parseTree,
   printParseErrorCode,
 } from 'jsonc-parser';
-import { isNode, parseAllDocuments } from 'yaml';
+import { isNode, parseAllDocuments, visit, type Document as YamlDocument } from 'yaml';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Json } from '../core/base/json.js';
+import { oneLine } from '../core/base/text.js';
 import { decode, detectEncoding } from '../tools/encoding.js';
 
 export type Path = readonly (string | number)[];
@@ -56,8 +57,30 @@ function locator(text: string, offsetOf: (path: Path) => number | undefined): Do
   return (path) => lineAt(text, find(path));
 }
 
+/** What follows a value when its `#` may be part of it, as in "order #88", "PO # A17" or a line that goes on with "#88". */
+const CUT_AT_HASH = /[ \t]*#\S.*| # \S*\d.*|\n +#\d.*/y;
+
+/** YAML ends an unquoted value at " #", so a case could expect less than its author wrote, and pass. */
+function refuseCutValues(document: YamlDocument, text: string, file: string): void {
+  visit(document, {
+    Scalar(_key, { type, range }) {
+      if (type !== 'PLAIN' || !range) return;
+      CUT_AT_HASH.lastIndex = range[1];
+      const lost = CUT_AT_HASH.exec(text)?.[0];
+      if (lost === undefined) return;
+      throw fault(
+        file,
+        lineAt(text, CUT_AT_HASH.lastIndex),
+        `YAML takes ${JSON.stringify(oneLine(lost, 60))} for a comment. If it is part of the value, put the whole value ` +
+          'in quotes. If it is a comment, write two spaces before the # and one after it.',
+      );
+    },
+  });
+}
+
 function yamlDocuments(text: string, file: string): Document[] {
   return [...parseAllDocuments(text, { merge: true, prettyErrors: false })].flatMap((document) => {
+    refuseCutValues(document, text, file);
     const [problem] = [...document.errors, ...document.warnings];
     const advice = /^ *\t/m.test(text) ? ' Indent with spaces, not tabs.' : '';
     if (problem)

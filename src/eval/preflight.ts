@@ -3,6 +3,7 @@ import { checkSetup } from '../agent/check-setup.js';
 import type { Agent, Tools } from '../agent/types.js';
 import { messageOf } from '../core/base/errors.js';
 import { memoryStore } from '../stores/memory.js';
+import { runOptions } from './case.js';
 import type { Path } from './document.js';
 import type { PlacedCase } from './read-cases.js';
 import { silent } from './silent.js';
@@ -19,9 +20,8 @@ export async function preflight(given: Agent, cases: readonly PlacedCase[]): Pro
         throw one.fault(path, messageOf(error));
       };
     checkNames(agent, one, await allTools(agent, one.context ?? {}).catch(blame(['context'])));
-    const { context, owner, history, limits } = one;
     for (const [index, { task, goals }] of one.turns.entries()) {
-      await agent.enqueue(task, { context, owner, history, limits, goals }).catch(blame(['turns', index]));
+      await agent.enqueue(task, { ...runOptions(one), goals }).catch(blame(['turns', index]));
     }
   }
 }

@@ -60,6 +60,37 @@ describe('a file of cases', () => {
     expect(after.includes('first')).toBe(text.includes('first'));
   });
 
+  test.each([
+    ['task: Where is order #88?', 1, '#88?'],
+    ['task: Go\nexpect:\n  text: Order # A88 is here', 3, '# A88 is here'],
+    ['task: Go\nexpect:\n  text:\n    - #88\n    - here', 4, '#88'],
+    ['task: Go\nexpect: { text: Order #88 }', 2, '#88 }'],
+    ['task: Go\ncontext:\n  colour: #ff0000\n  size: 2', 3, '#ff0000'],
+    ['task: Go\nowner: #7', 2, '#7'],
+    ['task: 订单 #八十八 在哪里', 1, '#八十八 在哪里'],
+    ['task: Where is order\n  #88 now?\nname: a', 2, '#88 now?'],
+  ])('is refused when YAML would cut a value at "#": %j', (text, line, lost) => {
+    expect(() => readCases(text, 'c.yaml')).toThrow(`c.yaml:${line}: YAML takes "${lost}" for a comment. If it is`);
+  });
+
+  test('may have comments after its values', () => {
+    const text = [
+      'name: C# or F#  # 2nd try',
+      'task: "Order #88" #quoted',
+      '#goals: [later]',
+      'expect: #below',
+      '  status: done # as before',
+      '  text: |',
+      '    Order #88',
+    ].join('\n');
+    expect(plain(readCases(text, 'c.yaml'))).toEqual([
+      {
+        name: 'C# or F#',
+        turns: [{ task: 'Order #88', expect: { status: ['done'], text: [{ text: 'Order #88\n' }] } }],
+      },
+    ]);
+  });
+
   test('numbers the cases that share a task and have no name', () => {
     expect(readCases(`[${B},${B}]`, 'c.json').map(({ name }) => name)).toEqual(['Total?', 'Total? (2)']);
   });
