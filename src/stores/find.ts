@@ -4,7 +4,15 @@
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { codeOf } from '../core/base/errors.js';
 import type { Stats, StatsQuery } from '../core/contracts/stats.js';
-import type { InboxPage, InboxQuery, RunPage, RunQuery, RunSummary, Store } from '../core/contracts/store.js';
+import type {
+  FoundPage,
+  InboxPage,
+  InboxQuery,
+  RunPage,
+  RunQuery,
+  RunSummary,
+  Store,
+} from '../core/contracts/store.js';
 import { checkStatsQuery } from '../core/stats/periods.js';
 import { awaitsPerson, filtersTurns, readPaging } from './contract.js';
 import { type Entries, entriesOf } from './indexing/entries.js';
@@ -22,7 +30,7 @@ export async function* allRuns(store: Store, query: RunQuery): AsyncGenerator<Ru
 }
 
 /** A page of the runs that meet all of the query. */
-export async function findRuns(store: Store, query: RunQuery): Promise<RunPage> {
+export async function findRuns(store: Store, query: RunQuery): Promise<FoundPage> {
   const { filtered, ...page } = await store.list(query);
   return filtered || (query.search === undefined && !filtersTurns(query)) ? page : scan(store, query);
 }

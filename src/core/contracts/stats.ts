@@ -46,6 +46,30 @@ export interface Figures {
   loopingTools: ToolFigure[];
   /** Filter: `approvals=true`. */
   approvals: ApprovalFigures;
+  /** Filter: `handoffs=true`. */
+  handoffs?: HandoffFigures;
+  /** Turns, by the last feedback on each. `done.bad` counts the `done` turns that users disliked. Filter: `feedback`. */
+  feedback?: FeedbackCounts & { done: FeedbackCounts };
+}
+
+export interface FeedbackCounts {
+  good: number;
+  bad: number;
+}
+
+/** How long the requests that a person has answered had waited. All three are absent when there are none. */
+export interface WaitFigures {
+  medianMs?: number;
+  p90Ms?: number;
+  maxMs?: number;
+}
+
+export interface HandoffFigures extends WaitFigures {
+  /** Turns that were handed over to a person. */
+  turns: number;
+  asked: number;
+  /** A person has written to the customer, or handed back. That ends the wait. */
+  answered: number;
 }
 
 export interface ToolFigure {
@@ -56,16 +80,12 @@ export interface ToolFigure {
   turns: number;
 }
 
-export interface ApprovalFigures {
+export interface ApprovalFigures extends WaitFigures {
   /** Turns that put an approval to a person. */
   turns: number;
   asked: number;
   /** Approved or rejected by a person. The others still wait, have expired or were cancelled. */
   decided: number;
-  /** How long the decided ones had waited. Absent when there are none. */
-  medianMs?: number;
-  p90Ms?: number;
-  maxMs?: number;
 }
 
 export interface StatsPoint extends Figures {

@@ -8,27 +8,26 @@ import type { EarlierTurns, Proof, TurnSummary } from './turns.js';
 export interface Store {
   /**
    * Commits the events and the summary together, durably, or not at all. Throws `CONFLICT` unless the first
-   * event's `seq` is the run's next (1 for a new run).
+   * event's `seq` is the run's next (1 for a new run). The caller need not hold the lock: that is how a message
+   * reaches a busy run, whose writer then gets `CONFLICT`, reads what is new and tries again. A writer whose lock
+   * has passed to another gets `RUN_BUSY`.
    */
   append(runId: string, events: readonly RunEvent[], summary: RunSummary): Promise<void>;
-  /**
-   * The events after `afterSeq`, in order; none for an unknown run. With `limit`, only the first so many. A store may
-   * ignore `limit`, so a caller must accept more.
-   */
+  /** The events after `afterSeq`, in order; none for an unknown run. With `limit`, only the first so many. */
   read(runId: string, afterSeq?: number, limit?: number): Promise<RunEvent[]>;
   summary(runId: string): Promise<RunSummary | undefined>;
   /** Newest first. */
   list(query?: RunQuery): Promise<RunPage>;
   /** Optional. Without it, the server and the command read the log of every run in the period. */
   stats?(query?: StatsQuery): Promise<Stats>;
-  /** The waiting runs, the longest wait first. Optional. Without it, the server lists all waiting runs to find them. */
+  /** The runs that wait for a person, the oldest request first. Optional. Without it, all waiting runs are listed. */
   inbox?(query?: InboxQuery): Promise<InboxPage>;
   /**
    * Deletes the runs that match every given field, but none that is being written. Refuses an empty filter.
    * With `runId`, our stores also delete the runs of that run's sub-agents.
    */
   delete(filter: RunFilter): Promise<number>;
-  /** Makes the caller the run's only writer. Undefined if another writer is alive. The run need not exist yet. */
+  /** Makes the caller the only one that drives the run. Undefined if another writer is alive. The run need not exist yet. */
   lock(runId: string): Promise<Lease | undefined>;
   /**
    * Asks the run's writer, in whatever process, to abort. False if it has none. `aborter` is passed on to the writer;
@@ -69,6 +68,8 @@ export interface RunSummary {
   pending: Pending[];
   /** When a waiting run should be resumed with no reply, because an approval or a job expires. */
   wakeAt?: number;
+  /** When the oldest of the `pending` requests was made. */
+  waitingSince?: number;
   createdAt: number;
   updatedAt: number;
   /** The number of the last event. */
@@ -104,9 +105,13 @@ export interface TurnFilter {
   approvals?: boolean;
   /** Whether a person approved or rejected one. */
   decided?: boolean;
+  /** Whether the conversation was handed over to a person. */
+  handoffs?: boolean;
+  /** The last feedback on the turn. */
+  feedback?: 'good' | 'bad';
 }
 
-/** All that is given must hold. */
+/** All that is given must hold. An `owner` that is present but undefined is an error, and so is an unknown field. */
 export interface RunQuery extends TurnFilter {
   agent?: string;
   owner?: string;
@@ -121,16 +126,42 @@ export interface RunQuery extends TurnFilter {
   limit?: number;
   /** The `next` of the page before. */
   cursor?: string;
+  /** Asks for the page's `total`. */
+  count?: boolean;
 }
 
 export interface RunPage {
   runs: RunSummary[];
   next?: string;
+  /** With `count`: how many runs match, on all pages. Counting stops at 10,000, and then sets `totalIsCapped`. */
+  total?: number;
+  totalIsCapped?: true;
   /**
    * Set by a store that has applied the query's `search` and `TurnFilter`, if it had any. Without it, the server and
    * the command do not trust the page, and read the runs' logs to filter them.
    */
   filtered?: true;
+}
+
+/** A row of a list, with the reason why it is there. */
+export interface FoundRun extends RunSummary {
+  /** With a filter on turns: the latest turn that meets it. */
+  matchedTurn?: TurnSummary & { task: string };
+  /** With a search, unless the run was found by its id. */
+  matchedText?: MatchedText;
+}
+
+/** An excerpt of the message or answer that has most of a search's words. */
+export interface MatchedText {
+  turn: number;
+  role: 'user' | 'assistant';
+  text: string;
+  /** Where the words are in `text`, in order. */
+  hits: [start: number, end: number][];
+}
+
+export interface FoundPage extends Omit<RunPage, 'filtered'> {
+  runs: FoundRun[];
 }
 
 export type InboxQuery = Pick<RunQuery, 'agent' | 'owner' | 'limit'>;

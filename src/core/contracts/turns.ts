@@ -57,6 +57,12 @@ export interface TurnSummary extends Omit<TurnLine, 'task'> {
   approvals?: number;
   /** For each approval that a person decided, the milliseconds that it had waited. */
   waits?: number[];
+  /** How often the conversation was handed over to a person. */
+  handoffs?: number;
+  /** For each hand-over that a person took up, the milliseconds until they first wrote or handed back. */
+  handoffWaits?: number[];
+  /** The last feedback on this turn. */
+  feedback?: 'good' | 'bad';
 }
 
 /** A section of the account, in the run's language. */
