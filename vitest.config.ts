@@ -7,7 +7,7 @@ const src = fileURLToPath(new URL('./src', import.meta.url));
 /** Test files share their process and its modules, which halves their cost. These replace or reload modules. */
 const ISOLATED = ['test/models/resolve.test.ts', 'test/manual/examples.test.ts', 'test/tools/terminal.test.ts'];
 
-// Node reads these certificates at every start, and the tests start hundreds of processes that make no TLS connection.
+// Node reads these certificates at every start, and the tests start many processes that make no TLS connection.
 delete process.env.NODE_EXTRA_CA_CERTS;
 
 export default defineConfig({
@@ -30,7 +30,7 @@ export default defineConfig({
           exclude: ISOLATED,
           isolate: false,
           globalSetup: 'test/support/compiled.ts',
-          server: { deps: { external: [/\/\.compiled\//] } },
+          server: { deps: { external: [/\/dist\//] } },
         },
       },
       { extends: true, test: { name: 'isolated', include: ISOLATED } },

@@ -8,6 +8,15 @@ import { fromOrigin } from './flags.js';
 
 type Module = { default?: unknown };
 
+const loads = new Map<string, number>();
+
+/** Node keeps a module by its URL. A second command in one process must get a new agent, with an open store. */
+function freshUrl(path: string): string {
+  const count = loads.get(path) ?? 0;
+  loads.set(path, count + 1);
+  return pathToFileURL(path).href + (count > 0 ? `?${count}` : '');
+}
+
 /** The agent that a module exports by default. */
 export async function loadAgent(file: string): Promise<Agent> {
   const path = fromOrigin(file);
@@ -16,7 +25,7 @@ export async function loadAgent(file: string): Promise<Agent> {
   const importer = importerFor(file, path);
   let exported: unknown;
   try {
-    exported = await (await importer(pathToFileURL(path).href)).default;
+    exported = await (await importer(freshUrl(path))).default;
   } catch (error) {
     if (exitCodeOf(error) === 1 && codeOf(error)) throw error;
     throw usage(`Cannot load ${file}: ${explain(error, file)}`);

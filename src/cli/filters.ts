@@ -4,7 +4,7 @@ import type { StatsQuery } from '../core/contracts/stats.js';
 import type { RunQuery } from '../core/contracts/store.js';
 import { parseTime } from '../core/stats/periods.js';
 import { usage } from './failure.js';
-import { type FilterFlags, fromOrigin, oneOf, type PlaceFlags, queryOf } from './flags.js';
+import { type FilterFlags, fromOrigin, omitUnset, oneOf, type PlaceFlags, queryOf } from './flags.js';
 
 export interface ScopeFlags extends PlaceFlags, Pick<FilterFlags, 'owner' | 'name'> {
   since?: string;
@@ -36,7 +36,7 @@ export function scopeOf({ name, owner, since, until }: ScopeFlags): StatsQuery {
   const now = Date.now();
   const time = (flag: string, text: string | undefined): number | undefined =>
     text === undefined ? undefined : parseTime(text, flag, now, 'local');
-  return { agent: name, owner, since: time('--since', since), until: time('--until', until) };
+  return omitUnset({ agent: name, owner, since: time('--since', since), until: time('--until', until) });
 }
 
 export function findQueryOf(flags: FindFlags): RunQuery {

@@ -49,10 +49,14 @@ export interface DriveFlags extends AgentFlags {
 }
 
 /** Where the command was typed. Paths in flags start from here, whatever the working folder. */
-export const ORIGIN = process.cwd();
+let origin = '.';
+
+export function markOrigin(): void {
+  origin = process.cwd();
+}
 
 export function fromOrigin(path: string): string {
-  return resolve(ORIGIN, path);
+  return resolve(origin, path);
 }
 
 export function workingFolder({ cwd = '.' }: PlaceFlags): string {
@@ -141,5 +145,10 @@ export interface FilterFlags {
 
 export function queryOf({ status, reason, owner, name }: FilterFlags): RunQuery {
   const statuses = ['done', 'stopped', 'waiting', 'failed', 'queued', 'running'] as const;
-  return { status: oneOf('--status', status, statuses), reason, owner, agent: name };
+  return omitUnset({ status: oneOf('--status', status, statuses), reason, owner, agent: name });
+}
+
+/** A flag that was not given leaves its option out. The library refuses an `owner` that is there but undefined. */
+export function omitUnset<Fields extends object>(fields: Fields): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Fields;
 }

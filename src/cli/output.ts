@@ -1,3 +1,5 @@
+import { complain } from './failure.js';
+
 /** Where text is shown. Tests give their own. */
 export interface Output {
   isTTY?: boolean;
@@ -6,18 +8,27 @@ export interface Output {
   write(text: string): unknown;
 }
 
-const writeOut = process.stdout.write.bind(process.stdout);
+let writeOut = process.stdout.write.bind(process.stdout);
 let closed = false;
 
-/** A reader that leaves is no fault. The function returned gives any other failure to write standard output. */
-export function watchOutput(): () => Error | undefined {
+/** The function returned waits for all output, and is false if some was lost. A reader that leaves is no fault. */
+export function openOutput(): () => Promise<boolean> {
+  writeOut = process.stdout.write.bind(process.stdout);
+  closed = false;
   let failure: Error | undefined;
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (!closed && error.code !== 'EPIPE' && error.code !== 'ECONNRESET') failure = error;
     closed = true;
   });
   process.stderr.on('error', () => {});
-  return () => failure;
+  return async () => {
+    await print('');
+    // Node reports a failed write on the next turn of the event loop.
+    await new Promise(setImmediate);
+    if (failure) complain(`Cannot write the output: ${failure.message}`);
+    await new Promise((resolve) => process.stderr.write('', resolve));
+    return !failure;
+  };
 }
 
 /** Writes to the real standard output, at its reader's pace. False once nobody reads it. */
@@ -40,10 +51,4 @@ export function inertJson(json: string): string {
 /** Keeps standard output for `print`: whatever an agent's own code logs goes to standard error. */
 export function reserveStdout(): void {
   process.stdout.write = ((...args: Parameters<typeof writeOut>) => process.stderr.write(...args)) as typeof writeOut;
-}
-
-export async function flush(stream: NodeJS.WriteStream): Promise<void> {
-  await (stream === process.stdout ? print('') : new Promise((resolve) => stream.write('', resolve)));
-  // Node reports a failed write on the next turn of the event loop.
-  await new Promise(setImmediate);
 }

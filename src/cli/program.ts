@@ -1,8 +1,10 @@
 // The commands and their flags. Each command is loaded only when it runs, so that help is quick.
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../mcp/version.js';
-import { usage } from './failure.js';
+import { complain, exitCodeOf, usage } from './failure.js';
+import { markOrigin } from './flags.js';
 import { checkValues, reworded, warnOfRepeats } from './mistakes.js';
+import { openOutput } from './output.js';
 
 const many = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -103,8 +105,18 @@ function findFlags(command: Command): Command {
     .option('--decided', 'a person approved or rejected a call');
 }
 
-/** Gives the exit code. A usage error is thrown. */
+/** Runs the command in this process's folder and on its streams, and gives the exit code. */
 export async function runProgram(args: readonly string[]): Promise<number> {
+  markOrigin();
+  const finishOutput = openOutput();
+  const code = await dispatch(args).catch((error: unknown) => {
+    complain(error);
+    return exitCodeOf(error);
+  });
+  return (await finishOutput()) ? code : 1;
+}
+
+async function dispatch(args: readonly string[]): Promise<number> {
   let code = 0;
   const program = new Command('haltwise')
     .description('Runs tool-calling agents that stop well and end with a true account.')

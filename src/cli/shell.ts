@@ -1,7 +1,7 @@
 // Commands for the user to paste.
 import { realpathSync } from 'node:fs';
 import { delimiter, join, relative } from 'node:path';
-import { ORIGIN } from './flags.js';
+import { fromOrigin } from './flags.js';
 import { safe } from './view/safe.js';
 
 export function quote(word: string): string {
@@ -26,13 +26,13 @@ export function programWords(): string[] {
   // npm puts node_modules/.bin on the PATH of its own children only.
   const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => !folder.includes('node_modules'));
   if (folders.map((folder) => real(join(folder, 'haltwise'))).find(Boolean) === entry) return ['haltwise'];
-  if (real(join(ORIGIN, 'node_modules', '.bin', 'haltwise')) === entry) return ['npx', 'haltwise'];
+  if (real(fromOrigin('node_modules/.bin/haltwise')) === entry) return ['npx', 'haltwise'];
   return ['node', nearby(entry)];
 }
 
 /** A path from where the command was typed, if it lies below there. */
 export function nearby(path: string): string {
-  const way = relative(ORIGIN, path);
+  const way = relative(fromOrigin('.'), path);
   return way.startsWith('..') || way.startsWith('-') || way === '' ? path : way;
 }
 

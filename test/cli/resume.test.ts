@@ -12,9 +12,9 @@ test('a run that waits exits with 4, and the printed command approves it, once',
   const { code, out } = await app.run(['run', 'Refund A1', ...place, '--id=-r 1']);
   expect(code).toBe(4);
   expect(out).toContain('│ Refund $50 for A1');
-  expect((await app.shell(printed(out, 'To approve'))).code).toBe(0);
-  expect((await app.shell(printed(out, 'To approve'))).code).toBe(0);
-  expect((await app.shell(printed(out, 'To reject'))).code).toBe(2);
+  expect((await app.paste(printed(out, 'To approve'))).code).toBe(0);
+  expect((await app.paste(printed(out, 'To approve'))).code).toBe(0);
+  expect((await app.paste(printed(out, 'To reject'))).code).toBe(2);
   expect(app.read('work dir/refunds.txt')).toBe('A1\n');
 });
 
@@ -54,7 +54,7 @@ test('a stopped run goes on only with new limits, and says so', async () => {
   const idle = await app.run(['resume', 'r1']);
   expect(idle.code).toBe(3);
   expect(idle.out).toContain('Nothing was resumed');
-  const more = await app.shell(printed(idle.out, 'To go on'));
+  const more = await app.paste(printed(idle.out, 'To go on'));
   expect(more).toMatchObject({ code: 0, out: expect.stringContaining('Step 1/4') });
 });
 
@@ -70,7 +70,7 @@ test('a message is the next turn, and show has both turns', async () => {
 test('after a kill during a write, --yes does not repeat it, and the person is told why', async () => {
   const tools = `tools: { refund: define('write', () => process.kill(process.pid, 'SIGKILL')) }`;
   const app = project({ 'agent.mjs': shop([REFUND, REFUND], tools) });
-  await app.run([...RUN, '--yes']);
+  await app.start([...RUN, '--yes']).ended;
   const { code, out } = await app.run(['resume', 'r1', '--yes']);
   expect(code).toBe(4);
   expect(out).toMatch(/OUTCOME_UNKNOWN[\s\S]*! An earlier try may have taken effect/);

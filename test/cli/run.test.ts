@@ -38,7 +38,7 @@ test('--json leaves stdout to the outcome, even if the agent logs and holds a ti
   const app = project({
     'agent.mjs': shop([GET, 'Expired.'], '', "console.log('loaded'); setInterval(() => {}, 1000);"),
   });
-  const { code, out, err } = await app.run([...RUN, '--json', '--context', '{"customer":"c42"}']);
+  const { code, out, err } = await app.start([...RUN, '--json', '--context', '{"customer":"c42"}']).ended;
   expect(code).toBe(0);
   expect(JSON.parse(out)).toMatchObject({ status: 'done', answer: 'Expired.' });
   expect(err).toMatch(/loaded[\s\S]*Step 1[\s\S]*"customer":"c42"/);
@@ -126,7 +126,7 @@ test("--model replaces an agent file's model, and --price makes a cost limit pos
 
 test('an agent file may be TypeScript', async () => {
   const app = project({ 'agent.ts': shop(['Typed.'], '', 'enum Kind { Refund }; const kind: Kind = Kind.Refund;') });
-  expect((await app.json(['run', 'Why?', '--agent', 'agent.ts'])).answer).toBe('Typed.');
+  expect((await app.start(['run', 'Why?', '--agent', 'agent.ts']).ended).out).toContain('Typed.');
 });
 
 test('an agent file may load another copy of the package', async () => {
@@ -152,7 +152,7 @@ test('Ctrl-C ends the run in order, and the printed command carries it on', asyn
   const { code, out } = await running.ended;
   expect(code).toBe(3);
   expect(out).toContain('stopped (aborted)');
-  expect(await app.shell(printed(out, 'To carry on'))).toMatchObject({
+  expect(await app.paste(printed(out, 'To carry on'))).toMatchObject({
     code: 0,
     out: expect.stringContaining('Back.'),
   });

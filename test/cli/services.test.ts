@@ -88,6 +88,6 @@ describePostgres('the command on PostgreSQL', () => {
     const { out } = await app.run(['run', 'Refund', '--agent', 'agent.mjs', '--store', url.href]);
     expect(out).not.toContain(`:${url.password}@`);
     const env = { PGPASSWORD: decodeURIComponent(url.password) };
-    expect((await app.shell(printed(out, 'To approve'), { env })).code).toBe(0);
+    expect((await app.paste(printed(out, 'To approve'), { env })).code).toBe(0);
   });
 });

@@ -35,7 +35,7 @@ test('show gives the steps, the account and the command that goes on', async () 
   const app = await withRuns();
   expect((await app.run(['show', 'r1'])).out).toMatch(/> 退款为什么失败[\s\S]*→ get_order[\s\S]*Expired\.\n\n■ done/);
   expect(await app.json(['show', 'r2'])).toMatchObject({ status: 'waiting', pending: [{ id: 'a1' }] });
-  expect((await app.shell(printed((await app.run(['show', 'r2'])).out, 'To approve'))).code).toBe(0);
+  expect((await app.paste(printed((await app.run(['show', 'r2'])).out, 'To approve'))).code).toBe(0);
 });
 
 test('export and import move runs whole, also through a file that Windows saved', async () => {

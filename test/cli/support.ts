@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import {
   mkdirSync,
@@ -14,8 +14,9 @@ import { createServer, request as forward } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
-import { onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { chat, serve } from '../support/providers/index.js';
+import { runInProcess } from './in-process.js';
 
 export const ROOT = join(import.meta.dirname, '..', '..');
 export const MAIN = join(ROOT, 'dist', 'cli', 'main.js');
@@ -74,7 +75,10 @@ export async function endpoint(script, key = null, endings = []) {
   return { ...scripted, url, readings, flags: ['--model', 'my-model', '--base-url', `${url}/v1`] };
 }
 
-/** A folder in which this package is installed, and the built command run in it. */
+/**
+ * A folder in which this package is installed. `run`, `json` and `paste` run the command in the test's own process.
+ * `start` and `shell` start a real one, which only signals, crashes, real pipes and servers need.
+ */
 export function project(files = {}) {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'haltwise-cli-')));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
@@ -92,7 +96,8 @@ export function project(files = {}) {
     const seen = { out: '', err: '' };
     child.stdout.setEncoding('utf8').on('data', (text) => (seen.out += text));
     child.stderr.setEncoding('utf8').on('data', (text) => (seen.err += text));
-    child.stdin.on('error', () => {}).end(input);
+    child.stdin.on('error', () => {});
+    if (input !== null) child.stdin.end(input);
     return {
       child,
       ended: once(child, 'close').then(([code]) => ({ code, ...seen })),
@@ -105,7 +110,7 @@ export function project(files = {}) {
     };
   }
   const start = (args, options?) => launch(process.execPath, [MAIN, ...args], options);
-  const run = (args, options?) => start(args, options).ended;
+  const run = (args, options?) => runInProcess(MAIN, dir, args, options);
   return {
     dir,
     write,
@@ -113,6 +118,12 @@ export function project(files = {}) {
     start,
     run,
     json: async (args, options?) => JSON.parse((await run([...args, '--json'], options)).out),
+    /** Runs a command that was printed, with its words as a shell reads them. */
+    paste(line, options?) {
+      const words = execFileSync('sh', ['-c', `printf '%s\\0' ${line}`], { cwd: dir, encoding: 'utf8' }).split('\0');
+      expect(words.slice(0, 2)).toEqual(['node', MAIN]);
+      return run(words.slice(2, -1), options);
+    },
     shell: (line, options?) => launch('sh', ['-c', line], options).ended,
     read: (name) => readFileSync(join(dir, name), 'utf8'),
     list: (name = '') => readdirSync(join(dir, name)).filter((entry) => entry !== 'node_modules'),

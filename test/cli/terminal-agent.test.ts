@@ -48,7 +48,7 @@ test('--allow grants what it names and no more', async () => {
 
 test('the user is told when commands are not sandboxed', async () => {
   const server = await endpoint([{ text: 'Hello.' }]);
-  const { err } = await project().run(['run', 'Hi', ...server.flags], { env: { PATH: '' } });
+  const { err } = await project().start(['run', 'Hi', ...server.flags], { env: { PATH: '' } }).ended;
   expect(err).toMatch(/^! Commands are not sandboxed: /);
 });
 

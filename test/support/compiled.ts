@@ -1,22 +1,26 @@
-// Vitest and tsx transform each module as it is imported, in every process, and Vitest's modules run slower than Node's
-// own. So the source is compiled once before the tests, and they load the result.
-import { readdirSync, rmSync } from 'node:fs';
+// The tests run against `dist`, the build that users get. Vitest's own modules would also load and run slower.
+import { execSync } from 'node:child_process';
+import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build, buildSync } from 'esbuild';
+import { buildSync } from 'esbuild';
 
 const ROOT = join(import.meta.dirname, '..', '..');
 const SOURCE = join(ROOT, 'src');
-/** It lies beside `src` and `dist`, so that relative paths out of it hold. */
-const COMPILED = join(ROOT, '.compiled');
+const DIST = join(ROOT, 'dist');
+const SCRIPTS = join(ROOT, '.compiled');
 const FOR_NODE = { format: 'esm', platform: 'node', target: 'node20', sourcemap: 'inline' } as const;
 
 const isCompiled = (file: string) => /^(?!\.\.|dashboard).*\.ts$/.test(file);
+const modified = (path: string) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
-export async function setup() {
-  rmSync(COMPILED, { recursive: true, force: true });
-  const files = readdirSync(SOURCE, { recursive: true, encoding: 'utf8' }).filter(isCompiled);
-  await build({ ...FOR_NODE, entryPoints: files.map((file) => join(SOURCE, file)), outdir: COMPILED, outbase: SOURCE });
+/** Builds if the source has changed, so that a bare `vitest run` never tests old code. */
+export function setup() {
+  rmSync(SCRIPTS, { recursive: true, force: true });
+  const built = modified(join(DIST, 'index.js'));
+  const files = readdirSync(SOURCE, { recursive: true, encoding: 'utf8' });
+  if (files.some((file) => modified(join(SOURCE, file)) > built))
+    execSync('npm run --silent build', { cwd: ROOT, stdio: 'inherit' });
 }
 
 /** A Vite plugin that leads every import of the source to its compiled file. */
@@ -26,7 +30,7 @@ export const compiledSource = {
   async resolveId(path, importer, options) {
     const found = await this.resolve(path, importer, options);
     const file = relative(SOURCE, found?.id ?? ROOT);
-    return isCompiled(file) ? join(COMPILED, file.replace(/ts$/, 'js')) : found;
+    return isCompiled(file) ? join(DIST, file.replace(/ts$/, 'js')) : found;
   },
 };
 
@@ -36,7 +40,7 @@ const scripts = new Map<string, string>();
 export function runnable(script: URL) {
   const source = fileURLToPath(script);
   if (!scripts.has(source)) {
-    const outfile = join(COMPILED, 'scripts', `${crypto.randomUUID()}.js`);
+    const outfile = join(SCRIPTS, `${crypto.randomUUID()}.js`);
     buildSync({ ...FOR_NODE, entryPoints: [source], outfile, bundle: true, packages: 'external', tsconfigRaw: {} });
     scripts.set(source, outfile);
   }

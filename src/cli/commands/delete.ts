@@ -1,6 +1,6 @@
 import { HaltwiseError } from '../../core/base/errors.js';
 import { usage } from '../failure.js';
-import { duration, type PlaceFlags } from '../flags.js';
+import { duration, omitUnset, type PlaceFlags } from '../flags.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { forgetDeleted } from '../remembered.js';
 import { noSuchRun, withPlace } from '../store.js';
@@ -14,7 +14,10 @@ export interface DeleteFlags extends PlaceFlags {
 
 export function deleteCommand(runIds: string[], flags: DeleteFlags): Promise<number> {
   const age = duration('--older-than', flags.olderThan);
-  const filter = { owner: flags.owner, before: age === undefined ? undefined : Math.floor(Date.now() - age) };
+  const filter = omitUnset({
+    owner: flags.owner,
+    before: age === undefined ? undefined : Math.floor(Date.now() - age),
+  });
   const filtered = flags.owner !== undefined || age !== undefined;
   if (filtered === runIds.length > 0) {
     throw usage(

@@ -5,7 +5,7 @@ import { assemble, goalsOf } from '../assemble.js';
 import { conduct, setStage } from '../conduct.js';
 import { usage } from '../failure.js';
 import { namesOf, readFiles, withFiles } from '../files.js';
-import { contextOf, type DriveFlags, limitsOf, workingFolder } from '../flags.js';
+import { contextOf, type DriveFlags, limitsOf, omitUnset, workingFolder } from '../flags.js';
 import { modelOptions } from '../model.js';
 import type { Request } from '../session.js';
 import { openPlace } from '../store.js';
@@ -20,7 +20,7 @@ export interface RunFlags extends DriveFlags {
 export async function runCommand(words: string[], flags: RunFlags): Promise<number> {
   if (words.length > 1)
     throw usage(`run takes one task and got ${words.length}. Put quotes around a text with spaces.`);
-  const options = { limits: limitsOf(flags), context: contextOf(flags.context), owner: flags.owner };
+  const options = omitUnset({ limits: limitsOf(flags), context: contextOf(flags.context), owner: flags.owner });
   const runId = flags.id ?? `run_${randomBytes(9).toString('hex')}`;
   const files = await readFiles(flags.file);
   process.chdir(workingFolder(flags));
