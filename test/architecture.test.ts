@@ -6,7 +6,7 @@ const LAYERS = [
   ['core', 'features', 'guards', 'reply', 'runtime'],
   ['models', 'stores', 'tools', 'telemetry'],
   ['agent'],
-  ['index.ts', 'testing', 'mcp', 'adapters', 'audit', 'eval', 'server', 'worker', 'postgres', 'dashboard'],
+  ['index.ts', 'testing', 'mcp', 'openapi', 'adapters', 'audit', 'eval', 'server', 'worker', 'postgres', 'dashboard'],
   ['cli'],
 ];
 const layerOf = (file) =>

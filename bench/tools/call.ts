@@ -32,6 +32,8 @@ const info = {
   runId: 'bench',
   owner: undefined,
   signal: new AbortController().signal,
+  job: { runId: '', id: '' },
+  changed() {},
   idempotencyKey: '',
 };
 const began = performance.now();

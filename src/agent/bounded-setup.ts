@@ -1,10 +1,10 @@
 // The `tools` and `instructions` functions run before a request is stored. They must not hold the run's lock for ever.
 
 import { type Json, toJson } from '../core/base/json.js';
+import { misuse } from '../core/base/options.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Run } from '../runtime/run/run.js';
 import type { Setup, Toolset } from '../runtime/run/setup.js';
-import { misuse } from './options.js';
 
 export interface BoundedSetup extends Setup {
   /** Gives the run its tools before `configFor` would. An abort does not cut it off, as replies are checked with them. */

@@ -1,10 +1,10 @@
+import { misuse } from '../core/base/options.js';
 import type { FileInput, Part } from '../core/contracts/model.js';
 import { filesIn } from '../core/contracts/parts.js';
 import { storedFile, withData } from '../core/log/files.js';
 import type { State } from '../core/log/state.js';
 import { cannotRead } from '../features/context/files.js';
 import type { Setup } from '../runtime/run/setup.js';
-import { misuse } from './options.js';
 
 /** Throws unless one of the agent's models takes all of the files. */
 export function checkReadable({ models }: Setup, content: readonly Part[]): void {

@@ -2,6 +2,7 @@
 
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { canonical, type Json, toJson } from '../core/base/json.js';
+import { misuse } from '../core/base/options.js';
 import {
   type EventBody,
   type EventOf,
@@ -27,7 +28,6 @@ import { contentOf } from '../runtime/files/intake.js';
 import { stopChildren } from '../runtime/run/abort.js';
 import { redacted, type Setup } from '../runtime/run/setup.js';
 import { checkReadable } from './files.js';
-import { misuse } from './options.js';
 import { inputEvents } from './replies.js';
 import type { GoalOption, ResumeOptions, RunOptions } from './types.js';
 

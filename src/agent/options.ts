@@ -1,31 +1,25 @@
-import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
+import {
+  checkOptions,
+  FLAG,
+  FUNCTION,
+  isAmount,
+  isByName,
+  isFunction,
+  isText,
+  LATER,
+  listOf,
+  misuse,
+  OBJECT,
+  oneOf,
+  type Rule,
+  type Rules,
+  TEXT,
+} from '../core/base/options.js';
 import { isControlTool } from '../core/contracts/control-names.js';
 import { parseDuration } from '../core/contracts/limits.js';
 import type { Tool } from '../core/contracts/tool.js';
 
-/** A test of an option's value, and what to call the values that pass it. */
-type Rule = [test: (value: unknown) => boolean, expected: string];
-type Rules = Record<string, Rule>;
-
-const isText = (value: unknown): value is string => typeof value === 'string' && value.trim() !== '';
-const isFunction = (value: unknown): boolean => typeof value === 'function';
-const isAmount = (value: unknown): value is number => typeof value === 'number' && Number.isFinite(value) && value >= 0;
-/** A Map or a promise is an object too, but it would be read as an empty one. */
-export const isByName = (value: unknown): boolean =>
-  isObject(value) && !(Symbol.iterator in value) && !isFunction(value.then);
-const listOf = (test: (item: unknown) => boolean) => (value: unknown) => Array.isArray(value) && value.every(test);
-const oneOf = (...values: string[]): Rule => [
-  (value) => values.includes(value as string),
-  values.map((value) => `'${value}'`).join(' or '),
-];
-
-/** Checked where it is used. */
-const LATER: Rule = [() => true, ''];
-const TEXT: Rule = [isText, 'a non-empty string'];
-const FLAG: Rule = [(value) => typeof value === 'boolean', 'true or false'];
-const FUNCTION: Rule = [isFunction, 'a function'];
-const OBJECT: Rule = [isObject, 'an object'];
 const SIGNAL: Rule = [(value) => isObject(value) && isFunction(value.addEventListener), 'an AbortSignal'];
 const SCHEMA: Rule = [
   (value) => isObject(value) || (isFunction(value) && '~standard' in (value as object)),
@@ -166,30 +160,29 @@ const RESUME: Rules = {
 };
 
 export function checkAgentOptions(options: unknown): void {
-  const { settings, tools, hooks } = check(options, AGENT, 'createAgent');
-  if (settings) check(settings, SETTINGS, 'settings');
+  const { settings, tools, hooks } = checkOptions(options, AGENT, 'createAgent');
+  if (settings) checkOptions(settings, SETTINGS, 'settings');
   if (hooks) checkHooks(hooks);
   if (isObject(tools)) for (const [name, definition] of Object.entries(tools)) checkTool(name, definition);
 }
 
 function checkHooks(hooks: unknown): void {
-  for (const [name, hook] of Object.entries(check(hooks, { beforeCall: FUNCTION, afterCall: FUNCTION }, 'hooks'))) {
+  for (const [name, hook] of Object.entries(
+    checkOptions(hooks, { beforeCall: FUNCTION, afterCall: FUNCTION }, 'hooks'),
+  )) {
     if (typeof hook !== 'function' || hook.length < 2) continue;
     const fields = `tool, args, context${name === 'afterCall' ? ', result' : ''}`;
-    process.emitWarning(
-      `hooks.${name} gets one argument, so its second is undefined. Write ${name}({ ${fields} }).`,
-      'HaltwiseWarning',
-    );
+    throw misuse(`hooks.${name} gets one argument. Write ${name}({ ${fields} }).`);
   }
 }
 
 export function checkRunOptions(task: unknown, options: unknown): void {
   if (!isMessage(task)) throw misuse(`The task must be ${MESSAGE[1]}.`);
-  check(options, RUN, 'run');
+  checkOptions(options, RUN, 'run');
 }
 
 export function checkResumeOptions(options: unknown): void {
-  const { message, replies, goals, messageId, keepPending } = check(options, RESUME, 'resume');
+  const { message, replies, goals, messageId, keepPending } = checkOptions(options, RESUME, 'resume');
   if (message && (replies as unknown[] | undefined)?.length)
     throw misuse('Give replies or a message, not both: a message cancels what is pending.');
   if (keepPending && !message) throw misuse('keepPending belongs to a message; give one too.');
@@ -200,16 +193,15 @@ export function checkResumeOptions(options: unknown): void {
 
 /** `what` names the method. */
 export function checkOwnerOptions(options: unknown, what: string): void {
-  // A method that is passed to `map` or `forEach` gets an index here.
-  if (typeof options !== 'number') check(options, { owner: TEXT, ...(what === 'abort' && { by: TEXT }) }, what);
+  checkOptions(options, { owner: TEXT, ...(what === 'abort' && { by: TEXT }) }, what);
 }
 
 export function checkAsToolOptions(options: unknown): void {
-  check(options, { description: TEXT, limits: LATER }, 'asTool', ['description']);
+  checkOptions(options, { description: TEXT, limits: LATER }, 'asTool', ['description']);
 }
 
 export function checkDecider(options: unknown): void {
-  check(options, { id: TEXT, by: LATER, owner: TEXT }, 'mayDecide', ['id']);
+  checkOptions(options, { id: TEXT, by: LATER, owner: TEXT }, 'mayDecide', ['id']);
 }
 
 export function checkTool(name: string, definition: unknown): void {
@@ -225,8 +217,8 @@ export function checkTool(name: string, definition: unknown): void {
       `${what} is written for the AI SDK. Convert it with fromAiSdk({ ${name} }, { ${name}: 'read' }) from 'haltwise/ai-sdk', giving its true effect, or rename its fields to input and run.`,
     );
   }
-  const fields = check(definition, TOOL, what, ['description', 'input', 'effect', 'run']);
-  if (isObject(fields.approval)) check(fields.approval, APPROVAL, `${what}'s approval`);
+  const fields = checkOptions(definition, TOOL, what, ['description', 'input', 'effect', 'run']);
+  if (isObject(fields.approval)) checkOptions(fields.approval, APPROVAL, `${what}'s approval`);
   durationsOf(name, definition as Tool);
 }
 
@@ -241,20 +233,4 @@ export function durationsOf(
     staleAfterMs: staleAfter === undefined ? undefined : parseDuration(staleAfter, `tool "${name}": staleAfter`),
     expiresMs: expires === undefined ? undefined : parseDuration(expires, `tool "${name}": approval.expires`),
   };
-}
-
-/** An unknown option is refused, since a mistyped `approval` or `limits` would otherwise be silently missing. */
-function check(options: unknown, rules: Rules, what: string, required: string[] = []): Record<string, unknown> {
-  if (!isObject(options)) throw misuse(`${what} takes an object of options.`);
-  for (const name of [...required, ...Object.keys(options)]) {
-    const rule = Object.hasOwn(rules, name) ? rules[name] : undefined;
-    if (options[name] === undefined && !required.includes(name)) continue;
-    if (!rule) throw misuse(`${what} has no option "${name}". It takes ${Object.keys(rules).join(', ')}.`);
-    if (!rule[0](options[name])) throw misuse(`${what}: ${name} must be ${rule[1]}.`);
-  }
-  return options;
-}
-
-export function misuse(message: string): HaltwiseError {
-  return new HaltwiseError('CONFIG', message);
 }

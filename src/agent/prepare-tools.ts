@@ -1,9 +1,10 @@
 import type { Json } from '../core/base/json.js';
+import { misuse } from '../core/base/options.js';
 import type { RunConfig } from '../core/contracts/events.js';
 import { effectFor, type JsonSchema, type Schema, type Tool } from '../core/contracts/tool.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
 import type { ReadyTool, SubAgent } from '../runtime/run/setup.js';
-import { durationsOf, misuse } from './options.js';
+import { durationsOf } from './options.js';
 import type { Tools } from './types.js';
 
 /** On the `run` of a tool made by `asTool`: a function that prepares the sub-agent, given the tool's own time-out. */

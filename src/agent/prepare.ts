@@ -1,5 +1,6 @@
 import type { Json } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
+import { misuse } from '../core/base/options.js';
 import type { RunConfig } from '../core/contracts/events.js';
 import type { Model, Price } from '../core/contracts/model.js';
 import * as toModel from '../core/wording/to-model.js';
@@ -9,7 +10,6 @@ import { type ModelOption, resolveModel } from '../models/resolve.js';
 import { RunningChanges } from '../runtime/run/running-changes.js';
 import { prepareSchema } from '../runtime/run/schema.js';
 import type { Setup, Toolset } from '../runtime/run/setup.js';
-import { misuse } from './options.js';
 import { prepareTools, type SchemaCache } from './prepare-tools.js';
 import { tellAbortTo } from './tell-abort.js';
 import { toolsFor } from './tools.js';

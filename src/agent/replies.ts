@@ -80,12 +80,20 @@ export async function inputEvents(
 function parkUnstoredJobs(setup: Setup, state: State, replies: readonly GivenReply[], now: number): EventBody[] {
   return state.calls.open.flatMap((open) => {
     const { call, started } = open;
-    if (!started || isElsewhere(open) || !replies.some((reply) => isJobReply(reply) && reply.id === jobIdOf(call)))
+    if (
+      !started ||
+      isElsewhere(open) ||
+      !replies.some((reply) => isJobReply(reply) && reply.id === jobIdOf(state, open))
+    )
       return [];
     const args = redactedValue(setup, started.args ?? call.args) as JsonObject;
     return parkEvents(
       open,
-      jobParking(call, { args, info: null, deadlineMs: DEFAULT_DEADLINE_MS, ownerMayReply: false }, now),
+      jobParking(
+        { id: jobIdOf(state, open), tool: call.tool },
+        { again: false, args, info: null, deadlineMs: DEFAULT_DEADLINE_MS, ownerMayReply: false },
+        now,
+      ),
     );
   });
 }

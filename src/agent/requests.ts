@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HaltwiseError } from '../core/base/errors.js';
 import { type Json, toJson } from '../core/base/json.js';
+import { misuse } from '../core/base/options.js';
 import type { Delta, EventBody, RunEvent } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Content } from '../core/contracts/model.js';
@@ -23,7 +24,7 @@ import { type BoundedSetup, boundedSetup } from './bounded-setup.js';
 import { awaitTurn } from './callbacks.js';
 import { shareDeltas } from './live.js';
 import { limitsOf, type Next, resumeEvents, startEvents } from './opening.js';
-import { checkOwnerOptions, checkResumeOptions, checkRunOptions, misuse } from './options.js';
+import { checkOwnerOptions, checkResumeOptions, checkRunOptions } from './options.js';
 import type { AbortOptions, AgentOptions, DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
 
 export interface Host {

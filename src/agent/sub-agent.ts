@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
+import { misuse } from '../core/base/options.js';
 import type { EventBody } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Lease } from '../core/contracts/store.js';
@@ -21,7 +22,7 @@ import {
 import { type Run, StoreFailure } from '../runtime/run/run.js';
 import { redacted, redactedValue, type Setup, type SubAgent, type Toolset } from '../runtime/run/setup.js';
 import { configChanges, limitsOf, startEvents } from './opening.js';
-import { checkAsToolOptions, misuse } from './options.js';
+import { checkAsToolOptions } from './options.js';
 import { SUB_AGENT } from './prepare-tools.js';
 import { setupBelow } from './request-holder.js';
 import { type Host, write } from './requests.js';
@@ -147,13 +148,13 @@ function firstEvents(
   { call }: OpenCall,
   child: { id: string; agent: string; limits: Limits },
 ): Promise<EventBody[]> {
-  const { runId, owner, context, lineage } = header;
+  const { runId, owner, context, lineage, jobNonce } = header;
   const origin = {
     parent: runId,
-    lineage: { root: lineage?.root ?? runId, calls: [...(lineage?.calls ?? []), call.id] },
+    lineage: { root: lineage?.root ?? runId, calls: [...(lineage?.calls ?? []), call.id], nonce: jobNonce },
   };
   const task = typeof call.args.task === 'string' ? call.args.task : JSON.stringify(call.args);
-  return startEvents(setup, { ...child, task, origin }, { owner, context }, 'resumed');
+  return startEvents(setup, { ...child, task, origin }, { ...(owner !== undefined && { owner }), context }, 'resumed');
 }
 
 /** None if the child has ended, or waits with nothing to go on. */

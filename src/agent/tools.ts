@@ -1,6 +1,7 @@
 // The `tools` option is an object or a function of the context. Code that needs an agent's tools reads them here.
 
-import { checkTool, isByName, misuse } from './options.js';
+import { isByName, misuse } from '../core/base/options.js';
+import { checkTool } from './options.js';
 import type { Tools, ToolsOption } from './types.js';
 
 /** The checked tools of a run with this context. */

@@ -245,6 +245,8 @@ export interface Lineage {
   root: string;
   /** The calls that lead from there to this run, one for each level. */
   calls: string[];
+  /** That run's nonce, which is part of the ids of jobs. */
+  nonce?: string;
 }
 
 /** What a parent's log keeps of a sub-agent's run. */
@@ -295,6 +297,8 @@ export interface CallResult {
   shown?: string;
   /** The files that the tool returned. `content` names them. */
   files?: FileRef[];
+  /** The paths that the tool said it has changed. */
+  changed?: string[];
   /** The files were too large for the window, so the model was not shown them. */
   filesHidden?: true;
   /** What the model was told before the result: that an approver changed the arguments. */

@@ -73,10 +73,8 @@ export type Pending =
       expiresAt: number;
       /** The run's owner may give the result. Otherwise only an operator may. */
       ownerMayReply?: true;
-      /** A job has none of these. They are declared so that code written for the other two kinds still compiles. */
-      impact?: never;
-      warnings?: never;
-      question?: never;
+      /** Its tool has changed nothing yet, and is run again with the result. */
+      again?: true;
     };
 
 export type ChangeState = 'made' | 'failed' | 'rejected' | 'unknown' | 'pending' | 'not_run';
@@ -88,6 +86,8 @@ export interface Change {
   tool: string;
   args: JsonObject;
   state: ChangeState;
+  /** The files that it changed, if its tool says so. */
+  files?: string[];
 }
 
 export type KnownDoubt =

@@ -28,8 +28,12 @@ export interface CallInfo<Context = JsonObject> {
 export interface ToolCallInfo<Context = JsonObject> extends CallInfo<Context> {
   /** The same on every retry and recovery of this action. Hand it to your backend. */
   idempotencyKey: string;
-  /** A run always gives it. It is optional only so that a test can call `run` without it. */
-  job?: JobAddress;
+  /** Where to send the result after `suspend`. */
+  job: JobAddress;
+  /** After `suspend(info, { again: true })`: that info, and the result that was sent for it. */
+  reply?: { info: Json; result: Json };
+  /** Names files that this call has changed. They are listed with its change in the outcome. */
+  changed(paths: readonly string[]): void;
 }
 
 export interface Approval<Args = JsonObject, Context = JsonObject> {
@@ -80,15 +84,8 @@ export interface Tool<Args = unknown, Context = unknown> {
   run(args: Args, info: ToolCallInfo<Context>): unknown;
 }
 
-interface ToolDefinition<Args, Context> extends Tool<Args, Context> {
-  /** A string reaches the model as it is; anything else as JSON. `job` is where to send the result after `suspend`. */
-  run(args: Args, info: ToolCallInfo<Context> & { job: JobAddress }): unknown;
-}
-
 /** Defines a tool, inferring its arguments' type from `input`. */
-export function tool<Args = JsonObject, Context = JsonObject>(
-  definition: ToolDefinition<Args, Context>,
-): Tool<Args, Context> {
+export function tool<Args = JsonObject, Context = JsonObject>(definition: Tool<Args, Context>): Tool<Args, Context> {
   return definition;
 }
 

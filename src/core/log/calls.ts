@@ -1,5 +1,5 @@
 import { append, type Chain } from '../base/chain.js';
-import { type JsonObject, signature } from '../base/json.js';
+import { type Json, type JsonObject, signature } from '../base/json.js';
 import { EMPTY_MAP, withEntry } from '../base/maps.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { CallResult, ChildReport, EventBody, EventOf, ProposedCall, RunEvent } from '../contracts/events.js';
@@ -60,6 +60,8 @@ export interface OpenCall {
   hookDecision?: Extract<EventBody, { type: 'hook_decided' }>;
   started?: EventOf<'call_started'>;
   parked?: Parked;
+  /** What its tool asked for with `again`, and got. `round` counts those replies. */
+  jobReply?: { info: Json; result: Json; round: number };
   /** The latest report on its sub-agent. */
   child?: ChildReport;
 }
@@ -130,17 +132,31 @@ export function callsAfter(state: State, event: RunEvent): Calls {
       const counted = { ...calls, asked: append(calls.asked, request), requests: calls.requests + 1 };
       if (event.call === '' && request.kind === 'question') return { ...counted, question: request };
       const { parked } = openCall(state, event.call) ?? {};
-      if (parked)
-        return changed(counted, event.call, { parked: { ...parked, requests: [...parked.requests, request] } });
+      if (parked) {
+        const unstarted = runsAgain(request) && { started: undefined };
+        return changed(counted, event.call, {
+          parked: { ...parked, requests: [...parked.requests, request] },
+          ...unstarted,
+        });
+      }
       const afresh = { request, seal: event.seal, input: undefined, beforeEdit: undefined, heldBy: undefined };
       return { ...counted, open: updated(calls, ({ call }) => call.id === event.call, afresh) };
     }
     case 'input_received': {
       const tries = event.answer === undefined ? calls.tries : triesAfterUser(calls.tries);
       if (event.id === calls.question?.id) return { ...afterPlainReply(calls, event, state.replies), tries };
-      const { call, parked } = calls.open.find((open) => open.parked?.requests.some(({ id }) => id === event.id)) ?? {};
+      const { call, parked, jobReply } =
+        calls.open.find((open) => open.parked?.requests.some(({ id }) => id === event.id)) ?? {};
       if (call && parked) {
-        const replied = changed(calls, call.id, { parked: { ...parked, inputs: [...parked.inputs, event] } });
+        const asked = parked.requests.find(runsAgain);
+        const again = asked && { info: asked.info, result: event.result ?? null, round: (jobReply?.round ?? 0) + 1 };
+        const replied = changed(
+          calls,
+          call.id,
+          again && !event.error
+            ? { parked: undefined, jobReply: again }
+            : { parked: { ...parked, inputs: [...parked.inputs, event] } },
+        );
         return { ...replied, tries, inputs: append(calls.inputs, event) };
       }
       const tool = calls.open.find(({ request }) => request?.id === event.id)?.call.tool;
@@ -161,6 +177,11 @@ export function callsAfter(state: State, event: RunEvent): Calls {
     default:
       return calls;
   }
+}
+
+/** The call's own tool has changed nothing yet. With the reply, the call is admitted and started afresh. */
+function runsAgain(request: Pending): request is Extract<Pending, { kind: 'job' }> {
+  return request.kind === 'job' && request.again === true && !request.id.includes('.');
 }
 
 function updated(calls: Calls, matches: (open: OpenCall) => boolean, changes: Partial<OpenCall>): OpenCall[] {

@@ -3,7 +3,7 @@ import type { Observation } from './calls.js';
 
 /** A sub-agent's changes as observations of its parent, so that the account, the goals and the gate read them too. */
 export function childObservations(child: ChildReport | undefined, by: string, step: number): Observation[] {
-  return (child?.changes ?? []).map(({ call, tool, args, state, text, code, key, settled }) => ({
+  return (child?.changes ?? []).map(({ call, tool, args, state, text, code, key, settled, files }) => ({
     args,
     effect: 'write',
     step,
@@ -18,6 +18,7 @@ export function childObservations(child: ChildReport | undefined, by: string, st
       ms: 0,
       code,
       key,
+      changed: files,
       ...(state === 'pending' && { pending: true }),
     },
   }));

@@ -7,6 +7,8 @@ import { taskOf } from '../contracts/parts.js';
 export interface Header {
   runId: string;
   nonce: string | undefined;
+  /** Part of the id of each job, so that a deleted run's job cannot settle one of a new run with the same id. */
+  jobNonce: string | undefined;
   agent: string;
   owner: string | undefined;
   /** Both are set for a sub-agent's run. */
@@ -22,6 +24,7 @@ export interface Header {
 export const NO_HEADER: Header = {
   runId: '',
   nonce: undefined,
+  jobNonce: undefined,
   agent: '',
   owner: undefined,
   parent: undefined,
@@ -35,7 +38,9 @@ export const NO_HEADER: Header = {
 export function headerAfter(header: Header, event: RunEvent): Header {
   if (event.type === 'run_started') {
     const { runId, nonce, agent, owner, parent, lineage, context, at } = event;
-    return { ...header, runId, nonce, agent, owner, parent, lineage, context: context ?? {}, createdAt: at };
+    // Jobs that were started in formats 1 and 2 hold ids without it.
+    const jobNonce = lineage ? lineage.nonce : event.format > 2 ? nonce : undefined;
+    return { ...header, runId, nonce, jobNonce, agent, owner, parent, lineage, context: context ?? {}, createdAt: at };
   }
   if ((event.type === 'input_received' || event.type === 'message_queued') && event.messageId !== undefined) {
     return { ...header, messageIds: append(header.messageIds, event.messageId) };

@@ -220,9 +220,10 @@ export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<R
   if (run.clock.aborted) return failed(FAILURES.aborted());
 
   const began = run.clock.now();
+  const changed = new Set<string>();
   for (let attempts = 1; ; attempts++) {
-    const result = await attempt(run, open, ready);
-    if (isParking(result)) return { ...result, attempts, ms: run.clock.now() - began };
+    const result = await attempt(run, open, ready, changed);
+    if (isParking(result)) return { ...result, attempts: result.attempts && attempts, ms: run.clock.now() - began };
     const wait = BACK_OFF_MS[attempts - 1];
     // Only a failure that the tool reported is retried. After a time-out the tool may still be running, so the model
     // decides whether to call it again.
@@ -234,20 +235,33 @@ export async function execute(run: Run, open: OpenCall, ready: Ready): Promise<R
     result.attempts = attempts;
     result.ms = run.clock.now() - began;
     if (ready.key !== undefined) result.key = ready.key;
+    if (changed.size > 0) result.changed = [...changed].map((path) => redacted(run.setup, path));
     return result;
   }
 }
 
-async function attempt(run: Run, open: OpenCall, { tool, args, key }: Ready): Promise<Result | Parking> {
+async function attempt(
+  run: Run,
+  open: OpenCall,
+  { tool, args, key }: Ready,
+  paths: Set<string>,
+): Promise<Result | Parking> {
   const { effect } = tool;
   const ms = Math.min(tool.timeoutMs, run.timeLeft());
   const idempotencyKey = key ?? ownKey(run.state, open);
-  const job = jobAddress(run.state, open.call);
+  const job = jobAddress(run.state, open);
+  const reply = open.jobReply && structuredClone({ info: open.jobReply.info, result: open.jobReply.result });
+  const changed = (more: readonly string[]): void => {
+    for (const path of more) paths.add(path);
+  };
   const ending = await run.clock.within(
     ms,
     async (scope) => {
       const work = (): unknown =>
-        tool.definition.run(args, callInfo(run.state, scope, { idempotencyKey, callId: open.call.id, job }));
+        tool.definition.run(
+          args,
+          callInfo(run.state, scope, { idempotencyKey, callId: open.call.id, job, reply, changed }),
+        );
       if (effect === 'read') return await work();
       run.ownChanges.add(open.call.id);
       const change = { call: open.call.id, key: idempotencyKey, since: run.clock.now() };

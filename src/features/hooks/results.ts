@@ -14,8 +14,8 @@ export function answeredResult(effect: Effect, answer: Result): Result {
 
 /** The result of a call that ran, with the content that `afterCall` gave it. */
 export function replacedResult(effect: Effect, original: Result, replacement: Result): Result {
-  const { attempts, ms, key, pending } = original;
-  const facts = { attempts, ms, ...(key !== undefined && { key }) };
+  const { attempts, ms, key, pending, changed } = original;
+  const facts = { attempts, ms, ...(key !== undefined && { key }), ...(changed && { changed }) };
   if (effect === 'read') return { ...replacement, ...facts, ...(pending && replacement.ok && { pending }) };
   if (!original.ok) {
     const given = jsonIn(replacement);

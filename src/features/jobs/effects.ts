@@ -11,13 +11,14 @@ import { redactedValue } from '../../runtime/run/setup.js';
 import { resultOf, toolFailed } from '../../runtime/run/tool-result.js';
 import { argumentsThatRun } from '../calls/repeats.js';
 import type { Result } from '../calls/results.js';
-import { expiredJob, jobParking, type Parking } from './parking.js';
+import { expiredJob, jobIdOf, jobParking, type Parking } from './parking.js';
 
 /** `validated` are the arguments that the tool got. */
-export function parkJob(run: Run, { call }: OpenCall, validated: unknown, suspension: Suspension): Parking {
+export function parkJob(run: Run, open: OpenCall, validated: unknown, suspension: Suspension): Parking {
+  const { call } = open;
   const args = redactedValue(run.setup, argumentsThatRun(call.args, validated)) as JsonObject;
   const info = redactedValue(run.setup, infoOf(run, suspension));
-  return jobParking(call, { ...suspension, args, info }, run.clock.now());
+  return jobParking({ id: jobIdOf(run.state, open), tool: call.tool }, { ...suspension, args, info }, run.clock.now());
 }
 
 function infoOf(run: Run, { info }: Suspension): Json {

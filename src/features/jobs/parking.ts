@@ -1,7 +1,7 @@
 // The events that park a call, and the ids and the results of jobs.
 
 import type { Json, JsonObject } from '../../core/base/json.js';
-import type { EventBody, ProposedCall } from '../../core/contracts/events.js';
+import type { EventBody } from '../../core/contracts/events.js';
 import type { JobAddress, Suspension } from '../../core/contracts/job.js';
 import type { Pending } from '../../core/contracts/outcome.js';
 import type { OpenCall } from '../../core/log/calls.js';
@@ -32,38 +32,48 @@ export function parkEvents({ call, parked }: OpenCall, { requests, ...parking }:
   ];
 }
 
-/** The job of the call `c3` is `j3`. So a tool can be told the id before it runs, and it is the same after a crash. */
-export function jobIdOf({ id }: ProposedCall): string {
-  return `j${id.slice(1)}`;
+/**
+ * The job of the call `c3` is `j3`, followed by the run's nonce if it has one, and by the round if the call has been
+ * run again. So a tool can be told the id before it runs, and it is the same after a crash.
+ */
+export function jobIdOf({ header }: State, { call, jobReply }: Pick<OpenCall, 'call' | 'jobReply'>): string {
+  return [`j${call.id.slice(1)}`, header.jobNonce, jobReply && jobReply.round + 1].filter(Boolean).join('-');
+}
+
+/** The call that a job's id belongs to, such as `c3` or, in a sub-agent, `c1.c3`. */
+export function callOfJob(id: string): string {
+  return id.replace(/j(\d+)[\w-]*$/, 'c$1');
 }
 
 export function isJobId(id: string): boolean {
-  return /^(?:c\d+\.)*j\d+$/.test(id);
+  return /^(?:c\d+\.)*j\d+(?:-\w+)*$/.test(id);
 }
 
-export function jobAddress({ header: { runId, lineage } }: State, call: ProposedCall): JobAddress {
-  const id = jobIdOf(call);
+export function jobAddress(state: State, open: OpenCall): JobAddress {
+  const { runId, lineage } = state.header;
+  const id = jobIdOf(state, open);
   return lineage ? { runId: lineage.root, id: [...lineage.calls, id].join('.') } : { runId, id };
 }
 
 /** `args` and `info` are already redacted. */
 export function jobParking(
-  call: ProposedCall,
+  { id, tool }: { id: string; tool: string },
   job: Omit<Suspension, 'info'> & { args: JsonObject; info: Json },
   now: number,
 ): Parking {
-  const { args, info, deadlineMs, ownerMayReply } = job;
+  const { args, info, deadlineMs, ownerMayReply, again } = job;
   const expiresAt = Math.ceil(now + deadlineMs);
   const request: Pending = {
-    id: jobIdOf(call),
+    id,
     kind: 'job',
-    tool: call.tool,
+    tool,
     args,
     info,
     expiresAt,
     ...(ownerMayReply && { ownerMayReply }),
+    ...(again && { again }),
   };
-  return { requests: [request], wakeAt: expiresAt, attempts: 1, ms: 0 };
+  return { requests: [request], wakeAt: expiresAt, attempts: again ? 0 : 1, ms: 0 };
 }
 
 /** The result of a job whose deadline has passed. Nothing says that it did not make its change. */

@@ -12,7 +12,7 @@ import type { State } from '../../core/log/state.js';
 import { hasExpired, isWaiting, pendingOf, waitingOn } from '../../core/log/waiting.js';
 import { failure } from '../../core/wording/results.js';
 import { editOf } from '../approval/edits.js';
-import { isJobId } from '../jobs/parking.js';
+import { callOfJob, isJobId } from '../jobs/parking.js';
 
 const idsIn = keysOfChain<{ id: string }>(({ id }) => [id]);
 
@@ -163,7 +163,7 @@ function unusedFields(reply: GivenReply, request: Pending, used: readonly string
 function notWaiting(state: State, id: string): HaltwiseError {
   if (isJobId(id)) {
     // The run never showed this job. It was lost in a crash, or its call has not been parked yet.
-    const call = id.replace(/j(?=\d+$)/, 'c');
+    const call = callOfJob(id);
     if (findLast(state.calls.observations, ({ result }) => result.call === call && result.code === 'OUTCOME_UNKNOWN'))
       return givenUp(state, id);
     if (state.status === 'running' || state.status === 'queued' || state.status === 'failed')

@@ -42,6 +42,7 @@ export function changesOf(state: State): Change[] {
       tool: seen.result.tool,
       args: seen.ran ?? seen.args,
       state: stateOf(seen),
+      ...(seen.result.changed && { files: seen.result.changed }),
     }),
   );
   const open = state.calls.open
