@@ -1,6 +1,11 @@
-import { HaltwiseError } from '../core/base/errors.js';
+// Reads an MCP configuration, as this package and other clients write it.
+
+import { isUtf8 } from 'node:buffer';
+import { readFile, stat } from 'node:fs/promises';
+import type { ParseError } from 'jsonc-parser';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
-import { type Overrides, readOverrides } from './overrides.js';
+import { type Overrides, readOverrides, readRestrictions } from './policy.js';
 import { type Secrets, secretKeeper } from './secrets.js';
 
 export type Address =
@@ -11,31 +16,78 @@ export interface Server {
   name: string;
   address: Address;
   overrides: Overrides;
+  /** Whether the lists that other clients use leave this tool on. */
+  allows(tool: string): boolean;
   secrets: Secrets;
 }
 
+const MAX_BYTES = 16 * 2 ** 20;
 const EXAMPLE = '{ "mcpServers": { "name": { "command": "...", "args": [] } } }';
 const VARIABLE = /\$\{(?:env:)?([^}]+?)(?::-([^}]*))?\}/g;
 
+/** Reads JSON as editors save it: with comments and trailing commas. No error quotes the file. */
+export async function readConfigFile(path: string): Promise<unknown> {
+  const refuse = (problem: string): HaltwiseError => new HaltwiseError('CONFIG', `The MCP file ${path} ${problem}.`);
+  const unreadable = (error: NodeJS.ErrnoException): never => {
+    throw refuse(error.code === 'ENOENT' ? 'does not exist. Check the path' : `cannot be read: ${messageOf(error)}`);
+  };
+  const stats = await stat(path).catch(unreadable);
+  if (stats.isDirectory() || stats.size > MAX_BYTES) throw refuse('is a folder or too large. Name a JSON file');
+  const bytes = await readFile(path).catch(unreadable);
+  if (!isUtf8(bytes)) throw refuse('is not UTF-8 text. Save it as UTF-8');
+
+  const text = new TextDecoder().decode(bytes);
+  const { parse, printParseErrorCode, visit } = await import('jsonc-parser');
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  if (errors[0]) {
+    const lines = text.slice(0, errors[0].offset).split(/\r\n?|\n/);
+    const problem = printParseErrorCode(errors[0].error).replace(/(?<=.)[A-Z]/g, ' $&');
+    const column = (lines.at(-1)?.length ?? 0) + 1;
+    throw refuse(`is not valid JSON: ${problem.toLowerCase()} at line ${lines.length}, column ${column}`);
+  }
+  const repeated = findRepeatedKey(text, visit);
+  if (repeated) throw refuse(`has ${repeated} twice. Remove or rename one`);
+  return value;
+}
+
+/** JSON lets the later of two equal keys win, which would drop a server or an override unnoticed. */
+function findRepeatedKey(text: string, visit: typeof import('jsonc-parser').visit): string | undefined {
+  const objects: Set<string>[] = [];
+  let repeated: string | undefined;
+  visit(text, {
+    onObjectBegin: () => void objects.push(new Set()),
+    onObjectEnd: () => void objects.pop(),
+    onObjectProperty(key) {
+      if (objects.at(-1)?.has(key) && key !== '//') repeated ??= JSON.stringify(key);
+      objects.at(-1)?.add(key);
+    },
+  });
+  return repeated;
+}
+
 /** The entries by server name. VS Code keeps them under `servers`. */
-export function entriesOf(config: unknown): Record<string, unknown> {
+export function findEntries(config: unknown): Record<string, unknown> {
   const entries = isObject(config) ? (config.mcpServers ?? config.servers) : undefined;
   if (isObject(entries)) return entries;
   throw new HaltwiseError('CONFIG', `The MCP configuration must have the form ${EXAMPLE}.`);
 }
 
-/** The enabled servers, checked. Keys that other clients use are ignored. No error quotes a value. */
+/** The enabled servers, checked. Other clients' keys are ignored, unless they restrict. No error quotes a value. */
 export function readServers(config: unknown): Server[] {
-  return Object.entries(entriesOf(config)).flatMap(([name, entry]) => {
+  return Object.entries(findEntries(config)).flatMap(([name, entry]) => {
     const what = `MCP server ${JSON.stringify(name)}`;
     if (!isObject(entry)) throw new HaltwiseError('CONFIG', `${what} must be an object with a command or a url.`);
     const { disabled, enabled } = entry;
     if (typeof (disabled ?? false) !== 'boolean' || typeof (enabled ?? true) !== 'boolean') {
       throw new HaltwiseError('CONFIG', `${what}: disabled must be true or false, without quotes.`);
     }
-    if (disabled || enabled === false) return [];
+    const allows = !disabled && enabled !== false && readRestrictions(config as Record<string, unknown>, name, entry);
+    if (!allows) return [];
     const secrets = secretKeeper();
-    return [{ name, secrets, address: readAddress(entry, what, secrets), overrides: readOverrides(entry, what) }];
+    return [
+      { name, secrets, allows, address: readAddress(entry, what, secrets), overrides: readOverrides(entry, what) },
+    ];
   });
 }
 

@@ -2,9 +2,9 @@ import type { Tool as ListedTool } from '@modelcontextprotocol/client';
 import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
 import { parseDuration } from '../core/contracts/limits.js';
-import { entriesOf, readServers } from './config.js';
+import { findEntries, readConfigFile, readServers } from './config.js';
 import { type Origin, toolNames } from './names.js';
-import { type Overrides, type Policy, policyFor, readOverrides } from './overrides.js';
+import { type Overrides, type Policy, policyFor, readOverrides } from './policy.js';
 import { loadSdk, sessionWith, within } from './session.js';
 import { type Remote, remoteTool } from './tool.js';
 import type { McpConfig, McpConnection, McpOptions } from './types.js';
@@ -19,13 +19,10 @@ interface Offer {
  * Connects to every server in a configuration, or in the JSON file at a path, and gives their tools.
  * If one cannot be reached, it stops the others and throws a `CONFIG` error.
  */
-export async function connectMcp(
-  source: McpConfig | string,
-  options: McpOptions = {},
-): Promise<Required<McpConnection>> {
-  const config = typeof source === 'string' ? await (await import('./config-file.js')).readConfigFile(source) : source;
+export async function connectMcp(source: McpConfig | string, options: McpOptions = {}): Promise<McpConnection> {
+  const config = typeof source === 'string' ? await readConfigFile(source) : source;
   const servers = readServers(config);
-  const overrides = callerOverrides(options, Object.keys(entriesOf(config)));
+  const overrides = callerOverrides(options, Object.keys(findEntries(config)));
   const connectMs = parseDuration(options.connectTimeout ?? '30s', 'connectTimeout');
   const signal = options.signal ?? new AbortController().signal;
   const sdk = await loadSdk();
@@ -78,7 +75,7 @@ async function offersOf(remote: Remote, fromCaller: Overrides | undefined, signa
   }
   return [...byName.values()].flatMap((listed) => {
     const policy = policyFor(listed.name, sources);
-    return policy ? [{ remote, listed, policy }] : [];
+    return policy && server.allows(listed.name) ? [{ remote, listed, policy }] : [];
   });
 }
 

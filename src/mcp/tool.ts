@@ -4,7 +4,7 @@ import { type JsonObject, stringify } from '../core/base/json.js';
 import { type Tool, ToolError } from '../core/contracts/tool.js';
 import { portableInput } from '../models/portable-schema.js';
 import type { Server } from './config.js';
-import type { Policy } from './overrides.js';
+import type { Policy } from './policy.js';
 import { resultText, resultValue } from './result.js';
 import type { Sdk, Session } from './session.js';
 

@@ -28,6 +28,10 @@ export interface McpServerConfig extends McpServerOverride {
   url?: string;
   headers?: Record<string, string>;
   disabled?: boolean;
+  /** Names, or patterns such as `read_*`. Only these tools are offered. */
+  includeTools?: readonly string[];
+  /** Names or patterns. These tools are never offered. */
+  excludeTools?: readonly string[];
 }
 
 export interface McpConfig {
@@ -50,7 +54,7 @@ export interface McpConnection {
   /** Where each of `tools` comes from, and what its server calls it. */
   origins: Record<string, { server: string; tool: string }>;
   /** What the servers say about using their tools, for the agent's `instructions`. Empty if they say nothing. */
-  instructions?: string;
+  instructions: string;
   /** Ends the sessions and stops the servers that were started. */
   close(): Promise<void>;
 }
