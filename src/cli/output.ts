@@ -1,13 +1,5 @@
 import { complain } from './failure.js';
 
-/** Where text is shown. Tests give their own. */
-export interface Output {
-  isTTY?: boolean;
-  columns?: number;
-  rows?: number;
-  write(text: string): unknown;
-}
-
 let writeOut = process.stdout.write.bind(process.stdout);
 let closed = false;
 

@@ -33,7 +33,7 @@ test('stats counts turns, as text and as JSON, and names a bad flag', async () =
     haltwise('stats', '--agent', 'other', '--json'),
     haltwise('stats', '--since', 'lately'),
   ]);
-  expect(text.out).toMatch(/^9 turns.*stopped +3 +33%.*track +1 failed call in 1 turn.*median 1m30s.*2025-03-05 +4/s);
+  expect(text.out).toMatch(/^9 turns.*stopped +3 +33%.*track +1 failed call in 1 turn.*median 1\.5m.*2025-03-05 +4/s);
   expect(JSON.parse(json.out)).toMatchObject({ turns: 1, byStatus: { done: 1 }, byReason: { complete: 1 } });
   expect(bad).toMatchObject({ code: 2, err: expect.stringContaining('--since must be') });
 });

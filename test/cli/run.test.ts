@@ -11,7 +11,7 @@ test('a run shows each step, then the account, in plain text', async () => {
   const app = project({ 'agent.mjs': shop([{ text: 'I will look.', ...GET }, finish]) });
   const { code, out, err } = await app.run([...RUN, '--goal', 'Find the cause', '--id', 'r1']);
   expect({ code, err }).toEqual({ code: 0, err: '' });
-  expect(out.replace(/[\d.]+k? tokens · [\d.]+s/g, 'N tokens · T')).toBe(`r1 · shop · scripted
+  expect(out.replace(/[\d.]+k? tokens · [\d.]+m?s/g, 'N tokens · T')).toBe(`r1 · shop · scripted
   ○ g1 open: Find the cause
 
 Step 1/20 · 0/100 calls · N tokens · T/10m

@@ -1,10 +1,10 @@
 import { HaltwiseError } from '../../core/base/errors.js';
+import { plural } from '../../core/base/numbers.js';
 import { usage } from '../failure.js';
 import { duration, omitUnset, type PlaceFlags } from '../flags.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { forgetDeleted } from '../remembered.js';
 import { noSuchRun, withPlace } from '../store.js';
-import { plural } from '../view/figures.js';
 
 export interface DeleteFlags extends PlaceFlags {
   owner?: string;

@@ -1,13 +1,13 @@
 import { open } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
+import { plural } from '../../core/base/numbers.js';
 import { importRuns } from '../../stores/transfer.js';
 import { decoderFor, markedEncoding } from '../../tools/encoding.js';
 import { usage } from '../failure.js';
 import { fromOrigin, type PlaceFlags } from '../flags.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { withPlace } from '../store.js';
-import { plural } from '../view/figures.js';
 
 export async function importCommand(file: string | undefined, flags: PlaceFlags & { json?: boolean }): Promise<number> {
   const bytes = await inputOf(file);

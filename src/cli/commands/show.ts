@@ -1,3 +1,4 @@
+import { plural } from '../../core/base/numbers.js';
 import { INITIAL } from '../../core/log/state.js';
 import { beginsTurn } from '../../core/log/tally.js';
 import { outcomeOf } from '../../core/outcome/report.js';
@@ -9,7 +10,7 @@ import { print, printJson, reserveStdout } from '../output.js';
 import { recall } from '../remembered.js';
 import { noSuchRun, withPlace } from '../store.js';
 import { accountLines, titleLine } from '../view/account.js';
-import { plural, usageLine } from '../view/figures.js';
+import { usageLine } from '../view/figures.js';
 import { joined, lookOf } from '../view/look.js';
 import { createTimeline } from '../view/timeline.js';
 

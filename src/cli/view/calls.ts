@@ -1,8 +1,9 @@
+import { duration, plural } from '../../core/base/numbers.js';
 import { cut } from '../../core/base/text.js';
 import type { CallResult, ProposedCall } from '../../core/contracts/events.js';
 import { parseFailure } from '../../core/contracts/tool.js';
-import { dotted, elapsed, plural } from './figures.js';
-import { clip } from './layout.js';
+import { clip } from '../../terminal/layout.js';
+import { dotted } from './figures.js';
 import type { Look } from './look.js';
 import { inline, safe } from './safe.js';
 
@@ -26,7 +27,7 @@ export function resultLines(look: Look, result: CallResult, full: boolean): stri
   const facts = dotted(
     gain !== undefined && attempts > 0 && `gain ${Math.round(gain * 100)}%`,
     attempts > 1 && `${attempts} attempts`,
-    ms >= SLOW_MS && elapsed(ms),
+    ms >= SLOW_MS && duration(ms),
     lines.length > shown.length && plural(lines.length, 'line'),
   );
   const verdict = ok

@@ -1,11 +1,9 @@
 import type { Attempt, Verdict } from '../../eval/attempt.js';
-import type { Output } from '../output.js';
+import type { Output } from '../../terminal/layout.js';
+import { createProgress } from '../../terminal/progress.js';
 import { dotted } from './figures.js';
-import { clip } from './layout.js';
-import { lookOf } from './look.js';
-import { inline } from './safe.js';
 
-const WIDTH = 24;
+import { inline } from './safe.js';
 
 export const VERDICTS: Record<Verdict, string> = {
   solved: 'solved',
@@ -21,27 +19,17 @@ export interface EvalProgress {
 
 /** A bar on a terminal. Anywhere else, a line for each run. */
 export function evalProgress(output: Output, total: number): EvalProgress {
-  const look = lookOf(output);
+  const bar = createProgress(output);
   const counts = new Map<Verdict, number>();
   let ended = 0;
-  const draw = (): void => {
-    const bar = '█'.repeat(Math.floor((ended / total) * WIDTH)).padEnd(WIDTH, '░');
-    const figures = dotted(
-      `${ended}/${total}`,
-      ...[...counts].map(([verdict, count]) => `${count} ${VERDICTS[verdict]}`),
-    );
-    output.write(`\r${clip(`${bar} ${figures}`, look.columns)}\x1b[K`);
-  };
-  if (look.live) draw();
+  bar.show(0, `0/${total}`);
   return {
     add(name, { verdict }) {
-      ended++;
       counts.set(verdict, (counts.get(verdict) ?? 0) + 1);
-      if (look.live) draw();
-      else output.write(`[${ended}/${total}] ${inline(name)}: ${VERDICTS[verdict]}\n`);
+      const place = `${++ended}/${total}`;
+      bar.show(ended / total, dotted(place, ...[...counts].map(([each, count]) => `${count} ${VERDICTS[each]}`)));
+      if (!bar.live) output.write(`[${place}] ${inline(name)}: ${VERDICTS[verdict]}\n`);
     },
-    end() {
-      if (look.live) output.write('\r\x1b[K');
-    },
+    end: bar.clear,
   };
 }

@@ -1,9 +1,9 @@
-import type { Output } from '../output.js';
-import { wrap } from './layout.js';
+import { styleText } from 'node:util';
+import type { Output } from '../../terminal/layout.js';
+import { isLive, wrap } from '../../terminal/layout.js';
 import { safe } from './safe.js';
 
-const CODES = { plain: 0, bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
-export type Tone = keyof typeof CODES;
+export type Tone = 'plain' | 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
 /** How text is set for one output. Piped text has no colour and is not wrapped. */
 export interface Look {
@@ -21,7 +21,7 @@ export interface Look {
 const PIPED_EXCERPT = 160;
 
 export function lookOf(output: Output, env: NodeJS.ProcessEnv = process.env): Look {
-  const live = output.isTTY === true && env.TERM !== 'dumb';
+  const live = isLive(output, env);
   const coloured = live && !env.NO_COLOR && env.FORCE_COLOR !== '0';
   const look: Look = {
     live,
@@ -31,7 +31,8 @@ export function lookOf(output: Output, env: NodeJS.ProcessEnv = process.env): Lo
     get excerpt() {
       return output.isTTY ? look.columns : PIPED_EXCERPT;
     },
-    paint: (tone, text) => (coloured && tone !== 'plain' && text ? `\x1b[${CODES[tone]}m${text}\x1b[0m` : text),
+    paint: (tone, text) =>
+      coloured && tone !== 'plain' && text ? styleText(tone, text, { validateStream: false }) : text,
     block: (lead, text, tone = 'plain', leadTone = tone) =>
       wrap(safe(text), look.columns - lead.length).map(
         (row, place) => (place === 0 ? look.paint(leadTone, lead) : ' '.repeat(lead.length)) + look.paint(tone, row),

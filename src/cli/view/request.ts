@@ -1,8 +1,9 @@
 import { spellHidden } from '../../core/base/hidden.js';
 import type { JsonObject } from '../../core/base/json.js';
+import { plural } from '../../core/base/numbers.js';
 import type { Pending } from '../../core/contracts/outcome.js';
-import { localTime, plural } from './figures.js';
-import { wrap } from './layout.js';
+import { wrapExactly } from '../../terminal/layout.js';
+import { localTime } from './figures.js';
 import type { Look, Tone } from './look.js';
 import { inline } from './safe.js';
 
@@ -63,7 +64,7 @@ function quoted(look: Look, text: string, tone: Tone = 'plain', indent = ''): st
   return spellHidden(text)
     .split('\n')
     .flatMap((line) =>
-      wrap(line, look.columns - indent.length - 2).map((row, place) => `${bar(place)} ${look.paint(tone, row)}`),
+      wrapExactly(line, look.columns - indent.length - 2).map((row, place) => `${bar(place)} ${look.paint(tone, row)}`),
     );
 }
 

@@ -1,7 +1,8 @@
+import { compact, money } from '../../core/base/numbers.js';
 import type { RunSummary } from '../../core/contracts/store.js';
+import { clip, pad, widthOf } from '../../terminal/layout.js';
 import { STATUS_TONES } from './account.js';
-import { compact, dollars, localTime } from './figures.js';
-import { clip, pad, widthOf } from './layout.js';
+import { localTime } from './figures.js';
 import type { Look, Tone } from './look.js';
 import { inline } from './safe.js';
 
@@ -42,7 +43,7 @@ const COLUMNS: Column[] = [
   },
   { title: 'STEPS', cell: ({ steps }) => String(steps), align: 'right', spare: 3 },
   { title: 'TOKENS', cell: ({ tokens }) => compact(tokens), align: 'right', spare: 7 },
-  { title: 'COST', cell: ({ costUsd }) => (costUsd ? dollars(costUsd) : ''), align: 'right', spare: 4 },
+  { title: 'COST', cell: ({ costUsd }) => (costUsd ? money(costUsd) : ''), align: 'right', spare: 4 },
   { title: 'STARTED', cell: ({ createdAt }) => (createdAt === undefined ? '' : localTime(createdAt)), spare: 1 },
   { title: 'AGENT', cell: ({ agent }) => agent ?? '', spare: 5 },
   { title: 'OWNER', cell: ({ owner }) => owner ?? '', spare: 6 },

@@ -1,7 +1,8 @@
+import { duration } from '../../core/base/numbers.js';
 import { cut } from '../../core/base/text.js';
-import type { Output } from '../output.js';
-import { elapsed } from './figures.js';
-import { clip, wrap } from './layout.js';
+import type { Output } from '../../terminal/layout.js';
+import { clip, wrap } from '../../terminal/layout.js';
+import { createLiveRows } from '../../terminal/progress.js';
 import { joined, type Look } from './look.js';
 import { inline, safe } from './safe.js';
 
@@ -23,29 +24,27 @@ const KEPT_CHARS = 4000;
 export function createScreen(output: Output, look: Look): Screen {
   let timer: NodeJS.Timeout | undefined;
   let streamed = '';
-  let drawn = 0;
-
-  /** The cursor rests on the row below the view, so that an echoed ^C cannot wrap it. */
-  function erasure(): string {
-    const rows = drawn;
-    drawn = 0;
-    return rows > 0 ? `\r\x1b[${rows}A\x1b[J` : '';
-  }
+  let drawn = false;
+  const view = createLiveRows(output);
 
   function draw(activity: string, ms: number): void {
     const room = Math.max(1, Math.min(MOST_ROWS, (output.rows || 24) - 4));
     const text = safe(streamed).trim();
     const tail = text ? wrap(text, look.columns - 2).slice(-room) : [];
     const mark = SPINNER[Math.floor(ms / FRAME_MS) % SPINNER.length];
-    const status = clip(`${mark} ${inline(activity)} ${ms < 1000 ? '' : elapsed(ms - (ms % 1000))}`, look.columns);
+    const status = clip(`${mark} ${inline(activity)} ${ms < 1000 ? '' : duration(ms - (ms % 1000))}`, look.columns);
     const rows = [...tail.map((row) => `  ${row}`), look.paint('dim', status)];
-    output.write(erasure() + joined(rows));
-    drawn = rows.length;
+    // Writing clears a view that is marked as drawn: see `makeWayFor`.
+    drawn = false;
+    view(rows.join('\n'));
+    drawn = true;
   }
 
   const screen: Screen = {
     print(lines) {
-      if (lines.length > 0) output.write(erasure() + joined(lines));
+      if (lines.length === 0) return;
+      screen.clear();
+      output.write(joined(lines));
     },
     busy(activity) {
       clearInterval(timer);
@@ -61,7 +60,9 @@ export function createScreen(output: Output, look: Look): Screen {
       if (streamed.length > 2 * KEPT_CHARS) streamed = cut(streamed, streamed.length - KEPT_CHARS);
     },
     clear() {
-      if (drawn > 0) output.write(erasure());
+      if (!drawn) return;
+      drawn = false;
+      view.clear();
     },
   };
   return screen;

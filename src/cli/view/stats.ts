@@ -1,8 +1,9 @@
+import { compact, duration, money, percent, plural, whole } from '../../core/base/numbers.js';
 import type { Figures, Stats, StatsQuery, ToolFigure } from '../../core/contracts/stats.js';
 import { endingsOf } from '../../core/stats/endings.js';
+import { clip, pad, widthOf } from '../../terminal/layout.js';
 import { STATUS_TONES } from './account.js';
-import { compact, dollars, dotted, elapsed, localTime, plural } from './figures.js';
-import { clip, pad, widthOf } from './layout.js';
+import { dotted, localTime } from './figures.js';
 import type { Look, Tone } from './look.js';
 import { inline } from './safe.js';
 
@@ -17,7 +18,7 @@ type Row = { cells: string[]; tone?: Tone };
 export function statsLines(look: Look, stats: Stats, { agent, owner }: StatsQuery): string[] {
   const { turns, series, approvals } = stats;
   const share = (name: string, count: number, tone?: Tone, note?: string): Row => ({
-    cells: [name, whole(count), percent(count, turns), note ?? '█'.repeat(Math.ceil((BAR * count) / turns))],
+    cells: [name, whole(count), percent(count / turns), note ?? '█'.repeat(Math.ceil((BAR * count) / turns))],
     tone,
   });
   const shares = (counts: Record<string, number>, indent = ''): Row[] =>
@@ -61,21 +62,6 @@ export function statsLines(look: Look, stats: Stats, { agent, owner }: StatsQuer
   ];
 }
 
-function whole(count: number): string {
-  return count.toLocaleString('en');
-}
-
-/** Rounding never gives 100% unless the share is all, or 0% unless it is none. */
-function percent(count: number, total: number): string {
-  const rounded = Math.round((100 * count) / total);
-  if (rounded === 0 && count > 0) return '<1%';
-  return rounded === 100 && count < total ? '>99%' : `${rounded}%`;
-}
-
-function money(amount: number | undefined): string {
-  return amount ? dollars(amount) : '';
-}
-
 function useRows({ turns, steps, toolCalls, tokens, costUsd }: Figures): Row[] {
   return [
     { cells: ['', 'in all', 'a turn'], tone: 'dim' },
@@ -88,9 +74,9 @@ function useRows({ turns, steps, toolCalls, tokens, costUsd }: Figures): Row[] {
 
 function approvalRows({ approvals: { turns, asked, decided, medianMs, p90Ms = 0, maxMs = 0 } }: Figures): Row[] {
   const waited = dotted(
-    `median ${elapsed(medianMs ?? 0)}`,
-    `90% within ${elapsed(p90Ms)}`,
-    `longest ${elapsed(maxMs)}`,
+    `median ${duration(medianMs ?? 0)}`,
+    `90% within ${duration(p90Ms)}`,
+    `longest ${duration(maxMs)}`,
   );
   return [
     { cells: ['asked', `${whole(asked)} in ${plural(turns, 'turn')}`] },
@@ -108,10 +94,10 @@ function seriesRows({ series, intervalMs, costUsd }: Stats): Row[] {
     return [
       localTime(since).slice(0, intervalMs < DAY ? 16 : 10),
       whole(turns),
-      turns > declined ? percent(done, turns - declined) : '',
+      turns > declined ? percent(done / (turns - declined)) : '',
       ...[declined, stopped, failed, doubts.turns].map(whole),
       (steps / turns).toFixed(1),
-      money(point.costUsd),
+      point.costUsd ? money(point.costUsd) : '',
     ];
   });
   const titles = ['', 'turns', 'done', 'declined', 'stopped', 'failed', 'doubts', 'steps', costUsd ? 'cost' : ''];

@@ -1,3 +1,4 @@
+import { compact, duration, money, plural } from '../../core/base/numbers.js';
 import { oneLine } from '../../core/base/text.js';
 import type { EventOf, ProposedCall, RunEvent } from '../../core/contracts/events.js';
 import { textOf } from '../../core/contracts/parts.js';
@@ -10,7 +11,7 @@ import { promptTokens } from '../../core/log/transcript.js';
 import { nextCall, pendingOf, waitingOn } from '../../core/log/waiting.js';
 import { explain } from '../../core/outcome/account.js';
 import { callLine, failureText, resultLines } from './calls.js';
-import { compact, dollars, dotted, elapsed, plural } from './figures.js';
+import { dotted } from './figures.js';
 import { goalLines } from './goals.js';
 import type { Look, Tone } from './look.js';
 import { editLines, impactLines, warningLines } from './request.js';
@@ -199,8 +200,8 @@ function stepLine(look: Look, state: State): string {
   const budget = dotted(
     `${used.toolCalls}/${limits.toolCalls} calls`,
     `${compact(used.tokens)}${of(limits.tokens, compact)} tokens`,
-    used.costUsd && `${dollars(used.costUsd)}${of(limits.costUsd, (limit) => `$${limit}`)}`,
-    `${elapsed(used.time)}/${elapsed(limits.time)}`,
+    used.costUsd && `${money(used.costUsd)}${of(limits.costUsd, (limit) => `$${limit}`)}`,
+    `${duration(used.time)}/${duration(limits.time)}`,
   );
   return look.paint('bold', `Step ${used.steps}`) + look.paint('dim', `/${limits.steps} · ${budget}`);
 }
