@@ -5,6 +5,8 @@ export interface Model {
   readonly name: string;
   /** In tokens. Without one, nothing is compacted until the provider reports an overflow. */
   readonly contextWindow?: number;
+  /** A guess, if `contextWindow` is not known. Old steps are compacted to keep under it, but nothing is refused for it. */
+  readonly assumedWindow?: number;
   readonly price?: Price;
   /** How long the model may send nothing before the call counts as stalled. Default two minutes. */
   readonly stallMs?: number;
@@ -28,6 +30,8 @@ export interface Price {
   output: number;
   cachedInput?: number;
   cacheWrite?: number;
+  /** The dollars for one request, where that takes more than these rates, as with tiers. Undefined leaves it to them. */
+  calculate?(usage: TokenUsage): number | undefined;
 }
 
 export interface ModelSettings {
@@ -124,6 +128,19 @@ export interface ModelRequest extends Prompt {
   signal: AbortSignal;
   /** Call it as the reply arrives. Any delta, even an empty one, shows that the stream is alive. */
   onDelta(kind: 'text' | 'reasoning' | 'arguments', text: string): void;
+  /** Call it when the provider begins a call of its own, and again when that has a result. */
+  onProviderCall?(call: ProviderCall): void;
+}
+
+/** A call that the provider runs on its side, such as one of an MCP server that it connects to. */
+export interface ProviderCall {
+  /** The same in each report of one call. */
+  id: string;
+  tool: string;
+  args: JsonObject;
+  effect: 'read' | 'write';
+  /** Without one, its outcome is unknown. */
+  result?: { ok: boolean; content: string };
 }
 
 export interface TokenUsage {
@@ -132,6 +149,14 @@ export interface TokenUsage {
   outputTokens: number;
   cachedInputTokens?: number;
   cacheWriteTokens?: number;
+  /** The part of `cacheWriteTokens` that is kept for an hour, and costs more. */
+  hourCacheWriteTokens?: number;
+  /** The part of `inputTokens` that is sound. */
+  audioInputTokens?: number;
+  /** The searches that the provider made and bills for. */
+  webSearches?: number;
+  /** The provider's name for the class of service, such as `priority`, unless it is the usual one. */
+  serviceTier?: string;
 }
 
 export interface ModelReply {
@@ -143,6 +168,8 @@ export interface ModelReply {
   truncated?: boolean;
   /** True when the provider ended the reply for its calls and delivered none. It is then asked for again. */
   callsLost?: boolean;
+  /** True when the provider paused in the midst of its own calls. The reply is no answer, and the model is asked again. */
+  paused?: boolean;
   /** Estimated when absent. */
   usage?: TokenUsage;
   /** What the provider billed for this reply, in US dollars. It is preferred to the model's `price`. */
