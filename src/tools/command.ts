@@ -1,14 +1,16 @@
+// Runs one command line, bounds its time and output, and leaves no process behind.
+
 import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { stripVTControlCharacters } from 'node:util';
 import { messageOf } from '../core/base/errors.js';
 import { ToolError } from '../core/contracts/tool.js';
-import { commandEnvironment } from './environment.js';
+import { decode, detectEncoding, UTF8 } from './encoding.js';
 import type { CommandSettings } from './options.js';
-import { boundedOutput, type Output } from './output.js';
-import { sandboxFor } from './sandbox.js';
+import { commandEnvironment, sandboxFor } from './sandbox.js';
 import { showSize } from './text.js';
 
-export interface CommandResult {
+interface CommandResult {
   ok: boolean;
   /** It ended by itself, with an exit code. */
   hasExited: boolean;
@@ -138,4 +140,52 @@ function killGroup({ pid, exitCode }: ChildProcess): void {
   } catch {
     // The group is gone already.
   }
+}
+
+const KEPT_BYTES = 2 ** 18;
+
+interface Output {
+  add(bytes: Buffer): void;
+  /** All the bytes seen, kept or not. */
+  size(): number;
+  text(): string;
+}
+
+/** Keeps the first and the last 256 KB of a command's output. */
+function boundedOutput(): Output {
+  const head = Buffer.allocUnsafe(KEPT_BYTES);
+  const ring = Buffer.allocUnsafe(KEPT_BYTES);
+  let size = 0;
+  return {
+    size: () => size,
+    add(bytes) {
+      for (let from = 0; from < bytes.length; ) {
+        const copied = bytes.copy(size < KEPT_BYTES ? head : ring, size % KEPT_BYTES, from);
+        from += copied;
+        size += copied;
+      }
+    },
+    text() {
+      if (size <= 2 * KEPT_BYTES) return readable(Buffer.concat([head, ring], size), false);
+      const oldest = size % KEPT_BYTES;
+      const tail = Buffer.concat([ring.subarray(oldest), ring.subarray(0, oldest)]);
+      // Starting at a line keeps a character from being cut in two.
+      const start = tail.subarray(0, 1000).indexOf('\n') + 1;
+      const gap = `[${showSize(size - 2 * KEPT_BYTES + start)} of output left out]`;
+      return `${readable(head, true)}\n${gap}\n${readable(tail.subarray(start), true)}`;
+    },
+  };
+}
+
+/** Text as a terminal would leave it: without colours, and with only the last state of a progress bar. */
+function readable(bytes: Buffer, partial: boolean): string {
+  const found = detectEncoding(bytes, partial);
+  // Names that are separated by NULs can pass for UTF-16.
+  const encoding = found && (found.bom.length > 0 || !bytes.includes(0)) ? found : UTF8;
+  return stripVTControlCharacters(decode(bytes, encoding))
+    .split('\n')
+    .map((line) => line.split('\r').findLast(Boolean) ?? '')
+    .join('\n')
+    .replaceAll('\0', '␀')
+    .trimEnd();
 }

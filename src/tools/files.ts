@@ -3,8 +3,7 @@ import { constants, existsSync, type Stats } from 'node:fs';
 import { type FileHandle, lstat, mkdir, open, readlink, realpath, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { ToolError } from '../core/contracts/tool.js';
-import { errnoOf, fileFailure } from './failures.js';
-import type { Place } from './paths.js';
+import { errnoOf, fileFailure, type Place } from './paths.js';
 
 /** Linux names each open file here, so a link swapped in after a path was checked cannot redirect us. */
 const OPEN_FILES = '/proc/self/fd';

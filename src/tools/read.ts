@@ -1,11 +1,11 @@
+// The `read` tool, which gives a file or a folder a page at a time, and the reading of AGENTS.md.
+
 import { readdir } from 'node:fs/promises';
-import { type Tool, ToolError } from '../core/contracts/tool.js';
-import type { AllowList } from './allow.js';
-import { fileFailure } from './failures.js';
+import { messageOf } from '../core/base/errors.js';
+import { isToolError, type Tool, ToolError } from '../core/contracts/tool.js';
 import { inspect } from './files.js';
-import { LINE_CHARS, type Page, type PageRequest, pageOf } from './page.js';
-import { locate, type Place, STORE_FOLDER } from './paths.js';
-import { secretsApproval } from './secrets.js';
+import { fileFailure, locate, type Place, STORE_FOLDER, workingFolder } from './paths.js';
+import { type AllowList, isWithheld, secretsApproval } from './permissions.js';
 import { showSize, streamText, WHOLE_FILE_BYTES } from './text.js';
 
 export type ReadArgs = { path: string; offset?: number; limit?: number };
@@ -72,4 +72,88 @@ function present({ lines, total }: Page, offset: number, place: Place, unit: str
     ...more,
   ].filter(Boolean);
   return lines.join('\n') + (notes.length > 0 ? `\n[${notes.join(' ')}]` : '');
+}
+
+/** A page stays under the size at which the runtime cuts a result. */
+const PAGE_CHARS = 20_000;
+/** A line that is longer than a page makes a page of its own, for the runtime to cut and recall. */
+const LINE_CHARS = 1_000_000;
+
+interface Page {
+  lines: string[];
+  /** Whether the last line was longer than LINE_CHARS and lost its end. */
+  cut: boolean;
+  /** The lines in the whole text; undefined if reading stopped before its end. */
+  total: number | undefined;
+}
+
+interface PageRequest {
+  /** The first line, counting from 1. */
+  offset: number;
+  limit: number;
+  /** Whether to read on after the page, to count the lines. */
+  count: boolean;
+  signal?: AbortSignal;
+}
+
+/** One page of a text of any length, in constant memory. */
+export async function pageOf(chunks: AsyncIterable<string> | Iterable<string>, request: PageRequest): Promise<Page> {
+  const page: Page = { lines: [], cut: false, total: undefined };
+  let number = 1;
+  let line = '';
+  let size = 0;
+  let full = false;
+  let inLine = false;
+
+  const take = (): void => {
+    full = page.lines.length > 0 && size + line.length > PAGE_CHARS;
+    if (full) return;
+    page.cut = line.length > LINE_CHARS;
+    page.lines.push(line.slice(0, LINE_CHARS));
+    size += line.length + 1;
+    line = '';
+    full = page.cut || page.lines.length >= request.limit;
+  };
+
+  for await (const chunk of chunks) {
+    request.signal?.throwIfAborted();
+    for (let start = 0; start < chunk.length; ) {
+      if (full && !request.count) return page;
+      const end = chunk.indexOf('\n', start);
+      inLine = end < 0;
+      if (!full && number >= request.offset) {
+        line += chunk.slice(start, inLine ? undefined : end);
+        if (!inLine || line.length > LINE_CHARS) take();
+      }
+      if (inLine) break;
+      number++;
+      start = end + 1;
+    }
+  }
+  if (line && !full) take();
+  return { ...page, total: inLine ? number : number - 1 };
+}
+
+const MAX_CHARS = 20_000;
+
+/**
+ * The folder's AGENTS.md, up to 20,000 characters; undefined if there is none. One that is not text,
+ * or is a link that leaves the folder or leads to secrets, is left out with a process warning.
+ */
+export async function readAgentsFile(cwd: string): Promise<string | undefined> {
+  const root = workingFolder(cwd);
+  try {
+    const place = await locate(root, 'AGENTS.md', 'read');
+    if (isWithheld(place.name)) throw new Error(`it is a link to ${place.name}, which may hold secrets.`);
+    const { lines, total } = await streamText(place, ({ chunks }) =>
+      pageOf(chunks, { offset: 1, limit: Number.POSITIVE_INFINITY, count: false }),
+    );
+    const text = lines.join('\n');
+    if (lines.length === total && text.length <= MAX_CHARS) return text.trim() || undefined;
+    return `${text.slice(0, MAX_CHARS)}\n[AGENTS.md goes on. Read the rest from line ${lines.length}.]`;
+  } catch (error) {
+    if (isToolError(error) && error.code === 'NOT_FOUND') return undefined;
+    process.emitWarning(`AGENTS.md was left out: ${messageOf(error)}`, 'HaltwiseWarning');
+    return undefined;
+  }
 }

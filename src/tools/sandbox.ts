@@ -1,11 +1,10 @@
+// What a command can reach: its files, its network and its environment.
+
 import { execFile } from 'node:child_process';
 import { existsSync, lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { commandEnvironment } from './environment.js';
-import { hooksFolder } from './git-hooks.js';
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { CommandSettings } from './options.js';
-import { contains, STORE_FOLDER } from './paths.js';
-import { pathFolders, systemProgram } from './programs.js';
+import { contains, follow, STORE_FOLDER } from './paths.js';
 
 export interface SandboxStatus {
   sandboxed: boolean;
@@ -14,7 +13,7 @@ export interface SandboxStatus {
 }
 
 /** `wrapper` goes before the program to run. It is empty when there is no sandbox. */
-export interface Sandbox extends SandboxStatus {
+interface Sandbox extends SandboxStatus {
   wrapper: string[];
 }
 
@@ -111,4 +110,63 @@ function namedHooks(root: string, hooks: string | undefined): string[] {
   for (let above = dirname(hooks); !mounted.includes(above); above = dirname(above))
     mounts.unshift('--bind', above, above);
   return mounts;
+}
+
+const PROVIDERS =
+  'OPENAI|AZURE_OPENAI|ANTHROPIC|CLAUDE|GOOGLE|GEMINI|DEEPSEEK|DASHSCOPE|QWEN|MOONSHOT|KIMI|ZHIPU|ZHIPUAI|ZAI|GLM|' +
+  'OPENROUTER|OLLAMA|GROQ|MISTRAL|XAI|HF|HUGGING_?FACE';
+const KEY_NAME = new RegExp(
+  `API_?KEY|^(?:${PROVIDERS})_.*(?:KEY|TOKEN|SECRET|CREDENTIALS|HEADERS)|^AWS_BEARER_TOKEN|^HALTWISE_`,
+  'i',
+);
+const KEY_CHARS = 16;
+
+/** Nobody is there to page, edit, answer a prompt or see colours. */
+const UNATTENDED = {
+  TERM: 'dumb',
+  NO_COLOR: '1',
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  GIT_EDITOR: 'true',
+  GIT_TERMINAL_PROMPT: '0',
+};
+
+/** This process's environment without providers' keys, whatever other names they also go by. */
+export function commandEnvironment(): NodeJS.ProcessEnv {
+  const variables = Object.entries(process.env).map(([name, value = '']) => [name, value] as const);
+  const keys = variables
+    .filter(([name, value]) => KEY_NAME.test(name) && /KEY|TOKEN|SECRET/i.test(name) && value.length >= KEY_CHARS)
+    .map(([, value]) => value);
+  const kept = variables.filter(([name, value]) => !KEY_NAME.test(name) && !keys.some((key) => value.includes(key)));
+  return { ...Object.fromEntries(kept), ...UNATTENDED };
+}
+
+/**
+ * The folder that git takes its hooks from, if it lies inside the working folder. It need not exist.
+ * Git is asked each time, since `core.hooksPath` may come from any of its settings files, and may change.
+ */
+export async function hooksFolder(root: string): Promise<string | undefined> {
+  const git = systemProgram('git');
+  if (!git) return undefined;
+  const named = await new Promise<string>((done) => {
+    const options = { cwd: root, env: commandEnvironment(), timeout: 10_000 };
+    execFile(git, ['rev-parse', '--git-path', 'hooks'], options, (error, output) => done(error ? '' : output));
+  });
+  if (named === '') return undefined;
+  const hooks = await follow(resolve(root, named.replace(/\r?\n$/, ''))).catch(() => root);
+  // Husky names .husky/_, whose scripts only run those in .husky.
+  const folder = basename(hooks) === '_' && dirname(hooks) !== root ? dirname(hooks) : hooks;
+  return folder !== root && contains(root, folder) ? folder : undefined;
+}
+
+function pathFolders(): string[] {
+  return (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+}
+
+/** A program on the PATH. npx puts the project's node_modules/.bin first, where a command could leave a false one. */
+function systemProgram(name: string): string | undefined {
+  return pathFolders()
+    .filter((folder) => !folder.includes('node_modules'))
+    .map((folder) => join(folder, process.platform === 'win32' ? `${name}.exe` : name))
+    .find((path) => existsSync(path));
 }

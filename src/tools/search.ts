@@ -1,10 +1,16 @@
+// The `search` tool, on ripgrep.
+
+import { isUtf8 } from 'node:buffer';
+import { spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { pipeline } from 'node:stream/promises';
+import { messageOf } from '../core/base/errors.js';
 import { isToolError, type Tool, ToolError } from '../core/contracts/tool.js';
-import type { AllowList } from './allow.js';
-import { fileFailure } from './failures.js';
+import { decode, type Encoding, UTF8 } from './encoding.js';
 import { inspect } from './files.js';
-import { fileNames, MAX_MATCHES, type Match, matchesInFile, matchesInFolder, type Query } from './matches.js';
-import { locate } from './paths.js';
-import { isWithheld, secretsApproval } from './secrets.js';
+import { fileFailure, locate, type Place, STORE_FOLDER } from './paths.js';
+import { type AllowList, isWithheld, secretsApproval } from './permissions.js';
+import { showSize, streamText } from './text.js';
 
 export type SearchArgs = { pattern: string; path?: string; glob?: string };
 
@@ -69,4 +75,219 @@ function byFile(matches: Match[]): string[] {
     ...(name === matches[index - 1]?.name ? [] : [name]),
     `${line}: ${text.replace(/\r$/, '')}`,
   ]);
+}
+
+const MAX_MATCHES = 100;
+/** ripgrep holds a whole line in memory, so the size of a file, or of a line that we feed it, is bounded. */
+const MAX_FILE_BYTES = 32 * 2 ** 20;
+const MAX_LINE_CHARS = 4_000_000;
+const MAX_NOTES = 5;
+const LINES = ['--line-number', '--with-filename', '--null', '--crlf', '--max-columns=300', '--max-columns-preview'];
+
+interface Match {
+  name: string;
+  line: number;
+  text: string;
+}
+
+interface Query {
+  root: string;
+  place: Place;
+  pattern: string;
+  literal: boolean;
+  glob: string | undefined;
+  signal: AbortSignal;
+  /** Whether a file's lines must be left out, since it may hold secrets. */
+  withheld(name: string): boolean;
+  /** Collects what the model should know of parts that were not searched. */
+  notes: Set<string>;
+}
+
+type RawMatch = Omit<Match, 'text'> & { bytes: Buffer };
+
+/** Each of these finds one more than MAX_MATCHES at most, in the order of the paths. */
+async function fileNames(query: Query): Promise<string[]> {
+  const names: string[] = [];
+  await run(query, ['--files', ...walk(query)], { onLine: (line) => names.push(nameOf(line)) <= MAX_MATCHES });
+  return names;
+}
+
+/** One file is decoded here, so it can be of any size and in any encoding that `read` knows. */
+async function matchesInFile(query: Query): Promise<Match[]> {
+  const found = await streamText(query.place, ({ chunks }) =>
+    rawMatches(query, ['--line-buffered', '--text', '-'], shortened(chunks, query)),
+  );
+  return found.map(({ line, bytes }) => ({ name: query.place.name, line, text: bytes.toString() }));
+}
+
+/** ripgrep reads UTF-8, and UTF-16 with a mark. Other encodings take a pass each, if the pattern is not ASCII. */
+async function matchesInFolder(query: Query): Promise<Match[]> {
+  const encodingOf = encodingCache(query.root);
+  const args = [`--max-filesize=${MAX_FILE_BYTES}`, '--debug', ...walk(query)];
+  const matches = new Map<string, Match>();
+  for (const { name, line, bytes } of await rawMatches(query, args)) {
+    const text = isUtf8(bytes) ? bytes.toString() : decode(bytes, { ...(await encodingOf(name)), bom: UTF8.bom });
+    matches.set(`${line}:${name}`, { name, line, text });
+  }
+  for (const [label, family] of legacyPasses(query.pattern)) {
+    if (matches.size > MAX_MATCHES) break;
+    for (const { name, line, bytes } of await rawMatches(query, [`--encoding=${label}`, ...args])) {
+      if (!family.test((await encodingOf(name)).name)) continue;
+      matches.set(`${line}:${name}`, { name, line, text: bytes.toString() });
+    }
+  }
+  await noteWithheld(query);
+  return [...matches.values()];
+}
+
+/** The files are named whether they match or not. Otherwise a series of patterns could spell out a secret. */
+async function noteWithheld(query: Query): Promise<void> {
+  const names: string[] = [];
+  const onLine = (line: Buffer): boolean => !query.withheld(nameOf(line)) || names.push(nameOf(line)) <= MAX_NOTES;
+  await run(query, ['--files', ...walk(query)], { onLine });
+  if (names.length === 0) return;
+  const listed = names.slice(0, MAX_NOTES).join(', ') + (names.length > MAX_NOTES ? ' and more' : '');
+  query.notes.add(`Skipped ${listed}, which may hold secrets; give one as path to ask for approval.`);
+}
+
+function legacyPasses(pattern: string): [label: string, family: RegExp][] {
+  if (!/\P{ASCII}|\\[pux]/u.test(pattern)) return [];
+  const chinese: [string, RegExp] = ['gb18030', /^GB/];
+  return /\p{Script=Han}/u.test(pattern) ? [chinese] : [chinese, ['windows-1252', /1252|8859-1$/]];
+}
+
+function encodingCache(root: string): (name: string) => Promise<Encoding> {
+  const known = new Map<string, Promise<Encoding>>();
+  const detect = async (name: string): Promise<Encoding> =>
+    streamText(await locate(root, name, 'read'), async ({ encoding }) => encoding);
+  return (name) => {
+    const encoding = known.get(name) ?? detect(name).catch(() => UTF8);
+    known.set(name, encoding);
+    return encoding;
+  };
+}
+
+/** Sorted, so that a search that is cut short gives the same result each time. Links are not followed. */
+function walk({ place, glob }: Query): string[] {
+  // A glob overrides ignore files, which one that matches everything is not meant to do.
+  const filter = glob && !/^[*/.]+$/.test(glob) ? [`--glob=${glob.replace(/^\.\//, '')}`] : [];
+  const never = ['.git', STORE_FOLDER].map((name) => `--iglob=!${name}`);
+  return [
+    '--sort=path',
+    '--hidden',
+    '--no-require-git',
+    '--path-separator=/',
+    ...filter,
+    ...never,
+    '--',
+    `./${place.name}`,
+  ];
+}
+
+async function rawMatches(query: Query, args: string[], input?: AsyncIterable<string>): Promise<RawMatch[]> {
+  const matches: RawMatch[] = [];
+  const pattern = [...(query.literal ? ['--fixed-strings'] : []), `--regexp=${query.pattern}`];
+  await run(query, [...LINES, ...pattern, ...args], {
+    input,
+    onLine(output) {
+      const nameEnd = output.indexOf(0);
+      if (nameEnd < 0 || query.withheld(nameOf(output.subarray(0, nameEnd)))) return true;
+      const numberEnd = output.indexOf(':', nameEnd);
+      const line = Number(output.toString('latin1', nameEnd + 1, numberEnd));
+      matches.push({ name: nameOf(output.subarray(0, nameEnd)), line, bytes: output.subarray(numberEnd + 1) });
+      return matches.length <= MAX_MATCHES;
+    },
+  });
+  return matches;
+}
+
+async function run(query: Query, args: string[], io: Pick<RipgrepRun, 'input' | 'onLine'>): Promise<void> {
+  let refusal: ToolError | undefined;
+  const onMessage = (message: string): void => {
+    if (/^rg: (?:regex parse error|the literal|compiled regex|pattern contains)/.test(message)) {
+      refusal = new ToolError({ code: 'BAD_PATTERN', message: 'The pattern cannot be searched for.' });
+    } else if (message.startsWith('rg: error parsing glob')) {
+      refusal = new ToolError({ code: 'BAD_GLOB', message: message.slice('rg: '.length) });
+    } else if (query.notes.size < MAX_NOTES) {
+      // Only its diagnostics say which files ripgrep found too large.
+      const [, large, size] = /^rg: DEBUG\|.*?: ignoring (.+): (\d+) bytes$/.exec(message) ?? [];
+      const [, unread] = /^rg: (?!DEBUG)(.+) \(os error \d+\)$/.exec(message) ?? [];
+      if (large) query.notes.add(`Skipped ${nameOf(large)} (${showSize(Number(size))}); give it as path to search it.`);
+      if (unread) query.notes.add(`Skipped ${nameOf(unread)}.`);
+    }
+  };
+  await ripgrep({ args, cwd: query.root, signal: query.signal, onMessage, ...io });
+  if (refusal) throw refusal;
+}
+
+function nameOf(path: Buffer | string): string {
+  return path.toString().replace(/^(?:\.\/)+/, '');
+}
+
+async function* shortened(chunks: AsyncIterable<string>, { notes, signal }: Query): AsyncGenerator<string> {
+  let lineChars = 0;
+  for await (const chunk of chunks) {
+    if (signal.aborted) return;
+    const lastEnd = chunk.lastIndexOf('\n');
+    if (lineChars <= MAX_LINE_CHARS) yield chunk;
+    else {
+      notes.add(`Only the first ${MAX_LINE_CHARS} characters of a line were searched.`);
+      if (lastEnd >= 0) yield chunk.slice(chunk.indexOf('\n'));
+    }
+    lineChars = lastEnd < 0 ? lineChars + chunk.length : chunk.length - lastEnd;
+  }
+}
+
+interface RipgrepRun {
+  args: string[];
+  cwd: string;
+  /** Ends the search with what it has found. */
+  signal: AbortSignal;
+  /** Searched instead of files. */
+  input?: AsyncIterable<string>;
+  /** Hears each line of output, as bytes. Returns false to end the search. */
+  onLine(line: Buffer): boolean;
+  /** Hears each line of errors and diagnostics. */
+  onMessage(message: string): void;
+}
+
+/** Runs ripgrep until it ends, has given enough, or the signal fires. */
+async function ripgrep({ args, cwd, signal, input, onLine, onMessage }: RipgrepRun): Promise<void> {
+  const program = await import('@vscode/ripgrep').then(({ rgPath }) => rgPath, unavailable);
+  if (signal.aborted) return;
+  const child = spawn(program, ['--no-config', '--no-mmap', ...args], { cwd, windowsHide: true });
+  const stop = (): void => void child.kill('SIGKILL');
+  signal.addEventListener('abort', stop);
+
+  let wanted = true;
+  let rest = Buffer.alloc(0);
+  child.stdout.on('data', (bytes: Buffer) => {
+    if (!wanted) return;
+    rest = Buffer.concat([rest, bytes]);
+    for (let end = rest.indexOf('\n'); end >= 0 && wanted; end = rest.indexOf('\n')) {
+      wanted = onLine(rest.subarray(0, end));
+      rest = rest.subarray(end + 1);
+    }
+    if (!wanted) stop();
+  });
+  createInterface({ input: child.stderr }).on('line', onMessage);
+
+  let unread: unknown;
+  const fed = pipeline(input ?? [], child.stdin).catch((error: NodeJS.ErrnoException) => {
+    // A closed pipe only means that ripgrep ended first.
+    if (error.syscall === 'read') unread = error;
+  });
+  await new Promise((resolve, reject) => child.on('close', resolve).on('error', reject))
+    .catch(unavailable)
+    .finally(() => signal.removeEventListener('abort', stop));
+  await fed;
+  if (unread) throw unread;
+}
+
+function unavailable(error: unknown): never {
+  throw new ToolError({
+    code: 'SEARCH_UNAVAILABLE',
+    message: `ripgrep could not be started: ${messageOf(error)}`,
+    hint: 'Search with a command instead.',
+  });
 }

@@ -1,10 +1,13 @@
+// The two users of commands: the `terminal` tool, and a check for a goal.
+
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { spellHidden } from '../core/base/hidden.js';
 import { type Tool, ToolError } from '../core/contracts/tool.js';
-import type { AllowList } from './allow.js';
 import { runCommand } from './command.js';
-import type { CommandSettings } from './options.js';
-import { onlyReads } from './read-only.js';
+import { type CommandOptions, type CommandSettings, commandSettings } from './options.js';
+import type { AllowList } from './permissions.js';
 import { sandboxFor } from './sandbox.js';
+import { onlyReads } from './shell.js';
 
 export type TerminalArgs = { command: string };
 
@@ -63,4 +66,32 @@ function runnable(command: string): string {
 function sandboxNote({ network }: CommandSettings): string {
   const writable = "only the working folder (without git's hooks and config) and a fresh /tmp are writable";
   return `[Commands run in a sandbox: ${writable}${network ? '' : ', and there is no network'}.]`;
+}
+
+const HEAD_CHARS = 1000;
+const TAIL_CHARS = 3000;
+
+/** A goal's check that passes when the command exits with 0. It runs as `terminal` would, without approval. */
+export function commandCheck(
+  command: string,
+  options: CommandOptions = {},
+): (info: { signal: AbortSignal }) => Promise<{ ok: boolean; message: string }> {
+  if (typeof command !== 'string' || command.trim() === '') {
+    throw new HaltwiseError('CONFIG', 'A check needs a command, such as "npm test".');
+  }
+  const settings = commandSettings(options, '10m');
+  return async ({ signal }) => {
+    try {
+      const { ok, ending, output } = await runCommand(command, settings, signal);
+      const message = ok ? `\`${command}\` passed.` : `\`${command}\` failed. ${ending}\n${excerpt(output)}`;
+      return { ok, message: message.trimEnd() };
+    } catch (error) {
+      return { ok: false, message: messageOf(error) };
+    }
+  };
+}
+
+function excerpt(output: string): string {
+  if (output.length <= HEAD_CHARS + TAIL_CHARS) return output;
+  return `${output.slice(0, HEAD_CHARS)}\n[...]\n${output.slice(-TAIL_CHARS)}`;
 }

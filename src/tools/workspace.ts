@@ -1,11 +1,10 @@
 import type { Tool } from '../core/contracts/tool.js';
-import { allowList } from './allow.js';
-import { type EditArgs, editTool } from './edit.js';
+import { type EditArgs, editTool, type WriteArgs, writeTool } from './change.js';
 import { commandSettings, type WorkspaceOptions } from './options.js';
+import { allowList } from './permissions.js';
 import { type ReadArgs, readTool } from './read.js';
 import { type SearchArgs, searchTool } from './search.js';
 import { type TerminalArgs, terminalTool } from './terminal.js';
-import { type WriteArgs, writeTool } from './write.js';
 
 export type WorkspaceTools = {
   read: Tool<ReadArgs>;

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { readAgentsFile, workspaceTools } from 'haltwise/tools';
 import { describe, expect, test, vi } from 'vitest';
-import { pageOf } from '../../src/tools/page.js';
+import { pageOf } from '../../src/tools/read.js';
 import { failure, workspace } from './support.js';
 
 const numbered = (count) => Array.from({ length: count }, (_, index) => `line ${index + 1} of the file`);
