@@ -8,7 +8,7 @@ import { type Model, ModelError, type ModelReply, type ModelRequest, type Price 
 import { type ModelOption, resolveModel } from '../models/resolve.js';
 import { repetitionDetector } from '../reply/repetition.js';
 import { parseJson } from '../reply/text-values.js';
-import { markedEncoding } from '../tools/encoding.js';
+import { decodeText } from '../tools/encoding.js';
 
 const FORMAT = 1;
 /** Their results are in the runtime's words, which may change from one release to the next. */
@@ -170,8 +170,7 @@ function readRecording(path: string): { header: Header; entries: Entry[] } {
   };
   let text = '';
   try {
-    const bytes = readFileSync(path);
-    text = new TextDecoder(markedEncoding(bytes).name, { fatal: true }).decode(bytes);
+    text = decodeText(readFileSync(path)) ?? '';
   } catch (error) {
     fail((error as { code?: unknown }).code === 'ENOENT' ? 'there is no such file' : messageOf(error));
   }

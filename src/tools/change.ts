@@ -2,9 +2,9 @@
 
 import { access, constants } from 'node:fs/promises';
 import { formatPatch, OMIT_HEADERS, type StructuredPatchHunk, structuredPatch } from 'diff';
+import iconv from 'iconv-lite';
 import { spellHidden } from '../core/base/hidden.js';
 import { type Tool, ToolError } from '../core/contracts/tool.js';
-import { encode, UTF8, unencodable } from './encoding.js';
 import { inspect, replaceFile } from './files.js';
 import { contains, fileFailure, locate, type Place } from './paths.js';
 import { type AllowList, isWithheld } from './permissions.js';
@@ -30,7 +30,7 @@ const overwrite: Revise<WriteArgs> = ({ path, content }, file, { name }) => {
   if (path.endsWith('/')) {
     throw new ToolError({ code: 'NOT_A_FILE', message: `${path} names a folder.`, hint: 'Name a file in it.' });
   }
-  const text = withLineEnds(file?.encoding.bom.length ? content.replace(/^\ufeff/, '') : content, file?.lineEnd);
+  const text = withLineEnds(file?.mark ? content.replace(/^\ufeff/, '') : content, file?.lineEnd);
   if (text === file?.text) {
     throw new ToolError({
       code: 'ALREADY_APPLIED',
@@ -72,7 +72,7 @@ const replacePassage: Revise<EditArgs> = (args, file, { name, withheld }) => {
   if (!file.lossless) {
     throw new ToolError({
       code: 'ENCODING',
-      message: `${name} holds bytes that are not valid ${file.encoding.name}, and an edit would damage them.`,
+      message: `${name} holds bytes that are not valid ${file.encoding}, and an edit would damage them.`,
       hint: 'Use a command.',
     });
   }
@@ -213,7 +213,7 @@ function changeTool<Args extends { path: string }>(
       const turn = lastChange.then(async () => {
         const { place, file, text, report } = await plan(args);
         if (signal.aborted) throw new ToolError({ code: 'ABORTED', message: `${place.name} was not changed.` });
-        await replaceFile(place, encode(text, file?.encoding ?? UTF8), file?.stats);
+        await replaceFile(place, iconv.encode((file?.mark ?? '') + text, file?.encoding ?? 'UTF-8'), file?.stats);
         return report;
       });
       lastChange = turn.catch(() => {});
@@ -223,12 +223,14 @@ function changeTool<Args extends { path: string }>(
 }
 
 async function requirePossible({ place, file, text }: Change): Promise<void> {
-  const encoding = file?.encoding ?? UTF8;
-  const lost = unencodable(text, encoding);
+  const encoding = file?.encoding ?? 'UTF-8';
+  const survives = (part: string): boolean =>
+    iconv.decode(iconv.encode(part, encoding), encoding, { stripBOM: false }) === part;
+  const lost = survives(text) ? undefined : [...new Set(text)].find((character) => !survives(character));
   if (lost !== undefined) {
     throw new ToolError({
       code: 'ENCODING',
-      message: `${place.name} is in ${encoding.name}, which cannot hold ${JSON.stringify(lost)}.`,
+      message: `${place.name} is in ${encoding}, which cannot hold ${JSON.stringify(lost)}.`,
       hint: 'Use other characters or an escape sequence.',
     });
   }

@@ -3,11 +3,12 @@
 import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
+import iconv from 'iconv-lite';
 import { messageOf } from '../core/base/errors.js';
 import { ToolError } from '../core/contracts/tool.js';
-import { decode, detectEncoding, UTF8 } from './encoding.js';
-import type { CommandSettings } from './options.js';
-import { commandEnvironment, sandboxFor } from './sandbox.js';
+import { guessEncoding } from './encoding.js';
+import type { Settings } from './options.js';
+import { commandEnvironment, sandboxArguments } from './sandbox.js';
 import { showSize } from './text.js';
 
 interface CommandResult {
@@ -39,13 +40,13 @@ const SUPERVISOR = `{ read -r _ <&3; kill -9 0; } >/dev/null 2>&1 &
  * Runs a command line with no input, and leaves no process behind. Throws a ToolError if it never started, and a plain
  * error if the signal cut it short: how far it got is then unknown.
  */
-export async function runCommand(line: string, settings: CommandSettings, signal: AbortSignal): Promise<CommandResult> {
-  const { wrapper, sandboxed } = await sandboxFor(settings);
+export async function runCommand(line: string, settings: Settings, signal: AbortSignal): Promise<CommandResult> {
+  const wrapper = await sandboxArguments(settings);
   if (signal.aborted) throw new ToolError({ code: 'ABORTED', message: 'The command was not started.' });
   const output = boundedOutput();
   let ending: number | string;
   try {
-    ending = await supervise(start(line, wrapper, settings.root), output, settings.timeoutMs, signal);
+    ending = await supervise(start(line, wrapper, settings), output, settings.timeoutMs, signal);
   } catch (error) {
     throw new ToolError({ code: 'NOT_STARTED', message: `The command could not be started: ${messageOf(error)}` });
   }
@@ -55,12 +56,12 @@ export async function runCommand(line: string, settings: CommandSettings, signal
     hasExited: typeof ending === 'number',
     ending: typeof ending === 'number' ? `Exit code ${ending}.` : ending,
     output: output.text(),
-    sandboxed,
+    sandboxed: wrapper.length > 0,
   };
 }
 
-function start(line: string, wrapper: string[], cwd: string): ChildProcess {
-  const env = commandEnvironment();
+function start(line: string, wrapper: string[], settings: Settings): ChildProcess {
+  const [cwd, env] = [settings.root, commandEnvironment(settings.env)];
   if (IS_WINDOWS) return spawn(line, { cwd, env, shell: true, windowsHide: true, stdio: ['ignore', 'pipe', 'pipe'] });
   const shell = existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh';
   const [program = '', ...args] = [...wrapper, '/bin/sh', '-c', SUPERVISOR, shell, line];
@@ -166,23 +167,21 @@ function boundedOutput(): Output {
       }
     },
     text() {
-      if (size <= 2 * KEPT_BYTES) return readable(Buffer.concat([head, ring], size), false);
+      if (size <= 2 * KEPT_BYTES) return readable(Buffer.concat([head, ring], size));
       const oldest = size % KEPT_BYTES;
       const tail = Buffer.concat([ring.subarray(oldest), ring.subarray(0, oldest)]);
       // Starting at a line keeps a character from being cut in two.
       const start = tail.subarray(0, 1000).indexOf('\n') + 1;
       const gap = `[${showSize(size - 2 * KEPT_BYTES + start)} of output left out]`;
-      return `${readable(head, true)}\n${gap}\n${readable(tail.subarray(start), true)}`;
+      return `${readable(head)}\n${gap}\n${readable(tail.subarray(start))}`;
     },
   };
 }
 
 /** Text as a terminal would leave it: without colours, and with only the last state of a progress bar. */
-function readable(bytes: Buffer, partial: boolean): string {
-  const found = detectEncoding(bytes, partial);
-  // Names that are separated by NULs can pass for UTF-16.
-  const encoding = found && (found.bom.length > 0 || !bytes.includes(0)) ? found : UTF8;
-  return stripVTControlCharacters(decode(bytes, encoding))
+function readable(bytes: Buffer): string {
+  // Only on Windows do programs print in a local code page. Elsewhere a stray byte is a character that was cut.
+  return stripVTControlCharacters(iconv.decode(bytes, IS_WINDOWS ? guessEncoding(bytes) : 'UTF-8'))
     .split('\n')
     .map((line) => line.split('\r').findLast(Boolean) ?? '')
     .join('\n')

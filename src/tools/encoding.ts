@@ -121,11 +121,11 @@ function shareOf(pattern: RegExp, text: string): number {
   return (text.match(pattern)?.length ?? 0) / (text.length || 1);
 }
 
-/** The name of the encoding of a text that starts with these bytes, for `iconv-lite`. */
-export function guessEncoding(start: Buffer): string {
+/** The name of a text's encoding, for `iconv-lite`. The bytes may be only its start. */
+export function guessEncoding(bytes: Buffer): string {
   // chardet takes plain ASCII for Latin-1, in which the first Chinese character of an edit would not fit.
-  if (isUtf8(start)) return 'UTF-8';
-  return chardet.analyse(start.subarray(0, 2 ** 18)).find(({ name }) => iconv.encodingExists(name))?.name ?? 'UTF-8';
+  if (isUtf8(bytes)) return 'UTF-8';
+  return chardet.analyse(bytes.subarray(0, 2 ** 18)).find(({ name }) => iconv.encodingExists(name))?.name ?? 'UTF-8';
 }
 
 /** The text of a file, without its byte-order mark. Undefined if the file is binary. */

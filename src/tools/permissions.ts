@@ -14,24 +14,23 @@ export interface AllowList {
   file(name: string): boolean;
   /** Whether the file may be read, even if it holds secrets. */
   reading(name: string): boolean;
+  /** Whether commands may read these credentials in the home folder. Only an entry that spells them out allows it. */
+  inHome(name: string): boolean;
 }
 
 const FILE_RULE = /^(?:edit|write|read):\s*/;
 
 export function allowList(entries: readonly string[]): AllowList {
-  if (!Array.isArray(entries) || entries.some((entry) => typeof entry !== 'string' || entry.trim() === '')) {
-    throw new HaltwiseError('CONFIG', "allow must be a list such as ['npm test', 'git log *', 'edit:src/**'].");
-  }
-  const trimmed = entries.map((entry: string) => entry.trim());
-  const files = trimmed.filter((entry) => FILE_RULE.test(entry));
+  const files = entries.filter((entry) => FILE_RULE.test(entry));
   const changeable = files.filter((entry) => !entry.startsWith('read:')).map(fileRule);
   const readable = files.filter((entry) => entry.startsWith('read:')).map(fileRule);
-  const lines = trimmed.filter((entry) => !FILE_RULE.test(entry));
+  const lines = entries.filter((entry) => !FILE_RULE.test(entry));
   // An entry of several commands allows that very line, and none of them alone.
   const rules = lines.map(simpleCommands).flatMap((commands) => (commands?.length === 1 ? commands : []));
   return {
     file: (name) => changeable.some((matches) => matches(name)),
     reading: (name) => readable.some((matches) => matches(name)),
+    inHome: (name) => entries.includes(`read:~/${name}`),
     command: (line) =>
       lines.includes(line.trim()) ||
       (rules.length > 0 &&

@@ -44,7 +44,7 @@ async function readFile(place: Place, request: PageRequest): Promise<string> {
     return present(page, request.offset, place, 'lines', [
       page.total === undefined && `The file is ${showSize(size)}.`,
       page.cut && `The line is cut at ${LINE_CHARS} characters.`,
-      encoding.name !== 'UTF-8' && `Decoded from ${encoding.name}.`,
+      encoding !== 'UTF-8' && `Decoded from ${encoding}.`,
     ]);
   });
 }

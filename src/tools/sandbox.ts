@@ -1,20 +1,17 @@
 // What a command can reach: its files, its network and its environment.
 
 import { execFile } from 'node:child_process';
-import { existsSync, lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
-import type { CommandSettings } from './options.js';
+import type { Settings } from './options.js';
 import { contains, follow, STORE_FOLDER } from './paths.js';
+import { type AllowList, isWithheld } from './permissions.js';
 
 export interface SandboxStatus {
   sandboxed: boolean;
   /** Why not, as a clause that can follow "Commands are not sandboxed: ". */
   reason?: string;
-}
-
-/** `wrapper` goes before the program to run. It is empty when there is no sandbox. */
-interface Sandbox extends SandboxStatus {
-  wrapper: string[];
 }
 
 type Probe = { bwrap: string } | { reason: string };
@@ -37,21 +34,28 @@ export async function sandboxStatus(): Promise<SandboxStatus> {
   return 'bwrap' in found ? { sandboxed: true } : { sandboxed: false, reason: found.reason };
 }
 
-export async function sandboxFor({ root, network, sandbox }: CommandSettings): Promise<Sandbox> {
-  const found = sandbox ? await probe() : { reason: 'the sandbox is turned off' };
-  if ('reason' in found) return { sandboxed: false, reason: found.reason, wrapper: [] };
-  const wrapper = [
+/** Why the sandbox that the user counts on is not there. Undefined if it is, or if they have turned it off. */
+export async function whySandboxIsMissing({ sandbox }: Settings): Promise<string | undefined> {
+  return sandbox ? (await sandboxStatus()).reason : undefined;
+}
+
+/** What goes before the program to run. It is empty when there is no sandbox. */
+export async function sandboxArguments({ root, allowed, network, sandbox }: Settings): Promise<string[]> {
+  const found = sandbox && (await probe());
+  if (!found || 'reason' in found) return [];
+  const [hooks, secrets] = await Promise.all([hooksFolder(root), findSecrets(root, allowed)]);
+  return [
     found.bwrap,
     ...ISOLATION,
     ...(network ? ['--share-net'] : []),
     ...stillNeeded(root).flatMap((path) => ['--ro-bind-try', path, path]),
     ...['--bind', root, root, '--chdir', root],
     ...protections(root),
-    ...namedHooks(root, await hooksFolder(root)),
+    ...namedHooks(root, hooks),
+    ...secrets.flatMap((path) => (statSync(path).isDirectory() ? emptied(path) : ['--ro-bind', '/dev/null', path])),
     ...Object.entries(SCRATCH).flatMap((variable) => ['--setenv', ...variable]),
     '--',
   ];
-  return { sandboxed: true, wrapper };
 }
 
 function probe(): Promise<Probe> {
@@ -112,14 +116,40 @@ function namedHooks(root: string, hooks: string | undefined): string[] {
   return mounts;
 }
 
-const PROVIDERS =
-  'OPENAI|AZURE_OPENAI|ANTHROPIC|CLAUDE|GOOGLE|GEMINI|DEEPSEEK|DASHSCOPE|QWEN|MOONSHOT|KIMI|ZHIPU|ZHIPUAI|ZAI|GLM|' +
-  'OPENROUTER|OLLAMA|GROQ|MISTRAL|XAI|HF|HUGGING_?FACE';
-const KEY_NAME = new RegExp(
-  `API_?KEY|^(?:${PROVIDERS})_.*(?:KEY|TOKEN|SECRET|CREDENTIALS|HEADERS)|^AWS_BEARER_TOKEN|^HALTWISE_`,
-  'i',
+const HOME_SECRETS = [
+  ...['.ssh', '.gnupg', '.aws', '.azure', '.kube', '.config/gcloud', '.config/gh', '.docker/config.json'],
+  ...['.netrc', '.npmrc', '.pypirc', '.pgpass', '.my.cnf', '.git-credentials', '.cargo/credentials.toml'],
+];
+
+/**
+ * The credentials that commands may not read. A file that git tracks is not among them: git would take it for changed,
+ * and can show it anyway. Nor are untracked folders entered, since installed packages hold harmless `.pem` files.
+ */
+async function findSecrets(root: string, allowed: AllowList): Promise<string[]> {
+  const untracked = await askGit(root, ['ls-files', '-z', '--others', '--directory']);
+  const names = untracked?.split('\0') ?? (existsSync(root) ? readdirSync(root) : []);
+  // A virtual environment is often a folder named .env.
+  const inFolder = names.filter((name) => isWithheld(name, allowed)).map((name) => join(root, name));
+  const inHome = HOME_SECRETS.filter((name) => !allowed.inHome(name)).map((name) => join(homedir(), name));
+  const paths = [
+    ...inFolder.filter((path) => existsSync(path) && statSync(path).isFile()),
+    ...inHome.filter(existsSync),
+  ];
+  return [...new Set(paths.map((path) => realpathSync(path)))].filter((path) => !contains(path, root));
+}
+
+/** The variables that say who and where the user is, and where their tools are. None of them holds a secret. */
+const INHERITED = new Set(
+  `PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES LC_NUMERIC LC_TIME TZ TMPDIR CI
+  XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY
+  SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS
+  GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL
+  NODE_ENV NODE_PATH NVM_DIR VOLTA_HOME PNPM_HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYTHONPATH
+  GOPATH GOROOT CARGO_HOME RUSTUP_HOME JAVA_HOME ANDROID_HOME DOTNET_ROOT GEM_HOME GEM_PATH
+  CC CXX LD_LIBRARY_PATH PKG_CONFIG_PATH SDKROOT DEVELOPER_DIR
+  SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT TEMP TMP USERNAME USERPROFILE HOMEDRIVE HOMEPATH APPDATA LOCALAPPDATA
+  PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86) PROCESSOR_ARCHITECTURE`.split(/\s+/),
 );
-const KEY_CHARS = 16;
 
 /** Nobody is there to page, edit, answer a prompt or see colours. */
 const UNATTENDED = {
@@ -131,14 +161,14 @@ const UNATTENDED = {
   GIT_TERMINAL_PROMPT: '0',
 };
 
-/** This process's environment without providers' keys, whatever other names they also go by. */
-export function commandEnvironment(): NodeJS.ProcessEnv {
-  const variables = Object.entries(process.env).map(([name, value = '']) => [name, value] as const);
-  const keys = variables
-    .filter(([name, value]) => KEY_NAME.test(name) && /KEY|TOKEN|SECRET/i.test(name) && value.length >= KEY_CHARS)
-    .map(([, value]) => value);
-  const kept = variables.filter(([name, value]) => !KEY_NAME.test(name) && !keys.some((key) => value.includes(key)));
-  return { ...Object.fromEntries(kept), ...UNATTENDED };
+/** The environment of a command: the harmless variables, and those that the user has `named`. */
+export function commandEnvironment(named: readonly string[] = []): NodeJS.ProcessEnv {
+  const hasPassword = (name: string, value = ''): boolean => /proxy$/i.test(name) && value.includes('@');
+  const harmless = Object.entries(process.env).filter(
+    ([name, value]) => INHERITED.has(name.toUpperCase()) && !hasPassword(name, value),
+  );
+  const given = named.filter((name) => name in process.env).map((name) => [name, process.env[name]]);
+  return { ...Object.fromEntries(harmless), ...UNATTENDED, ...Object.fromEntries(given) };
 }
 
 /**
@@ -146,17 +176,25 @@ export function commandEnvironment(): NodeJS.ProcessEnv {
  * Git is asked each time, since `core.hooksPath` may come from any of its settings files, and may change.
  */
 export async function hooksFolder(root: string): Promise<string | undefined> {
-  const git = systemProgram('git');
-  if (!git) return undefined;
-  const named = await new Promise<string>((done) => {
-    const options = { cwd: root, env: commandEnvironment(), timeout: 10_000 };
-    execFile(git, ['rev-parse', '--git-path', 'hooks'], options, (error, output) => done(error ? '' : output));
-  });
-  if (named === '') return undefined;
+  const named = await askGit(root, ['rev-parse', '--git-path', 'hooks']);
+  if (!named) return undefined;
   const hooks = await follow(resolve(root, named.replace(/\r?\n$/, ''))).catch(() => root);
   // Husky names .husky/_, whose scripts only run those in .husky.
   const folder = basename(hooks) === '_' && dirname(hooks) !== root ? dirname(hooks) : hooks;
   return folder !== root && contains(root, folder) ? folder : undefined;
+}
+
+/** What git prints. Undefined if it fails, as it does outside a repository. */
+async function askGit(root: string, args: string[]): Promise<string | undefined> {
+  const git = systemProgram('git');
+  if (!git) return undefined;
+  // Git must find the settings that the user's own git finds.
+  const env = commandEnvironment(Object.keys(process.env).filter((name) => name.startsWith('GIT_CONFIG')));
+  const options = { cwd: root, env, timeout: 10_000, maxBuffer: 2 ** 26 };
+  return new Promise((done) => {
+    // This runs outside the sandbox, so it must not start a monitor that a command has put in a new repository.
+    execFile(git, ['-c', 'core.fsmonitor=', ...args], options, (error, output) => done(error ? undefined : output));
+  });
 }
 
 function pathFolders(): string[] {

@@ -1,12 +1,10 @@
 // The `search` tool, on ripgrep.
 
-import { isUtf8 } from 'node:buffer';
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../core/base/errors.js';
 import { isToolError, type Tool, ToolError } from '../core/contracts/tool.js';
-import { decode, type Encoding, UTF8 } from './encoding.js';
 import { inspect } from './files.js';
 import { fileFailure, locate, type Place, STORE_FOLDER } from './paths.js';
 import { type AllowList, isWithheld, secretsApproval } from './permissions.js';
@@ -103,8 +101,6 @@ interface Query {
   notes: Set<string>;
 }
 
-type RawMatch = Omit<Match, 'text'> & { bytes: Buffer };
-
 /** Each of these finds one more than MAX_MATCHES at most, in the order of the paths. */
 async function fileNames(query: Query): Promise<string[]> {
   const names: string[] = [];
@@ -115,29 +111,16 @@ async function fileNames(query: Query): Promise<string[]> {
 /** One file is decoded here, so it can be of any size and in any encoding that `read` knows. */
 async function matchesInFile(query: Query): Promise<Match[]> {
   const found = await streamText(query.place, ({ chunks }) =>
-    rawMatches(query, ['--line-buffered', '--text', '-'], shortened(chunks, query)),
+    matchingLines(query, ['--line-buffered', '--text', '-'], shortened(chunks, query)),
   );
-  return found.map(({ line, bytes }) => ({ name: query.place.name, line, text: bytes.toString() }));
+  return found.map((match) => ({ ...match, name: query.place.name }));
 }
 
-/** ripgrep reads UTF-8, and UTF-16 with a mark. Other encodings take a pass each, if the pattern is not ASCII. */
+/** ripgrep reads UTF-8, and UTF-16 with a mark. In other encodings it finds only ASCII. */
 async function matchesInFolder(query: Query): Promise<Match[]> {
-  const encodingOf = encodingCache(query.root);
-  const args = [`--max-filesize=${MAX_FILE_BYTES}`, '--debug', ...walk(query)];
-  const matches = new Map<string, Match>();
-  for (const { name, line, bytes } of await rawMatches(query, args)) {
-    const text = isUtf8(bytes) ? bytes.toString() : decode(bytes, { ...(await encodingOf(name)), bom: UTF8.bom });
-    matches.set(`${line}:${name}`, { name, line, text });
-  }
-  for (const [label, family] of legacyPasses(query.pattern)) {
-    if (matches.size > MAX_MATCHES) break;
-    for (const { name, line, bytes } of await rawMatches(query, [`--encoding=${label}`, ...args])) {
-      if (!family.test((await encodingOf(name)).name)) continue;
-      matches.set(`${line}:${name}`, { name, line, text: bytes.toString() });
-    }
-  }
+  const matches = await matchingLines(query, [`--max-filesize=${MAX_FILE_BYTES}`, '--debug', ...walk(query)]);
   await noteWithheld(query);
-  return [...matches.values()];
+  return matches;
 }
 
 /** The files are named whether they match or not. Otherwise a series of patterns could spell out a secret. */
@@ -148,23 +131,6 @@ async function noteWithheld(query: Query): Promise<void> {
   if (names.length === 0) return;
   const listed = names.slice(0, MAX_NOTES).join(', ') + (names.length > MAX_NOTES ? ' and more' : '');
   query.notes.add(`Skipped ${listed}, which may hold secrets; give one as path to ask for approval.`);
-}
-
-function legacyPasses(pattern: string): [label: string, family: RegExp][] {
-  if (!/\P{ASCII}|\\[pux]/u.test(pattern)) return [];
-  const chinese: [string, RegExp] = ['gb18030', /^GB/];
-  return /\p{Script=Han}/u.test(pattern) ? [chinese] : [chinese, ['windows-1252', /1252|8859-1$/]];
-}
-
-function encodingCache(root: string): (name: string) => Promise<Encoding> {
-  const known = new Map<string, Promise<Encoding>>();
-  const detect = async (name: string): Promise<Encoding> =>
-    streamText(await locate(root, name, 'read'), async ({ encoding }) => encoding);
-  return (name) => {
-    const encoding = known.get(name) ?? detect(name).catch(() => UTF8);
-    known.set(name, encoding);
-    return encoding;
-  };
 }
 
 /** Sorted, so that a search that is cut short gives the same result each time. Links are not followed. */
@@ -184,8 +150,8 @@ function walk({ place, glob }: Query): string[] {
   ];
 }
 
-async function rawMatches(query: Query, args: string[], input?: AsyncIterable<string>): Promise<RawMatch[]> {
-  const matches: RawMatch[] = [];
+async function matchingLines(query: Query, args: string[], input?: AsyncIterable<string>): Promise<Match[]> {
+  const matches: Match[] = [];
   const pattern = [...(query.literal ? ['--fixed-strings'] : []), `--regexp=${query.pattern}`];
   await run(query, [...LINES, ...pattern, ...args], {
     input,
@@ -194,7 +160,7 @@ async function rawMatches(query: Query, args: string[], input?: AsyncIterable<st
       if (nameEnd < 0 || query.withheld(nameOf(output.subarray(0, nameEnd)))) return true;
       const numberEnd = output.indexOf(':', nameEnd);
       const line = Number(output.toString('latin1', nameEnd + 1, numberEnd));
-      matches.push({ name: nameOf(output.subarray(0, nameEnd)), line, bytes: output.subarray(numberEnd + 1) });
+      matches.push({ name: nameOf(output.subarray(0, nameEnd)), line, text: output.toString('utf8', numberEnd + 1) });
       return matches.length <= MAX_MATCHES;
     },
   });

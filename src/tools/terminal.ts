@@ -3,10 +3,10 @@
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { spellHidden } from '../core/base/hidden.js';
 import { type Tool, ToolError } from '../core/contracts/tool.js';
+import { listChanges, takeSnapshot } from './changed-files.js';
 import { runCommand } from './command.js';
-import { type CommandOptions, type CommandSettings, commandSettings } from './options.js';
-import type { AllowList } from './permissions.js';
-import { sandboxFor } from './sandbox.js';
+import { type CommandOptions, readSettings, type Settings } from './options.js';
+import { whySandboxIsMissing } from './sandbox.js';
 import { onlyReads } from './shell.js';
 
 export type TerminalArgs = { command: string };
@@ -16,9 +16,9 @@ const TIMEOUT_MARGIN_MS = 30_000;
 /** Linux refuses a longer argument. */
 const MAX_COMMAND_BYTES = 2 ** 17 - 1;
 const SANDBOX_SYMPTOM =
-  /read-only file system|EROFS|resource busy|network is unreachable|ENETUNREACH|EAI_AGAIN|could not resolve|name resolution/i;
+  /permission denied|EACCES|read-only file system|EROFS|resource busy|network is unreachable|ENETUNREACH|EAI_AGAIN|could not resolve|name resolution/i;
 
-export function terminalTool(settings: CommandSettings, allowed: AllowList): Tool<TerminalArgs> {
+export function terminalTool(settings: Settings): Tool<TerminalArgs> {
   return {
     description:
       'Run a shell command in the working folder. Each call is a new shell with no input. ' +
@@ -36,14 +36,24 @@ export function terminalTool(settings: CommandSettings, allowed: AllowList): Too
     repeatable: 'guarded',
     timeout: settings.timeoutMs + TIMEOUT_MARGIN_MS,
     approval: {
-      when: ({ command }) => !allowed.command(runnable(command)),
+      when: async ({ command }) =>
+        !settings.allowed.command(runnable(command)) || (await whySandboxIsMissing(settings)) !== undefined,
       async impact({ command }) {
-        const { sandboxed, reason } = await sandboxFor(settings);
-        return spellHidden(runnable(command)) + (sandboxed ? '' : `\n\nNot sandboxed: ${reason}.`);
+        const reason = settings.sandbox ? await whySandboxIsMissing(settings) : 'the sandbox is turned off';
+        return spellHidden(runnable(command)) + (reason ? `\n\nNot sandboxed: ${reason}.` : '');
+      },
+      async authorize(_args, info) {
+        if ('auto' in info && info.auto) await requireSandbox(settings);
+        return true;
       },
     },
-    async run({ command }, { signal }) {
-      const { ok, hasExited, ending, output, sandboxed } = await runCommand(runnable(command), settings, signal);
+    async run({ command }, { signal, changed }) {
+      const before = onlyReads(runnable(command)) ? undefined : await takeSnapshot(settings.root);
+      const { ok, hasExited, ending, output, sandboxed } = await runCommand(command, settings, signal).finally(
+        async () => {
+          if (before) changed?.(listChanges(before, await takeSnapshot(settings.root)));
+        },
+      );
       const hitSandbox = sandboxed && !ok && SANDBOX_SYMPTOM.test(output);
       const message = [ending, output, hitSandbox && sandboxNote(settings)].filter(Boolean).join('\n');
       // How a command that only looks has ended is part of what it found: `grep` exits with 1 if nothing matches.
@@ -52,6 +62,16 @@ export function terminalTool(settings: CommandSettings, allowed: AllowList): Too
       throw hasExited ? new ToolError({ code: 'COMMAND_FAILED', message }) : new Error(message);
     },
   };
+}
+
+/** For a command that no person has approved. */
+async function requireSandbox(settings: Settings): Promise<void> {
+  const reason = await whySandboxIsMissing(settings);
+  if (reason === undefined) return;
+  throw new ToolError({
+    code: 'NO_SANDBOX',
+    message: `The command was not run, because ${reason}. The user can allow that with sandbox: false or --no-sandbox.`,
+  });
 }
 
 function runnable(command: string): string {
@@ -63,9 +83,9 @@ function runnable(command: string): string {
   return command;
 }
 
-function sandboxNote({ network }: CommandSettings): string {
+function sandboxNote({ network }: Settings): string {
   const writable = "only the working folder (without git's hooks and config) and a fresh /tmp are writable";
-  return `[Commands run in a sandbox: ${writable}${network ? '' : ', and there is no network'}.]`;
+  return `[Commands run in a sandbox: ${writable}, files of secrets such as .env are closed${network ? '' : ', and there is no network'}.]`;
 }
 
 const HEAD_CHARS = 1000;
@@ -79,9 +99,10 @@ export function commandCheck(
   if (typeof command !== 'string' || command.trim() === '') {
     throw new HaltwiseError('CONFIG', 'A check needs a command, such as "npm test".');
   }
-  const settings = commandSettings(options, '10m');
+  const settings = readSettings(options, 'commandCheck', '10m');
   return async ({ signal }) => {
     try {
+      await requireSandbox(settings);
       const { ok, ending, output } = await runCommand(command, settings, signal);
       const message = ok ? `\`${command}\` passed.` : `\`${command}\` failed. ${ending}\n${excerpt(output)}`;
       return { ok, message: message.trimEnd() };

@@ -1,7 +1,8 @@
 import type { Stats } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
+import iconv from 'iconv-lite';
 import { ToolError } from '../core/contracts/tool.js';
-import { decode, decoderFor, detectEncoding, type Encoding, encode } from './encoding.js';
+import { guessEncoding } from './encoding.js';
 import { withFile } from './files.js';
 import type { Place } from './paths.js';
 
@@ -13,7 +14,9 @@ export type LineEnd = '\n' | '\r\n' | '\r';
 
 export interface TextFile {
   text: string;
-  encoding: Encoding;
+  encoding: string;
+  /** The byte-order mark that stands before `text`; empty if there is none. */
+  mark: string;
   /** The commonest line end; undefined in a file with none. */
   lineEnd: LineEnd | undefined;
   /** Whether encoding `text` gives back the very same bytes. */
@@ -22,7 +25,7 @@ export interface TextFile {
 }
 
 export interface TextStream {
-  encoding: Encoding;
+  encoding: string;
   size: number;
   /** The text in pieces, with every line end as `\n`. */
   chunks: AsyncIterable<string>;
@@ -38,9 +41,11 @@ export async function loadText(place: Place): Promise<TextFile> {
       });
     }
     const bytes = await file.readFile();
-    const encoding = textEncoding(bytes, place, stats.size);
-    const text = decode(bytes, encoding);
-    return { text, encoding, lineEnd: lineEndOf(text), lossless: encode(text, encoding).equals(bytes), stats };
+    const encoding = guessEncoding(bytes);
+    const whole = requireText(iconv.decode(bytes, encoding, { stripBOM: false }), place, stats.size);
+    const mark = whole.startsWith('\ufeff') ? '\ufeff' : '';
+    const lossless = iconv.encode(whole, encoding).equals(bytes);
+    return { text: whole.slice(mark.length), encoding, mark, lineEnd: lineEndOf(whole), lossless, stats };
   });
 }
 
@@ -48,8 +53,9 @@ export async function loadText(place: Place): Promise<TextFile> {
 export async function streamText<Result>(place: Place, use: (stream: TextStream) => Promise<Result>): Promise<Result> {
   return withFile(place, async (file, { size }) => {
     const start = await readAt(file, 0, Math.min(size, WHOLE_FILE_BYTES));
-    const encoding = textEncoding(start, place, size);
-    const lineEnd = lineEndOf(decode(start.subarray(0, CHUNK_BYTES), encoding));
+    // The start of a larger file is cut at a line, since half a character is not valid UTF-8.
+    const encoding = guessEncoding(start.length < size ? start.subarray(0, start.lastIndexOf('\n') + 1) : start);
+    const lineEnd = lineEndOf(requireText(iconv.decode(start.subarray(0, CHUNK_BYTES), encoding), place, size));
     return use({ encoding, size, chunks: chunksOf(file, encoding, lineEnd) });
   });
 }
@@ -74,9 +80,8 @@ export function showSize(bytes: number): string {
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${['bytes', 'KB', 'MB', 'GB'][power]}`;
 }
 
-function textEncoding(start: Buffer, place: Place, size: number): Encoding {
-  const encoding = detectEncoding(start, start.length < size);
-  if (encoding) return encoding;
+function requireText(text: string, place: Place, size: number): string {
+  if (!text.includes('\0')) return text;
   throw new ToolError({
     code: 'BINARY_FILE',
     message: `${place.name} is a binary file of ${showSize(size)}, not text.`,
@@ -90,11 +95,11 @@ function lineEndOf(text: string): LineEnd | undefined {
   return countOf('\r\n', text) * 2 > newlines ? '\r\n' : '\n';
 }
 
-async function* chunksOf(file: FileHandle, encoding: Encoding, lineEnd: LineEnd | undefined): AsyncGenerator<string> {
-  const decoder = decoderFor(encoding);
+async function* chunksOf(file: FileHandle, encoding: string, lineEnd: LineEnd | undefined): AsyncGenerator<string> {
+  const decoder = iconv.getDecoder(encoding as iconv.Encoding);
   // A `\r` at the end of a piece may be half of a line end.
   let held = '';
-  for (let position = encoding.bom.length; ; ) {
+  for (let position = 0; ; ) {
     const bytes = await readAt(file, position, CHUNK_BYTES);
     if (bytes.length === 0) break;
     position += bytes.length;

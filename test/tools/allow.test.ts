@@ -64,3 +64,12 @@ test('a file rule is judged on where the path really leads, and allows no comman
   expect(await asks('write', { path: 'src/link', content: '' })).toBe(true);
   expect(await asks('terminal', { command: 'edit:src/**' })).toBe(true);
 });
+
+test.each([
+  [{ sandox: false }, 'has no option "sandox"'],
+  [{ sandbox: 'false' }, 'sandbox must be true or false'],
+  [{ env: ['TOKEN=made-up'] }, 'env must be a list of names'],
+  [{ env: { TOKEN: 'made-up' } }, 'env must be a list of names'],
+])('the options %j are refused', (options, message) => {
+  expect(() => workspace({}, options)).toThrow(message);
+});

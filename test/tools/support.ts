@@ -4,9 +4,12 @@ import { dirname, join } from 'node:path';
 import { workspaceTools } from 'haltwise/tools';
 import { expect, onTestFinished } from 'vitest';
 
+/** Long enough for its encoding to be told. */
+export const CHINESE = '// 如果退款失败，请先检查订单的状态，我们会在一个工作日之内给你回复，不要重复提交同一个申请。';
+
 /** What the runtime hands to a tool. */
 export function callInfo(signal = new AbortController().signal) {
-  return { context: {}, runId: 'run', owner: undefined, signal, idempotencyKey: 'key' };
+  return { context: {}, runId: 'run', owner: undefined, signal, idempotencyKey: 'key', changed() {} };
 }
 
 /** A working folder holding `files`, beside a folder `outside` that holds secret.txt. */

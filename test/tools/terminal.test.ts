@@ -3,12 +3,18 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { createAgent } from 'haltwise';
+import { scriptedModel } from 'haltwise/testing';
 import { commandCheck, sandboxStatus } from 'haltwise/tools';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { callInfo, failure, workspace } from './support.js';
 
 const status = await sandboxStatus();
-const needsSandbox = ({ skip }) => skip(!status.sandboxed, `needs the sandbox: ${status.reason}`);
+/** Without bubblewrap these tests are skipped, but in CI they fail. */
+function needsSandbox({ skip }) {
+  skip(!status.sandboxed && !process.env.CI, `needs the sandbox: ${status.reason}`);
+  expect(status).toEqual({ sandboxed: true });
+}
 const node = (code) => `'${process.execPath}' -e "${code}"`;
 
 /** A command that runs for a minute under a name of its own, and writes the file `started`. */
@@ -104,15 +110,37 @@ describe.each([true, false])('with sandbox: %s', (sandbox) => {
   test('output is decoded, without colours or redrawn progress', async () => {
     const { sh } = terminal();
     expect(await sh(String.raw`printf '\033[31mred\033[0m\r\n1%%\r99%%\ra\0b\n'`)).toBe('Exit code 0.\nred\na␀b');
-    expect(await sh(String.raw`printf '\315\313\277\356\312\247\260\334'`)).toBe('Exit code 0.\n退款失败');
+    expect(await sh('echo 退款失败 | head -c 10')).toBe('Exit code 0.\n退款失\ufffd');
   });
 
-  test("providers' keys are not in the environment, under any name", async () => {
-    const keys = ['OPENAI_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'ACME_API_KEY', 'HF_TOKEN', 'HALTWISE_STORE'];
-    for (const name of keys) vi.stubEnv(name, `made-up-value-of-${name}`);
-    vi.stubEnv('ALIAS', 'Bearer made-up-value-of-OPENAI_API_KEY');
-    vi.stubEnv('ORDINARY', 'made-up-and-kept');
-    expect(await terminal().sh('env | grep made-up')).toBe('Exit code 0.\nORDINARY=made-up-and-kept');
+  test('a command inherits only harmless variables, and those that are named', async () => {
+    for (const name of ['OPENAI_API_KEY', 'GITHUB_TOKEN', 'PGPASSWORD', 'DATABASE_URL', 'ALIAS', 'JAVA_HOME']) {
+      vi.stubEnv(name, 'made-up');
+    }
+    vi.stubEnv('https_proxy', 'http://ann:made-up@127.0.0.1:9');
+    const command = 'env | grep made-up | sort';
+    expect(await terminal().sh(command)).toBe('Exit code 0.\nJAVA_HOME=made-up');
+    expect(await terminal({ env: ['PGPASSWORD', 'NOT_SET'] }).sh(command)).toBe(
+      'Exit code 0.\nJAVA_HOME=made-up\nPGPASSWORD=made-up',
+    );
+    const check = (env) => commandCheck('test -n "$ALIAS"', { cwd: terminal().cwd, sandbox, env })(callInfo());
+    expect([(await check([])).ok, (await check(['ALIAS'])).ok]).toEqual([false, true]);
+  });
+
+  test.each([
+    ['rm *.csv', 'made', ['客户.csv']],
+    ['echo b > src/a; mkdir -p empty new/in; touch new/in/b', 'made', ['empty/', 'new/in/b', 'src/a']],
+    ['cp -p src/a was; echo b > src/a; touch -r was src/a; rm was', 'made', ['src/a']],
+    ['mv src lib; ln -s .. up', 'made', ['lib/a', 'src/a', 'up']],
+    ['mkdir src/many; cd src/many; touch $(seq 200) ../b', 'made', ['src/b', 'src/many/']],
+    ['rm src/a; exit 1', 'failed', ['src/a']],
+    ['rm src/a; sleep 60', 'unknown', ['src/a']],
+  ])('the outcome lists the files that `%s` changed', async (command, state, files) => {
+    const commandTimeout = state === 'unknown' ? '1s' : '1m';
+    const { tools } = workspace({ '客户.csv': '', 'src/a': 'a\n', '.gitignore': '*.csv' }, { sandbox, commandTimeout });
+    const model = scriptedModel([{ calls: [{ tool: 'terminal', args: { command } }] }, 'That is all.']);
+    const { changes } = await createAgent({ model, tools }).run('Go', { autoApprove: true });
+    expect(changes).toMatchObject([{ state, files }]);
   });
 
   test('a check passes only on exit code 0, and shows why not', async () => {
@@ -160,6 +188,31 @@ describe('the sandbox', () => {
     const command = 'cat .haltwise/runs.db; echo x > .haltwise/runs.db; mv .haltwise gone; rm -rf .haltwise';
     expect(await run('terminal', { command }).catch(said)).not.toContain('the log');
     expect(text('.haltwise/runs.db')).toBe('the log');
+  });
+
+  test.each([true, false])('closes files of secrets until they are allowed (in a repository: %s)', async (inGit) => {
+    const files = {
+      '.env': 'made-up-env\n',
+      '../outside/.ssh/id': 'made-up-ssh\n',
+      '../outside/.npmrc': 'made-up-npm\n',
+    };
+    const read = async (allow) => {
+      const { run, cwd, outside } = workspace(files, { allow });
+      if (inGit) execFileSync('git', ['init', '-q', '--template='], { cwd });
+      vi.stubEnv('HOME', outside);
+      // The sandbox shows a folder under /tmp only if it is on the PATH.
+      vi.stubEnv('PATH', `${outside}:${process.env.PATH}`);
+      return (await run('terminal', { command: 'cat .env ~/.ssh/id ~/.npmrc' })).match(/made-up-\w+/g);
+    };
+    expect(await read([])).toBe(null);
+    expect(await read(['read:**'])).toEqual(['made-up-env']);
+    expect(await read(['read:~/.ssh', 'read:~/.npmrc'])).toEqual(['made-up-ssh', 'made-up-npm']);
+  });
+
+  test('leaves open the keys that git tracks, and those of installed packages', async () => {
+    const { run, cwd } = workspace({ 'test.pem': 'a', '.env/lib/ca.pem': 'b' });
+    execFileSync('sh', ['-c', 'git init -q --template= && git add test.pem'], { cwd });
+    expect(await run('terminal', { command: 'cat test.pem .env/lib/ca.pem' })).toBe('Exit code 0.\nab');
   });
 
   test('lets git commit, but not gain a hook or a setting', async () => {
@@ -219,6 +272,32 @@ describe('without a sandbox', () => {
     const fresh = await import('haltwise/tools');
     expect(await fresh.sandboxStatus()).toEqual({ sandboxed: false, reason: expect.stringContaining(reason) });
     expect(await fresh.workspaceTools({ cwd }).terminal.approval.impact({ command: 'ls' })).toContain(reason);
+  });
+
+  test('no command runs unasked, unless the user has turned the sandbox off', async () => {
+    const { cwd, path } = workspace();
+    vi.stubEnv('PATH', cwd);
+    vi.resetModules();
+    const fresh = await import('haltwise/tools');
+    await fresh.sandboxStatus();
+    vi.unstubAllEnvs();
+    const agentFor = (file, sandbox) =>
+      createAgent({
+        model: scriptedModel([{ calls: [{ tool: 'terminal', args: { command: `touch ${file}` } }] }, 'That is all.']),
+        tools: fresh.workspaceTools({ cwd, sandbox, allow: ['touch *'] }),
+      });
+
+    const agent = agentFor('asked');
+    const { runId, pending } = await agent.run('Go');
+    expect([pending[0].impact, existsSync(path('asked'))]).toEqual([expect.stringContaining('Not sandboxed'), false]);
+    await agent.resume(runId, { replies: [{ id: pending[0].id, approved: true }] });
+    await agentFor('automatic').run('Go', { autoApprove: true });
+    await agentFor('off', false).run('Go');
+    expect(await fresh.commandCheck('touch check', { cwd })(callInfo())).toEqual({
+      ok: false,
+      message: expect.stringContaining('sandbox: false'),
+    });
+    expect(readdirSync(cwd).sort()).toEqual(['asked', 'off']);
   });
 
   test('a command that cannot start is a failure that changed nothing', async () => {
