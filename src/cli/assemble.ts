@@ -3,7 +3,7 @@ import type { Agent, AgentOptions, GoalOption } from '../agent/types.js';
 import { contains } from '../tools/paths.js';
 import { usage } from './failure.js';
 import { type AgentFlags, type DriveFlags, fromOrigin, workingFolder } from './flags.js';
-import { checkGoal } from './instructions.js';
+import { checkGoal, terminalAgent } from './terminal-agent.js';
 import { modelOptions } from './model.js';
 import { homeOf, type Place } from './store.js';
 
@@ -25,7 +25,7 @@ export async function assemble(flags: AgentFlags, own: Agent | undefined, { stor
   }
   const changes: Partial<AgentOptions> = { store, ...modelOptions(flags, own) };
   if (flags.ask === false) changes.askUser = false;
-  const base = own ?? (await (await import('./terminal-agent.js')).terminalAgent(cwd, flags));
+  const base = own ?? (await terminalAgent(cwd, flags));
 
   const warnings: string[] = [];
   if (check.length > 0 || (!own && !readOnly)) {

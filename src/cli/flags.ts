@@ -1,10 +1,7 @@
-// The flags as typed, and the functions that read them. Each error names the flag.
+// The flags that several commands share, once they are parsed.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { JsonObject } from '../core/base/json.js';
-import { type LimitOptions, parseDuration } from '../core/contracts/limits.js';
-import type { Price } from '../core/contracts/model.js';
-import type { RunQuery } from '../core/contracts/store.js';
+import type { LimitOptions } from '../core/contracts/limits.js';
 import { usage } from './failure.js';
 
 export interface PlaceFlags {
@@ -16,7 +13,8 @@ export interface PlaceFlags {
 export interface ModelFlags {
   model?: string;
   baseUrl?: string;
-  contextWindow?: string;
+  contextWindow?: number;
+  /** `IN,OUT` */
   price?: string;
   /** `false` after `--no-reader`. */
   reader?: string | false;
@@ -35,13 +33,15 @@ export interface AgentFlags extends PlaceFlags, ModelFlags {
 export interface DriveFlags extends AgentFlags {
   goal?: string[];
   file?: string[];
-  maxSteps?: string;
-  maxToolCalls?: string;
-  maxTokens?: string;
-  maxCost?: string;
-  maxTotalTokens?: string;
-  maxTotalCost?: string;
-  timeout?: string;
+  /** `false` after `--no-stdin`. */
+  stdin?: boolean;
+  maxSteps?: number;
+  maxToolCalls?: number;
+  maxTokens?: number;
+  maxCost?: number;
+  maxTotalTokens?: number;
+  maxTotalCost?: number;
+  timeout?: number;
   yes?: boolean;
   by?: string;
   json?: boolean;
@@ -76,76 +76,18 @@ export function wholeNumber(flag: string, text: string | undefined, least = 1, m
   throw usage(`${flag} must be a whole number ${range}; got ${JSON.stringify(text)}.`);
 }
 
-export function duration(flag: string, text: string | undefined): number | undefined {
-  return text === undefined ? undefined : parseDuration(text, flag);
-}
-
-export function oneOf<const Value extends string>(
-  flag: string,
-  text: string | undefined,
-  values: readonly Value[],
-): Value | undefined {
-  if (text === undefined || values.includes(text as Value)) return text as Value | undefined;
-  throw usage(`${flag} cannot be ${JSON.stringify(text)}. Use one of ${values.join(', ')}.`);
-}
-
-const amountOf = (text: string): number =>
-  /^\$?(\d+\.?\d*|\.\d+)(e-\d+)?$/.test(text) ? Number(text.replace('$', '')) : Number.NaN;
-
 /** Undefined unless a limit was given, since new limits grant a stopped run a fresh allowance. */
-export function limitsOf(flags: DriveFlags): LimitOptions | undefined {
-  const total = {
-    tokens: wholeNumber('--max-total-tokens', flags.maxTotalTokens),
-    costUsd: dollars('--max-total-cost', flags.maxTotalCost),
-  };
-  const limits = {
-    steps: wholeNumber('--max-steps', flags.maxSteps),
-    toolCalls: wholeNumber('--max-tool-calls', flags.maxToolCalls, 0),
-    tokens: wholeNumber('--max-tokens', flags.maxTokens),
-    time: duration('--timeout', flags.timeout),
-    costUsd: dollars('--max-cost', flags.maxCost),
-    total: unlessEmpty(total),
-  };
-  return unlessEmpty(limits);
-}
-
-function unlessEmpty<Fields extends object>(fields: Fields): Fields | undefined {
-  return Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
-}
-
-function dollars(flag: string, text: string | undefined): number | undefined {
-  if (text === undefined) return undefined;
-  if (amountOf(text) > 0) return amountOf(text);
-  throw usage(`${flag} must be a positive number of dollars, such as 0.50; got ${JSON.stringify(text)}.`);
-}
-
-export function priceOf(text: string | undefined): Price | undefined {
-  if (text === undefined) return undefined;
-  const [input = Number.NaN, output = Number.NaN, ...rest] = text.split(',').map((part) => amountOf(part.trim()));
-  if (input >= 0 && output >= 0 && rest.length === 0) return { input, output };
-  throw usage(`--price must be dollars per million tokens in and out, such as 0.3,1.2; got ${JSON.stringify(text)}.`);
-}
-
-export function contextOf(text: string | undefined): JsonObject | undefined {
-  if (text === undefined) return undefined;
-  try {
-    if (text.trimStart().startsWith('{')) return JSON.parse(text) as JsonObject;
-  } catch {
-    // The parser's message would quote the text, which may be secret.
-  }
-  throw usage(`--context must be a JSON object, such as '{"customer":"c42"}'.`);
-}
-
-export interface FilterFlags {
-  status?: string;
-  reason?: string;
-  owner?: string;
-  name?: string;
-}
-
-export function queryOf({ status, reason, owner, name }: FilterFlags): RunQuery {
-  const statuses = ['done', 'stopped', 'waiting', 'failed', 'queued', 'running'] as const;
-  return omitUnset({ status: oneOf('--status', status, statuses), reason, owner, agent: name });
+export function pickLimits(flags: DriveFlags): LimitOptions | undefined {
+  const unlessEmpty = <Fields extends object>(fields: Fields): Fields | undefined =>
+    Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
+  return unlessEmpty({
+    steps: flags.maxSteps,
+    toolCalls: flags.maxToolCalls,
+    tokens: flags.maxTokens,
+    time: flags.timeout,
+    costUsd: flags.maxCost,
+    total: unlessEmpty({ tokens: flags.maxTotalTokens, costUsd: flags.maxTotalCost }),
+  });
 }
 
 /** A flag that was not given leaves its option out. The library refuses an `owner` that is there but undefined. */

@@ -2,13 +2,15 @@ import type { Agent, AgentOptions } from '../agent/types.js';
 import { readHeaderValue } from '../models/connection.js';
 import { type ModelOption, modelInEnvironment } from '../models/resolve.js';
 import { usage } from './failure.js';
-import { fromOrigin, type ModelFlags, priceOf, wholeNumber } from './flags.js';
+import { fromOrigin, type ModelFlags } from './flags.js';
 
 /** What the model flags change in an agent. A window and a price that were set for its own model go with that model. */
 export function modelOptions(flags: ModelFlags, agent?: Agent): Partial<AgentOptions> {
   const model = modelOf(flags, agent);
-  const contextWindow = wholeNumber('--context-window', flags.contextWindow);
-  const price = priceOf(flags.price);
+  // Flags that an earlier version remembered hold the window as text.
+  const contextWindow = Number(flags.contextWindow) || undefined;
+  const [input, output] = flags.price?.replaceAll('$', '').split(',').map(Number) ?? [];
+  const price = input === undefined || output === undefined ? undefined : { input, output };
   const reader = flags.reader && modelOf({ ...flags, model: flags.reader }, agent);
   const replaced = model !== undefined && agent?.options.model !== undefined && agent.options.model !== model;
   return {

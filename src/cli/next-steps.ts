@@ -100,7 +100,7 @@ function flagWords(flags: DriveFlags): string[] {
     '--cwd': flags.cwd,
     '--model': flags.model,
     '--base-url': flags.baseUrl && withoutSecrets(flags.baseUrl),
-    '--context-window': flags.contextWindow,
+    '--context-window': flags.contextWindow?.toString(),
     '--price': flags.price,
     '--reader': flags.reader,
     '--no-reader': flags.reader === false,

@@ -7,7 +7,7 @@ import type { JsonObject } from '../core/base/json.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import { edited } from '../features/approval/edits.js';
 import type { Output } from '../terminal/layout.js';
-import { readEdit } from './edits.js';
+import { readEdit } from './replies.js';
 import { joined, type Look } from './view/look.js';
 import { editLines, requestLines } from './view/request.js';
 import { inline } from './view/safe.js';

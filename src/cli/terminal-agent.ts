@@ -1,11 +1,29 @@
-import { createAgent } from '../agent/create-agent.js';
+// The agent that runs when no file names one, and every sentence that the command says to a model.
 import type { Agent } from '../agent/types.js';
-import { readAgentsFile, workspaceTools } from '../tools/index.js';
 import type { AgentFlags } from './flags.js';
-import { TERMINAL_AGENT, terminalInstructions } from './instructions.js';
 
-/** The agent that runs when no file names one: five tools on one folder, with limits that suit coding. */
+export const TERMINAL_AGENT = 'terminal';
+
+const LOOK =
+  "You work on the files of the user's folder. Paths are relative to it. " +
+  'Search and read before you answer, and say only what the files show.';
+const CHANGE =
+  'Change files only if the task asks for it. Read a file before you edit it, keep changes small, ' +
+  'and run the tests or the program to see that a change works.';
+
+function terminalInstructions(readOnly: boolean, agentsFile: string | undefined): string {
+  const own = readOnly ? `${LOOK} You cannot change anything.` : `${LOOK} ${CHANGE}`;
+  return agentsFile ? `${own}\n\nThe folder's AGENTS.md says:\n\n${agentsFile}` : own;
+}
+
+export function checkGoal(command: string): string {
+  return `The command \`${command}\` passes`;
+}
+
+/** Five tools on one folder, with limits that suit coding. */
 export async function terminalAgent(cwd: string, { allow, allowNetwork, readOnly }: AgentFlags): Promise<Agent> {
+  const { createAgent } = await import('../agent/create-agent.js');
+  const { readAgentsFile, workspaceTools } = await import('../tools/index.js');
   return createAgent({
     name: TERMINAL_AGENT,
     instructions: terminalInstructions(readOnly === true, await readAgentsFile(cwd)),

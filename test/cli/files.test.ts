@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import iconv from 'iconv-lite';
-import { expect, test } from 'vitest';
-import { readFiles } from '../../src/cli/files.js';
+import { PassThrough, Readable } from 'node:stream';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { readFiles } from '../../src/cli/input.js';
 import { pdf, png } from '../support/files.js';
 import { project, shop } from './support.js';
 
@@ -40,4 +41,38 @@ test.each([
   const odd = Buffer.from(Array.from({ length: 256 }, (_, place) => (place * 7 + 3) % 29));
   const { dir } = project({ 'empty.png': '', 'huge.png': Buffer.alloc(11 * 2 ** 20), 'odd.bin': odd });
   await expect(readFiles([join(dir, name)])).rejects.toThrow(message);
+});
+
+const ECHO = { 'agent.mjs': shop(`(_, { messages }) => messages.at(-1).content.map((part) => part.mediaType === 'text/plain' ? atob(part.data) : part.mediaType ?? part.text).join(' + ')`) };
+const REVIEW = ['run', 'Review', '--agent', 'agent.mjs'];
+
+test('what is piped in goes with the task or the message, which stays the goal', async () => {
+  const app = project(ECHO);
+  expect(await app.json([...REVIEW, '--id', 'r1'], { input: '-a\r\n+b' })).toMatchObject({ text: 'Review + -a\n+b', goals: [{ text: expect.stringMatching(/^Review/) }] });
+  expect((await app.json(['resume', 'r1', '--message', 'And'], { input: png() })).text).toBe('And + image/png');
+  expect((await app.json(['resume', 'r1', '--message', '-'], { input: 'More' })).text).toBe('More');
+  expect((await app.json([...REVIEW, '--no-stdin'], { input: 'unread' })).text).toBe('Review');
+  expect((await app.json(REVIEW, { input: ' \n' })).text).toBe('Review');
+});
+
+test('piped input without an end is refused at the limit of a file', async () => {
+  const input = new Readable({ read: () => input.push(Buffer.alloc(2 ** 20, 'y\n')) });
+  expect(await project(ECHO).run(REVIEW, { input })).toMatchObject({ code: 2, err: expect.stringContaining('10 MB') });
+});
+
+test.each([
+  ['a silent one is given up', '', 'Review', /--no-stdin.*goes on without it/s],
+  ['one that has begun is waited for', 'slow ', 'Review + slow end', /Waiting for standard input/],
+])('of inputs that stay open, %s, and the user is told', async (_name, start, text, said) => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const input = new PassThrough();
+  input.write(start);
+  const ended = project(ECHO).run([...REVIEW, '--json'], { input });
+  while (input.listenerCount('readable') === 0 || input.readableLength > 0) await new Promise(setImmediate);
+  await vi.advanceTimersByTimeAsync(60_000);
+  vi.useRealTimers();
+  if (start) input.end('end');
+  const { out, err } = await ended;
+  expect([JSON.parse(out).text, err]).toEqual([text, expect.stringMatching(said)]);
 });

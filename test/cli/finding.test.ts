@@ -38,8 +38,8 @@ test('stats counts turns, as text and as JSON, and names a bad flag', async () =
   expect(bad).toMatchObject({ code: 2, err: expect.stringContaining('--since must be') });
 });
 
-test('runs says when a repeated filter is left out, and where to find the codes of reasons', async () => {
-  const { out, err } = await (await week())('runs', '--status', 'done', '--status', 'stopped', '--reason', 'loop');
+test('runs says where to find the codes of reasons', async () => {
+  const { out, err } = await (await week())('runs', '--status', 'stopped', '--reason', 'loop');
   expect(out).toMatch(/no such runs/);
-  expect(err).toMatch(/--status takes one value, so only the last counts.*run haltwise stats/s);
+  expect(err).toMatch(/run haltwise stats/);
 });

@@ -1,47 +1,38 @@
+import { describe, readMessage, toContent } from '../input.js';
+import { readReplies, type ReplyFlags } from '../replies.js';
 import { streamOf } from '../../agent/stream.js';
-import type { Agent, Reply } from '../../agent/types.js';
-import { findLast } from '../../core/base/chain.js';
-import type { JsonObject } from '../../core/base/json.js';
+import type { Agent } from '../../agent/types.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { fold } from '../../core/log/apply.js';
 import type { State } from '../../core/log/state.js';
-import { awaitedQuestion, pendingOf } from '../../core/log/waiting.js';
+import { awaitedQuestion } from '../../core/log/waiting.js';
 import { joinsTurn } from '../../features/mailbox/messages.js';
 import { modelInEnvironment } from '../../models/resolve.js';
 import { loadAgent } from '../agent-file.js';
 import { assemble, goalsOf } from '../assemble.js';
 import { conduct, setStage } from '../conduct.js';
-import { readEdit } from '../edits.js';
 import { usage } from '../failure.js';
-import { namesOf, readFiles, withFiles } from '../files.js';
-import { type DriveFlags, limitsOf, workingFolder } from '../flags.js';
-import { checkGoal, TERMINAL_AGENT } from '../instructions.js';
-import { jobReplies } from '../job-replies.js';
+import { type DriveFlags, pickLimits, workingFolder } from '../flags.js';
+import { checkGoal, TERMINAL_AGENT } from '../terminal-agent.js';
 import { userName } from '../person.js';
 import { recall } from '../remembered.js';
 import type { Request } from '../session.js';
 import { quote } from '../shell.js';
 import { addressOf, homeOf, noSuchRun, openPlace } from '../store.js';
 
-export interface ResumeFlags extends DriveFlags {
-  approve?: string[];
-  edit?: string[];
-  reject?: string[];
-  reason?: string;
-  answer?: string[];
-  result?: string[];
-  error?: string[];
+export interface ResumeFlags extends DriveFlags, ReplyFlags {
   message?: string;
   keepPending?: boolean;
   chat?: boolean;
 }
 
 export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<number> {
-  const files = await readFiles(typed.file);
+  checkTogether(typed);
   // Files alone are a message too.
-  const given = files.length > 0 ? { ...typed, message: typed.message || namesOf(files) } : typed;
-  checkTogether(given);
-  const limits = limitsOf(given);
+  const sent = typed.message || typed.file ? await readMessage(typed.message ?? '', typed) : undefined;
+  if (sent && !describe(sent)) throw usage('The message is empty.');
+  const given = { ...typed, message: sent && describe(sent) };
+  const limits = pickLimits(given);
   process.chdir(workingFolder(given));
   const stage = setStage(given);
   if (given.chat && !stage.person) throw usage('--chat needs a terminal. Without one, use --message.');
@@ -55,7 +46,7 @@ export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<
     if (lineage) throw usage(`This is a sub-agent's run. Resume the run ${lineage.root}, which drives it.`);
     const flags = fitToRun(known, own, state);
     const { message, keepPending, chat = false } = flags;
-    const replies = [...repliesOf(flags, state), ...jobReplies(flags, state, flags.by ?? userName())];
+    const replies = readReplies({ by: userName(), ...flags }, state);
     const assembly = await assemble(flags, own, place);
     const { agent, warnings } = assembly;
     // What a `tools` function gives is meant to change, and it is not called before the run is resumed.
@@ -66,7 +57,7 @@ export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<
       warnings.push(`The run no longer has these tools: ${lost.map(({ name }) => name).join(', ')}.`);
     }
     const goals = message === undefined || isReply(flags, state) ? undefined : goalsOf(message, flags);
-    const content = message === undefined ? undefined : withFiles(typed.message ?? '', files);
+    const content = sent && toContent(sent);
     const ended =
       (state.status === 'done' && !limits?.total) ||
       (state.status === 'stopped' && !limits && state.halt?.reason.code !== 'aborted');
@@ -94,9 +85,9 @@ function checkTogether(flags: ResumeFlags): void {
     throw usage('--message cancels what is pending, so it cannot go with --approve, --reject or --answer.');
   }
   if (edit && new Set(approve).size !== 1) throw usage('--edit goes with one --approve ID.');
-  if (keepPending && !message) throw usage('--keep-pending goes with --message TEXT.');
+  if (keepPending && !message && !file) throw usage('--keep-pending goes with --message TEXT.');
   if (reason && !approve && !reject) throw usage('--reason goes with --reject ID or --approve ID.');
-  if (goal && !message) throw usage('--goal belongs to a new turn. Add --message.');
+  if (goal && !message && !file) throw usage('--goal belongs to a new turn. Add --message.');
 }
 
 /** Refuses to go on with another agent, model or check than the run had, unless the user named it. */
@@ -137,49 +128,6 @@ function addedCheck({ check = [] }: ResumeFlags, { turn }: State): string | unde
 /** A message answers a plain question, and the turn goes on with its goals, unless the user lists others. */
 function isReply(flags: ResumeFlags, state: State): boolean {
   return awaitedQuestion(state) !== undefined && !flags.goal && !addedCheck(flags, state);
-}
-
-/** Answers go to the questions in the order asked, unless one starts with a question's id and `=`. */
-function repliesOf(
-  { approve = [], edit, reject = [], answer = [], reason, by = userName() }: ResumeFlags,
-  state: State,
-): Reply[] {
-  const pending = pendingOf(state);
-  const questions = pending.filter(({ kind }) => kind === 'question').map(({ id }) => id);
-  const question = [...approve, ...reject].find((id) => questions.includes(id));
-  if (question) throw usage(`${question} is a question. Reply with --answer TEXT.`);
-  const addressee = (text: string): string | undefined => questions.find((id) => text.startsWith(`${id}=`));
-  const rest = questions.filter((id) => !answer.some((text) => addressee(text) === id));
-  const answers = answer.map((text): Reply => {
-    const named = addressee(text);
-    const id = named ?? rest.shift();
-    if (id !== undefined) return { id, answer: named ? text.slice(named.length + 1) : text, by };
-    if (questions.length > 0)
-      throw usage(`There are more answers than questions. The run asks ${questions.join(', ')}.`);
-    const [{ id: first, kind } = { id: '', kind: undefined }] = pending;
-    const instead =
-      kind === 'job' ? `--result ${first}=TEXT` : kind ? `--approve ${first} or --reject ${first}` : '--message TEXT';
-    throw usage(`This run is not waiting for an answer. Use ${instead}.`);
-  });
-  return [
-    ...[...new Set(approve)].map((id) => ({
-      id,
-      approved: true,
-      by,
-      args: edit && editsOf(edit, state, id),
-      reason: reject.length > 0 ? undefined : reason,
-    })),
-    ...[...new Set(reject)].map((id) => ({ id, approved: false, by, reason })),
-    ...answers,
-  ];
-}
-
-function editsOf(texts: string[], state: State, id: string): JsonObject {
-  const request = findLast(state.calls.asked, (asked) => asked.id === id);
-  const edits = texts.map((text) => readEdit(text, request?.kind === 'approval' ? request.args : {}));
-  const bad = texts.find((_text, place) => !edits[place]);
-  if (bad !== undefined) throw usage(`--edit takes NAME=VALUE, such as amount=50; got ${quote(bad)}.`);
-  return Object.fromEntries(edits.flatMap((fields) => Object.entries(fields ?? {})));
 }
 
 function nothingToDo({ status }: Outcome): string | undefined {

@@ -1,22 +1,27 @@
-import { serve } from '../../server/index.js';
+// `serve` and `worker`.
 import { loadAgent } from '../agent-file.js';
 import { usage } from '../failure.js';
-import { type ModelFlags, type PlaceFlags, wholeNumber, workingFolder } from '../flags.js';
-import { say, untilTold, withFlags } from '../service.js';
-import { openPlace } from '../store.js';
+import { type ModelFlags, type PlaceFlags, workingFolder } from '../flags.js';
+import { openPlace, addressOf, type Place } from '../store.js';
+import { checkSetup } from '../../agent/check-setup.js';
+import { type Agent } from '../../agent/types.js';
+import { isPostgres } from '../../stores/open.js';
+import { once } from 'node:events';
+import { type Store } from '../../core/contracts/store.js';
+import { modelOptions } from '../model.js';
+import { catchInterrupts } from '../signals.js';
+import { safe } from '../view/safe.js';
 
 export interface ServeFlags extends PlaceFlags, ModelFlags {
-  port?: string;
+  port?: number;
   host?: string;
-  concurrency?: string;
-  queue?: string;
+  concurrency?: number;
+  queue?: number;
   worker?: boolean;
 }
 
 export async function serveCommand(flags: ServeFlags): Promise<number> {
-  const port = wholeNumber('--port', flags.port, 0, 65_535);
-  const concurrency = wholeNumber('--concurrency', flags.concurrency, 1, 10_000);
-  const queue = wholeNumber('--queue', flags.queue, 0);
+  const { port, concurrency, queue } = flags;
   process.chdir(workingFolder(flags));
   const own = flags.agent === undefined ? undefined : await loadAgent(flags.agent);
   const { store, name } = await openPlace(flags, own, own ? 'create' : 'empty');
@@ -28,6 +33,7 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
     const agent = own && withFlags(own, flags, store);
     // With PostgreSQL it is the worker that drives runs, so the concurrency is the worker's.
     const driving = queues ? {} : { concurrency };
+    const { serve } = await import('../../server/index.js');
     const server = await serve({ agent, store, port, host: flags.host, queue, ...driving });
     closers.push(() => server.close());
     // The store's file is made only after the server has its port. If that fails, the command ends.
@@ -47,4 +53,57 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
     await Promise.all(closers.map((close) => close()));
     await store.close();
   }
+}
+
+export interface WorkerFlags extends ModelFlags {
+  agent?: string[];
+  store?: string;
+  cwd?: string;
+  concurrency?: number;
+}
+
+export async function workerCommand({ agent: files = [], ...flags }: WorkerFlags): Promise<number> {
+  if (files.length === 0) throw usage('A worker needs --agent FILE, once for each agent.');
+  const concurrency = flags.concurrency ?? 10;
+  process.chdir(workingFolder(flags));
+  const agents: Agent[] = [];
+  let shared: Place | undefined;
+  try {
+    for (const file of files) {
+      const own = await loadAgent(file);
+      const keepsStore = flags.store === undefined && own.options.store !== undefined;
+      if (!keepsStore && !isPostgres(addressOf(flags) ?? '')) {
+        throw usage('A worker needs PostgreSQL. Add --store postgres://user@host/database.');
+      }
+      if (!keepsStore) shared ??= await openPlace(flags, undefined, 'create');
+      const agent = withFlags(own, flags, shared && !keepsStore ? shared.store : own.store);
+      // A missing key or a bad schema is refused now, not at the first run.
+      await checkSetup(agent);
+      agents.push(agent);
+    }
+    const { startWorker } = await import('../../postgres/index.js');
+    const worker = await startWorker({ agents, concurrency });
+    const told = untilTold();
+    say(`Working for ${agents.map(({ name }) => name).join(', ')}, up to ${concurrency} runs of each at once.`);
+    await told;
+    await worker.stop();
+    return 0;
+  } finally {
+    for (const store of new Set([shared?.store, ...agents.map((agent) => agent.store)])) await store?.close();
+  }
+}
+
+/** The agent with the model that the flags name, on this store. */
+function withFlags(own: Agent, flags: ModelFlags, store: Store): Agent {
+  return own.with({ ...modelOptions(flags, own), store });
+}
+
+function say(line: string): void {
+  process.stdout.write(`${safe(line)}\n`);
+}
+
+/** Resolves at Ctrl-C or SIGTERM. */
+async function untilTold(): Promise<void> {
+  await once(catchInterrupts().signal, 'abort');
+  say("Stopping: runs are handed over at their step's end. Signal again to exit at once.");
 }

@@ -4,7 +4,7 @@ import { beginsTurn } from '../../core/log/tally.js';
 import { outcomeOf } from '../../core/outcome/report.js';
 import { type TurnState, turnOutcome, turnStates } from '../../core/outcome/turns.js';
 import type { PlaceFlags } from '../flags.js';
-import { TERMINAL_AGENT } from '../instructions.js';
+import { TERMINAL_AGENT } from '../terminal-agent.js';
 import { nextStepLines } from '../next-steps.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { recall } from '../remembered.js';

@@ -1,12 +1,11 @@
-import type { Outcome, RunStatus } from '../../core/contracts/outcome.js';
-import type { AccountSection } from '../../core/contracts/turns.js';
-import type { State } from '../../core/log/state.js';
+import { type Outcome, type RunStatus, type Change } from '../../core/contracts/outcome.js';
+import { type AccountSection } from '../../core/contracts/turns.js';
+import { type State } from '../../core/log/state.js';
 import { proofOf } from '../../core/log/tally.js';
 import { accountOf, accountText } from '../../core/outcome/account.js';
 import { wrap } from '../../terminal/layout.js';
-import { changedFileLines } from './changed-files.js';
 import { dotted, usageLine } from './figures.js';
-import type { Look, Tone } from './look.js';
+import { type Look, type Tone } from './look.js';
 import { requestLines } from './request.js';
 import { inline, safe } from './safe.js';
 
@@ -89,4 +88,19 @@ function sectionLines(look: Look, state: State, { status, reason }: Outcome): st
       ...items.flatMap((item) => look.block('    ', item)),
     ];
   });
+}
+
+const isFile = ({ tool, args }: Change): boolean => ['write', 'edit'].includes(tool) && typeof args.path === 'string';
+const isCommand = ({ tool, args }: Change): boolean => tool === 'terminal' && typeof args.command === 'string';
+
+/** Every file that the workspace tools changed, once. An account lists calls, and only a few of many. */
+function changedFileLines(look: Look, changes: readonly Change[]): string[] {
+  const made = changes.filter((change) => change.state === 'made' && isFile(change));
+  const files = new Set(made.map(({ args }) => inline(String(args.path)).replace(/^\.\//, '')));
+  if (files.size === 0) return [];
+  return [
+    '  Files changed:',
+    ...[...files].flatMap((file) => look.block('    ', file)),
+    ...(changes.some(isCommand) ? look.block('  ', 'Files that a command changed are not listed.', 'dim') : []),
+  ];
 }

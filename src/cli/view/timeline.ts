@@ -1,21 +1,22 @@
 import { compact, duration, money, plural } from '../../core/base/numbers.js';
-import { oneLine } from '../../core/base/text.js';
-import type { EventOf, ProposedCall, RunEvent } from '../../core/contracts/events.js';
+import { oneLine, cut } from '../../core/base/text.js';
+import { type EventOf, type ProposedCall, type RunEvent, type CallResult } from '../../core/contracts/events.js';
 import { textOf } from '../../core/contracts/parts.js';
 import { withdrawnTools } from '../../core/log/allowance.js';
 import { apply } from '../../core/log/apply.js';
 import { usedOf } from '../../core/log/budget.js';
 import { openCall } from '../../core/log/calls.js';
-import type { State } from '../../core/log/state.js';
+import { type State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { nextCall, pendingOf, waitingOn } from '../../core/log/waiting.js';
 import { explain } from '../../core/outcome/account.js';
-import { callLine, failureText, resultLines } from './calls.js';
 import { dotted } from './figures.js';
-import { goalLines } from './goals.js';
-import type { Look, Tone } from './look.js';
+import { type Look, type Tone } from './look.js';
 import { editLines, impactLines, warningLines } from './request.js';
-import { inline } from './safe.js';
+import { inline, safe } from './safe.js';
+import { parseFailure } from '../../core/contracts/tool.js';
+import { clip } from '../../terminal/layout.js';
+import { type Goal, type GoalState } from '../../core/contracts/outcome.js';
 
 export interface TimelineOptions {
   /** Thoughts, results and impacts are shown whole. */
@@ -204,4 +205,60 @@ function stepLine(look: Look, state: State): string {
     `${duration(used.time)}/${duration(limits.time)}`,
   );
   return look.paint('bold', `Step ${used.steps}`) + look.paint('dim', `/${limits.steps} · ${budget}`);
+}
+
+const RESULT_LINES = 3;
+const SLOW_MS = 1000;
+
+function callLine(look: Look, { tool, args }: ProposedCall): string {
+  const name = clip(inline(tool), 64);
+  const fields = Object.entries(args).map(([key, value]) => `${key}: ${cut(JSON.stringify(value), 0, 1000)}`);
+  const shown = clip(inline(fields.join(', ')), Math.max(8, look.excerpt - name.length - 6));
+  return `  ${look.paint('cyan', '→')} ${look.paint('bold', name)}(${shown})`;
+}
+
+/** How a call ended and how much of it was new, over the first lines of its result or all of them. */
+function resultLines(look: Look, result: CallResult, full: boolean): string[] {
+  const { ok, gain, attempts, ms, pending } = result;
+  // A guard's finding has just said why it refused.
+  const text = result.refusedBy && !full ? '' : (ok ? result.content : failureText(result.content)).trimEnd();
+  const lines = text === '' ? [] : text.split(/\r?\n/);
+  const shown = full ? lines : lines.filter((line) => line.trim()).slice(0, RESULT_LINES);
+  const facts = dotted(
+    gain !== undefined && attempts > 0 && `gain ${Math.round(gain * 100)}%`,
+    attempts > 1 && `${attempts} attempts`,
+    ms >= SLOW_MS && duration(ms),
+    lines.length > shown.length && plural(lines.length, 'line'),
+  );
+  const verdict = ok
+    ? look.paint(pending ? 'yellow' : 'green', pending ? '… pending' : '✓ ok')
+    : look.paint('red', `✗ ${clip(inline(result.code ?? 'failed'), 64)}`);
+  const rows = (line: string): string[] =>
+    full || !ok
+      ? look.block('      ', full ? line : clip(cut(line, 0, 1000), 300), 'dim')
+      : [`      ${look.paint('dim', clip(safe(cut(line, 0, 1000)).replaceAll('\t', '  '), look.excerpt - 6))}`];
+  return [`    ${verdict}${look.paint('dim', facts && ` · ${facts}`)}`, ...shown.flatMap(rows)];
+}
+
+function failureText(content: string): string {
+  const message = parseFailure(content)?.message;
+  return typeof message === 'string' ? message : content;
+}
+
+const MARKS: Record<GoalState, [mark: string, tone: Tone]> = {
+  open: ['○', 'dim'],
+  blocked: ['⊘', 'red'],
+  claimed: ['◐', 'yellow'],
+  supported: ['●', 'green'],
+  verified: ['●', 'green'],
+};
+
+/** A goal with its state, and then its evidence or what holds it up. */
+function goalLines(look: Look, { id, text, state, evidence, note }: Goal): string[] {
+  const [mark, tone] = MARKS[state] ?? MARKS.open;
+  return [
+    ...look.block(`  ${mark} `, `${id} ${state}: ${oneLine(text, 200)}`, 'plain', tone),
+    ...evidence.flatMap(({ quote, tool }) => look.block('    ', `"${oneLine(quote, 160)}" (${tool})`, 'dim')),
+    ...(note ? look.block('    ', oneLine(note, 300), 'dim') : []),
+  ];
 }
