@@ -3,9 +3,9 @@ import type { Agent, AgentOptions, GoalOption } from '../agent/types.js';
 import { contains } from '../tools/paths.js';
 import { usage } from './failure.js';
 import { type AgentFlags, type DriveFlags, fromOrigin, workingFolder } from './flags.js';
-import { checkGoal, terminalAgent } from './terminal-agent.js';
 import { modelOptions } from './model.js';
 import { homeOf, type Place } from './store.js';
+import { checkGoal, terminalAgent } from './terminal-agent.js';
 
 export interface Assembly {
   agent: Agent;

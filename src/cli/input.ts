@@ -102,7 +102,8 @@ async function toFile(name: string, bytes: Buffer, source: string): Promise<File
   const mime = (await fileTypeFromBuffer(bytes).catch(() => undefined))?.mime.replace('image/apng', 'image/png');
   // Text can begin like another format, as "BMI,age" begins like a bitmap. A PDF can consist of text alone.
   const text = mime && [...PICTURES, 'application/pdf'].includes(mime) ? undefined : decodeText(bytes);
-  if (text !== undefined) return { type: 'file', name, mediaType: 'text/plain', data: Buffer.from(text.replace(/\r\n?/g, '\n')) };
+  if (text !== undefined)
+    return { type: 'file', name, mediaType: 'text/plain', data: Buffer.from(text.replace(/\r\n?/g, '\n')) };
   if (mime) return { type: 'file', name, mediaType: mime, data: bytes };
   throw usage(`${source} is not a picture, a PDF, text or another known kind of file. Convert it first.`);
 }

@@ -1,7 +1,8 @@
 // The commands and their flags. Each command is loaded only when it runs, so that help is quick.
-import { choice, context, dollars, guardValues, integer, many, moment, prices, reword, span } from './arguments.js';
+
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../mcp/version.js';
+import { choice, context, dollars, guardValues, integer, many, moment, prices, reword, span } from './arguments.js';
 import { complain, exitCodeOf, usage } from './failure.js';
 import { markOrigin } from './flags.js';
 
@@ -76,7 +77,9 @@ function driveFlags(command: Command): Command {
 
 function filterFlags(command: Command): Command {
   return command
-    .addOption(choice('--status <status>', 'with this status', ['done', 'stopped', 'waiting', 'failed', 'queued', 'running']))
+    .addOption(
+      choice('--status <status>', 'with this status', ['done', 'stopped', 'waiting', 'failed', 'queued', 'running']),
+    )
     .option('--reason <code>', 'such as repeat, steps or approval')
     .option('--owner <owner>', "only this owner's runs")
     .option('--name <agent>', "only this agent's runs");
@@ -86,7 +89,11 @@ const NAME_OR_FILE = "only this agent's runs; given an agent's file, use its sto
 
 function periodFlags(command: Command): Command {
   return command
-    .option('--since <time>', 'turns that began then or later: 7d, 12h, or a date such as 2026-03-01', moment('--since'))
+    .option(
+      '--since <time>',
+      'turns that began then or later: 7d, 12h, or a date such as 2026-03-01',
+      moment('--since'),
+    )
     .option('--until <time>', 'turns that began before then', moment('--until'));
 }
 
@@ -103,7 +110,7 @@ function findFlags(command: Command): Command {
     .option('--approvals', 'an approval was put to a person')
     .option('--decided', 'a person approved or rejected a call')
     .option('--handoffs', 'handed over to a person')
-    .addOption(choice('--feedback <verdict>', "with this feedback from the user", ['good', 'bad']));
+    .addOption(choice('--feedback <verdict>', 'with this feedback from the user', ['good', 'bad']));
 }
 
 /** Runs the command in this process's folder and on its streams, and gives the exit code. */

@@ -1,11 +1,12 @@
 // The replies that the flags of `resume` give to what a run waits for.
-import { quote } from './shell.js';
-import { type Reply } from '../agent/types.js';
+
+import type { Reply } from '../agent/types.js';
 import { findLast } from '../core/base/chain.js';
-import { type State } from '../core/log/state.js';
+import type { Json, JsonObject } from '../core/base/json.js';
+import type { State } from '../core/log/state.js';
 import { pendingOf } from '../core/log/waiting.js';
 import { usage } from './failure.js';
-import { type Json, type JsonObject } from '../core/base/json.js';
+import { quote } from './shell.js';
 
 export interface ReplyFlags {
   approve?: string[];

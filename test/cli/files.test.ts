@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import iconv from 'iconv-lite';
 import { PassThrough, Readable } from 'node:stream';
+import iconv from 'iconv-lite';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { readFiles } from '../../src/cli/input.js';
 import { pdf, png } from '../support/files.js';
@@ -43,12 +43,19 @@ test.each([
   await expect(readFiles([join(dir, name)])).rejects.toThrow(message);
 });
 
-const ECHO = { 'agent.mjs': shop(`(_, { messages }) => messages.at(-1).content.map((part) => part.mediaType === 'text/plain' ? atob(part.data) : part.mediaType ?? part.text).join(' + ')`) };
+const ECHO = {
+  'agent.mjs': shop(
+    `(_, { messages }) => messages.at(-1).content.map((part) => part.mediaType === 'text/plain' ? atob(part.data) : part.mediaType ?? part.text).join(' + ')`,
+  ),
+};
 const REVIEW = ['run', 'Review', '--agent', 'agent.mjs'];
 
 test('what is piped in goes with the task or the message, which stays the goal', async () => {
   const app = project(ECHO);
-  expect(await app.json([...REVIEW, '--id', 'r1'], { input: '-a\r\n+b' })).toMatchObject({ text: 'Review + -a\n+b', goals: [{ text: expect.stringMatching(/^Review/) }] });
+  expect(await app.json([...REVIEW, '--id', 'r1'], { input: '-a\r\n+b' })).toMatchObject({
+    text: 'Review + -a\n+b',
+    goals: [{ text: expect.stringMatching(/^Review/) }],
+  });
   expect((await app.json(['resume', 'r1', '--message', 'And'], { input: png() })).text).toBe('And + image/png');
   expect((await app.json(['resume', 'r1', '--message', '-'], { input: 'More' })).text).toBe('More');
   expect((await app.json([...REVIEW, '--no-stdin'], { input: 'unread' })).text).toBe('Review');

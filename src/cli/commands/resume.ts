@@ -1,5 +1,3 @@
-import { describe, readMessage, toContent } from '../input.js';
-import { readReplies, type ReplyFlags } from '../replies.js';
 import { streamOf } from '../../agent/stream.js';
 import type { Agent } from '../../agent/types.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
@@ -13,12 +11,14 @@ import { assemble, goalsOf } from '../assemble.js';
 import { conduct, setStage } from '../conduct.js';
 import { usage } from '../failure.js';
 import { type DriveFlags, pickLimits, workingFolder } from '../flags.js';
-import { checkGoal, TERMINAL_AGENT } from '../terminal-agent.js';
+import { describe, readMessage, toContent } from '../input.js';
 import { userName } from '../person.js';
 import { recall } from '../remembered.js';
+import { type ReplyFlags, readReplies } from '../replies.js';
 import type { Request } from '../session.js';
 import { quote } from '../shell.js';
 import { addressOf, homeOf, noSuchRun, openPlace } from '../store.js';
+import { checkGoal, TERMINAL_AGENT } from '../terminal-agent.js';
 
 export interface ResumeFlags extends DriveFlags, ReplyFlags {
   message?: string;

@@ -1,12 +1,12 @@
-import { type JsonObject } from '../../core/base/json.js';
 import { randomBytes } from 'node:crypto';
+import type { JsonObject } from '../../core/base/json.js';
 import { resolveModel } from '../../models/resolve.js';
 import { loadAgent } from '../agent-file.js';
 import { assemble, goalsOf } from '../assemble.js';
 import { conduct, setStage } from '../conduct.js';
 import { usage } from '../failure.js';
+import { type DriveFlags, omitUnset, pickLimits, workingFolder } from '../flags.js';
 import { describe, readMessage, toContent } from '../input.js';
-import { type DriveFlags, pickLimits, omitUnset, workingFolder } from '../flags.js';
 import { modelOptions } from '../model.js';
 import type { Request } from '../session.js';
 import { openPlace } from '../store.js';

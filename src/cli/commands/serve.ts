@@ -1,15 +1,16 @@
 // `serve` and `worker`.
+
+import { once } from 'node:events';
+import { checkSetup } from '../../agent/check-setup.js';
+import type { Agent } from '../../agent/types.js';
+import type { Store } from '../../core/contracts/store.js';
+import { isPostgres } from '../../stores/open.js';
 import { loadAgent } from '../agent-file.js';
 import { usage } from '../failure.js';
 import { type ModelFlags, type PlaceFlags, workingFolder } from '../flags.js';
-import { openPlace, addressOf, type Place } from '../store.js';
-import { checkSetup } from '../../agent/check-setup.js';
-import { type Agent } from '../../agent/types.js';
-import { isPostgres } from '../../stores/open.js';
-import { once } from 'node:events';
-import { type Store } from '../../core/contracts/store.js';
 import { modelOptions } from '../model.js';
 import { catchInterrupts } from '../signals.js';
+import { addressOf, openPlace, type Place } from '../store.js';
 import { safe } from '../view/safe.js';
 
 export interface ServeFlags extends PlaceFlags, ModelFlags {

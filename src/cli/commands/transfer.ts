@@ -1,18 +1,19 @@
 // `export`, `import` and `delete`.
-import { TextDecoder } from 'node:util';
-import { type RunQuery } from '../../core/contracts/store.js';
-import { exportRuns, importRuns } from '../../stores/transfer.js';
-import { usage } from '../failure.js';
-import { type PlaceFlags, fromOrigin, omitUnset } from '../flags.js';
-import { inertJson, print, reserveStdout, printJson } from '../output.js';
-import { noSuchRun, withPlace } from '../store.js';
-import { safe } from '../view/safe.js';
+
 import { open } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
-import { plural } from '../../core/base/numbers.js';
+import { TextDecoder } from 'node:util';
 import { HaltwiseError } from '../../core/base/errors.js';
+import { plural } from '../../core/base/numbers.js';
+import type { RunQuery } from '../../core/contracts/store.js';
+import { exportRuns, importRuns } from '../../stores/transfer.js';
+import { usage } from '../failure.js';
+import { fromOrigin, omitUnset, type PlaceFlags } from '../flags.js';
+import { inertJson, print, printJson, reserveStdout } from '../output.js';
 import { forgetDeleted } from '../remembered.js';
+import { noSuchRun, withPlace } from '../store.js';
+import { safe } from '../view/safe.js';
 
 type ExportFlags = PlaceFlags & Pick<RunQuery, 'status' | 'reason' | 'owner'> & { name?: string };
 

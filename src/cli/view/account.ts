@@ -1,11 +1,11 @@
-import { type Outcome, type RunStatus, type Change } from '../../core/contracts/outcome.js';
-import { type AccountSection } from '../../core/contracts/turns.js';
-import { type State } from '../../core/log/state.js';
+import type { Change, Outcome, RunStatus } from '../../core/contracts/outcome.js';
+import type { AccountSection } from '../../core/contracts/turns.js';
+import type { State } from '../../core/log/state.js';
 import { proofOf } from '../../core/log/tally.js';
 import { accountOf, accountText } from '../../core/outcome/account.js';
 import { wrap } from '../../terminal/layout.js';
 import { dotted, usageLine } from './figures.js';
-import { type Look, type Tone } from './look.js';
+import type { Look, Tone } from './look.js';
 import { requestLines } from './request.js';
 import { inline, safe } from './safe.js';
 

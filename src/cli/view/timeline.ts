@@ -1,22 +1,22 @@
 import { compact, duration, money, plural } from '../../core/base/numbers.js';
-import { oneLine, cut } from '../../core/base/text.js';
-import { type EventOf, type ProposedCall, type RunEvent, type CallResult } from '../../core/contracts/events.js';
+import { cut, oneLine } from '../../core/base/text.js';
+import type { CallResult, EventOf, ProposedCall, RunEvent } from '../../core/contracts/events.js';
+import type { Goal, GoalState } from '../../core/contracts/outcome.js';
 import { textOf } from '../../core/contracts/parts.js';
+import { parseFailure } from '../../core/contracts/tool.js';
 import { withdrawnTools } from '../../core/log/allowance.js';
 import { apply } from '../../core/log/apply.js';
 import { usedOf } from '../../core/log/budget.js';
 import { openCall } from '../../core/log/calls.js';
-import { type State } from '../../core/log/state.js';
+import type { State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { nextCall, pendingOf, waitingOn } from '../../core/log/waiting.js';
 import { explain } from '../../core/outcome/account.js';
+import { clip } from '../../terminal/layout.js';
 import { dotted } from './figures.js';
-import { type Look, type Tone } from './look.js';
+import type { Look, Tone } from './look.js';
 import { editLines, impactLines, warningLines } from './request.js';
 import { inline, safe } from './safe.js';
-import { parseFailure } from '../../core/contracts/tool.js';
-import { clip } from '../../terminal/layout.js';
-import { type Goal, type GoalState } from '../../core/contracts/outcome.js';
 
 export interface TimelineOptions {
   /** Thoughts, results and impacts are shown whole. */
