@@ -5,7 +5,7 @@ import { join, relative } from 'node:path';
 import { args, flag, prepareRun, ROOT, say, wantsHelp } from './prepare-run.mjs';
 
 const EXAMPLE_TASK = 'Why did the refund for order A001 fail?';
-const SWITCHES = ['--yes', '-y', '--json', '--full', '--read-only', '--no-ask', '--allow-network', '--help', '-h'];
+const SWITCH = /^(-y|-h|--(yes|json|full|read-only|allow-network|help|no-.*))$/;
 const ALLOWS_CHANGES = /^(-y|--yes|--allow|--check)(=|$)/;
 const ENDINGS = {
   0: 'the run is done',
@@ -13,7 +13,7 @@ const ENDINGS = {
   4: 'the run is waiting for a person, and can be resumed',
 };
 
-const takesValue = (arg = '') => /^--?[a-z][a-z-]*$/.test(arg) && !SWITCHES.includes(arg);
+const takesValue = (arg = '') => /^--?[a-z][a-z-]*$/.test(arg) && !SWITCH.test(arg);
 const hasTask = args.some((arg, index) => !arg.startsWith('-') && !takesValue(args[index - 1]));
 const cwd = process.env.INIT_CWD ?? process.cwd();
 const example = relative(cwd, join(ROOT, 'examples', 'refund', 'agent.mjs'));

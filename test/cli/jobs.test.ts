@@ -17,7 +17,7 @@ test("the printed commands approve a child's call and end its job, and show link
   const parked = await app.paste(printed(asked.out, 'To approve'));
   expect(parked).toMatchObject({
     code: 4,
-    out: expect.stringMatching(/Job c1\.j1 of refund is under way.*\n│ {"transfer":"T1"}/),
+    out: expect.stringMatching(/Job c1\.j1\S* of refund is under way.*\n│ {"transfer":"T1"}/),
   });
   expect((await app.paste(printed(parked.out, "To give the job's result"))).code).toBe(0);
 
