@@ -12,6 +12,7 @@ export type {
   ResumeOptions,
   RunOptions,
   RunStream,
+  SendOptions,
   Tools,
 } from './agent/types.js';
 export { type ErrorCode, HaltwiseError } from './core/base/errors.js';

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 
 const LAYERS = [
   ['core', 'features', 'guards', 'reply', 'runtime'],
-  ['models', 'stores', 'tools', 'telemetry'],
+  ['terminal', 'models', 'stores', 'tools', 'telemetry'],
   ['agent'],
   ['index.ts', 'testing', 'mcp', 'openapi', 'adapters', 'audit', 'eval', 'server', 'worker', 'postgres', 'dashboard'],
   ['cli'],

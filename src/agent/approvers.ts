@@ -16,13 +16,12 @@ export async function mayDecide(
   { id, by, owner }: { id: string; by?: string; owner?: string },
   now: () => number,
 ): Promise<boolean> {
-  const request = awaitedRequests(state, now()).find((one) => one.id === id);
+  const request = awaitedRequests(state, now()).find((one) => one.id === requestIdIn(state, id));
   if (!request || state.header.parent !== undefined) return false;
   if (request.kind !== 'approval') return request.kind === 'question' || mayGiveResult(request, owner);
   const clock = new Clock(now);
   try {
-    const toolset =
-      setup.toolsetFor && (await toolsetWithin(setup, state.header.context, clock, state.config.limits.time));
+    const toolset = setup.toolsetFor && (await toolsetWithin(setup, state.header, clock, state.config.limits.time));
     const { holder, open } = await holderOf({ setup: { ...setup, ...toolset }, store, state, clock }, id);
     return (await mayApprove(holder, open.call, by)) === true;
   } catch (error) {

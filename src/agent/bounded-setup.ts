@@ -1,10 +1,9 @@
 // The `tools` and `instructions` functions run before a request is stored. They must not hold the run's lock for ever.
 
-import { type Json, toJson } from '../core/base/json.js';
 import { misuse } from '../core/base/options.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Run } from '../runtime/run/run.js';
-import type { Setup, Toolset } from '../runtime/run/setup.js';
+import type { Setup, Toolset, Whose } from '../runtime/run/setup.js';
 
 export interface BoundedSetup extends Setup {
   /** Gives the run its tools before `configFor` would. An abort does not cut it off, as replies are checked with them. */
@@ -25,11 +24,11 @@ export function boundedSetup(run: Run, ms: number, onTimeout: () => void): Bound
     async loadTools() {
       if (!run.setup.toolsetFor) return;
       const clock = new Clock(run.clock.now);
-      await loadTools(run, run.state.header.context, clock, ms).finally(() => clock.stop());
+      await loadTools(run, run.state.header, clock, ms).finally(() => clock.stop());
     },
-    async configFor(context) {
-      if (run.setup.toolsetFor) await loadTools(run, context, run.clock, ms);
-      const ending = await run.clock.within(ms, () => run.setup.configFor(context));
+    async configFor(whose) {
+      if (run.setup.toolsetFor) await loadTools(run, whose, run.clock, ms);
+      const ending = await run.clock.within(ms, () => run.setup.configFor(whose));
       if ('value' in ending) return ending.value;
       if ('error' in ending) throw ending.error;
       if (ending.cut === 'timeout') onTimeout();
@@ -38,19 +37,19 @@ export function boundedSetup(run: Run, ms: number, onTimeout: () => void): Bound
   };
 }
 
-async function loadTools(run: Run, context: Json, clock: Clock, ms: number): Promise<void> {
-  const toolset = await toolsetWithin(run.setup, context, clock, ms);
+async function loadTools(run: Run, whose: Whose, clock: Clock, ms: number): Promise<void> {
+  const toolset = await toolsetWithin(run.setup, whose, clock, ms);
   if (toolset) run.setup = { ...run.setup, ...toolset, toolsetFor: undefined };
 }
 
 /** Calls the `tools` function. Undefined after an abort. */
 export async function toolsetWithin(
   setup: Setup,
-  context: Json,
+  whose: Whose,
   clock: Clock,
   ms: number,
 ): Promise<Toolset | undefined> {
-  const ending = await clock.within(ms, () => setup.toolsetFor?.(toJson(context)));
+  const ending = await clock.within(ms, () => setup.toolsetFor?.(whose));
   if ('value' in ending) return ending.value;
   if ('error' in ending) throw ending.error;
   if (ending.cut === 'aborted') return undefined;

@@ -11,7 +11,7 @@ import type { Setup } from '../runtime/run/setup.js';
 import { memoryStore } from '../stores/memory.js';
 import { mayDecide } from './approvers.js';
 import { fileOf } from './files.js';
-import { checkAgentOptions, checkDecider } from './options.js';
+import { checkAgentOptions, checkDecider, checkSendOptions } from './options.js';
 import { prepare } from './prepare.js';
 import * as requests from './requests.js';
 import { streamOf } from './stream.js';
@@ -65,6 +65,10 @@ function agentOf<Output, Context>(
       streamOf((onItem) => resume(runId, given, { next: 'resumed', onItem }), { store, runId }),
     enqueue: (task, given = {}) => start(task, given, { next: 'queued' }),
     enqueueResume: (runId, given = {}) => resume(runId, given, { next: 'queued' }),
+    send: async (runId, message, given = {}) => {
+      checkSendOptions(message, given);
+      return await resume(runId, { ...given, message }, { next: 'queued' });
+    },
     get: async (runId, given = {}) => outcomeOf(await requests.get(host, runId, given)),
     file: async (runId, digest, given = {}) => fileOf(await requests.get(host, runId, given), digest),
     messages: async (runId, given = {}) => messagesOf(await requests.conversation(host, runId, given)),

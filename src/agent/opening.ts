@@ -12,20 +12,27 @@ import {
   type RunConfig,
 } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
-import type { Content, Part } from '../core/contracts/model.js';
-import { filesIn, taskOf, textOf } from '../core/contracts/parts.js';
+import type { Content } from '../core/contracts/model.js';
+import { filesIn, textOf } from '../core/contracts/parts.js';
 import type { Store } from '../core/contracts/store.js';
 import { applyAhead } from '../core/log/apply.js';
 import { openGoal } from '../core/log/goal-records.js';
 import type { State } from '../core/log/state.js';
 import { awaitedQuestion } from '../core/log/waiting.js';
 import { FAILURES } from '../core/wording/results.js';
-import * as toModel from '../core/wording/to-model.js';
 import { abandonCalls } from '../features/calls/results.js';
 import { MOST_GOALS } from '../features/endings/goals.js';
-import { cancelledByJoin, goOnEvents, joinEvents, resumptionOf } from '../features/mailbox/messages.js';
+import {
+  cancelledByJoin,
+  goOnEvents,
+  isNewMessage,
+  joinEvents,
+  resumptionOf,
+  turnEvents,
+} from '../features/mailbox/messages.js';
 import { contentOf } from '../runtime/files/intake.js';
 import { stopChildren } from '../runtime/run/abort.js';
+import type { Run } from '../runtime/run/run.js';
 import { redacted, type Setup } from '../runtime/run/setup.js';
 import { checkReadable } from './files.js';
 import { inputEvents } from './replies.js';
@@ -46,7 +53,10 @@ export async function startEvents(
     .filter(({ content }) => textOf(content).trim() !== '');
   const task = contentOf(setup, run.task);
   checkReadable(setup, [...(history ?? []).flatMap(({ content }) => content), ...task]);
-  const config = { ...(await setup.configFor(context ?? {})), limits: limitsOf(setup, run.limits, options) };
+  const config = {
+    ...(await setup.configFor({ context: context ?? {}, owner: options.owner })),
+    limits: limitsOf(setup, run.limits, options),
+  };
   const nonce = options.id === undefined ? undefined : crypto.randomUUID().slice(-12);
   return [
     {
@@ -61,7 +71,7 @@ export async function startEvents(
       history,
     },
     { type: 'configured', config },
-    ...turnEvents(setup, config, task, options.goals, options.messageId),
+    ...turnEvents(config, { content: task, goals: goalsOf(setup, options.goals), messageId: options.messageId }),
     ...(next === 'queued' ? [{ type: next }] : []),
   ];
 }
@@ -78,11 +88,11 @@ export async function resumeEvents(
   const content = options.message === undefined ? [] : contentOf(setup, options.message);
   checkReadable(setup, content);
   const message = options.message === undefined ? undefined : textOf(content);
-  const inputs = await inputEvents({ setup, store }, state, options, now, next === 'resumed');
+  const { inputs, late } = await inputEvents({ setup, store }, state, options, now, next === 'resumed');
   const resumption = resumptionOf(
     state,
     {
-      message,
+      message: options.message === undefined ? undefined : content,
       messageId,
       hasGoals: goals !== undefined && goals.length > 0,
       replies: { given: replies.length, new: inputs.length },
@@ -97,15 +107,18 @@ export async function resumeEvents(
   if (!resumption) {
     // A run that is done or waits does not move, but it keeps a new total for its next message or reply.
     const setsTotal = limits?.total !== undefined && message === undefined && replies.length === 0 && !onlyIfDue;
-    return setsTotal ? configChanges(state.config, { ...state.config, limits: limitsOf(setup, before, options) }) : [];
+    return setsTotal
+      ? configChanges(state.config, { ...state.config, limits: limitsOf(setup, before, options) })
+      : late;
   }
 
   const { fresh } = resumption;
   const config = {
-    ...(await setup.configFor(state.header.context)),
+    ...(await setup.configFor(state.header)),
     limits: limitsOf(setup, before, options),
   };
   const events: EventBody[] = [
+    ...late,
     { type: next, ...(fresh && { fresh }) },
     ...configChanges(state.config, config),
     ...inputs,
@@ -132,32 +145,26 @@ export async function resumeEvents(
     return [...events, ...stopped, ...joinEvents(applyAhead(state, stopped), queued, keepPending, now)];
   }
   if (resumption.message === 'turn') {
-    const turn = turnEvents(setup, config, content, goals, messageId);
+    const turn = turnEvents(config, { content, goals: goalsOf(setup, goals), messageId });
     const stopped = await stopChildren(store, state, state.calls.open, undefined, () => now, setup.tellAbort);
     return [...events, ...stopped, ...abandonCalls(applyAhead(state, stopped), FAILURES.cancelled()), ...turn];
   }
   return fresh ? [...events, ...goOnEvents(state)] : events;
 }
 
-function turnEvents(
-  setup: Setup,
-  config: RunConfig,
-  content: Part[],
-  listed: readonly GoalOption[] = [],
-  messageId?: string,
-): EventBody[] {
-  const goals = goalsOf(setup, listed);
-  const hasTools = config.tools.length > 0;
-  const turn: EventBody = {
-    type: 'user_message',
-    content,
-    goals: goals.length > 0 ? goals : [{ ...openGoal(1, taskOf(content)), bare: true }],
-    messageId,
-  };
-  if (goals.length > 0) return [turn, { type: 'notice', kind: 'goals', text: toModel.goalsListed(goals, hasTools) }];
-  return hasTools && config.planning === 'upfront'
-    ? [turn, { type: 'notice', kind: 'plan', text: toModel.PLAN_FIRST }]
-    : [turn];
+/** What a request adds to a run that is at work. It cancels nothing, and a message settles no request. */
+export async function mailEvents(run: Run, options: ResumeOptions): Promise<EventBody[]> {
+  const { setup, state } = run;
+  const { message, messageId, goals } = options;
+  if (message === undefined) {
+    const { inputs, late } = await inputEvents(run, state, { ...options, autoApprove: false }, run.clock.now(), false);
+    return [...late, ...inputs];
+  }
+  const content = contentOf(setup, message);
+  checkReadable(setup, content);
+  // Without an id, the same words may well be meant again.
+  if (messageId !== undefined && !isNewMessage(state, { message: content, messageId })) return [];
+  return [{ type: 'message_queued', content, goals: goalsOf(setup, goals), messageId }];
 }
 
 function goalsOf(setup: Setup, listed: readonly GoalOption[] = []): GoalRecord[] {

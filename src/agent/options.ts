@@ -191,6 +191,11 @@ export function checkResumeOptions(options: unknown): void {
     throw misuse('goals and messageId belong to a message; give one too.');
 }
 
+export function checkSendOptions(message: unknown, options: unknown): void {
+  if (!isMessage(message)) throw misuse(`send: the message must be ${MESSAGE[1]}.`);
+  checkOptions(options, { messageId: TEXT, goals: GOALS, keepPending: FLAG, owner: TEXT }, 'send');
+}
+
 /** `what` names the method. */
 export function checkOwnerOptions(options: unknown, what: string): void {
   checkOptions(options, { owner: TEXT, ...(what === 'abort' && { by: TEXT }) }, what);

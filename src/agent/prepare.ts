@@ -1,4 +1,5 @@
 import type { Json } from '../core/base/json.js';
+import { toJson } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
 import { misuse } from '../core/base/options.js';
 import type { RunConfig } from '../core/contracts/events.js';
@@ -66,7 +67,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     return {
       tools,
       configWithoutContext: fixed ?? configWith(''),
-      configFor: async (context) =>
+      configFor: async ({ context }) =>
         fixed ?? configWith(typeof instructions === 'function' && (await instructions(context))),
     };
   };
@@ -90,7 +91,8 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     ...toolsetOf(fixedTools),
     toolsetFor:
       typeof given === 'function'
-        ? async (context) => toolsetOf(await prepareTools(await toolsFor(given, context), schemas))
+        ? async ({ context, owner }) =>
+            toolsetOf(await prepareTools(await toolsFor(given, toJson(context), owner), schemas))
         : undefined,
   };
 }

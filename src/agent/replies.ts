@@ -4,17 +4,16 @@ import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Json, JsonObject } from '../core/base/json.js';
 import { plainJson } from '../core/base/plain.js';
 import type { EventBody } from '../core/contracts/events.js';
-import { DEFAULT_DEADLINE_MS } from '../core/contracts/job.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import type { Store } from '../core/contracts/store.js';
 import { applyAhead } from '../core/log/apply.js';
-import { isElsewhere } from '../core/log/parked.js';
 import type { State } from '../core/log/state.js';
-import { awaitedRequests } from '../core/log/waiting.js';
+import { awaitedRequests, pendingOf } from '../core/log/waiting.js';
 import { wasEdited } from '../core/wording/results.js';
 import { needsPerson } from '../features/approval/consent.js';
 import { argumentsAfter, mayApprove } from '../features/approval/effects.js';
-import { jobIdOf, jobParking, parkEvents } from '../features/jobs/parking.js';
+import { correctionEvents } from '../features/jobs/effects.js';
+import { givenUpCall, parkForEarlyResult } from '../features/jobs/parking.js';
 import {
   badReply,
   checkReply,
@@ -33,16 +32,21 @@ import type { ResumeOptions } from './types.js';
 
 /**
  * A request's replies as events. One that was already given is passed over. If one is refused, none is taken.
- * `drives` says that the caller drives the run and gets its outcome.
+ * `drives` says that the caller drives the run and gets its outcome. The results of jobs that the run had given up are
+ * `late`, and do not move it.
  */
 export async function inputEvents(
   { setup, store }: { setup: Setup; store: Store },
   stored: State,
-  { replies = [], autoApprove, message, messageId, keepPending, owner }: ResumeOptions,
+  { replies: given = [], autoApprove, message, messageId, keepPending, owner }: ResumeOptions,
   now: number,
   drives: boolean,
-): Promise<EventBody[]> {
-  const events = parkUnstoredJobs(setup, stored, replies, now);
+): Promise<{ inputs: EventBody[]; late: EventBody[] }> {
+  const events: EventBody[] = [];
+  const late: EventBody[] = [];
+  const replies = given.map((reply): GivenReply => ({ ...reply, id: requestIdIn(stored, reply.id) }));
+  for (const reply of replies.filter(isJobReply))
+    events.push(...parkForEarlyResult(applyAhead(stored, events), reply.id, now));
   const state = applyAhead(stored, events);
   const host = { setup, store, state, clock: new Clock(() => now) };
   const accepted: Input[] = [];
@@ -51,7 +55,6 @@ export async function inputEvents(
     for (const reply of replies) {
       const read = checkReply(state, withRedactedWords(setup, reply));
       checkSender(read.request, owner);
-      if (read.unused.length > 0) warnOfUnused(reply.id, read.unused);
       // The run goes on and refuses this call as expired. The caller sees that in the outcome, so nothing is thrown.
       if (drives && isDueToExpire(state, reply.id, replied, now)) {
         process.emitWarning(`The reply to "${reply.id}" came after the request had expired.`, 'HaltwiseWarning');
@@ -60,42 +63,24 @@ export async function inputEvents(
       if (!isNew(state, read, accepted, now)) continue;
       const input =
         messageId !== undefined && read.input.answer !== undefined ? { ...read.input, messageId } : read.input;
-      events.push(...(read.request.kind === 'approval' ? await decisionEvents(host, input) : [input]));
       accepted.push(read.input);
+      if (read.request.kind === 'job' && !pendingOf(state).some(({ id }) => id === reply.id)) {
+        const seen = givenUpCall(state, reply.id);
+        const asker = { ...host, id: state.header.runId, state: applyAhead(state, late), timeLeft: () => Infinity };
+        late.push(input, ...(seen ? await correctionEvents(asker, input, seen) : []));
+      } else events.push(...(read.request.kind === 'approval' ? await decisionEvents(host, input) : [input]));
     }
-    if (!autoApprove || (message !== undefined && !keepPending)) return events;
+    if (!autoApprove || (message !== undefined && !keepPending)) return { inputs: events, late };
     for (const { id, kind } of awaitedRequests(state, now)) {
       if (kind !== 'approval' || accepted.some((input) => input.id === id)) continue;
       const { holder, open } = await holderOf(host, id);
       if (!needsPerson(holder.state, open) && (await mayApprove(holder, open.call, undefined)) === true)
         events.push({ type: 'input_received', id, approved: true, auto: true });
     }
-    return events;
+    return { inputs: events, late };
   } finally {
     host.clock.stop();
   }
-}
-
-/** A process may die after a tool has started its job and before the call was parked. The job's result proves it. */
-function parkUnstoredJobs(setup: Setup, state: State, replies: readonly GivenReply[], now: number): EventBody[] {
-  return state.calls.open.flatMap((open) => {
-    const { call, started } = open;
-    if (
-      !started ||
-      isElsewhere(open) ||
-      !replies.some((reply) => isJobReply(reply) && reply.id === jobIdOf(state, open))
-    )
-      return [];
-    const args = redactedValue(setup, started.args ?? call.args) as JsonObject;
-    return parkEvents(
-      open,
-      jobParking(
-        { id: jobIdOf(state, open), tool: call.tool },
-        { again: false, args, info: null, deadlineMs: DEFAULT_DEADLINE_MS, ownerMayReply: false },
-        now,
-      ),
-    );
-  });
 }
 
 function checkSender(request: Pending, owner: string | undefined): void {
@@ -156,12 +141,4 @@ function storable(setup: Setup, id: string, value: unknown): Json | undefined {
     throw badReply(`The reply to "${id}" is stored, so it must be JSON: ${messageOf(error).split('\n')[0]}`);
   }
   return redactedValue(setup, json);
-}
-
-/** It is no error, since programs that pass fields of their own have always worked. */
-function warnOfUnused(id: string, fields: readonly string[]): void {
-  process.emitWarning(
-    `The reply to "${id}" has fields that have no effect: ${fields.join(', ')}. An approval takes { id, approved, by, reason }, and args if it approves; a question takes { id, answer, by }; a job takes { id, result, by } or { id, error, by }.`,
-    'HaltwiseWarning',
-  );
 }

@@ -31,7 +31,7 @@ export async function holderOf(holder: Holder, id: string, shownId = id): Promis
     );
   }
   const child = await readState(store, open.started.child);
-  const toolset = await toolsetWithin(subAgent.setup, state.header.context, clock, state.config.limits.time);
+  const toolset = await toolsetWithin(subAgent.setup, state.header, clock, state.config.limits.time);
   const below = { ...holder, state: child, setup: setupBelow(setup, { ...subAgent.setup, ...toolset }) };
   return await holderOf(below, idInChild(id), shownId);
 }

@@ -14,6 +14,8 @@ import { abortApplies, abortedByOperator } from '../core/log/aborts.js';
 import type { State } from '../core/log/state.js';
 import { haltOf } from '../core/outcome/halt.js';
 import { limitDetails } from '../core/wording/limits.js';
+import { checkSameContent } from '../features/mailbox/messages.js';
+import { contentOf } from '../runtime/files/intake.js';
 import { drive } from '../runtime/loop.js';
 import { afterInterrupt, storeAbort, type TellAbort } from '../runtime/run/abort.js';
 import { Clock } from '../runtime/run/clock.js';
@@ -21,9 +23,8 @@ import { readState } from '../runtime/run/fold-cache.js';
 import { Run, StoreFailure } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { type BoundedSetup, boundedSetup } from './bounded-setup.js';
-import { awaitTurn } from './callbacks.js';
 import { shareDeltas } from './live.js';
-import { limitsOf, type Next, resumeEvents, startEvents } from './opening.js';
+import { limitsOf, mailEvents, type Next, resumeEvents, startEvents } from './opening.js';
 import { checkOwnerOptions, checkResumeOptions, checkRunOptions } from './options.js';
 import type { AbortOptions, AgentOptions, DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
 
@@ -49,6 +50,9 @@ export interface Mode {
 type Opener = (state: State, bounded: BoundedSetup) => EventBody[] | Promise<EventBody[]>;
 
 const LOOK_AGAIN_MS = 50;
+const MAIL_PAUSE_MS = 10;
+/** How long mail waits for a writer that holds the lock and neither takes the run up nor lets go. */
+const MAIL_WAIT_MS = 30_000;
 
 export async function start(host: Host, task: Content, options: RunOptions<Json>, mode: Mode): Promise<State> {
   checkRunOptions(task, options);
@@ -59,7 +63,8 @@ export async function start(host: Host, task: Content, options: RunOptions<Json>
   const joining = (state: State): State => {
     if (state.header.owner !== options.owner)
       throw new HaltwiseError('CONFLICT', `The id "${id}" is taken by another owner's run. Choose another.`);
-    return ofAgent(host, state);
+    checkSameContent(`The id "${id}"`, ofAgent(host, state).header.first, contentOf(setup, task));
+    return state;
   };
 
   // A request that was sent twice joins the run that it started the first time.
@@ -89,11 +94,15 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
   const { owner } = options;
   // Another owner must neither take the run's lock nor learn that it is busy.
   if (owner !== undefined && (await host.store.summary(id))?.owner !== owner) throw notFound(id);
-  const lease = await host.store.lock(id);
-  const turn = lease ? { lease } : await awaitTurn(host.store, setup, id, options.replies);
-  if (!turn) throw new HaltwiseError('RUN_BUSY', `Run ${id} is busy. Wait until it ends or waits, or abort it.`);
-  if ('state' in turn) return ofAgent(host, turn.state);
-  return await write(host, setup, id, turn.lease, options, mode, async (state, bounded) => {
+  let lease = await host.store.lock(id);
+  const isMail = (options.message !== undefined || options.replies?.length) && !options.limits;
+  for (const until = performance.now() + MAIL_WAIT_MS; !lease; lease = await host.store.lock(id)) {
+    if (!isMail || performance.now() > until)
+      throw new HaltwiseError('RUN_BUSY', `Run ${id} is busy. Wait until it ends or waits, or abort it.`);
+    const state = await post(host, setup, id, options, mode);
+    if (state) return state;
+  }
+  return await write(host, setup, id, lease, options, mode, async (state, bounded) => {
     // A queue that comes across a sub-agent's run has nothing to do for it.
     if (options.onlyIfDue && state.header.parent !== undefined) return [];
     ofAgent(host, found(id, state, owner));
@@ -105,6 +114,28 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
       `An operator aborted run ${id}, so only an operator can resume it. Start a new run instead.`,
     );
   });
+}
+
+/**
+ * Stores a message or replies in a run that another writer has. The append checks the log's length, so the mail lands
+ * either before that writer's halt, which it then sees, or not at all. Undefined if it must be tried again.
+ */
+async function post(
+  host: Host,
+  setup: Setup,
+  id: string,
+  options: ResumeOptions,
+  mode: Mode,
+): Promise<State | undefined> {
+  const run = new Run(id, setup, host.store, new Clock(host.now), false);
+  run.state = await readState(host.store, id);
+  // The writer is about to take the run up, or to let go of it.
+  if (run.state.seq === 0 || run.state.status !== 'running') return await sleep(MAIL_PAUSE_MS, undefined);
+  ofAgent(host, found(id, run.state, options.owner));
+  run.listeners.push(...[mode.onItem, options.onEvent].filter((listener) => listener !== undefined));
+  if (options.replies) await boundedSetup(run, run.state.config.limits.time, () => {}).loadTools();
+  const events = await mailEvents(run, options);
+  return events.length === 0 || (await run.post(events)) ? run.state : undefined;
 }
 
 export async function get(host: Host, id: string, options: OwnerOptions): Promise<State> {

@@ -119,14 +119,14 @@ function unattended(setup: Setup): Setup {
   const marked = (toolset: Toolset): Toolset => ({
     tools: toolset.tools,
     configWithoutContext: { ...toolset.configWithoutContext, unattended: true },
-    configFor: async (context) => ({ ...(await toolset.configFor(context)), unattended: true }),
+    configFor: async (whose) => ({ ...(await toolset.configFor(whose)), unattended: true }),
   });
   const { toolsetFor } = setup;
   return {
     ...setup,
     ...marked(setup),
     askUser: false,
-    toolsetFor: toolsetFor && (async (context) => marked(await toolsetFor(context))),
+    toolsetFor: toolsetFor && (async (whose) => marked(await toolsetFor(whose))),
   };
 }
 
@@ -148,10 +148,10 @@ function firstEvents(
   { call }: OpenCall,
   child: { id: string; agent: string; limits: Limits },
 ): Promise<EventBody[]> {
-  const { runId, owner, context, lineage, jobNonce } = header;
+  const { runId, owner, context, lineage, nonce } = header;
   const origin = {
     parent: runId,
-    lineage: { root: lineage?.root ?? runId, calls: [...(lineage?.calls ?? []), call.id], nonce: jobNonce },
+    lineage: { root: lineage?.root ?? runId, calls: [...(lineage?.calls ?? []), call.id], nonce: lineage?.nonce ?? nonce },
   };
   const task = typeof call.args.task === 'string' ? call.args.task : JSON.stringify(call.args);
   return startEvents(setup, { ...child, task, origin }, { ...(owner !== undefined && { owner }), context }, 'resumed');
@@ -172,7 +172,7 @@ async function takeUpEvents(
   const hasEnded = child.status === 'done' || (child.status === 'stopped' && child.halt?.reason.code !== 'aborted');
   const waits = child.status === 'waiting' && inputs.length === 0 && !((wakeAtOf(child) ?? Number.NaN) <= now);
   if (hasEnded || waits) return [];
-  const config = { ...(await setup.configFor(child.header.context)), limits: limitsOf(setup, limits, {}) };
+  const config = { ...(await setup.configFor(child.header)), limits: limitsOf(setup, limits, {}) };
   return [{ type: 'resumed' }, ...configChanges(child.config, config), ...inputs];
 }
 

@@ -22,7 +22,7 @@ export function tellAbortTo(options: AgentOptions<unknown, Json>): TellAbort {
       if (source) tellAbortTo(source.agent.options as AgentOptions<unknown, Json>)(events, state, rest);
     };
     if (typeof tools !== 'function') return passOn(tools);
-    toolsFor(tools, toJson(context)).then(passOn, (error: unknown) => {
+    toolsFor(tools, toJson(context), owner).then(passOn, (error: unknown) => {
       process.emitWarning(`onEvent could not hear the abort of run ${runId}: ${messageOf(error)}`, 'HaltwiseWarning');
     });
   };

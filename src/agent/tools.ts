@@ -8,10 +8,11 @@ import type { Tools, ToolsOption } from './types.js';
 export async function toolsFor<Context>(
   option: ToolsOption<Context> | undefined,
   context: Context,
+  owner?: string,
 ): Promise<Tools<Context>> {
   // Fixed tools were checked by `createAgent`.
   if (typeof option !== 'function') return option ?? {};
-  const tools = await option(context);
+  const tools = await option(context, { owner });
   if (!isByName(tools)) throw misuse('The tools function must return an object of tools by name. Return {} for none.');
   const offered = Object.entries(tools).filter(([, definition]) => definition !== undefined);
   for (const [name, definition] of offered) checkTool(name, definition);
@@ -24,6 +25,6 @@ export function changeTools<Context>(
   change: (tools: Tools<Context>) => Tools<Context>,
 ): ToolsOption<Context> {
   return typeof option === 'function'
-    ? async (context) => change(await toolsFor(option, context))
+    ? async (context, { owner }) => change(await toolsFor(option, context, owner))
     : change(option ?? {});
 }

@@ -15,7 +15,10 @@ import type { ModelOption } from '../models/resolve.js';
 
 export type Tools<Context = JsonObject> = Record<string, Tool<unknown, Context>>;
 /** A tool that is `undefined` is not offered. */
-type ToolsFunction<Context> = (context: Context) => Partial<Tools<Context>> | Promise<Partial<Tools<Context>>>;
+type ToolsFunction<Context> = (
+  context: Context,
+  run: { owner: string | undefined },
+) => Partial<Tools<Context>> | Promise<Partial<Tools<Context>>>;
 export type ToolsOption<Context = JsonObject> = Tools<Context> | ToolsFunction<Context>;
 
 /** The run that an event belongs to. */
@@ -35,7 +38,7 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   contextWindow?: number;
   price?: Price;
   instructions?: string | ((context: Context) => string | Promise<string>);
-  /** By name. A function is called with the run's context when the run starts, and again on every resume. */
+  /** By name. A function is called with the run's context and owner when the run starts, and again on every resume. */
   tools?: ToolsOption<Context>;
   /** Your code before and after every call of these tools. Each may refuse the call or replace its result. */
   hooks?: Hooks<Context>;
@@ -137,9 +140,9 @@ export interface AbortOptions extends OwnerOptions {
 
 export interface ResumeOptions extends DriveOptions, OwnerOptions {
   replies?: readonly Reply[];
-  /** The next turn. It cancels the requests that nobody has decided yet. */
+  /** The next turn. It cancels the approvals that nobody has decided yet, unless the run is busy or queued. */
   message?: Content;
-  /** The model hears `message`, but the approvals and jobs go on waiting and the turn goes on. */
+  /** The model hears `message`, but the approvals go on waiting and the turn goes on. */
   keepPending?: boolean;
   /** The goals of that turn. */
   goals?: readonly GoalOption[];
@@ -148,6 +151,8 @@ export interface ResumeOptions extends DriveOptions, OwnerOptions {
   /** For workers: goes on only with a run that is queued, interrupted, or waiting on a request that has expired. */
   onlyIfDue?: boolean;
 }
+
+export type SendOptions = Pick<ResumeOptions, 'messageId' | 'goals' | 'keepPending' | 'owner'>;
 
 /** Events and deltas as they happen. Leaving the loop early does not end the run; `signal` does. */
 export interface RunStream<Output = unknown> extends AsyncIterable<StreamItem> {
@@ -171,6 +176,11 @@ export interface Agent<Output = unknown, Context = JsonObject> {
   /** Like `run` and `resume`, but they only store the request and leave the run `queued` for a later `resume`. */
   enqueue(task: Content, options?: RunOptions<Context>): Promise<Outcome<Output>>;
   enqueueResume(runId: string, options?: ResumeOptions): Promise<Outcome<Output>>;
+  /**
+   * Stores a message, whatever the run is doing, and gives the outcome so far. A busy run hears it before its next model
+   * call. Any other run is left `queued`, for a worker or `resume`.
+   */
+  send(runId: string, message: Content, options?: SendOptions): Promise<Outcome<Output>>;
   /** The outcome so far. Throws `RUN_NOT_FOUND`. */
   get(runId: string, options?: OwnerOptions): Promise<Outcome<Output>>;
   /** Aborts a queued, waiting or running run, whichever process has it, and gives the outcome so far. */

@@ -1,5 +1,6 @@
 import { nextBatch } from '../features/calls/admission.js';
 import { needsCompaction } from '../features/context/compaction.js';
+import { wakeEvent } from '../features/jobs/parking.js';
 import { deliveryEvents } from '../features/mailbox/messages.js';
 import { isControlTool } from './contracts/control-names.js';
 import type { Cause, EventBody } from './contracts/events.js';
@@ -10,6 +11,7 @@ import { isDue } from './log/parked.js';
 import type { State } from './log/state.js';
 import type { Step } from './log/step.js';
 import { isWaiting, nextCall, pendingOf } from './log/waiting.js';
+import { lateResults } from './wording/results.js';
 import * as toModel from './wording/to-model.js';
 
 export type Action =
@@ -44,12 +46,16 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   // All the calls of a reply get their results first, so no notice comes between a call and its result.
   const next = nextCall(state, now);
   if (next?.parked && !isDue(next.parked, now)) return { type: 'halt', cause: { code: reasonToWait(state) } };
+  const wake = next && wakeEvent(next, now);
+  if (wake) return { type: 'deliver', events: [wake] };
   // A sub-agent that was handed over is taken up by the next writer.
   if (draining && next?.started?.child !== undefined) return { type: 'hand_over' };
   if (next?.request && isWaiting(next, now)) return { type: 'halt', cause: { code: next.request.kind } };
   if (next && isControlTool(next.call.tool)) return { type: 'run_control_call', call: next };
   if (next) return { type: 'run_calls', calls: nextBatch(state, now) };
-  if (state.inbox[0]) return { type: 'deliver', events: deliveryEvents(state, state.inbox[0]) };
+  // An answer that was written while a message came in is judged first, and the message then begins the next turn.
+  if (state.inbox[0] && !(state.inbox[0].mail && state.step?.answering))
+    return { type: 'deliver', events: deliveryEvents(state, state.inbox[0]) };
   if (state.step?.answering) return { type: 'judge_answer', step: state.step };
   if (state.calls.question) return { type: 'halt', cause: { code: 'question' } };
 
@@ -71,6 +77,8 @@ function reasonToWait(state: State): Cause['code'] {
 
 function dueNotice(state: State, used: Used): EventBody | undefined {
   const { stop, warnings, announced, toldLow } = state.allowance;
+  const { corrected } = state.calls;
+  if (corrected.length > 0) return { type: 'notice', kind: 'late_result', text: lateResults(corrected) };
   const cause = stop ?? nearlyExhausted(state, used);
   if (cause) return { type: 'notice', kind: 'wrap_up', text: toModel.wrapUp(state, cause), cause };
   const tools = withdrawnTools(state).filter((tool) => !announced.includes(tool));

@@ -63,7 +63,9 @@ function perform(run: Run, action: Action): Promise<void> {
 async function halt(run: Run, cause: Cause): Promise<void> {
   const aborter = cause.code === 'aborted' ? run.aborter : undefined;
   if (cause.code === 'aborted') await abortOpenCalls(run);
-  await run.commit([{ ...haltOf(run.state, cause), ...(aborter && { aborter }) }]);
+  const { seq } = run.state;
+  // Mail may bring what the run was about to wait for, so after any mail the loop decides again.
+  await run.commit(() => (run.state.seq === seq ? [{ ...haltOf(run.state, cause), ...(aborter && { aborter }) }] : []));
 }
 
 /**

@@ -34,7 +34,7 @@ test('it is called once for each request that moves a run, with the stored conte
   await expect(agent.with({ name: 'other' }).resume(runId, approvedBy('boss'))).rejects.toMatchObject({
     code: 'WRONG_AGENT',
   });
-  expect(tools.mock.calls).toEqual(Array(3).fill([{ tenant: 'a' }]));
+  expect(tools.mock.calls).toEqual(Array(3).fill([{ tenant: 'a' }, { owner: undefined }]));
 });
 
 test("approvers and edits are checked with the run's own tools, even if the request is aborted", async () => {

@@ -129,7 +129,7 @@ test('aborting a run that waits cancels its approval', async () => {
   });
 });
 
-test('a busy run refuses a message, and a second run with its id joins it', async () => {
+test('a busy run refuses a second writer, and a second run with its id joins it', async () => {
   let release = () => {};
   const { agent, model } = setUp(
     () =>
@@ -139,7 +139,7 @@ test('a busy run refuses a message, and a second run with its id joins it', asyn
   );
   const runs = [agent.run('Hi', { id: 'r' }), agent.run('Hi', { id: 'r' })];
   await vi.waitFor(() => expect(model.requests).toHaveLength(1));
-  await expect(agent.resume('r', { message: 'Hello?' })).rejects.toMatchObject({
+  await expect(agent.resume('r')).rejects.toMatchObject({
     name: 'HaltwiseError',
     code: 'RUN_BUSY',
   });

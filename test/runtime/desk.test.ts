@@ -95,17 +95,13 @@ test('an edit does not hide that the impact has changed', async () => {
   expect(paid()).toEqual([{ id: 'A1', amount: 50 }]);
 });
 
-test('a reply made by spreading its request is no edit, and a field that has no effect earns a warning', async () => {
-  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+test('a reply made by spreading its request is no edit, and a field that has no effect is refused', async () => {
   const { reply, waiting, events, paid } = await desk({ expires: '1h' }, { tool: inCents });
   expect(await events(await reply(waiting.pending[0]), 'call_edited')).toEqual([]);
   expect(paid()).toEqual([{ id: 'A1', amount: 12_900 }]);
-  expect(warn).not.toHaveBeenCalled();
-  await (await desk()).reply({ approved: false, amount: 50, args: { amount: 50 }, answer: 'No' });
-  expect(warn).toHaveBeenCalledExactlyOnceWith(
-    expect.stringContaining('no effect: amount, args, answer.'),
-    'HaltwiseWarning',
-  );
+  const other = await desk();
+  await expect(other.reply({ amount: 50 })).rejects.toThrow(/cannot have amount.*inside args/);
+  expect(other.paid()).toEqual([]);
 });
 
 test.each([

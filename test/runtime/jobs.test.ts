@@ -29,7 +29,7 @@ test('a job parks the run without its lock, and its result is the result of the 
       kind: 'job',
       tool: 'deploy',
       args: { app: 'web' },
-      info: { ticket: 'j1' },
+      info: { ticket: expect.stringMatching(/^j1-/) },
       expiresAt: expect.any(Number),
     },
   ]);
@@ -88,8 +88,8 @@ test('a result that comes before the tool has returned is taken once the call is
     return suspend();
   });
   const { agent, model } = setUp([calling('render'), 'Rendered.'], { tools: { render } });
-  expect(ending(await agent.run('Go'))).toBe('waiting: job');
-  expect(ending(await early)).toBe('done: complete');
+  expect(ending(await agent.run('Go'))).toBe('done: complete');
+  expect((await early).status).toBe('running');
   expect(told(model, 2)).toBe('quick');
 });
 
@@ -108,7 +108,7 @@ test('a result is taken although the process died before the call was parked', a
 });
 
 test.each(['write', 'idempotent'])('past its deadline, the job of a %s tool is unknown', async (effect) => {
-  const { agent, deploy, reply } = await parked(job(effect, { deadline: '1h' }));
+  const { agent, model, deploy, reply } = await parked(job(effect, { deadline: '1h' }));
   later(3_599_000);
   expect(ending(await agent.resume('r', { onlyIfDue: true }))).toBe('waiting: job');
   later(2000);
@@ -116,7 +116,15 @@ test.each(['write', 'idempotent'])('past its deadline, the job of a %s tool is u
   expect(ending(outcome)).toBe('stopped: incomplete');
   expect(states(outcome)).toEqual(['deploy: unknown']);
   expect(deploy.seen).toHaveLength(1);
-  await expect(reply({ result: 'ok' })).rejects.toMatchObject({ code: 'JOB_EXPIRED' });
+  expect(outcome.answer).toContain('May or may not');
+
+  const corrected = await reply({ result: 'release 77' });
+  expect(states(corrected)).toEqual(['deploy: made']);
+  expect(corrected.doubts).toEqual([]);
+  expect(corrected.answer).not.toContain('May or may not');
+  expect(await reply({ result: 'release 77' })).toEqual(corrected);
+  await agent.resume('r', { message: 'And now?' });
+  expect(told(model, 3)).toContain('release 77');
 });
 
 test('past its deadline, the job of a read has timed out', async () => {
@@ -141,30 +149,52 @@ test("the run's owner gives a result only if the tool allows it", async () => {
   expect(ending(await open.reply({ result: 'paid' }, { owner: 'ann' }))).toBe('done: complete');
 });
 
-test('a message gives the job up, unless it keeps what is pending', async () => {
-  const given = await parked();
-  expect(states(await given.agent.resume('r', { message: 'Hello?' }))).toEqual(['deploy: unknown']);
-  await expect(given.reply({ result: 'ok' })).rejects.toMatchObject({ code: 'JOB_EXPIRED' });
-
+test('a message does not give up a job, and is heard with its result', async () => {
   const kept = await parked();
-  expect(ending(await kept.agent.resume('r', { message: 'Hello?', keepPending: true }))).toBe('waiting: job');
+  expect(ending(await kept.agent.resume('r', { message: 'Hello?' }))).toBe('waiting: job');
   expect(states(await kept.reply({ result: 'ok' }))).toEqual(['deploy: made']);
   expect(told(kept.model, 2)).toBe('ok\nHello?');
 });
 
+test('a late failure corrects an aborted job, and passes afterCall', async () => {
+  const afterCall = ({ ok }) => (ok ? undefined : { result: { message: 'hidden' } });
+  const { agent, reply } = await parked(job(), { hooks: { afterCall } });
+  await agent.abort('r');
+  const outcome = await reply({ error: 'card 4111' });
+  expect([ending(outcome), ...states(outcome)]).toEqual(['stopped: aborted', 'deploy: failed']);
+  expect(outcome.account).toContain('hidden');
+  expect(outcome.account).not.toContain('4111');
+});
+
+test("a deleted run's job cannot settle the job of a new run with its id", async () => {
+  const { agent, outcome } = await parked();
+  await agent.store.delete({ runId: 'r' });
+  const again = await agent.run('Go', { id: 'r' });
+  const callBack = ({ pending }) => agent.resume('r', { replies: [{ id: pending[0].info.ticket, result: 'ok' }] });
+  await expect(callBack(outcome)).rejects.toThrow('earlier run');
+  expect(ending(await callBack(again))).toBe('done: complete');
+});
+
+test('a tool that asks to run again gets the reply, under one key and one approval', async () => {
+  const book = spy('write', (_args, { reply }) => (reply?.result === 'yes' ? 'booked' : suspend('Sure?', { again: true })));
+  const { agent, outcome } = await parked(book);
+  const answer = async ({ pending }, fields) => agent.resume('r', { replies: [{ id: pending[0].id, ...fields }] });
+  const first = await answer(outcome, { approved: true });
+  const second = await answer(first, { result: 'what?' });
+  expect([first, second].map(({ pending }) => pending[0].id)).toEqual(['j1', 'j1-2']);
+  expect(states(await answer(second, { result: 'yes' }))).toEqual(['deploy: made']);
+  expect(new Set(book.seen.map(({ key }) => key)).size).toBe(1);
+});
+
 test.each([
-  ['claims', 'stopped'],
-  ['done', 'done'],
-])('after a message has given a job up, an answer that %s leaves the turn %s', async (reading, status) => {
-  const { agent } = setUp((step) => (step === 1 ? calling('refund', { order: 'A1' }) : 'So.'), {
-    reader: reads(reading),
-    tools: { refund: job() },
-  });
-  const { runId } = await agent.run('Refund order A1.');
-  const outcome = await agent.resume(runId, { message: 'How is it going?' });
-  expect(outcome.status).toBe(status);
-  expect(outcome.answer).toContain('May or may not have taken effect: refund.');
-  expect(states(outcome)).toEqual(['refund: unknown']);
+  [false, 'not_run'],
+  [true, 'unknown'],
+])('with begun: %s, a tool that polls and is aborted is %s', async (begun, state) => {
+  const { agent, deploy } = await parked(job('write', { again: true, begun, wakeAfter: '1m' }));
+  later(61_000);
+  expect(ending(await agent.resume('r', { onlyIfDue: true }))).toBe('waiting: job');
+  expect(deploy.seen).toHaveLength(2);
+  expect(states(await agent.abort('r'))).toEqual([`deploy: ${state}`]);
 });
 
 test('an abort gives up a job that waits, and keeps a result that has come', async () => {
@@ -252,5 +282,5 @@ test("a copy of a tool's suspension parks the run too, as when a wrapper adds a 
 
 test('suspend refuses options that it cannot use', () => {
   expect(() => suspend({}, { deadline: 'soon' })).toThrow('suspend: deadline must be a positive duration');
-  expect(() => suspend({}, { timeout: '1h' })).toThrow('{ deadline, ownerMayReply }');
+  expect(() => suspend({}, { timeout: '1h' })).toThrow('has no option "timeout"');
 });

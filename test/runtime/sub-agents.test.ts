@@ -159,7 +159,7 @@ test("a grandchild's job is answered at the address that its tool is given", asy
   const { agent } = setUp(script(calling('desk', { task: TASK }), 'I refunded order A1.'), { tools: { desk } });
   const waiting = await agent.run(TASK, { id: 'top' });
   expect(ending(waiting)).toBe('waiting: job');
-  expect(address).toEqual({ runId: 'top', id: 'c1.c1.j1' });
+  expect(address).toEqual({ runId: 'top', id: expect.stringMatching(/^c1\.c1\.j1-/) });
   const done = await agent.resume('top', { replies: [{ id: 'c1.c1.j1', result: 'refunded' }] });
   expect(ending(done)).toBe('done: complete');
   expect(states(done)).toEqual(['c1.c1.c1 refund: made']);

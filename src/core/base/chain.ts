@@ -10,6 +10,10 @@ export function findLast<Item>(chain: Chain<Item>, matches: (item: Item) => bool
   return undefined;
 }
 
+export function mapChain<Item>(chain: Chain<Item>, change: (item: Item) => Item): Chain<Item> {
+  return toArray(chain).map(change).reduce<Chain<Item>>(append, undefined);
+}
+
 /** The items, oldest first. With `count`, only the newest `count` items. */
 export function toArray<Item>(chain: Chain<Item>, count = Number.POSITIVE_INFINITY): Item[] {
   const items: Item[] = [];

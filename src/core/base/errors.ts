@@ -5,7 +5,7 @@
  * - `APPROVAL_EXPIRED`: the reply came after the request had expired.
  * - `JOB_EXPIRED`: a job's result came after the run had given the job up.
  * - `ABORTED_BY_OPERATOR`: an owner tried to resume a run that an operator had aborted.
- * - `CONFLICT`: another writer appended to the run first.
+ * - `CONFLICT`: an id has been used for other content, or another writer appended to the run first.
  * - `STORE`: the store is unreachable, full or corrupt. `FORMAT`: it was written by a newer version.
  */
 export type ErrorCode =

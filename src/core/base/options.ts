@@ -38,6 +38,8 @@ export function checkOptions(
   for (const name of [...required, ...Object.keys(options)]) {
     const rule = Object.hasOwn(rules, name) ? rules[name] : undefined;
     if (!rule) throw misuse(`${what} has no option "${name}". It takes ${Object.keys(rules).join(', ')}.`);
+    if (name === 'owner' && options.owner === undefined)
+      throw misuse(`${what}: owner is undefined. Give the owner's id, or leave the option out to act as an operator.`);
     if (options[name] === undefined && !required.includes(name)) continue;
     if (!rule[0](options[name])) throw misuse(`${what}: ${name} must be ${rule[1]}.`);
   }

@@ -67,7 +67,18 @@ export interface GoalRecord extends Goal {
 }
 
 export type NoticeKind =
-  'goals' | 'plan' | 'budget' | 'warning' | 'withdrawn' | 'retry' | 'nudge' | 'sent_back' | 'wrap_up' | 'go_on';
+  | 'goals'
+  | 'plan'
+  | 'budget'
+  | 'warning'
+  | 'withdrawn'
+  | 'retry'
+  | 'nudge'
+  | 'sent_back'
+  | 'late_result'
+  | 'crossed'
+  | 'wrap_up'
+  | 'go_on';
 
 /** What the gate told the model of: a reading's ending, or the verifier's objection. Formats 1 and 2 have the last two. */
 export type Question = 'continues' | 'claims' | 'skips' | 'verifier' | 'doubt' | 'goals';
@@ -93,9 +104,12 @@ export type EventBody =
       config: Partial<RunConfig>;
       unset?: ('locale' | 'contextWindow' | 'unattended' | 'reader' | 'verifier' | 'parallelReads')[];
     }
-  /** The task, or a later message. Each begins a turn with its own goals and allowance, unless it `joins` the turn before. */
-  | { type: 'user_message'; content: Part[]; goals: GoalRecord[]; messageId?: string; joins?: true }
-  /** A message that will join the running turn, as a `user_message`, once the open calls have their results. */
+  /**
+   * The task, or a later message. Each begins a turn with its own goals and allowance, unless it `joins` the turn
+   * before. One that `joins` or `wasQueued` has been stored before, as `message_queued`.
+   */
+  | { type: 'user_message'; content: Part[]; goals: GoalRecord[]; messageId?: string; joins?: true; wasQueued?: true }
+  /** A message that waits for the model's next call. It then joins the running turn, or begins the next. */
   | { type: 'message_queued'; content: Part[]; goals: GoalRecord[]; messageId?: string }
   /** The one copy of a file in the run. `data` is base64. Only the store and an export have it; listeners do not. */
   | { type: 'file_stored'; file: FileRef; data?: string }
@@ -171,6 +185,8 @@ export type EventBody =
   /** An approver changed a call's arguments to these. Their approval follows it. `note` is what the model is told. */
   | { type: 'call_edited'; call: string; args: JsonObject; note: string; by?: string }
   | ({ type: 'call_finished' } & CallResult)
+  /** A job's result came after its call had been given up. It replaces the call's result. */
+  | ({ type: 'call_corrected' } & CallResult)
   /** Goals that were added or changed, whole. */
   | { type: 'goals_changed'; goals: GoalRecord[] }
   | ({ type: 'finding' } & Finding)
@@ -245,7 +261,7 @@ export interface Lineage {
   root: string;
   /** The calls that lead from there to this run, one for each level. */
   calls: string[];
-  /** That run's nonce, which is part of the ids of jobs. */
+  /** That run's nonce, which is part of each job's address. */
   nonce?: string;
 }
 
@@ -323,6 +339,8 @@ export interface CallResult {
 export type RunEvent = EventBody & {
   seq: number;
   at: number;
+  /** It came from outside while another writer had the run. */
+  mail?: true;
   /** Placeholders that `redact` used for the first time in this run, here or in the events stored with this one. */
   placeholders?: string[];
 };

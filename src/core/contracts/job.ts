@@ -1,5 +1,4 @@
-import { HaltwiseError } from '../base/errors.js';
-import { isObject } from '../base/json.js';
+import { checkOptions, FLAG, LATER, misuse } from '../base/options.js';
 import { type Duration, parseDuration } from './limits.js';
 
 /** Where a job's result must be sent: `agent.resume(runId, { replies: [{ id, result }] })`. */
@@ -19,6 +18,10 @@ export interface SuspendOptions {
    * with the same arguments and key, and with `reply`.
    */
   again?: boolean;
+  /** With `again`: the change may be under way, as for any job. The next run must then be safe to repeat after a crash. */
+  begun?: boolean;
+  /** With `again`: if no reply has come after this long, the tool is run again with the result `null`. So it can poll. */
+  wakeAfter?: Duration;
 }
 
 export interface Suspension {
@@ -26,6 +29,8 @@ export interface Suspension {
   readonly deadlineMs: number;
   readonly ownerMayReply: boolean;
   readonly again: boolean;
+  readonly begun: boolean;
+  readonly wakeAfterMs: number | undefined;
 }
 
 const SUSPENSION = Symbol.for('haltwise.suspension');
@@ -33,16 +38,22 @@ export const DEFAULT_DEADLINE_MS = 86_400_000;
 
 /** Return it from a tool that has started a job. The run waits, holding no worker, until it is given the result. */
 export function suspend(info?: unknown, options: SuspendOptions = {}): Suspension {
-  const isKnown = (name: string): boolean => ['deadline', 'ownerMayReply', 'again'].includes(name);
-  if (!isObject(options) || !Object.keys(options).every(isKnown))
-    throw new HaltwiseError('CONFIG', 'The options of suspend are { deadline, ownerMayReply, again }.');
-  const { deadline = DEFAULT_DEADLINE_MS, ownerMayReply, again }: SuspendOptions = options;
+  checkOptions(
+    options,
+    { deadline: LATER, ownerMayReply: FLAG, again: FLAG, begun: FLAG, wakeAfter: LATER },
+    'suspend',
+  );
+  const { deadline = DEFAULT_DEADLINE_MS, ownerMayReply = false, again = false, begun = false, wakeAfter } = options;
+  if (!again && (begun || wakeAfter !== undefined)) throw misuse('suspend: begun and wakeAfter need again: true.');
   const deadlineMs = parseDuration(deadline, 'suspend: deadline');
+  const wakeAfterMs = wakeAfter === undefined ? undefined : parseDuration(wakeAfter, 'suspend: wakeAfter');
   const suspension = {
     info,
     deadlineMs,
-    ownerMayReply: ownerMayReply === true,
-    again: again === true,
+    ownerMayReply,
+    again,
+    begun: begun || !again,
+    wakeAfterMs,
     [SUSPENSION]: true,
   };
   return suspension;

@@ -73,8 +73,9 @@ export type Pending =
       expiresAt: number;
       /** The run's owner may give the result. Otherwise only an operator may. */
       ownerMayReply?: true;
-      /** Its tool has changed nothing yet, and is run again with the result. */
+      /** Its tool is run again with the result. Unless it has `begun`, it has changed nothing yet. */
       again?: true;
+      begun?: true;
     };
 
 export type ChangeState = 'made' | 'failed' | 'rejected' | 'unknown' | 'pending' | 'not_run';

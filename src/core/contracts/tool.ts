@@ -43,8 +43,11 @@ export interface Approval<Args = JsonObject, Context = JsonObject> {
   impact?(args: Args, info: CallInfo<Context>): unknown;
   /** Who may decide. Only `true` allows. Anyone else's reply is refused, and the request goes on waiting. */
   approvers?(args: Args, info: CallInfo<Context> & { by: string | undefined }): boolean | Promise<boolean>;
-  /** Runs just before execution, also when `when` waived approval (`by` is then undefined). Only `true` allows. */
-  authorize?(args: Args, info: CallInfo<Context> & { by: string | undefined }): boolean | Promise<boolean>;
+  /** Runs just before execution, also when `when` waived approval (`by` is then undefined). `auto` says that `autoApprove` gave it. Only `true` allows. */
+  authorize?(
+    args: Args,
+    info: CallInfo<Context> & { by: string | undefined; auto?: boolean },
+  ): boolean | Promise<boolean>;
   /** How long a request stays good, from when it was made. */
   expires?: Duration;
 }

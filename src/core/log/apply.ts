@@ -25,7 +25,8 @@ export function apply(state: State, event: RunEvent): State {
   const usage = usageAfter(state, event);
   return {
     seq: event.seq,
-    at: event.at,
+    // Mail is dated by its sender's clock, and the run's time is measured by its writer's.
+    at: event.mail ? state.at : event.at,
     status,
     halt,
     takeovers,
@@ -71,6 +72,7 @@ const KINDS: Record<RunEvent['type'], true> = {
   call_edited: true,
   hook_decided: true,
   call_finished: true,
+  call_corrected: true,
   goals_changed: true,
   finding: true,
   answer_read: true,

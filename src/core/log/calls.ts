@@ -1,14 +1,15 @@
-import { append, type Chain } from '../base/chain.js';
+import { append, type Chain, findLast, mapChain } from '../base/chain.js';
 import { type Json, type JsonObject, signature } from '../base/json.js';
 import { EMPTY_MAP, withEntry } from '../base/maps.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { CallResult, ChildReport, EventBody, EventOf, ProposedCall, RunEvent } from '../contracts/events.js';
 import type { ChangeState, Pending } from '../contracts/outcome.js';
 import type { Effect } from '../contracts/tool.js';
+import { storedState } from './call-state.js';
 import { childObservations } from './child-changes.js';
 import { type Parked, parkedAfter } from './parked.js';
 import type { State } from './state.js';
-import { mayHaveLanded, NO_TRIES, type Tries, triesAfterResult, triesAfterUser } from './tries.js';
+import { mayHaveLanded, NO_TRIES, type Tries, triesAfterMessage, triesAfterResult, triesAfterUser } from './tries.js';
 
 /** The run's calls: those under way, what came of the others, and what people replied. */
 export interface Calls {
@@ -24,6 +25,8 @@ export interface Calls {
   /** From now on, each call of these tools needs a person's approval. */
   toolsWithUnknownOutcome: readonly string[];
   tries: Tries;
+  /** The late results that the model has not been told of yet. */
+  corrected: readonly CallResult[];
   /** Every request that was put to a person, and every reply. */
   asked: Chain<Pending>;
   inputs: Chain<EventOf<'input_received'>>;
@@ -61,7 +64,7 @@ export interface OpenCall {
   started?: EventOf<'call_started'>;
   parked?: Parked;
   /** What its tool asked for with `again`, and got. `round` counts those replies. */
-  jobReply?: { info: Json; result: Json; round: number };
+  jobReply?: { info: Json; result: Json; round: number; begun?: true };
   /** The latest report on its sub-agent. */
   child?: ChildReport;
 }
@@ -89,6 +92,7 @@ export const NO_CALLS: Calls = {
   retryKeys: EMPTY_MAP,
   toolsWithUnknownOutcome: [],
   tries: NO_TRIES,
+  corrected: [],
   asked: undefined,
   inputs: undefined,
   proposed: 0,
@@ -109,10 +113,13 @@ export function callsAfter(state: State, event: RunEvent): Calls {
       return { ...calls, open, proposed: calls.proposed + open.length, traced };
     }
     case 'user_message':
-      // A message that joins its turn was written earlier, and counted as the user's word when it was stored.
-      return { ...calls, question: undefined, tries: event.joins ? calls.tries : triesAfterUser(calls.tries) };
+      return { ...calls, question: undefined, tries: triesAfterMessage(calls.tries, event) };
     case 'message_queued':
-      return { ...calls, tries: triesAfterUser(calls.tries) };
+      return { ...calls, tries: triesAfterMessage(calls.tries, event) };
+    case 'call_corrected':
+      return afterCorrection(calls, event);
+    case 'notice':
+      return event.kind === 'late_result' ? { ...calls, corrected: [] } : calls;
     case 'call_edited': {
       const { call, proposed } = openCall(state, event.call) ?? {};
       const edit = call && {
@@ -133,7 +140,7 @@ export function callsAfter(state: State, event: RunEvent): Calls {
       if (event.call === '' && request.kind === 'question') return { ...counted, question: request };
       const { parked } = openCall(state, event.call) ?? {};
       if (parked) {
-        const unstarted = runsAgain(request) && { started: undefined };
+        const unstarted = runsAgain(request) && !request.begun && { started: undefined };
         return changed(counted, event.call, {
           parked: { ...parked, requests: [...parked.requests, request] },
           ...unstarted,
@@ -149,7 +156,12 @@ export function callsAfter(state: State, event: RunEvent): Calls {
         calls.open.find((open) => open.parked?.requests.some(({ id }) => id === event.id)) ?? {};
       if (call && parked) {
         const asked = parked.requests.find(runsAgain);
-        const again = asked && { info: asked.info, result: event.result ?? null, round: (jobReply?.round ?? 0) + 1 };
+        const again = asked && {
+          info: asked.info,
+          result: event.result ?? null,
+          round: (jobReply?.round ?? 0) + 1,
+          begun: asked.begun,
+        };
         const replied = changed(
           calls,
           call.id,
@@ -179,8 +191,8 @@ export function callsAfter(state: State, event: RunEvent): Calls {
   }
 }
 
-/** The call's own tool has changed nothing yet. With the reply, the call is admitted and started afresh. */
-function runsAgain(request: Pending): request is Extract<Pending, { kind: 'job' }> {
+/** With the reply, the call's own tool is run again. Unless it has begun, the call is admitted and started afresh. */
+export function runsAgain(request: Pending): request is Extract<Pending, { kind: 'job' }> {
   return request.kind === 'job' && request.again === true && !request.id.includes('.');
 }
 
@@ -241,6 +253,33 @@ function withChildChange(calls: Calls, change: Observation): Partial<Calls> {
     actions: result.key === undefined ? calls.actions : append(calls.actions, change),
     toolsWithUnknownOutcome: isUnknown && !tools.includes(result.tool) ? [...tools, result.tool] : tools,
   };
+}
+
+function afterCorrection(calls: Calls, event: EventOf<'call_corrected'>): Calls {
+  const result = { ...event, type: 'call_finished' as const };
+  const mend = (seen: Observation): Observation => correctedBy(seen, event);
+  const state = storedState('write', result);
+  const tries = mapChain(calls.tries.all, (one) =>
+    one.result.call !== event.call || state === 'unknown'
+      ? one
+      : { ...one, result, state: result.ok ? ('made' as const) : ('failed' as const) },
+  );
+  const observations = mapChain(calls.observations, mend);
+  const isUnknown = (tool: string): boolean =>
+    findLast(observations, ({ result }) => result.tool === tool && result.code === 'OUTCOME_UNKNOWN') !== undefined;
+  return {
+    ...calls,
+    observations,
+    actions: mapChain(calls.actions, mend),
+    tries: { ...calls.tries, all: tries },
+    toolsWithUnknownOutcome: calls.toolsWithUnknownOutcome.filter((tool) => tool !== event.tool || isUnknown(tool)),
+    corrected: [...calls.corrected, result],
+  };
+}
+
+export function correctedBy(seen: Observation, result: CallResult): Observation {
+  if (seen.result.call !== result.call) return seen;
+  return { ...seen, result, inChild: seen.inChild && { ...seen.inChild, state: storedState('write', result) } };
 }
 
 /** The reply to a plain question is evidence, as the reply to `ask_user` is. */

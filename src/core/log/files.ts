@@ -89,6 +89,7 @@ function partsIn(body: EventBody): readonly Part[] {
     case 'input_received':
       return body.content ?? NO_PARTS;
     case 'call_finished':
+    case 'call_corrected':
       return body.files ?? NO_PARTS;
     case 'hook_decided':
       return body.result?.files ?? NO_PARTS;
@@ -106,6 +107,7 @@ function withParts(body: EventBody, change: (part: Part) => Part): EventBody {
     case 'input_received':
       return body.content ? { ...body, content: body.content.map(change) } : body;
     case 'call_finished':
+    case 'call_corrected':
       return body.files ? { ...body, files: filesIn(body.files.map(change)) } : body;
     case 'hook_decided': {
       const { result } = body;

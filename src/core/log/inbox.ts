@@ -5,5 +5,5 @@ export type Inbox = readonly EventOf<'message_queued'>[];
 
 export function inboxAfter(inbox: Inbox, event: RunEvent): Inbox {
   if (event.type === 'message_queued') return [...inbox, event];
-  return event.type === 'user_message' && event.joins ? inbox.slice(1) : inbox;
+  return event.type === 'user_message' && (event.joins || event.wasQueued) ? inbox.slice(1) : inbox;
 }

@@ -19,7 +19,10 @@ export interface Parked {
 
 export function parkedAfter(before: Parked | undefined, event: EventOf<'call_parked'>): Parked {
   const { wakeAt, attempts, ms, keeps = [] } = event;
-  return { requests: before?.requests.filter(({ id }) => keeps.includes(id)) ?? [], inputs: [], wakeAt, attempts, ms };
+  // A reply may have come while the call's tool or sub-agent was still at work.
+  const kept = <One extends { id: string }>(all: readonly One[] = []): One[] =>
+    all.filter(({ id }) => keeps.includes(id));
+  return { requests: kept(before?.requests), inputs: kept(before?.inputs), wakeAt, attempts, ms };
 }
 
 export function unanswered({ requests, inputs }: Parked): Pending[] {

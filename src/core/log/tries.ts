@@ -6,7 +6,8 @@ import type { OpenCall } from './calls.js';
 
 /** A change that was made or may have been, or a call that a person rejected. Later calls are compared with these. */
 export interface Try {
-  state: 'made' | 'unknown' | 'rejected';
+  /** It is `failed` only if a late result has shown that. */
+  state: 'made' | 'unknown' | 'rejected' | 'failed';
   /** The arguments that ran or, for a rejected call, those that the person saw. */
   args: JsonObject;
   /** Its `signature` with those arguments, and with the ones that the model wrote if they differ. */
@@ -18,12 +19,21 @@ export interface Tries {
   all: Chain<Try>;
   /** How many of them came before the user last spoke. */
   beforeUser: number;
+  /** How many came before the latest message that was sent to the busy run. It counts once the model has heard it. */
+  beforeMail?: number;
 }
 
 export const NO_TRIES: Tries = { all: undefined, beforeUser: 0 };
 
 export function triesAfterUser({ all }: Tries): Tries {
   return { all, beforeUser: all?.length ?? 0 };
+}
+
+export function triesAfterMessage(tries: Tries, event: EventOf<'user_message' | 'message_queued'>): Tries {
+  if (event.type === 'message_queued')
+    return event.mail ? { ...tries, beforeMail: tries.all?.length ?? 0 } : triesAfterUser(tries);
+  if (!event.joins && !event.wasQueued) return triesAfterUser(tries);
+  return { all: tries.all, beforeUser: Math.max(tries.beforeUser, tries.beforeMail ?? 0) };
 }
 
 export function triesAfterResult(tries: Tries, open: OpenCall, result: EventOf<'call_finished'>): Tries {

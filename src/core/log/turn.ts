@@ -4,6 +4,7 @@ import type { EventOf, GoalRecord, RunEvent } from '../contracts/events.js';
 import type { Doubt, Usage } from '../contracts/outcome.js';
 import { taskOf, textOf, wordsOf } from '../contracts/parts.js';
 import type { Observation } from './calls.js';
+import { correctedBy } from './calls.js';
 import type { State } from './state.js';
 import { NOTHING_USED } from './usage.js';
 
@@ -103,6 +104,8 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
       const madeUpFor = [...new Set([...turn.madeUpFor, ...(event.reading?.madeUpFor ?? [])])];
       return { ...turn, read: claim ? { ...event, reading: { ending: 'claims' } } : event, madeUpFor };
     }
+    case 'call_corrected':
+      return { ...turn, cutShort: turn.cutShort.map((seen) => correctedBy(seen, event)) };
     case 'doubted':
       return { ...turn, doubts: event.doubts };
     case 'verifier_replied':

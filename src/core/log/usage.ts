@@ -6,7 +6,7 @@ export const NOTHING_USED: Usage = { steps: 0, toolCalls: 0, inputTokens: 0, out
 
 /** The run's usage over all turns. The time before a `resumed` or `queued` event was spent waiting, and is left out. */
 export function usageAfter(state: State, event: RunEvent): Usage {
-  const isActive = state.status === 'running' && event.type !== 'resumed' && event.type !== 'queued';
+  const isActive = state.status === 'running' && !event.mail && event.type !== 'resumed' && event.type !== 'queued';
   const usage = isActive && event.at > state.at ? plus(state.usage, { ms: event.at - state.at }) : state.usage;
   switch (event.type) {
     case 'model_replied':

@@ -1,6 +1,7 @@
 // The event that ends a run or makes it wait, and what it tells each of its two audiences.
+
 import type { Json } from '../base/json.js';
-import type { Cause, EventBody } from '../contracts/events.js';
+import type { Cause, EventBody, EventOf } from '../contracts/events.js';
 import type { EndStatus } from '../contracts/outcome.js';
 import { withdrawnTools } from '../log/allowance.js';
 import type { State } from '../log/state.js';
@@ -45,6 +46,25 @@ export function haltOf(
     ...(output !== undefined && { output }),
     answer: answerOf(state, status, reason.code, shown),
     account: accountText(state, accountOf(state, { status, reason, text: said })),
+  };
+}
+
+/** The same halt, with the answer and the account that fit the state now. */
+export function haltAgain(
+  state: State,
+  { status, reason, text, output, aborter }: EventOf<'halted'>,
+  shown: string,
+): EventBody {
+  const answer = answerOf(state, status, reason.code, shown);
+  return {
+    type: 'halted',
+    status,
+    reason,
+    text,
+    output,
+    aborter,
+    answer,
+    account: accountText(state, accountOf(state)),
   };
 }
 

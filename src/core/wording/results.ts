@@ -130,6 +130,18 @@ export function alreadyDone(result: CallResult, changedSince: boolean): string {
   return `(Already done by call ${result.call}, and not run again.${remarks} Its result:)\n${result.content}`;
 }
 
+export function lateResults(results: readonly CallResult[]): string {
+  return results
+    .map(
+      ({ call, tool, content }) =>
+        `The job of call ${call} (${tool}) has ended after all. Its result: ${oneLine(content, 2000)}`,
+    )
+    .join('\n');
+}
+
+export const MESSAGE_CROSSED =
+  'The user wrote the next message before they saw your last reply, so it does not answer that.';
+
 export function wasEdited(args: JsonObject): string {
   return `(The approver changed the arguments to ${oneLine(JSON.stringify(args), 2000)}. That is their decision: report it, and do not make up the difference.)`;
 }

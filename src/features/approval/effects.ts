@@ -32,7 +32,10 @@ export async function seekApproval(run: Run, open: OpenCall, { tool, args }: Rea
     const proposal = await propose(run, open, tool, args, scope);
     if (proposal && !(await isApproved(run, open, tool, proposal, scope))) return { ask: proposal };
     if (!tool.approval?.authorize) return undefined;
-    const allowed = await tool.approval.authorize(args, callInfo(run.state, scope, { by: open.input?.by }));
+    const allowed = await tool.approval.authorize(
+      args,
+      callInfo(run.state, scope, { by: open.input?.by, auto: open.input?.auto === true }),
+    );
     return allowed === true ? undefined : refusal(FAILURES.notAuthorized());
   });
   if ('value' in ending) return ending.value;

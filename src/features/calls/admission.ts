@@ -67,7 +67,7 @@ export function isHeld(state: State, open: OpenCall): open is OpenCall & { heldB
 /** A call that was started and has no result runs again only if that is safe: it reads, or is still idempotent. */
 function screenInterrupted(state: State, open: OpenCall, { now, tool }: Circumstances): Refusal | undefined {
   const effect = open.started?.effect;
-  if (effect === 'read') return tool ? undefined : unknownTool(state, open);
+  if (effect === 'read' || (tool && open.jobReply?.begun)) return tool ? undefined : unknownTool(state, open);
   const isSafe = effect === 'idempotent' && tool?.effect === 'idempotent';
   return isSafe && timeLeft(state, now) > 0 ? undefined : { result: unknownOutcome(open) };
 }

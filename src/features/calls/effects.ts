@@ -8,6 +8,7 @@ import type { Finding, TraceCall } from '../../core/contracts/guard.js';
 import { isSuspension } from '../../core/contracts/job.js';
 import { isToolError } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
+import { openCall } from '../../core/log/calls.js';
 import { isElsewhere } from '../../core/log/parked.js';
 import { traceCall, traceResult } from '../../core/log/trace.js';
 import { FAILURES, INTERRUPTED } from '../../core/wording/results.js';
@@ -71,10 +72,12 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
     const { open, ending, finding, first = [] } = await settled;
     if (!ending) continue;
     const at = run.clock.now();
-    const events = isParking(ending)
-      ? parkEvents(open, ending)
-      : resultEvents(run, open, Object.assign(ending, { batch: batch[0]?.open.call.id }), finding, at);
-    await run.commit([...first, ...events], at);
+    if (isParking(ending)) {
+      await run.commit(() => [...first, ...parkEvents(openCall(run.state, open.call.id) ?? open, ending)], at);
+    } else {
+      const result = Object.assign(ending, { batch: batch[0]?.open.call.id });
+      await run.commit([...first, ...resultEvents(run, open, result, finding, at)], at);
+    }
   }
 }
 

@@ -19,6 +19,9 @@ import { answeredResult, replacedResult, withheldResult } from './results.js';
 
 export type HookEvent = Extract<EventBody, { type: 'hook_decided' }>;
 export type Call = { tool: { effect: Effect; timeoutMs: number }; args: unknown };
+/** What it takes to ask a hook. A request that is being stored has it too. */
+export type Asker = Pick<Run, 'id' | 'setup' | 'state' | 'clock' | 'timeLeft'>;
+
 type Verdict =
   | { decision: 'passed' }
   | { decision: 'refused' | 'failed'; reason: string }
@@ -40,7 +43,7 @@ export async function beforeCall(run: Run, open: OpenCall, call: Call): Promise<
   return decided.result && { result: { ...decided.result } };
 }
 
-function resultInstead(run: Run, open: OpenCall, { tool }: Call, verdict: Verdict): Result | undefined {
+function resultInstead(run: Asker, open: OpenCall, { tool }: Call, verdict: Verdict): Result | undefined {
   if (verdict.decision === 'passed') return undefined;
   if (verdict.decision === 'replaced') return answeredResult(tool.effect, asRead(run, open, verdict.value));
   return failed(HOOK_FAILURES[verdict.decision](verdict.reason));
@@ -48,7 +51,7 @@ function resultInstead(run: Run, open: OpenCall, { tool }: Call, verdict: Verdic
 
 /** The result as `afterCall` leaves it. If that is another, `decided` must be stored with it. */
 export async function afterCall(
-  run: Run,
+  run: Asker,
   open: OpenCall,
   call: Call,
   original: Result,
@@ -79,7 +82,7 @@ export async function afterCall(
 
 /** Calls a hook within the tool's time. Whatever goes wrong is the decision `failed`, and a warning. */
 async function ask(
-  run: Run,
+  run: Asker,
   hook: keyof Hooks,
   open: OpenCall,
   { tool, args }: Call,
@@ -120,7 +123,7 @@ function verdictIn(returned: unknown): Verdict {
 }
 
 /** A hook's value goes the same way as that of a read, through `redact` too. */
-function asRead(run: Run, open: OpenCall, value: unknown): Result {
+function asRead(run: Asker, open: OpenCall, value: unknown): Result {
   return resultOf(run, open, value, { effect: 'read' });
 }
 

@@ -2,15 +2,27 @@
 
 import type { Json, JsonObject } from '../../core/base/json.js';
 import { plainJson } from '../../core/base/plain.js';
-import type { EventOf } from '../../core/contracts/events.js';
+import type { EventBody } from '../../core/contracts/events.js';
 import type { Suspension } from '../../core/contracts/job.js';
-import type { OpenCall } from '../../core/log/calls.js';
+import type { Doubt } from '../../core/contracts/outcome.js';
+import { applyAhead } from '../../core/log/apply.js';
+import type { Observation, OpenCall } from '../../core/log/calls.js';
 import { withData } from '../../core/log/files.js';
+import { localeOfRun } from '../../core/log/state.js';
+import { haltAgain } from '../../core/outcome/halt.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redactedValue } from '../../runtime/run/setup.js';
 import { resultOf, toolFailed } from '../../runtime/run/tool-result.js';
 import { argumentsThatRun } from '../calls/repeats.js';
 import type { Result } from '../calls/results.js';
+import { finished } from '../calls/results.js';
+import { wordsToShow } from '../endings/answer.js';
+import { doubtsOf } from '../endings/doubts.js';
+import { changesOf } from '../endings/facts/changes.js';
+import { factualDoubts } from '../endings/facts/doubts.js';
+import { factsOf } from '../endings/facts/turn-facts.js';
+import { type Asker, afterCall } from '../hooks/effects.js';
+import type { Input } from '../mailbox/replies.js';
 import { expiredJob, jobIdOf, jobParking, type Parking } from './parking.js';
 
 /** `validated` are the arguments that the tool got. */
@@ -18,7 +30,7 @@ export function parkJob(run: Run, open: OpenCall, validated: unknown, suspension
   const { call } = open;
   const args = redactedValue(run.setup, argumentsThatRun(call.args, validated)) as JsonObject;
   const info = redactedValue(run.setup, infoOf(run, suspension));
-  return jobParking({ id: jobIdOf(run.state, open), tool: call.tool }, { ...suspension, args, info }, run.clock.now());
+  return jobParking({ id: jobIdOf(open), tool: call.tool }, { ...suspension, args, info }, run.clock.now());
 }
 
 function infoOf(run: Run, { info }: Suspension): Json {
@@ -38,12 +50,40 @@ export function jobResult(run: Run, open: OpenCall): Result {
   return Object.assign(result, { attempts, ms }, open.started && { key: open.started.key });
 }
 
-function resultIn(run: Run, open: OpenCall, { result, error, content }: EventOf<'input_received'>): Result {
+/**
+ * What a result does that came after its call had been given up. It corrects the call, and with it the answer and the
+ * account of a run that has halted. The run does not move, and the model is told at its next call.
+ */
+export async function correctionEvents(run: Asker, input: Input, seen: Observation): Promise<EventBody[]> {
+  const { call: id, tool, index, attempts, ms, key } = seen.result;
+  const open = { call: { id, tool, args: seen.ran ?? seen.args }, effect: seen.effect };
+  const given = Object.assign(resultIn(run, open, input), { attempts, ms, key });
+  const timeoutMs = run.setup.tools.get(tool)?.timeoutMs ?? run.state.config.limits.time;
+  const { result } = run.setup.hooks.afterCall
+    ? await afterCall(run, open, { tool: { effect: seen.effect, timeoutMs }, args: open.call.args }, given)
+    : { result: given };
+  const events: EventBody[] = [
+    { ...finished(run.state, { ...open, index: index ?? 0 }, result), index, type: 'call_corrected' },
+  ];
+
+  const { halt, turn } = run.state;
+  if (!halt || !changesOf(run.state).some(({ call }) => call === id)) return events;
+  const now = doubtsOf(factualDoubts(factsOf(applyAhead(run.state, events)), turn.madeUpFor), localeOfRun(run.state));
+  const isAbout = ({ calls }: Doubt): boolean => calls.includes(id);
+  if (turn.doubts.some(isAbout))
+    events.push({ type: 'doubted', doubts: [...now.filter(isAbout), ...turn.doubts.filter((one) => !isAbout(one))] });
+  return [
+    ...events,
+    haltAgain(applyAhead(run.state, events), halt, wordsToShow(run.state, halt.text, turn.read?.reading)),
+  ];
+}
+
+function resultIn(run: Asker, open: OpenCall, { result, error, content }: Input): Result {
   if (error) return toolFailed(run, error);
   return resultOf(
     run,
     open,
-    content?.map((part) => (part.type === 'file' ? withData(run.state, part) : part)) ?? result,
+    content?.map((part) => (part.type === 'file' && !('data' in part) ? withData(run.state, part) : part)) ?? result,
     { effect: open.started?.effect ?? open.effect, definition: run.setup.tools.get(open.call.tool)?.definition },
   );
 }

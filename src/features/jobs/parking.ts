@@ -1,10 +1,13 @@
 // The events that park a call, and the ids and the results of jobs.
 
+import { findLast } from '../../core/base/chain.js';
 import type { Json, JsonObject } from '../../core/base/json.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { JobAddress, Suspension } from '../../core/contracts/job.js';
+import { DEFAULT_DEADLINE_MS } from '../../core/contracts/job.js';
 import type { Pending } from '../../core/contracts/outcome.js';
-import type { OpenCall } from '../../core/log/calls.js';
+import type { Observation, OpenCall } from '../../core/log/calls.js';
+import { runsAgain } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
 import { FAILURES, JOB_EXPIRED } from '../../core/wording/results.js';
 import { failed, type Result } from '../calls/results.js';
@@ -33,11 +36,11 @@ export function parkEvents({ call, parked }: OpenCall, { requests, ...parking }:
 }
 
 /**
- * The job of the call `c3` is `j3`, followed by the run's nonce if it has one, and by the round if the call has been
- * run again. So a tool can be told the id before it runs, and it is the same after a crash.
+ * The job of the call `c3` is `j3`, followed by the round if the call has been run again.
+ * So a tool can be told the id before it runs, and it is the same after a crash.
  */
-export function jobIdOf({ header }: State, { call, jobReply }: Pick<OpenCall, 'call' | 'jobReply'>): string {
-  return [`j${call.id.slice(1)}`, header.jobNonce, jobReply && jobReply.round + 1].filter(Boolean).join('-');
+export function jobIdOf({ call, jobReply }: Pick<OpenCall, 'call' | 'jobReply'>): string {
+  return [`j${call.id.slice(1)}`, jobReply && jobReply.round + 1].filter(Boolean).join('-');
 }
 
 /** The call that a job's id belongs to, such as `c3` or, in a sub-agent, `c1.c3`. */
@@ -50,9 +53,21 @@ export function isJobId(id: string): boolean {
 }
 
 export function jobAddress(state: State, open: OpenCall): JobAddress {
-  const { runId, lineage } = state.header;
-  const id = jobIdOf(state, open);
-  return lineage ? { runId: lineage.root, id: [...lineage.calls, id].join('.') } : { runId, id };
+  const { runId, lineage, nonce } = state.header;
+  const id = jobIdOf(open);
+  const path = [...(lineage?.calls ?? []), id].join('.');
+  return { runId: lineage?.root ?? runId, id: [path, lineage?.nonce ?? nonce].filter(Boolean).join('-') };
+}
+
+/**
+ * The request that a reply's id names. A job's address ends with the run's nonce, so that the job of a deleted run
+ * cannot settle one of a new run with the same id.
+ */
+export function requestIdIn({ header }: State, given: string): string {
+  const [, id, nonce] = /^(.*)-([\da-f]{12})$/.exec(given) ?? [];
+  if (id === undefined) return given;
+  if (nonce === header.nonce) return id;
+  throw new HaltwiseError('BAD_REPLY', `The job "${given}" was started by an earlier run with the id ${header.runId}, which has been deleted.`);
 }
 
 /** `args` and `info` are already redacted. */
@@ -61,7 +76,7 @@ export function jobParking(
   job: Omit<Suspension, 'info'> & { args: JsonObject; info: Json },
   now: number,
 ): Parking {
-  const { args, info, deadlineMs, ownerMayReply, again } = job;
+  const { args, info, deadlineMs, ownerMayReply, again, begun, wakeAfterMs = deadlineMs } = job;
   const expiresAt = Math.ceil(now + deadlineMs);
   const request: Pending = {
     id,
@@ -71,9 +86,59 @@ export function jobParking(
     info,
     expiresAt,
     ...(ownerMayReply && { ownerMayReply }),
-    ...(again && { again }),
+    ...(again && { again, ...(begun && { begun }) }),
   };
-  return { requests: [request], wakeAt: expiresAt, attempts: again ? 0 : 1, ms: 0 };
+  return {
+    requests: [request],
+    wakeAt: Math.min(expiresAt, Math.ceil(now + wakeAfterMs)),
+    attempts: begun ? 1 : 0,
+    ms: 0,
+  };
+}
+
+/** Stands in for the reply to a tool that asked to be run again after a while. */
+export function wakeEvent({ parked }: OpenCall, now: number): EventBody | undefined {
+  const request = parked?.inputs.length === 0 ? parked.requests.find(runsAgain) : undefined;
+  return request && now < request.expiresAt ? { type: 'input_received', id: request.id, auto: true } : undefined;
+}
+
+/** The job as a request, for a result that came although the run has never shown it. */
+function unshownJob(id: string, call: { tool: string; args: JsonObject }, now: number): Pending {
+  return { id, kind: 'job', tool: call.tool, args: call.args, info: null, expiresAt: now + DEFAULT_DEADLINE_MS };
+}
+
+/**
+ * A result may come before its call is parked: the job was quick, or the process died in between. The result proves the
+ * job, so these events park the call for it.
+ */
+export function parkForEarlyResult(state: State, id: string, now: number): EventBody[] {
+  if (findLast(state.calls.asked, (asked) => asked.id === id)) return [];
+  const open = state.calls.open.find((one) =>
+    one.started?.child === undefined
+      ? !one.parked && id === jobIdOf(one) && (one.started || (one.effect === 'read' && !one.request))
+      : id.startsWith(`${one.call.id}.`),
+  );
+  if (!open) return [];
+  const { requests = [], wakeAt, attempts = 1, ms = 0 } = open.parked ?? {};
+  const job = unshownJob(id, { tool: open.call.tool, args: open.started?.args ?? open.call.args }, now);
+  return parkEvents(open, { requests: [...requests, job], wakeAt, attempts, ms });
+}
+
+/** The call of this job, if it has ended without the job's result. */
+export function givenUpCall(state: State, id: string): Observation | undefined {
+  const seen = findLast(state.calls.observations, ({ result }) => result.call === callOfJob(id));
+  const isGivenUp =
+    seen &&
+    !seen.result.ok &&
+    seen.result.attempts > 0 &&
+    (seen.result.source === 'runtime' || seen.inChild?.state === 'unknown');
+  return isGivenUp ? seen : undefined;
+}
+
+/** A job that was never shown, since its call was lost in a crash or timed out. */
+export function lostJob(state: State, id: string): Pending | undefined {
+  const seen = isJobId(id) ? givenUpCall(state, id) : undefined;
+  return seen && unshownJob(id, { tool: seen.result.tool, args: seen.args }, state.at);
 }
 
 /** The result of a job whose deadline has passed. Nothing says that it did not make its change. */

@@ -1,21 +1,24 @@
-// Whether and how a run goes on when it is resumed. Pure.
+// What a request does to a run that exists, and when the model hears a message.
+
 import { findLast, keysOfChain } from '../../core/base/chain.js';
-import type { EventBody, EventOf, GoalRecord } from '../../core/contracts/events.js';
-import { textOf } from '../../core/contracts/parts.js';
+import { HaltwiseError } from '../../core/base/errors.js';
+import type { EventBody, EventOf, GoalRecord, RunConfig } from '../../core/contracts/events.js';
+import type { Part } from '../../core/contracts/model.js';
+import { filesIn, taskOf, textOf, wordsOf } from '../../core/contracts/parts.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { isProven, openGoal } from '../../core/log/goal-records.js';
 import { hasTools, type State } from '../../core/log/state.js';
-import { awaitedQuestion, awaitedRequests, hasReply, wakeAtOf } from '../../core/log/waiting.js';
-import { FAILURES } from '../../core/wording/results.js';
-import { goalsListed, goOn } from '../../core/wording/to-model.js';
+import { awaitedQuestion, awaitedRequests, hasReply, waitingOn, wakeAtOf } from '../../core/log/waiting.js';
+import { FAILURES, MESSAGE_CROSSED } from '../../core/wording/results.js';
+import { goalsListed, goOn, PLAN_FIRST } from '../../core/wording/to-model.js';
 import { abandonCalls } from '../calls/results.js';
 
-const idsIn = keysOfChain<string>((id) => [id]);
+const idsIn = keysOfChain<{ id: string }>(({ id }) => [id]);
 
 /** What the caller passed to `resume`. */
 export interface ResumeRequest {
   /** Already redacted. */
-  message?: string;
+  message?: readonly Part[];
   messageId?: string;
   /** The message has goals of its own. */
   hasGoals: boolean;
@@ -52,13 +55,30 @@ export function resumptionOf(state: State, request: ResumeRequest, now: number):
   return isDue || isInterrupted ? { fresh: false } : undefined;
 }
 
+/** Throws unless a request under a known id says what the first one said. */
+export function checkSameContent(what: string, first: readonly Part[], again: readonly Part[]): void {
+  const plain = (content: readonly Part[]): string =>
+    `${wordsOf(content)} ${filesIn(content).map(({ digest }) => digest)}`;
+  if (plain(first) === plain(again)) return;
+  throw new HaltwiseError('CONFLICT', `${what} has been used for other content. Give this one an id of its own.`);
+}
+
 /**
  * False if the message was sent twice. That is so if its id is known. A message without an id counts as sent twice if
  * it equals the user's last words and the run has not replied to them yet.
  */
-function isNewMessage(state: State, { message, messageId }: ResumeRequest): boolean {
-  if (message === undefined) return false;
-  if (messageId !== undefined) return !idsIn(state.header.messageIds).has(messageId);
+export function isNewMessage(
+  state: State,
+  { message: content, messageId }: Pick<ResumeRequest, 'message' | 'messageId'>,
+): boolean {
+  if (content === undefined) return false;
+  if (messageId !== undefined) {
+    const { messages } = state.header;
+    const known = idsIn(messages).has(messageId) && findLast(messages, ({ id }) => id === messageId);
+    if (known) checkSameContent(`The messageId "${messageId}"`, known.content, content);
+    return !known;
+  }
+  const message = textOf(content);
   const hasReplied = state.status === 'done' || state.status === 'stopped' || state.halt?.reason.code === 'question';
   if (hasReplied) return true;
   const lastReply = findLast(state.calls.inputs, ({ answer }) => answer !== undefined)?.answer;
@@ -90,12 +110,18 @@ type Queued = Extract<EventBody, { type: 'message_queued' }>;
 /** Whether a new message joins the turn, and does not begin the next one. */
 export function joinsTurn(state: State, keepPending: boolean, now: number): boolean {
   const { status, calls, turn } = state;
-  if (state.inbox.length > 0 || calls.open.some(hasReply) || (keepPending && canKeepWaiting(state, now))) return true;
-  if (status !== 'queued' && status !== 'running' && status !== 'waiting') return false;
+  if (
+    status === 'queued' ||
+    state.inbox.length > 0 ||
+    calls.open.some(outlastsMessage) ||
+    (keepPending && canKeepWaiting(state, now))
+  )
+    return true;
+  if (status !== 'running' && status !== 'waiting') return false;
   const latest = calls.observations?.last;
   const hasUnheardAnswer = latest?.result.source === 'user' && latest.step === state.replies && status !== 'waiting';
   const unmet = turn.goals.filter((goal) => !goal.bare && !isProven(goal) && goal.state !== 'blocked');
-  return hasUnheardAnswer || unmet.some((goal) => goal.check !== undefined || status === 'queued');
+  return hasUnheardAnswer || unmet.some((goal) => goal.check !== undefined);
 }
 
 /** Stores the message. Unless they are kept, it cancels the calls that no person has replied to. */
@@ -104,22 +130,76 @@ export function joinEvents(state: State, message: Queued, keepPending: boolean, 
 }
 
 export function cancelledByJoin(state: State, keepPending: boolean, now: number): OpenCall[] {
-  return keepPending && canKeepWaiting(state, now) ? [] : state.calls.open.filter((open) => !hasReply(open));
+  // Whoever writes to a run that is queued has not seen it wait.
+  return state.status === 'queued' || (keepPending && canKeepWaiting(state, now))
+    ? []
+    : state.calls.open.filter((open) => !outlastsMessage(open));
+}
+
+/** A message undoes no reply, and gives up no job that is at work. */
+function outlastsMessage(open: OpenCall): boolean {
+  return (
+    hasReply(open) || waitingOn(open).some((request) => request.kind === 'job' && (!request.again || request.begun))
+  );
 }
 
 /** Gives a stored message to the model. Only a `finish` can still be open, and its answer is now out of date. */
-export function deliveryEvents(state: State, { content, goals }: EventOf<'message_queued'>): EventBody[] {
+export function deliveryEvents(state: State, { content, goals, seq }: EventOf<'message_queued'>): EventBody[] {
+  const reply = state.step?.reply;
+  const hasAsked =
+    state.calls.question || (reply && reply.seq > seq && reply.calls.some(({ tool }) => tool === 'ask_user'));
   const before = state.turn.goals;
   const added = goals
     .filter((goal) => !before.some(({ text, check }) => text === goal.text && check === goal.check))
     .map((goal, place) => ({ ...goal, id: openGoal(before.length + place + 1, goal.text).id }));
   return [
     ...abandonCalls(state, FAILURES.cancelled()),
+    ...(hasAsked ? [CROSSED] : []),
     { type: 'user_message', content, goals: [...before, ...added], joins: true },
     ...(added.length > 0
       ? [{ type: 'notice', kind: 'goals', text: goalsListed([...before, ...added], hasTools(state)) } as const]
       : []),
   ];
+}
+
+const CROSSED: EventBody = { type: 'notice', kind: 'crossed', text: MESSAGE_CROSSED };
+
+/**
+ * What follows a halt in the same commit, if a message is still unheard: the run goes on with it. It waits longer only
+ * behind an open call, an abort or a failure.
+ */
+export function eventsAfterHalt(state: State): EventBody[] {
+  const { halt, inbox, calls, config } = state;
+  const [next] = inbox;
+  if (!halt || !next || calls.open.length > 0 || halt.status === 'failed' || halt.reason.code === 'aborted') return [];
+  if (halt.status === 'waiting') return [{ type: 'resumed' }];
+  return [
+    { type: 'resumed' },
+    CROSSED,
+    ...turnEvents(config, { content: next.content, goals: next.goals, wasQueued: true }),
+  ];
+}
+
+/** Begins a turn. Without listed goals, the task is its one goal. */
+export function turnEvents(
+  config: RunConfig,
+  message: Omit<Extract<EventBody, { type: 'user_message' }>, 'type'>,
+): EventBody[] {
+  const { content, goals } = message;
+  const hasTools = config.tools.length > 0;
+  if (goals.length > 0)
+    return [
+      { type: 'user_message', ...message },
+      { type: 'notice', kind: 'goals', text: goalsListed(goals, hasTools) },
+    ];
+  const turn: EventBody = {
+    type: 'user_message',
+    ...message,
+    goals: [{ ...openGoal(1, taskOf(content)), bare: true }],
+  };
+  return hasTools && config.planning === 'upfront'
+    ? [turn, { type: 'notice', kind: 'plan', text: PLAN_FIRST }]
+    : [turn];
 }
 
 function canKeepWaiting(state: State, now: number): boolean {

@@ -12,7 +12,7 @@ import type { State } from '../../core/log/state.js';
 import { hasExpired, isWaiting, pendingOf, waitingOn } from '../../core/log/waiting.js';
 import { failure } from '../../core/wording/results.js';
 import { editOf } from '../approval/edits.js';
-import { callOfJob, isJobId } from '../jobs/parking.js';
+import { isJobId, lostJob } from '../jobs/parking.js';
 
 const idsIn = keysOfChain<{ id: string }>(({ id }) => [id]);
 
@@ -24,34 +24,33 @@ export interface CheckedReply {
   request: Pending;
   /** `args` holds only what the reply changes. */
   input: Input;
-  /** The reply's fields that have no effect. */
-  unused: string[];
 }
 
 /** Reads a reply against its request. Throws if the run never made that request, or the reply is of the wrong kind. */
 export function checkReply(state: State, reply: GivenReply): CheckedReply {
   const { id, by, reason, approved, answer, args } = reply;
-  const request = findLast(state.calls.asked, (asked) => asked.id === id);
+  const request = findLast(state.calls.asked, (asked) => asked.id === id) ?? lostJob(state, id);
   if (!request) throw notWaiting(state, id);
   const input: Input = { type: 'input_received', id, by };
   if (request.kind === 'job') {
-    const unused = unusedFields(reply, request, ['result', 'error', 'content']);
-    return { request, input: { ...input, ...jobOutcomeIn(reply) }, unused };
+    checkFields(reply, request, ['result', 'error', 'content']);
+    return { request, input: { ...input, ...jobOutcomeIn(reply) } };
   }
   if (request.kind === 'question') {
     if (typeof answer !== 'string' || !answer.trim() || typeof approved === 'boolean')
       throw badReply(`"${id}" is a question: reply with { id, answer } and some text.`);
-    return { request, input: { ...input, answer }, unused: unusedFields(reply, request, ['answer']) };
+    checkFields(reply, request, ['answer']);
+    return { request, input: { ...input, answer } };
   }
 
   if (typeof approved !== 'boolean')
     throw badReply(`"${id}" is an approval: reply with { id, approved: true or false }.`);
   const isEdit = approved && args !== undefined && args !== null;
+  checkFields(reply, request, ['approved', 'reason', ...(isEdit || args === null ? ['args'] : [])]);
   const edit = isEdit ? editOf(request.args, argumentsIn(id, args)) : undefined;
   return {
     request,
     input: { ...input, approved, reason, ...(edit && { args: edit }) },
-    unused: unusedFields(reply, request, ['approved', 'reason', ...(isEdit ? ['args'] : [])]),
   };
 }
 
@@ -105,11 +104,8 @@ export function isNew(
       `"${id}" was already settled otherwise${by}; ${request.kind === 'job' ? "a job's result" : 'a decision'} cannot be changed.`,
     );
   }
-  if (request.kind === 'job') {
-    // A result is better than an unknown outcome, so it is taken until the run has given the job up.
-    if (pendingOf(state).some((pending) => pending.id === id)) return true;
-    throw givenUp(state, id);
-  }
+  // A job's result is always taken, since it is better than an unknown outcome.
+  if (request.kind === 'job') return true;
   if (hasExpired({ request }, now)) {
     throw new HaltwiseError(
       'APPROVAL_EXPIRED',
@@ -148,40 +144,26 @@ function argumentsIn(id: string, args: unknown): JsonObject {
 }
 
 /**
- * The reply's fields that have no effect. Those copied from the request, as in `{ ...request, approved }`, are not
- * reported.
+ * Throws for a field that would have no effect, such as an `amount` beside `args`. Those that are copied from the
+ * request, as in `{ ...request, approved }`, do no harm.
  */
-function unusedFields(reply: GivenReply, request: Pending, used: readonly string[]): string[] {
+function checkFields(reply: GivenReply, request: Pending, used: readonly string[]): void {
   const shown = toJson(request) as JsonObject;
   const repeats = (name: string): boolean =>
     Object.hasOwn(shown, name) && canonical(shown[name] ?? null) === canonical(toJson(reply[name]));
-  return Object.keys(reply).filter(
+  const stray = Object.keys(reply).filter(
     (name) => reply[name] !== undefined && !['id', 'by', ...used].includes(name) && !repeats(name),
   );
+  if (stray.length === 0) return;
+  const fields = ['id', 'by', ...used.filter((name) => name !== 'content')].join(', ');
+  const hint = reply.approved === true ? ' Changed arguments go inside args.' : '';
+  throw badReply(`The reply to "${reply.id}" cannot have ${stray.join(', ')}. It takes ${fields}.${hint}`);
 }
 
 function notWaiting(state: State, id: string): HaltwiseError {
-  if (isJobId(id)) {
-    // The run never showed this job. It was lost in a crash, or its call has not been parked yet.
-    const call = callOfJob(id);
-    if (findLast(state.calls.observations, ({ result }) => result.call === call && result.code === 'OUTCOME_UNKNOWN'))
-      return givenUp(state, id);
-    if (state.status === 'running' || state.status === 'queued' || state.status === 'failed')
-      return new HaltwiseError(
-        'RUN_BUSY',
-        `Run ${state.header.runId} is not waiting for "${id}" yet. Send it again shortly.`,
-      );
-  }
   const ids = pendingOf(state).map((pending) => pending.id);
   const instead = ids.length > 0 ? `It waits for ${ids.join(', ')}.` : 'Nothing is pending.';
   return badReply(`Run ${state.header.runId} is not waiting for "${id}". ${instead}`);
-}
-
-function givenUp(state: State, id: string): HaltwiseError {
-  return new HaltwiseError(
-    'JOB_EXPIRED',
-    `Run ${state.header.runId} has given up the job "${id}", at its deadline or after a message, an abort or a crash. To tell the agent how the job ended, send a message.`,
-  );
 }
 
 export function badReply(message: string): HaltwiseError {

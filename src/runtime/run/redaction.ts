@@ -1,5 +1,4 @@
 import { canonical, type Json } from '../../core/base/json.js';
-import type { RunEvent } from '../../core/contracts/events.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { type Refusal, refusal } from '../../features/calls/admission.js';
 import { placeholdersIn, placeholderWithin } from '../../features/calls/placeholders.js';
@@ -40,11 +39,9 @@ export class Placeholders {
     return [...this.known].filter((placeholder) => !this.#unstored.includes(placeholder));
   }
 
-  /** Adds the new placeholders to an event that is about to be stored. */
-  storeWith(event: RunEvent | undefined): void {
-    if (!event || this.#unstored.length === 0) return;
-    event.placeholders = this.#unstored;
-    this.#unstored = [];
+  /** Those that the next commit must store. */
+  takeUnstored(): string[] | undefined {
+    return this.#unstored.length > 0 ? this.#unstored.splice(0) : undefined;
   }
 
   #note(placeholder: string): void {

@@ -1,4 +1,4 @@
-import { messageOf } from '../../core/base/errors.js';
+import { codeOf, messageOf } from '../../core/base/errors.js';
 import type { Delta, EventBody, RunEvent } from '../../core/contracts/events.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Aborter } from '../../core/contracts/outcome.js';
@@ -9,6 +9,7 @@ import { withFilesStored, withoutBytes } from '../../core/log/files.js';
 import { INITIAL, type State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { traceOf } from '../../core/log/trace.js';
+import { eventsAfterHalt } from '../../features/mailbox/messages.js';
 import type { MadeBefore } from '../../features/sub-agents/delegation.js';
 import { startWatch, type Watch } from '../../guards/watch.js';
 import type { Clock } from './clock.js';
@@ -66,11 +67,7 @@ export class Run {
       this.messages = handover.messages;
       this.placeholders.replay(handover);
     }
-    for (const event of events) {
-      this.tellGuards(this.state, event);
-      this.placeholders.replay(event);
-      this.state = apply(this.state, event);
-    }
+    this.replay(events);
     this.loaded = foldedWith(handover ?? this.loaded, events, this.state);
     this.unfinished--;
   }
@@ -86,25 +83,72 @@ export class Run {
     foldCacheOf(this.store).leave(this.id, { guards: setup.guards, watch, placeholders, messages, ...folded });
   }
 
-  /** Stores the events together, and only then lets them take effect. Two commits must never overlap. */
-  async commit(bodies: readonly EventBody[], at = this.clock.now()): Promise<void> {
+  /**
+   * Stores the events together, and only then lets them take effect. Two commits must never overlap. If mail has been
+   * appended meanwhile, it is read first. So events that depend on what may come by mail are given as a function.
+   */
+  async commit(bodies: readonly EventBody[] | (() => readonly EventBody[]), at = this.clock.now()): Promise<void> {
     this.unfinished++;
-    const events = stamp(this.state, bodies, at);
-    this.placeholders.storeWith(events[0]);
-    let state = this.state;
-    for (const event of events) {
-      // A result with a gain has been shown to the guards: that is where the gain came from.
-      if (event.type !== 'call_finished' || event.gain === undefined) this.tellGuards(state, event);
-      state = apply(state, event);
+    const placeholders = this.placeholders.takeUnstored();
+    for (;;) {
+      const { events, states } = stage(this.state, typeof bodies === 'function' ? bodies() : bodies, at);
+      if (!events[0]) break;
+      if (placeholders) events[0].placeholders = placeholders;
+      const state = states.at(-1) as State;
+      try {
+        await this.store.append(this.id, events, summarise(state));
+      } catch (error) {
+        if (codeOf(error) === 'CONFLICT' && (await this.readMail())) continue;
+        throw new StoreFailure(messageOf(error), { cause: error });
+      }
+      for (const [place, event] of events.entries()) {
+        // A result with a gain has been shown to the guards: that is where the gain came from.
+        if (event.type !== 'call_finished' || event.gain === undefined) this.tellGuards(states[place] as State, event);
+      }
+      this.state = state;
+      this.publish(events);
+      break;
     }
+    this.unfinished--;
+  }
+
+  /** For a sender, who lacks the lock: appends the events as mail. False if the log has grown since it was read. */
+  async post(bodies: readonly EventBody[]): Promise<boolean> {
+    const placeholders = this.placeholders.takeUnstored();
+    const events = stamp(this.state, bodies, this.clock.now()).map(
+      (event, place): RunEvent => ({ ...event, mail: true, ...(place === 0 && placeholders && { placeholders }) }),
+    );
+    const state = events.reduce(apply, this.state);
     try {
       await this.store.append(this.id, events, summarise(state));
     } catch (error) {
-      throw new StoreFailure(messageOf(error), { cause: error });
+      if (codeOf(error) === 'CONFLICT') return false;
+      throw error;
     }
     this.state = state;
+    this.publish(events);
+    return true;
+  }
+
+  /** False unless the log has grown, and only by mail. Anything else means that this writer has lost the run. */
+  private async readMail(): Promise<boolean> {
+    const events = await this.store.read(this.id, this.state.seq).catch(() => []);
+    if (events.length === 0 || !events.every(({ mail }) => mail)) return false;
+    this.replay(events);
+    this.publish(events);
+    return true;
+  }
+
+  private replay(events: readonly RunEvent[]): void {
+    for (const event of events) {
+      this.tellGuards(this.state, event);
+      this.placeholders.replay(event);
+      this.state = apply(this.state, event);
+    }
+  }
+
+  private publish(events: readonly RunEvent[]): void {
     this.committed.push(...events);
-    this.unfinished--;
     for (const listener of this.listeners) announce(listener, events);
   }
 
@@ -152,6 +196,18 @@ export class Run {
       else this.watch.note(item);
     }
   }
+}
+
+/** The events of one commit, with the state before each and after the last. */
+function stage(state: State, bodies: readonly EventBody[], at: number): { events: RunEvent[]; states: State[] } {
+  const events = stamp(state, bodies, at);
+  const states = [state];
+  for (const event of events) {
+    const next = apply(states.at(-1) as State, event);
+    states.push(next);
+    if (event.type === 'halted' && event === events.at(-1)) events.push(...stamp(next, eventsAfterHalt(next), at));
+  }
+  return { events, states };
 }
 
 export function stamp(state: State, bodies: readonly EventBody[], at: number): RunEvent[] {

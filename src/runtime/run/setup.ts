@@ -8,6 +8,7 @@ import type { Model, ModelSettings, Price } from '../../core/contracts/model.js'
 import type { Reader } from '../../core/contracts/reading.js';
 import { type Approval, type Effect, effectFor, type Tool } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
+import type { Header } from '../../core/log/header.js';
 import type { State } from '../../core/log/state.js';
 import type { TellAbort } from './abort.js';
 import type { Run } from './run.js';
@@ -33,8 +34,10 @@ export interface Setup extends Toolset {
   running: RunningChanges;
   tellAbort: TellAbort;
   /** Set if `tools` is a function. A run then has no tools until its writer has put this result in its own setup. */
-  toolsetFor: ((context: Json) => Promise<Toolset>) | undefined;
+  toolsetFor: ((run: Whose) => Promise<Toolset>) | undefined;
 }
+
+export type Whose = Pick<Header, 'context' | 'owner'>;
 
 /** The part of a setup that depends on the tools. */
 export interface Toolset {
@@ -42,7 +45,7 @@ export interface Toolset {
   /** What a run records of the agent when its `instructions` function gives no answer. */
   configWithoutContext: Omit<RunConfig, 'limits'>;
   /** What a run with this context records of the agent. */
-  configFor(context: Json): Promise<Omit<RunConfig, 'limits'>>;
+  configFor(run: Whose): Promise<Omit<RunConfig, 'limits'>>;
 }
 
 /** Wraps the driving of a run, and hears its events. */

@@ -37,7 +37,7 @@ export function failureOf(error: unknown): Failure {
   return failure('TOOL_ERROR', messageOf(error), undefined, PASSING_FAULTS.has(code ?? cause?.code ?? ''));
 }
 
-export function toolFailed(run: Run, fault: Failure): Result {
+export function toolFailed(run: Pick<Run, 'setup'>, fault: Failure): Result {
   return failed(redactedValue(run.setup, fault) as Failure, { source: 'tool' });
 }
 
@@ -51,10 +51,12 @@ export function returnedValue(result: Result): unknown {
 
 /** What decides a result's state: the call's effect, and the tool's `classify`. */
 type Source = { effect: Effect; definition?: Pick<Tool, 'classify'> };
+type Called = Pick<OpenCall, 'call' | 'started'>;
+
 const STATES: readonly unknown[] = ['made', 'failed', 'pending', 'unknown', undefined];
 
 /** Turns a tool's return value into a result. This is the one place where a returned value gets its state. */
-export function resultOf(run: Run, open: OpenCall, returned: unknown, source: Source): Result {
+export function resultOf(run: Pick<Run, 'setup'>, open: Called, returned: unknown, source: Source): Result {
   const value = isPending(returned) ? returned.value : returned;
   const state = isPending(returned) && !isOwnFailure(value) ? 'pending' : stateOf(open, value, source);
   const result =
@@ -67,7 +69,7 @@ export function resultOf(run: Run, open: OpenCall, returned: unknown, source: So
   return result;
 }
 
-function stateOf({ call, started }: OpenCall, value: unknown, { effect, definition }: Source): ResultState {
+function stateOf({ call, started }: Called, value: unknown, { effect, definition }: Source): ResultState {
   try {
     const state = definition?.classify?.(value);
     if (!STATES.includes(state)) throw new Error("It must return 'made', 'failed', 'pending', 'unknown' or nothing.");
@@ -84,7 +86,7 @@ function isOwnFailure(value: unknown): value is Record<string, unknown> & { erro
 }
 
 /** The model gets all of the value, with the fields of a failure. */
-function reportedFailure(run: Run, value: unknown, mayHaveActed: boolean): Failure {
+function reportedFailure(run: Pick<Run, 'setup'>, value: unknown, mayHaveActed: boolean): Failure {
   const { code, message, fields } = failureIn(value);
   const whole = writable(fields) ? (plainJson(fields, run.setup.redact !== undefined) as object) : {};
   if (mayHaveActed) return { ...whole, ...FAILURES.outcomeUnknown(message) };
@@ -92,7 +94,7 @@ function reportedFailure(run: Run, value: unknown, mayHaveActed: boolean): Failu
   return { ...failure(value.error_code, value.error_code), ...whole, retryable: value.retryable === true };
 }
 
-function success(run: Run, value: unknown, isUnfinished: boolean): Result {
+function success(run: Pick<Run, 'setup'>, value: unknown, isUnfinished: boolean): Result {
   const hideBinary = run.setup.redact !== undefined;
   const result: Result = { ok: true, content: NO_RESULT, source: 'runtime', attempts: 0, ms: 0 };
   if (isUnfinished) result.pending = true;

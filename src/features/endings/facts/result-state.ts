@@ -134,6 +134,7 @@ export function leavesOf(given: unknown, name = '', depth = 0): [name: string, v
   const value = parsed(given);
   if (typeof value !== 'object') return value === undefined || value === '' ? [] : [[name, String(value)]];
   if (value === null || depth > MOST_DEPTH || ArrayBuffer.isView(value)) return [];
+  if (ArrayBuffer.isView(value)) return [];
   return Object.entries(value).flatMap(([key, item]) => leavesOf(item, Array.isArray(value) ? name : key, depth + 1));
 }
 
