@@ -4,6 +4,7 @@ import type { Store } from '../core/contracts/store.js';
 import type { State } from '../core/log/state.js';
 import { awaitedRequests } from '../core/log/waiting.js';
 import { mayApprove } from '../features/approval/effects.js';
+import { requestIdIn } from '../features/jobs/parking.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { toolsetWithin } from './bounded-setup.js';

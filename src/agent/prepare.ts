@@ -41,6 +41,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
   const reader = typeof options.reader === 'function' ? options.reader : await otherModel(options.reader, options);
   const readerName = typeof reader === 'function' ? 'function' : reader?.model.name;
   const windows = models.flatMap((model) => model.contextWindow ?? []);
+  const guesses = models.flatMap((model) => (model.contextWindow ? [] : (model.assumedWindow ?? [])));
   const config = {
     model: models.map((model) => model.name).join(', '),
     tools: [],
@@ -48,6 +49,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     locale: options.locale?.slice(0, 2).toLowerCase() as Locale | undefined,
     // A fallback may take over at any step, so the prompt must fit the smallest.
     contextWindow: options.contextWindow ?? (windows.length > 0 ? Math.min(...windows) : undefined),
+    assumedWindow: options.contextWindow || guesses.length === 0 ? undefined : Math.min(...guesses),
     compactAt,
     unattended: askUser ? undefined : (true as const),
     verifier: options.verifier ? (verifier?.model ?? models[0])?.name : undefined,

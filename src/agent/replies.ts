@@ -13,7 +13,7 @@ import { wasEdited } from '../core/wording/results.js';
 import { needsPerson } from '../features/approval/consent.js';
 import { argumentsAfter, mayApprove } from '../features/approval/effects.js';
 import { correctionEvents } from '../features/jobs/effects.js';
-import { givenUpCall, parkForEarlyResult } from '../features/jobs/parking.js';
+import { givenUpCall, parkForEarlyResult, requestIdIn } from '../features/jobs/parking.js';
 import {
   badReply,
   checkReply,

@@ -287,9 +287,8 @@ describe('a guess at the options', () => {
     expect(told(model, 2)).toBe('clean');
   });
 
-  test('a hook with a second parameter is warned of', () => {
-    looking({ afterCall: (_call, result) => ({ result }) });
-    expect(warnings).toEqual([expect.stringContaining('Write afterCall({ tool, args, context, result })')]);
+  test('a hook with a second parameter is refused', () => {
+    expect(() => looking({ afterCall: (_call, result) => ({ result }) })).toThrow('Write afterCall({ tool, args');
   });
 
   test('a hook that tries to start a job fails', async () => {

@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '../base/json.js';
 import type { Locale } from '../base/locale.js';
 import type { Finding } from './guard.js';
 import type { Limits } from './limits.js';
-import type { Call, FileRef, Part, PromptForm, TokenUsage, ToolSpec } from './model.js';
+import type { Call, FileRef, Part, PromptForm, ProviderCall, TokenUsage, ToolSpec } from './model.js';
 import type { Aborter, Change, Doubt, EndStatus, Goal, Pending, Reason, ReasonCode, RunStatus } from './outcome.js';
 import type { Reading } from './reading.js';
 import type { Effect, Failure } from './tool.js';
@@ -35,6 +35,8 @@ export interface RunConfig {
   /** When absent, each turn follows its task. */
   locale?: Locale;
   contextWindow?: number;
+  /** A guess at the window of a model whose own is not known. */
+  assumedWindow?: number;
   /** The share of the window at which the prompt is compacted. */
   compactAt: number;
   /** Nobody can be asked a question. */
@@ -102,7 +104,7 @@ export type EventBody =
   | {
       type: 'configured';
       config: Partial<RunConfig>;
-      unset?: ('locale' | 'contextWindow' | 'unattended' | 'reader' | 'verifier' | 'parallelReads')[];
+      unset?: ('locale' | 'contextWindow' | 'assumedWindow' | 'unattended' | 'reader' | 'verifier' | 'parallelReads')[];
     }
   /**
    * The task, or a later message. Each begins a turn with its own goals and allowance, unless it `joins` the turn
@@ -141,6 +143,9 @@ export type EventBody =
       reasoning?: string;
       calls: ProposedCall[];
       truncated?: true;
+      /** The provider paused in the midst of its own calls, so the reply is no answer. */
+      paused?: true;
+      providerCalls?: ProviderCall[];
       usage: Spend;
       ms: number;
       providerData?: Json;
@@ -148,7 +153,15 @@ export type EventBody =
       promptForms?: readonly PromptForm[];
     }
   /** One attempt that gave no usable reply. After an overflow, `contextWindow` is what the run learned. */
-  | { type: 'model_failed'; model: string; kind: string; message: string; usage?: Spend; contextWindow?: number }
+  | {
+      type: 'model_failed';
+      model: string;
+      kind: string;
+      message: string;
+      usage?: Spend;
+      contextWindow?: number;
+      providerCalls?: ProviderCall[];
+    }
   /** Stored before any call that changes something or was approved, so that a crash cannot hide it. */
   | {
       type: 'call_started';

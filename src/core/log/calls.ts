@@ -110,8 +110,10 @@ export function callsAfter(state: State, event: RunEvent): Calls {
         index: isControlTool(call.tool) ? undefined : ++traced,
         effect: call.effect ?? state.config.tools.find(({ name }) => name === call.tool)?.effect ?? 'read',
       }));
-      return { ...calls, open, proposed: calls.proposed + open.length, traced };
+      return { ...withProviderCalls(state, event), open, proposed: calls.proposed + open.length, traced };
     }
+    case 'model_failed':
+      return withProviderCalls(state, event);
     case 'user_message':
       return { ...calls, question: undefined, tries: triesAfterMessage(calls.tries, event) };
     case 'message_queued':
@@ -198,6 +200,18 @@ export function runsAgain(request: Pending): request is Extract<Pending, { kind:
 
 function updated(calls: Calls, matches: (open: OpenCall) => boolean, changes: Partial<OpenCall>): OpenCall[] {
   return calls.open.map((open) => (matches(open) ? Object.assign({}, open, changes) : open));
+}
+
+/** The calls that the provider ran on its side are observations too, so the changes and the gate have them. */
+function withProviderCalls({ calls, replies }: State, event: EventOf<'model_replied' | 'model_failed'>): Calls {
+  let { observations } = calls;
+  for (const { id, tool, args, effect, result: given } of event.providerCalls ?? []) {
+    const { ok, content } = given ?? { ok: false, content: '' };
+    const code = ok ? undefined : given ? 'TOOL_FAILED' : 'OUTCOME_UNKNOWN';
+    const result: CallResult = { call: id, tool, ok, content, code, source: 'tool', attempts: 1, ms: 0 };
+    observations = append(observations, { args, effect, step: replies + 1, result });
+  }
+  return observations === calls.observations ? calls : { ...calls, observations };
 }
 
 function changed(calls: Calls, id: string, changes: Partial<OpenCall>): Calls {

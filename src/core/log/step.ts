@@ -18,7 +18,7 @@ export function stepAfter({ step, allowance, turn }: State, event: RunEvent): St
       // With the answer already written, a reply that only closes goals offers that answer again.
       const onlyCloses = turn.holdsDraft && event.calls.every((call) => call.tool === 'update_goals');
       const answering = event.calls.length === 0 || onlyCloses || event.calls.some((call) => call.tool === 'finish');
-      return { reply: event, answering, answerIsStale: false };
+      return { reply: event, answering: answering && !event.paused, answerIsStale: false };
     }
     case 'call_finished': {
       if (step && event.tool === 'finish') return { ...step, answering: false };

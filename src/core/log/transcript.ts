@@ -2,7 +2,7 @@ import { append, type Chain, toArray } from '../base/chain.js';
 import { estimateTokens } from '../base/tokens.js';
 import type { EventOf, RunConfig, RunEvent } from '../contracts/events.js';
 import type { FileRef, Message, Part, TextPart, ToolSpec } from '../contracts/model.js';
-import { filesIn, filesOf, parts, textOf } from '../contracts/parts.js';
+import { filesIn, filesOf, isTextType, parts, textOf } from '../contracts/parts.js';
 import type { State } from './state.js';
 
 /** The messages of the next prompt, and how large they are. */
@@ -135,10 +135,31 @@ export function promptTokens({ tokens, preamble, counted, scale }: Transcript): 
 }
 
 /** Corrects the estimate by a provider's count of the prompt as it stands. An implausibly low count is not believed. */
-function calibrate(transcript: Transcript, reported: number): Transcript {
+function calibrate(before: Transcript, reported: number): Transcript {
+  const transcript = reweigh(before, reported - promptTokens(before));
   const estimate = transcript.preamble + transcript.tokens;
   const counted = { tokens: Math.max(reported, Math.round(estimate * 0.6)), estimate };
   return { ...transcript, counted, scale: Math.min(2, counted.tokens / estimate) };
+}
+
+/** A PDF, a sound or a video is only guessed at. The first count that includes one is taken to differ by its doing. */
+function reweigh(transcript: Transcript, error: number): Transcript {
+  const isGuessed = ({ mediaType }: FileRef): boolean => !isTextType(mediaType) && !mediaType.startsWith('image/');
+  const guessedIn = ({ message }: Entry): number =>
+    filesOf(message).reduce((sum, file) => sum + (isGuessed(file) ? file.tokens : 0), 0);
+  const unread: Entry[] = [];
+  let entries = transcript.entries;
+  for (; entries && entries.last.message.role !== 'assistant'; entries = entries.rest) unread.unshift(entries.last);
+  const guessed = unread.reduce((sum, entry) => sum + guessedIn(entry), 0);
+  if (guessed === 0) return transcript;
+  const share = Math.max(-1, error / transcript.scale / guessed);
+  let { tokens } = transcript;
+  for (const entry of unread) {
+    const more = Math.round(guessedIn(entry) * share);
+    entries = append(entries, { ...entry, tokens: entry.tokens + more });
+    tokens += more;
+  }
+  return { ...transcript, entries, tokens };
 }
 
 export function isUsersOwn(message: Message<FileRef>): boolean {

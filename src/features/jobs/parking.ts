@@ -1,6 +1,7 @@
 // The events that park a call, and the ids and the results of jobs.
 
 import { findLast } from '../../core/base/chain.js';
+import { HaltwiseError } from '../../core/base/errors.js';
 import type { Json, JsonObject } from '../../core/base/json.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { JobAddress, Suspension } from '../../core/contracts/job.js';
@@ -67,7 +68,10 @@ export function requestIdIn({ header }: State, given: string): string {
   const [, id, nonce] = /^(.*)-([\da-f]{12})$/.exec(given) ?? [];
   if (id === undefined) return given;
   if (nonce === header.nonce) return id;
-  throw new HaltwiseError('BAD_REPLY', `The job "${given}" was started by an earlier run with the id ${header.runId}, which has been deleted.`);
+  throw new HaltwiseError(
+    'BAD_REPLY',
+    `The job "${given}" was started by an earlier run with the id ${header.runId}, which has been deleted.`,
+  );
 }
 
 /** `args` and `info` are already redacted. */

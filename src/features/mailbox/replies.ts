@@ -33,8 +33,9 @@ export function checkReply(state: State, reply: GivenReply): CheckedReply {
   if (!request) throw notWaiting(state, id);
   const input: Input = { type: 'input_received', id, by };
   if (request.kind === 'job') {
+    const outcome = jobOutcomeIn(reply);
     checkFields(reply, request, ['result', 'error', 'content']);
-    return { request, input: { ...input, ...jobOutcomeIn(reply) } };
+    return { request, input: { ...input, ...outcome } };
   }
   if (request.kind === 'question') {
     if (typeof answer !== 'string' || !answer.trim() || typeof approved === 'boolean')

@@ -14,6 +14,8 @@ type Fields = Record<string, unknown>;
 /** `filename` is the AI SDK's word for `name`. */
 const FILE_FIELDS = ['type', 'mediaType', 'data', 'name', 'filename'];
 const MEDIA_TYPE = /^[a-z\d][\w.+-]{0,60}\/[a-z\d][\w.+-]{0,100}$/;
+/** A short one, such as an icon in a style sheet, stays text. */
+const DATA_URL = /(data:[\w.+-]{1,60}\/[\w.+-]{1,100}(?:;[\w.=-]{1,60}){0,3};base64,[\w+/-]{512}[\w+/-]*={0,2})/g;
 const SHAPES = "{ type: 'text', text } or { type: 'file', mediaType, data }";
 
 /** A task or a message, redacted. Throws `CONFIG` for a part that cannot be taken. */
@@ -32,14 +34,38 @@ export function resultParts(setup: Redactor, value: unknown): (TextPart | FilePa
   if (!given.some(isFile)) return undefined;
   const list = given.map((part) => (typeof part === 'string' ? { type: 'text', text: part } : part));
   if (!list.every((part) => isFile(part) || isText(part))) return undefined;
+  return list.flatMap((part) => (isText(part) ? splitAtDataUrls(part.text) : part)).map(resultTaker(setup));
+}
+
+/** A result's text with a file's name in place of each long `data:` URL, and those files. JSON stays JSON. */
+export function liftDataUrls(setup: Redactor, text: string): { text: string; files: FilePart[] } {
+  const take = resultTaker(setup);
+  const files: FilePart[] = [];
+  const rest = text.replace(DATA_URL, (url) => {
+    const part = take(fileAt(url));
+    if (part.type === 'file') files.push(part);
+    return JSON.stringify(part.text).slice(1, -1);
+  });
+  return { text: rest, files };
+}
+
+function splitAtDataUrls(text: string): Fields[] {
+  return text.split(DATA_URL).map((piece, index) => (index % 2 ? fileAt(piece) : { type: 'text', text: piece }));
+}
+
+function fileAt(url: string): Fields {
+  return { type: 'file', mediaType: url.slice('data:'.length, url.indexOf(';')), data: url };
+}
+
+function resultTaker(setup: Redactor): (part: unknown) => TextPart | FilePart {
   const take = partTaker(setup);
-  return list.map((part) => {
+  return (part) => {
     try {
       return take(part);
     } catch (error) {
       return { type: 'text', text: fileNotKept(messageOf(error)) };
     }
-  });
+  };
 }
 
 function isText(part: unknown): part is TextPart {

@@ -38,10 +38,15 @@ export class ShownReply implements TextListener {
   }
 
   /** Text is streamed as the answer, and turns out to be a thought if calls follow it. */
-  settle({ text, reasoning, calls }: Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls'>): void {
+  settle({
+    text,
+    reasoning,
+    calls,
+    paused,
+  }: Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls' | 'paused'>): void {
     const { run } = this;
     const streamed = this.#streamed;
-    const kind = calls.length > 0 ? 'thought' : 'answer';
+    const kind = calls.length > 0 || paused ? 'thought' : 'answer';
     if (reasoning && !streamed.reasoning) run.emit({ type: 'delta', kind: 'thought', text: reasoning });
     const stands = kind === 'answer' && streamed.text.trim() === text.trim();
     if (streamed.text && !stands) run.emit({ type: 'retract', why: 'thought' });

@@ -16,7 +16,7 @@ import { FAILURES, failure, NO_RESULT, UNWRITABLE_RESULT } from '../../core/word
 import { failed, type Result } from '../../features/calls/results.js';
 import { canRead } from '../../features/context/files.js';
 import { failureIn, stateOfReturned } from '../../features/endings/facts/result-state.js';
-import { resultParts } from '../files/intake.js';
+import { liftDataUrls, resultParts } from '../files/intake.js';
 import type { Run } from './run.js';
 import { redacted, redactedValue } from './setup.js';
 
@@ -100,12 +100,7 @@ function success(run: Pick<Run, 'setup'>, value: unknown, isUnfinished: boolean)
   if (isUnfinished) result.pending = true;
   if (value === undefined || value === '') return result;
   const parts = resultParts(run.setup, value);
-  if (parts) {
-    // A file that no model can read is stored for people to see, and takes no room in the prompt.
-    const isRead = (file: FileRef): boolean => run.setup.models.some(({ model }) => canRead(model, file));
-    const files = filesIn(parts).map((file) => (isRead(file) ? file : { ...file, tokens: 0 }));
-    return { ...result, source: 'tool', content: textOf(parts), ...(files.length > 0 && { files }) };
-  }
+  if (parts) return withFiles(run, { ...result, source: 'tool', content: textOf(parts) }, filesIn(parts));
   let text: string;
   try {
     text = typeof value === 'string' ? value : plainText(value, hideBinary);
@@ -113,12 +108,20 @@ function success(run: Pick<Run, 'setup'>, value: unknown, isUnfinished: boolean)
     // The call did succeed, and calling it a failure would invite the model to make it again.
     return { ...result, content: UNWRITABLE_RESULT };
   }
+  const lifted = liftDataUrls(run.setup, text);
   result.source = 'tool';
   result.content =
     run.setup.redact && typeof value !== 'string'
-      ? JSON.stringify(redactedValue(run.setup, JSON.parse(text) as Json))
-      : redacted(run.setup, text);
-  return result;
+      ? JSON.stringify(redactedValue(run.setup, JSON.parse(lifted.text) as Json))
+      : redacted(run.setup, lifted.text);
+  return withFiles(run, result, lifted.files);
+}
+
+/** A file that no model can read is stored for people to see, and takes no room in the prompt. */
+function withFiles({ setup }: Run, result: Result, files: FileRef[]): Result {
+  if (files.length === 0) return result;
+  const isRead = (file: FileRef): boolean => setup.models.some(({ model }) => canRead(model, file));
+  return { ...result, files: files.map((file) => (isRead(file) ? file : { ...file, tokens: 0 })) };
 }
 
 function writable(value: unknown): boolean {

@@ -49,7 +49,7 @@ function stateIn(given: unknown, call: { args: Json; asRead: boolean }, depth: n
       : items.map((item) => stateIn(item, call, depth + 1)).find((state) => state && state !== 'made');
   // The items of a list are a batch's results, unless they are records.
   if (Array.isArray(value)) return worstOf(value.filter((item) => isObject(item) && item.id === undefined));
-  if (!isObject(value)) return undefined;
+  if (!isObject(value) || ArrayBuffer.isView(value)) return undefined;
   // An MCP server answers so whatever its tool threw, also after the tool has acted.
   if (value.isError === true) return Array.isArray(value.content) && !call.asRead ? 'unknown' : 'failed';
   const id = idOf(value);
