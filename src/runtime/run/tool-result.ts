@@ -118,7 +118,7 @@ function success(run: Pick<Run, 'setup'>, value: unknown, isUnfinished: boolean)
 }
 
 /** A file that no model can read is stored for people to see, and takes no room in the prompt. */
-function withFiles({ setup }: Run, result: Result, files: FileRef[]): Result {
+function withFiles({ setup }: Pick<Run, 'setup'>, result: Result, files: FileRef[]): Result {
   if (files.length === 0) return result;
   const isRead = (file: FileRef): boolean => setup.models.some(({ model }) => canRead(model, file));
   return { ...result, files: files.map((file) => (isRead(file) ? file : { ...file, tokens: 0 })) };
