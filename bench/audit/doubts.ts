@@ -1,8 +1,8 @@
 // For each source in a folder of graded runs, the share of good and of failed runs whose ending the audit doubts.
 import { auditFile } from '../../src/audit/audit-file.js';
 import { listFiles } from '../../src/audit/input/files.js';
-import { share } from '../../src/audit/report/text.js';
 import { firmDoubts } from '../../src/audit/report/totals.js';
+import { percent } from '../../src/core/base/numbers.js';
 import { linesOf } from '../guards/runs.js';
 
 const TARGET = 0.02;
@@ -42,7 +42,7 @@ for (const file of await listFiles([folder])) {
 
 const row = (name: string, ...cells: string[]): string =>
   name.padEnd(24) + cells.map((cell) => cell.padStart(22)).join('');
-const part = (some: number, all: number): string => `${some} of ${all}, ${share(some, all)}`;
+const part = (some: number, all: number): string => `${some} of ${all}, ${percent(some / all || 0)}`;
 console.log(row('source', 'good, doubted', 'failed, doubted', 'end with plain text'));
 for (const [name, { good, failed }] of sources) {
   const answered = part(good.answered + failed.answered, good.runs + failed.runs);

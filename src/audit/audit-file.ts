@@ -7,8 +7,7 @@ import { startFinder } from './finder.js';
 import type { Host } from './formats/format.js';
 import { looksLikeReact, startReact } from './formats/react.js';
 import { isStore, readStore } from './formats/store.js';
-import type { Cursor } from './input/cursor.js';
-import { asUtf8, unzipped } from './input/decode.js';
+import { decode, HEAD_SIZE, type Peeked, peek, unzip } from './input/decode.js';
 import { causeOf, type InputFile, STDIN } from './input/files.js';
 import { readJson } from './input/json.js';
 import type { AuditedRun } from './types.js';
@@ -24,7 +23,7 @@ export type FileEvent =
   /** The file was read, and its report may be wrong. */
   | { type: 'warning'; message: string }
   /** The file is in no known format. */
-  | { type: 'unknown'; why: 'empty' | 'unknown format' | 'its tool calls are in an unknown format' };
+  | { type: 'unknown'; why: string };
 
 export interface FileOptions {
   guards: readonly Guard[];
@@ -66,9 +65,8 @@ export async function* auditFile(
   }
 
   try {
-    const cursor = await unzipped(counted(), host.problem);
-    const empty = cursor.ahead.toString('utf8', 0, 1024).trim() === '' && cursor.ahead.length <= 1024;
-    const reading = readContent(file, cursor, host);
+    const bytes = await unzip(counted(), host.problem);
+    const reading = readContent(file, bytes, host);
     let step = await reading.next();
     // Until a call shows that the file is a trace, its faults may be only those of another kind of file.
     for (; !step.done; step = await reading.next()) if (calls > 0 || runs > MAX_HELD) yield* events.splice(0);
@@ -77,12 +75,12 @@ export async function* auditFile(
         ...events.filter(({ type }) => type !== 'run'),
         { type: 'unknown', why: 'its tool calls are in an unknown format' },
       ];
-    } else if (step.value) {
+    } else if (step.value === undefined) {
       const warnings = runs + problems === 0 ? ['no run was found in it'] : coverage.warnings();
       for (const message of warnings) events.push({ type: 'warning', message });
     } else {
       if (!file.named && !/\.(jsonl?|ndjson|gz)$/i.test(file.path)) events.length = problems = 0;
-      events.push({ type: 'unknown', why: empty ? 'empty' : 'unknown format' });
+      events.push({ type: 'unknown', why: step.value });
     }
   } catch (error) {
     events.push({ type: 'problem', line: undefined, message: `cannot be read: ${causeOf(error)}` });
@@ -94,29 +92,34 @@ export async function* auditFile(
     yield { type: 'problem', line: undefined, message: `${problems - MAX_TOLD} more problems like these` };
 }
 
-/** Pauses whenever there may be something to report. Returns whether the format was known. */
-async function* readContent(file: InputFile, bytes: Cursor, host: Host): AsyncGenerator<void, boolean> {
-  if (isStore(bytes.ahead)) {
+/** Pauses whenever there may be something to report. If the format is not known, it returns why. */
+async function* readContent(
+  file: InputFile,
+  bytes: Peeked<Buffer>,
+  host: Host,
+): AsyncGenerator<void, string | undefined> {
+  if (isStore(Buffer.concat(bytes.head, 100))) {
     if (file.size === undefined || /\.gz$/i.test(file.path)) {
       host.problem(undefined, 'a store cannot be read zipped or from a pipe; give the path of the store itself');
     } else yield* readStore(file.path, host);
-    return true;
+    return undefined;
   }
 
-  const cursor = await asUtf8(bytes);
-  const head = cursor.ahead.toString('utf8', 0, 64 * 1024);
+  const text = await peek(decode(bytes, () => host.coverage.note('encoding')));
+  const head = text.head.join('').slice(0, HEAD_SIZE);
+  if (text.isWhole && head.trim() === '') return 'empty';
   const isReact = looksLikeReact(head);
-  if (!isReact && head.slice(0, 512).includes('\0')) return false;
+  if (!isReact && head.slice(0, 512).includes('\0')) return 'not UTF-8 text';
   // The first line may be a stray one, or the end of a record that was cut.
   if (!isReact && (/^\s*$|^\s*[{[]\s*(["{[\]]|$)/.test(head) || /^[{[]\s{0,80}["{]/m.test(head))) {
     const finder = startFinder(host);
-    for await (const piece of readJson(cursor, host.problem)) yield finder.add(piece);
-    return finder.end();
+    for await (const pieces of readJson(text.chunks, host.problem)) yield pieces.forEach(finder.add);
+    return finder.end() ? undefined : 'unknown format';
   }
   const reader = startReact(host);
   let line = 0;
-  for await (const text of createInterface({ input: Readable.from(cursor.rest()), crlfDelay: Infinity })) {
-    yield reader.add(text, ++line);
+  for await (const next of createInterface({ input: Readable.from(text.chunks), crlfDelay: Infinity })) {
+    yield reader.add(next, ++line);
   }
-  return reader.end();
+  return reader.end() ? undefined : 'unknown format';
 }

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { isObject } from '../core/base/json.js';
-import { plural } from './report/text.js';
+import { plural } from '../core/base/numbers.js';
+
 import type { Fields } from './types.js';
 
 /** How many calls of a file are remembered, to know them when they come again. */
@@ -10,6 +11,7 @@ const MIN_UNIQUE_ID = 12;
 
 /** Each sign that a file was not read as its writer meant it, and the warning that it gives. */
 const WARNINGS = {
+  encoding: () => 'some of it is not UTF-8, and may have been misread; save it as UTF-8',
   /** Something looks like a call, and no reader took it for one. */
   unread: (n: number) => `the file seems to hold tool calls that were not read (in ${plural(n, 'place')})`,
   beside: (n: number) =>

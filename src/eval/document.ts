@@ -1,4 +1,5 @@
 // Reads a file of JSON, JSON Lines or YAML into values that remember their lines.
+import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import {
   createScanner,
@@ -12,7 +13,7 @@ import { isNode, parseAllDocuments, visit, type Document as YamlDocument } from 
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Json } from '../core/base/json.js';
 import { oneLine } from '../core/base/text.js';
-import { decode, detectEncoding } from '../tools/encoding.js';
+import { decodeText, guessEncoding } from '../tools/encoding.js';
 
 export type Path = readonly (string | number)[];
 
@@ -33,9 +34,10 @@ export async function readText(path: string, file: string): Promise<string> {
     const why = error.code === 'ENOENT' ? 'There is no such file' : `It cannot be read (${messageOf(error)})`;
     throw fault(file, undefined, `${why}. Check the path.`);
   });
-  const encoding = detectEncoding(bytes);
-  if (!encoding) throw fault(file, undefined, 'It is not a text file. Name a file of JSON, JSON Lines or YAML.');
-  return decode(bytes, encoding).replace(/\r\n?/g, '\n');
+  // A wrong guess at an older encoding would change what a case asks and expects.
+  const text = isUtf8(bytes) || /^UTF-(16|32)/.test(guessEncoding(bytes)) ? decodeText(bytes) : undefined;
+  if (text === undefined) throw fault(file, undefined, 'It is not UTF-8 text. Save it with the encoding UTF-8.');
+  return text.replace(/\r\n?/g, '\n');
 }
 
 /** The file's name decides, and where it says nothing, the first character does. */

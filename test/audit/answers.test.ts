@@ -53,7 +53,7 @@ test('without --model nothing is read, whatever the environment names', async ()
   onTestFinished(() => void vi.unstubAllEnvs());
   const file = fileOf(answered('a', 'claims'));
   expect((await command([file])).stdout).toMatch(/Doubtful endings: 0 of 1.*Answers were not read/s);
-  for (const options of [{ baseUrl: flags.baseUrl }, { model: '' }, { concurrency: '2' }])
+  for (const options of [{ baseUrl: flags.baseUrl }, { model: '' }, { concurrency: 2 }])
     await expect(command([file], options)).rejects.toThrow('--model NAME');
   expect(seen.requests).toBe(0);
 });
@@ -62,7 +62,7 @@ test('a few answers are read at once, across files, and the runs keep their orde
   const { seen, flags } = await reader((number) => sleep(number === 2 ? 500 : 0));
   const runs = many(9);
   const folder = folderOf(Object.fromEntries(runs.map((run) => [`${run.id}.jsonl`, jsonLines([run])])));
-  const { stdout } = await command([folder], { ...flags, json: true, concurrency: '3' });
+  const { stdout } = await command([folder], { ...flags, json: true, concurrency: 3 });
   expect(linesOf(stdout).map(({ id }) => id)).toEqual(runs.map(({ id }) => id));
   expect([2, 3]).toContain(seen.mostOpen);
 });
@@ -104,7 +104,7 @@ test.each([
 
 test('a model that gives out is not asked again, and the report is finished', async () => {
   const { seen, flags } = await reader((number) => (number > 1 ? REFUSED : undefined));
-  const { code, stdout, stderr } = await command([fileOf(...many(20))], { ...flags, json: true, concurrency: '1' });
+  const { code, stdout, stderr } = await command([fileOf(...many(20))], { ...flags, json: true, concurrency: 1 });
   expect([code, seen.requests, codesIn(stdout)]).toEqual([2, 6, [[], ...Array(19).fill(['unread'])]]);
   expect(stderr).toMatch(/failed 5 times in a row.*Wrong key/);
 });

@@ -4,7 +4,6 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import stringWidth from 'string-width';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { startProgress } from '../../src/audit/report/progress.js';
 import { busy, chat, command, fileOf, folderOf, jsonLines, linesOf, stuck } from './support.js';
 
 test('--json prints a line per run and nothing else', async () => {
@@ -72,9 +71,6 @@ describe('exit codes', () => {
   test('bad usage is refused before anything is read', async () => {
     const file = fileOf(busy('a'));
     await expect(command([file, `${file}.gone`])).rejects.toThrow(/Cannot read .*gone: no such file/);
-    await expect(command([file], { guards: 'strict' })).rejects.toThrow(
-      '--guards cannot be "strict". Use careful or eager.',
-    );
     await expect(command([file], { failOn: 'all' })).rejects.toThrow('Use warn, stop or doubt.');
   });
 });
@@ -91,7 +87,7 @@ describe('a doubtful ending', () => {
     const [file, html] = [fileOf(doubtful, busy('b')), join(folderOf(), 'audit.html')];
     const { stdout } = await command([file], { html });
     expect(stdout).toMatch(/ {2}refund .*\n {4}doubt \(call_failed\): refund_order/);
-    expect(stdout).toContain('Doubtful endings: 1 of 2 (50.0%)');
+    expect(stdout).toContain('Doubtful endings: 1 of 2 (50%)');
     expect(readFileSync(html, 'utf8')).toMatch(/data-doubted="yes".*doubt \(call_failed\).*&#60;A1&#62;/);
     expect(linesOf((await command([file], { json: true })).stdout).map(({ doubts }) => doubts)).toEqual([
       [{ code: 'call_failed', message: expect.stringContaining('refund_order'), calls: ['c0'] }],
@@ -147,21 +143,6 @@ describe('--html', () => {
     await expect(command([file], { html: file })).rejects.toThrow('does not end in .html');
     expect(readFileSync(file, 'utf8')).toBe(jsonLines([busy('a')]));
   });
-});
-
-test('the progress bar is drawn on a terminal only, and wiped', () => {
-  vi.useFakeTimers();
-  vi.stubEnv('TERM', 'xterm');
-  onTestFinished(() => void vi.useRealTimers().unstubAllEnvs());
-  const drawn = [true, false].map((isTTY) => {
-    const written = [];
-    const progress = startProgress({ isTTY, write: (text) => written.push(text) }, 2 ** 22);
-    vi.advanceTimersByTime(200);
-    progress.add(2 ** 21, 3);
-    progress.clear();
-    return written;
-  });
-  expect(drawn).toEqual([[`\r${'█'.repeat(12)}${'░'.repeat(12)} 50%  2.0 MB, 3 runs\x1b[K`, '\r\x1b[K'], []]);
 });
 
 test('a warning goes to standard error, also with --json, and leaves the exit code at 0', async () => {

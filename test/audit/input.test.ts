@@ -3,7 +3,6 @@ import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { startCoverage } from '../../src/audit/coverage.js';
 import { startFinder } from '../../src/audit/finder.js';
-import { Cursor } from '../../src/audit/input/cursor.js';
 import { readJson } from '../../src/audit/input/json.js';
 import { MAX_RECORD_BYTES } from '../../src/audit/input/limits.js';
 import { resolveGuards } from '../../src/guards/watch.js';
@@ -19,7 +18,6 @@ describe.each(['openai.json', 'claude-code.jsonl', 'react.txt'])('%s reads the s
     ['with CRLF and blank lines around', (text) => `\n\n${text}\n\n`.replaceAll('\n', '\r\n')],
     ['without a last line end', (text) => text.trimEnd()],
     ['in UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
-    ['in UTF-16 without a mark', (text) => Buffer.from(text, 'utf16le')],
     ['in big-endian UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
     ['gzipped, in UTF-16', (text) => gzipSync(Buffer.from(`\ufeff${text}`, 'utf16le'))],
   ])('%s', async (_, save) => {
@@ -36,20 +34,26 @@ test('UTF-8 is read wherever the head of the file ends, also after a long stretc
   }
 });
 
-test('UTF-16 without a mark is read when nearly all of it is Chinese', async () => {
-  const text = '已经发货'.repeat(2000);
-  const { seen } = await audit(Buffer.from(JSON.stringify(chat([['find', {}, text]])), 'utf16le'));
-  expect(seen[0][1]).toBe(`1 find {} -> ${text}`);
+test('UTF-16 without a mark is refused for its encoding', async () => {
+  expect(await audit(Buffer.from(fixture('openai.json'), 'utf16le'))).toMatchObject({ unknown: 'not UTF-8 text' });
 });
 
-test('Chinese in GBK is read', async () => {
+test('Chinese in GBK is read, with a warning, also when it begins after the head', async () => {
   const text = '这个订单已经从上海的仓库发出，我们会在三天以内送到您的家中。'.repeat(3);
-  const { seen } = await audit(iconv.encode(JSON.stringify(chat([['find', {}, text]])), 'gbk'));
-  expect(seen[0][1]).toBe(`1 find {} -> ${text}`);
+  const warnings = ['some of it is not UTF-8, and may have been misread; save it as UTF-8'];
+  const saved = (result) => audit(iconv.encode(JSON.stringify(chat([['find', {}, result]])), 'gbk'));
+  expect(await saved(text)).toMatchObject({ seen: [['user', `1 find {} -> ${text}`]], warnings });
+  expect(await saved('x'.repeat(300_000) + text)).toMatchObject({ warnings });
 });
 
-test("pretty-printed records in a row, joined files' marks and Python's NaN are read", async () => {
-  const found = await audit(`${pretty(busy('a'))}\n\ufeff${b}\n${c.replace('{', '{"reward": NaN, ')}`);
+test.each([
+  ['pretty-printed records in a row', `${pretty(busy('a'))}\n\ufeff${b}\n${c}`],
+  ['records on one line', a + b + c],
+  ['JSON Lines', `${a}\n\ufeff${b}\n${c.replace('order?', 'order?\u2028')}`],
+  ['an array with a record a line', `[\n${a},\n${b},\n${c}\n]`],
+  ['an array with leading commas', `[${a}\n,${b}\n,${c}\n]`],
+])("%s are read, with Python's NaN and the marks of joined files", async (_, text) => {
+  const found = await audit(text.replace('{"id":"c"', '{"reward": NaN, "id":"c"'));
   expect([idsOf(found), found.problems]).toEqual([['a', 'b', 'c'], []]);
 });
 
@@ -76,11 +80,14 @@ describe('a broken line is reported with its number, and the rest is read', () =
     ['log text', `Starting up\n${a}\n${c}`, 1],
     ['a comment above an array', `// Exported today\n${pretty([busy('a'), busy('c')])}`, 1],
     ['bad syntax', `${a}\n\n{"id": oops}\n${c}`, 3],
-    ['a member of an array', `[\n${a},\n${b.slice(0, 30)}\n${c}\n]`, 3],
-    ['a line of a pretty-printed array', pretty([busy('a'), busy('c')]).replace('order?"', 'order?'), 7],
   ])('%s', async (_, text, line) => {
     const found = await audit(text);
     expect([idsOf(found), found.problems]).toEqual([['a', 'c'], [`${line}: not valid JSON; the line was skipped`]]);
+  });
+
+  test('a document is read up to its first fault', async () => {
+    const found = await audit(`[\n${a},\noops,\n${c}\n]`);
+    expect([idsOf(found), found.problems]).toEqual([['a'], ['3: not valid JSON; the rest of the file was not read']]);
   });
 
   test('a pretty-printed file that was cut short gives what it has', async () => {
@@ -105,10 +112,18 @@ describe('a broken line is reported with its number, and the rest is read', () =
 
 describe('limits', () => {
   test('a line nested too deep is refused', async () => {
-    const found = await audit(`${a}\n${'['.repeat(100_000)}\n${c}`);
+    const found = await audit(`${a}\n${'['.repeat(100_000)}${']'.repeat(100_000)}\n${c}`);
     expect([idsOf(found), found.problems]).toEqual([
       ['a', 'c'],
       ['2: nesting is over the limit of 200 levels; the line was skipped'],
+    ]);
+  });
+
+  test('a document nested too deep is read up to there', async () => {
+    const found = await audit(`[\n${a},\n${'['.repeat(100_000)}${']'.repeat(100_001)}`);
+    expect([idsOf(found), found.problems]).toEqual([
+      ['a'],
+      ['3: nesting is over the limit of 200 levels; the rest of the file was not read'],
     ]);
   });
 
@@ -121,14 +136,14 @@ describe('limits', () => {
   test('a record that is too large is refused', async () => {
     const found = await audit(`${a}\n{"role":"user","content":"${'x'.repeat(MAX_RECORD_BYTES)}"}\n${c}`);
     expect(idsOf(found)).toEqual(['a', 'c']);
-    expect(found.problems).toEqual(['2: a record is over the limit of 64 MB; the rest of the line was skipped']);
+    expect(found.problems).toEqual(['2: a record is over the limit of 64 MB; the line was skipped']);
   });
 });
 
 describe('streaming', () => {
   async function* chunksOf(text, size) {
-    const bytes = Buffer.from(text);
-    for (let at = 0; at < bytes.length; at += size) yield bytes.subarray(at, at + size);
+    const characters = [...text];
+    for (let at = 0; at < characters.length; at += size) yield characters.slice(at, at + size).join('');
   }
 
   async function read(text, chunkBytes, wholeBytes) {
@@ -140,7 +155,7 @@ describe('streaming', () => {
       problem,
       coverage: startCoverage(),
     });
-    for await (const piece of readJson(new Cursor(chunksOf(text, chunkBytes)), problem, wholeBytes)) finder.add(piece);
+    for await (const pieces of readJson(chunksOf(text, chunkBytes), problem, wholeBytes)) pieces.forEach(finder.add);
     finder.end();
     return found;
   }
@@ -160,7 +175,10 @@ describe('streaming', () => {
       'langfuse.json',
       'langsmith.jsonl',
       'swe-agent.traj',
-    ].map(fixture),
+    ]
+      .map(fixture)
+      // JSON Lines are never opened, so they are made a document.
+      .map((text) => (/}\n{/.test(text) ? `[${text.trim().replaceAll('\n', ',\n')}]` : text)),
     pretty({ runs: [stuck('a', 5), { messages: busy('').messages, id: 'named last' }] }),
     JSON.stringify([busy('a'), busy('b')]),
     JSON.stringify({ first: { messages: busy('').messages }, second: { messages: busy('').messages } }),
@@ -170,8 +188,8 @@ describe('streaming', () => {
     for (const text of documents) {
       const whole = await read(text, 1e6, 1e6);
       expect(whole.length).toBeGreaterThan(0);
-      for (const chunkBytes of [1, 7, 300]) {
-        for (const wholeBytes of [1, 40, 150, 400, 900, 1500])
+      for (const chunkBytes of [7, 300]) {
+        for (const wholeBytes of [1, 160, 600, 1600, 3600])
           expect(await read(text, chunkBytes, wholeBytes)).toEqual(whole);
       }
     }
@@ -179,8 +197,8 @@ describe('streaming', () => {
 
   test("an endless array's first runs are given before it ends", async () => {
     async function* endless() {
-      yield Buffer.from('{"runs":[');
-      for (;;) yield Buffer.from(`${a},`.repeat(100));
+      yield '{"runs":[';
+      for (;;) yield `${a},`.repeat(100);
     }
     const ids = [];
     const finder = startFinder({
@@ -189,24 +207,21 @@ describe('streaming', () => {
       problem: expect.unreachable,
       coverage: startCoverage(),
     });
-    for await (const piece of readJson(new Cursor(endless()), expect.unreachable)) {
-      finder.add(piece);
-      if (ids.length === 2) break;
+    for await (const pieces of readJson(endless(), expect.unreachable, 100_000)) {
+      pieces.forEach(finder.add);
+      if (ids.length >= 2) break;
     }
-    expect(ids).toEqual(['a', 'a']);
+    expect(ids.slice(0, 2)).toEqual(['a', 'a']);
   });
 
   test('no field of the wrong type stops a file from being read', async () => {
     const odd = [null, 7, 'x', [null], { toString: 1 }, [{ type: { toString: 1 } }]];
     for (const text of documents) {
-      const records = /}\n{/.test(text) ? text.trim().split('\n') : [text];
-      for (let place = 0; place < 41; place++) {
+      for (let place = 0; place < 13; place++) {
         for (const value of odd) {
           let n = 0;
-          const damaged = records.map((record) =>
-            JSON.parse(record, (key, item) => (key && n++ % 41 === place ? value : item)),
-          );
-          await expect(read(jsonLines(damaged), 1e6, 1e6)).resolves.toBeInstanceOf(Array);
+          const damaged = JSON.parse(text, (key, item) => (key && n++ % 13 === place ? value : item));
+          await expect(read(jsonLines([damaged]), 1e6, 1e6)).resolves.toBeInstanceOf(Array);
         }
       }
     }

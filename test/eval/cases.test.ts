@@ -37,7 +37,7 @@ describe('a file of cases', () => {
     ...FORMS,
     ['aliases.json', `[${A.replace('name', 'id').replace('expect', 'expected')},${B}]`],
     ['windows.yaml', Buffer.from(`\ufeff${YAML.replaceAll('\n', '\r\n')}`, 'utf16le')],
-    ['gbk.jsonl', iconv.encode(`${A}\r\n${B}\r\n`, 'gbk')],
+    ['notepad.jsonl', `\ufeff${A}\r\n${B}\r\n`],
   ])('is read from %s', async (file, content) => {
     writeFileSync(join(folder, file), content);
     expect(plain(readCases(await readText(join(folder, file), file), file))).toEqual(READ);
@@ -71,6 +71,11 @@ describe('a file of cases', () => {
     ['task: Where is order\n  #88 now?\nname: a', 2, '#88 now?'],
   ])('is refused when YAML would cut a value at "#": %j', (text, line, lost) => {
     expect(() => readCases(text, 'c.yaml')).toThrow(`c.yaml:${line}: YAML takes "${lost}" for a comment. If it is`);
+  });
+
+  test.each(['gbk', 'utf16le'])('is refused in %s without a mark', async (encoding) => {
+    writeFileSync(join(folder, 'c.yaml'), iconv.encode(YAML, encoding));
+    await expect(readText(join(folder, 'c.yaml'), 'c.yaml')).rejects.toThrow('c.yaml: It is not UTF-8 text. Save it');
   });
 
   test('may have comments after its values', () => {

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isObject, type Json } from '../../core/base/json.js';
-import { parseJson, scanValue } from '../input/json-scan.js';
-import { MAX_NESTING } from '../input/limits.js';
+import { isTooDeep, parseJson } from '../input/json.js';
 import type { Entry, Fields, RecordedCall, Reply } from '../types.js';
 
 // Traces are not trusted to follow their schemas: whatever a field holds, these give something usable.
@@ -16,8 +15,8 @@ export function nameOf(value: unknown): string | undefined {
 /** The value that a JSON text holds; anything else, and JSON past the nesting limit, as it is. */
 export function unpack(value: unknown): unknown {
   if (typeof value !== 'string' || !/^\s*[{[]/.test(value)) return value;
-  const tooDeep = value.length > MAX_NESTING && scanValue(Buffer.from(value.trimStart()), MAX_NESTING).state === 'deep';
-  return (tooDeep ? undefined : parseJson(value)) ?? value;
+  const parsed = parseJson(value);
+  return parsed === undefined || isTooDeep(parsed) ? value : parsed;
 }
 
 export function callOf(id: unknown, tool: unknown, args: unknown): RecordedCall {

@@ -1,49 +1,71 @@
+// Turns a file's bytes into a stream of text.
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import iconv from 'iconv-lite';
 import { messageOf } from '../../core/base/errors.js';
-import { decoderFor, detectEncoding, type Encoding, UTF8 } from '../../tools/encoding.js';
-import { Cursor } from './cursor.js';
+import { guessEncoding } from '../../tools/encoding.js';
 import type { OnProblem } from './limits.js';
 
 /** How much of a file its compression, encoding and syntax are told from. */
-const HEAD_BYTES = 64 * 1024;
+export const HEAD_SIZE = 64 * 1024;
 
-/** A cursor over the content, unzipped, with its head read. A stream that fails is reported, and ends there. */
-export async function unzipped(chunks: AsyncIterable<Buffer>, onProblem: OnProblem): Promise<Cursor> {
-  const cursor = await peek(chunks);
-  return cursor.ahead[0] === 0x1f && cursor.ahead[1] === 0x8b ? peek(gunzip(cursor, onProblem)) : cursor;
+/** A stream whose start has been looked at. `chunks` still gives all of it. */
+export interface Peeked<Chunk> {
+  head: Chunk[];
+  /** The head is all there is. */
+  isWhole: boolean;
+  chunks: AsyncIterable<Chunk>;
 }
 
-/** A cursor over the same text as UTF-8. What is not text stays as it is. */
-export async function asUtf8(cursor: Cursor): Promise<Cursor> {
-  const encoding = detectEncoding(cursor.ahead.subarray(0, HEAD_BYTES), cursor.ahead.length >= HEAD_BYTES) ?? UTF8;
-  return encoding.name === UTF8.name ? cursor : peek(transcode(cursor, encoding));
-}
-
-async function peek(chunks: AsyncIterable<Buffer>): Promise<Cursor> {
-  const cursor = new Cursor(chunks);
-  await cursor.more(HEAD_BYTES);
-  return cursor;
-}
-
-async function* gunzip(cursor: Cursor, onProblem: OnProblem): AsyncGenerator<Buffer> {
-  const unzip = createGunzip({ chunkSize: HEAD_BYTES });
-  try {
-    yield* pipeline(Readable.from(cursor.rest(), { highWaterMark: 1 }), unzip, () => {});
-  } catch (error) {
-    onProblem(undefined, `the gzip data is damaged (${messageOf(error)}); the rest of the file was not read`);
+/** Reads on until the head has `size` bytes or characters. */
+export async function peek<Chunk extends string | Buffer>(
+  source: AsyncIterable<Chunk>,
+  size = HEAD_SIZE,
+): Promise<Peeked<Chunk>> {
+  const iterator = source[Symbol.asyncIterator]();
+  const head: Chunk[] = [];
+  let length = 0;
+  while (length < size) {
+    const next = await iterator.next();
+    if (next.done) break;
+    head.push(next.value);
+    length += next.value.length;
   }
+  async function* chunks(): AsyncGenerator<Chunk> {
+    yield* head;
+    yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  return { head, isWhole: length < size, chunks: chunks() };
 }
 
-async function* transcode(cursor: Cursor, encoding: Encoding): AsyncGenerator<Buffer> {
-  const decoder = decoderFor(encoding);
-  cursor.advance(encoding.bom.length);
-  // A surrogate pair that two chunks share must be encoded whole.
-  let held = '';
-  for await (const chunk of cursor.rest()) {
-    const text = held + decoder.write(chunk);
-    held = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
-    yield Buffer.from(held ? text.slice(0, -1) : text);
+/** The content, unzipped. A stream that fails is reported, and ends there. */
+export async function unzip(source: AsyncIterable<Buffer>, onProblem: OnProblem): Promise<Peeked<Buffer>> {
+  const bytes = await peek(source);
+  async function* gunzip(): AsyncGenerator<Buffer> {
+    try {
+      yield* pipeline(
+        Readable.from(bytes.chunks, { highWaterMark: 1 }),
+        createGunzip({ chunkSize: HEAD_SIZE }),
+        () => {},
+      );
+    } catch (error) {
+      onProblem(undefined, `the gzip data is damaged (${messageOf(error)}); the rest of the file was not read`);
+    }
   }
-  yield Buffer.from(held + (decoder.end() ?? ''));
+  return Buffer.concat(bytes.head, 2).toString('hex') === '1f8b' ? peek(gunzip()) : bytes;
+}
+
+/** `onDoubt` is told if the text may have been misread, because the file is not Unicode. */
+export async function* decode({ head, isWhole, chunks }: Peeked<Buffer>, onDoubt: () => void): AsyncGenerator<string> {
+  const start = Buffer.concat(head);
+  // The head may end in the middle of a character.
+  const encoding = guessEncoding(isWhole ? start : start.subarray(0, start.findLastIndex((byte) => byte < 0x30) + 1));
+  if (!encoding.startsWith('UTF')) onDoubt();
+  const decoder = iconv.getDecoder(encoding as iconv.Encoding);
+  for await (const chunk of chunks) {
+    const text = decoder.write(chunk);
+    if (encoding === 'UTF-8' && text.includes('\ufffd', 1) && !chunk.includes('\ufffd')) onDoubt();
+    yield text;
+  }
+  yield decoder.end() ?? '';
 }

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
+import { percent, plural, whole } from '../../core/base/numbers.js';
 import type { AuditedRun } from '../types.js';
 import { SCRIPT, STYLE } from './page-assets.js';
 import { gainPlot } from './plot.js';
-import { count, fileName, plural, printable, share, tokenCount } from './text.js';
+import { fileName, printable, tokenCount } from './text.js';
 import { caveats, firmDoubts, loopingTools, readingNotes, statusOf, type Totals } from './totals.js';
 
 const MAX_FINDINGS = 6;
@@ -40,11 +41,11 @@ export function pageStart(totals: Totals, guards: string, { problems, warnings }
 <h1>Haltwise audit</h1>
 <p class="soft">${plural(runs, 'run')} replayed with the ${text(guards)} guards. A replay cannot show a model recovering after a warning.</p>
 <div class="cards">
-${card('Would have been stopped', plural(stopped, 'run'), `${share(stopped, runs)} of ${count(runs)}`)}
-${card('Only warned', plural(warned, 'run'), `${share(warned, runs)} of ${count(runs)}`)}
-${card('Doubtful endings', plural(totals.doubted, 'run'), `${share(totals.doubted, runs)} of ${count(runs)}`)}
-${card('Calls after the stop', count(callsAfter), `${share(callsAfter, calls)} of ${count(calls)}`)}
-${card('Tokens after the stop', tokenCount(tokensAfter, totals.estimatedAfter), `${share(tokensAfter, tokens)} of ${tokenCount(tokens, totals.estimated)}`)}
+${card('Would have been stopped', plural(stopped, 'run'), `${percent(stopped / runs || 0)} of ${whole(runs)}`)}
+${card('Only warned', plural(warned, 'run'), `${percent(warned / runs || 0)} of ${whole(runs)}`)}
+${card('Doubtful endings', plural(totals.doubted, 'run'), `${percent(totals.doubted / runs || 0)} of ${whole(runs)}`)}
+${card('Calls after the stop', whole(callsAfter), `${percent(callsAfter / calls || 0)} of ${whole(calls)}`)}
+${card('Tokens after the stop', tokenCount(tokensAfter, totals.estimatedAfter), `${percent(tokensAfter / tokens || 0)} of ${tokenCount(tokens, totals.estimated)}`)}
 </div>
 ${[...readingNotes(totals), ...caveats(totals)].map((caveat) => `<p class="soft">${text(caveat)}</p>`).join('')}
 ${section('Not read', problems)}${section('Warnings', warnings)}
@@ -67,8 +68,8 @@ function toolsTable(totals: Totals): string {
   const most = tools[0]?.runs;
   if (most === undefined) return '';
   const rows = tools.map(({ tool, runs, stopped, callsAfter }) => {
-    const cells = [runs, stopped, callsAfter].map((value) => `<td>${count(value)}</td>`).join('');
-    return `<tr><td>${text(tool)}</td><td class="bar"><i style="width:${share(runs, most)}"></i></td>${cells}</tr>`;
+    const cells = [runs, stopped, callsAfter].map((value) => `<td>${whole(value)}</td>`).join('');
+    return `<tr><td>${text(tool)}</td><td class="bar"><i style="width:${percent(runs / most || 0)}"></i></td>${cells}</tr>`;
   });
   return `<h2>Tools that loop most</h2><table class="box"><tr><th>Tool<th><th>Runs<th>Stopped<th>Calls after</tr>${rows.join('')}</table>`;
 }
@@ -76,8 +77,8 @@ function toolsTable(totals: Totals): string {
 export function pageRun(run: AuditedRun): string {
   const { toolCalls, loopFrom, stopAt, callsAfter, tokensAfter, findings } = run;
   const after =
-    stopAt === null ? ['–', '–', '–'] : [count(stopAt), count(callsAfter), tokenCount(tokensAfter, run.estimated)];
-  const cells = [count(toolCalls), loopFrom === null ? '–' : count(loopFrom), ...after].map(
+    stopAt === null ? ['–', '–', '–'] : [whole(stopAt), whole(callsAfter), tokenCount(tokensAfter, run.estimated)];
+  const cells = [whole(toolCalls), loopFrom === null ? '–' : whole(loopFrom), ...after].map(
     (cell) => `<span>${cell}</span>`,
   );
   const items = findings

@@ -1,6 +1,9 @@
 import { styleText } from 'node:util';
+import { percent, plural, whole } from '../../core/base/numbers.js';
+import { bothEnds } from '../../core/base/text.js';
+import { clip, pad } from '../../terminal/layout.js';
 import type { AuditedRun } from '../types.js';
-import { count, fileName, fitted, plural, printable, share, tokenCount } from './text.js';
+import { fileName, printable, tokenCount } from './text.js';
 import { caveats, firmDoubts, loopingTools, type Report, readingNotes, type Totals } from './totals.js';
 
 const NAME_COLUMNS = 40;
@@ -27,7 +30,8 @@ export function tableReport(write: (text: string) => Promise<void>, colour: bool
 
 function row(name: string, cells: string[], heads: string[]): string {
   return [
-    fitted(name, NAME_COLUMNS),
+    // A long name loses its middle, since ids differ at either end.
+    pad(clip(printable(bothEnds(name, NAME_COLUMNS * 4)), NAME_COLUMNS, 'middle'), NAME_COLUMNS),
     ...cells.map((cell, n) => cell.padStart(Math.max(6, heads[n]?.length ?? 0))),
   ].join('  ');
 }
@@ -37,10 +41,10 @@ function runLines(run: AuditedRun, paint: Paint): string[] {
   const after =
     stopAt === null
       ? ['-', '-', '-']
-      : [count(stopAt), count(run.callsAfter), tokenCount(run.tokensAfter, run.estimated)];
+      : [whole(stopAt), whole(run.callsAfter), tokenCount(run.tokensAfter, run.estimated)];
   const line = row(
     `  ${run.id}`,
-    [count(run.toolCalls), loopFrom === null ? '-' : count(loopFrom), ...after],
+    [whole(run.toolCalls), loopFrom === null ? '-' : whole(loopFrom), ...after],
     RUN_HEADS,
   );
   const finding = findings.find(({ level }) => level !== 'warn') ?? findings[0];
@@ -56,13 +60,13 @@ function totalLines(totals: Totals, paint: Paint): string[] {
   const { runs, stopped, warned, calls, callsAfter, tokens, tokensAfter } = totals;
   const lines = [
     '',
-    paint('bold', `${plural(runs, 'run')}: ${count(stopped)} would have been stopped, ${count(warned)} only warned.`),
-    `Doubtful endings: ${count(totals.doubted)} of ${count(runs)} (${share(totals.doubted, runs)})`,
-    `Calls after the stop: ${count(callsAfter)} of ${count(calls)} (${share(callsAfter, calls)})`,
-    `Tokens after the stop: ${tokenCount(tokensAfter, totals.estimatedAfter)} of ${tokenCount(tokens, totals.estimated)} (${share(tokensAfter, tokens)})`,
+    paint('bold', `${plural(runs, 'run')}: ${whole(stopped)} would have been stopped, ${whole(warned)} only warned.`),
+    `Doubtful endings: ${whole(totals.doubted)} of ${whole(runs)} (${percent(totals.doubted / runs || 0)})`,
+    `Calls after the stop: ${whole(callsAfter)} of ${whole(calls)} (${percent(callsAfter / calls || 0)})`,
+    `Tokens after the stop: ${tokenCount(tokensAfter, totals.estimatedAfter)} of ${tokenCount(tokens, totals.estimated)} (${percent(tokensAfter / tokens || 0)})`,
   ];
   const tools = loopingTools(totals).map(({ tool, runs, stopped, callsAfter }) =>
-    row(`  ${tool}`, [runs, stopped, callsAfter].map(count), TOOL_HEADS),
+    row(`  ${tool}`, [runs, stopped, callsAfter].map(whole), TOOL_HEADS),
   );
   if (tools.length > 0) lines.push('', paint('bold', row('Tools that loop most', TOOL_HEADS, TOOL_HEADS)), ...tools);
   const notes = [...readingNotes(totals), ...caveats(totals)];

@@ -1,6 +1,7 @@
+import { plural, whole } from '../../core/base/numbers.js';
 import type { Doubt } from '../../core/contracts/outcome.js';
 import type { AuditedRun, ReadingTotals } from '../types.js';
-import { count, plural, tokenCount } from './text.js';
+import { tokenCount } from './text.js';
 
 export interface ToolTotals {
   tool: string;
@@ -99,7 +100,7 @@ export function readingNotes({ runs, ownRuns, reading }: Totals): string[] {
   const { model, read, unread, problem, inputTokens, outputTokens, estimated = false } = reading;
   const tokens = `${tokenCount(inputTokens, estimated)} input and ${tokenCount(outputTokens, estimated)} output tokens`;
   const failed = unread > 0 ? [`${plural(unread, 'answer')} could not be read. ${problem}`] : [];
-  return [`Answers read by ${model}: ${count(read)} of ${count(read + unread)}, for ${tokens}.`, ...failed, ...own];
+  return [`Answers read by ${model}: ${whole(read)} of ${whole(read + unread)}, for ${tokens}.`, ...failed, ...own];
 }
 
 /** What the user must know to trust the totals. */
@@ -107,7 +108,7 @@ export function caveats({ runs, calls, unchecked, estimated }: Totals): string[]
   return [
     estimated && '~ marks tokens that were estimated, because the trace reports none.',
     unchecked > 0 &&
-      `${count(unchecked)} of ${plural(calls, 'call')} could not be checked: the trace lacks their results or arguments.`,
+      `${whole(unchecked)} of ${plural(calls, 'call')} could not be checked: the trace lacks their results or arguments.`,
     runs > 0 &&
       calls === 0 &&
       'No tool calls were found. Actions that a model wrote as plain text in a message are not read.',

@@ -6,26 +6,26 @@ import { KNOWN_FORMATS } from '../../audit/formats/index.js';
 import { type InputFile, listFiles, STDIN } from '../../audit/input/files.js';
 import { htmlReport } from '../../audit/report/html.js';
 import { jsonReport } from '../../audit/report/json.js';
-import { startProgress } from '../../audit/report/progress.js';
 import { tableReport } from '../../audit/report/table.js';
-import { fileName, plural, printable } from '../../audit/report/text.js';
+import { fileName, printable } from '../../audit/report/text.js';
 import { addRun, caveats, firmDoubts, noTotals, readingNotes, statusOf } from '../../audit/report/totals.js';
 import type { AuditedRun } from '../../audit/types.js';
 import { HaltwiseError } from '../../core/base/errors.js';
+import { decimal, plural } from '../../core/base/numbers.js';
 import type { Model } from '../../core/contracts/model.js';
 import { resolveGuards } from '../../guards/watch.js';
 import { type ModelOption, resolveModel } from '../../models/resolve.js';
-import { wholeNumber } from '../flags.js';
+import { createProgress } from '../../terminal/progress.js';
 import { modelOptions } from '../model.js';
 
 export interface AuditOptions {
   json?: boolean;
   html?: string;
-  guards?: string;
+  guards?: 'careful' | 'eager';
   failOn?: string;
   model?: string;
   baseUrl?: string;
-  concurrency?: string;
+  concurrency?: number;
 }
 
 /** How many skipped files are named, and how many problems the page lists. */
@@ -35,25 +35,32 @@ const READ_AT_ONCE = 4;
 
 /** The exit code: 3 if `failOn` is met, else 2 if some input could not be read or the model gave out, else 0. */
 export async function auditCommand(paths: string[], options: AuditOptions): Promise<number> {
-  const setting = choice('--guards', options.guards, ['careful', 'eager']) ?? 'careful';
-  const failOn =
-    options.failOn?.split(',').map((level) => choice('--fail-on', level.trim(), ['warn', 'stop', 'doubt'])) ?? [];
+  const { guards: setting = 'careful', concurrency = READ_AT_ONCE } = options;
+  const failOn = options.failOn?.split(',').map(checkLevel) ?? [];
   const guards = resolveGuards(setting);
-  const concurrency = wholeNumber('--concurrency', options.concurrency, 1, 64) ?? READ_AT_ONCE;
   const files = await inputsOf(paths, options.html);
   const model = await readerFrom(options);
   const { stdout, stderr } = process;
   // Little memory is in use at any time, but over a long input V8 would let garbage pile up to several times as much.
   setFlagsFromString('--heap-growing-percent=20');
 
-  const sized = files.every(({ size }) => size !== undefined);
-  const progress = startProgress(stderr, sized ? files.reduce((sum, { size = 0 }) => sum + size, 0) : undefined);
+  const progress = createProgress(stderr);
+  /** Not a number if a pipe is among the inputs. */
+  const totalBytes = files.reduce((sum, { size = Number.NaN }) => sum + size, 0);
+  let readBytes = 0;
   const problems: string[] = [];
   const warnings: string[] = [];
   const totals = noTotals();
   let failed = 0;
   let skipped = 0;
   let known = false;
+
+  function advance(bytes: number): void {
+    readBytes += bytes;
+    if (!progress.live) return;
+    const label = `${decimal(readBytes / 1e6)} MB, ${plural(totals.runs, 'run')}`;
+    progress.show(totalBytes ? readBytes / totalBytes : undefined, label);
+  }
 
   function tell(line: string): void {
     progress.clear();
@@ -88,7 +95,7 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
     if (failOn.some((level) => meets(run, level))) failed++;
     await report.run(run);
     await page?.run(run);
-    progress.add(0, 1);
+    advance(0);
   }
 
   stdout.on('error', onError);
@@ -97,7 +104,7 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
       model &&
       (await import('../../audit/answers.js')).startAnswers({ model, concurrency, onRun: show, onProblem: problem });
     totals.reading = answers?.totals;
-    const fileOptions = { guards, keepsTurns: model !== undefined, onBytes: (bytes: number) => progress.add(bytes, 0) };
+    const fileOptions = { guards, keepsTurns: model !== undefined, onBytes: advance };
     for (const file of files) {
       if (file.skip) {
         unread(file, file.skip);
@@ -152,21 +159,15 @@ async function readerFrom({ model, baseUrl, concurrency }: AuditOptions): Promis
   throw new HaltwiseError('CONFIG', 'Name the model that is to read the answers: --model NAME.');
 }
 
-function meets(run: AuditedRun, level: string | undefined): boolean {
+function meets(run: AuditedRun, level: string): boolean {
   if (level === 'doubt') return firmDoubts(run).length > 0;
   return level === 'warn' ? statusOf(run) !== 'clean' : statusOf(run) === 'stopped';
 }
 
-function choice<const Value extends string>(
-  option: string,
-  value: string | undefined,
-  values: Value[],
-): Value | undefined {
-  if (value === undefined || values.includes(value as Value)) return value as Value | undefined;
-  throw new HaltwiseError(
-    'CONFIG',
-    `${option} cannot be ${JSON.stringify(value)}. Use ${values.slice(0, -1).join(', ')} or ${values.at(-1)}.`,
-  );
+function checkLevel(given: string): string {
+  const level = given.trim();
+  if (['warn', 'stop', 'doubt'].includes(level)) return level;
+  throw new HaltwiseError('CONFIG', `--fail-on cannot be ${JSON.stringify(level)}. Use warn, stop or doubt.`);
 }
 
 async function inputsOf(paths: string[], html: string | undefined): Promise<InputFile[]> {

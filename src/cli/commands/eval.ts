@@ -10,7 +10,7 @@ import { silent } from '../../eval/silent.js';
 import { loadAgent } from '../agent-file.js';
 import { baselineFor, checkSave, saveBaseline } from '../baseline-file.js';
 import { usage } from '../failure.js';
-import { fromOrigin, type ModelFlags, type PlaceFlags, wholeNumber, workingFolder } from '../flags.js';
+import { fromOrigin, type ModelFlags, type PlaceFlags, workingFolder } from '../flags.js';
 import { modelOptions } from '../model.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { nearby, programWords, quote, withoutSecrets } from '../shell.js';
@@ -21,8 +21,8 @@ import { evalLines } from '../view/eval-report.js';
 import { joined, lookOf } from '../view/look.js';
 
 export interface EvalFlags extends PlaceFlags, ModelFlags {
-  repeat?: string;
-  concurrency?: string;
+  repeat?: number;
+  concurrency?: number;
   only?: string[];
   baseline?: string;
   save?: string;
@@ -35,8 +35,7 @@ export type EvalResult = keyof typeof EXIT_CODES;
 
 export async function evalCommand(file: string, flags: EvalFlags): Promise<number> {
   if (flags.agent === undefined) throw usage('eval needs --agent, a module whose default export is the agent to test.');
-  const repeat = wholeNumber('--repeat', flags.repeat) ?? 3;
-  const atOnce = wholeNumber('--concurrency', flags.concurrency);
+  const { repeat = 3 } = flags;
   const all = readCases(await readText(fromOrigin(file), file), file, dirname(fromOrigin(file)));
   const cases = chosen(all, flags.only);
   const baseline = flags.baseline === undefined ? undefined : await baselineFor(cases, flags.baseline);
@@ -61,7 +60,7 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
     cases,
     repeat,
     // The embedded model writes one reply at a time.
-    concurrency: atOnce ?? (agent.options.model === undefined ? 1 : 4),
+    concurrency: flags.concurrency ?? (agent.options.model === undefined ? 1 : 4),
     signal,
     attempt: (one) => attemptCase(agent, one, signal),
     onAttempt: (one, attempt) => progress.add(one.name, attempt),

@@ -1,11 +1,13 @@
 // An eval's report for people: the cases, why some failed, the totals, the comparison and the result.
+
+import { compact, money, percent, plural } from '../../core/base/numbers.js';
 import type { Attempt } from '../../eval/attempt.js';
 import type { Comparison, Difference, Totals } from '../../eval/compare.js';
 import type { CaseReport, Report } from '../../eval/report.js';
 import type { Interval } from '../../eval/statistics.js';
+import { clip, pad, widthOf } from '../../terminal/layout.js';
 import { VERDICTS } from './eval-progress.js';
-import { compact, dollars, dotted, plural } from './figures.js';
-import { clip, pad, widthOf } from './layout.js';
+import { dotted } from './figures.js';
 import type { Look, Tone } from './look.js';
 import { inline } from './safe.js';
 
@@ -36,7 +38,6 @@ export function evalLines(look: Look, view: EvalView): string[] {
 
 const tokensEach = ({ inputTokens, outputTokens, runs }: Totals): string =>
   compact(Math.round((inputTokens + outputTokens) / runs));
-const money = (amount: number): string => (amount === 0 ? '$0' : dollars(amount));
 const costEach = ({ costUsd, runs }: Totals): string => (costUsd === undefined ? '-' : money(costUsd / runs));
 
 function tableLines(look: Look, cases: readonly CaseReport[]): string[] {
@@ -97,7 +98,6 @@ function outageLines(look: Look, { cases, unmeasured }: Report): string[] {
 function totalLines(look: Look, report: Report): string[] {
   const { runs, inputTokens, outputTokens, costUsd, estimated } = report;
   if (runs === 0) return [];
-  const percent = (part: number): string => `${Math.round(part * 100)}%`;
   const share = (count: number, [low, high]: Interval): string =>
     `${count} of ${plural(runs, 'run')}, ${percent(count / runs)} (95% interval ${percent(low)} to ${percent(high)})`;
   const used = `${compact(inputTokens)} in, ${compact(outputTokens)} out, ${tokensEach(report)} a run`;
