@@ -6,7 +6,7 @@ import { type Assembly, goalsOf } from './assemble.js';
 import type { DriveFlags } from './flags.js';
 import { nextStepLines } from './next-steps.js';
 import { printJson, reserveStdout } from './output.js';
-import { personAt, userName } from './person.js';
+import { isInBackground, LEAVE, personAt, userName } from './person.js';
 import { remember } from './remembered.js';
 import { createSession, type Request, type Session, type Stage } from './session.js';
 import { catchInterrupts, exitBy, type Interrupts } from './signals.js';
@@ -38,7 +38,9 @@ export function setStage({ json, by }: DriveFlags): Stage {
   const screen = createScreen(output, look);
   if (look.live) makeWayFor(screen, [process.stdout, process.stderr]);
   const present = process.stdin.isTTY && output.isTTY;
-  return { look, screen, person: present ? personAt(process.stdin, output, look, by ?? userName()) : undefined };
+  if (!present) return { look, screen };
+  const person = personAt(process.stdin, output, look, by ?? userName());
+  return { look, screen, person, steerable: look.live && !isInBackground() };
 }
 
 export async function conduct(stage: Stage, place: Place, { agent, warnings }: Assembly, plan: Plan): Promise<number> {
@@ -49,6 +51,7 @@ export async function conduct(stage: Stage, place: Place, { agent, warnings }: A
     runId,
     autoApprove: flags.yes,
     full: flags.full,
+    goalsFor: (message) => goalsOf(message, { check: flags.check }),
     onOpen() {
       if (place.home) remember(place.home, runId, flags);
       process.stderr.write(joined(warnings.flatMap((warning) => alarm.block('! ', warning, 'yellow'))));
@@ -78,14 +81,14 @@ export async function converse(
 ): Promise<Outcome | undefined> {
   async function ask(request: (message: string) => Request): Promise<Request | undefined> {
     const message = await person?.message(interrupts.signal);
-    return message === undefined || /^\/(exit|quit)$/.test(message) ? undefined : request(message);
+    return message === undefined || LEAVE.test(message) ? undefined : request(message);
   }
   const nextTurn =
     (message: string): Request =>
     (drive) =>
       agent.resumeStream(runId, { ...drive, message, goals: goalsOf(message, { check: flags.check }) });
 
-  if (chat) screen.print(look.block('', 'Type a message. Ctrl-C stops a turn; Ctrl-D or /exit leaves.', 'dim'));
+  if (chat) screen.print(look.block('', 'Type a message, also while it works. Ctrl-C stops a turn; Ctrl-D or /exit leaves.', 'dim'));
   let outcome: Outcome | undefined;
   let request = 'request' in first ? first.request : await ask(first.ask);
   while (request) {
@@ -96,7 +99,8 @@ export async function converse(
     signal.removeEventListener('abort', leave);
     const state = session.moved ? session.state : await agent.store.read(runId).then(fold, () => session.state);
     screen.print(accountLines(look, state, outcome, { requests: !person || signal.aborted }));
-    request = chat && outcome.status !== 'waiting' && interrupts.rearm() ? await ask(nextTurn) : undefined;
+    if (session.hasLateMessage && !signal.aborted) request = (drive) => agent.resumeStream(runId, drive);
+    else request = chat && outcome.status !== 'waiting' && interrupts.rearm() ? await ask(nextTurn) : undefined;
   }
   return outcome;
 }

@@ -1,4 +1,5 @@
 // The person at the terminal.
+import { spawnSync } from 'node:child_process';
 import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -18,7 +19,23 @@ export type Input = NodeJS.ReadableStream & { setRawMode?(raw: boolean): unknown
 export interface Person {
   message(signal: AbortSignal): Promise<string | undefined>;
   reply(request: Pending, signal: AbortSignal): Promise<Reply | undefined>;
+  /** Takes messages while the run works, until the signal fires. What is not sent by then waits at the next prompt. */
+  listen(signal: AbortSignal, listener: Listener): Promise<void>;
 }
+
+export interface Listener {
+  /** The line as typed so far. Nothing is echoed, so the listener has to show it. */
+  draft(text: string): void;
+  send(text: string): void;
+}
+
+interface Editing {
+  /** The line is a message: it has a history, and starts with what was left unsent. */
+  isMessage?: boolean;
+  onDraft?: Listener['draft'];
+}
+
+export const LEAVE = /^\/(exit|quit)$/;
 
 /** Lines that come this close together were pasted, and are one text. */
 const PASTE_MS = 25;
@@ -34,19 +51,28 @@ export function userName(): string | undefined {
   }
 }
 
+/** A background job that reads its terminal is stopped, so it must not listen while it works. */
+export function isInBackground(): boolean {
+  const { stdout } = spawnSync('ps', ['-o', 'pgid=', '-o', 'tpgid=', '-p', String(process.pid)], { encoding: 'utf8' });
+  const [own, foreground = 0] = stdout?.match(/-?\d+/g)?.map(Number) ?? [];
+  return foreground > 0 && foreground !== own;
+}
+
 export function personAt(input: Input, output: Output, look: Look, by: string | undefined): Person {
   const history: string[] = [];
+  let unsent = '';
 
-  function read(prompt: string, signal: AbortSignal, earlier: string[] = []): Promise<string | undefined> {
+  function read(prompt: string, signal: AbortSignal, { isMessage, onDraft }: Editing = {}): Promise<string | undefined> {
     if (signal.aborted || !input.readable) return Promise.resolve(undefined);
     const editor = createInterface({
       input,
-      output: output as NodeJS.WritableStream,
+      output: onDraft ? undefined : (output as NodeJS.WritableStream),
       terminal: look.live,
       prompt: look.paint('bold', prompt),
-      history: earlier,
+      history: isMessage ? history : [],
       signal,
     });
+    const showDraft = (): void => onDraft?.(editor.line);
     return new Promise((resolve) => {
       const lines: string[] = [];
       let text: string | undefined;
@@ -63,13 +89,25 @@ export function personAt(input: Input, output: Output, look: Look, by: string | 
         clearTimeout(timer);
         timer = setTimeout(settle, PASTE_MS);
       });
-      editor.on('SIGINT', () => editor.close());
+      editor.on('SIGINT', () => {
+        // The editor has taken the key that would have interrupted the run.
+        if (onDraft) process.emit('SIGINT', 'SIGINT');
+        editor.close();
+      });
+      editor.on('SIGCONT', () => editor.prompt(true));
+      input.on('keypress', showDraft);
       editor.on('close', () => {
         clearTimeout(timer);
-        if (text === undefined) output.write('\n');
+        input.off('keypress', showDraft);
+        if (text === undefined && onDraft) unsent = [...lines, editor.line].join(' ').trimStart();
+        else if (text === undefined) output.write('\n');
         resolve(text);
       });
       editor.prompt();
+      if (!isMessage) return;
+      editor.write(unsent);
+      unsent = '';
+      showDraft();
     });
   }
 
@@ -83,16 +121,25 @@ export function personAt(input: Input, output: Output, look: Look, by: string | 
     input.setRawMode?.(false);
   }
 
-  async function readSome(prompt: string, signal: AbortSignal, earlier?: string[]): Promise<string | undefined> {
+  async function readSome(prompt: string, signal: AbortSignal, editing?: Editing): Promise<string | undefined> {
     let text: string | undefined = '';
-    while (text === '') text = await read(prompt, signal, earlier);
+    while (text === '') text = await read(prompt, signal, editing);
     return text;
   }
 
   return {
     message(signal) {
       output.write('\n');
-      return readSome('> ', signal, history);
+      return readSome('> ', signal, { isMessage: true });
+    },
+    async listen(signal, { draft, send }) {
+      for (;;) {
+        const text = await readSome('', signal, { isMessage: true, onDraft: draft });
+        if (text === undefined) break;
+        if (LEAVE.test(text)) unsent = text;
+        else send(text);
+      }
+      draft('');
     },
     async reply(request, signal) {
       // A job's result comes from its callback, so nobody is asked for it.

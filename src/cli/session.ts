@@ -1,5 +1,5 @@
 // Drives a run before the user's eyes: shows its steps, and puts its requests to the person, if one is there.
-import type { Agent, DriveOptions, Reply, RunStream } from '../agent/types.js';
+import type { Agent, DriveOptions, GoalOption, Reply, RunStream } from '../agent/types.js';
 import { codeOf, type ErrorCode, messageOf } from '../core/base/errors.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { Outcome } from '../core/contracts/outcome.js';
@@ -16,11 +16,15 @@ export interface Stage {
   look: Look;
   screen: Screen;
   person?: Person;
+  /** The person may type a message while the run works. */
+  steerable?: boolean;
 }
 
 export interface SessionOptions {
   autoApprove?: boolean;
   full?: boolean;
+  /** The goals of a message that is typed while the run works. */
+  goalsFor?(message: string): GoalOption[] | undefined;
   /** Called once, when the run is first written to. */
   onOpen?(runId: string): void;
 }
@@ -32,6 +36,8 @@ export interface Session {
   readonly moved: boolean;
   /** The run as far as it has been shown. */
   readonly state: State;
+  /** A message came as the run was ending, and the run has to be resumed to hear it. */
+  readonly hasLateMessage: boolean;
   /** Goes on until the run ends, or waits for someone who is not there or has left. */
   drive(request: Request, signal: AbortSignal): Promise<Outcome>;
 }
@@ -40,13 +46,14 @@ const REFUSED_REPLY: (ErrorCode | undefined)[] = ['BAD_REPLY', 'NOT_APPROVER', '
 
 export function createSession(
   agent: Agent,
-  { look, screen, person }: Stage,
+  { look, screen, person, steerable }: Stage,
   options: SessionOptions & { runId: string },
 ): Session {
-  const { runId, autoApprove, full, onOpen } = options;
+  const { runId, autoApprove, full, goalsFor, onOpen } = options;
   const timeline = createTimeline(look, INITIAL, { full });
   let moved = false;
   let titled = false;
+  let hasLateMessage = false;
 
   async function show(event: RunEvent): Promise<void> {
     if (!moved) onOpen?.(runId);
@@ -63,16 +70,43 @@ export function createSession(
     screen.busy(activityOf(timeline.state));
   }
 
+  /** Sends what the person types, in order, until the signal fires. */
+  async function steer(signal: AbortSignal): Promise<void> {
+    let sending = Promise.resolve();
+    async function send(text: string): Promise<void> {
+      try {
+        const { status } = await agent.send(runId, text, { keepPending: true, goals: goalsFor?.(text) });
+        hasLateMessage ||= status === 'queued';
+      } catch (error) {
+        screen.print(look.block('! ', `Not sent: ${text}\n${messageOf(error)}`, 'red'));
+      }
+    }
+    await person?.listen(signal, {
+      draft: screen.draft,
+      send(text) {
+        sending = sending.then(() => send(text));
+      },
+    });
+    await sending;
+  }
+
   async function follow(stream: RunStream): Promise<Outcome> {
+    const ended = new AbortController();
+    let steering: Promise<void> | undefined;
+    hasLateMessage = false;
     try {
       for await (const item of stream) {
         if (item.type === 'delta') screen.stream(item.text);
         else if (item.type === 'retract') screen.busy(activityOf(timeline.state));
         else await show(item);
+        // Not before the run works: until then the embedded model may be asking whether to download itself.
+        if (steerable && timeline.state.status === 'running') steering ??= steer(ended.signal);
       }
       return await stream.outcome;
     } finally {
       screen.busy(undefined);
+      ended.abort();
+      await steering;
     }
   }
 
@@ -80,12 +114,15 @@ export function createSession(
     get moved() {
       return moved;
     },
+    get hasLateMessage() {
+      return hasLateMessage;
+    },
     get state() {
       return timeline.state;
     },
     async drive(request, signal) {
       let outcome = await follow(request({ signal, autoApprove }));
-      while (person && outcome.status === 'waiting' && !signal.aborted) {
+      while (person && outcome.status === 'waiting' && !signal.aborted && !hasLateMessage) {
         // One at a time: what is decided is stored at once, and what it changes shows in the next request.
         const pending = outcome.pending.find(({ kind }) => kind !== 'job');
         const reply: Reply | undefined = pending && (await person.reply(pending, signal));

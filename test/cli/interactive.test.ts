@@ -17,7 +17,7 @@ function atTerminal(script, task?, endings = []) {
   let read = 0;
   output.on('data', (text) => (shown += text));
   const look = lookOf(output, { NO_COLOR: '1' });
-  const stage = { look, screen: createScreen(output, look), person: personAt(input, output, look, 'ana') };
+  const stage = { look, screen: createScreen(output, look), person: personAt(input, output, look, 'ana'), steerable: true };
 
   const refund = vi.fn(() => 'sent');
   const model = scriptedModel(script, { reading: () => endings.shift() ?? 'done' });
@@ -46,6 +46,7 @@ function atTerminal(script, task?, endings = []) {
   return {
     outcome,
     input,
+    agent,
     refund,
     model,
     sees,
@@ -125,4 +126,58 @@ test('a conversation streams, takes a paste as one message, and outlives an inte
   await run.type('Reply 3.', '/exit\r');
   expect(await run.outcome).toMatchObject({ status: 'done' });
   expect(run.model.requests[0].messages[0].content[0].text).toBe('one\ntwo');
+});
+
+/** A model reply that the test lets go when it likes. */
+function held(reply) {
+  let release: () => void;
+  const promise = new Promise((resolve) => {
+    release = () => resolve(reply);
+  });
+  return { promise, release };
+}
+
+test('a message that is typed while the run works is heard before the next model call, and approves nothing', async () => {
+  const first = held(REFUND);
+  const replies = [first.promise, 'Not sent.'];
+  const run = atTerminal(() => replies.shift(), 'Refund it');
+  await run.type('Thinking', '只退一半');
+  await run.type('> 只退一半', '\r');
+  await vi.waitFor(async () => expect(JSON.stringify(await run.agent.store.read('r1'))).toContain('只退一半'));
+  run.input.write('half a li');
+  await run.sees('> half a li');
+  first.release();
+  await run.type('Approve refund?', 'n\r');
+  await run.outcome;
+  expect(run.refund).not.toHaveBeenCalled();
+  const prompt = JSON.stringify(run.model.requests.at(-1).messages);
+  expect([prompt.includes('只退一半'), prompt.includes('half a li')]).toEqual([true, false]);
+});
+
+test('a line that is not finished when the turn ends waits at the next prompt', async () => {
+  const first = held('One.');
+  const replies = [first.promise, 'Two.'];
+  const run = atTerminal(() => replies.shift());
+  await run.type('> ', 'Go\r');
+  await run.type('Thinking', 'and th');
+  await run.sees('> and th');
+  first.release();
+  await run.type(/One\.[\s\S]*and th/, 'en?\r');
+  await run.type('Two.', '/exit\r');
+  await run.outcome;
+  expect(run.model.requests[1].messages.at(-1).content[0].text).toBe('and then?');
+});
+
+test('a message that is stored only after the run has ended is answered too', async () => {
+  const first = held('One.');
+  const replies = [first.promise, 'Two.'];
+  const run = atTerminal(() => replies.shift(), 'Go');
+  const { send } = run.agent;
+  vi.spyOn(run.agent, 'send').mockImplementation(async (...args) => {
+    first.release();
+    await vi.waitFor(async () => expect((await run.agent.get('r1')).status).toBe('done'));
+    return send(...args);
+  });
+  await run.type('Thinking', 'More\r');
+  expect(await run.outcome).toMatchObject({ status: 'done', text: 'Two.' });
 });

@@ -12,6 +12,8 @@ export interface Screen {
   /** Shows what the run is busy with, or nothing. Text streamed so far goes. */
   busy(activity: string | undefined): void;
   stream(text: string): void;
+  /** Shows the message that the person is typing. */
+  draft(text: string): void;
   /** Takes the passing view away until it is next drawn. */
   clear(): void;
 }
@@ -24,6 +26,7 @@ const KEPT_CHARS = 4000;
 export function createScreen(output: Output, look: Look): Screen {
   let timer: NodeJS.Timeout | undefined;
   let streamed = '';
+  let typed = '';
   let drawn = false;
   const view = createLiveRows(output);
 
@@ -34,6 +37,7 @@ export function createScreen(output: Output, look: Look): Screen {
     const mark = SPINNER[Math.floor(ms / FRAME_MS) % SPINNER.length];
     const status = clip(`${mark} ${inline(activity)} ${ms < 1000 ? '' : duration(ms - (ms % 1000))}`, look.columns);
     const rows = [...tail.map((row) => `  ${row}`), look.paint('dim', status)];
+    if (typed) rows.push(look.paint('bold', '> ') + clip(safe(typed), look.columns - 2, 'start'));
     // Writing clears a view that is marked as drawn: see `makeWayFor`.
     drawn = false;
     view(rows.join('\n'));
@@ -58,6 +62,9 @@ export function createScreen(output: Output, look: Look): Screen {
       if (!look.live) return;
       streamed += text;
       if (streamed.length > 2 * KEPT_CHARS) streamed = cut(streamed, streamed.length - KEPT_CHARS);
+    },
+    draft(text) {
+      typed = text;
     },
     clear() {
       if (!drawn) return;
