@@ -5,7 +5,7 @@ import { usage } from './failure.js';
 import { type AgentFlags, type DriveFlags, fromOrigin, workingFolder } from './flags.js';
 import { modelOptions } from './model.js';
 import { homeOf, type Place } from './store.js';
-import { checkGoal, terminalAgent } from './terminal-agent.js';
+import { checkGoal, terminalAgent, workspaceOptions } from './terminal-agent.js';
 
 export interface Assembly {
   agent: Agent;
@@ -18,10 +18,16 @@ export interface Assembly {
 export async function assemble(flags: AgentFlags, own: Agent | undefined, { store, file }: Place): Promise<Assembly> {
   const { check = [], readOnly } = flags;
   const cwd = workingFolder(flags);
-  if (own && (flags.allow || (flags.allowNetwork && check.length === 0))) {
-    throw usage(
-      `${flags.allow ? '--allow' : '--allow-network'} is for the terminal agent. An agent file sets up its own tools.`,
-    );
+  const forCommands = {
+    '--allow': flags.allow,
+    '--allow-network': flags.allowNetwork,
+    '--env': flags.env,
+    '--no-sandbox': flags.sandbox === false,
+  };
+  const stray = own && check.length === 0 && Object.entries(forCommands).find(([, isGiven]) => isGiven)?.[0];
+  if (stray) throw usage(`${stray} is for the terminal agent and for --check. An agent file sets up its own tools.`);
+  if (own && flags.allow?.some((rule) => !rule.startsWith('read:'))) {
+    throw usage('With an agent file, --allow only opens files to a check, as in --allow read:.env.');
   }
   const changes: Partial<AgentOptions> = { store, ...modelOptions(flags, own) };
   if (flags.ask === false) changes.askUser = false;
@@ -31,11 +37,20 @@ export async function assemble(flags: AgentFlags, own: Agent | undefined, { stor
   if (check.length > 0 || (!own && !readOnly)) {
     const { commandCheck, sandboxStatus } = await import('../tools/index.js');
     // A check goes by its command, so that no other command can verify the goal when the run is resumed.
-    const checks = check.map((command) => [command, commandCheck(command, { cwd, network: flags.allowNetwork })]);
+    const checks = check.map((command) => [command, commandCheck(command, workspaceOptions(cwd, flags))]);
     changes.checks = { ...base.options.checks, ...Object.fromEntries(checks) };
     const { sandboxed, reason } = await sandboxStatus();
-    if (!sandboxed) warnings.push(`Commands are not sandboxed: ${reason}. They can do whatever you can.`);
-    else if (file && contains(cwd, file) && !contains(homeOf(flags), file)) {
+    if (flags.sandbox === false) warnings.push('Commands are not sandboxed. They can do whatever you can.');
+    else if (!sandboxed && (check.length > 0 || flags.yes)) {
+      const flag = check.length > 0 ? '--check' : '--yes';
+      throw usage(
+        `${flag} runs commands unasked, and there is no sandbox: ${reason}. To run them with all your rights, add --no-sandbox.`,
+      );
+    } else if (!sandboxed) {
+      warnings.push(
+        `Commands are not sandboxed: ${reason}. They can do whatever you can, so each needs your approval, unless you give --no-sandbox.`,
+      );
+    } else if (file && contains(cwd, file) && !contains(homeOf(flags), file)) {
       warnings.push('Commands can read and change the run store. To hide it, keep it in .haltwise/.');
     }
   }

@@ -22,7 +22,7 @@ export interface Plan {
   first: { request: Request } | { ask(message: string): Request };
   /** Each answer is followed by a prompt for the next message. */
   chat: boolean;
-  /** The message to show if the first request leaves the run as it was. */
+  /** The message to show if the first request leaves the run as it was, or to another process. */
   unmoved(outcome: Outcome): string | undefined;
 }
 
@@ -60,7 +60,7 @@ export async function conduct(stage: Stage, place: Place, { agent, warnings }: A
   const outcome = await converse(agent, stage, session, catchInterrupts(), plan);
   if (!outcome) return 0;
 
-  const unmoved = session.moved ? undefined : plan.unmoved(outcome);
+  const unmoved = session.moved && outcome.status !== 'running' ? undefined : plan.unmoved(outcome);
   if (unmoved) screen.print(['', ...look.block('', unmoved, 'yellow')]);
   // A store that has just failed may not be readable either.
   const state = await agent.store.read(runId).then(fold, () => undefined);
@@ -88,7 +88,10 @@ export async function converse(
     (drive) =>
       agent.resumeStream(runId, { ...drive, message, goals: goalsOf(message, { check: flags.check }) });
 
-  if (chat) screen.print(look.block('', 'Type a message, also while it works. Ctrl-C stops a turn; Ctrl-D or /exit leaves.', 'dim'));
+  if (chat)
+    screen.print(
+      look.block('', 'Type a message, also while it works. Ctrl-C stops a turn; Ctrl-D or /exit leaves.', 'dim'),
+    );
   let outcome: Outcome | undefined;
   let request = 'request' in first ? first.request : await ask(first.ask);
   while (request) {

@@ -28,6 +28,10 @@ export interface AgentFlags extends PlaceFlags, ModelFlags {
   ask?: boolean;
   allow?: string[];
   allowNetwork?: boolean;
+  env?: string[];
+  /** `false` after `--no-sandbox`. */
+  sandbox?: boolean;
+  yes?: boolean;
 }
 
 export interface DriveFlags extends AgentFlags {
@@ -42,7 +46,6 @@ export interface DriveFlags extends AgentFlags {
   maxTotalTokens?: number;
   maxTotalCost?: number;
   timeout?: number;
-  yes?: boolean;
   by?: string;
   json?: boolean;
   full?: boolean;

@@ -110,6 +110,8 @@ function flagWords(flags: DriveFlags): string[] {
     '--no-ask': flags.ask === false,
     '--allow': flags.allow,
     '--allow-network': flags.allowNetwork,
+    '--env': flags.env,
+    '--no-sandbox': flags.sandbox === false,
     '--yes': flags.yes,
   };
   return Object.entries(values).flatMap(([flag, value]) =>

@@ -62,7 +62,11 @@ export function personAt(input: Input, output: Output, look: Look, by: string | 
   const history: string[] = [];
   let unsent = '';
 
-  function read(prompt: string, signal: AbortSignal, { isMessage, onDraft }: Editing = {}): Promise<string | undefined> {
+  function read(
+    prompt: string,
+    signal: AbortSignal,
+    { isMessage, onDraft }: Editing = {},
+  ): Promise<string | undefined> {
     if (signal.aborted || !input.readable) return Promise.resolve(undefined);
     const editor = createInterface({
       input,

@@ -70,6 +70,8 @@ function driveFlags(command: Command): Command {
     .option('-y, --yes', 'approve changes and commands without asking')
     .option('--allow <rule>', "approve these alone: 'npm test', 'git log *', 'edit:src/**' (repeatable)", many)
     .option('--allow-network', 'let sandboxed commands use the network')
+    .option('--env <name>', 'let commands inherit this environment variable (repeatable)', many)
+    .option('--no-sandbox', 'run commands with all your rights')
     .option('--read-only', 'offer only the tools that change nothing')
     .option('--no-ask', 'the agent may not ask questions')
     .option('--mcp <file>', 'add the tools of the servers in this mcpServers file');
@@ -155,7 +157,7 @@ async function dispatch(args: readonly string[]): Promise<number> {
       .option('--result <id=text>', "give a pending job's result (repeatable)", many)
       .option('--error <id=text>', 'say that a pending job failed (repeatable)', many)
       .option('--message <text>', 'start the next turn; it cancels what nobody has decided')
-      .option('--keep-pending', 'with --message: leave approvals and jobs waiting')
+      .option('--keep-pending', 'with --message: leave approvals waiting')
       .option('--chat', 'go on as a conversation'),
   ).action(async (id, flags) => {
     code = await (await import('./commands/resume.js')).resumeCommand(id, flags);

@@ -25,7 +25,7 @@ function identity(home: string): string {
   return `${ino}:${birthtimeNs}`;
 }
 
-/** Permissions (--yes, --allow, --allow-network) are not kept: they are granted each time. */
+/** Permissions (--yes, --allow, --allow-network, --env, --no-sandbox) are not kept: they are granted each time. */
 export function remember(home: string, runId: string, given: AgentFlags): void {
   const { baseUrl, contextWindow, price, check, readOnly } = given;
   const named = (name: string): string => (baseUrl ? name : anchored(name));

@@ -1,4 +1,5 @@
 // Drives a run before the user's eyes: shows its steps, and puts its requests to the person, if one is there.
+
 import type { Agent, DriveOptions, GoalOption, Reply, RunStream } from '../agent/types.js';
 import { codeOf, type ErrorCode, messageOf } from '../core/base/errors.js';
 import type { RunEvent } from '../core/contracts/events.js';
@@ -6,8 +7,9 @@ import type { Outcome } from '../core/contracts/outcome.js';
 import { fold } from '../core/log/apply.js';
 import { INITIAL, type State } from '../core/log/state.js';
 import { nextCall } from '../core/log/waiting.js';
+import { outcomeOf } from '../core/outcome/report.js';
 import type { Person } from './person.js';
-import { titleLine } from './view/account.js';
+import { accountLines, titleLine } from './view/account.js';
 import type { Look } from './view/look.js';
 import type { Screen } from './view/screen.js';
 import { createTimeline } from './view/timeline.js';
@@ -53,6 +55,7 @@ export function createSession(
   const timeline = createTimeline(look, INITIAL, { full });
   let moved = false;
   let titled = false;
+  let lastEnding: State | undefined;
   let hasLateMessage = false;
 
   async function show(event: RunEvent): Promise<void> {
@@ -62,6 +65,11 @@ export function createSession(
     if (event.seq !== timeline.state.seq + 1)
       timeline.state = fold((await agent.store.read(runId)).slice(0, event.seq - 1));
     const lines = timeline.add(event);
+    if (event.type === 'halted') lastEnding = timeline.state;
+    // A message that came during the answer begins the next turn at once.
+    if (event.type === 'user_message' && event.wasQueued && lastEnding) {
+      lines.unshift(...accountLines(look, lastEnding, outcomeOf(lastEnding)));
+    }
     if (!titled && (lines.length > 0 || event.type === 'user_message' || event.type === 'halted')) {
       lines.unshift(titleLine(look, timeline.state));
       titled = true;

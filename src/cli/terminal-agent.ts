@@ -1,5 +1,7 @@
 // The agent that runs when no file names one, and every sentence that the command says to a model.
+
 import type { Agent } from '../agent/types.js';
+import type { WorkspaceOptions } from '../tools/index.js';
 import type { AgentFlags } from './flags.js';
 
 export const TERMINAL_AGENT = 'terminal';
@@ -20,14 +22,18 @@ export function checkGoal(command: string): string {
   return `The command \`${command}\` passes`;
 }
 
+export function workspaceOptions(cwd: string, { allow, allowNetwork, env, sandbox }: AgentFlags): WorkspaceOptions {
+  return { cwd, allow, env, sandbox, network: allowNetwork };
+}
+
 /** Five tools on one folder, with limits that suit coding. */
-export async function terminalAgent(cwd: string, { allow, allowNetwork, readOnly }: AgentFlags): Promise<Agent> {
+export async function terminalAgent(cwd: string, flags: AgentFlags): Promise<Agent> {
   const { createAgent } = await import('../agent/create-agent.js');
   const { readAgentsFile, workspaceTools } = await import('../tools/index.js');
   return createAgent({
     name: TERMINAL_AGENT,
-    instructions: terminalInstructions(readOnly === true, await readAgentsFile(cwd)),
-    tools: workspaceTools({ cwd, allow, network: allowNetwork }),
+    instructions: terminalInstructions(flags.readOnly === true, await readAgentsFile(cwd)),
+    tools: workspaceTools(workspaceOptions(cwd, flags)),
     limits: { steps: 200, toolCalls: 400, time: '1h' },
   });
 }

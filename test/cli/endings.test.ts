@@ -17,9 +17,13 @@ test.each([
 ])('a terminal agent that gives up exits with 3, and lists the files that it changed: %s', async (task, text) => {
   const app = project(FILES);
   const notes = call('write', { path: '笔记.md', content: 'x' });
-  const server = await endpoint([edit('a - b', 'a * b'), edit('*', '/'), notes, TEST, { text }], null, ['failed']);
+  const server = await endpoint(
+    [edit('a - b', 'a * b'), edit('*', '/'), notes, sh('touch made.txt'), TEST, { text }],
+    null,
+    ['failed'],
+  );
   const { code, out } = await app.run(['run', task, ...server.flags, '-y', '--id', 'r1']);
-  const files = '  Files changed:\n    sum.js\n    笔记.md\n  Files that a command changed are not listed.';
+  const files = '  Files changed:\n    sum.js\n    笔记.md\n    made.txt\n';
   expect(code).toBe(3);
   expect(out).toContain(files);
   expect((await app.run(['show', 'r1'])).out).toContain(files);
@@ -29,6 +33,7 @@ test.each([
     'edit made',
     'edit made',
     'write made',
+    'terminal made',
     'terminal failed',
   ]);
 });

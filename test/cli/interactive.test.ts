@@ -17,7 +17,12 @@ function atTerminal(script, task?, endings = []) {
   let read = 0;
   output.on('data', (text) => (shown += text));
   const look = lookOf(output, { NO_COLOR: '1' });
-  const stage = { look, screen: createScreen(output, look), person: personAt(input, output, look, 'ana'), steerable: true };
+  const stage = {
+    look,
+    screen: createScreen(output, look),
+    person: personAt(input, output, look, 'ana'),
+    steerable: true,
+  };
 
   const refund = vi.fn(() => 'sent');
   const model = scriptedModel(script, { reading: () => endings.shift() ?? 'done' });
@@ -180,4 +185,14 @@ test('a message that is stored only after the run has ended is answered too', as
   });
   await run.type('Thinking', 'More\r');
   expect(await run.outcome).toMatchObject({ status: 'done', text: 'Two.' });
+});
+
+test('an answer that a message crossed is still shown, before the next turn', async () => {
+  const first = held('One.');
+  const replies = [first.promise, 'Two.'];
+  const run = atTerminal(() => replies.shift(), 'Go');
+  await run.type('Thinking', 'More\r');
+  await vi.waitFor(async () => expect(JSON.stringify(await run.agent.store.read('r1'))).toContain('More'));
+  first.release();
+  await run.sees(/next step: More[\s\S]*One\.\n\n■ done[\s\S]*Two\.\n\n■ done/);
 });

@@ -76,10 +76,12 @@ test('after a kill during a write, --yes does not repeat it, and the person is t
   expect(out).toMatch(/OUTCOME_UNKNOWN[\s\S]*! An earlier try may have taken effect/);
 });
 
-test('a run that another process drives is neither resumed nor deleted', async () => {
+test('a run that another process drives takes a message, but is neither resumed nor deleted', async () => {
   const app = project({ 'agent.mjs': shop([call('hang')]) });
   await app.start(RUN).shows(/hanging/);
   expect(await app.run(['resume', 'r1'])).toMatchObject({ code: 2, err: expect.stringContaining('busy') });
+  expect((await app.run(['resume', 'r1', '--message', 'Hurry'])).out).toContain('Another process drives this run');
+  expect((await app.run(['show', 'r1'])).out).toContain('Hurry');
   expect(await app.run(['delete', 'r1'])).toMatchObject({ code: 2, err: expect.stringContaining('Still running') });
 });
 

@@ -46,10 +46,24 @@ test('--allow grants what it names and no more', async () => {
   expect(app.list().sort()).toEqual(['.haltwise', 'a']);
 });
 
-test('the user is told when commands are not sandboxed', async () => {
-  const server = await endpoint([{ text: 'Hello.' }]);
-  const { err } = await project().start(['run', 'Hi', ...server.flags], { env: { PATH: '' } }).ended;
-  expect(err).toMatch(/^! Commands are not sandboxed: /);
+test('without a sandbox the user is told, and no command runs unasked before --no-sandbox', async () => {
+  const app = project();
+  const server = await endpoint([call('terminal', { command: 'echo > a' })]);
+  const run = (...flags) => app.start(['run', 'Hi', ...server.flags, ...flags], { env: { PATH: '' } }).ended;
+  expect(await run('--allow', 'echo *')).toMatchObject({
+    code: 4,
+    err: expect.stringMatching(/^! Commands are not sandboxed: /),
+  });
+  expect(await run('--yes')).toMatchObject({ code: 2, err: expect.stringContaining('add --no-sandbox') });
+  expect(app.list()).not.toContain('a');
+});
+
+test('commands and checks inherit only the variables that --env names', async () => {
+  const app = project();
+  const server = await endpoint([call('terminal', { command: 'echo "$A_TOKEN/$B_TOKEN" > a' }), { text: 'Made.' }]);
+  const flags = ['--env', 'A_TOKEN', '--check', 'test -n "$A_TOKEN"', '--yes', '--no-sandbox'];
+  const { code } = await app.run(['run', 'Hi', ...server.flags, ...flags], { env: { A_TOKEN: 'a', B_TOKEN: 'b' } });
+  expect([code, app.read('a')]).toEqual([0, 'a/\n']);
 });
 
 test('--read-only takes tools away, also from a resume that omits it', async () => {

@@ -131,6 +131,8 @@ function isReply(flags: ResumeFlags, state: State): boolean {
 }
 
 function nothingToDo({ status }: Outcome): string | undefined {
+  if (status === 'running')
+    return 'It is stored. Another process drives this run, and takes it up before its next step.';
   return status === 'waiting'
     ? undefined
     : `Nothing was resumed: this run ${status === 'done' ? 'was done' : 'had stopped'} already.`;

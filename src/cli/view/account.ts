@@ -90,17 +90,8 @@ function sectionLines(look: Look, state: State, { status, reason }: Outcome): st
   });
 }
 
-const isFile = ({ tool, args }: Change): boolean => ['write', 'edit'].includes(tool) && typeof args.path === 'string';
-const isCommand = ({ tool, args }: Change): boolean => tool === 'terminal' && typeof args.command === 'string';
-
-/** Every file that the workspace tools changed, once. An account lists calls, and only a few of many. */
+/** Every file that was changed, once. An account lists calls, and only a few of many. */
 function changedFileLines(look: Look, changes: readonly Change[]): string[] {
-  const made = changes.filter((change) => change.state === 'made' && isFile(change));
-  const files = new Set(made.map(({ args }) => inline(String(args.path)).replace(/^\.\//, '')));
-  if (files.size === 0) return [];
-  return [
-    '  Files changed:',
-    ...[...files].flatMap((file) => look.block('    ', file)),
-    ...(changes.some(isCommand) ? look.block('  ', 'Files that a command changed are not listed.', 'dim') : []),
-  ];
+  const files = [...new Set(changes.flatMap(({ files = [] }) => files))];
+  return files.length === 0 ? [] : ['  Files changed:', ...files.flatMap((file) => look.block('    ', inline(file)))];
 }

@@ -1,6 +1,7 @@
 import { compact, duration, money, plural } from '../../core/base/numbers.js';
 import { cut, oneLine } from '../../core/base/text.js';
 import type { CallResult, EventOf, ProposedCall, RunEvent } from '../../core/contracts/events.js';
+import type { ProviderCall } from '../../core/contracts/model.js';
 import type { Goal, GoalState } from '../../core/contracts/outcome.js';
 import { textOf } from '../../core/contracts/parts.js';
 import { parseFailure } from '../../core/contracts/tool.js';
@@ -55,6 +56,17 @@ export function createTimeline(
     return [callLine(look, call)];
   }
 
+  function providerLines(calls: readonly ProviderCall[] = []): string[] {
+    return calls.flatMap(({ result, ...call }) => [
+      callLine(look, call),
+      ...look.block(
+        '    ',
+        `Run by the provider${result ? `: ${brief(result.content, 300)}` : ', with no result yet.'}`,
+        result?.ok ? 'dim' : 'yellow',
+      ),
+    ]);
+  }
+
   function linesOf(event: RunEvent, before: State, state: State): string[] {
     switch (event.type) {
       case 'user_message':
@@ -68,6 +80,7 @@ export function createTimeline(
           '',
           stepLine(look, state),
           ...thought(event.reasoning, 'dim'),
+          ...providerLines(event.providerCalls),
           ...(event.calls.length > 0 ? thought(event.text) : []),
           ...announce(nextCall(state)?.call),
         ];
@@ -79,6 +92,11 @@ export function createTimeline(
           : resultLines(look, event, full);
         return [...announce(call), ...(result || [])];
       }
+      case 'call_corrected':
+        return [
+          ...note('↩', `A late result came for ${event.tool} (${event.call}).`, 'yellow'),
+          ...resultLines(look, event, full),
+        ];
       case 'call_started':
         return [
           ...announce(nextCall(state)?.call),
@@ -118,7 +136,10 @@ export function createTimeline(
         );
       }
       case 'model_failed':
-        return note('↻', `${event.model} failed (${event.kind}): ${event.message}`, 'yellow');
+        return [
+          ...providerLines(event.providerCalls),
+          ...note('↻', `${event.model} failed (${event.kind}): ${event.message}`, 'yellow'),
+        ];
       case 'compacted': {
         const sizes = `${compact(event.tokensBefore)} → ${compact(promptTokens(state.transcript))} tokens`;
         const stubs = event.stubs.length > 0 && `${plural(event.stubs.length, 'result')} set aside`;
@@ -210,7 +231,7 @@ function stepLine(look: Look, state: State): string {
 const RESULT_LINES = 3;
 const SLOW_MS = 1000;
 
-function callLine(look: Look, { tool, args }: ProposedCall): string {
+function callLine(look: Look, { tool, args }: Pick<ProposedCall, 'tool' | 'args'>): string {
   const name = clip(inline(tool), 64);
   const fields = Object.entries(args).map(([key, value]) => `${key}: ${cut(JSON.stringify(value), 0, 1000)}`);
   const shown = clip(inline(fields.join(', ')), Math.max(8, look.excerpt - name.length - 6));
