@@ -162,7 +162,7 @@ test.each([
 test('a run that was stored with its account in its answer shows that account once, and its old doubt', async () => {
   const app = project();
   const store = sqliteStore(join(app.dir, 'runs.db'));
-  await storeOldRun(store, 'old');
+  await storeOldRun(store, 'old', 'ana');
   await store.close();
   const { out } = await app.run(['show', 'old', '--store', 'runs.db']);
   for (const part of [OLD.text, OLD.doubt, 'The task is not complete.'])
