@@ -12,7 +12,7 @@ import {
   type Store,
   type Tool,
 } from 'haltwise';
-import { digest } from '../../src/stores/encoding.js';
+import { digest } from '../../src/stores/sql/encoding.js';
 
 // The scripted agent of both fault benchmarks. What it does to the world, and every event that the store has
 // acknowledged, goes into a ledger: a plain file, which outlives any kill and owes nothing to the store.

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { RunEvent, Store } from 'haltwise';
-import { digest } from '../../src/stores/encoding.js';
+import { digest } from '../../src/stores/sql/encoding.js';
 import { type Entry, WRITES } from './agent.js';
 
 const NOTHING = {

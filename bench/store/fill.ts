@@ -66,7 +66,7 @@ function copies(prefix: string, numbers: string, runs: number) {
   const owner = `CASE WHEN n / ${SEEDS} % 2 = 0 THEN 'large' ELSE 'owner-' || (n / ${2 * SEEDS} % 10000) END`;
   const from = (table: string, id: string): string =>
     `FROM ${numbers} CROSS JOIN seed_${table} AS seed WHERE seed.${id} = n % ${SEEDS} + 1`;
-  const same = 'turn, agent, status, reason, marks, waits, wake_at, steps, tool_calls, tokens, cost_usd, seq';
+  const same = 'turn, agent, status, reason, marks, waits, wake_at, steps, tool_calls, tokens, cost_usd';
   return {
     from,
     id: `(n + ${SEEDS})`,
@@ -117,7 +117,7 @@ export function postgresFill(runs: number): string {
   return `${seeds}
     CREATE TEMP TABLE seed_texts AS SELECT * FROM haltwise.index_texts;
     SET session_replication_role = replica;
-    INSERT INTO haltwise.runs (${runColumns}, append_id) OVERRIDING SYSTEM VALUE SELECT ${runValues}, append_id ${from('runs', 'id')};
+    INSERT INTO haltwise.runs (${runColumns}) OVERRIDING SYSTEM VALUE SELECT ${runValues} ${from('runs', 'id')};
     SELECT setval(pg_get_serial_sequence('haltwise.runs', 'id'), ${runs + SEEDS + 1});
     ${turns}
     INSERT INTO haltwise.index_texts SELECT ${id}, seq,

@@ -1,10 +1,88 @@
-import { HaltwiseError } from '../core/base/errors.js';
-import type { RunEvent } from '../core/contracts/events.js';
-import type { RunStatus } from '../core/contracts/outcome.js';
-import type { RunFilter, RunPage, RunQuery, RunSummary } from '../core/contracts/store.js';
-import { checkPeriod } from '../core/stats/periods.js';
-
 // The parts of the `Store` contract that every store must enforce in the same way.
+import { HaltwiseError } from '../core/base/errors.js';
+import { checkOptions, FLAG, oneOf, type Rule, type Rules, STRING, wholeNumber } from '../core/base/options.js';
+import type { RunEvent } from '../core/contracts/events.js';
+import type { StatsQuery } from '../core/contracts/stats.js';
+import type {
+  InboxQuery,
+  RunFilter,
+  RunPage,
+  RunQuery,
+  RunSummary,
+  Store,
+  TurnFilter,
+} from '../core/contracts/store.js';
+import { LONGEST_SEARCH } from '../core/search/terms.js';
+
+const STATUS = oneOf('queued', 'running', 'waiting', 'done', 'stopped', 'failed');
+const TIME: Rule = [Number.isSafeInteger, 'a time in whole epoch milliseconds, such as Date.now()'];
+const ANY_TIME: Rule = [(value) => typeof value === 'number' && Number.isSafeInteger(Math.ceil(value)), TIME[1]];
+const WHOSE = { agent: STRING, owner: STRING };
+const LIMIT = wholeNumber(1);
+
+const TURN_FILTER: Record<keyof TurnFilter, Rule> = {
+  turnStatus: STATUS,
+  turnReason: STRING,
+  since: TIME,
+  until: TIME,
+  proof: oneOf('claimed', 'supported', 'verified'),
+  doubts: FLAG,
+  doubt: STRING,
+  unknown: FLAG,
+  failedTool: STRING,
+  loopedTool: STRING,
+  approvals: FLAG,
+  decided: FLAG,
+  handoffs: FLAG,
+  feedback: oneOf('good', 'bad'),
+};
+
+export const LIST: Record<keyof RunQuery, Rule> = {
+  ...WHOSE,
+  status: STATUS,
+  reason: STRING,
+  search: [
+    (value) => typeof value === 'string' && value.length <= LONGEST_SEARCH,
+    `text of at most ${LONGEST_SEARCH} characters`,
+  ],
+  ...TURN_FILTER,
+  wakeBefore: ANY_TIME,
+  limit: LIMIT,
+  cursor: STRING,
+  count: FLAG,
+};
+
+const STATS: Record<keyof StatsQuery, Rule> = {
+  ...WHOSE,
+  since: TIME,
+  until: TIME,
+  interval: oneOf('hour', 'day', 'week'),
+  utcOffset: wholeNumber(-840, 840),
+};
+
+export function checkQuery(query: RunQuery, rules: Rules = LIST, what = 'list'): void {
+  checkOptions(query, rules, what);
+  if ((query.since ?? -Infinity) > (query.until ?? Infinity)) {
+    throw new HaltwiseError('CONFIG', 'The period ends before it begins. Make "since" the earlier time.');
+  }
+}
+
+export function checkStatsQuery(query: StatsQuery): void {
+  checkQuery(query, STATS, 'stats');
+}
+
+export function checkInboxQuery(query: InboxQuery): void {
+  checkOptions(query, { ...WHOSE, limit: LIMIT }, 'inbox');
+}
+
+export function filtersTurns(query: RunQuery): boolean {
+  return Object.keys(TURN_FILTER).some((field) => query[field as keyof TurnFilter] !== undefined);
+}
+
+/** Whether the runs' summaries are not enough to answer the query. */
+export function needsIndex(query: RunQuery): boolean {
+  return query.search !== undefined || query.wakeBefore !== undefined || filtersTurns(query);
+}
 
 /** A run's place in a list. Lists are ordered by `createdAt`, then by the order of arrival in the store. */
 export interface Position {
@@ -12,18 +90,40 @@ export interface Position {
   id: number;
 }
 
-export const QUERY_FIELDS = ['agent', 'owner', 'status', 'reason'] as const;
-const FLAGS = ['doubts', 'unknown', 'approvals', 'decided'] as const;
-const NAMES = ['turnStatus', 'turnReason', 'proof', 'doubt', 'failedTool', 'loopedTool'] as const;
-const TURN_FIELDS = ['since', 'until', ...NAMES, ...FLAGS] as const;
+export const TOP: Position = { createdAt: Number.MAX_SAFE_INTEGER, id: 0 };
+export const PAGE_SIZE = 50;
+export const MOST_COUNTED = 10_000;
 
-export function filtersTurns(query: RunQuery): boolean {
-  return TURN_FIELDS.some((field) => query[field] !== undefined);
+export function newestFirst(a: Position, b: Position): number {
+  return b.createdAt - a.createdAt || b.id - a.id;
 }
 
-/** Whether the runs' summaries are not enough to answer the query. */
-export function needsIndex(query: RunQuery): boolean {
-  return query.search !== undefined || query.wakeBefore !== undefined || filtersTurns(query);
+/** Checks a list's query, and gives the page that it asks for. */
+export function readPaging(query: RunQuery): { limit: number; after: Position } {
+  checkQuery(query);
+  const { limit = PAGE_SIZE, cursor } = query;
+  if (!cursor) return { limit, after: TOP };
+  const match = /^(\d{1,16})-(\d{1,16})$/.exec(cursor);
+  if (!match) throw new HaltwiseError('CONFIG', "That is not a cursor. Pass the last page's `next` unchanged.");
+  return { limit, after: { createdAt: Number(match[1]), id: Number(match[2]) } };
+}
+
+/** `found` is longer than `limit` if there is a further page. */
+export function nextPage(found: readonly Position[], limit: number): Pick<RunPage, 'next'> {
+  const last = found.length > limit ? found[limit - 1] : undefined;
+  return last ? { next: `${last.createdAt}-${last.id}` } : {};
+}
+
+export function capTotal(count: number): Pick<RunPage, 'total' | 'totalIsCapped'> {
+  return count > MOST_COUNTED ? { total: MOST_COUNTED, totalIsCapped: true } : { total: count };
+}
+
+/**
+ * The time that orders the inbox, or undefined for a run that is not in it. A sub-agent's requests are its parent's,
+ * and a job waits for no person.
+ */
+export function inboxTime({ status, parent, reason, waitingSince, updatedAt }: RunSummary): number | undefined {
+  return status === 'waiting' && parent === undefined && reason !== 'job' ? (waitingSince ?? updatedAt) : undefined;
 }
 
 export function conflict(runId: string): HaltwiseError {
@@ -44,93 +144,45 @@ export function seqBefore(runId: string, events: readonly RunEvent[], summary: R
   return before;
 }
 
-/** The events that a read asks for: those after the first `after`, and at most `most` of them. */
+/** The events that a read asks for: those whose `seq` is above `after`, and at most `upTo`. */
 export interface Range {
   after: number;
-  most: number;
+  upTo: number;
 }
 
 export function readRange(afterSeq = 0, limit?: number): Range {
-  if (limit !== undefined && !(Number.isSafeInteger(limit) && limit >= 1)) {
-    throw new HaltwiseError('CONFIG', `The limit of a read must be a whole number from 1, not ${limit}.`);
-  }
-  return { after: Math.max(0, afterSeq), most: limit ?? Number.MAX_SAFE_INTEGER };
+  if (limit !== undefined) checkOptions({ limit }, { limit: LIMIT }, 'read');
+  const after = Math.max(0, afterSeq);
+  return { after, upTo: Math.min(after + (limit ?? Infinity), Number.MAX_SAFE_INTEGER) };
 }
 
-function givenNames(options: object): string[] {
-  return Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : name));
+/** The ids of the runs that this log's sub-agents made. After a crash, the last of them may not exist. */
+export function childrenIn(log: readonly RunEvent[]): string[] {
+  return log.flatMap((event) => (event.type === 'call_started' && event.child !== undefined ? event.child : []));
 }
 
-/** An unknown field is refused, because a filter without it would delete more than was meant. */
-export function checkFilter({ runId, owner, before, ...others }: RunFilter): void {
-  const [unknown] = givenNames(others);
-  if (unknown !== undefined) {
-    throw new HaltwiseError('CONFIG', `delete has no filter "${unknown}". It takes runId, owner and before.`);
-  }
-  if (runId === undefined && owner === undefined && before === undefined) {
+/**
+ * Checks the filter, and deletes with `remove`. A run that is named by its id takes its sub-agents' runs with it, and
+ * they are counted.
+ */
+export async function deleteWithChildren(
+  store: Store,
+  filter: RunFilter,
+  remove: (filter: RunFilter) => Promise<number>,
+): Promise<number> {
+  // No field may be undefined, since the others alone would delete more than was meant.
+  const given = Object.keys(filter ?? {});
+  checkOptions(filter, { runId: STRING, owner: STRING, before: ANY_TIME }, 'delete', given);
+  if (given.length === 0) {
     throw new HaltwiseError('CONFIG', 'Say which runs to delete: give a runId, an owner or a time in `before`.');
   }
-  if (before !== undefined && !Number.isFinite(before)) {
-    throw new HaltwiseError('CONFIG', '`before` must be a time in epoch milliseconds, such as Date.now().');
+  const { runId } = filter;
+  // A log that cannot be read must still be deletable.
+  const children = runId === undefined ? [] : childrenIn(await store.read(runId).catch(() => []));
+  let count = await remove(filter);
+  for (const child of count > 0 ? children : []) {
+    if ((await store.summary(child))?.parent === runId)
+      count += await deleteWithChildren(store, { runId: child }, remove);
   }
-}
-
-const LIST_OPTIONS: readonly string[] = [...QUERY_FIELDS, 'search', ...TURN_FIELDS, 'wakeBefore', 'limit', 'cursor'];
-const STATUSES: readonly RunStatus[] = ['queued', 'running', 'waiting', 'done', 'stopped', 'failed'];
-/** A list may be asked for every second, so each warning is given once. */
-const warned = new Set<string>();
-
-export function warn(message: string): void {
-  if (!warned.has(message)) process.emitWarning(message, 'HaltwiseWarning');
-  warned.add(message);
-}
-
-function warnOfMistakes(query: RunQuery): void {
-  for (const name of givenNames(query)) {
-    if (!LIST_OPTIONS.includes(name))
-      warn(`list ignores the unknown option "${name}". It takes ${LIST_OPTIONS.join(', ')}.`);
-  }
-  if ([query.status, query.turnStatus].some((status) => status !== undefined && !STATUSES.includes(status))) {
-    warn(
-      `list was given ${JSON.stringify(query.status)}, a status that no run has. Use one of ${STATUSES.join(', ')}.`,
-    );
-  }
-}
-
-function checkFilters(query: RunQuery): void {
-  checkPeriod(query);
-  const wrong = (name: string, wanted: string): HaltwiseError =>
-    new HaltwiseError('CONFIG', `\`${name}\` of a list must be ${wanted}.`);
-  for (const name of FLAGS) if (typeof (query[name] ?? true) !== 'boolean') throw wrong(name, 'true or false');
-  for (const name of NAMES) if (typeof (query[name] ?? '') !== 'string') throw wrong(name, 'text');
-  if (!['claimed', 'supported', 'verified', undefined].includes(query.proof)) {
-    throw wrong('proof', 'claimed, supported or verified');
-  }
-  if (!Number.isSafeInteger(Math.ceil(query.wakeBefore ?? 0))) throw wrong('wakeBefore', 'epoch milliseconds');
-}
-
-/** Checks a list's query, and gives the page that it asks for. */
-export function readPaging(query: RunQuery): { limit: number; after: Position } {
-  warnOfMistakes(query);
-  checkFilters(query);
-  const { limit = 50, cursor } = query;
-  if (!Number.isSafeInteger(limit) || limit < 1) {
-    throw new HaltwiseError('CONFIG', `The limit of a list must be a whole number from 1, not ${limit}.`);
-  }
-  if (!cursor) return { limit, after: { createdAt: Number.MAX_SAFE_INTEGER, id: 0 } };
-  const match = /^(\d{1,16})-(\d{1,16})$/.exec(cursor);
-  if (!match) throw new HaltwiseError('CONFIG', "That is not a cursor. Pass the last page's `next` unchanged.");
-  return { limit, after: { createdAt: Number(match[1]), id: Number(match[2]) } };
-}
-
-/** `rows` holds one row more than `limit` if there is a further page. */
-export function toPage(rows: readonly { id: number; summary: RunSummary }[], limit: number): RunPage {
-  const runs = rows.slice(0, limit).map((row) => row.summary);
-  const last = rows.length > limit ? rows[limit - 1] : undefined;
-  return last ? { runs, next: `${last.summary.createdAt}-${last.id}` } : { runs };
-}
-
-/** Whether a waiting run belongs in the inbox. A sub-agent's requests are its parent's, and a job waits for no person. */
-export function awaitsPerson({ parent, reason }: RunSummary): boolean {
-  return parent === undefined && reason !== 'job';
+  return count;
 }

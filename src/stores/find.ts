@@ -3,9 +3,12 @@
 
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { codeOf } from '../core/base/errors.js';
+import { oneLine } from '../core/base/text.js';
+import type { RunEvent } from '../core/contracts/events.js';
 import type { Stats, StatsQuery } from '../core/contracts/stats.js';
 import type {
   FoundPage,
+  FoundRun,
   InboxPage,
   InboxQuery,
   RunPage,
@@ -13,26 +16,42 @@ import type {
   RunSummary,
   Store,
 } from '../core/contracts/store.js';
-import { checkStatsQuery } from '../core/stats/periods.js';
-import { awaitsPerson, filtersTurns, readPaging } from './contract.js';
-import { type Entries, entriesOf } from './indexing/entries.js';
-import { matcherOf, startCount } from './indexing/scan.js';
+import { findExcerpt } from '../core/search/excerpt.js';
+import { matchTurns } from '../core/stats/marks.js';
+import {
+  capTotal,
+  checkInboxQuery,
+  checkQuery,
+  checkStatsQuery,
+  filtersTurns,
+  inboxTime,
+  MOST_COUNTED,
+  PAGE_SIZE,
+} from './contract.js';
+import { countEntries, deriveEntries, type Entries, foldTurns, matchEntries } from './entries.js';
 
-/** Every run that `store.list` gives, newest first, read a page at a time. */
+/** Every run that meets the query, newest first, read a page at a time. It stops at `limit` only if that is given. */
 export async function* allRuns(store: Store, query: RunQuery): AsyncGenerator<RunSummary> {
-  let cursor: string | undefined;
+  let { cursor, limit: left = Infinity } = query;
   do {
-    if (cursor) await letOthersRun();
-    const page = await store.list({ ...query, limit: 500, cursor });
+    const page = await listMatching(store, { ...query, count: undefined, limit: Math.min(left, 500), cursor });
     yield* page.runs;
+    left -= page.runs.length;
     cursor = page.next;
-  } while (cursor);
+    if (cursor) await letOthersRun();
+  } while (cursor && left > 0);
 }
 
-/** A page of the runs that meet all of the query. */
+/** A page of the runs that meet all of the query, each with the turn and the words that matched. */
 export async function findRuns(store: Store, query: RunQuery): Promise<FoundPage> {
-  const { filtered, ...page } = await store.list(query);
-  return filtered || (query.search === undefined && !filtersTurns(query)) ? page : scan(store, query);
+  checkQuery(query);
+  const page = await listMatching(store, query);
+  const runs: FoundRun[] = [];
+  for (const run of page.runs) runs.push(await explainMatch(store, query, run));
+  if (!query.count || page.total !== undefined) return { ...page, runs };
+  let count = 0;
+  for await (const _run of allRuns(store, { ...query, cursor: undefined, limit: MOST_COUNTED + 1 })) count++;
+  return { ...page, runs, ...capTotal(count) };
 }
 
 /** Adds what a summary lacks if an earlier version stored it. */
@@ -40,16 +59,16 @@ export async function withTurns(store: Store, run: RunSummary): Promise<RunSumma
   return run.latestTurn ? run : (await readEntries(store, run)).summary;
 }
 
-async function scan(store: Store, query: RunQuery): Promise<RunPage> {
-  const { agent, owner, status, reason, since = -Infinity, limit = 50 } = query;
-  // The cursor is that store's own, so only the rest of the query is checked.
-  readPaging({ ...query, cursor: undefined });
-  const matches = matcherOf(query);
+async function listMatching(store: Store, query: RunQuery): Promise<RunPage> {
+  const { filtered, ...page } = await store.list(query);
+  if (filtered || (query.search === undefined && !filtersTurns(query))) return page;
+  const { status, reason, since = -Infinity, limit = PAGE_SIZE } = query;
+  const matches = matchEntries(query);
   const runs: RunSummary[] = [];
   let { cursor } = query;
   do {
     // No more are asked for than the page has room for, so that the store's cursor is also the page's.
-    const page = await store.list({ agent, owner, status, reason, cursor, limit: limit - runs.length });
+    const page = await store.list({ ...pickWhose(query), status, reason, cursor, limit: limit - runs.length });
     for (const run of page.runs) if (run.updatedAt >= since && matches(await readEntries(store, run))) runs.push(run);
     cursor = page.next;
     await letOthersRun();
@@ -57,41 +76,68 @@ async function scan(store: Store, query: RunQuery): Promise<RunPage> {
   return cursor ? { runs, next: cursor } : { runs };
 }
 
-async function readEntries(store: Store, run: RunSummary): Promise<Entries> {
+/** The log is read only for a search, for a match in an earlier turn, or to complete an earlier version's summary. */
+async function explainMatch(store: Store, query: RunQuery, run: RunSummary): Promise<FoundRun> {
+  const fits = filtersTurns(query) ? matchTurns(query) : undefined;
+  const latest = run.latestTurn && { ...run.latestTurn, task: run.latestTask ?? oneLine(run.task, 80) };
+  const isKnown = latest !== undefined && (!fits || fits(latest));
   try {
-    const events = await store.read(run.runId);
-    return entriesOf(run, () => events);
+    const events = isKnown && !query.search ? [] : await store.read(run.runId);
+    if (events.length > 0) await letOthersRun();
+    const { summary, turns } = isKnown ? { summary: run, turns: [latest] } : foldTurns(run, events);
+    const matchedTurn = fits && turns.findLast(fits);
+    const matchedText = query.search ? findExcerpt(events, query.search) : undefined;
+    return { ...summary, ...(matchedTurn && { matchedTurn }), ...(matchedText && { matchedText }) };
+  } catch {
+    // A damaged run is still listed. Whoever opens it is told of the damage.
+    return run;
+  }
+}
+
+async function readEntries(store: Store, run: RunSummary): Promise<Entries> {
+  let events: RunEvent[];
+  try {
+    events = await store.read(run.runId);
   } catch (error) {
     // One damaged run must not hide the others. If the whole store has failed, this call throws too.
     if (codeOf(error) !== 'FORMAT') await store.summary(run.runId);
-    return entriesOf(run, () => {
+    return deriveEntries(run, () => {
       throw error;
     });
   }
+  return deriveEntries(run, () => events);
 }
 
 export async function countTurns(store: Store, query: StatsQuery): Promise<Stats> {
-  if (store.stats) return store.stats(query);
   checkStatsQuery(query);
-  const count = startCount(query);
-  for await (const run of allRuns(store, { agent: query.agent, owner: query.owner })) {
-    await count.add(run, async () => (await readEntries(store, run)).turns);
-  }
-  return count.end();
+  return (
+    store.stats?.(query) ?? countEntries(query, allRuns(store, pickWhose(query)), (run) => readEntries(store, run))
+  );
 }
 
-/** The runs that have waited longest, and how many runs wait. */
+/** The runs whose requests have waited longest, and how many runs wait. */
 export async function longestWaiting(store: Store, query: InboxQuery): Promise<InboxPage> {
-  if (store.inbox) return store.inbox(query);
-  const { agent, owner, limit = 50 } = query;
-  // Runs that began to wait in the same millisecond stay in the order in which they were started.
-  const oldest = (runs: RunSummary[]): RunSummary[] => runs.sort((a, b) => b.updatedAt - a.updatedAt).slice(-limit);
+  checkInboxQuery(query);
+  return store.inbox?.(query) ?? sortInbox(allRuns(store, { ...pickWhose(query), status: 'waiting' }), query);
+}
+
+/** `newestFirst` are all the runs that could be in the inbox. Those with the same wait stay in the order of their start. */
+export async function sortInbox(
+  newestFirst: Iterable<RunSummary> | AsyncIterable<RunSummary>,
+  { limit = PAGE_SIZE }: InboxQuery,
+): Promise<InboxPage> {
+  const keepOldest = (runs: RunSummary[]): RunSummary[] =>
+    runs.sort((a, b) => (inboxTime(b) ?? 0) - (inboxTime(a) ?? 0)).slice(-limit);
   let runs: RunSummary[] = [];
   let total = 0;
-  for await (const run of allRuns(store, { agent, owner, status: 'waiting' })) {
-    if (!awaitsPerson(run)) continue;
+  for await (const run of newestFirst) {
+    if (inboxTime(run) === undefined) continue;
     total++;
-    if (runs.push(run) >= 2 * limit) runs = oldest(runs);
+    if (runs.push(run) >= 2 * limit) runs = keepOldest(runs);
   }
-  return { runs: oldest(runs).reverse(), total };
+  return { runs: keepOldest(runs).reverse(), total };
+}
+
+function pickWhose({ agent, owner }: RunQuery): RunQuery {
+  return owner === undefined ? { agent } : { agent, owner };
 }

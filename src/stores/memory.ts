@@ -1,22 +1,26 @@
 import { HaltwiseError } from '../core/base/errors.js';
+import { atLeast, checkOptions } from '../core/base/options.js';
 import { sizeOf } from '../core/base/size.js';
 import type { RunEvent } from '../core/contracts/events.js';
-import type { RunStatus } from '../core/contracts/outcome.js';
 import type { Lease, RunFilter, RunQuery, RunSummary, Store } from '../core/contracts/store.js';
-import { checkStatsQuery } from '../core/stats/periods.js';
-import { deleteWithChildren } from './children.js';
+import { hasEnded } from '../core/log/tally.js';
 import {
-  checkFilter,
+  capTotal,
+  checkInboxQuery,
+  checkStatsQuery,
+  childrenIn,
   conflict,
+  deleteWithChildren,
   needsIndex,
-  QUERY_FIELDS,
+  newestFirst,
+  nextPage,
+  type Position,
   readPaging,
   readRange,
   seqBefore,
-  toPage,
 } from './contract.js';
-import { type Entries, entriesOf } from './indexing/entries.js';
-import { matcherOf, startCount } from './indexing/scan.js';
+import { countEntries, deriveEntries, type Entries, matchEntries } from './entries.js';
+import { sortInbox } from './find.js';
 import { createWatchers } from './watchers.js';
 
 export interface MemoryStoreOptions {
@@ -29,33 +33,47 @@ export interface MemoryStoreOptions {
   maxBytes?: number;
 }
 
-interface Entry {
-  id: number;
+interface Kept extends Position {
   events: RunEvent[];
   summary: RunSummary;
   bytes: number;
-  /** Made when a query first needs it, and dropped by the next append. */
-  indexed?: Entries;
+  /** Made when a query first needs them, and dropped by the next append. */
+  entries: Entries | undefined;
 }
 
-const ENDED: ReadonlySet<RunStatus> = new Set(['done', 'stopped', 'failed']);
+/** What `delete` needs to know of a run. */
+type Trace = Pick<RunSummary, 'runId' | 'owner' | 'updatedAt'>;
 
 /** Keeps runs until the process ends. Events are not copied, so treat what you read as read-only. */
-export function memoryStore({ keep = 10_000, maxBytes = 256 * 2 ** 20 }: MemoryStoreOptions = {}): Store {
-  if (!(keep >= 1)) throw new HaltwiseError('CONFIG', `\`keep\` must be a number of runs from 1, not ${keep}.`);
-  if (!(maxBytes >= 1)) throw new HaltwiseError('CONFIG', `\`maxBytes\` must be a number from 1, not ${maxBytes}.`);
-  const runs = new Map<string, Entry>();
-  /** In the order in which they ended. */
+export function memoryStore(options: MemoryStoreOptions = {}): Store {
+  checkOptions(options, { keep: atLeast(1), maxBytes: atLeast(1) }, 'memoryStore');
+  const { keep = 10_000, maxBytes = 256 * 2 ** 20 } = options;
+  const runs = new Map<string, Kept>();
+  /** The runs that may be forgotten, in the order in which they ended. A sub-agent's run goes only with its parent. */
   const ended = new Set<string>();
+  /** The forgotten runs whose ids stay taken, because a retry under that id would repeat their changes. */
+  const forgotten = new Map<string, Trace>();
   const leases = new Map<string, Lease>();
   const watchers = createWatchers();
   let lastId = 0;
   let bytes = 0;
 
-  function forget(runId: string): void {
+  function remove(runId: string): void {
     bytes -= runs.get(runId)?.bytes ?? 0;
     runs.delete(runId);
     ended.delete(runId);
+  }
+
+  function forget({ summary: { runId, owner, updatedAt }, events }: Kept): void {
+    remove(runId);
+    for (const id of childrenIn(events)) {
+      const child = runs.get(id);
+      if (child?.summary.parent === runId) forget(child);
+    }
+    if (!couldBeRepeated(events)) return;
+    const trace = { runId, owner, updatedAt };
+    forgotten.set(runId, trace);
+    bytes += sizeOf(trace);
   }
 
   const isOver = (): boolean => ended.size > keep || bytes > maxBytes;
@@ -63,62 +81,76 @@ export function memoryStore({ keep = 10_000, maxBytes = 256 * 2 ** 20 }: MemoryS
   function forgetOldest(): void {
     for (const runId of ended) {
       if (!isOver()) return;
-      if (!leases.has(runId)) forget(runId);
+      if (!leases.has(runId)) forget(runs.get(runId) as Kept);
     }
   }
 
-  async function deleteRuns(filter: RunFilter): Promise<number> {
-    checkFilter(filter);
-    const before = runs.size;
-    for (const [runId, { summary }] of runs) if (matches(summary, filter) && !leases.has(runId)) forget(runId);
-    return before - runs.size;
+  function admit(runId: string, summary: RunSummary): Kept {
+    if (isOver()) forgetOldest();
+    if (forgotten.has(runId)) throw wasForgotten(runId);
+    if (bytes > maxBytes) throw full(maxBytes);
+    const run = { id: ++lastId, createdAt: summary.createdAt, events: [], summary, bytes: 0, entries: undefined };
+    runs.set(runId, run);
+    return run;
+  }
+
+  async function deleteRuns({ runId, owner, before = Infinity }: RunFilter): Promise<number> {
+    const matches = (run: Trace): boolean =>
+      (runId ?? run.runId) === run.runId && (owner ?? run.owner) === run.owner && run.updatedAt < before;
+    const had = runs.size + forgotten.size;
+    for (const [id, { summary }] of runs) if (matches(summary) && !leases.has(id)) remove(id);
+    for (const [id, trace] of forgotten) if (matches(trace) && forgotten.delete(id)) bytes -= sizeOf(trace);
+    return had - runs.size - forgotten.size;
+  }
+
+  function select(query: RunQuery): Kept[] {
+    return [...runs.values()].filter(({ summary }) => fits(summary, query)).sort(newestFirst);
   }
 
   const store: Store = {
     async append(runId, events, summary) {
       if (events.length === 0) return;
-      const entry = runs.get(runId) ?? { id: ++lastId, events: [], summary, bytes: 0 };
-      if (seqBefore(runId, events, summary) !== entry.events.length) throw conflict(runId);
-      if (entry.events.length === 0 && isOver()) {
-        forgetOldest();
-        if (bytes > maxBytes) throw full(maxBytes);
-      }
-      for (const event of events) entry.events.push(event);
+      const known = runs.get(runId);
+      if (seqBefore(runId, events, summary) !== (known?.events.length ?? 0)) throw conflict(runId);
+      const run = known ?? admit(runId, summary);
+      for (const event of events) run.events.push(event);
       const added = sizeOf(events);
-      entry.bytes += added;
+      run.bytes += added;
       bytes += added;
-      entry.summary = summary;
-      entry.indexed = undefined;
-      runs.set(runId, entry);
-      ended.delete(runId);
-      if (ENDED.has(summary.status)) ended.add(runId);
+      if (hasEnded(run.summary.status)) ended.delete(runId);
+      run.summary = summary;
+      run.entries = undefined;
+      if (hasEnded(summary.status) && (summary.parent === undefined || !runs.has(summary.parent))) ended.add(runId);
       if (isOver()) forgetOldest();
       watchers.notify(runId);
     },
     async read(runId, afterSeq, limit) {
-      const { after, most } = readRange(afterSeq, limit);
-      return runs.get(runId)?.events.slice(after, after + most) ?? [];
+      const { after, upTo } = readRange(afterSeq, limit);
+      return runs.get(runId)?.events.slice(after, upTo) ?? [];
     },
     summary: async (runId) => runs.get(runId)?.summary,
     async list(query = {}) {
       const { limit, after } = readPaging(query);
-      const rows = [...runs.values()]
-        .filter(({ id, summary }) => (summary.createdAt - after.createdAt || id - after.id) < 0)
-        .filter(({ summary }) => fits(summary, query))
-        .sort((a, b) => b.summary.createdAt - a.summary.createdAt || b.id - a.id);
-      if (!needsIndex(query)) return toPage(rows, limit);
-      const isMatch = matcherOf(query);
-      const found: Entry[] = [];
-      for (const row of rows) if (isMatch(indexOf(row)) && found.push(row) > limit) break;
-      return { ...toPage(found, limit), filtered: true };
+      const isMatch = needsIndex(query) ? matchEntries(query) : undefined;
+      const found: Kept[] = [];
+      let count = 0;
+      for (const run of select(query)) {
+        if (isMatch && !isMatch(readEntries(run))) continue;
+        count++;
+        if (newestFirst(after, run) < 0 && found.push(run) > limit && !query.count) break;
+      }
+      const page = { runs: found.slice(0, limit).map(({ summary }) => summary), ...nextPage(found, limit) };
+      return { ...page, ...(query.count && capTotal(count)), ...(isMatch && { filtered: true }) };
     },
     async stats(query = {}) {
       checkStatsQuery(query);
-      const count = startCount(query);
-      for (const entry of [...runs.values()]) {
-        if (fits(entry.summary, query)) await count.add(entry.summary, () => indexOf(entry).turns);
-      }
-      return count.end();
+      const selected = new Map(select(query).map((run) => [run.summary, run]));
+      return countEntries(query, selected.keys(), (summary) => readEntries(selected.get(summary) as Kept));
+    },
+    async inbox(query = {}) {
+      checkInboxQuery(query);
+      const waiting = select({ ...query, status: 'waiting' }).map(({ summary }) => summary);
+      return sortInbox(waiting, query);
     },
     delete: (filter) => deleteWithChildren(store, filter, deleteRuns),
     async lock(runId) {
@@ -141,27 +173,37 @@ export function memoryStore({ keep = 10_000, maxBytes = 256 * 2 ** 20 }: MemoryS
   return store;
 }
 
-function fits(summary: RunSummary, query: RunQuery): boolean {
-  if (query.wakeBefore !== undefined && !((summary.wakeAt ?? Infinity) < query.wakeBefore)) return false;
-  return QUERY_FIELDS.every((key) => query[key] === undefined || query[key] === summary[key]);
+/** Whether the caller chose the run's id, which is what its `nonce` shows, and the run began a change or a sub-agent. */
+function couldBeRepeated(events: readonly RunEvent[]): boolean {
+  const [start] = events;
+  if (start?.type !== 'run_started' || start.nonce === undefined || start.parent !== undefined) return false;
+  return events.some(
+    (event) => event.type === 'call_started' && (event.effect !== 'read' || event.child !== undefined),
+  );
 }
 
-function indexOf(entry: Entry): Entries {
-  entry.indexed ??= entriesOf(entry.summary, () => entry.events);
-  return entry.indexed;
+function fits(summary: RunSummary, query: RunQuery): boolean {
+  if (query.wakeBefore !== undefined && !((summary.wakeAt ?? Infinity) < query.wakeBefore)) return false;
+  return (['agent', 'owner', 'status', 'reason'] as const).every(
+    (key) => (query[key] ?? summary[key]) === summary[key],
+  );
+}
+
+function readEntries(run: Kept): Entries {
+  run.entries ??= deriveEntries(run.summary, () => run.events);
+  return run.entries;
+}
+
+function wasForgotten(runId: string): HaltwiseError {
+  return new HaltwiseError(
+    'CONFLICT',
+    `Run ${JSON.stringify(runId)} has ended, and the memory store has forgotten it to make room. Starting it again could repeat its changes. Give new work a new id, and use sqliteStore to keep every run.`,
+  );
 }
 
 function full(maxBytes: number): HaltwiseError {
   return new HaltwiseError(
     'STORE',
-    `The memory store's ${maxBytes} bytes are taken by runs that have not ended. Abort or delete some, raise maxBytes, or use sqliteStore.`,
-  );
-}
-
-function matches(summary: RunSummary, { runId, owner, before }: RunFilter): boolean {
-  return (
-    (runId === undefined || summary.runId === runId) &&
-    (owner === undefined || summary.owner === owner) &&
-    (before === undefined || summary.updatedAt < before)
+    `The memory store's ${maxBytes} bytes are taken by runs that have not ended and by the ids of forgotten ones. Abort or delete some, raise maxBytes, or use sqliteStore.`,
   );
 }

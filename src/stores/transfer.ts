@@ -1,12 +1,12 @@
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { canonical, isObject, toJson } from '../core/base/json.js';
+import { STRING } from '../core/base/options.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunQuery, RunSummary, Store } from '../core/contracts/store.js';
 import { summaryOf } from '../core/log/summary.js';
 import { foldCacheOf } from '../runtime/run/fold-cache.js';
-import { childrenIn } from './children.js';
-import { readPaging } from './contract.js';
-import { findRuns } from './find.js';
+import { checkQuery, childrenIn, LIST } from './contract.js';
+import { allRuns } from './find.js';
 
 export interface ImportResult {
   /** Runs that were added, or that gained events. */
@@ -24,7 +24,6 @@ interface ReadRun {
   events: RunEvent[];
 }
 
-const PAGE = 500;
 /** Some line readers split at the first three. With the last escaped, a bare one betrays a wrong encoding. */
 const FRAGILE = /[\u0085\u2028\u2029\ufffd]/g;
 
@@ -34,16 +33,14 @@ const FRAGILE = /[\u0085\u2028\u2029\ufffd]/g;
  * The runs of a run's sub-agents follow it.
  */
 export async function* exportRuns(store: Store, query: RunQuery & { runId?: string } = {}): AsyncIterable<string> {
-  const due = query.runId === undefined ? await runIdsOf(store, query) : [query.runId];
+  checkQuery(query, { ...LIST, runId: STRING }, 'exportRuns');
+  const due = await listRunIds(store, query);
   const given = new Set<string>();
   for (let runId = due.pop(); runId !== undefined; runId = due.pop()) {
     if (given.has(runId)) continue;
     given.add(runId);
     const events = await store.read(runId);
     due.push(...childrenIn(events).reverse());
-    if (events.length === 0 && runId === query.runId) {
-      throw new HaltwiseError('RUN_NOT_FOUND', `This store has no run ${JSON.stringify(runId)}. Check the id.`);
-    }
     for (const event of events) {
       const line = JSON.stringify({ runId, ...event, events: event.seq === 1 ? events.length : undefined });
       yield line.replace(FRAGILE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
@@ -51,16 +48,15 @@ export async function* exportRuns(store: Store, query: RunQuery & { runId?: stri
   }
 }
 
-/** Newest first. */
-async function runIdsOf(store: Store, query: RunQuery): Promise<string[]> {
-  const most = query.limit === undefined ? Number.POSITIVE_INFINITY : readPaging({ limit: query.limit }).limit;
+/** Newest first. A run that is named by its id must still be the `owner`'s. */
+async function listRunIds(store: Store, { runId, ...query }: RunQuery & { runId?: string }): Promise<string[]> {
+  if (runId !== undefined) {
+    const run = await store.summary(runId);
+    if (run && (query.owner ?? run.owner) === run.owner) return [runId];
+    throw new HaltwiseError('RUN_NOT_FOUND', `This store has no run ${JSON.stringify(runId)}. Check the id.`);
+  }
   const runIds: string[] = [];
-  let cursor = query.cursor;
-  do {
-    const page = await findRuns(store, { ...query, cursor, limit: Math.min(PAGE, most - runIds.length) });
-    for (const run of page.runs) runIds.push(run.runId);
-    cursor = page.next;
-  } while (cursor !== undefined && runIds.length < most);
+  for await (const run of allRuns(store, query)) runIds.push(run.runId);
   return runIds;
 }
 

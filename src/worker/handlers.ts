@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Agent } from '../agent/types.js';
 import { codeOf, HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { RunSummary } from '../core/contracts/store.js';
-import { decode } from '../stores/encoding.js';
-import type { Backend } from '../stores/postgres/backend.js';
-import { type Call, queueOf, TIMERS, timerFor } from '../stores/postgres/jobs.js';
-import type { WorkerAgent } from './agent.js';
+import { type Backend, type Call, queueOf, TIMERS, timerFor } from '../stores/postgres/jobs.js';
+import { decode } from '../stores/sql/encoding.js';
 
 // What a worker does with a job. A handler returns only once the run needs no job or has another; if it throws,
 // pg-boss hands the same job out again.
@@ -20,7 +19,7 @@ const BUSY_PAUSES_MS = [10, 40, 150];
 const LOOK_AGAIN_SECONDS = 2;
 const AFTER_ERROR_SECONDS = 10;
 
-export function handleRun(shift: Shift, agent: WorkerAgent, run: string): Promise<void> {
+export function handleRun(shift: Shift, agent: Pick<Agent, 'name' | 'resume'>, run: string): Promise<void> {
   const queue = queueOf(agent.name);
   return handle(shift, queue, run, async (found) => {
     const again = (): Call => ({ queue, afterSeconds: shift.drain.aborted ? 0 : LOOK_AGAIN_SECONDS, moves: false });
@@ -62,7 +61,7 @@ async function handle(
 }
 
 /** False if another writer has the run, or the worker is stopping. */
-async function drive({ backend, drain, report }: Shift, agent: WorkerAgent, runId: string): Promise<boolean> {
+async function drive({ backend, drain, report }: Shift, agent: Pick<Agent, 'resume'>, runId: string): Promise<boolean> {
   for (const pause of [0, ...BUSY_PAUSES_MS]) {
     if (pause > 0) await sleep(pause);
     if (drain.aborted || backend.working.has(runId)) return false;

@@ -1,13 +1,15 @@
 import { setMaxListeners } from 'node:events';
+import type { PgBoss } from 'pg-boss';
+import type { Agent } from '../agent/types.js';
 import { HaltwiseError } from '../core/base/errors.js';
-import { type Backend, backendOf } from '../stores/postgres/backend.js';
+import { checkOptions, FUNCTION, type Rule, wholeNumber } from '../core/base/options.js';
 import { explain } from '../stores/postgres/errors.js';
-import { queueOf, startBoss, TIMERS } from '../stores/postgres/jobs.js';
+import { type Backend, backendOf, type JobData, queueOf, startBoss, TIMERS } from '../stores/postgres/jobs.js';
+import { createNoticeLine } from '../stores/postgres/notices.js';
 import { jobsSchemaOf } from '../stores/postgres/schema.js';
-import type { WorkerAgent } from './agent.js';
 import { handleRun, handleTimer, type Shift } from './handlers.js';
-import { createListener } from './listener.js';
-import { openSlots, type Slots } from './slots.js';
+
+export type WorkerAgent = Pick<Agent, 'name' | 'store' | 'resume'>;
 
 export interface WorkerOptions {
   /** Each on a `postgresStore`. */
@@ -23,6 +25,12 @@ export interface Worker {
   stop(): Promise<void>;
 }
 
+const OPTIONS: Record<keyof WorkerOptions, Rule> = {
+  agents: [(value) => Array.isArray(value) && value.length > 0, 'a list of agents, as in { agents: [agent] }'],
+  concurrency: wholeNumber(1, 10_000),
+  onError: FUNCTION,
+};
+
 /** Jobs that are retried or were deferred announce themselves to nobody. */
 const LOOK_EVERY_MS = 500;
 const REPEAT_ERROR_AFTER_MS = 10_000;
@@ -30,10 +38,9 @@ const REPEAT_ERROR_AFTER_MS = 10_000;
 const SUPERVISION = { superviseIntervalSeconds: 1, monitorIntervalSeconds: 1, maintenanceIntervalSeconds: 60 };
 
 /** Drives the agents' queued and interrupted runs until it is stopped. Fails if a database cannot be used now. */
-export async function startWorker({ agents, concurrency = 10, onError = print }: WorkerOptions): Promise<Worker> {
-  if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > 10_000) {
-    throw new HaltwiseError('CONFIG', `The concurrency must be a whole number from 1 to 10000, not ${concurrency}.`);
-  }
+export async function startWorker(options: WorkerOptions): Promise<Worker> {
+  checkOptions(options, OPTIONS, 'startWorker', ['agents']);
+  const { agents, concurrency = 10, onError = print } = options;
   const draining = new AbortController();
   setMaxListeners(0, draining.signal);
   const workers: Worker[] = [];
@@ -58,9 +65,6 @@ export async function startWorker({ agents, concurrency = 10, onError = print }:
 }
 
 function byBackend(agents: readonly WorkerAgent[]): Map<Backend, WorkerAgent[]> {
-  if (!Array.isArray(agents) || agents.length === 0) {
-    throw new HaltwiseError('CONFIG', 'A worker needs agents: startWorker({ agents: [agent] }).');
-  }
   const groups = new Map<Backend, WorkerAgent[]>();
   for (const agent of agents) {
     const name = JSON.stringify(agent?.name);
@@ -88,21 +92,73 @@ function work(shift: Shift, agents: readonly WorkerAgent[], concurrency: number)
       const queue = queueOf(agent.name);
       slots.set(queue, await openSlots(boss, queue, concurrency, (run) => handleRun(shift, agent, run)));
     }
-    const listener = createListener(session, jobsSchemaOf(db.schema), (queue) => slots.get(queue)?.wake());
-    await listener.ensure();
-    const timer = setInterval(() => {
-      void listener.ensure();
+    const wakeAll = (): void => {
       for (const each of slots.values()) each.wake();
+    };
+    const line = createNoticeLine(db, jobsSchemaOf(db.schema), wakeAll, (queue) => slots.get(queue)?.wake());
+    line.open();
+    const timer = setInterval(() => {
+      line.open();
+      wakeAll();
     }, LOOK_EVERY_MS);
 
     return {
       async stop() {
         clearInterval(timer);
-        await Promise.all([listener.close(), ...[...slots.values()].map((each) => each.stop())]);
+        await Promise.all([line.close(), ...[...slots.values()].map((each) => each.stop())]);
         await boss.stop();
       },
     };
   });
+}
+
+/** A slot's own polling is only a safety net. */
+const POLL_SECONDS = 30;
+
+interface Slots {
+  /** Has one idle slot look for a job. */
+  wake(): void;
+  /** Takes no more jobs, and resolves when those in hand are finished. */
+  stop(): Promise<void>;
+}
+
+/**
+ * Works a queue with `count` pg-boss workers. Left to itself, pg-boss wakes every idle worker for each job, and lets
+ * a worker rest after a short job even with a backlog. Here one is woken at a time, and each that finds a job wakes
+ * the next and looks again when it is done.
+ */
+async function openSlots(
+  boss: PgBoss,
+  queue: string,
+  count: number,
+  handle: (run: string) => Promise<void>,
+): Promise<Slots> {
+  const idle = new Set<string>();
+
+  function wake(): void {
+    const [id] = idle;
+    if (id === undefined) return;
+    // To the back of the line, so that two quick wakes reach two slots.
+    idle.delete(id);
+    idle.add(id);
+    boss.notifyWorker(id);
+  }
+
+  const options = { pollingIntervalSeconds: POLL_SECONDS, heartbeatRefreshSeconds: 2 };
+  for (let slot = 0; slot < count; slot++) {
+    const id: string = await boss.work<JobData>(queue, options, async (jobs) => {
+      idle.delete(id);
+      wake();
+      try {
+        for (const job of jobs) await handle(job.data.run);
+      } finally {
+        idle.add(id);
+        boss.notifyWorker(id);
+      }
+    });
+    idle.add(id);
+  }
+  return { wake, stop: () => boss.offWork(queue, { wait: true }) };
 }
 
 /** An outage fails every poll, so the same words are passed on only now and then. */

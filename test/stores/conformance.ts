@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createAgent } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import type { RunQuery, Store } from '../../src/core/contracts/store.js';
 import { eventually, put, said, seeded, summaryAt } from './support.js';
 
@@ -60,19 +60,67 @@ export function conformance(open: () => [Store, Store]) {
     await expect(store.read('r', 0, 0)).rejects.toMatchObject({ code: 'CONFIG' });
   });
 
-  test('a list warns of an unknown option or status, and still answers', async () => {
+  test('a mistyped option, an unknown status or an undefined owner is refused, and nothing is deleted', async () => {
     const [store] = open();
-    const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-    onTestFinished(() => warn.mockRestore());
-    await put(store, 'r');
-    // A process gives each warning once, so every store's test makes mistakes of its own.
-    const typo = crypto.randomUUID();
-    expect(await listed(store, { [typo]: 'ann', unset: undefined } as RunQuery)).toEqual(['r']);
-    expect(await listed(store, { [typo]: 'ann', status: typo } as unknown as RunQuery)).toEqual([]);
-    expect(warn.mock.calls.map(([message]) => message)).toEqual([
-      expect.stringContaining(`unknown option "${typo}"`),
-      expect.stringContaining(`"${typo}", a status that no run has`),
-    ]);
+    await put(store, 'r', 1, { owner: 'bob' });
+    const mistakes = [
+      { ownerId: 'ann' },
+      { ownerId: undefined },
+      { owner: undefined },
+      { owner: null },
+      { status: 'wait' },
+    ];
+    for (const mistake of mistakes) {
+      for (const method of ['list', 'stats', 'inbox', 'delete']) {
+        const query = method === 'delete' ? { ...mistake, before: 5000 } : mistake;
+        const refusal = { code: 'CONFIG', message: expect.stringContaining(Object.keys(mistake)[0]) };
+        await expect(store[method](query)).rejects.toMatchObject(refusal);
+      }
+    }
+    for (const field of ['runId', 'before']) {
+      await expect(store.delete({ owner: 'bob', [field]: undefined })).rejects.toThrow(field);
+    }
+    expect(await listed(store)).toEqual(['r']);
+  });
+
+  test.each(['its own process', 'another'])(
+    'a sender in %s appends without the lock, and the writer goes on',
+    async (where) => {
+      const [store, other] = open();
+      const sender = where === 'another' ? other : store;
+      const onInterrupt = vi.fn();
+      const lease = Object.assign((await store.lock('r')) ?? expect.fail(), { onInterrupt });
+      const running = { status: 'running' } as const;
+      await put(store, 'r', 1, running);
+      await put(sender, 'r', 2, running, 'mail');
+      await expect(put(store, 'r', 2, running)).rejects.toMatchObject({ code: 'CONFLICT' });
+      expect(await store.read('r', 1)).toEqual([said(2, 'mail')]);
+      await put(store, 'r', 3, running);
+      expect([await other.lock('r'), onInterrupt.mock.calls]).toEqual([undefined, []]);
+      await Promise.all([put(sender, 'r', 4, running, 'late mail'), lease.release()]);
+      expect(await other.read('r')).toHaveLength(4);
+    },
+  );
+
+  test('a list counts all its runs if it is asked to, on whatever page', async () => {
+    const [store] = open();
+    for (const runId of ['a', 'b', 'c', 'd']) await put(store, runId, 1, { owner: runId === 'b' ? 'bo' : 'ann' });
+    const { next, total } = await store.list({ owner: 'ann', limit: 2, count: true });
+    expect(total).toBe(3);
+    expect(await store.list({ owner: 'ann', cursor: next, count: true })).toMatchObject({
+      runs: [{ runId: 'a' }],
+      total,
+    });
+  });
+
+  test('the inbox is ordered by the oldest open request, whatever has come since', async () => {
+    const [store, other] = open();
+    const waiting = (waitingSince: number) => ({ status: 'waiting', reason: 'approval', waitingSince }) as const;
+    await put(store, 'newer', 1, waiting(20));
+    await put(store, 'older', 1, waiting(10));
+    await put(store, 'older', 2, waiting(10));
+    await put(store, 'job', 1, { ...waiting(5), reason: 'job' });
+    expect(await other.inbox({ limit: 1 })).toMatchObject({ runs: [{ runId: 'older' }], total: 2 });
   });
 
   test('an interrupt tells the writer who asked', async () => {

@@ -17,7 +17,7 @@ import { summaryOf } from '../../src/core/log/summary.js';
 import { countTurns, findRuns, longestWaiting } from '../../src/stores/find.js';
 import { describePostgres, freshDatabase, sql } from '../support/postgres.js';
 import { busyWeek, DAY, desk, START } from './desk.js';
-import { collect, openSqlite, scratchPath } from './support.js';
+import { collect, openSqlite, scratchPath, toFirstVersion } from './support.js';
 
 const found = async (store: Store, query: RunQuery) =>
   (await findRuns(store, query)).runs.map(({ runId }) => runId).sort();
@@ -33,7 +33,7 @@ function released(store: Store): Store {
   return {
     ...members,
     list: ({ agent, owner, status, reason, limit, cursor } = {}) =>
-      store.list({ agent, owner, status, reason, limit, cursor }),
+      store.list({ agent, status, reason, limit, cursor, ...(owner && { owner }) }),
   };
 }
 
@@ -50,6 +50,8 @@ const SEARCHES: [string, string[]][] = [
   ['明天 巧克力', ['chinese']],
   ['力克', []],
   ['looped', ['looped']],
+  // Only the account has a tool's error, and owners may not read that.
+  ['socket', []],
   [' "checked" ', ['checked']],
   ['check', []],
   ['THANKS a-10293 welcome', ['looped']],
@@ -153,12 +155,34 @@ function finding(open: () => Store) {
     }
   });
 
+  test('a list gives its count, and each row the turn and the words that matched', async () => {
+    const store = open();
+    await importRuns(store, exportRuns(reference));
+    const page = await findRuns(store, { turnStatus: 'stopped', owner: 'ann', limit: 1, count: true });
+    expect(page).toMatchObject({
+      total: 2,
+      runs: [{ status: 'done', matchedTurn: { turn: 1, task: 'Refund the lamp', reason: 'superseded' } }],
+    });
+    expect((await findRuns(store, { search: 'refund', limit: 1, count: true })).total).toBe(3);
+    const marked = async (search: string) => {
+      const { turn, role, text, hits } = (await findRuns(store, { search })).runs[0].matchedText;
+      return [turn, role, text.length < 165, ...hits.map((hit) => text.slice(...hit))];
+    };
+    expect(await marked('ａ-10293 orders')).toEqual([1, 'user', true, 'order', 'A-10293']);
+    expect(await marked('WELCOME')).toEqual([2, 'assistant', true, 'welcome']);
+    expect(await marked('明天 巧克力')).toEqual([1, 'assistant', true, '巧克力明天']);
+    expect(await marked('zoe')).toEqual([1, 'user', true, 'Zoë']);
+    expect((await findRuns(store, { search: 'looped' })).runs[0].matchedText).toBeUndefined();
+  });
+
   test('a number that is written in groups is also found as one number', async () => {
     const store = open();
     await desk(store).saying('Yes.').run('单号SO112-7654321-123，电话138 0013 8000, $1,290.50, size 4 2', { id: 'r' });
     for (const search of ['so1127654321123', '112-7654321', '7654321', '13800138000', '1290.50', '1,290']) {
       expect([search, await found(store, { search })]).toEqual([search, ['r']]);
     }
+    const { text, hits } = (await findRuns(store, { search: '13800138000' })).runs[0].matchedText;
+    expect(hits.map((hit) => text.slice(...hit))).toEqual(['138 0013 8000']);
     expect(await found(store, { search: '42' })).toEqual([]);
   });
 
@@ -284,7 +308,7 @@ function migrating(setUp: () => Tables) {
 
   test('words that thousands of runs have are found, page by page', async () => {
     const { open, execute, prefix } = setUp();
-    const copied = `agent, status, updated_at, seq, summary${prefix && ', append_id'}`;
+    const copied = 'agent, status, updated_at, seq, summary';
     const store = open();
     const { saying } = desk(store);
     await saying('Yes.').run('red and green', { id: 'both' });
@@ -300,11 +324,10 @@ function migrating(setUp: () => Tables) {
     const { runs, next } = await store.list({ search: 'red', limit: 1 });
     expect([runs[0]?.runId, await found(store, { search: 'red', cursor: next })]).toEqual(['red', ['both']]);
 
-    // Behind thousands of newer runs, the words are compared in the whole index.
+    // Behind thousands of newer runs, the list is read on, piece by piece.
     await execute(`WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 5000)
       INSERT INTO ${prefix}runs (run_id, created_at, ${copied})
-      SELECT 'copy' || n, created_at + n, ${copied} FROM up, ${prefix}runs WHERE run_id = 'blue0';
-      DELETE FROM ${prefix}index_todo`);
+      SELECT 'copy' || n, created_at + n, ${copied} FROM up, ${prefix}runs WHERE run_id = 'blue0'`);
     expect(await found(store, { search: 'green red' })).toEqual(['both']);
     expect(await found(store, { search: 'green red', limit: 5000 })).toEqual(['both']);
     expect(await found(store, { search: 'green red', owner: 'ann' })).toEqual([]);
@@ -326,7 +349,7 @@ describe('SQLite', () => {
     };
     const drop = (kind: string, names: string[]) => names.map((name) => `DROP ${kind} index_${name};`).join('');
     const all =
-      drop('TRIGGER', ['inserted', 'appended', 'hidden', 'deleted']) +
+      drop('TRIGGER', ['hidden', 'deleted']) +
       drop('TABLE', ['turns', 'texts', 'todo', 'version']) +
       drop('INDEX', ['runs_by_owner']);
     return { open: () => openSqlite(path), prefix: '', execute, dropIndex: () => execute(all) };
@@ -347,19 +370,14 @@ describe('SQLite', () => {
   test('indexing that is cut off is finished by the next process', async () => {
     const [path, from] = [scratchPath(), reference];
     const first = openSqlite(path);
-    for (const run of (await from.list()).runs.reverse()) {
-      await first.append(run.runId, await from.read(run.runId), { ...run, latestTurn: undefined });
-    }
-    // Each batch then has time for one run.
-    let now = 0;
-    const clock = vi.spyOn(performance, 'now').mockImplementation(() => (now += 50));
-    onTestFinished(() => clock.mockRestore());
+    const log = await from.read('chinese');
+    // They are more than one batch.
+    for (let n = 0; n < 300; n++) await first.append(`r${n}`, log, { ...summaryOf(log), latestTurn: undefined });
     const counting = countTurns(first, {}).catch((error) => error.code);
-    while (!(await first.summary('looped'))?.latestTurn) await new Promise(setImmediate);
+    while (!(await first.summary('r0'))?.latestTurn) await new Promise(setImmediate);
     await first.close();
-    clock.mockRestore();
     expect(await counting).toBe('STORE');
-    await expectTheWeek(openSqlite(path));
+    expect((await countTurns(openSqlite(path), {})).turns).toBe(300);
   });
 
   test('nothing of a deleted run stays in the index', async () => {
@@ -375,28 +393,9 @@ describe('SQLite', () => {
 
 describePostgres('search and statistics on PostgreSQL', () => {
   finding(() => freshDatabase().open());
-  function tablesOf(version: 1 | 2): Tables {
+  migrating(() => {
     const { open, schema } = freshDatabase();
-    const tables = ['turns', 'texts', 'todo', 'version'].map((name) => `${schema}.index_${name}`);
-    const toFirst = `ALTER TABLE ${schema}.runs DROP round; ALTER TABLE ${schema}.leases DROP aborter;
-      UPDATE ${schema}.store_version SET version = 1`;
-    const all = `DROP TABLE ${tables}; DROP FUNCTION ${schema}.index_note, ${schema}.append_1 CASCADE;
-      DROP INDEX ${schema}.index_runs_by_owner; ${version === 1 ? toFirst : ''}`;
-    return { open: () => open(), prefix: `${schema}.`, execute: sql, dropIndex: () => sql(all) };
-  }
-  migrating(() => tablesOf(2));
-
-  test('a store that lacks only the function for appends gets it', async () => {
-    const { open, schema } = freshDatabase();
-    await open().list();
-    await sql(`DROP FUNCTION ${schema}.append_1`);
-    const store = open();
-    await createAgent({ model: scriptedModel(['Hello.']), store }).run('Greet order 4711.', { id: 'r' });
-    expect((await store.list({ search: '4711' })).runs).toMatchObject([{ runId: 'r', status: 'done' }]);
-  });
-
-  test('the runs in tables of the first version are indexed', async () => {
-    await expectTheWeek((await storedEarlier(tablesOf(1))).open());
+    return { open: () => open(), prefix: `${schema}.`, execute: sql, dropIndex: () => sql(toFirstVersion(schema)) };
   });
 });
 

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { inspect } from 'node:util';
 import { postgresStore } from 'haltwise/postgres';
 import pg from 'pg';
@@ -7,9 +7,9 @@ import { openStore } from '../../src/stores/open.js';
 import { explain } from '../../src/stores/postgres/errors.js';
 import { describePostgres, flakyRelay, freshDatabase, POSTGRES, sql } from '../support/postgres.js';
 import { conformance } from './conformance.js';
-import { eventually, put, said, startProcess, summaryAt } from './support.js';
+import { eventually, put, said, startProcess, summaryAt, toFirstVersion } from './support.js';
 
-test.each([{ schema: 'a; drop' }, { schema: '' }, { maxConnections: 0 }, { retryMs: -1 }])(
+test.each([{ schema: 'a; drop' }, { schema: '' }, { maxConnections: 0 }, { retryMs: -1 }, { shema: 'a' }])(
   '%o is refused',
   (options) => {
     expect(() => postgresStore('postgres://127.0.0.1/runs', options)).toThrow(Object.keys(options)[0]);
@@ -79,8 +79,7 @@ describePostgres('the PostgreSQL store', () => {
   test('tables of the first version are brought up to date with their runs', async () => {
     const { open, schema } = freshDatabase();
     await put(open(), 'old', 1, { status: 'queued' });
-    await sql(`ALTER TABLE ${schema}.runs DROP round; ALTER TABLE ${schema}.leases DROP aborter;
-      UPDATE ${schema}.store_version SET version = 1`);
+    await sql(toFirstVersion(schema));
     const store = open();
     await put(store, 'new', 1, { status: 'queued' });
     expect([await store.read('old'), await store.interrupt('old')]).toEqual([[said(1)], false]);
@@ -139,7 +138,7 @@ describePostgres('the PostgreSQL store', () => {
       await sql(`UPDATE ${schema}.leases SET expires_at = now()`);
       expect(await successor.lock('r')).toBeDefined();
     });
-    await expect(put(frozen, 'r', 2)).rejects.toMatchObject({ code: 'CONFLICT' });
+    await expect(put(frozen, 'r', 2)).rejects.toMatchObject({ code: 'RUN_BUSY' });
     await eventually(() => expect(onInterrupt).toHaveBeenCalledOnce());
     await lease.release();
     expect(await frozen.lock('r')).toBeUndefined();
@@ -158,6 +157,74 @@ describePostgres('the PostgreSQL store', () => {
     await store.append('r', [said(2, 'the second')], summaryAt('r', 2, { status }));
     expect(relay.lostReplies()).toBeGreaterThan(0);
     expect(await store.read('r')).toEqual([said(1), said(2, 'the second')]);
+  });
+
+  test('an append whose commit goes unanswered is recognised after a sender has appended too', async () => {
+    const relay = await flakyRelay();
+    const { open } = freshDatabase();
+    const [writer, sender] = [open({}, relay.url), open()];
+    await writer.lock('r');
+    await put(writer, 'r');
+    relay.loseReplyTo('the second', undefined, relay.goDown);
+    const appending = put(writer, 'r', 2, {}, 'the second');
+    await eventually(() => put(sender, 'r', 3, {}, 'mail'));
+    relay.comeBack();
+    await appending;
+    expect(await writer.read('r', 1)).toEqual([said(2, 'the second'), said(3, 'mail')]);
+  });
+
+  test('a queued run keeps its place when it gets a message', async () => {
+    const { open, schema } = freshDatabase();
+    const store = open();
+    for (const [runId, seq] of [
+      ['a', 1],
+      ['b', 1],
+      ['a', 2],
+    ] as const)
+      await put(store, runId, seq, { status: 'queued' });
+    const order = `SELECT run_id FROM ${schema}_jobs.job JOIN ${schema}.runs ON runs.id::text = singleton_key ORDER BY priority DESC`;
+    expect(await sql(order)).toEqual([{ run_id: 'a' }, { run_id: 'b' }]);
+  });
+
+  test('a database that is read-only is waited for, up to `retryMs`', async () => {
+    const { open, schema } = freshDatabase();
+    const password = randomUUID();
+    await sql(`CREATE ROLE ${schema} SUPERUSER LOGIN PASSWORD '${password}'`);
+    onTestFinished(async () => void (await sql(`DROP OWNED BY ${schema} CASCADE; DROP ROLE ${schema}`)));
+    const url = Object.assign(new URL(POSTGRES), { username: schema, password }).href;
+    // A connection keeps the setting that it began with, as one to the old primary would.
+    const setReadOnly = (value: string) => sql(`ALTER ROLE ${schema} SET default_transaction_read_only = ${value}`);
+    for (const seq of [1, 2]) {
+      await setReadOnly('on');
+      const appending = put(open({}, url), 'r', seq, { status: 'queued' });
+      await expect(put(open({ retryMs: 200 }, url), 'hasty')).rejects.toThrow(/read-only.*primary server/);
+      await setReadOnly('off');
+      await appending;
+    }
+    expect(await open().read('r')).toHaveLength(2);
+  });
+
+  test('a live reply reaches another process, and whoever only listens can neither read nor forge it', async () => {
+    const { open, schema } = freshDatabase();
+    const [writer, reader] = [open(), open()];
+    const listener = new pg.Client(POSTGRES);
+    await listener.connect();
+    onTestFinished(() => listener.end());
+    const overheard: string[] = [];
+    await listener.on('notification', ({ payload }) => overheard.push(payload)).query(`LISTEN ${schema}_live`);
+    const heard = vi.fn();
+    onTestFinished(reader.live.watch('r', heard));
+    const reply = { seq: 1, thought: '', text: `card 4242 ${'\0'.repeat(3000)}` };
+    writer.live.publish('r', reply);
+    await eventually(() => expect(heard).toHaveBeenLastCalledWith(reply));
+    const key = createHash('sha256').update('"r"').digest('base64url').slice(0, 20);
+    const forged = { type: 'piece', key, seq: 2, kind: 'text', at: 0, of: 6, text: 'forged' };
+    await sql('SELECT pg_notify($1, $2)', [`${schema}_live`, JSON.stringify(forged)]);
+    writer.live.publish('r', { ...reply, seq: 3 });
+    await eventually(() => expect(heard).toHaveBeenLastCalledWith({ ...reply, seq: 3 }));
+    expect(JSON.stringify(heard.mock.calls)).not.toContain('forged');
+    expect(overheard.length).toBeGreaterThan(3);
+    expect(overheard.map((text) => text + Buffer.from(text, 'base64')).join()).not.toContain('card 4242');
   });
 
   test('an outage is waited out, up to `retryMs`', async () => {

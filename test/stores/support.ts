@@ -54,3 +54,12 @@ export function startProcess(script: URL, args: string[], wrapper: string[] = []
   });
   return { lines, ended, signal: (name: NodeJS.Signals) => child.kill(name) };
 }
+
+/** Takes a PostgreSQL store back to the tables of the first version, which had no index. */
+export function toFirstVersion(schema: string) {
+  const tables = ['index_turns', 'index_texts', 'index_todo', 'index_version', 'live_secret'];
+  return `DROP TABLE ${tables.map((name) => `${schema}.${name}`)}; DROP FUNCTION ${schema}.append;
+    DROP INDEX ${schema}.index_runs_by_owner; ALTER TABLE ${schema}.runs DROP round, ADD append_id uuid;
+    ALTER TABLE ${schema}.events DROP append_id; ALTER TABLE ${schema}.leases DROP aborter;
+    UPDATE ${schema}.store_version SET version = 1`;
+}

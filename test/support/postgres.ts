@@ -54,6 +54,7 @@ export async function flakyRelay() {
   const sockets = new Set<Socket>();
   let down = false;
   let trap: { text: string; after: string } | undefined;
+  let onLost: (() => void) | undefined;
   let lostReplies = 0;
 
   const server = createServer((client) => {
@@ -74,6 +75,7 @@ export async function flakyRelay() {
     database.on('data', (data) => {
       if (!doomed) return void client.write(data);
       lostReplies++;
+      onLost?.();
       client.destroy();
     });
   });
@@ -95,7 +97,8 @@ export async function flakyRelay() {
      * The next request that holds this text reaches the database, and its connection breaks before the reply. Only a
      * connection that has sent `after` counts, since pg-boss has transactions of its own under way.
      */
-    loseReplyTo(text: string, after = text) {
+    loseReplyTo(text: string, after = text, then?: () => void) {
+      onLost = then;
       trap = { text, after };
     },
     lostReplies: () => lostReplies,

@@ -19,9 +19,18 @@ export const oneOf = (...values: string[]): Rule => [
   (value) => values.includes(value as string),
   values.map((value) => `'${value}'`).join(' or '),
 ];
+export const atLeast = (least: number): Rule => [
+  (value) => typeof value === 'number' && value >= least,
+  `a number from ${least}`,
+];
+export const wholeNumber = (least: number, most = Infinity): Rule => [
+  (value) => Number.isSafeInteger(value) && Number(value) >= least && Number(value) <= most,
+  `a whole number from ${least}${most < Infinity ? ` to ${most}` : ''}`,
+];
 
 /** Checked where it is used. */
 export const LATER: Rule = [() => true, ''];
+export const STRING: Rule = [(value) => typeof value === 'string', 'a string'];
 export const TEXT: Rule = [isText, 'a non-empty string'];
 export const FLAG: Rule = [(value) => typeof value === 'boolean', 'true or false'];
 export const FUNCTION: Rule = [isFunction, 'a function'];

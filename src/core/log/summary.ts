@@ -4,7 +4,7 @@ import type { RunSummary } from '../contracts/store.js';
 import { fold } from './apply.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
-import { turnSummary } from './tally.js';
+import { findOldestRequest, turnSummary } from './tally.js';
 import { pendingOf, wakeAtOf } from './waiting.js';
 
 /** Folds a whole log, and so refuses one from a newer version. */
@@ -15,6 +15,7 @@ export function summaryOf(events: readonly RunEvent[]): RunSummary {
 export function summarise(state: State): RunSummary {
   const { usage, status } = state;
   const { goals } = state.turn;
+  const pending = status === 'waiting' ? pendingOf(state) : [];
   return {
     runId: state.header.runId,
     agent: state.header.agent,
@@ -29,7 +30,8 @@ export function summarise(state: State): RunSummary {
     toolCalls: usage.toolCalls,
     tokens: usage.inputTokens + usage.outputTokens,
     costUsd: usage.costUsd,
-    pending: status === 'waiting' ? pendingOf(state) : [],
+    pending,
+    waitingSince: pending.length > 0 ? findOldestRequest(state.tally, pending) : undefined,
     wakeAt: status === 'waiting' && state.header.parent === undefined ? wakeAtOf(state) : undefined,
     createdAt: state.header.createdAt,
     updatedAt: state.at,

@@ -1,12 +1,13 @@
 import { toArray } from '../base/chain.js';
 import { oneLine } from '../base/text.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
-import type { RunStatus } from '../contracts/outcome.js';
+import type { Pending, RunStatus } from '../contracts/outcome.js';
 import type { EarlierTurns, Proof, ToolCount, TurnLine, TurnSummary } from '../contracts/turns.js';
 import { type OpenCall, openCall } from './calls.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
 import { mayHaveLanded } from './tries.js';
+import { pendingOf } from './waiting.js';
 
 /** What lists and statistics count of the latest turn, and what they keep of the turns before it. */
 export interface Tally {
@@ -18,9 +19,11 @@ export interface Tally {
   /** Results of changes that may or may not have taken effect. */
   unknown: number;
   approvals: number;
-  /** The approvals that nobody has decided yet, and when each was asked for. */
-  undecided: readonly { id: string; at: number }[];
   waits: number[];
+  handoffs: number;
+  handoffWaits: number[];
+  /** The requests that may still be open, and when each was made. A hand-over stays open once it `isAnswered`. */
+  requests: readonly { id: string; kind: string; at: number; isAnswered?: true }[];
   /** How the turn stood before the run was last taken up. If that request begins a new turn, this one stays so. */
   before: { status: RunStatus; reason: string | undefined; unknown: number };
   earlier: EarlierTurns | undefined;
@@ -33,8 +36,10 @@ export const NO_TALLY: Tally = {
   looped: [],
   unknown: 0,
   approvals: 0,
-  undecided: [],
   waits: [],
+  handoffs: 0,
+  handoffWaits: [],
+  requests: [],
   before: { status: 'queued', reason: undefined, unknown: 0 },
   earlier: undefined,
 };
@@ -81,11 +86,8 @@ export function tallyAfter(state: State, event: RunEvent): Tally {
       return LOOP_GUARDS.has(event.guard)
         ? { ...tally, looped: toolsOf(state, event).reduce(counted, tally.looped) }
         : tally;
-    case 'input_requested': {
-      if (event.request.kind !== 'approval') return tally;
-      const undecided = [...tally.undecided, { id: event.request.id, at: event.at }];
-      return { ...tally, approvals: tally.approvals + 1, undecided };
-    }
+    case 'input_requested':
+      return afterRequest(tally, event.request.id, event.request.kind, event.at);
     case 'input_received':
       return afterReply(tally, event);
     default:
@@ -98,9 +100,11 @@ function nextTurn(state: State, at: number): Tally {
   if (turn === 0) return { ...NO_TALLY, turn: 1, startedAt: at };
   const { steps, tokens, costUsd } = turnSummary(state);
   const { status, reason } = hasEnded(before.status) ? before : SUPERSEDED;
+  const pending = pendingOf(state);
   const line: TurnLine = { turn, task: oneLine(state.turn.task, 80), status, reason, steps, tokens, costUsd };
   return {
     ...NO_TALLY,
+    requests: state.tally.requests.filter(({ id }) => pending.some((request) => request.id === id)),
     turn: turn + 1,
     startedAt: at,
     // A change that was under way when this message came is found to be unknown only now.
@@ -127,13 +131,36 @@ function unknownInChild({ child }: OpenCall): number {
   return child?.changes.filter(({ state }) => state === 'unknown').length ?? 0;
 }
 
+function afterRequest(tally: Tally, id: string, kind: string, at: number): Tally {
+  return {
+    ...tally,
+    approvals: tally.approvals + (kind === 'approval' ? 1 : 0),
+    handoffs: tally.handoffs + (kind === 'person' ? 1 : 0),
+    requests: [...tally.requests, { id, kind, at }],
+  };
+}
+
 function afterReply(tally: Tally, { id, at, auto }: EventOf<'input_received'>): Tally {
-  const asked = tally.undecided.find((request) => request.id === id);
-  if (!asked) return tally;
-  const undecided = tally.undecided.filter((request) => request !== asked);
-  if (!auto) return { ...tally, undecided, waits: [...tally.waits, Math.max(0, at - asked.at)] };
+  const asked = tally.requests.find((request) => request.id === id);
+  if (!asked || asked.isAnswered) return tally;
+  const requests = tally.requests.filter((request) => request !== asked);
+  const waited = Math.max(0, at - asked.at);
+  if (asked.kind === 'person') {
+    const handoffWaits = auto ? tally.handoffWaits : [...tally.handoffWaits, waited];
+    return { ...tally, handoffWaits, requests: [...requests, { ...asked, isAnswered: true }] };
+  }
+  if (asked.kind !== 'approval') return { ...tally, requests };
+  if (!auto) return { ...tally, requests, waits: [...tally.waits, waited] };
   // An approval that was granted as soon as it was asked for never reached a person.
-  return { ...tally, undecided, approvals: tally.approvals - (at === asked.at ? 1 : 0) };
+  return { ...tally, requests, approvals: tally.approvals - (at === asked.at ? 1 : 0) };
+}
+
+/** When the oldest of these requests was made. A job counts only if no request is for a person. */
+export function findOldestRequest({ requests }: Tally, pending: readonly Pending[]): number | undefined {
+  const open = requests.filter(({ id }) => pending.some((request) => request.id === id));
+  const forPerson = open.filter(({ kind }) => kind !== 'job');
+  const times = (forPerson.length > 0 ? forPerson : open).map(({ at }) => at);
+  return times.length > 0 ? Math.min(...times) : undefined;
 }
 
 function toolsOf({ calls }: State, finding: EventOf<'finding'>): string[] {
@@ -188,6 +215,8 @@ export function turnSummary(state: State): TurnSummary {
     looped: unlessEmpty(tally.looped),
     approvals: tally.approvals || undefined,
     waits: unlessEmpty(tally.waits),
+    handoffs: tally.handoffs || undefined,
+    handoffWaits: unlessEmpty(tally.handoffWaits),
   };
 }
 

@@ -1,6 +1,5 @@
 // One tokenizer stands in front of every store, so a search finds the same runs in all of them, whatever the
-// database's locale. To change the terms of a text, raise INDEX_VERSION, so that stored runs are indexed again.
-import { HaltwiseError } from '../base/errors.js';
+// database's locale. To change the terms of a text, raise the index's version, so that stored runs are indexed again.
 import type { RunEvent } from '../contracts/events.js';
 import { textOf } from '../contracts/parts.js';
 
@@ -35,6 +34,9 @@ let units: RegExp | undefined;
 interface Unit {
   text: string;
   kind: 'character' | 'word' | 'sign' | 'punctuation';
+  /** Where it stands in the text. */
+  start: number;
+  end: number;
   /** The unit before it, if the two form a pair. */
   after?: Unit;
 }
@@ -44,21 +46,22 @@ function normalised(text: string): string {
   return text.normalize('NFKD').replace(UNSEEN, '').normalize('NFC').toUpperCase().toLowerCase().replaceAll('ς', 'σ');
 }
 
-function* unitsOf(text: string): Generator<Unit> {
+/** `normalise` is for a text that is not normalised as a whole, because its units must keep their places. */
+function* unitsOf(text: string, normalise = (unit: string) => unit): Generator<Unit> {
   units ??= new RegExp(UNIT, 'gu');
   let last: Unit | undefined;
-  let end = 0;
   for (const { 0: found, 1: character, 2: word, 3: sign, index } of text.matchAll(units)) {
+    const end = index + found.length;
     if (!character && !word) {
-      yield { text: found, kind: sign ? 'sign' : 'punctuation' };
+      yield { text: normalise(found), kind: sign ? 'sign' : 'punctuation', start: index, end };
       continue;
     }
     const kind = word ? 'word' : 'character';
-    const isPair = last?.kind === kind && (index === end || (kind === 'word' && JOINER.test(text.slice(end, index))));
-    const unit: Unit = { text: word ? stemOf(word) : found, kind };
+    const isPair =
+      last?.kind === kind && (index === last.end || (kind === 'word' && JOINER.test(text.slice(last.end, index))));
+    const unit: Unit = { text: word ? stemOf(normalise(word)) : normalise(found), kind, start: index, end };
     yield isPair ? { ...unit, after: last } : unit;
     last = unit;
-    end = index + found.length;
   }
 }
 
@@ -108,9 +111,6 @@ export function termsOf(text: string): Term[] {
  * together may stand in any order, so "退款申请" finds "申请退款".
  */
 export function wordsOf(search = ''): Term[][] {
-  if (typeof search !== 'string' || search.length > LONGEST_SEARCH) {
-    throw new HaltwiseError('CONFIG', `A search must be text of at most ${LONGEST_SEARCH} characters.`);
-  }
   const words = [...new Set(normalised(search).split(/\s+/))].filter(Boolean);
   return words.map((word) => {
     const all = [...unitsOf(word.replace(BETWEEN_WORDS, ' '))];
@@ -124,28 +124,49 @@ export function wordsOf(search = ''): Term[][] {
   });
 }
 
-/** The user's messages and the answers among these events. */
-export function textsOf(events: readonly RunEvent[]): Text[] {
-  const texts: Text[] = [];
-  for (const event of events) {
-    const text = searchedIn(event);
-    if (text) texts.push({ seq: event.seq, terms: termsOf(text) });
+/** The places in a text that have one of these terms, in order. Places that touch are joined. */
+export function locateTerms(text: string, terms: ReadonlySet<Term>): [start: number, end: number][] {
+  const found: [number, number][] = [];
+  for (const unit of unitsOf(text, normalised)) {
+    const first = unit.after && terms.has(pairOf(unit.after, unit)) ? unit.after : unit;
+    if (first !== unit || terms.has(termOf(unit.text))) found.push([first.start, unit.end]);
   }
-  return texts;
+  for (const { 0: number, index } of text.matchAll(/(?<!\d)\d{1,64}(?:[\p{Pd}−, ]\d{3,64}){1,20}/gu)) {
+    if (terms.has(termOf(number.replace(BETWEEN_GROUPS, '')))) found.push([index, index + number.length]);
+  }
+  const joined: [number, number][] = [];
+  for (const place of found.sort(([a], [b]) => a - b)) {
+    const last = joined.at(-1);
+    if (last && place[0] <= last[1]) last[1] = Math.max(last[1], place[1]);
+    else joined.push(place);
+  }
+  return joined;
 }
 
-function searchedIn(event: RunEvent): string | undefined {
+/** The terms of the user's messages and the answers among these events. */
+export function textsOf(events: readonly RunEvent[]): Text[] {
+  return events.flatMap((event) => {
+    const text = searchedIn(event)
+      .map((message) => message.text)
+      .join('\n');
+    return text ? { seq: event.seq, terms: termsOf(text) } : [];
+  });
+}
+
+/** Owners search too, so this is only what the run's owner may read. The account is left out. */
+export function searchedIn(event: RunEvent): { role: 'user' | 'assistant'; text: string }[] {
   switch (event.type) {
     case 'run_started':
-      return event.history?.map(({ content }) => textOf(content)).join('\n');
+      return event.history?.map(({ role, content }) => ({ role, text: textOf(content) })) ?? [];
     case 'user_message':
     case 'message_queued':
-      return textOf(event.content);
+      return [{ role: 'user', text: textOf(event.content) }];
     case 'input_received':
-      return event.answer;
+      return event.answer ? [{ role: 'user', text: event.answer }] : [];
     case 'halted':
-      return event.account ? `${event.answer}\n${event.account}` : event.answer;
+      // In formats 1 and 2 the answer holds the account too.
+      return [{ role: 'assistant', text: event.account === undefined ? event.text : event.answer }];
     default:
-      return undefined;
+      return [];
   }
 }

@@ -1,5 +1,5 @@
 import type { RunStatus } from '../contracts/outcome.js';
-import type { ApprovalFigures, Figures, Stats, StatsQuery, ToolFigure } from '../contracts/stats.js';
+import type { FeedbackCounts, Figures, Stats, StatsQuery, ToolFigure, WaitFigures } from '../contracts/stats.js';
 import { type Mark, readMarks } from './marks.js';
 import type { Periods } from './periods.js';
 
@@ -7,16 +7,17 @@ import type { Periods } from './periods.js';
 export interface Group {
   point: number;
   status: RunStatus;
-  reason: string | undefined;
+  reason?: string;
   marks: string;
   turns: number;
-  /** They are turns of sub-agents whose parents are counted too, and hold their tokens, cost and approvals. */
+  /** They are turns of sub-agents whose parents are counted too, and hold their tokens, cost and requests. */
   isInParent: boolean;
   steps: number;
   toolCalls: number;
   tokens: number;
-  costUsd: number | undefined;
-  waits: readonly number[];
+  costUsd?: number;
+  waits?: readonly number[];
+  handoffWaits?: readonly number[];
 }
 
 const MOST_TOOLS = 10;
@@ -36,9 +37,11 @@ export function statsOf({ since, until }: StatsQuery, periods: Periods | undefin
 }
 
 function figuresOf(groups: readonly Group[]): Figures {
-  const marked = groups.map((group) => ({ turns: group.turns, marks: readMarks(group.marks) }));
-  const turnsWith = (kind: Mark[0]): number =>
-    sum(marked, ({ turns, marks }) => (marks.some(([own]) => own === kind) ? turns : 0));
+  const marked = groups.map((group) => ({ ...group, marks: readMarks(group.marks) }));
+  const turnsWith = (kind: Mark[0], among = marked, name?: string): number =>
+    sum(among, ({ turns, marks }) =>
+      marks.some((mark) => mark[0] === kind && (name ?? mark[1]) === mark[1]) ? turns : 0,
+    );
   const named = (kind: Mark[0]): ToolFigure[] =>
     ranked(
       marked.flatMap(({ turns, marks }) =>
@@ -50,8 +53,18 @@ function figuresOf(groups: readonly Group[]): Figures {
 
   const byStatus = by('status');
   const { supported = 0, verified = 0 } = turnsByName(named('proof'));
-  const own = groups.filter(({ isInParent }) => !isInParent);
+  const own = marked.filter(({ isInParent }) => !isInParent);
   const priced = own.filter(({ costUsd }) => costUsd !== undefined);
+  const countRequests = (kind: Mark[0]): { turns: number; asked: number } => ({
+    turns: turnsWith(kind, own),
+    asked: sum(own, ({ turns, marks }) => turns * (marks.find((mark) => mark[0] === kind)?.[2] ?? 0)),
+  });
+  const countFeedback = (among: typeof marked): FeedbackCounts => ({
+    good: turnsWith('feedback', among, 'good'),
+    bad: turnsWith('feedback', among, 'bad'),
+  });
+  const waits = own.flatMap((group) => group.waits ?? []);
+  const handoffWaits = own.flatMap((group) => group.handoffWaits ?? []);
   return {
     turns: sum(groups, ({ turns }) => turns),
     byStatus,
@@ -66,16 +79,10 @@ function figuresOf(groups: readonly Group[]): Figures {
     costUsd: priced.length > 0 ? Number(sum(priced, ({ costUsd }) => costUsd ?? 0).toFixed(9)) : undefined,
     failingTools: named('failed').slice(0, MOST_TOOLS),
     loopingTools: named('looped').slice(0, MOST_TOOLS),
-    approvals: {
-      turns: sum(own, (group) => (approvalsIn(group) > 0 ? group.turns : 0)),
-      asked: sum(own, approvalsIn),
-      ...waitsOf(own),
-    },
+    approvals: { ...countRequests('approvals'), decided: waits.length, ...measureWaits(waits) },
+    handoffs: { ...countRequests('handoffs'), answered: handoffWaits.length, ...measureWaits(handoffWaits) },
+    feedback: { ...countFeedback(marked), done: countFeedback(marked.filter(({ status }) => status === 'done')) },
   };
-}
-
-function approvalsIn({ marks, turns }: Group): number {
-  return turns * (readMarks(marks).find(([kind]) => kind === 'approvals')?.[2] ?? 0);
 }
 
 function sum<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
@@ -96,11 +103,11 @@ function turnsByName(figures: readonly ToolFigure[]): Record<string, number> {
   return Object.fromEntries(figures.map(({ tool, turns }) => [tool, turns]));
 }
 
-function waitsOf(groups: readonly Group[]): Omit<ApprovalFigures, 'turns' | 'asked'> {
-  const waits = new Float64Array(groups.flatMap((group) => group.waits)).sort();
+function measureWaits(unsorted: readonly number[]): WaitFigures {
+  const waits = new Float64Array(unsorted).sort();
   const { length } = waits;
-  if (length === 0) return { decided: 0 };
+  if (length === 0) return {};
   const ranking = (place: number): number => waits[Math.ceil(place) - 1] ?? 0;
   const medianMs = Math.round((ranking(length / 2) + ranking((length + 1) / 2)) / 2);
-  return { decided: length, medianMs, p90Ms: ranking(length * 0.9), maxMs: ranking(length) };
+  return { medianMs, p90Ms: ranking(length * 0.9), maxMs: ranking(length) };
 }

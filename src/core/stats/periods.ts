@@ -40,32 +40,6 @@ function fitting(span: number): number {
   return name ? INTERVALS[name] : INTERVALS.week * Math.ceil(span / INTERVALS.week / ENOUGH_POINTS.week);
 }
 
-export function checkPeriod({ since, until }: { since?: number; until?: number }): void {
-  for (const [name, time] of Object.entries({ since, until })) {
-    if (time === undefined || Number.isSafeInteger(time)) continue;
-    throw new HaltwiseError('CONFIG', `\`${name}\` must be a time in whole epoch milliseconds, such as Date.now().`);
-  }
-  if (since !== undefined && until !== undefined && since > until) {
-    throw new HaltwiseError('CONFIG', 'The period ends before it begins. Make "since" the earlier time.');
-  }
-}
-
-export function checkStatsQuery(query: StatsQuery): void {
-  const { agent: _agent, owner: _owner, since, until, interval, utcOffset = 0, ...others } = query;
-  const [unknown] = Object.entries(others).filter(([, value]) => value !== undefined);
-  if (unknown) {
-    const known = 'agent, owner, since, until, interval and utcOffset';
-    throw new HaltwiseError('CONFIG', `stats has no option "${unknown[0]}". It takes ${known}.`);
-  }
-  checkPeriod({ since, until });
-  if (interval !== undefined && !Object.hasOwn(INTERVALS, interval)) {
-    throw new HaltwiseError('CONFIG', '`interval` must be hour, day or week.');
-  }
-  if (!Number.isInteger(utcOffset) || Math.abs(utcOffset) > 14 * 60) {
-    throw new HaltwiseError('CONFIG', '`utcOffset` must be whole minutes east of UTC, from -840 to 840.');
-  }
-}
-
 const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+ -]\d\d:?\d\d)?)?$/i;
 
 /**

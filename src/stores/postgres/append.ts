@@ -1,113 +1,117 @@
+// Planning the statements of an append takes longer than running them. So they are kept in a function, whose plans each
+// connection reuses. A prepared statement would do the same, but fails behind some poolers.
 import { randomUUID } from 'node:crypto';
+import { HaltwiseError } from '../../core/base/errors.js';
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { RunSummary } from '../../core/contracts/store.js';
 import { seqBefore } from '../contract.js';
-import { optionalKey, storedName } from '../encoding.js';
-import { additionOf } from '../indexing/entries.js';
-import { IS_UNENDED, SUPERSEDE } from '../indexing/rows.js';
+import type { Dialect } from '../sql/dialect.js';
+import { optionalKey, storedName } from '../sql/encoding.js';
+import { INDEX_WRITES, indexStatement, rowsAdded } from '../sql/indexing.js';
 import type { Query } from './connection.js';
-import { indexParts, rowsAsJson } from './index-writes.js';
 
-// Planning the statement of an append takes longer than running it. So it is kept in a function, whose plans each
-// connection reuses. A prepared statement would do the same, but fails behind some poolers.
-
-/** A change to the function needs a new name, since processes of the release before go on calling the old one. */
-const FUNCTION = 'append_1';
 const PARAMETERS = {
-  _key: 'text',
-  _token: 'uuid',
-  _before: 'integer',
-  _events: 'text[]',
-  _status: 'text',
-  _reason: 'text',
-  _updated_at: 'bigint',
-  _seq: 'integer',
-  _append_id: 'uuid',
-  _summary: 'text',
-  _agent: 'text',
-  _owner: 'text',
-  _created_at: 'bigint',
-  _turns: 'json',
-  _texts: 'json',
-  _superseded: 'integer',
+  key: 'text',
+  token: 'uuid',
+  before: 'integer',
+  events: 'text[]',
+  status: 'text',
+  reason: 'text',
+  updated_at: 'bigint',
+  seq: 'integer',
+  append_id: 'uuid',
+  summary: 'text',
+  agent: 'text',
+  owner: 'text',
+  created_at: 'bigint',
+  superseded: 'text',
+  turns: 'text',
+  texts: 'text',
+  todo: 'text',
 };
-type Parameter = keyof typeof PARAMETERS;
-const NAMES = Object.keys(PARAMETERS) as Parameter[];
+const NAMES = Object.keys(PARAMETERS) as (keyof typeof PARAMETERS)[];
 const PLACES = NAMES.map((_name, place) => `$${place + 1}`).join();
 
-export async function hasAppend(query: Query, schema: string): Promise<boolean> {
-  return (await query('SELECT WHERE to_regproc($1) IS NOT NULL', [`${schema}.${FUNCTION}`])).length > 0;
-}
+/** What the function gives in place of a run's row if the caller's lease is gone. */
+const NO_LEASE = '0';
 
-/** Without `enable_seqscan = off`, a plan that was made for a new store's small tables would read them whole. */
-export function appendFunction(schema: string): string {
-  const columns = 'status, reason, updated_at, seq, append_id, summary';
-  const values = '_status, _reason, _updated_at, _seq, _append_id, _summary';
-  const leased = `(_token IS NULL OR EXISTS (SELECT FROM ${schema}.leases WHERE run_id = _key AND token = _token FOR SHARE))`;
-  const insertRun = `INSERT INTO ${schema}.runs (run_id, ${columns}, agent, owner, created_at)
-    SELECT _key, ${values}, _agent, _owner, _created_at WHERE ${leased} ON CONFLICT DO NOTHING`;
-  const updateRun = `UPDATE ${schema}.runs SET (${columns}) = (${values}) WHERE run_id = _key AND seq = _before AND ${leased}`;
-  const statement = (writeRun: string): string => `
-    WITH run AS (${writeRun} RETURNING id, created_at),
-    ${indexParts(schema, '_turns', '_texts', 'true')},
-    superseded AS (
-      UPDATE ${schema}.index_turns SET ${SUPERSEDE}
-      WHERE _superseded IS NOT NULL AND index_turns.run = (SELECT id FROM run) AND turn = _superseded AND ${IS_UNENDED}
-    ),
-    added AS (
-      INSERT INTO ${schema}.events (run, seq, event)
-      SELECT id, _before + place, event FROM run, unnest(_events) WITH ORDINALITY AS given (event, place)
-    )
-    SELECT id FROM run`;
+/**
+ * The function gives the run's row, or null if another append came first. It is safe to call again when a connection
+ * breaks during the commit: each event remembers which append wrote it, whatever was appended since.
+ * Without `enable_seqscan = off`, a plan that was made for a new store's small tables would read them whole.
+ */
+export function appendFunction(dialect: Dialect): string {
+  const { prefix } = dialect;
+  const columns = 'status, reason, updated_at, seq, summary';
+  const values = '_status, _reason, _updated_at, _seq, _summary';
+  const indexing = INDEX_WRITES.map(
+    (kind) => `IF _${kind} IS NOT NULL THEN ${indexStatement(dialect, kind, `_${kind}`, '_run')}; END IF;`,
+  );
   return `
-    CREATE FUNCTION ${schema}.${FUNCTION}(${NAMES.map((name) => `${name} ${PARAMETERS[name]}`)}) RETURNS SETOF bigint
-    LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$ BEGIN
-      IF _before = 0 THEN RETURN QUERY ${statement(insertRun)};
-      ELSE RETURN QUERY ${statement(updateRun)};
+    DROP FUNCTION IF EXISTS ${prefix}append;
+    CREATE FUNCTION ${prefix}append(${NAMES.map((name) => `_${name} ${PARAMETERS[name]}`)}) RETURNS bigint
+    LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+    DECLARE
+      _run bigint;
+      _may boolean := _token IS NULL OR EXISTS (SELECT FROM ${prefix}leases WHERE run_id = _key AND token = _token FOR SHARE);
+    BEGIN
+      IF _may AND _before = 0 THEN
+        INSERT INTO ${prefix}runs (run_id, ${columns}, agent, owner, created_at)
+        VALUES (_key, ${values}, _agent, _owner, _created_at) ON CONFLICT DO NOTHING RETURNING id INTO _run;
+      ELSIF _may THEN
+        -- A queued run that gets a message keeps its place in the queue.
+        UPDATE ${prefix}runs SET (${columns}, round) = (${values}, CASE WHEN status = 'queued' THEN round ELSE 0 END)
+        WHERE run_id = _key AND seq = _before RETURNING id INTO _run;
       END IF;
+      IF _run IS NULL THEN
+        SELECT run INTO _run FROM ${prefix}events
+        WHERE run = (SELECT id FROM ${prefix}runs WHERE run_id = _key) AND seq = _seq AND append_id = _append_id;
+        RETURN coalesce(_run, CASE WHEN NOT _may THEN ${NO_LEASE} END);
+      END IF;
+      INSERT INTO ${prefix}events (run, seq, event, append_id)
+      SELECT _run, _before + place, event, _append_id FROM unnest(_events) WITH ORDINALITY AS given (event, place);
+      ${indexing.join('\n')}
+      RETURN _run;
     END $$`;
 }
 
 /**
- * Gives a function that stores the events in one statement and returns the run's row, or undefined if another writer
- * came first or has taken the lease. It is safe to call again when a connection breaks during the commit: the row
- * remembers which append wrote it last.
+ * Gives a function that stores the events and returns the run's row, or undefined if another append came first.
+ * `currentToken` gives the token of this process's lease on the run, if it has one. The function throws `RUN_BUSY` if
+ * that lease has passed to another.
  */
 export function prepareAppend(
-  schema: string,
+  dialect: Dialect,
   runId: string,
   events: readonly RunEvent[],
   summary: RunSummary,
-  token: string | undefined,
+  currentToken: () => string | undefined,
 ): (query: Query) => Promise<string | undefined> {
-  const key = storedName(runId);
-  const appendId = randomUUID();
-  const addition = additionOf(events, summary);
-  const [turns, texts] = rowsAsJson(addition ? [{ entries: addition }] : []);
-  const given: Record<Parameter, unknown> = {
-    _key: key,
-    _token: token,
-    _before: seqBefore(runId, events, summary),
-    _events: events.map((event) => JSON.stringify(event)),
-    _status: summary.status,
-    _reason: optionalKey(summary.reason),
-    _updated_at: summary.updatedAt,
-    _seq: summary.seq,
-    _append_id: appendId,
-    _summary: JSON.stringify(summary),
-    _agent: storedName(summary.agent),
-    _owner: optionalKey(summary.owner),
-    _created_at: summary.createdAt,
-    _turns: turns,
-    _texts: texts,
-    _superseded: addition?.previousTurn,
+  const given = {
+    key: storedName(runId),
+    token: currentToken(),
+    before: seqBefore(runId, events, summary),
+    events: events.map((event) => JSON.stringify(event)),
+    status: summary.status,
+    reason: optionalKey(summary.reason),
+    updated_at: summary.updatedAt,
+    seq: summary.seq,
+    append_id: randomUUID(),
+    summary: JSON.stringify(summary),
+    agent: storedName(summary.agent),
+    owner: optionalKey(summary.owner),
+    created_at: summary.createdAt,
+    ...rowsAdded(dialect, events, summary),
   };
-  const values = NAMES.map((name) => given[name]);
-  const sql = `SELECT id FROM ${schema}.${FUNCTION}(${PLACES}) AS id`;
-  const findOwn = `SELECT id FROM ${schema}.runs WHERE run_id = $1 AND append_id = $2`;
-
-  return async (query) => {
-    const [written] = await query<{ id: string }>(sql, values);
-    return written?.id ?? (await query<{ id: string }>(findOwn, [key, appendId]))[0]?.id;
+  return async function write(query): Promise<string | undefined> {
+    const values = NAMES.map((name) => given[name]);
+    const [row] = await query<{ id: string | null }>(`SELECT ${dialect.prefix}append(${PLACES}) AS id`, values);
+    if (row?.id !== NO_LEASE) return row?.id ?? undefined;
+    if (given.token === currentToken()) {
+      throw new HaltwiseError('RUN_BUSY', `Run ${JSON.stringify(runId)} was taken over by another writer.`);
+    }
+    // A writer waits for its appends before it lets go. So this one is a sender's, in the process of a writer that has.
+    given.token = undefined;
+    return write(query);
   };
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, ClientConfig, Pool } from 'pg';
 import { installed, peerError } from '../../runtime/run/optional.js';
 import { closed } from '../contract.js';
-import { describeUrl, explain, isPassing } from './errors.js';
+import { describeUrl, explain, isPassing, isReadOnly } from './errors.js';
 import { migrate } from './schema.js';
 
 export const INSTALL = 'pg@8 pg-boss@12.40.0';
@@ -10,7 +10,7 @@ export const INSTALL = 'pg@8 pg-boss@12.40.0';
 /** A frozen process's open transaction is ended by the server, well before its runs are taken over. */
 const BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'";
 
-export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
+export type Query = <Row>(sql: string, values?: readonly unknown[]) => Promise<Row[]>;
 
 export interface Session {
   query: Query;
@@ -23,10 +23,11 @@ export interface Connection {
   readonly schema: string;
   /** The store's name in messages. */
   readonly where: string;
-  /** Runs `work`, again and again while the database is away, so `work` must be safe to repeat. */
-  use<Result>(work: (session: Session) => Promise<Result>): Promise<Result>;
-  /** Runs `work` once. */
-  attempt<Result>(work: (session: Session) => Promise<Result>): Promise<Result>;
+  /**
+   * Runs `work`, again and again while the database is away or read-only, so `work` must be safe to repeat.
+   * It gives up after the store's `retryMs`, or after `withinMs` if that is less.
+   */
+  use<Result>(work: (session: Session) => Promise<Result>, withinMs?: number): Promise<Result>;
   close(): Promise<void>;
 }
 
@@ -36,7 +37,7 @@ export interface ConnectionOptions {
   retryMs: number;
 }
 
-/** Connects and migrates on first use. Until that has worked once, nothing is retried: the address may be wrong. */
+/** Connects and migrates on first use. Until that has worked, an absent database is not waited for: the address may be wrong. */
 export function createConnection(url: string, { schema, maxConnections, retryMs }: ConnectionOptions): Connection {
   const where = describeUrl(url);
   let opening: Promise<{ pool: Pool; session: Session }> | undefined;
@@ -66,7 +67,7 @@ export function createConnection(url: string, { schema, maxConnections, retryMs 
     return { pool, session };
   }
 
-  async function run<Result>(work: (session: Session) => Promise<Result>, patienceMs: number): Promise<Result> {
+  async function use<Result>(work: (session: Session) => Promise<Result>, withinMs = retryMs): Promise<Result> {
     let deadline: number | undefined;
     for (let pause = 20; ; pause = Math.min(pause * 2, 500)) {
       if (isClosed) throw closed();
@@ -77,8 +78,9 @@ export function createConnection(url: string, { schema, maxConnections, retryMs 
         });
         return await work((await opening).session);
       } catch (error) {
-        deadline ??= performance.now() + patienceMs;
-        if (!opened || !isPassing(error) || performance.now() >= deadline) throw explain(error, where);
+        deadline ??= performance.now() + Math.min(withinMs, retryMs);
+        const mayPass = opened ? isPassing(error) : isReadOnly(error);
+        if (!mayPass || performance.now() >= deadline) throw explain(error, where);
       }
       await sleep(pause);
     }
@@ -87,8 +89,7 @@ export function createConnection(url: string, { schema, maxConnections, retryMs 
   return {
     schema,
     where,
-    use: (work) => run(work, retryMs),
-    attempt: (work) => run(work, 0),
+    use,
     async close() {
       if (isClosed) return;
       isClosed = true;
@@ -101,7 +102,7 @@ function ignore(): undefined {}
 
 function queryOn(target: Pool | Pick<Client, 'query'>): Query {
   // Several statements in one string give a result each.
-  return async (sql, values) => [await target.query(sql, values)].flat().flatMap((result) => result.rows);
+  return async (sql, values) => [await target.query(sql, values as unknown[])].flat().flatMap((result) => result.rows);
 }
 
 function sessionOf(pool: Pool, createClient: () => Client): Session {

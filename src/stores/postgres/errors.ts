@@ -27,9 +27,17 @@ function codeOf(error: unknown): string {
   return String((error as { code?: unknown } | undefined)?.code ?? '');
 }
 
+/**
+ * In a failover, connections reach a server that cannot write yet, or no longer. The pool drops a connection whose
+ * query failed, so the next try looks the address up again.
+ */
+export function isReadOnly(error: unknown): boolean {
+  return codeOf(error) === '25006';
+}
+
 /** Could the same request succeed in a moment? */
 export function isPassing(error: unknown): boolean {
-  return PASSING_CODE.test(codeOf(error)) || PASSING_MESSAGE.test(messageOf(error));
+  return isReadOnly(error) || PASSING_CODE.test(codeOf(error)) || PASSING_MESSAGE.test(messageOf(error));
 }
 
 /** The driver's error is not kept as the cause: it can hold the client, and so the password. */
@@ -43,6 +51,7 @@ function adviceFor(error: unknown): string {
   const code = codeOf(error);
   const tls = TLS_ADVICE.find(([sign]) => sign.test(`${code} ${messageOf(error)}`));
   if (tls) return ` ${tls[1]}`;
+  if (isReadOnly(error)) return ' Give the address of the primary server, and check that it may write.';
   if (isPassing(error)) return ' Check the address, and that PostgreSQL is running.';
   if (code.startsWith('28') || messageOf(error).startsWith('SASL')) return ' Check the user and the password.';
   if (code === '3D000') return ' Create the database first.';

@@ -1,9 +1,8 @@
 import type { Clock, ConstructorOptions, PgBoss } from 'pg-boss';
-import type { RunSummary } from '../../core/contracts/store.js';
+import type { RunSummary, Store } from '../../core/contracts/store.js';
 import { installed, peerError } from '../../runtime/run/optional.js';
-import { digest } from '../encoding.js';
+import { digest } from '../sql/encoding.js';
 import { type Connection, INSTALL, type Query, type Session } from './connection.js';
-import { joinRound } from './rounds.js';
 import { jobsSchemaOf } from './schema.js';
 
 // A job says only "look at this run"; the log says what to do. So a spare job is harmless, and the one rule is that
@@ -132,6 +131,23 @@ export function createJobs({ schema }: Connection): Jobs {
   };
 }
 
+// An agent's queued runs are taken in rounds, and each owner has at most one run in a round. So an owner's backlog
+// spreads over many rounds, and another owner's run waits for two rounds at most. Runs with no owner count as one
+// owner's. Rounds start again from 1 whenever the queue is empty.
+
+/** Puts a queued run in the round after both the current one and its owner's last, unless it has one. */
+async function joinRound(query: Query, schema: string, run: string): Promise<number> {
+  const others = `${schema}.runs WHERE status = 'queued' AND agent = run.agent AND id <> run.id`;
+  const sql = `
+    UPDATE ${schema}.runs AS run SET round = CASE WHEN round > 0 THEN round ELSE 1 + greatest(
+      0,
+      (SELECT min(round) FROM ${others}),
+      (SELECT max(round) FROM ${others} AND coalesce(owner, '') = coalesce(run.owner, ''))
+    ) END WHERE id = $1 RETURNING round`;
+  const [row] = await query<{ round: number }>(sql, [run]);
+  return row?.round ?? 0;
+}
+
 function adapt(query: Query): NonNullable<ConstructorOptions['db']> {
   return { executeSql: async (sql, values) => ({ rows: await query(sql, values) }) };
 }
@@ -142,4 +158,19 @@ async function importPgBoss(): Promise<typeof import('pg-boss')> {
   } catch (error) {
     throw peerError(error, 'postgresStore', INSTALL);
   }
+}
+
+/** What a worker needs of a PostgreSQL store beyond the `Store` contract. */
+export interface Backend {
+  readonly db: Connection;
+  readonly jobs: Jobs;
+  /** The runs whose jobs this process is working on. */
+  readonly working: Set<string>;
+}
+
+/** Registered, so that a worker also recognises a store made by a second installed copy of the package. */
+export const BACKEND = Symbol.for('haltwise.postgres');
+
+export function backendOf(store: Store): Backend | undefined {
+  return (store as { [BACKEND]?: Backend })[BACKEND];
 }

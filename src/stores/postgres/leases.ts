@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Aborter } from '../../core/contracts/outcome.js';
 import type { Lease } from '../../core/contracts/store.js';
-import { createPoller } from '../polling.js';
+import { createPoller } from '../watchers.js';
 import type { Connection } from './connection.js';
 
 // A lease is a row that its holder keeps renewing, by the database's clock. It outlives a restart of the database
@@ -10,6 +10,7 @@ import type { Connection } from './connection.js';
 
 /** Shorter than a job's heartbeat, so that the run is free by the time that its job is handed on. */
 const EXPIRY = "now() + interval '8 seconds'";
+const RELEASE_WITHIN_MS = 3000;
 const RENEW_EVERY_MS = 1000;
 const INTERRUPT_EVERY_MS = 200;
 
@@ -50,14 +51,14 @@ export function createLeases(db: Connection): Leases {
   async function renew(): Promise<void> {
     const sql = `UPDATE ${table} SET expires_at = ${EXPIRY} WHERE run_id = ANY($1) AND token = ANY($2)`;
     const values = [[...held.keys()], [...held.values()].map(({ token }) => token)];
-    await db.attempt(({ query }) => query(sql, values));
+    await db.use(({ query }) => query(sql, values), 0);
   }
 
   /** A writer that has been replaced is interrupted too: nothing that it does can be stored. */
   async function deliverInterrupts(): Promise<void> {
     const holdings = new Map(held);
     const sql = `SELECT token, interrupted, aborter FROM ${table} WHERE run_id = ANY($1)`;
-    const rows = await db.attempt(({ query }) => query<LeaseRow>(sql, [[...holdings.keys()]]));
+    const rows = await db.use(({ query }) => query<LeaseRow>(sql, [[...holdings.keys()]]), 0);
     const byToken = new Map(rows.map((row) => [row.token, row]));
     for (const [key, holding] of holdings) {
       const row = byToken.get(holding.token);
@@ -76,7 +77,7 @@ export function createLeases(db: Connection): Leases {
     held.delete(key);
     const sql = `DELETE FROM ${table} WHERE run_id = $1 AND token = $2`;
     // If this fails, the lease runs out by itself.
-    await db.attempt(({ query }) => query(sql, [key, token])).catch(() => undefined);
+    await db.use(({ query }) => query(sql, [key, token]), RELEASE_WITHIN_MS).catch(() => undefined);
   }
 
   return {

@@ -1,11 +1,11 @@
 // Carries live replies between processes with NOTIFY. Readers say which runs they want, and a writer sends only those.
-// So a run that nobody follows costs no query.
-import { createHash } from 'node:crypto';
+// So a run that nobody follows costs no query. Any role may listen to any channel, so notices are encrypted, with a
+// secret that is kept in a table beside the runs.
+import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
 import type { LiveChannel, LiveReply } from '../../core/contracts/conversation.js';
 import { createLocalChannel } from '../live.js';
-import { createPoller } from '../polling.js';
+import { createPoller } from '../watchers.js';
 import type { Connection } from './connection.js';
-import { type Piece, piecesOf, withPiece } from './live-pieces.js';
 import { createNoticeLine } from './notices.js';
 
 /** A run is named by a short key, so that many fit in one notification. */
@@ -19,7 +19,11 @@ type Notice =
 const SEND_EVERY_MS = 50;
 const REMIND_EVERY_MS = 5000;
 const WANTED_FOR_MS = 3 * REMIND_EVERY_MS;
-const KEYS_AT_ONCE = 300;
+/** A notification must be shorter than 8,000 bytes. JSON takes up to six for a character, and base64 a third more. */
+const PIECE_LENGTH = 900;
+const KEYS_AT_ONCE = 200;
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
 
 export function createLiveRelay(db: Connection): LiveChannel & { close(): Promise<void> } {
   const own = createLocalChannel();
@@ -31,6 +35,8 @@ export function createLiveRelay(db: Connection): LiveChannel & { close(): Promis
   const wanted = new Map<string, number>();
   /** By key: the runs that are followed here. */
   const reading = new Map<string, { readers: number; reply?: LiveReply; hasGap?: boolean }>();
+  /** Read whenever the line connects. Until then nothing is sent or heard. */
+  let secret: Buffer | undefined;
   const line = createNoticeLine(db, `${db.schema}_live`, onOpen, onNotice);
   const sender = createPoller(SEND_EVERY_MS, () => writing.size > 0, sendPieces);
   const reminder = createPoller(
@@ -41,7 +47,8 @@ export function createLiveRelay(db: Connection): LiveChannel & { close(): Promis
 
   function send(notices: Notice[]): Promise<void> {
     line.open();
-    return line.send(notices.map((notice) => JSON.stringify(notice)));
+    const key = secret;
+    return line.send(key ? notices.map((notice) => seal(notice, key)) : []);
   }
 
   function want(all: string[], whole: boolean): Promise<void> {
@@ -55,25 +62,30 @@ export function createLiveRelay(db: Connection): LiveChannel & { close(): Promis
     const notices: Notice[] = [];
     for (const [key, run] of writing) {
       if (!(performance.now() - (wanted.get(key) ?? Number.NaN) < WANTED_FOR_MS)) continue;
-      for (const piece of piecesOf(run.reply, run.sent)) notices.push({ type: 'piece', key, ...piece });
+      for (const piece of cutPieces(run.reply, run.sent)) notices.push({ type: 'piece', key, ...piece });
       run.sent = run.reply;
     }
     return send(notices);
   }
 
-  function onOpen(): void {
+  async function onOpen(): Promise<void> {
+    const [row] = await db.use(
+      ({ query }) => query<{ secret: string }>(`SELECT secret FROM ${db.schema}.live_secret`),
+      0,
+    );
+    secret = row && createHash('sha256').update(row.secret).digest();
     void send([{ type: 'hello' }]);
     void want([...reading.keys()], true);
   }
 
   function onNotice(payload: string): void {
     try {
-      const notice = JSON.parse(payload) as Notice;
+      const notice = unseal(payload, secret as Buffer);
       if (notice.type === 'hello') void want([...reading.keys()], true);
       if (notice.type === 'want') onWant(notice.keys, notice.whole);
       if (notice.type === 'piece') onPiece(notice.key, notice);
     } catch {
-      // Another program may use a channel of the same name.
+      // Whoever sent it does not have the secret.
     }
   }
 
@@ -140,4 +152,55 @@ export function createLiveRelay(db: Connection): LiveChannel & { close(): Promis
 
 function keyOf(runId: string): string {
   return createHash('sha256').update(JSON.stringify(runId)).digest('base64url').slice(0, 20);
+}
+
+function seal(notice: Notice, secret: Buffer): string {
+  const nonce = randomBytes(NONCE_BYTES);
+  const cipher = createCipheriv('aes-256-gcm', secret, nonce);
+  const sealed = [nonce, cipher.update(JSON.stringify(notice)), cipher.final(), cipher.getAuthTag()];
+  return Buffer.concat(sealed).toString('base64');
+}
+
+/** Throws for a payload that was not sealed with this secret. */
+function unseal(payload: string, secret: Buffer): Notice {
+  const bytes = Buffer.from(payload, 'base64');
+  const cipher = createDecipheriv('aes-256-gcm', secret, bytes.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
+  cipher.setAuthTag(bytes.subarray(-TAG_BYTES));
+  return JSON.parse(Buffer.concat([cipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), cipher.final()]).toString());
+}
+
+// A live reply travels as pieces of text that each say where they belong, so a lost or repeated one does no harm.
+
+interface Piece {
+  seq: number;
+  kind: 'thought' | 'text';
+  /** Where the piece begins, and the length of the whole. */
+  at: number;
+  of: number;
+  text: string;
+}
+
+/** What a reader who has `sent` lacks of `reply`. */
+function cutPieces(reply: LiveReply, sent: LiveReply | undefined): Piece[] {
+  const pieces: Piece[] = [];
+  for (const kind of ['thought', 'text'] as const) {
+    const whole = reply[kind];
+    const before = sent?.seq === reply.seq ? sent[kind] : '';
+    if (whole === before) continue;
+    let at = whole.startsWith(before) ? before.length : 0;
+    do {
+      pieces.push({ seq: reply.seq, kind, at, of: whole.length, text: whole.slice(at, at + PIECE_LENGTH) });
+      at += PIECE_LENGTH;
+    } while (at < whole.length);
+  }
+  return pieces;
+}
+
+/** Undefined if an earlier piece is missing. */
+function withPiece(before: LiveReply | undefined, { seq, kind, at, of, text }: Piece): LiveReply | undefined {
+  const reply = before?.seq === seq ? before : { seq, thought: '', text: '' };
+  if (at > reply[kind].length) return undefined;
+  const whole = reply[kind].slice(0, at) + text;
+  // A reply that is sent again for a new reader must not shrink for the others.
+  return whole.length < of && reply[kind].startsWith(whole) ? reply : { ...reply, [kind]: whole };
 }

@@ -12,11 +12,11 @@ export interface NoticeLine {
 
 const RETRY_MS = 1000;
 
-/** `onNotice` does not hear what this line has sent itself. */
+/** `onNotice` does not hear what this line has sent itself. If `onOpen` fails, the line is opened again later. */
 export function createNoticeLine(
   db: Connection,
   channel: string,
-  onOpen: () => void,
+  onOpen: () => Promise<void> | void,
   onNotice: (payload: string) => void,
 ): NoticeLine {
   let ready: Client | undefined;
@@ -27,7 +27,7 @@ export function createNoticeLine(
   let isClosed = false;
 
   async function connect(): Promise<void> {
-    const client = await db.attempt(async (session) => session.createClient());
+    const client = await db.use(async (session) => session.createClient(), 0);
     const drop = (): void => {
       if (ready === client) ready = undefined;
       void client.end();
@@ -37,13 +37,13 @@ export function createNoticeLine(
       const { rows } = await client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
       client.on('notification', ({ processId, payload = '' }) => processId !== rows[0]?.pid && onNotice(payload));
       await client.query(`LISTEN ${channel}`);
+      // Like the pool's idle connections, it does not keep the process alive.
+      (client as Client & Pick<NodeJS.Timeout, 'unref'>).unref();
+      ready = client;
+      await onOpen();
     } catch {
-      return drop();
+      drop();
     }
-    // Like the pool's idle connections, it does not keep the process alive.
-    (client as Client & Pick<NodeJS.Timeout, 'unref'>).unref();
-    ready = client;
-    onOpen();
   }
 
   return {

@@ -1,9 +1,10 @@
-import { newerStore } from '../encoding.js';
-import { appendFunction, hasAppend } from './append.js';
+import { newerStore } from '../sql/encoding.js';
+import { isCurrent } from '../sql/indexing.js';
+import { appendFunction } from './append.js';
 import type { Query, Session } from './connection.js';
-import { hasIndex, makeIndex } from './index-tables.js';
+import { createDialect, postgresIndexTables } from './dialect.js';
 
-/** Each takes the tables from one version to the next. A released one never changes. */
+/** Each takes the tables from one version to the next. A released one never changes. After any, `append` is made anew. */
 const MIGRATIONS: readonly ((schema: string) => string)[] = [
   (schema) => `
     CREATE TABLE ${schema}.store_version (version integer NOT NULL);
@@ -43,6 +44,11 @@ const MIGRATIONS: readonly ((schema: string) => string)[] = [
     ALTER TABLE ${schema}.runs ADD COLUMN round integer NOT NULL DEFAULT 0;
     CREATE INDEX queued_by_round ON ${schema}.runs (agent, round) WHERE status = 'queued';
     CREATE INDEX queued_by_owner ON ${schema}.runs (agent, coalesce(owner, ''), round) WHERE status = 'queued'`,
+  (schema) => `
+    DROP FUNCTION IF EXISTS ${schema}.append_1, ${schema}.index_note CASCADE;
+    ALTER TABLE ${schema}.runs DROP COLUMN append_id;
+    ALTER TABLE ${schema}.events ADD COLUMN append_id uuid;
+    CREATE TABLE ${schema}.live_secret AS SELECT gen_random_uuid()::text || gen_random_uuid() AS secret`,
 ];
 
 /** Names the queue's schema, and the channel on which its jobs are announced. */
@@ -52,11 +58,18 @@ export function jobsSchemaOf(schema: string): string {
 
 /** Safe when several processes start at once. An up-to-date store is only read. */
 export async function migrate(session: Session, schema: string, where: string): Promise<void> {
-  const isCurrent = (await versionOf(session.query, schema, where)) === MIGRATIONS.length;
-  if (isCurrent && (await hasIndex(session.query, schema, where)) && (await hasAppend(session.query, schema))) return;
+  async function inspect(query: Query): Promise<{ version: number; hasIndex: boolean }> {
+    const version = (await readVersion(query, schema, 'store_version')) ?? 0;
+    if (version > MIGRATIONS.length) throw newerStore(where, version, MIGRATIONS.length);
+    return { version, hasIndex: isCurrent(await readVersion(query, schema, 'index_version'), where) };
+  }
+
+  const found = await inspect(session.query);
+  if (found.version === MIGRATIONS.length && found.hasIndex) return;
   await session.transact(async (query) => {
     await query('SELECT pg_advisory_xact_lock(hashtext($1))', [`haltwise ${schema}`]);
-    const version = await versionOf(query, schema, where);
+    const { version, hasIndex } = await inspect(query);
+    if (version === MIGRATIONS.length && hasIndex) return;
     // IF NOT EXISTS, which pg-boss would use for its schema, can miss one that was made a moment ago, and takes a
     // right that the owner of a ready-made schema may lack.
     for (const name of [schema, jobsSchemaOf(schema)]) {
@@ -65,16 +78,14 @@ export async function migrate(session: Session, schema: string, where: string): 
     }
     for (const migration of MIGRATIONS.slice(version)) await query(migration(schema));
     await query(`UPDATE ${schema}.store_version SET version = $1`, [MIGRATIONS.length]);
-    await makeIndex(query, schema, where);
-    if (!(await hasAppend(query, schema))) await query(appendFunction(schema));
+    if (!hasIndex) await query(postgresIndexTables(schema));
+    await query(appendFunction(createDialect(schema)));
   });
 }
 
-async function versionOf(query: Query, schema: string, where: string): Promise<number> {
-  const sql = "SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'store_version'";
-  if ((await query(sql, [schema])).length === 0) return 0;
-  const [row] = await query<{ version: number }>(`SELECT version FROM ${schema}.store_version`);
-  const version = row?.version ?? 0;
-  if (version > MIGRATIONS.length) throw newerStore(where, version, MIGRATIONS.length);
-  return version;
+/** Undefined if there is no such table. */
+async function readVersion(query: Query, schema: string, table: string): Promise<number | undefined> {
+  const found = await query('SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = $2', [schema, table]);
+  if (found.length === 0) return undefined;
+  return (await query<{ version: number }>(`SELECT version FROM ${schema}.${table}`))[0]?.version ?? 0;
 }

@@ -3,7 +3,8 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Libsql from 'libsql';
 import { closed } from '../contract.js';
-import { newerStore } from '../encoding.js';
+import type { Value } from '../sql/dialect.js';
+import { newerStore } from '../sql/encoding.js';
 import { cutOff, explain, foreign, isBusy } from './errors.js';
 
 /** The layout of the tables, kept in `user_version`. */
@@ -46,8 +47,6 @@ const SETTINGS = `
   PRAGMA journal_size_limit = 163840;
   PRAGMA busy_timeout = 20;`;
 
-type Value = string | number | null;
-
 export interface Database {
   /** With links resolved, so that every process gives the file the same name. */
   readonly path: string;
@@ -57,8 +56,8 @@ export interface Database {
   exec(sql: string): void;
   /** Runs `work`, again while another process is in the way, and explains its failure. */
   use<Result>(work: () => Result): Promise<Result>;
-  /** Like `use`, in a transaction. `IMMEDIATE` shuts out every other writer. */
-  transact<Result>(mode: 'DEFERRED' | 'IMMEDIATE', work: () => Result): Promise<Result>;
+  /** Like `use`, in a transaction that shuts out every other writer. */
+  transact<Result>(work: () => Result): Promise<Result>;
   close(): void;
 }
 
@@ -85,7 +84,7 @@ export function openDatabase(path: string): Database {
 function setUp(connection: Libsql.Database, path: string): void {
   connection.exec(SETTINGS);
   if (isEmpty(connection, path)) {
-    inTransaction(connection, 'IMMEDIATE', () => isEmpty(connection, path) && connection.exec(SCHEMA));
+    inTransaction(connection, () => isEmpty(connection, path) && connection.exec(SCHEMA));
   }
   // The log's file is made by the first read.
   connection.exec('PRAGMA journal_mode = WAL; SELECT count(*) FROM sqlite_master');
@@ -110,8 +109,8 @@ function isEmpty(connection: Libsql.Database, path: string): boolean {
   return false;
 }
 
-function inTransaction<Result>(connection: Libsql.Database, mode: string, work: () => Result): Result {
-  connection.exec(`BEGIN ${mode}`);
+function inTransaction<Result>(connection: Libsql.Database, work: () => Result): Result {
+  connection.exec('BEGIN IMMEDIATE');
   try {
     const result = work();
     connection.exec('COMMIT');
@@ -134,7 +133,7 @@ function wrap(connection: Libsql.Database, path: string): Database {
   }
 
   function prepared(sql: string): Libsql.Statement<[Value[]]> {
-    const statement = statements.get(sql) ?? connection.prepare<[Value[]]>(sql);
+    const statement = statements.get(sql) ?? connection.prepare<[Value[]]>(sql.replaceAll('$', '?'));
     statements.set(sql, statement);
     return statement;
   }
@@ -161,7 +160,7 @@ function wrap(connection: Libsql.Database, path: string): Database {
     run: (sql, ...values) => prepared(sql).run(values).changes,
     exec: (sql) => void connection.exec(sql),
     use,
-    transact: (mode, work) => use(() => inTransaction(connection, mode, work)),
+    transact: (work) => use(() => inTransaction(connection, work)),
     close() {
       statements.clear();
       if (connection.open) connection.close();

@@ -1,5 +1,5 @@
 import { HaltwiseError, messageOf } from '../../core/base/errors.js';
-import { damaged } from '../encoding.js';
+import { damaged } from '../sql/encoding.js';
 
 const BUSY = /SQLITE_BUSY|database is locked/;
 const FULL = /SQLITE_FULL|ENOSPC|EDQUOT|disk is full/;

@@ -1,22 +1,18 @@
 import { resolve } from 'node:path';
 import { HaltwiseError } from '../../core/base/errors.js';
 import type { RunEvent } from '../../core/contracts/events.js';
-import type { RunPage, RunQuery, RunSummary, Store } from '../../core/contracts/store.js';
-import { deleteWithChildren } from '../children.js';
-import { conflict, needsIndex, type Range, readRange, seqBefore } from '../contract.js';
-import { decode, decodeLog, decodePage, listClause, optionalKey, type SummaryRow, storedName } from '../encoding.js';
-import { additionOf } from '../indexing/entries.js';
-import { inboxOf, listIndexed } from '../indexing/list.js';
-import { statsIndexed } from '../indexing/stats.js';
-import { createPollingWatchers } from '../polling.js';
+import type { RunSummary, Store } from '../../core/contracts/store.js';
+import { conflict, deleteWithChildren, seqBefore } from '../contract.js';
+import { optionalKey, storedName } from '../sql/encoding.js';
+import { INDEX_WRITES, indexStatement, rowsAdded } from '../sql/indexing.js';
+import { createReads, readLastSeqs } from '../sql/reads.js';
+import { createPollingWatchers } from '../watchers.js';
 import { type Database, openDatabase } from './database.js';
-import { deleteRuns } from './delete.js';
-import { sqlOf } from './index-reads.js';
-import { indexMaker } from './index-tables.js';
-import { addToIndex } from './index-writes.js';
+import { deleteRuns, emptyLog, keepReserve } from './delete.js';
+import { createSql, SQLITE } from './dialect.js';
 import { createLocks } from './locks.js';
-import { createReserve } from './reserve.js';
-import { emptyLog } from './tidy.js';
+
+const INDEXING = INDEX_WRITES.map((kind) => [kind, indexStatement(SQLITE, kind, '$1')] as const);
 
 interface Head {
   id: number;
@@ -38,33 +34,23 @@ export function sqliteStore(path: string): Store {
   }
   const db = openDatabase(resolve(path));
   const locks = createLocks(db.path);
-  const reserve = createReserve(db.path);
-  const watchers = createPollingWatchers((runIds) => db.use(() => runIds.map((runId) => headOf(db, runId)?.seq ?? 0)));
-  const makeIndex = indexMaker(db);
-  const index = sqlOf(db, makeIndex);
+  const sql = createSql(db);
+  const watchers = createPollingWatchers((runIds) => readLastSeqs(sql, runIds));
   let wrote = false;
 
   const store: Store = {
+    ...createReads(sql),
     async append(runId, events, summary) {
       if (events.length === 0) return;
-      await makeIndex();
-      await db.transact('IMMEDIATE', () => writeRun(db, runId, events, summary));
+      await sql.makeIndex();
+      await db.transact(() => writeRun(db, runId, events, summary));
       wrote = true;
-      reserve.keep();
+      keepReserve(db);
       watchers.notify(runId);
     },
-    read: (runId, afterSeq, limit) => db.transact('DEFERRED', () => readRun(db, runId, readRange(afterSeq, limit))),
-    summary: (runId) =>
-      db.use(() => {
-        const [row] = db.all<{ summary: string }>('SELECT summary FROM runs WHERE run_id = ?', storedName(runId));
-        return row && decode<RunSummary>(row.summary, db.path);
-      }),
-    list: (query = {}) => (needsIndex(query) ? listIndexed(index, query) : db.use(() => listRuns(db, query))),
-    stats: (query = {}) => statsIndexed(index, query),
-    inbox: (query = {}) => inboxOf(index, query),
-    delete: (filter) => deleteWithChildren(store, filter, (one) => deleteRuns(db, locks, reserve, one)),
-    lock: (runId) => db.transact('IMMEDIATE', () => locks.take(storedName(runId))),
-    interrupt: (runId, aborter) => db.transact('IMMEDIATE', () => locks.interrupt(storedName(runId), aborter)),
+    delete: (filter) => deleteWithChildren(store, filter, (one) => deleteRuns(db, locks, one)),
+    lock: (runId) => db.transact(() => locks.take(storedName(runId))),
+    interrupt: (runId, aborter) => db.transact(() => locks.interrupt(storedName(runId), aborter)),
     watch: watchers.add,
     async close() {
       watchers.clear();
@@ -76,31 +62,16 @@ export function sqliteStore(path: string): Store {
   return store;
 }
 
-function headOf(db: Database, runId: string): Head | undefined {
+function readHead(db: Database, runId: string): Head | undefined {
   return db.all<Head>('SELECT id, seq, status, reason FROM runs WHERE run_id = ?', storedName(runId))[0];
 }
 
-function listRuns(db: Database, query: RunQuery): RunPage {
-  const { sql, values, limit } = listClause(query);
-  return decodePage(db.all<SummaryRow>(`SELECT id, summary FROM runs ${sql}`, ...values), limit, db.path);
-}
-
-function readRun(db: Database, runId: string, range: Range): RunEvent[] {
-  const head = headOf(db, runId);
-  if (!head) return [];
-  const sql = 'SELECT event FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?';
-  const texts = db
-    .all<{ event: string }>(sql, head.id, range.after, Math.min(range.most, head.seq + 1))
-    .map((row) => row.event);
-  return decodeLog(texts, range, head.seq, db.path);
-}
-
 function writeRun(db: Database, runId: string, events: readonly RunEvent[], summary: RunSummary): void {
-  const head = headOf(db, runId) ?? createRun(db, runId, summary);
+  const head = readHead(db, runId) ?? createRun(db, runId, summary);
   if (head.seq !== seqBefore(runId, events, summary)) throw conflict(runId);
   for (const event of events) db.run('INSERT INTO events VALUES (?, ?, ?)', head.id, event.seq, JSON.stringify(event));
-  const addition = additionOf(events, summary);
-  if (addition) addToIndex(db, head.id, addition);
+  const rows = rowsAdded(SQLITE, events, summary, head.id);
+  for (const [kind, statement] of INDEXING) if (rows[kind]) db.run(statement, rows[kind]);
   const { seq, updatedAt, status } = summary;
   const text = JSON.stringify(summary);
   db.run('UPDATE runs SET seq = ?, updated_at = ?, summary = ? WHERE id = ?', seq, updatedAt, text, head.id);
@@ -120,5 +91,5 @@ function createRun(db: Database, runId: string, { agent, owner, createdAt }: Run
     optionalKey(owner),
     createdAt,
   );
-  return headOf(db, runId) as Head;
+  return readHead(db, runId) as Head;
 }

@@ -2,8 +2,8 @@ import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'nod
 import Libsql from 'libsql';
 import type { Aborter } from '../../core/contracts/outcome.js';
 import type { Lease } from '../../core/contracts/store.js';
-import { digest } from '../encoding.js';
-import { createPoller } from '../polling.js';
+import { digest } from '../sql/encoding.js';
+import { createPoller } from '../watchers.js';
 import { isBusy } from './errors.js';
 
 // A run's writer holds the operating system's lock on an empty file beside the store. The kernel lets go of it the
@@ -12,7 +12,7 @@ import { isBusy } from './errors.js';
 
 const INTERRUPT_EVERY_MS = 50;
 
-/** All but `releaseAll` must be called inside an `IMMEDIATE` transaction, which puts them in one order. */
+/** All but `releaseAll` must be called inside a transaction, which puts them in one order. */
 export interface Locks {
   take(key: string): Lease | undefined;
   /** Also clears away what a dead writer left. */

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
-import { HaltwiseError } from '../core/base/errors.js';
-import type { RunEvent } from '../core/contracts/events.js';
-import type { RunFilter, RunPage, RunQuery, RunSummary } from '../core/contracts/store.js';
-import { QUERY_FIELDS, type Range, readPaging, toPage } from './contract.js';
+import { HaltwiseError } from '../../core/base/errors.js';
+import type { RunEvent } from '../../core/contracts/events.js';
+import type { Range } from '../contract.js';
 
 // How the SQL stores hold runs. Everything is JSON text, whose escapes carry what no database's text type can:
 // NUL and lone surrogates.
@@ -53,50 +52,12 @@ export function decode<Value>(text: string, where: string): Value {
 /** A log with a gap is refused: resuming from it could repeat a write. */
 export function decodeLog(
   texts: readonly string[],
-  { after, most }: Range,
+  { after, upTo }: Range,
   lastSeq: number,
   where: string,
 ): RunEvent[] {
   const events = texts.map((text) => decode<RunEvent>(text, where));
-  const whole = events.length === Math.min(most, Math.max(0, lastSeq - after));
+  const whole = events.length === Math.max(0, Math.min(upTo, lastSeq) - after);
   if (!whole || events.some((event, index) => event.seq !== after + index + 1)) throw damaged(where);
   return events;
-}
-
-export interface SummaryRow {
-  id: number | string;
-  summary: string;
-}
-
-export function decodePage(rows: readonly SummaryRow[], limit: number, where: string): RunPage {
-  const decoded = rows.map(({ id, summary }) => ({ id: Number(id), summary: decode<RunSummary>(summary, where) }));
-  return toPage(decoded, limit);
-}
-
-/** SQL whose parameters are written `$1`, `$2`, ... and first appear in that order. */
-export interface Clause {
-  sql: string;
-  values: (string | number)[];
-}
-
-/** What follows `FROM runs` for a page and one row more. */
-export function listClause(query: RunQuery): Clause & { limit: number } {
-  const { limit, after } = readPaging(query);
-  const values: Clause['values'] = [after.createdAt, after.id];
-  const tests = ['(created_at, id) < ($1, $2)'];
-  for (const field of QUERY_FIELDS) {
-    const wanted = query[field];
-    if (wanted !== undefined) tests.push(`${field} = $${values.push(storedName(wanted))}`);
-  }
-  const sql = `WHERE ${tests.join(' AND ')} ORDER BY created_at DESC, id DESC LIMIT $${values.push(limit + 1)}`;
-  return { sql, values, limit };
-}
-
-export function filterClause({ runId, owner, before }: RunFilter): Clause {
-  const values: Clause['values'] = [];
-  const tests: string[] = [];
-  if (runId !== undefined) tests.push(`run_id = $${values.push(storedName(runId))}`);
-  if (owner !== undefined) tests.push(`owner = $${values.push(storedName(owner))}`);
-  if (before !== undefined) tests.push(`updated_at < $${values.push(Math.ceil(before))}`);
-  return { sql: tests.join(' AND '), values };
 }

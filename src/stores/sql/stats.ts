@@ -2,9 +2,12 @@
 import type { RunStatus } from '../../core/contracts/outcome.js';
 import type { Stats, StatsQuery } from '../../core/contracts/stats.js';
 import { type Group, statsOf } from '../../core/stats/figures.js';
-import { checkStatsQuery, type Periods, periodsOf } from '../../core/stats/periods.js';
-import { nameIn } from '../encoding.js';
-import { allOf, numbersIn, Parameters, type Sql } from './sql.js';
+import { type Periods, periodsOf } from '../../core/stats/periods.js';
+import { checkStatsQuery } from '../contract.js';
+import { allOf, numbersIn, Parameters, type Sql } from './dialect.js';
+import { nameIn } from './encoding.js';
+import { catchUp } from './indexing.js';
+import { testTurns } from './list.js';
 
 /** PostgreSQL gives large integers as text. */
 type Count = number | string;
@@ -14,11 +17,12 @@ interface GroupRow extends Record<'turns' | 'steps' | 'tool_calls' | 'tokens', C
   shared: string;
   cost_usd: number | null;
   waits: string | null;
+  handoff_waits: string | null;
 }
 
-export async function statsIndexed(sql: Sql, query: StatsQuery): Promise<Stats> {
+export async function countIndexed(sql: Sql, query: StatsQuery): Promise<Stats> {
   checkStatsQuery(query);
-  await sql.catchUp('all');
+  await catchUp(sql, 'all');
   const first = await timeOfTurn(sql, query, 'ASC');
   const last = first === undefined ? undefined : await timeOfTurn(sql, query, 'DESC');
   if (first === undefined || last === undefined) return statsOf(query, undefined, []);
@@ -34,16 +38,14 @@ export async function statsIndexed(sql: Sql, query: StatsQuery): Promise<Stats> 
 }
 
 function turnsIn(sql: Sql, { agent, owner, since, until }: StatsQuery, given: Parameters): string {
-  const tests = given.equal({ agent, owner });
-  if (since !== undefined) tests.push(`started_at >= ${given.integer(since)}`);
-  if (until !== undefined) tests.push(`started_at < ${given.integer(until)}`);
+  const tests = [...given.equal({ agent, owner }), ...testTurns(sql, { since, until }, given)];
   return `FROM ${sql.prefix}index_turns AS turns WHERE ${allOf(tests)}`;
 }
 
 async function timeOfTurn(sql: Sql, query: StatsQuery, order: 'ASC' | 'DESC', skip = 0): Promise<number | undefined> {
   const given = new Parameters();
   const select = `SELECT started_at ${turnsIn(sql, query, given)} ORDER BY started_at ${order} LIMIT 1 OFFSET ${skip}`;
-  const [row] = await sql.all<{ started_at: Count }>(select, given.values);
+  const [row] = await sql.scan<{ started_at: Count }>(select, given.values);
   return row && Number(row.started_at);
 }
 
@@ -58,9 +60,10 @@ function groupsIn(sql: Sql, query: StatsQuery, { origin, intervalMs }: Periods):
     'marks',
     `CASE WHEN parent IS NULL THEN '' WHEN ${parentIsCounted} THEN 'yes' ELSE '' END`,
   ];
-  return sql.all<GroupRow>(
+  return sql.scan<GroupRow>(
     `SELECT ${shared.join(" || '\n' || ")} AS shared, count(*) AS turns, sum(steps) AS steps,
-       sum(tool_calls) AS tool_calls, sum(tokens) AS tokens, sum(cost_usd) AS cost_usd, string_agg(waits, ',') AS waits
+       sum(tool_calls) AS tool_calls, sum(tokens) AS tokens, sum(cost_usd) AS cost_usd, string_agg(waits, ',') AS waits,
+       string_agg(handoff_waits, ',') AS handoff_waits
      ${turnsIn(sql, query, given)} GROUP BY 1`,
     given.values,
   );
@@ -80,5 +83,6 @@ function groupOf(row: GroupRow): Group {
     tokens: Number(row.tokens),
     costUsd: row.cost_usd ?? undefined,
     waits: numbersIn(row.waits),
+    handoffWaits: numbersIn(row.handoff_waits),
   };
 }
