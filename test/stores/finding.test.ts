@@ -175,6 +175,42 @@ function finding(open: () => Store) {
     expect((await findRuns(store, { search: 'looped' })).runs[0].matchedText).toBeUndefined();
   });
 
+  test('a message to the run that has waited longest leaves it first in the inbox', async () => {
+    const store = open();
+    const now = vi.spyOn(Date, 'now');
+    onTestFinished(() => now.mockRestore());
+    const agent = desk(store).saying({ calls: [{ tool: 'refund', args: {} }] });
+    for (const [day, id] of ['oldest', 'newer'].entries()) {
+      now.mockReturnValue(START + day * DAY);
+      await agent.run('Refund it', { id });
+    }
+    now.mockReturnValue(START + 2 * DAY);
+    await agent.resume('oldest', { message: 'How long will it take?', keepPending: true });
+    expect((await longestWaiting(store, {})).runs).toMatchObject([
+      { runId: 'oldest', waitingSince: START, updatedAt: START + 2 * DAY },
+      { runId: 'newer' },
+    ]);
+  });
+
+  test('a late result takes its turn off the list of unknown changes', async () => {
+    const store = open();
+    const run = () => suspend({});
+    const deploy = tool({ description: 'Deploys.', input: { type: 'object' }, effect: 'write', approval: false, run });
+    const model = scriptedModel([
+      { calls: [{ tool: 'deploy', args: {} }] },
+      'I do not know yet.',
+      'I do not know yet.',
+    ]);
+    const agent = createAgent({ store, model, tools: { deploy } });
+    const { pending } = await agent.run('Deploy', { id: 'r' });
+    const now = vi.spyOn(Date, 'now').mockReturnValue(pending[0].expiresAt + 1);
+    onTestFinished(() => now.mockRestore());
+    await agent.resume('r');
+    expect(await found(store, { unknown: true, failedTool: 'deploy' })).toEqual(['r']);
+    await agent.resume('r', { replies: [{ id: pending[0].id, result: 'Deployed.' }] });
+    expect(await countTurns(store, {})).toMatchObject({ turns: 1, unknownChanges: 0, failingTools: [] });
+  });
+
   test('a number that is written in groups is also found as one number', async () => {
     const store = open();
     await desk(store).saying('Yes.').run('单号SO112-7654321-123，电话138 0013 8000, $1,290.50, size 4 2', { id: 'r' });
@@ -419,22 +455,17 @@ describe('turns', () => {
     expect(first).toMatchObject({ status: 'stopped', reason: { code: 'superseded' }, changes: [{ state: 'not_run' }] });
   });
 
-  test.each([
-    ['helper', 'not_run', 'notRun'],
-    ['deploy', 'unknown', 'uncertain'],
-  ])('a turn that a message cut short while it waited for %s has nothing pending', async (name, state, section) => {
+  test('a turn that a message cut short while it waited for a sub-agent has nothing pending', async () => {
     const store = memoryStore();
     const helper = desk(store, 'helper').saying({ calls: [{ tool: 'refund', args: {} }] });
-    const run = () => suspend({});
-    const deploy = tool({ description: 'Deploys.', input: { type: 'object' }, effect: 'write', approval: false, run });
-    const model = scriptedModel((step) => (step > 1 ? 'Fine.' : { calls: [{ tool: name, args: { task: 'Do it' } }] }));
-    const agent = createAgent({ store, model, tools: { helper: helper.asTool({ description: 'Refunds.' }), deploy } });
+    const model = scriptedModel([{ calls: [{ tool: 'helper', args: { task: 'Do it' } }] }, 'Fine.']);
+    const agent = createAgent({ store, model, tools: { helper: helper.asTool({ description: 'Refunds.' }) } });
     const { runId } = await agent.run('Do it');
     await agent.resume(runId, { message: 'Never mind' });
     const [first] = turnsOf(await store.read(runId));
-    expect(first).toMatchObject({ reason: { code: 'superseded' }, changes: [{ state }] });
+    expect(first).toMatchObject({ reason: { code: 'superseded' }, changes: [{ state: 'not_run' }] });
     const kinds = first.sections.map(({ kind }) => kind);
-    expect([kinds.includes(section), kinds.includes('pending')]).toEqual([true, false]);
+    expect([kinds.includes('notRun'), kinds.includes('pending')]).toEqual([true, false]);
   });
 
   test('a summary does not grow with the number of turns', async () => {

@@ -21,7 +21,7 @@ function gate(heldTool: string) {
 test('a worker refuses what it cannot work with', async () => {
   const agents = [refunds(memoryStore())];
   await expect(startWorker({ agents })).rejects.toThrow(/needs PostgreSQL.*"refunds"/);
-  await expect(startWorker({ agents: [] })).rejects.toThrow(/needs agents/);
+  await expect(startWorker({ agents: [] })).rejects.toThrow(/must be a list of agents/);
   await expect(startWorker({ agents, concurrency: 0 })).rejects.toThrow(/whole number/);
 });
 

@@ -3,6 +3,7 @@ import { oneLine } from '../base/text.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { Pending, RunStatus } from '../contracts/outcome.js';
 import type { EarlierTurns, Proof, ToolCount, TurnLine, TurnSummary } from '../contracts/turns.js';
+import { storedState } from './call-state.js';
 import { type OpenCall, openCall } from './calls.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
@@ -18,6 +19,8 @@ export interface Tally {
   looped: ToolCount[];
   /** Results of changes that may or may not have taken effect. */
   unknown: number;
+  /** Of those, the turn's own calls, which a late result can correct. */
+  unknownCalls: readonly string[];
   approvals: number;
   waits: number[];
   handoffs: number;
@@ -35,6 +38,7 @@ export const NO_TALLY: Tally = {
   failed: [],
   looped: [],
   unknown: 0,
+  unknownCalls: [],
   approvals: 0,
   waits: [],
   handoffs: 0,
@@ -82,9 +86,11 @@ export function tallyAfter(state: State, event: RunEvent): Tally {
       return event.joins ? tally : nextTurn(state, event.at);
     case 'call_finished':
       return afterResult(state, event);
+    case 'call_corrected':
+      return afterCorrection(tally, event);
     case 'finding':
       return LOOP_GUARDS.has(event.guard)
-        ? { ...tally, looped: toolsOf(state, event).reduce(counted, tally.looped) }
+        ? { ...tally, looped: toolsOf(state, event).reduce((counts, tool) => addCount(counts, tool, 1), tally.looped) }
         : tally;
     case 'input_requested':
       return afterRequest(tally, event.request.id, event.request.kind, event.at);
@@ -121,10 +127,22 @@ function afterResult(state: State, result: EventOf<'call_finished'>): Tally {
   const { tally } = state;
   const open = openCall(state, result.call);
   const hasFailed = !result.ok && result.attempts > 0;
-  const unknown = open ? unknownInChild(open) + (mayHaveLanded(open, result) ? 1 : 0) : 0;
+  const isUnknown = open !== undefined && mayHaveLanded(open, result);
+  const unknown = (open ? unknownInChild(open) : 0) + (isUnknown ? 1 : 0);
   if (!hasFailed && unknown === 0) return tally;
-  const failed = hasFailed ? counted(tally.failed, result.tool) : tally.failed;
-  return { ...tally, failed, unknown: tally.unknown + unknown };
+  const failed = hasFailed ? addCount(tally.failed, result.tool, 1) : tally.failed;
+  const unknownCalls = isUnknown ? [...tally.unknownCalls, result.call] : tally.unknownCalls;
+  return { ...tally, failed, unknown: tally.unknown + unknown, unknownCalls };
+}
+
+function afterCorrection(tally: Tally, result: EventOf<'call_corrected'>): Tally {
+  if (!tally.unknownCalls.includes(result.call) || storedState('write', result) === 'unknown') return tally;
+  return {
+    ...tally,
+    failed: result.ok ? addCount(tally.failed, result.tool, -1) : tally.failed,
+    unknown: tally.unknown - 1,
+    unknownCalls: tally.unknownCalls.filter((call) => call !== result.call),
+  };
 }
 
 function unknownInChild({ child }: OpenCall): number {
@@ -172,9 +190,9 @@ function toolsOf({ calls }: State, finding: EventOf<'finding'>): string[] {
   return [...new Set(involved.map(({ tool }) => tool))];
 }
 
-function counted(counts: ToolCount[], tool: string): ToolCount[] {
-  const count = (counts.find((entry) => entry.tool === tool)?.count ?? 0) + 1;
-  return [...counts.filter((entry) => entry.tool !== tool), { tool, count }];
+function addCount(counts: ToolCount[], tool: string, more: number): ToolCount[] {
+  const count = (counts.find((entry) => entry.tool === tool)?.count ?? 0) + more;
+  return [...counts.filter((entry) => entry.tool !== tool), ...(count > 0 ? [{ tool, count }] : [])];
 }
 
 /** A change that was started has no known outcome once its run has ended, unless it is a job that still waits. */
