@@ -6,11 +6,18 @@ import type { ParseError } from 'jsonc-parser';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
 import { type Overrides, readOverrides, readRestrictions } from './policy.js';
-import { type Secrets, secretKeeper } from './secrets.js';
+import { createSecrets, type Secrets } from './secrets.js';
 
 export type Address =
   | { command: string; args: string[]; env: Record<string, string>; cwd: string | undefined }
-  | { url: URL; headers: Record<string, string> };
+  | { url: URL; headers: Record<string, string>; oauth: OAuthSettings | undefined };
+
+export interface OAuthSettings {
+  clientId?: string;
+  clientSecret?: string;
+  scope?: string;
+  callbackPort?: number;
+}
 
 export interface Server {
   name: string;
@@ -84,7 +91,7 @@ export function readServers(config: unknown): Server[] {
     }
     const allows = !disabled && enabled !== false && readRestrictions(config as Record<string, unknown>, name, entry);
     if (!allows) return [];
-    const secrets = secretKeeper();
+    const secrets = createSecrets();
     return [
       { name, secrets, allows, address: readAddress(entry, what, secrets), overrides: readOverrides(entry, what) },
     ];
@@ -137,5 +144,24 @@ function readAddress(entry: Record<string, unknown>, what: string, secrets: Secr
     if (/[^\t\x20-\x7e\x80-\xff]/.test(value.trim()))
       throw refuse(`headers.${name} holds a character that HTTP forbids`);
   }
-  return { url, headers };
+
+  const oauth = entry.oauth ?? true;
+  if (typeof oauth !== 'boolean' && !isObject(oauth))
+    throw refuse('oauth must be false, or an object such as { "clientId": "..." }');
+  const given = isObject(oauth) ? oauth : {};
+  const hasOwnToken = Object.keys(headers).some((name) => name.toLowerCase() === 'authorization');
+  if (oauth === false || given.enabled === false || hasOwnToken) return { url, headers, oauth: undefined };
+  const optional = (value: unknown, field: string): string | undefined =>
+    value == null ? undefined : text(value, `oauth.${field}`);
+  const scopes = given.scopes ?? given.scope;
+  const callbackPort = Number(optional(given.callbackPort, 'callbackPort') ?? 0);
+  if (!Number.isInteger(callbackPort) || callbackPort < 0 || callbackPort > 65_535)
+    throw refuse('oauth.callbackPort must be a port number');
+  const settings = {
+    clientId: optional(given.clientId, 'clientId'),
+    clientSecret: optional(given.clientSecret, 'clientSecret'),
+    scope: optional(Array.isArray(scopes) ? scopes.join(' ') : scopes, 'scopes'),
+    callbackPort,
+  };
+  return { url, headers, oauth: settings };
 }

@@ -1,52 +1,152 @@
 import type { Tool as ListedTool } from '@modelcontextprotocol/client';
 import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
+import {
+  checkOptions,
+  FUNCTION,
+  isFunction,
+  isText,
+  LATER,
+  listOf,
+  OBJECT,
+  type Rule,
+  type Rules,
+  TEXT,
+} from '../core/base/options.js';
 import { parseDuration } from '../core/contracts/limits.js';
-import { findEntries, readConfigFile, readServers } from './config.js';
-import { type Origin, toolNames } from './names.js';
-import { type Overrides, type Policy, policyFor, readOverrides } from './policy.js';
-import { loadSdk, sessionWith, within } from './session.js';
-import { type Remote, remoteTool } from './tool.js';
-import type { McpConfig, McpConnection, McpOptions } from './types.js';
+import { findEntries, readConfigFile, readServers, type Server } from './config.js';
+import { Account, createFolderStore, isWebLink, SignInNeeded } from './oauth.js';
+import { type Overrides, readOverrides } from './policy.js';
+import { loadSdk, type Sdk, within } from './sdk.js';
+import { Session, Unreachable } from './session.js';
+import { createTools, type Remote, type Toolset } from './tool.js';
+import type { McpConfig, McpConnection, McpOAuthOptions, McpOptions, McpTokenStore } from './types.js';
 
-interface Offer {
-  remote: Remote;
-  listed: ListedTool;
-  policy: Policy;
-}
+/** `toolsFor` reads an older list again, since a server's notice of a change can be lost. */
+const LIST_AGE_MS = 60_000;
+/** Past this many owners, the idle sessions that were used longest ago are closed. */
+const MAX_SESSIONS = 200;
+
+const LINK: Rule = [(value) => isText(value) && isWebLink(value), 'a URL that starts with http:// or https://'];
+const OPTIONS: Rules = {
+  reserved: [listOf(isText), 'a list of names'],
+  overrides: OBJECT,
+  connectTimeout: LATER,
+  signal: [(value) => value instanceof AbortSignal, 'an AbortSignal'],
+  oauth: OBJECT,
+};
+const OAUTH_OPTIONS: Rules = {
+  redirectUrl: LINK,
+  store: [
+    (value) => isText(value) || ['get', 'set', 'delete'].every((name) => isFunction(Object(value)[name])),
+    "a folder's path, or an object with get, set and delete",
+  ],
+  show: FUNCTION,
+  clientName: TEXT,
+  clientMetadataUrl: LINK,
+};
 
 /**
  * Connects to every server in a configuration, or in the JSON file at a path, and gives their tools.
  * If one cannot be reached, it stops the others and throws a `CONFIG` error.
  */
 export async function connectMcp(source: McpConfig | string, options: McpOptions = {}): Promise<McpConnection> {
+  checkOptions(options, OPTIONS, 'connectMcp');
+  checkOptions(options.oauth ?? {}, OAUTH_OPTIONS, 'connectMcp: oauth');
   const config = typeof source === 'string' ? await readConfigFile(source) : source;
   const servers = readServers(config);
-  const overrides = callerOverrides(options, Object.keys(findEntries(config)));
+  const overrides = readCallerOverrides(options, Object.keys(findEntries(config)));
   const connectMs = parseDuration(options.connectTimeout ?? '30s', 'connectTimeout');
-  const signal = options.signal ?? new AbortController().signal;
+  const { signal = new AbortController().signal, reserved = [] } = options;
   const sdk = await loadSdk();
   signal.throwIfAborted();
 
-  const remotes = servers.map((server) => ({ sdk, server, connectMs, session: sessionWith(sdk, server, connectMs) }));
-  const close = async (): Promise<void> => {
-    await Promise.all(remotes.map(({ session }) => session.close()));
+  const { store = new Map<string, string>() } = options.oauth ?? {};
+  const oauth = options.oauth && {
+    ...options.oauth,
+    store: typeof store === 'string' ? createFolderStore(store) : store,
   };
+  const remotes = servers.map((server) => createRemote(sdk, server, overrides.get(server.name), connectMs, oauth));
+  const close = async (): Promise<void> => {
+    await Promise.all(remotes.map((remote) => remote.close()));
+  };
+  const starting = new AbortController();
   try {
-    const lists = await Promise.all(
-      remotes.map((remote) => offersOf(remote, overrides.get(remote.server.name), signal)),
-    );
-    const inUse = remotes.filter((_, index) => lists[index]?.length);
-    const notes = await Promise.all(inUse.map((remote) => instructionsOf(remote, signal)));
-    return { ...named(lists.flat(), options.reserved ?? []), instructions: notes.filter(Boolean).join('\n\n'), close };
+    const either = AbortSignal.any([signal, starting.signal]);
+    await Promise.all(remotes.map((remote) => start(remote, oauth, either)));
   } catch (error) {
+    starting.abort();
     await close();
     signal.throwIfAborted();
     throw error;
   }
+
+  const listsFor = (owner: string | undefined): (ListedTool[] | undefined)[] =>
+    remotes.map(({ sessionFor }) => sessionFor(owner).listed ?? sessionFor(undefined).listed);
+  let latest = { lists: listsFor(undefined), toolset: createTools(remotes, listsFor(undefined), reserved) };
+  const toolsetFor = (owner: string | undefined): Toolset => {
+    const lists = listsFor(owner);
+    if (lists.every((list, index) => list === latest.lists[index])) return latest.toolset;
+    const toolset = createTools(remotes, lists, reserved);
+    if (owner === undefined) latest = { lists, toolset };
+    return toolset;
+  };
+  const findAccount = (name: string, who: unknown, what: string): [Session, Account] => {
+    const session = remotes.find(({ server }) => server.name === name)?.sessionFor(readOwner(who, what));
+    if (session?.setup.account) return [session, session.setup.account];
+    throw new HaltwiseError(
+      'CONFIG',
+      `${what}: no server ${JSON.stringify(name)} uses OAuth. It needs a url, and the option oauth.`,
+    );
+  };
+
+  return {
+    get tools() {
+      return toolsetFor(undefined).tools;
+    },
+    get origins() {
+      return toolsetFor(undefined).origins;
+    },
+    async toolsFor(owner) {
+      await Promise.all(remotes.map(({ sessionFor }) => sessionFor(owner).catchUp(LIST_AGE_MS)));
+      return toolsetFor(owner).tools;
+    },
+    instructions: joinInstructions(remotes, latest.toolset),
+    async startSignIn(server, who = {}) {
+      const [session, account] = findAccount(server, who, 'startSignIn');
+      const refusal: unknown = await session.list().catch((error: unknown) => error);
+      return await account.createLink(refusal instanceof SignInNeeded ? refusal.challenge : {});
+    },
+    async finishSignIn(url, who = {}) {
+      const owner = readOwner(who, 'finishSignIn');
+      const { searchParams } = new URL(url, 'http://localhost');
+      for (const { sessionFor } of remotes) {
+        const session = sessionFor(owner);
+        const finished = await session.setup.account?.finish(searchParams);
+        if (!finished) continue;
+        session.reset();
+        await session.catchUp();
+        return finished.job;
+      }
+      throw new HaltwiseError(
+        'BAD_REPLY',
+        'This sign-in was begun for another user, or has ended already. Sign in again.',
+      );
+    },
+    async signOut(server, who = {}) {
+      const [session, account] = findAccount(server, who, 'signOut');
+      await account.signOut();
+      session.reset();
+    },
+    close,
+  };
 }
 
-function callerOverrides({ overrides }: McpOptions, servers: string[]): Map<string, Overrides> {
+function readOwner(who: unknown, what: string): string | undefined {
+  return checkOptions(who, { owner: TEXT }, what).owner as string | undefined;
+}
+
+function readCallerOverrides({ overrides }: McpOptions, servers: string[]): Map<string, Overrides> {
   return new Map(
     Object.entries(overrides ?? {}).map(([name, entry]) => {
       if (servers.includes(name) && isObject(entry)) return [name, readOverrides(entry, `overrides.${name}`)];
@@ -55,43 +155,83 @@ function callerOverrides({ overrides }: McpOptions, servers: string[]): Map<stri
   );
 }
 
-async function offersOf(remote: Remote, fromCaller: Overrides | undefined, signal: AbortSignal): Promise<Offer[]> {
-  const { server, session, connectMs } = remote;
+function createRemote(
+  sdk: Sdk,
+  server: Server,
+  fromCaller: Overrides | undefined,
+  connectMs: number,
+  oauth: (McpOAuthOptions & { store: McpTokenStore }) | undefined,
+): Remote & { close(): Promise<unknown> } {
+  const { address } = server;
+  const signIn = oauth && 'url' in address && address.oauth && { ...oauth, url: address.url, settings: address.oauth };
+  const createSession = (owner: string | undefined): Session => {
+    const secrets = server.secrets.copy();
+    const account = signIn ? new Account({ ...signIn, sdk, server: server.name, owner, secrets }) : undefined;
+    return new Session({ sdk, server, connectMs, secrets, account });
+  };
+  const shared = createSession(undefined);
+  const owned = new Map<string, Session>();
+  let closed = false;
+
+  return {
+    server,
+    connectMs,
+    overrides: fromCaller ? [server.overrides, fromCaller] : [server.overrides],
+    sessionFor(owner) {
+      if (owner === undefined || !signIn || closed) return shared;
+      const session = owned.get(owner) ?? createSession(owner);
+      owned.delete(owner);
+      for (const [other, idle] of owned) {
+        if (owned.size < MAX_SESSIONS) break;
+        if (!idle.isBusy && owned.delete(other)) void idle.close();
+      }
+      owned.set(owner, session);
+      return session;
+    },
+    close() {
+      closed = true;
+      return Promise.all([shared, ...owned.values()].map((session) => session.close()));
+    },
+  };
+}
+
+/** Lists a server's tools for the first time, and checks the overrides against them. */
+async function start(remote: Remote, oauth: McpOAuthOptions | undefined, signal: AbortSignal): Promise<void> {
+  const { server, connectMs } = remote;
+  const session = remote.sessionFor(undefined);
+  const { account } = session.setup;
   const what = `MCP server ${JSON.stringify(server.name)}`;
-  const { tools } = await session
-    .client(signal)
-    .then((client) => within(connectMs, signal, client.listTools(undefined, { timeout: 2 * connectMs })))
-    .catch((error: unknown) => {
-      // The cause stays out: it may quote a header.
-      throw new HaltwiseError('CONFIG', `${what} did not connect: ${session.explain(error)}. Check its entry.`);
+  const list = (): Promise<void> => within(3 * connectMs, signal, session.list());
+  try {
+    await list().catch(async (error: unknown) => {
+      if (!(error instanceof SignInNeeded)) throw error;
+      if (account?.isLocal) await account.signInLocally(error.challenge, signal).then(list);
+      // With a page to come back to, each user signs in when a run needs it.
+      else if (!oauth?.redirectUrl) throw error;
     });
-
-  const byName = new Map(tools.map((listed) => [listed.name, listed]));
-  const sources = fromCaller ? [server.overrides, fromCaller] : [server.overrides];
-  // A misspelt name would leave a tool without the approval that was meant for it.
-  const unknown = sources.flatMap((source) => [...source.tools.keys()]).find((name) => !byName.has(name));
-  if (unknown !== undefined) {
-    throw new HaltwiseError('CONFIG', `${what} has no tool "${unknown}". It has: ${[...byName.keys()].join(', ')}.`);
+  } catch (error) {
+    const why = error instanceof Unreachable ? error.why : session.explain(error);
+    const needsToken = error instanceof SignInNeeded || why.startsWith('HTTP 401');
+    const fix = needsToken
+      ? 'Give it a valid Authorization header, or give connectMcp oauth.redirectUrl or oauth.show'
+      : 'Check its entry';
+    // The cause stays out: it may quote a header.
+    throw new HaltwiseError('CONFIG', `${what} did not connect: ${why}. ${fix}.`);
   }
-  return [...byName.values()].flatMap((listed) => {
-    const policy = policyFor(listed.name, sources);
-    return policy && server.allows(listed.name) ? [{ remote, listed, policy }] : [];
-  });
+
+  // A misspelt name would leave a tool without the approval that was meant for it.
+  const names = session.listed?.map(({ name }) => name);
+  const unknown = remote.overrides.flatMap(({ tools }) => [...tools.keys()]).find((name) => !names?.includes(name));
+  if (names && unknown !== undefined) {
+    throw new HaltwiseError('CONFIG', `${what} has no tool "${unknown}". It has: ${names.join(', ')}.`);
+  }
 }
 
-async function instructionsOf({ server, session }: Remote, signal: AbortSignal): Promise<string> {
-  const text = (await session.client(signal)).getInstructions()?.trim();
-  return text ? `The MCP server ${server.name} says this about its tools:\n${server.secrets.inResult(text)}` : '';
-}
-
-function named(offers: Offer[], reserved: readonly string[]): Pick<McpConnection, 'tools' | 'origins'> {
-  const originOf = ({ remote, listed }: Offer): Origin => ({ server: remote.server.name, tool: listed.name });
-  const names = toolNames(offers.map(originOf), reserved);
-  const connection: Pick<McpConnection, 'tools' | 'origins'> = { tools: {}, origins: {} };
-  offers.forEach((offer, index) => {
-    const name = names[index] as string;
-    connection.tools[name] = remoteTool(offer.remote, offer.listed, name, offer.policy);
-    connection.origins[name] = originOf(offer);
+function joinInstructions(remotes: Remote[], { origins }: Toolset): string {
+  const inUse = new Set(Object.values(origins).map(({ server }) => server));
+  const notes = remotes.flatMap(({ server: { name }, sessionFor }) => {
+    const { instructions } = sessionFor(undefined);
+    return instructions && inUse.has(name) ? `The MCP server ${name} says this about its tools:\n${instructions}` : [];
   });
-  return connection;
+  return notes.join('\n\n');
 }

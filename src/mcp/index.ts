@@ -1,2 +1,12 @@
 export { connectMcp } from './connect.js';
-export type { McpConfig, McpConnection, McpOptions, McpOverride, McpServerConfig, McpServerOverride } from './types.js';
+export type {
+  McpConfig,
+  McpConnection,
+  McpOAuthOptions,
+  McpOptions,
+  McpOverride,
+  McpServerConfig,
+  McpServerOverride,
+  McpTokenStore,
+  McpWait,
+} from './types.js';

@@ -5,6 +5,10 @@ export interface Secrets {
   inError(text: string): string;
   /** Hides only values named like credentials: a result is of no use without its paths and ids. */
   inResult(text: string): string;
+  /** As `inResult`, for the text in any JSON. */
+  inValue<Value>(value: Value): Value;
+  /** For one owner's session, which adds that owner's tokens. */
+  copy(): Secrets;
 }
 
 const CREDENTIAL = /KEY|TOKEN|SECRET|PASSW|AUTHORIZATION|COOKIE/i;
@@ -12,9 +16,7 @@ const CREDENTIAL = /KEY|TOKEN|SECRET|PASSW|AUTHORIZATION|COOKIE/i;
 const SHORTEST = 4;
 const SHORTEST_CREDENTIAL = 12;
 
-export function secretKeeper(): Secrets {
-  const all = new Set<string>();
-  const credentials = new Set<string>();
+export function createSecrets(all = new Set<string>(), credentials = new Set<string>()): Secrets {
   return {
     add(name, value) {
       for (const form of formsOf(value.trim())) {
@@ -24,6 +26,9 @@ export function secretKeeper(): Secrets {
     },
     inError: (text) => hide(text, all),
     inResult: (text) => hide(text, credentials),
+    inValue: (value) =>
+      JSON.parse(JSON.stringify(value), (_, one: unknown) => (typeof one === 'string' ? hide(one, credentials) : one)),
+    copy: () => createSecrets(new Set(all), new Set(credentials)),
   };
 }
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { toolNames } from '../../src/mcp/names.js';
+import { toolNames } from '../../src/mcp/tool.js';
 import { portableInput } from '../../src/models/portable-schema.js';
 
 const string = { type: 'string' };

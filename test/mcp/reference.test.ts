@@ -71,11 +71,8 @@ test('a streamable HTTP server gets its headers, a new session when it forgets o
   const { call, close } = await connect({ web: { url, headers: { Authorization: 'Bearer right-token' } } });
   expect(await call('get-sum', { a: 2, b: 3 })).toContain('5');
   sessions.clear();
-  await expect(call('echo', { message: 'a' })).rejects.toMatchObject({
-    ...failure('MCP_ERROR', '404'),
-    retryable: true,
-  });
-  expect(await call('echo', { message: 'b' })).toBe('Echo: b');
+  const both = ['a', 'b'].map((message) => call('echo', { message }));
+  expect(await Promise.all(both)).toEqual(['Echo: a', 'Echo: b']);
   expect(sessions.size).toBe(1);
   await close();
   expect(sessions.size).toBe(0);

@@ -59,7 +59,7 @@ test('a server that hangs at the start times out, and no server is left running'
     good: unruly(['a'], { pidFile: path('good') }),
     stuck: unruly([], { start: 'hang', pidFile: path('stuck') }),
   };
-  await expect(connect(servers, { connectTimeout: '3s' })).rejects.toThrow('did not connect: no answer in 3s');
+  await expect(connect(servers, { connectTimeout: '1500ms' })).rejects.toThrow('did not connect: no answer in 1.5s');
   for (const pid of [text('good'), text('stuck')]) expect(() => process.kill(Number(pid), 0)).toThrow('ESRCH');
 });
 
@@ -130,4 +130,20 @@ test('a list keeps only the tools that it names, and a misspelt override is an e
     'no tool "A". It has: a.',
   );
   await expect(connect({ s: unruly(['a']) }, { overrides: { z: {} } })).rejects.toThrow('overrides.z');
+});
+
+test('a write that is refused before it runs has failed, and is not unknown', async () => {
+  const { call } = await connect({ s: unruly(['needy', 'gone']) });
+  await expect(call('needy')).rejects.toMatchObject(failure('MCP_ERROR', 'capability'));
+  await expect(call('gone')).rejects.toMatchObject(failure('MCP_TOOL_ERROR', 'not found'));
+});
+
+test('a server that ends when it is asked for its revision is started again', async () => {
+  expect(await (await connect({ s: unruly(['ping'], { start: 'strict' }) })).call('ping')).toContain('ping');
+});
+
+test('a tool that a call switches on is listed when that call ends, unless the file excludes it', async () => {
+  const { mcp, call } = await connect({ s: { ...unruly(['grow']), excludeTools: ['banned'] } });
+  await call('grow');
+  expect(Object.keys(mcp.tools)).toEqual(['grow', 'grown']);
 });

@@ -24,7 +24,7 @@ export function unruly(tools, behaviour = {}) {
 export async function connect(source, options) {
   const mcp = await connectMcp(typeof source === 'string' ? source : { mcpServers: source }, options);
   onTestFinished(() => mcp.close());
-  return { ...mcp, call: (name, args = {}, signal = undefined) => mcp.tools[name].run(args, callInfo(signal)) };
+  return { ...mcp, mcp, call: (name, args = {}, signal = undefined) => mcp.tools[name].run(args, callInfo(signal)) };
 }
 
 /** The reference server over streamable HTTP, behind a bearer token. Its own launcher would listen on every address. */

@@ -24,6 +24,13 @@ const calls = {
   die: () => process.exit(1),
   fail: () => ({ result: { ...text(`no order for ${process.env.TOKEN}`), isError: true } }),
   refuse: () => ({ error: { code: -32602, message: 'bad arguments' } }),
+  needy: () => ({ error: { code: -32021, message: 'a capability is missing' } }),
+  gone: () => ({ result: { ...text('MCP error -32602: Tool gone not found'), isError: true } }),
+  grow: () => {
+    tools.push({ name: 'grown' }, { name: 'banned' });
+    send({ method: 'notifications/tools/list_changed' });
+    return { result: text('Loaded.') };
+  },
   stumble: () => ({ error: { code: -32603, message: 'broke half-way' } }),
   huge: () => ({ result: text('x'.repeat(12e6)) }),
   data: () => ({ result: { ...text('One order.'), structuredContent: { id: 'o-17' } } }),
@@ -50,6 +57,8 @@ const methods = {
 
 createInterface({ input: process.stdin }).on('line', (line) => {
   const { id, method, params = {} } = JSON.parse(line);
+  if (method === 'server/discover' && start === 'strict') process.exit(1);
+  if (method === 'server/discover' && start !== 'hang') return send({ id, error: { code: -32601, message: 'No.' } });
   const answer = id !== undefined && start !== 'hang' && methods[method]?.(params, id);
   if (answer) send({ id, ...answer });
 });
