@@ -209,11 +209,12 @@ function changeTool<Args extends { path: string }>(
         return unifiedDiff(place.name, file && withNewlines(file.text, lineEnd), withNewlines(text, lineEnd));
       },
     },
-    run(args, { signal }) {
+    run(args, { signal, changed }) {
       const turn = lastChange.then(async () => {
         const { place, file, text, report } = await plan(args);
         if (signal.aborted) throw new ToolError({ code: 'ABORTED', message: `${place.name} was not changed.` });
         await replaceFile(place, iconv.encode((file?.mark ?? '') + text, file?.encoding ?? 'UTF-8'), file?.stats);
+        changed?.([place.name]);
         return report;
       });
       lastChange = turn.catch(() => {});

@@ -42,8 +42,8 @@ export function terminalTool(settings: Settings): Tool<TerminalArgs> {
         const reason = settings.sandbox ? await whySandboxIsMissing(settings) : 'the sandbox is turned off';
         return spellHidden(runnable(command)) + (reason ? `\n\nNot sandboxed: ${reason}.` : '');
       },
-      async authorize(_args, info) {
-        if ('auto' in info && info.auto) await requireSandbox(settings);
+      async authorize(_args, { auto }) {
+        if (auto) await requireSandbox(settings);
         return true;
       },
     },

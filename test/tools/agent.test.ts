@@ -19,7 +19,11 @@ test('an edit waits with its diff, asks again if the file has changed, and a che
   put('a.txt', 'teh end, at last\n');
   const second = await approve(agent, first);
   expect([second.status, text('a.txt')]).toEqual(['waiting', 'teh end, at last\n']);
-  expect(await approve(agent, second)).toMatchObject({ status: 'done', goals: [{ state: 'verified' }] });
+  expect(await approve(agent, second)).toMatchObject({
+    status: 'done',
+    goals: [{ state: 'verified' }],
+    changes: [{ files: ['a.txt'] }],
+  });
   expect(text('a.txt')).toBe('the end, at last\n');
 });
 
