@@ -3,6 +3,7 @@
 import type { InferToolInput, ToolExecutionOptions, ToolSet } from 'ai';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { isObject, type Json, type JsonObject, stringify } from '../core/base/json.js';
+import { suspend } from '../core/contracts/job.js';
 import {
   type CallInfo,
   effectFor,
@@ -24,6 +25,8 @@ export type ToolOptions<Args = unknown, Context = JsonObject> = Omit<
   'description' | 'input' | 'run'
 > & {
   description?: string;
+  /** The chat page runs the tool and sends its result, as a job that the owner may answer. */
+  inPage?: boolean;
 };
 
 type SdkTool = ToolSet[string];
@@ -61,11 +64,13 @@ function optionsOf(name: string, given: unknown): ToolOptions<unknown, unknown> 
   return options as ToolOptions<unknown, unknown>;
 }
 
-function convert(name: string, sdk: SdkTool, options: ToolOptions<unknown, unknown>): Tool {
+function convert(name: string, sdk: SdkTool, { inPage, ...options }: ToolOptions<unknown, unknown>): Tool {
   if (sdk?.type === 'provider')
     throw misuse(`"${name}" is a provider's own tool, which Haltwise cannot offer to a model. Write it with tool().`);
-  if (typeof sdk?.execute !== 'function')
-    throw misuse(`"${name}" has no execute function. Give it one, or leave the tool out.`);
+  if (typeof sdk?.execute !== 'function' && !inPage)
+    throw misuse(
+      `"${name}" has no execute function. Give it one, or say that the page runs it: { effect, inPage: true }.`,
+    );
   if ('parameters' in sdk && !sdk.inputSchema)
     throw misuse(`"${name}" has parameters, as in AI SDK 4. Rename that field to inputSchema.`);
   const description = options.description ?? sdk.description ?? '';
@@ -79,11 +84,12 @@ function convert(name: string, sdk: SdkTool, options: ToolOptions<unknown, unkno
     input: schemaOf(sdk.inputSchema),
     approval: approvalOf(sdk, options.approval, sdkOptions),
     // `toModelOutput` may drop what says how the call went, so `run` reads that from the output itself.
-    ...(sdk.toModelOutput && { classify: () => 'made' }),
+    ...(sdk.toModelOutput && !inPage && { classify: () => 'made' }),
     async run(input, info) {
       const given = await sdkOptions(info);
       await sdk.onInputStart?.(given);
       await sdk.onInputAvailable?.(Object.assign(await sdkOptions(info), { input: input as never }));
+      if (inPage) return suspend(null, { ownerMayReply: true, deadline: '10m' });
       const output = await lastValue(sdk.execute?.(input as never, given), info.signal);
       if (!sdk.toModelOutput) return output;
       const isRead = effectFor(options, input) === 'read';

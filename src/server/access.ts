@@ -1,14 +1,79 @@
-// What a caller may see.
+// Who a caller is, which runs they reach, and what they see of them.
 
-import { createHash } from 'node:crypto';
-import { localeOf } from '../core/base/locale.js';
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { ErrorCode } from '../core/base/errors.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
 import type { RunEvent } from '../core/contracts/events.js';
-import type { Doubt, Outcome } from '../core/contracts/outcome.js';
-import type { RunSummary, Store } from '../core/contracts/store.js';
+import type { Outcome, Pending } from '../core/contracts/outcome.js';
+import type { FoundRun, RunSummary, Store } from '../core/contracts/store.js';
+import {
+  isVisibleFile,
+  type Viewer,
+  visibleAsked,
+  visibleError,
+  visibleEvent,
+  visibleOutcome,
+  visibleRun,
+} from '../core/conversation/visible.js';
+import { configAfter } from '../core/log/config.js';
 import { withoutBytes } from '../core/log/files.js';
+import type { State } from '../core/log/state.js';
 import { OWNER_MARK } from '../core/search/ids.js';
-import { DOUBTS } from '../core/wording/doubts.js';
-import type { Caller } from './auth.js';
+import { Refusal } from './errors.js';
+
+/** Who a request comes from. Only an operator may be without an `owner`. */
+export type Caller<Context = JsonObject> = {
+  /** Recorded with their approvals and answers, and given to `authorize`. Default: `owner`. */
+  by?: string;
+  /** Given to the runs that they start. */
+  context?: Context;
+} & ({ owner: string; operator?: boolean } | { owner?: string; operator: true });
+
+/** Names the caller, or refuses them by returning nothing. `token` is the request's bearer token, if it has one. */
+export type Authenticate<Context = JsonObject> = (
+  request: Request,
+  token: string | undefined,
+) => Caller<Context> | null | undefined | Promise<Caller<Context> | null | undefined>;
+
+const TOKEN_HOLDER: Caller<unknown> = { by: 'operator', operator: true };
+
+export function bearerOf(request: Request): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
+}
+
+/** The holder of the server's own token is an operator. Anyone else is who the hook says. */
+export function createGate(
+  token: string | undefined,
+  authenticate: Authenticate<unknown> | undefined,
+): (request: Request) => Promise<Caller<unknown>> {
+  // Digests are compared, so that the time taken tells nothing of the token, not even its length.
+  const expected = token === undefined ? undefined : digest(token);
+  return async (request) => {
+    const bearer = bearerOf(request);
+    if (expected && bearer !== undefined && timingSafeEqual(digest(bearer), expected)) return TOKEN_HOLDER;
+    const caller = await authenticate?.(request, bearer);
+    if (!caller) throw new Refusal('UNAUTHORIZED', 'Send a valid token as "Authorization: Bearer TOKEN".');
+    return checked(caller);
+  };
+}
+
+/** Fails closed: a caller with no owner would otherwise be confined to nothing. */
+function checked(caller: unknown): Caller<unknown> {
+  const fields: Record<string, unknown> = isObject(caller) ? caller : {};
+  const { owner, by = owner, context, operator, ...unknown } = fields;
+  const isNamed = typeof owner === 'string' && owner.trim() !== '';
+  const isKnown = isNamed || (!('owner' in fields) && operator === true);
+  if (isKnown && (by === undefined || typeof by === 'string') && Object.keys(unknown).length === 0) {
+    return { owner, by, context, operator: operator === true } as Caller<unknown>;
+  }
+  throw new Error(
+    `authenticate must return { owner, by?, context?, operator? }, { operator: true } or nothing. An owner that is present must be text. It returned the fields: ${Object.keys(fields).join(', ') || 'none'}.`,
+  );
+}
+
+function digest(text: string): Buffer {
+  return createHash('sha256').update(text).digest();
+}
 
 /** Each owner has ids of their own, so choosing one can neither reveal nor block another owner's run. */
 export function scopedId({ owner }: Caller<unknown>, id: string): string {
@@ -30,71 +95,48 @@ export async function findRun(store: Store, caller: Caller<unknown>, id: string)
   return undefined;
 }
 
-/**
- * An owner sees what happened in their run, but not what the developer put behind it: the context, instructions and
- * tool definitions, idempotency keys (which may be made from the context) and the provider's own data. Nor do they
- * get the account.
- */
-export function visibleEvent(caller: Caller<unknown>, event: RunEvent): RunEvent {
+/** What a caller is sent. An operator gets everything, and an owner only what `visible.ts` lists. */
+export interface View {
+  viewer: Viewer;
+  outcome<Shown extends Outcome>(outcome: Shown): Shown;
+  run(run: FoundRun): FoundRun;
+  asked<Asked extends Pending>(asked: Asked): Asked;
+  /** For one stream of a run. */
+  events(read: () => Promise<State>): Promise<(event: RunEvent) => RunEvent>;
+  hasFile(state: State, digest: string): boolean;
+  error(code: ErrorCode, message: string): string;
+}
+
+const whole = <Value>(value: Value): Value => value;
+
+const OPERATORS_VIEW: View = {
+  viewer: { reasoning: true },
+  outcome: whole,
+  run: whole,
+  asked: whole,
   // A file's bytes have a route of their own.
-  if (caller.operator || event.type === 'file_stored') return withoutBytes(event);
-  switch (event.type) {
-    case 'run_started':
-      return { ...event, context: undefined };
-    case 'configured': {
-      const tools = event.config.tools?.map(({ name, effect }) => ({ name, effect, description: '', schema: {} }));
-      return { ...event, config: { ...event.config, instructions: undefined, tools } };
-    }
-    case 'model_replied':
-      return { ...event, providerData: undefined };
-    case 'input_received':
-      // A job's result has not passed `afterCall` yet. The owner gets it with the call's result.
-      return event.answer === undefined ? { ...event, result: undefined, error: undefined, content: undefined } : event;
-    case 'call_started':
-      return { ...event, key: '' };
-    case 'call_finished':
-      return { ...event, key: undefined };
-    case 'answer_read':
-      return { ...event, reading: event.reading && { ...event.reading, about: undefined }, problem: undefined };
-    case 'doubted':
-      return { ...event, doubts: event.doubts.map(withoutQuote) };
-    case 'halted': {
-      // In formats 1 and 2 the answer holds the account too.
-      const answer = event.account === undefined ? event.text : event.answer;
-      return { ...event, answer, account: '', text: unlessWithheld(event.text, answer) };
-    }
-    default:
-      return event;
-  }
-}
+  events: async () => withoutBytes,
+  hasFile: () => true,
+  error: (_code, message) => message,
+};
 
-/** An owner gets the answer, and not what is for the developer. */
-export function visibleOutcome<Shown extends Outcome>(caller: Caller<unknown>, outcome: Shown): Shown {
-  if (caller.operator) return outcome;
-  const { text, answer, reading, doubts } = outcome;
+/** Someone who is not known yet is treated as an owner. */
+export function viewFor(caller?: Caller<unknown>, reasoning = false): View {
+  if (caller?.operator) return OPERATORS_VIEW;
+  const viewer = { by: caller?.by, reasoning };
   return {
-    ...outcome,
-    account: '',
-    ...('sections' in outcome && { sections: [] }),
-    text: unlessWithheld(text, answer),
-    reading: reading && { ...reading, about: undefined },
-    doubts: doubts.map(withoutQuote),
+    viewer,
+    outcome: (outcome) => visibleOutcome(outcome, viewer),
+    run: (run) => visibleRun(run, viewer),
+    asked: (asked) => visibleAsked(asked, viewer),
+    async events(read) {
+      let state = await read();
+      return (event) => {
+        state = { ...state, config: configAfter(state.config, event) };
+        return visibleEvent(event, { ...viewer, state });
+      };
+    },
+    hasFile: isVisibleFile,
+    error: visibleError,
   };
-}
-
-/** What a chat route sends, as JSON. Each protocol has its own place for the doubts about an answer. */
-export function visibleChat(caller: Caller<unknown>, value: object): string {
-  return JSON.stringify(value, (name, item: unknown) =>
-    !caller.operator && name === 'doubts' && Array.isArray(item) ? item.map((one) => one && withoutQuote(one)) : item,
-  );
-}
-
-function unlessWithheld(text: string, answer: string): string {
-  return answer.includes(text) ? text : '';
-}
-
-/** These two doubts quote a withheld claim and a reader's problem. A message begins in the run's language. */
-function withoutQuote(doubt: Doubt): Doubt {
-  const code = (['claims_action', 'unread'] as const).find((one) => one === doubt.code);
-  return code ? { ...doubt, message: DOUBTS[code][localeOf(String(doubt.message).slice(0, 4), 'en')]('') } : doubt;
 }

@@ -1,21 +1,18 @@
 // The requests that change a run.
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import type { z } from 'zod';
-import { findLast } from '../core/base/chain.js';
-import { codeOf } from '../core/base/errors.js';
+import { checkSetup } from '../agent/check-setup.js';
+import { codeOf, messageOf } from '../core/base/errors.js';
 import type { Content } from '../core/contracts/model.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import type { State } from '../core/log/state.js';
-import { outcomeOf } from '../core/outcome/report.js';
-import { checkReply, isNew } from '../features/mailbox/replies.js';
-import { readState } from '../runtime/run/fold-cache.js';
-import { confinedTo, findRun, scopedId } from './access.js';
-import type { Caller } from './auth.js';
+import { hasEnded } from '../core/log/tally.js';
+import { type Caller, confinedTo, findRun, scopedId } from './access.js';
+import { Refusal } from './errors.js';
 import { limitsWithin, standingOf } from './limits.js';
 import type { AnyAgent } from './options.js';
 import type { resumeBody, startBody } from './requests.js';
 import type { Runner } from './runner.js';
-import { blame } from './setup.js';
 
 export interface Driver {
   agent: AnyAgent;
@@ -25,52 +22,58 @@ export interface Driver {
 type Start = Omit<z.output<typeof startBody>, 'task'> & { task: Content; messageId?: string };
 export type Resumption = Omit<z.output<typeof resumeBody>, 'message'> & { message?: Content };
 
-/** A client that has seen a run halt can be quicker than the writer letting go of it. */
-const BUSY_PAUSES_MS = [10, 40, 150];
-
+/** An id that the caller has a run for starts no second one. With another task it is `CONFLICT`. */
 export async function startRun(
+  driver: Driver,
+  caller: Caller<unknown>,
+  start: Start,
+): Promise<{ outcome: Outcome; isNew: boolean }> {
+  const { agent } = driver;
+  const { owner, context } = caller;
+  const earlier = start.id === undefined ? undefined : await findRun(agent.store, caller, start.id);
+  const isNew = !earlier || earlier.owner !== owner || earlier.agent !== agent.name;
+  if (isNew) return { outcome: await enqueueRun(driver, caller, start), isNew };
+  const again = agent.enqueue(start.task, { id: earlier.runId, ...(owner && { owner }) });
+  return { outcome: await again.catch((error: unknown) => blame(error, agent, context)), isNew };
+}
+
+export async function enqueueRun(
   { agent, runner }: Driver,
   caller: Caller<unknown>,
   { task, goals, id, messageId, limits: asked }: Start,
-): Promise<{ outcome: Outcome; isNew: boolean }> {
+): Promise<Outcome> {
   const { owner, context } = caller;
-  const earlier = id === undefined ? undefined : await findRun(agent.store, caller, id);
-  if (earlier && earlier.owner === owner && earlier.agent === agent.name) {
-    return { outcome: await agent.get(earlier.runId), isNew: false };
-  }
   try {
     const limits = limitsWithin(agent.limits, agent.limits, asked);
     const options = { goals, limits, ...(owner && { owner }), context, messageId, id: id && scopedId(caller, id) };
-    return { outcome: await runner.admit({ owner }, () => agent.enqueue(task, options)), isNew: true };
+    return await runner.admit({ owner }, () => agent.enqueue(task, options));
   } catch (error) {
     return await blame(error, agent, context);
   }
 }
 
+/** A message or a reply is stored whatever the run is doing. `state` is the run as it was last read. */
 export async function resumeRun(
   { agent, runner }: Driver,
   caller: Caller<unknown>,
-  runId: string,
+  state: State,
   { aboveAgent, ...body }: Resumption,
 ): Promise<Outcome> {
   const standing = standingOf(caller, aboveAgent);
-  for (let tries = 0; ; tries++) {
-    const state = await readState(agent.store, runId);
-    if (isRetry(state, body)) return outcomeOf(state);
-    const renews = body.limits !== undefined || body.message !== undefined;
-    const replies = body.replies?.map((reply) => ({ ...reply, by: caller.by }));
-    try {
-      const limits = renews ? limitsWithin(agent.limits, state.config.limits, body.limits, standing) : undefined;
-      const applicant = { owner: state.header.owner, isReply: isReply(state, body) };
-      return await runner.admit(applicant, () =>
-        agent.enqueueResume(runId, { ...body, replies, limits, ...confinedTo(caller) }),
-      );
-    } catch (error) {
-      const pause = BUSY_PAUSES_MS[tries];
-      const mayPass = codeOf(error) === 'RUN_BUSY' && state.status !== 'running' && pause !== undefined;
-      if (!mayPass) return await blame(error, agent, state.header.context);
-      await sleep(pause);
-    }
+  const { runId, owner, context } = state.header;
+  const replies = body.replies?.map((reply) => ({ ...reply, by: caller.by }));
+  try {
+    const renews = body.limits !== undefined || (body.message !== undefined && state.status !== 'running');
+    const changes = renews ? limitsWithin(agent.limits, state.config.limits, body.limits, standing) : {};
+    // A busy run takes no limits, so a message goes without them if they change nothing.
+    const limits = body.limits || Object.keys(changes).length > 0 ? changes : undefined;
+    // A message to a run that has not ended adds to work that was taken earlier.
+    const isReply = Boolean(replies?.length) || (body.message !== undefined && !hasEnded(state.status));
+    return await runner.admit({ owner, isReply }, () =>
+      agent.enqueueResume(runId, { ...body, replies, limits, ...confinedTo(caller) }),
+    );
+  } catch (error) {
+    return await blame(error, agent, context);
   }
 }
 
@@ -83,22 +86,10 @@ export async function abortRun({ agent, runner }: Driver, caller: Caller<unknown
   return outcome;
 }
 
-/** A message to a waiting run is a reply too, since it answers a question or withdraws a request. */
-function isReply({ status }: State, { message, replies = [] }: Resumption): boolean {
-  return replies.length > 0 || (status === 'waiting' && message !== undefined);
-}
-
-/** A request that is sent again mostly finds its run busy with the first copy, and that is no error. */
-function isRetry(state: State, { message, messageId, replies = [] }: Resumption): boolean {
-  if (state.status !== 'running' && state.status !== 'queued') return false;
-  if (message !== undefined) return findLast(state.header.messageIds, (id) => id === messageId) !== undefined;
-  return (
-    replies.length > 0 &&
-    replies.every((reply) => {
-      const earlier = findLast(state.calls.inputs, ({ id }) => id === reply.id);
-      if (!earlier || !('approved' in reply)) return 'answer' in reply && earlier?.answer === reply.answer;
-      // This throws for a decision that contradicts the earlier one, since waiting for the run would not help it.
-      return !isNew(state, checkReply(state, reply), [], Date.now());
-    })
-  );
+/** The library says CONFIG both of a bad request and of an agent that can take none. This tells the two apart. */
+async function blame(error: unknown, agent: AnyAgent, context: unknown): Promise<never> {
+  if (codeOf(error) !== 'CONFIG') throw error;
+  if ((error as Error).cause instanceof RangeError) throw new Refusal('TOO_LARGE', messageOf(error));
+  await checkSetup(agent, context ?? {});
+  throw new Refusal('BAD_REQUEST', messageOf(error));
 }

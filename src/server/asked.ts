@@ -1,26 +1,22 @@
 // What a run has asked of people, and what became of each request.
+
+import type { z } from 'zod';
 import { codeOf } from '../core/base/errors.js';
-import type { JsonObject } from '../core/base/json.js';
+import { canonical, type JsonObject } from '../core/base/json.js';
 import type { RunEvent } from '../core/contracts/events.js';
-import type { Pending } from '../core/contracts/outcome.js';
+import type { Change, ChangeState, Pending } from '../core/contracts/outcome.js';
 import type { RunSummary, Store } from '../core/contracts/store.js';
+import { parseFailure } from '../core/contracts/tool.js';
 import { apply } from '../core/log/apply.js';
-import { INITIAL } from '../core/log/state.js';
+import { INITIAL, type State } from '../core/log/state.js';
 import { hasExpired, pendingOf } from '../core/log/waiting.js';
+import { stateOf } from '../features/endings/facts/changes.js';
 import type { AnyAgent } from './options.js';
+import type { settlement } from './responses.js';
 
-export const REQUEST_STATES = ['waiting', 'approved', 'rejected', 'answered', 'expired', 'cancelled'] as const;
+type Settlement = Omit<z.output<typeof settlement>, 'askedAt' | 'canDecide'>;
 
-interface Settlement {
-  state: (typeof REQUEST_STATES)[number];
-  by?: string;
-  reason?: string;
-  answer?: string;
-  /** The arguments that the approver changed. */
-  edits?: JsonObject;
-}
-
-export type Asked = Pending & Settlement & { askedAt: number; canDecide: boolean };
+export type Asked = Pending & z.output<typeof settlement>;
 
 /** In the order in which they were made. `canDecide` says whether a reply from the caller would be taken. */
 export async function requestsFor(
@@ -40,12 +36,10 @@ export async function requestsFor(
 
 /** Whether the agent would take this caller's decision on a request that is waiting. */
 export async function takesReply(
-  agent: Partial<AnyAgent>,
+  agent: AnyAgent,
   runId: string,
   reply: { id: string; by?: string; owner?: string },
 ): Promise<boolean> {
-  // A caller's own `Agent` cannot say. It checks the reply when that comes.
-  if (!agent.mayDecide) return true;
   return await agent.mayDecide(runId, reply).catch((error: unknown) => {
     // An agent that is not set up takes no reply, but its requests can still be read.
     if (codeOf(error) === 'CONFIG') return false;
@@ -56,6 +50,8 @@ export async function takesReply(
 function requestsIn(log: readonly RunEvent[], now: number): Asked[] {
   const requests: Asked[] = [];
   let open: Asked[] = [];
+  /** The requests whose calls have no result yet, each with the id of its call in this run. */
+  const unfinished = new Map<Asked, string>();
   let state = INITIAL;
   for (const event of log) {
     state = apply(state, event);
@@ -70,7 +66,14 @@ function requestsIn(log: readonly RunEvent[], now: number): Asked[] {
         },
     );
     requests.push(...open.filter((request) => !before.includes(request)));
-    for (const request of before) if (!open.includes(request)) Object.assign(request, settlement(request, event));
+    for (const request of before) if (!open.includes(request)) Object.assign(request, settle(request, event));
+    for (const [request, call] of unfinished) {
+      request.call = callAfter(request, call, event, state);
+      if (request.call) unfinished.delete(request);
+    }
+    if (event.type !== 'input_requested') continue;
+    const asked = open.find(({ id }) => id === event.request.id);
+    if (asked) unfinished.set(asked, event.call);
   }
   // A job takes its result until the run has given it up.
   for (const request of open) if (request.kind !== 'job' && hasExpired({ request }, now)) request.state = 'expired';
@@ -78,16 +81,49 @@ function requestsIn(log: readonly RunEvent[], now: number): Asked[] {
 }
 
 /** `event` is the one after which the request was no longer pending. */
-function settlement(request: Pending, event: RunEvent): Settlement {
+function settle(request: Pending, event: RunEvent): Settlement {
   if (event.type === 'input_received' && event.id === request.id) {
-    const { approved, by, reason, answer, args: edits } = event;
+    const { approved, by, reason, answer, args: edits, error } = event;
     return {
       state: approved === undefined ? 'answered' : approved ? 'approved' : 'rejected',
       by,
       reason,
       answer,
       edits,
+      failed: error && true,
     };
   }
   return { state: hasExpired({ request }, event.at) ? 'expired' : 'cancelled' };
+}
+
+/** What became of the request's call, if this event says so. */
+function callAfter(request: Asked, call: string, event: RunEvent, { calls }: State): Asked['call'] {
+  if (!('tool' in request) || !('call' in event) || event.call !== call) return undefined;
+  const isOfSubAgent = request.id.startsWith(`${call}.`);
+  const isSame = ({ tool, args }: Pick<Change, 'tool' | 'args'>): boolean =>
+    tool === request.tool &&
+    [request.args, { ...request.args, ...request.edits }].some((own) => hasSameFields(own, args));
+  if (event.type === 'input_requested') {
+    const isAskedAgain = event.request.kind === 'approval' && (!isOfSubAgent || isSame(event.request));
+    return isAskedAgain && request.state !== 'waiting' ? { state: 'not_run' } : undefined;
+  }
+  if (event.type === 'child_reported' && request.state !== 'waiting') {
+    const change = event.child.changes.findLast(isSame);
+    return change && change.state !== 'pending' ? describeCall(change.state, change.text) : undefined;
+  }
+  const seen = event.type === 'call_finished' && !isOfSubAgent ? calls.observations?.last : undefined;
+  return seen && describeCall(stateOf(seen), seen.result.content);
+}
+
+/** An edit removes a field with `null`. */
+function hasSameFields(...both: [JsonObject, JsonObject]): boolean {
+  const [one, other] = both.map((args) =>
+    canonical(Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null))),
+  );
+  return one === other;
+}
+
+function describeCall(state: ChangeState, content: string): Asked['call'] {
+  const error = state === 'made' || state === 'pending' ? undefined : parseFailure(content)?.message;
+  return { state, ...(typeof error === 'string' && { error }) };
 }

@@ -1,4 +1,5 @@
 import { codeOf } from '../core/base/errors.js';
+import type { View } from './access.js';
 
 /** Every error that the API answers with. */
 export const STATUS = {
@@ -16,7 +17,6 @@ export const STATUS = {
   WRONG_AGENT: 409,
   CONFLICT: 409,
   APPROVAL_EXPIRED: 410,
-  JOB_EXPIRED: 410,
   TOO_LARGE: 413,
   NOT_JSON: 415,
   QUEUE_FULL: 429,
@@ -41,9 +41,7 @@ export class Refusal extends Error {
   }
 }
 
-/** The server's own faults may name paths and hosts, so they are reported and the caller is told only their kind. */
-export function errorResponse(error: unknown, report: (error: unknown) => void): Response {
-  const refusal = refusalFor(error, report);
+export function errorResponse(refusal: Refusal): Response {
   const { code, message } = refusal;
   const status = STATUS[code];
   const headers = {
@@ -54,10 +52,12 @@ export function errorResponse(error: unknown, report: (error: unknown) => void):
   return Response.json({ error: { code, message } }, { status, headers });
 }
 
-export function refusalFor(error: unknown, report: (error: unknown) => void): Refusal {
+/** The server's own faults may name paths and hosts, so they are reported and the caller is told only their kind. */
+export function refusalFor(error: unknown, view: View, report: (error: unknown) => void): Refusal {
   if (error instanceof Refusal) return error;
-  const code = codeOf(error) ?? 'INTERNAL';
-  if (STATUS[code] < 500) return new Refusal(code, (error as Error).message);
+  const code = codeOf(error);
+  if (code && STATUS[code as ApiCode] < 500)
+    return new Refusal(code as ApiCode, view.error(code, (error as Error).message));
   report(error);
   if (code === 'CONFIG') return new Refusal(code, 'The server is not set up correctly. Its log has the cause.');
   if (code === 'FORMAT') return new Refusal(code, 'A newer version of Haltwise wrote this run. Upgrade the server.');

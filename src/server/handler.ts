@@ -1,20 +1,19 @@
 import { Hono, type Context as HonoContext } from 'hono';
+import { etag } from 'hono/etag';
+import { methodNotAllowed } from 'hono/method-not-allowed';
 import type { JsonObject } from '../core/base/json.js';
+import { checkOptions } from '../core/base/options.js';
 import type { RunSummary } from '../core/contracts/store.js';
-import { findRun } from './access.js';
+import { createGate, findRun, type View, viewFor } from './access.js';
 import type { Driver } from './actions.js';
-import { createGate } from './auth.js';
 import { readBody } from './body.js';
-import { errorResponse, Refusal } from './errors.js';
-import { handOff } from './hand-off.js';
-import { openApi } from './openapi.js';
-import { type HandlerOptions, hasWorkers, type Settings, settingsOf, warnOfUnused } from './options.js';
+import { errorResponse, Refusal, refusalFor } from './errors.js';
+import { HANDLER_RULES, type HandlerOptions, hasWorkers, resolveSettings, type Settings } from './options.js';
 import { pageResponse } from './page.js';
-import { isFlag } from './queries.js';
-import { parse } from './requests.js';
+import { isFlag, parse } from './requests.js';
 import type { Route } from './route.js';
 import { ROUTES } from './routes.js';
-import { startRunner } from './runner.js';
+import { handOff, startRunner } from './runner.js';
 import { createStreams } from './streams.js';
 
 export interface Handler {
@@ -28,10 +27,11 @@ export interface Handler {
 export function createHandler<Output = unknown, Context = JsonObject>(
   options: HandlerOptions<Output, Context> = {},
 ): Handler {
-  const settings = settingsOf(options);
-  warnOfUnused('createHandler', options, settings);
-  return openHandler(settings);
+  checkOptions(options, HANDLER_RULES, 'createHandler');
+  return openHandler(resolveSettings(options));
 }
+
+type Env = { Variables: { view?: View } };
 
 export function openHandler(settings: Settings): Handler {
   const { store, basePath, report } = settings;
@@ -44,13 +44,16 @@ export function openHandler(settings: Settings): Handler {
     if (closing) throw new Refusal('DRAINING', 'The server is shutting down. Try again shortly.');
   }
 
-  async function answer(route: Route, { req }: HonoContext): Promise<Response> {
+  async function answer(route: Route, context: HonoContext<Env>): Promise<Response> {
+    const { req } = context;
     const request = req.raw;
     const caller = await admit(request);
+    const view = viewFor(caller, settings.showReasoning);
+    context.set('view', view);
     const id = req.param('id');
     const run = id === undefined ? undefined : await findRun(store, caller, id);
     if (id !== undefined && !run) throw new Refusal('RUN_NOT_FOUND', 'There is no such run. Check its id.');
-    const body = route.body && parse(route.body, await readBody(request, settings.body));
+    const body = route.body && parse(route.body, await readBody(request, settings.body, route.hasHistory));
     const query = route.query && parse(route.query, queryOf(req));
     const headers = route.headers && parse(route.headers, headersOf(request));
     if (route.method === 'POST') checkOpen();
@@ -62,6 +65,7 @@ export function openHandler(settings: Settings): Handler {
       params: req.param(),
       request,
       caller,
+      view,
       body,
       query,
       headers,
@@ -69,22 +73,26 @@ export function openHandler(settings: Settings): Handler {
     });
   }
 
-  const app = new Hono({ strict: false });
+  const refuse = (error: unknown, view = viewFor()): Response => errorResponse(refusalFor(error, view, report));
+  const app = new Hono<Env>({ strict: false });
+  app.use(
+    methodNotAllowed({
+      app,
+      onMethodNotAllowed(_context, methods) {
+        const allow = methods.join(', ');
+        return refuse(new Refusal('METHOD_NOT_ALLOWED', `This path takes only ${allow}.`, { allow }));
+      },
+    }),
+  );
   for (const route of ROUTES) app.on(route.method, basePath + route.path, (context) => answer(route, context));
-  for (const path of new Set(ROUTES.map((route) => route.path))) {
-    const allow = ROUTES.flatMap((route) => (route.path === path ? route.method : [])).join(', ');
-    app.all(basePath + path, () => {
-      throw new Refusal('METHOD_NOT_ALLOWED', `This path takes only ${allow}.`, { allow });
-    });
-  }
-  app.get(basePath || '/', ({ req }) => pageResponse(req.raw));
-  app.get(`${basePath}/openapi.json`, () => Response.json(openApi()));
+  app.get(basePath || '/', etag(), pageResponse);
+  app.get(`${basePath}/openapi.json`, async () => Response.json((await import('./openapi.js')).describeApi()));
   app.get(`${basePath}/healthz`, () => {
     checkOpen();
     return Response.json({ ok: true });
   });
-  app.notFound(() => errorResponse(new Refusal('NOT_FOUND', `No such route. See ${basePath}/openapi.json.`), report));
-  app.onError((error) => errorResponse(error, report));
+  app.notFound(() => refuse(new Refusal('NOT_FOUND', `No such route. See ${basePath}/openapi.json.`)));
+  app.onError((error, context) => refuse(error, context.get('view')));
 
   return {
     async fetch(request) {
@@ -92,7 +100,7 @@ export function openHandler(settings: Settings): Handler {
       try {
         response = await app.fetch(request);
       } catch (error) {
-        response = errorResponse(error, report);
+        response = refuse(error);
       }
       response.headers.set('x-content-type-options', 'nosniff');
       if (!response.headers.has('cache-control')) response.headers.set('cache-control', 'no-store, no-transform');

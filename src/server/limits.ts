@@ -1,6 +1,6 @@
 // How far a caller may set a run's limits.
 import { type Budget, type LimitOptions, type Limits, resolveLimits } from '../core/contracts/limits.js';
-import type { Caller } from './auth.js';
+import type { Caller } from './access.js';
 import { Refusal } from './errors.js';
 
 /** Whose request it is. `lifted` is an operator's that says `aboveAgent`. */

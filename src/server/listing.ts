@@ -2,40 +2,37 @@
 import type { z } from 'zod';
 import { codeOf, messageOf } from '../core/base/errors.js';
 import type { Stats } from '../core/contracts/stats.js';
-import type { InboxPage, RunPage, Store } from '../core/contracts/store.js';
+import type { FoundPage, InboxPage, Store } from '../core/contracts/store.js';
 import { statsOf } from '../core/stats/figures.js';
 import { parseTime } from '../core/stats/periods.js';
-import { countTurns, findRuns, longestWaiting, withTurns } from '../stores/find.js';
+import { countTurns, findRuns, longestWaiting } from '../stores/find.js';
+import type { Caller, View } from './access.js';
 import { confinedTo } from './access.js';
-import type { Caller } from './auth.js';
 import { Refusal } from './errors.js';
-import type { inboxQuery, listQuery, statsQuery } from './queries.js';
+import type { inboxQuery, listQuery, statsQuery } from './requests.js';
 
 interface Asking<Schema> {
   store: Store;
   caller: Caller<unknown>;
+  view: View;
   query: z.output<Schema>;
 }
 
-export function listRuns({ store, caller, query }: Asking<typeof listQuery>): Promise<RunPage> {
+export async function listRuns({ store, caller, view, query }: Asking<typeof listQuery>): Promise<FoundPage> {
   const { q, status, reason, latest, since, until, ...rest } = query;
   const ending = latest ? { status, reason } : { turnStatus: status, turnReason: reason };
-  return confined<RunPage>(caller, query, { runs: [] }, async (whose) => {
-    const page = await findRuns(store, {
-      ...rest,
-      ...ending,
-      ...periodOf(since, until),
-      search: q?.trim() || undefined,
-      ...whose,
-    });
-    const runs = [];
-    for (const run of page.runs) runs.push(await withTurns(store, run));
-    return { ...page, runs };
-  });
+  const nothing = { runs: [], ...(query.count && { total: 0 }) };
+  const page = await confined<FoundPage>(caller, query, nothing, (whose) =>
+    findRuns(store, { ...rest, ...ending, ...periodOf(since, until), search: q?.trim() || undefined, ...whose }),
+  );
+  return { ...page, runs: page.runs.map(view.run) };
 }
 
-export function listWaiting({ store, caller, query }: Asking<typeof inboxQuery>): Promise<InboxPage> {
-  return confined(caller, query, { runs: [], total: 0 }, (whose) => longestWaiting(store, { ...query, ...whose }));
+export async function listWaiting({ store, caller, view, query }: Asking<typeof inboxQuery>): Promise<InboxPage> {
+  const page = await confined(caller, query, { runs: [], total: 0 }, (whose) =>
+    longestWaiting(store, { ...query, ...whose }),
+  );
+  return { ...page, runs: page.runs.map(view.run) };
 }
 
 export function getStats({ store, caller, query }: Asking<typeof statsQuery>): Promise<Stats> {

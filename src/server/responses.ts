@@ -4,17 +4,121 @@ import type { Json } from '../core/base/json.js';
 import type { Limits } from '../core/contracts/limits.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import { ENDINGS } from '../core/contracts/reading.js';
-import type { RunPage } from '../core/contracts/store.js';
-import type { TurnOutcome } from '../core/contracts/turns.js';
-import { type Asked, REQUEST_STATES } from './asked.js';
-import { CHAT_RESPONSES } from './chat/responses.js';
+import type { Stats } from '../core/contracts/stats.js';
+import type { FoundPage } from '../core/contracts/store.js';
+import type { AccountSection, EarlierTurns, TurnOutcome, TurnSummary } from '../core/contracts/turns.js';
 import { STATUS } from './errors.js';
-import { status } from './requests.js';
-import { earlierTurns, latestTurn, stats, turnFields } from './turn-schemas.js';
+import { proof, status } from './requests.js';
 
-const { string, boolean, int, number, array, object } = z;
+const { string, boolean, int, number, array, object, record, looseObject } = z;
 const json = z.unknown() as z.ZodType<Json>;
 const time = int().describe('Epoch milliseconds.');
+
+const use = { steps: int(), tokens: number(), costUsd: number().optional() };
+const ending = { turn: int(), status, reason: string().optional(), ...use };
+const line = object({ ...ending, task: string() });
+const toolCount = object({ tool: string(), count: int() });
+const byStatus = z.partialRecord(status, int());
+
+const latestTurn = object({
+  ...ending,
+  startedAt: time,
+  toolCalls: int(),
+  proof: proof.optional(),
+  doubts: array(string()).optional(),
+  unknownChanges: int().optional(),
+  failed: array(toolCount).optional(),
+  looped: array(toolCount).optional(),
+  approvals: int().optional(),
+  waits: array(number()).optional().describe('Milliseconds that each decided approval had waited.'),
+  handoffs: int().optional(),
+  handoffWaits: array(number()).optional(),
+  feedback: z.enum(['good', 'bad']).optional(),
+}) satisfies z.ZodType<TurnSummary>;
+
+const earlierTurns = object({
+  byStatus,
+  first: line,
+  lastNotDone: line.optional(),
+}) satisfies z.ZodType<EarlierTurns>;
+
+const section = object({
+  kind: z.enum([
+    'reason',
+    'requests',
+    'doubts',
+    'done',
+    'notDone',
+    'changed',
+    'uncertain',
+    'pending',
+    'notRun',
+    'found',
+    'failed',
+    'next',
+  ]),
+  title: string(),
+  lines: array(string()),
+}) satisfies z.ZodType<AccountSection>;
+
+/** What a turn has besides the fields of an outcome. */
+const turnFields = {
+  turn: int(),
+  task: string(),
+  startedAt: time,
+  firstSeq: int(),
+  lastSeq: int(),
+  proof: proof.optional(),
+  sections: array(section).describe('The account, by section. Empty unless you are an operator.'),
+};
+
+const tools = array(toolCount.extend({ turns: int() }));
+const waits = { medianMs: number().optional(), p90Ms: number().optional(), maxMs: number().optional() };
+const votes = object({ good: int(), bad: int() });
+const figures = object({
+  turns: int(),
+  byStatus,
+  byReason: record(string(), int()),
+  done: object({ claimed: int(), supported: int(), verified: int() }),
+  doubts: object({ turns: int(), byCode: record(string(), int()) }),
+  unknownChanges: int().describe('Turns with a change whose outcome is unknown.'),
+  ...use,
+  toolCalls: int(),
+  failingTools: tools,
+  loopingTools: tools,
+  approvals: object({ turns: int(), asked: int(), decided: int(), ...waits }),
+  handoffs: object({ turns: int(), asked: int(), answered: int(), ...waits }),
+  feedback: votes.extend({ done: votes }),
+});
+
+const stats = figures.extend({
+  since: time.optional(),
+  until: time.optional(),
+  intervalMs: int(),
+  series: array(figures.extend({ since: time, until: time })),
+}) satisfies z.ZodType<Stats>;
+
+const role = z.enum(['user', 'assistant']);
+const parts = array(looseObject({ type: string() }));
+const answerOutcome = looseObject({ status: string() }).describe(
+  'Its status, reason, changes, doubts, pending and output.',
+);
+
+const CHAT_RESPONSES = {
+  Messages: object({
+    messages: array(
+      object({
+        id: string(),
+        role,
+        text: string(),
+        content: z.union([string(), parts]).describe('The text, or a list of parts if the message has files.'),
+        at: z.int().describe('Epoch milliseconds.'),
+        outcome: answerOutcome.optional(),
+      }),
+    ),
+  }),
+  UIMessages: object({ messages: array(object({ id: string(), role, parts, metadata: answerOutcome.optional() })) }),
+};
 
 const approval = object({
   id: string(),
@@ -34,24 +138,26 @@ const job = object({
   info: json.describe('What the tool gave to `suspend`.'),
   expiresAt: time,
   ownerMayReply: z.literal(true).optional().describe("Without it, only an operator may give the job's result."),
+  again: z.literal(true).optional().describe('Its tool has changed nothing yet, and is run again with the result.'),
 });
 const pending = z.discriminatedUnion('kind', [approval, question, job]);
 const parent = string().optional().describe("For a sub-agent's run: the id of the run that started it.");
 
-const settlement = {
-  state: z.enum(REQUEST_STATES),
+const changeState = z.enum(['made', 'failed', 'rejected', 'unknown', 'pending', 'not_run']);
+
+export const settlement = object({
+  state: z.enum(['waiting', 'approved', 'rejected', 'answered', 'expired', 'cancelled']),
   askedAt: time,
   canDecide: boolean().describe('Whether a reply from you would be taken.'),
-  by: string().optional().describe('Who settled it.'),
-  reason: string().optional(),
+  by: string().optional().describe('Who settled it. An owner gets only their own name.'),
+  reason: string().optional().describe("The approver's note. Only an operator gets it."),
   answer: string().optional(),
   edits: z.record(string(), json).optional().describe('The arguments that the approver changed.'),
-};
-const asked = z.discriminatedUnion('kind', [
-  approval.extend(settlement),
-  question.extend(settlement),
-  job.extend(settlement),
-]) satisfies z.ZodType<Asked>;
+  failed: z.literal(true).optional().describe('The job was given an error.'),
+  call: object({ state: changeState, error: string().optional().describe('Only an operator gets it.') })
+    .optional()
+    .describe('What became of its call, once that is known.'),
+});
 
 const goal = object({
   id: string(),
@@ -66,7 +172,8 @@ const change = object({
   call: string(),
   tool: string(),
   args: z.record(string(), json),
-  state: z.enum(['made', 'failed', 'rejected', 'unknown', 'pending', 'not_run']),
+  state: changeState,
+  files: array(string()).optional(),
 });
 
 const doubt = object({ code: string(), message: string(), calls: array(string()), weak: z.literal(true).optional() });
@@ -136,6 +243,7 @@ const summary = object({
   costUsd: number().optional(),
   pending: array(pending),
   wakeAt: time.optional(),
+  waitingSince: time.optional(),
   createdAt: time,
   updatedAt: time,
   seq: int(),
@@ -156,14 +264,24 @@ const limits = object({
 
 export const RESPONSES = {
   Outcome: outcome,
-  RunPage: object({ runs: array(summary), next: string().optional() }) satisfies z.ZodType<RunPage>,
+  RunPage: object({
+    runs: array(
+      summary.extend({
+        matchedTurn: latestTurn.extend({ task: string() }).optional(),
+        matchedText: object({ turn: int(), role, text: string(), hits: array(z.tuple([int(), int()])) }).optional(),
+      }),
+    ),
+    next: string().optional(),
+    total: int().optional().describe('With `count`. Counting stops at 10,000.'),
+    totalIsCapped: z.literal(true).optional(),
+  }) satisfies z.ZodType<FoundPage>,
   Inbox: object({ runs: array(summary), total: int().describe('How many runs are waiting.') }),
   Turns: object({
     turns: array(outcome.extend(turnFields) satisfies z.ZodType<TurnOutcome>),
     totalUsage: outcome.shape.usage,
   }),
   Stats: stats,
-  Requests: object({ requests: array(asked) }),
+  Requests: object({ requests: array(pending.and(settlement)) }),
   Me: object({
     by: string().optional(),
     owner: string().optional(),

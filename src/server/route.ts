@@ -1,8 +1,8 @@
 // What a route is. Routing and /openapi.json are both made from a table of these.
 import type { z } from 'zod';
 import type { RunSummary, Store } from '../core/contracts/store.js';
+import type { Caller, View } from './access.js';
 import type { Driver } from './actions.js';
-import type { Caller } from './auth.js';
 import { type ApiCode, Refusal } from './errors.js';
 import type { RESPONSES } from './responses.js';
 import type { Streams } from './streams.js';
@@ -19,6 +19,7 @@ export interface Services {
 export interface Call<Body, Query, Headers> extends Services {
   request: Request;
   caller: Caller<unknown>;
+  view: View;
   body: Body;
   query: Query;
   headers: Headers;
@@ -33,6 +34,8 @@ export interface Route<Body = unknown, Query = unknown, Headers = unknown> {
   path: string;
   summary: string;
   body?: z.ZodType<Body>;
+  /** The body's `messages` hold a whole chat, of which only the end is read. */
+  hasHistory?: true;
   query?: z.ZodType<Query>;
   headers?: z.ZodType<Headers>;
   responses: Record<number, [description: string, content?: keyof typeof RESPONSES | 'events' | 'file']>;

@@ -3,15 +3,23 @@ import { hasEnded } from '../core/log/tally.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { turnsWithTotal } from '../core/outcome/turns.js';
 import { readState } from '../runtime/run/fold-cache.js';
-import { confinedTo, visibleEvent, visibleOutcome } from './access.js';
+import { confinedTo } from './access.js';
 import { abortRun, resumeRun, startRun } from './actions.js';
 import { requestsFor } from './asked.js';
 import { CHAT_ROUTES } from './chat/routes.js';
 import { Refusal } from './errors.js';
-import { fileResponse } from './files.js';
 import { getStats, listRuns, listWaiting } from './listing.js';
-import { inboxQuery, listQuery, statsQuery } from './queries.js';
-import { emptyBody, eventsHeaders, eventsQuery, resumeBody, startBody } from './requests.js';
+import { fileResponse } from './page.js';
+import {
+  emptyBody,
+  eventsHeaders,
+  eventsQuery,
+  inboxQuery,
+  listQuery,
+  resumeBody,
+  startBody,
+  statsQuery,
+} from './requests.js';
 import type { Me } from './responses.js';
 import { needed, type Route, route } from './route.js';
 import { EVENT_STREAM_HEADERS } from './streams.js';
@@ -25,9 +33,9 @@ export const ROUTES: Route[] = [
     body: startBody,
     responses: { 202: ['The run is stored and queued.', 'Outcome'], 200: ['You have a run with this id.', 'Outcome'] },
     errors: ['CONFIG', 'CONFLICT', 'WRONG_AGENT', 'QUEUE_FULL'],
-    async handle({ driver, caller, body }) {
+    async handle({ driver, caller, view, body }) {
       const { outcome, isNew } = await startRun(needed(driver), caller, body);
-      return Response.json(visibleOutcome(caller, outcome), { status: isNew ? 202 : 200 });
+      return Response.json(view.outcome(outcome), { status: isNew ? 202 : 200 });
     },
   }),
   route({
@@ -63,8 +71,7 @@ export const ROUTES: Route[] = [
     path: '/v1/runs/:id',
     summary: "Get a run's outcome so far",
     responses: { 200: ['The outcome so far.', 'Outcome'] },
-    handle: async ({ store, caller, run }) =>
-      Response.json(visibleOutcome(caller, outcomeOf(await readState(store, run.runId)))),
+    handle: async ({ store, view, run }) => Response.json(view.outcome(outcomeOf(await readState(store, run.runId)))),
   }),
   route({
     name: 'listTurns',
@@ -72,9 +79,9 @@ export const ROUTES: Route[] = [
     path: '/v1/runs/:id/turns',
     summary: "List a run's turns, each with its own outcome",
     responses: { 200: ['The turns, oldest first, and what they used in all.', 'Turns'] },
-    async handle({ store, caller, run }) {
+    async handle({ store, view, run }) {
       const { turns, totalUsage } = turnsWithTotal(await store.read(run.runId));
-      return Response.json({ turns: turns.map((turn) => visibleOutcome(caller, turn)), totalUsage });
+      return Response.json({ turns: turns.map((turn) => view.outcome(turn)), totalUsage });
     },
   }),
   route({
@@ -83,10 +90,10 @@ export const ROUTES: Route[] = [
     path: '/v1/runs/:id/requests',
     summary: "List a run's approvals, questions and jobs, with what became of each",
     responses: { 200: ['The requests of all turns, in order.', 'Requests'] },
-    handle: async ({ store, driver, caller, run }) =>
-      Response.json({
-        requests: await requestsFor(store, driver?.agent, run, { by: caller.by, ...confinedTo(caller) }),
-      }),
+    async handle({ store, driver, caller, view, run }) {
+      const requests = await requestsFor(store, driver?.agent, run, { by: caller.by, ...confinedTo(caller) });
+      return Response.json({ requests: requests.map(view.asked) });
+    },
   }),
   route({
     name: 'getFile',
@@ -97,10 +104,11 @@ export const ROUTES: Route[] = [
       200: ['The bytes. A PNG, JPEG, GIF or WebP picture is inline, and all else is an attachment.', 'file'],
     },
     errors: ['NOT_FOUND'],
-    async handle({ store, run, params }) {
+    async handle({ store, view, run, params }) {
       const state = await readState(store, run.runId);
       const stored = storedFile(state, params.digest ?? '');
-      if (!stored) throw new Refusal('NOT_FOUND', 'This run has no such file. Check its digest.');
+      if (!stored || !view.hasFile(state, stored.file.digest))
+        throw new Refusal('NOT_FOUND', 'This run has no such file. Check its digest.');
       return await fileResponse(withData(state, stored.file));
     },
   }),
@@ -116,14 +124,15 @@ export const ROUTES: Route[] = [
       204: ['The run has ended, and you have all of its events.'],
     },
     errors: ['TOO_MANY_STREAMS'],
-    async handle({ streams, request, caller, run, query, headers }) {
+    async handle({ store, streams, request, view, run, query, headers }) {
       const after = Number(headers['Last-Event-ID'] ?? query.after ?? 0);
       if (after > run.seq) throw new Refusal('BAD_REQUEST', `The run has no event ${after}; its last is ${run.seq}.`);
       if (after === run.seq && hasEnded(run.status)) return new Response(null, { status: 204 });
       const init = { headers: EVENT_STREAM_HEADERS };
       if (request.method === 'HEAD') return new Response(null, init);
       const { signal } = request;
-      return new Response(streams.open({ run, after, signal, show: (event) => visibleEvent(caller, event) }), init);
+      const show = await view.events(() => readState(store, run.runId));
+      return new Response(streams.open({ run, after, signal, show }), init);
     },
   }),
   route({
@@ -138,16 +147,16 @@ export const ROUTES: Route[] = [
       'NOT_APPROVER',
       'NOT_OPERATOR',
       'APPROVAL_EXPIRED',
-      'JOB_EXPIRED',
+      'CONFLICT',
       'ABORTED_BY_OPERATOR',
       'CONFIG',
       'RUN_BUSY',
       'WRONG_AGENT',
       'QUEUE_FULL',
     ],
-    async handle({ driver, caller, run, body }) {
-      const outcome = await resumeRun(needed(driver), caller, run.runId, body);
-      return Response.json(visibleOutcome(caller, outcome), {
+    async handle({ store, driver, caller, view, run, body }) {
+      const outcome = await resumeRun(needed(driver), caller, await readState(store, run.runId), body);
+      return Response.json(view.outcome(outcome), {
         status: outcome.status === 'queued' || outcome.status === 'running' ? 202 : 200,
       });
     },
@@ -160,8 +169,8 @@ export const ROUTES: Route[] = [
     body: emptyBody,
     responses: { 200: ['The outcome so far.', 'Outcome'] },
     errors: ['WRONG_AGENT'],
-    handle: async ({ driver, caller, run }) =>
-      Response.json(visibleOutcome(caller, await abortRun(needed(driver), caller, run.runId))),
+    handle: async ({ driver, caller, view, run }) =>
+      Response.json(view.outcome(await abortRun(needed(driver), caller, run.runId))),
   }),
   route({
     name: 'getMe',

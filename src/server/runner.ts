@@ -1,4 +1,5 @@
 // Drives the agent's runs in this process. The store is the queue: what is held here can always be rebuilt from it.
+
 import { codeOf, HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Outcome, RunStatus } from '../core/contracts/outcome.js';
 import { allRuns } from '../stores/find.js';
@@ -27,7 +28,7 @@ const SWEEP_MS = 1000;
 const SCAN_WAITING_MS = 60_000;
 const AFTER_ERROR_MS = 10_000;
 
-export function queueFull(queue: number): Refusal {
+function queueFull(queue: number): Refusal {
   return new Refusal('QUEUE_FULL', `The server is busy and its queue of ${queue} runs is full. Try again shortly.`);
 }
 
@@ -172,5 +173,33 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
       for (const { drain } of active.values()) drain.abort();
       await Promise.all([...stops.map((stop) => stop()), ...[...active.values()].map(({ ended }) => ended)]);
     },
+  };
+}
+
+const COUNT_FOR_MS = 1000;
+
+/** For a store with workers of its own: requests are only stored, for as long as the store's queue has room. */
+export function handOff({ name, store }: AnyAgent, { queue }: Settings): Runner {
+  const most = Math.max(queue, 1);
+  let count: { at: number; held: Promise<Map<Owner, number>> } | undefined;
+  const countNow = async (): Promise<Map<Owner, number>> =>
+    countByOwner((await store.list({ agent: name, status: 'queued', limit: most })).runs);
+
+  return {
+    async admit({ owner, isReply }, enqueue) {
+      if (isReply) return await enqueue();
+      if (!count || Date.now() - count.at > COUNT_FOR_MS) count = { at: Date.now(), held: countNow() };
+      const held = await count.held;
+      if (!hasRoom(held, owner, most)) throw queueFull(most);
+      held.set(owner, (held.get(owner) ?? 0) + 1);
+      return await enqueue().catch((error: unknown) => {
+        held.set(owner, (held.get(owner) ?? 1) - 1);
+        throw error;
+      });
+    },
+    forget() {
+      count = undefined;
+    },
+    stop: async () => {},
   };
 }

@@ -6,8 +6,9 @@ import { getRequestListener } from '@hono/node-server';
 import { checkSetup } from '../agent/check-setup.js';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { JsonObject } from '../core/base/json.js';
+import { checkOptions, isAmount, type Rules } from '../core/base/options.js';
 import { openHandler } from './handler.js';
-import { type HandlerOptions, settingsOf, tokenOf, warnOfUnused, whole } from './options.js';
+import { HANDLER_RULES, type HandlerOptions, resolveSettings, resolveToken } from './options.js';
 
 export interface ServeOptions<Output = unknown, Context = JsonObject> extends HandlerOptions<Output, Context> {
   /** Default 4258; 0 takes any free port. */
@@ -30,15 +31,21 @@ export interface Server {
 const GRACE_MS = 2000;
 const BACKLOG = 4096;
 
+const SERVE_RULES: Rules = {
+  ...HANDLER_RULES,
+  port: [(port) => Number.isInteger(port) && isAmount(port) && port <= 65_535, 'a whole number from 0 to 65535'],
+  host: [(host) => typeof host === 'string', 'text'],
+};
+
 export async function serve<Output = unknown, Context = JsonObject>(
   options: ServeOptions<Output, Context> = {},
 ): Promise<Server> {
-  const token = tokenOf(options.token) ?? randomBytes(24).toString('base64url');
-  const settings = settingsOf({ ...options, token });
-  warnOfUnused('serve', options, settings, ['port', 'host']);
+  checkOptions(options, SERVE_RULES, 'serve');
+  const token = resolveToken(options.token) ?? randomBytes(24).toString('base64url');
+  const settings = resolveSettings({ ...options, token });
   if (settings.agent) await checkSetup(settings.agent);
   // Node takes an empty host for every interface.
-  const server = await listen(whole('port', options.port ?? 4258, 0, 65_535), options.host || '127.0.0.1');
+  const server = await listen(options.port ?? 4258, options.host || '127.0.0.1');
   // Only now, so that a server that cannot start takes up no run.
   const handler = openHandler(settings);
   server.on('request', getRequestListener(handler.fetch, { overrideGlobalObjects: false }));

@@ -19,10 +19,8 @@ export interface Streams {
   isClosing(): boolean;
   /** Hears of a fault that comes after a response has begun. */
   report(error: unknown): void;
-  /** Runs a task after those that were given earlier for the same run. */
-  inOrder<Result>(runId: string, task: () => Promise<Result>): Promise<Result>;
-  /** Ends each stream once it has sent what is stored, and waits for the tasks. */
-  close(): Promise<void>;
+  /** Ends each stream once it has sent what is stored. */
+  close(): void;
 }
 
 export const EVENT_STREAM_HEADERS = { 'content-type': 'text/event-stream; charset=utf-8', 'x-accel-buffering': 'no' };
@@ -31,12 +29,9 @@ const CHUNK_CHARS = 64 * 1024;
 /** How many events are asked of the store: a few at first, and then about as many as fill a chunk. */
 const FIRST_PAGE = 8;
 const LARGEST_PAGE = 64;
-/** A store that cannot read in pages gives the whole log. It is dropped if the client takes none of it for this long. */
-const HOLD_MS = 1000;
 
 export function createStreams({ store, streams: most, report }: Settings): Streams {
   const wakers = new Set<() => void>();
-  const tasks = new Map<string, Promise<void>>();
   let closing = false;
 
   function reserve(wake: () => void): () => void {
@@ -49,8 +44,6 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
 
   function open({ run, after, show, signal }: Subscription): ReadableStream<Uint8Array> {
     let sent = after;
-    /** Newest first. */
-    let held: RunEvent[] = [];
     let pageSize = FIRST_PAGE;
     let hasNews = true;
     let isOver = false;
@@ -65,7 +58,6 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
 
     function end(): void {
       isOver = true;
-      held = [];
       clearTimeout(timer);
       unwatch();
       release();
@@ -84,7 +76,6 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
     async function nextChunk(): Promise<string | undefined> {
       for (let isQuiet = false; !isOver; ) {
         clearTimeout(timer);
-        if (held.length > 0) return takeHeld();
         hasNews = false;
         const now = await store.summary(run.runId);
         // The run was deleted, and its id may since have gone to another.
@@ -101,23 +92,14 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
 
     /** What does not fit in the chunk is read again when the client asks for it. */
     function takePage(page: RunEvent[]): string {
-      const isWholeLog = page.length > pageSize;
       const before = sent;
-      held = page.reverse();
-      const chunk = takeHeld();
-      if (!isWholeLog) held = [];
-      pageSize = Math.min(LARGEST_PAGE, Math.ceil(((sent - before) * CHUNK_CHARS) / chunk.length) + 1);
-      return chunk;
-    }
-
-    function takeHeld(): string {
       let chunk = '';
-      while (held.length > 0 && chunk.length < CHUNK_CHARS) {
-        const event = held.pop() as RunEvent;
+      for (const event of page) {
+        if (chunk.length >= CHUNK_CHARS) break;
         chunk += `id: ${event.seq}\ndata: ${JSON.stringify(show(event))}\n\n`;
         sent = event.seq;
       }
-      if (held.length > 0) timer = setTimeout(() => held.splice(0), HOLD_MS).unref();
+      pageSize = Math.min(LARGEST_PAGE, Math.ceil(((sent - before) * CHUNK_CHARS) / chunk.length) + 1);
       return chunk;
     }
 
@@ -129,17 +111,9 @@ export function createStreams({ store, streams: most, report }: Settings): Strea
     reserve,
     isClosing: () => closing,
     report,
-    inOrder(runId, task) {
-      const result = (tasks.get(runId) ?? Promise.resolve()).then(task);
-      const forget = (): void => void (tasks.get(runId) === last && tasks.delete(runId));
-      const last: Promise<void> = result.then(forget, forget);
-      tasks.set(runId, last);
-      return result;
-    },
-    async close() {
+    close() {
       closing = true;
       for (const wake of wakers) wake();
-      await Promise.all(tasks.values());
     },
   };
 }

@@ -23,7 +23,7 @@ test('a turn streams its thoughts, calls and tokens, and ends with the outcome',
     (request) => streamed(request, ['It ', 'is ', 'one.']),
     'Goodbye.',
   );
-  const server = mount(testAgent(script));
+  const server = mount({ ...testAgent(script), showReasoning: true });
   const thread = threadOn(server);
   const { result } = await thread.say('What is it?');
   expect(result).toMatchObject({ status: 'done', answer: 'It is one.', changes: [], doubts: [] });
@@ -48,7 +48,7 @@ test('a draft that is sent back, and a reply that breaks off, are taken back', a
     return {};
   };
   const script = inTurn(breaksOff, (request) => streamed(request, ['I have ', 'fixed it.']), call('look'), 'One.');
-  const server = mount(testAgent(script, { reader: reads('claims', 'done') }));
+  const server = mount({ ...testAgent(script, { reader: reads('claims', 'done') }), showReasoning: true });
   const thread = threadOn(server);
   await thread.say('What is it?');
   expect(JSON.stringify(thread.events)).toMatch(/Lost thought.*I have/);
@@ -144,7 +144,7 @@ test("the client's history is replaced by the log's, and it is told what was not
     'messages.system',
     'messages.user',
     'state.plan',
-    'tools',
+    'tools.forged',
   ]);
 });
 

@@ -22,7 +22,7 @@ async function expectSameAsHistory(server, page) {
 }
 
 describe('an answer', () => {
-  test('comes token by token, after its thoughts and calls, with its outcome', async () => {
+  test('comes token by token, after the words and calls that led to it, with its outcome', async () => {
     const server = mount(
       testAgent(
         inTurn(
@@ -38,7 +38,7 @@ describe('an answer', () => {
     await page.sendMessage({ text: 'Thanks' });
     expect(linesOf(page.messages)).toEqual([
       'user: What is it?',
-      '(Hm.\n\nLet me look.)',
+      'assistant: Let me look.',
       'tool-look output-available',
       'assistant: It is one.',
       'user: Thanks',
@@ -256,34 +256,6 @@ describe('a reload', () => {
 });
 
 describe('a message', () => {
-  test('to a busy run gets the next turn, even if its sender leaves', async () => {
-    const server = mount(testAgent([call('hold'), 'First.', 'Second.', 'Third.']));
-    const first = await post(server.alice, { messages: [user('u1', 'One')] });
-    await until(() => server.held.length > 0);
-    await (await post(server.alice, { messages: [user('u2', 'Two')] })).body.cancel();
-    const third = await post(server.alice, { messages: [user('u3', 'Three')] });
-    server.held[0]();
-    const textOf = async (response) => (await chunksOf(response)).flatMap(({ delta }) => delta ?? []).join('');
-    expect([await textOf(first), await textOf(third)]).toEqual(['First.', 'Third.']);
-    const { messages } = (await server.alice.get('/v1/runs/chat/messages')).body;
-    expect(messages.map(({ text }) => text)).toEqual(['One', 'First.', 'Two', 'Second.', 'Three', 'Third.']);
-  });
-
-  test('that waits for a busy run is stored when the server closes', async () => {
-    const server = mount(testAgent([call('hold'), 'First.']));
-    await post(server.alice, { messages: [user('u1', 'One')] });
-    await until(() => server.held.length > 0);
-    const second = await post(server.alice, { messages: [user('u2', 'Two')] });
-    const closing = server.handler.close();
-    server.held[0]();
-    await closing;
-    expect(linesOf(await historyOf(server)).at(-1)).toBe('user: Two');
-    expect((await chunksOf(second)).at(-1)).toMatchObject({
-      type: 'error',
-      errorText: expect.stringContaining('shutting down'),
-    });
-  });
-
   test('that is sent twice starts one turn', async () => {
     const server = mount(testAgent(['First.', 'Second.']));
     const send = async (message) => (await chunksOf(await post(server.alice, { message }))).find(({ delta }) => delta);

@@ -101,6 +101,6 @@ describe('toUIMessageStream', () => {
     await page.sendMessage({ text: 'Hi' });
     expect(linesOf(page.messages)).toEqual(['user: Hi', 'assistant: Hello.']);
     await page.sendMessage({ text: 'Hi' });
-    expect(page.error.message).toContain('There is no run none');
+    expect(page.error.message).toContain('There is no such run');
   });
 });

@@ -1,10 +1,8 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import fc from 'fast-check';
 import { startWorker } from 'haltwise/postgres';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
-import { piecesOf, withPiece } from '../../src/stores/postgres/live-pieces.js';
 import { mount, testAgent } from '../server/support.js';
 import { describePostgres, freshDatabase, POSTGRES } from '../support/postgres.js';
 import { linesOf, pageOn, pause, reload, shows, streamed, until } from './support.js';
@@ -38,26 +36,6 @@ test('the built package streams tokens, though its entry points do not share the
     await handler.close();`;
   const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program]);
   expect(stdout.match(/"delta":"[^"]*"/g)).toEqual(['"delta":"One"', '"delta":" two."']);
-});
-
-test('the pieces of a reply fit a notification, and rebuild it however often they are sent', () => {
-  const text = fc.tuple(fc.string({ unit: 'binary' }), fc.constantFrom('', '\u0001'.repeat(3000), '😀'.repeat(1300)));
-  const change = fc.record({ text: text.map((parts) => parts.join('')), retracts: fc.boolean(), again: fc.boolean() });
-  const property = fc.property(fc.array(change, { maxLength: 6 }), (changes) => {
-    let sent = { seq: 1, thought: '', text: '' };
-    let heard = sent;
-    for (const { text, retracts, again } of changes) {
-      const reply = { ...sent, text: (retracts ? '' : sent.text) + text };
-      for (const piece of [...piecesOf(reply, sent), ...(again ? piecesOf(reply, undefined) : [])]) {
-        const payload = JSON.stringify({ type: 'piece', key: 'k'.repeat(20), ...piece });
-        expect(Buffer.byteLength(payload)).toBeLessThan(8000);
-        heard = withPiece(heard, JSON.parse(Buffer.from(payload).toString()));
-      }
-      expect(heard).toEqual(reply);
-      sent = reply;
-    }
-  });
-  fc.assert(property, { seed: 1 });
 });
 
 describePostgres('deltas on PostgreSQL', () => {

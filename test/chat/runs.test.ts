@@ -41,7 +41,9 @@ function scriptOf(replies) {
 test('a client that has followed any run shows what the log holds, and ends with the answer', async () => {
   vi.spyOn(console, 'error').mockImplementation(() => {});
   const property = fc.asyncProperty(fc.array(replyArb, { maxLength: 7 }), fc.boolean(), async (replies, approved) => {
-    const [server, other] = [1, 2].map(() => mount(testAgent(scriptOf(replies), { limits: { steps: 5 } })));
+    const [server, other] = [1, 2].map(() =>
+      mount({ ...testAgent(scriptOf(replies), { limits: { steps: 5 } }), showReasoning: approved }),
+    );
     const page = pageOn(server, { sendAutomaticallyWhen: undefined });
     const thread = threadOn(other);
     await Promise.all([page.sendMessage({ text: 'Go' }), thread.say('Go')]);
@@ -61,7 +63,10 @@ test('a client that has followed any run shows what the log holds, and ends with
     await fresh.runAgent();
     expect(threadLines(thread)).toEqual(threadLines(fresh));
     for (const lines of [linesOf(page.messages), threadLines(thread)]) {
-      expect(lines.filter((line) => line.startsWith('assistant: '))).toEqual(answer ? [`assistant: ${answer}`] : []);
+      const afterCalls = lines.slice(lines.findLastIndex((line) => /^(tool|call )/.test(line)) + 1);
+      expect(afterCalls.filter((line) => line.startsWith('assistant: '))).toEqual(
+        answer ? [`assistant: ${answer}`] : [],
+      );
     }
     await Promise.all([server.handler.close(), other.handler.close()]);
   });

@@ -73,7 +73,7 @@ test("POST /v1/runs with another owner's id starts a run of one's own, as with a
   }
   expect((await bob.post('/v1/runs', { task: 'His', id: hers.runId })).status).toBe(400);
   expect((await alice.get('/v1/runs/order-1')).body).toEqual(hers);
-  expect((await alice.post('/v1/runs', { task: 'Again', id: 'order-2' })).body.runId).toBe('order-2');
+  expect((await alice.post('/v1/runs', { task: 'Made in code', id: 'order-2' })).body.runId).toBe('order-2');
 });
 
 test('GET /v1/me tells a caller of themselves, without their context', async () => {
@@ -125,7 +125,8 @@ test("only an operator's events hold the context, instructions, tool definitions
     expect(JSON.stringify(hers)).not.toContain(secret);
   }
   expect(all).toEqual(await agent.store.read(runId));
-  expect(outcomeOf(fold(hers))).toEqual(await agent.get(runId));
+  const { status, answer, changes, usage } = await agent.get(runId);
+  expect(outcomeOf(fold(hers))).toMatchObject({ status, answer, changes, usage });
 });
 
 /** All that a caller is sent about how a run ended, route by route. */
@@ -143,7 +144,7 @@ test.each([
 ])('only an operator is sent %s', async (_what, status, secret, reader) => {
   const { alice, operator } = mount(testAgent(() => 'I paid you.', { reader }));
   const { runId } = await alice.start(status);
-  for (const text of await endingsFor(operator, runId)) expect(text).toContain(secret);
+  expect(JSON.stringify(await operator.get(`/v1/runs/${runId}`))).toContain(secret);
   for (const text of await endingsFor(alice, runId)) expect(text).not.toContain(secret);
 });
 

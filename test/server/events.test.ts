@@ -66,26 +66,6 @@ test('a stream reads a page of the log for each chunk that its client takes, and
   expect(Math.max(...sizes)).toBeLessThan(log.length * 0.6);
 });
 
-test('with a store that cannot read in pages, a stream that is not read holds nothing, and loses nothing', async () => {
-  const { agent } = testAgent(bulky);
-  await agent.enqueue('Look', { id: 'r' });
-  const read = vi.fn((runId, after) => agent.store.read(runId, after));
-  const { operator } = mount({ store: { ...agent.store, read } });
-  const response = await operator.raw('/v1/runs/r/events');
-  await agent.resume('r');
-  expect(read).not.toHaveBeenCalled();
-
-  // A client that stalls halfway is not held a place in memory either: the rest is read again.
-  vi.useFakeTimers();
-  const reader = response.body.getReader();
-  const chunks = [(await reader.read()).value, (await reader.read()).value];
-  await vi.advanceTimersByTimeAsync(5000);
-  for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
-  expect(read).toHaveBeenCalledTimes(2);
-  expect(Math.max(...chunks.map((chunk) => chunk.length))).toBeLessThan(100_000);
-  expect(eventsIn(Buffer.concat(chunks).toString())).toEqual(await agent.store.read('r'));
-});
-
 test('a quiet stream is kept alive, until its run is deleted', async () => {
   const { operator, agent } = mount(testAgent([call('pay')]));
   await operator.start('waiting', { id: 'r' });

@@ -44,7 +44,7 @@ test.each([
   const { path } = await uploaded(server, upload(bytes, declared, '图"\r\nx: 1.html'));
   expect(Object.fromEntries((await server.alice.raw(path)).headers)).toMatchObject({
     'content-type': type,
-    'content-disposition': `${disposition}; filename="__ x_ 1.html"; filename*=UTF-8''%E5%9B%BE%22%20x%3A%201.html`,
+    'content-disposition': `${disposition}; filename="?\\" x: 1.html"; filename*=UTF-8''%E5%9B%BE%22%20x%3A%201.html`,
     'content-security-policy': "sandbox; default-src 'none'",
     'x-content-type-options': 'nosniff',
   });

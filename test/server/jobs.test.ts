@@ -33,11 +33,11 @@ test("a child's approval is in the inbox once, and only an operator gives its jo
   expect(errors).toEqual([]);
 });
 
-test('the server wakes a run at the deadline of a job, and a late result is gone', async () => {
+test('the server wakes a run at the deadline of a job, and a late result corrects it', async () => {
   const { operator, started } = mount(deskWithChild(undefined, '1ms'));
   const { runId } = await operator.start('waiting');
   await operator.post(`/v1/runs/${runId}/resume`, approval);
   expect((await operator.until(runId, 'stopped')).changes).toMatchObject([{ state: 'unknown' }]);
   const late = await operator.post(`/v1/runs/${runId}/resume`, { replies: [{ id: started[0].id, error: 'Bounced.' }] });
-  expect(late).toMatchObject(refusal(410, 'JOB_EXPIRED'));
+  expect(late).toMatchObject({ status: 200, body: { changes: [{ state: 'failed' }] } });
 });

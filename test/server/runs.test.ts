@@ -46,19 +46,6 @@ test('a reply that fits no request is refused, and the run waits on', async () =
   expect((await alice.get(`/v1/runs/${runId}`)).body.status).toBe('waiting');
 });
 
-test('a busy run refuses a new message, but not the retry of the one that it is busy with', async () => {
-  const scene = testAgent(['First.', call('hold'), 'Second.']);
-  const { alice } = mount(scene);
-  const { runId } = await alice.start('done');
-  const say = (messageId) => alice.post(`/v1/runs/${runId}/resume`, { message: 'More', messageId });
-  await say('m1');
-  await vi.waitUntil(() => scene.held.length === 1);
-  expect((await say('m1')).status).toBe(202);
-  expect(await say('m2')).toMatchObject(refusal(409, 'RUN_BUSY'));
-  scene.release();
-  expect((await alice.until(runId, 'done')).answer).toBe('Second.');
-});
-
 test.each([
   ['running', 'hold'],
   ['waiting', 'pay'],
@@ -202,7 +189,7 @@ describe('bad input', () => {
     const { alice } = mount(testAgent([]));
     expect(await alice.get('/v2/runs')).toMatchObject(refusal(404, 'NOT_FOUND'));
     const response = await alice.raw('/v1/runs', { method: 'DELETE' });
-    expect([response.status, response.headers.get('allow')]).toEqual([405, 'POST, GET']);
+    expect([response.status, response.headers.get('allow')]).toEqual([405, 'POST, GET, HEAD']);
   });
 });
 

@@ -72,14 +72,10 @@ test.each([
 test.each([
   [{ authenticte: byName }, /^createHandler has no option "authenticte".*It takes agent, store, token, authenticate/],
   [{ port: 80 }, /no option "port"/],
-  [{ queue: 5 }, /queue is ignored, since a server without an agent/],
+  [{ queue: 5 }, /without an agent drives no runs/],
   [{ agent: testAgent([]).agent, store: { ...memoryStore(), queues: true }, concurrency: 2 }, /startWorker/],
-])('an option that would do nothing gets a warning (%#)', async (options, message) => {
-  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-  onTestFinished(() => warn.mockRestore());
-  await listen({ store: memoryStore(), host: '127.0.0.1', queue: undefined });
-  await createHandler({ store: memoryStore(), token: TOKEN, ...options }).close();
-  expect(warn.mock.calls).toEqual([[expect.stringMatching(message), 'HaltwiseWarning']]);
+])('an option that would do nothing is refused (%#)', (options, message) => {
+  expect(() => createHandler({ store: memoryStore(), token: TOKEN, ...options })).toThrow(message);
 });
 
 describe.each([

@@ -81,16 +81,37 @@ export const eventsIn = (text) => [...text.matchAll(/^data: (.*)$/gm)].map(([, d
 /** A handler with no socket, and a client for each of its callers. */
 export function mount({ release = undefined, ...options }) {
   const errors = [];
-  const { agent, store, concurrency, queue, streams, bodyBytes, basePath = '', authenticate = byName } = options;
+  const {
+    agent,
+    store,
+    concurrency,
+    queue,
+    streams,
+    bodyBytes,
+    showReasoning,
+    basePath = '',
+    authenticate = byName,
+  } = options;
   const onError = (error) => errors.push(error.message);
-  const settings = { agent, store, concurrency, queue, streams, bodyBytes, basePath, authenticate, onError };
+  const settings = {
+    agent,
+    store,
+    concurrency,
+    queue,
+    streams,
+    bodyBytes,
+    showReasoning,
+    basePath,
+    authenticate,
+    onError,
+  };
   const handler = createHandler({ ...settings, token: TOKEN });
   onTestFinished(() => {
     release?.();
     return handler.close();
   });
   const as = (token) => clientOf(handler.fetch, `http://localhost${basePath}`, token);
-  return { ...options, handler, errors, as, operator: as(TOKEN), alice: as('alice'), bob: as('bob') };
+  return { ...options, release, handler, errors, as, operator: as(TOKEN), alice: as('alice'), bob: as('bob') };
 }
 
 export const refusal = (status, code, message = undefined) => ({

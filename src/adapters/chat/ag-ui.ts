@@ -1,13 +1,17 @@
 // The updates of a conversation as AG-UI 1.0 events. That protocol has no event that takes text back, so a retraction
 // is a snapshot of the messages without it.
+
 import { canonical, toJson } from '../../core/base/json.js';
 import type { LiveReply } from '../../core/contracts/conversation.js';
+import type { Part } from '../../core/contracts/model.js';
 import type { Pending } from '../../core/contracts/outcome.js';
-import type { AnswerEntry, Conversation } from '../../core/conversation/conversation.js';
+import { filesIn, textOf } from '../../core/contracts/parts.js';
+import type { AnswerEntry, Conversation, Entry } from '../../core/conversation/conversation.js';
 import { stepsOf } from '../../core/conversation/live.js';
 import { type Update, Updater } from '../../core/conversation/updates.js';
+import type { Viewer } from '../../core/conversation/visible.js';
 import type { ShownCall, ShownStep } from '../../core/conversation/work.js';
-import { type AgUiMessage, agUiMessagesOf, idsOf, resultId, stepMessages } from './ag-ui-messages.js';
+import { waitingOn } from '../../core/log/waiting.js';
 import type { FileUrl, Protocol, Unused } from './protocol.js';
 import { metadataOf } from './ui-messages.js';
 
@@ -18,8 +22,12 @@ export interface AgUiRequest {
   runId: string;
   /** What the client shows now. */
   messages: readonly { id: string; role: string; content?: unknown }[];
-  /** The answer that the request goes on with. Without it, the stream begins after the user's last message. */
-  continues?: string;
+  /** The user's new message. Without it, the stream goes on with the answer that the run is at. */
+  messageId?: string;
+  continues: string;
+  /** The names of the tools that the client runs itself. */
+  tools: readonly string[];
+  viewer: Viewer;
   unused: Unused;
   urlOf: FileUrl;
 }
@@ -50,10 +58,13 @@ export class AgUiStream implements Protocol<AgUiEvent> {
   *show(conversation: Conversation, live?: LiveReply): Generator<AgUiEvent> {
     yield* this.start();
     const { entries } = conversation;
-    const known = this.answer?.id ?? this.request.continues;
-    const from = known === undefined ? entries.length - 1 : conversation.placeOf(known);
+    const { messageId, continues } = this.request;
+    const first = messageId === undefined ? conversation.placeOf(continues) : conversation.placeOf(messageId) + 1;
+    const from = this.answer ? conversation.placeOf(this.answer.id) : Math.max(first, 0);
     for (const answer of entries.slice(from).filter((entry) => entry.role === 'assistant')) {
-      const steps = stepsOf(conversation, answer, live);
+      const isAnswered = messageId !== undefined && answer !== this.answer && this.answer?.outcome;
+      if (isAnswered || conversation.isAhead(answer)) break;
+      const steps = stepsOf(conversation, answer, this.request.viewer, live).map(withoutRequests);
       if (answer !== this.answer) yield* this.begin(conversation, answer, steps);
       for (const update of this.updater.updates(steps)) {
         if (update.type === 'retract') yield* this.retract(conversation, answer, steps.slice(0, update.place));
@@ -61,19 +72,34 @@ export class AgUiStream implements Protocol<AgUiEvent> {
       }
     }
     yield* this.showEarlierResults();
-    if (conversation.answer.outcome === this.outcome) return;
-    this.outcome = conversation.answer.outcome;
-    yield { type: 'CUSTOM', name: 'haltwise.outcome', value: metadataOf(conversation, conversation.answer) };
+    if (!this.answer || this.answer.outcome === this.outcome) return;
+    this.outcome = this.answer.outcome;
+    yield { type: 'CUSTOM', name: 'haltwise.outcome', value: metadataOf(conversation, this.answer) };
+  }
+
+  showLive(conversation: Conversation, live: LiveReply): Iterable<AgUiEvent> {
+    const { answer } = this;
+    const updates = answer && this.updater.append(live, this.request.viewer);
+    if (!updates) return this.show(conversation, live);
+    return updates.flatMap((update) => [...this.translate(answer, update)]);
   }
 
   *finish(conversation: Conversation): Generator<AgUiEvent> {
     yield* this.close();
     const { threadId, runId } = this.request;
-    const { answer } = conversation;
+    const answer = this.answer ?? conversation.answer;
     const { status, reason, pending = [] } = answer.outcome ?? {};
     if (status === 'failed' && reason) return yield* this.fail(reason);
-    const interrupts = status === 'waiting' ? pending.map((request) => interruptOf(conversation, request)) : [];
-    const ending = reason?.code === 'aborted' ? { type: 'cancelled' } : { type: 'success' };
+    // A client answers a call of its own tools with a tool message, and would not go on past an interrupt for it.
+    const ownCalls = conversation.work.pageCalls.filter(({ tool }) => this.request.tools.includes(tool));
+    const interrupts = (status === 'waiting' ? pending : [])
+      .filter(({ id }) => !ownCalls.some(({ pageJob }) => pageJob === id))
+      .map((request) => interruptOf(conversation, request));
+    const success = {
+      type: 'success',
+      ...(ownCalls.length > 0 && { pendingToolCallIds: ownCalls.map(({ id }) => id) }),
+    };
+    const ending = reason?.code === 'aborted' ? { type: 'cancelled' } : success;
     const outcome = interrupts.length > 0 ? { type: 'interrupt', interrupts } : ending;
     const result = answer.outcome && { ...metadataOf(conversation, answer), answer: answer.text };
     yield { type: 'RUN_FINISHED', threadId, runId, outcome, result };
@@ -143,7 +169,7 @@ export class AgUiStream implements Protocol<AgUiEvent> {
   private messagesUpTo(conversation: Conversation, answer: AnswerEntry, steps: ShownStep[]): AgUiMessage[] {
     const earlier = conversation.entries.slice(0, conversation.placeOf(answer.id));
     const own = steps.flatMap((step, place) => stepMessages(answer.id, step, place));
-    return [...agUiMessagesOf(conversation, earlier, this.request.urlOf), ...own];
+    return [...agUiMessagesOf(conversation, earlier, this.request.viewer, this.request.urlOf), ...own];
   }
 
   private *translate(answer: AnswerEntry, update: Update): Generator<AgUiEvent> {
@@ -192,6 +218,11 @@ function digest(messages: readonly { id: string; role: string; content?: unknown
   return canonical(toJson(fields));
 }
 
+/** Requests are sent as interrupts, so a change in them is no change of the messages. */
+function withoutRequests(step: ShownStep): ShownStep {
+  return { ...step, calls: step.calls.map(({ id, tool, args, result }) => ({ id, tool, args, result })) };
+}
+
 function callsOf(entry: Conversation['entries'][number]): ShownCall[] {
   return entry.role === 'assistant' ? entry.steps.flatMap(({ calls }) => calls) : [];
 }
@@ -203,11 +234,62 @@ function resultEvent(call: ShownCall): AgUiEvent {
 
 function interruptOf(conversation: Conversation, request: Pending): object {
   const { id, kind } = request;
-  const call = conversation.state.calls.open.find((open) => open.request?.id === id)?.call;
-  const toolCallId = kind === 'approval' && id.includes('.') ? id : call?.id;
+  const call = conversation.state.calls.open.find((open) => waitingOn(open).some((one) => one.id === id))?.call;
+  const toolCallId = id.includes('.') && conversation.work.open.has(id) ? id : call?.id;
   const common = { id, responseSchema: RESPONSE_SCHEMAS[kind], metadata: request };
   if (request.kind === 'question') return { ...common, reason: 'input_required', message: request.question };
   const expiresAt = request.expiresAt === undefined ? undefined : new Date(request.expiresAt).toISOString();
   const reason = kind === 'approval' ? 'tool_call' : `haltwise:${kind}`;
   return { ...common, reason, message: conversation.answer.text, toolCallId, expiresAt };
+}
+
+// The conversation as AG-UI's messages. An answer becomes several: its thoughts, its calls, their results and its text.
+
+type AgUiMessage = { id: string; role: string } & Record<string, unknown>;
+
+function agUiMessagesOf(
+  conversation: Conversation,
+  entries: readonly Entry[],
+  viewer: Viewer,
+  urlOf: FileUrl,
+): AgUiMessage[] {
+  return entries.flatMap((entry) => {
+    if (entry.role === 'user') return { id: entry.id, role: 'user', content: contentOf(entry.content, urlOf) };
+    return stepsOf(conversation, entry, viewer).flatMap((step, place) => stepMessages(entry.id, step, place));
+  });
+}
+
+function contentOf(content: readonly Part[], urlOf: FileUrl): string | object[] {
+  if (filesIn(content).length === 0) return textOf(content);
+  return content.map((part) => {
+    if (part.type === 'text') return { type: 'text', text: part.text };
+    const type = /^(image|audio|video)\//.exec(part.mediaType)?.[1] ?? 'document';
+    const source = { type: 'url', value: urlOf(part), mimeType: part.mediaType };
+    return { type, source, ...(part.name && { metadata: { filename: part.name } }) };
+  });
+}
+
+function idsOf(answer: string, place: number): Record<'thought' | 'text' | 'calls', string> {
+  return { thought: `${answer}-thought-${place}`, calls: `${answer}-calls-${place}`, text: `${answer}-text-${place}` };
+}
+
+function resultId({ id }: ShownCall): string {
+  return `result-${id}`;
+}
+
+function stepMessages(answer: string, { thought, calls, text }: ShownStep, place: number): AgUiMessage[] {
+  const ids = idsOf(answer, place);
+  const toolCalls = calls.map(({ id, tool: name, args }) => ({
+    id,
+    type: 'function',
+    function: { name, arguments: JSON.stringify(args) },
+  }));
+  const results = calls.flatMap((call) =>
+    call.result ? { id: resultId(call), role: 'tool', toolCallId: call.id, content: call.result.content } : [],
+  );
+  return [
+    ...(thought ? [{ id: ids.thought, role: 'reasoning', content: thought }] : []),
+    ...(text ? [{ id: ids.text, role: 'assistant', content: text }] : []),
+    ...(calls.length > 0 ? [{ id: ids.calls, role: 'assistant', toolCalls }, ...results] : []),
+  ];
 }

@@ -12,6 +12,8 @@ export type Unused = () => string[];
 export interface Protocol<Chunk = object> {
   /** Brings the client up to the conversation as it is now. */
   show(conversation: Conversation, live?: LiveReply): Iterable<Chunk>;
+  /** The same as `show`, if only the live reply has changed. Its cost does not grow with the reply. */
+  showLive(conversation: Conversation, live: LiveReply): Iterable<Chunk>;
   /** Ends the stream, after a last `show`. */
   finish(conversation: Conversation): Iterable<Chunk>;
   /** Ends a stream that cannot go on. The run itself may still be going. */

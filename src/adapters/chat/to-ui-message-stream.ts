@@ -1,22 +1,37 @@
 import type { UIMessageChunk } from 'ai';
 import { conversationBefore, keepConversation } from '../../agent/stream.js';
 import type { RunStream } from '../../agent/types.js';
-import { messageOf } from '../../core/base/errors.js';
+import { codeOf, messageOf } from '../../core/base/errors.js';
+import { checkOptions, FLAG, FUNCTION } from '../../core/base/options.js';
 import type { LiveReply } from '../../core/contracts/conversation.js';
 import type { StreamItem } from '../../core/contracts/events.js';
 import type { Conversation } from '../../core/conversation/conversation.js';
 import { liveAfter, stepsOf } from '../../core/conversation/live.js';
+import { type Viewer, visibleError, visibleReason } from '../../core/conversation/visible.js';
 import { type UiChunk, UiStream, type UiTarget } from './ui-stream.js';
+
+type Onward = Extract<UiTarget, { kind: 'onward' }>;
 
 /** Until one of these comes, a resume may still turn out to hold a new message. */
 const AFTER_THE_REQUEST = new Set<StreamItem['type']>(['delta', 'model_replied', 'call_started', 'halted']);
+
+export interface UIMessageStreamOptions {
+  /** Sends the model's reasoning to the page. */
+  showReasoning?: boolean;
+  /** Hears why a request was refused, since the page gets only a plain sentence. Default: a line on stderr. */
+  onError?: (error: unknown) => void;
+}
 
 /**
  * The result of `agent.stream` or `agent.resumeStream` as the AI SDK's UI message stream, for
  * `createUIMessageStreamResponse`. A request that throws gives an error chunk. Cancelling does not end the run.
  */
-export function toUIMessageStream(stream: RunStream): ReadableStream<UIMessageChunk> {
-  const chunks = chunksOf(stream);
+export function toUIMessageStream(
+  stream: RunStream,
+  options: UIMessageStreamOptions = {},
+): ReadableStream<UIMessageChunk> {
+  checkOptions(options, { showReasoning: FLAG, onError: FUNCTION }, 'toUIMessageStream');
+  const chunks = chunksOf(stream, options);
   return new ReadableStream<UIMessageChunk>({
     async pull(controller) {
       const { done, value } = await chunks.next();
@@ -27,45 +42,54 @@ export function toUIMessageStream(stream: RunStream): ReadableStream<UIMessageCh
   });
 }
 
-async function* chunksOf(stream: RunStream): AsyncGenerator<UiChunk> {
+async function* chunksOf(stream: RunStream, options: UIMessageStreamOptions): AsyncGenerator<UiChunk> {
+  const { showReasoning: reasoning, onError = (error) => console.error(`haltwise: ${messageOf(error)}`) } = options;
+  const viewer = { reasoning };
   let conversation: Conversation | undefined;
-  let continuation: UiTarget | undefined;
+  let continuation: Onward | undefined;
   let live: LiveReply | undefined;
   let ui: UiStream | undefined;
   try {
     for await (const item of stream) {
       if (!conversation) {
         conversation = await conversationBefore(stream, 'seq' in item ? item.seq - 1 : 0);
-        continuation = continuationOf(conversation);
+        continuation = continuationOf(conversation, viewer);
       }
+      const before = live;
       if ('seq' in item) conversation.add(item);
       else live = liveAfter(live, conversation.state, item);
       if (AFTER_THE_REQUEST.has(item.type)) {
-        const goesOn = continuation?.kind === 'continuation' && continuation.of === conversation.answer.id;
-        ui ??= new UiStream(goesOn && continuation ? continuation : latestAnswer(conversation));
+        ui ??= new UiStream(
+          continuation?.of === conversation.answer.id ? continuation : latestAnswer(conversation),
+          viewer,
+        );
       }
-      if (ui) yield* ui.show(conversation, live);
+      if (ui && 'seq' in item) yield* ui.show(conversation, live);
+      else if (ui && live && live !== before) yield* ui.showLive(conversation, live);
     }
     // A request that was sent twice stores nothing, and gets the answer that the run has.
     const { status, reason } = await stream.outcome;
     conversation ??= await conversationBefore(stream);
-    ui ??= new UiStream(latestAnswer(conversation));
+    ui ??= new UiStream(latestAnswer(conversation), viewer);
     yield* ui.show(conversation);
     // When the store fails, the run's ending is not among its events.
-    yield* status === 'failed' && conversation.state.status !== 'failed' ? ui.fail(reason) : ui.finish();
+    yield* status === 'failed' && conversation.state.status !== 'failed'
+      ? ui.fail(visibleReason(reason, viewer))
+      : ui.finish(conversation);
     keepConversation(stream, conversation);
   } catch (error) {
-    yield { type: 'error', errorText: messageOf(error) };
+    onError(error);
+    yield { type: 'error', errorText: visibleError(codeOf(error)) };
   }
 }
 
-function latestAnswer({ entries }: Conversation): UiTarget {
-  return { kind: 'answer', to: entries.at(-2)?.id ?? '' };
+function latestAnswer(conversation: Conversation): Onward {
+  return { kind: 'onward', of: conversation.answer.id };
 }
 
 /** The client is taken to hold the latest answer as the log had it before this stream. */
-function continuationOf(conversation: Conversation): UiTarget {
-  const steps = stepsOf(conversation, conversation.answer);
+function continuationOf(conversation: Conversation, viewer: Viewer): Onward {
+  const steps = stepsOf(conversation, conversation.answer, viewer);
   const openCalls = steps.flatMap(({ calls }) => calls.flatMap(({ id, result }) => (result ? [] : id)));
-  return { kind: 'continuation', of: conversation.answer.id, held: { steps: steps.length, openCalls } };
+  return { kind: 'onward', of: conversation.answer.id, held: { steps: steps.length, openCalls } };
 }

@@ -4,12 +4,13 @@ import type { AnswerOutcome } from '../../core/contracts/conversation.js';
 import type { Part } from '../../core/contracts/model.js';
 import { parseFailure } from '../../core/contracts/tool.js';
 import type { AnswerEntry, Conversation } from '../../core/conversation/conversation.js';
-import { stepsOf } from '../../core/conversation/live.js';
+import { type PageViewer, stepsOf } from '../../core/conversation/live.js';
 import type { ShownCall, ShownStep } from '../../core/conversation/work.js';
 import type { FileUrl } from './protocol.js';
 
 /** The `metadata` of an answer in a chat page. Its `status` is `running` until the run halts. */
-export type ChatMetadata = { runId: string } & Pick<AnswerOutcome, 'status' | 'pending'> & Partial<AnswerOutcome>;
+export type ChatMetadata = { runId: string; turn?: number } & Pick<AnswerOutcome, 'status' | 'pending'> &
+  Partial<AnswerOutcome>;
 
 export type UiPart = { type: string } & Record<string, unknown>;
 
@@ -21,20 +22,26 @@ export interface UiMessage {
 }
 
 /** They have the same ids and parts as a client that read the streams. */
-export function uiMessagesOf(conversation: Conversation, urlOf: FileUrl): UiMessage[] {
+export function uiMessagesOf(conversation: Conversation, viewer: PageViewer, urlOf: FileUrl): UiMessage[] {
   return conversation.entries.flatMap((entry): UiMessage[] => {
     const { id, role } = entry;
     if (entry.role === 'user') return [{ id, role, parts: entry.content.map((part) => userPart(part, urlOf)) }];
-    const parts = stepsOf(conversation, entry).flatMap(stepParts);
-    return parts.length > 0 || entry.outcome ? [{ id, role, parts, metadata: metadataOf(conversation, entry) }] : [];
+    const parts = stepsOf(conversation, entry, viewer).flatMap(stepParts);
+    // An answer that has not begun keeps its place before the messages that wait behind it.
+    const isAwaited = entry === conversation.answer && entry !== conversation.entries.at(-1);
+    return parts.length > 0 || entry.outcome || isAwaited
+      ? [{ id, role, parts, metadata: metadataOf(conversation, entry) }]
+      : [];
   });
 }
 
 /** An earlier answer has none if the user's next message came before it had ended. */
-export function metadataOf({ state, answer: latest }: Conversation, answer: AnswerEntry): ChatMetadata | undefined {
-  const { runId } = state.header;
-  if (answer.outcome) return { runId, ...answer.outcome };
-  return answer === latest ? { runId, status: 'running', pending: [] } : undefined;
+export function metadataOf(conversation: Conversation, answer: AnswerEntry): ChatMetadata | undefined {
+  const { runId } = conversation.state.header;
+  const { turn } = answer;
+  if (answer.outcome) return { runId, turn, ...answer.outcome };
+  const isOpen = answer === conversation.answer || conversation.isAhead(answer);
+  return isOpen ? { runId, turn, status: 'running', pending: [] } : undefined;
 }
 
 function userPart(part: Part, urlOf: FileUrl): UiPart {
@@ -46,8 +53,8 @@ function stepParts({ thought, calls, text }: ShownStep): UiPart[] {
   return [
     { type: 'step-start' },
     ...(thought ? [{ type: 'reasoning', text: thought, state: 'done' }] : []),
-    ...calls.map(toolPart),
     ...(text ? [{ type: 'text', text, state: 'done' }] : []),
+    ...calls.map(toolPart),
   ];
 }
 
@@ -59,7 +66,7 @@ function toolPart(call: ShownCall): UiPart {
     type: `tool-${tool}`,
     toolCallId: id,
     input: args,
-    providerExecuted: true,
+    providerExecuted: call.pageJob === undefined,
     ...(approval && { approval: { id: approval.id, descriptor: approval, ...decision } }),
     ...(result ? outputOf(call, result) : { state: approval ? waiting : 'input-available' }),
   };
@@ -67,7 +74,7 @@ function toolPart(call: ShownCall): UiPart {
 
 /** The AI SDK has no state for a request that expired or was cancelled, so such a one counts as denied. */
 export function decisionOn({ approval, decision, result }: ShownCall): ShownCall['decision'] {
-  return decision ?? (approval && result && !result.ok ? { approved: false, reason: errorIn(result) } : undefined);
+  return decision ?? (approval && result && !result.ok ? { approved: false } : undefined);
 }
 
 type Result = NonNullable<ShownCall['result']>;
@@ -82,7 +89,7 @@ export function outputOf(call: ShownCall, result: Result): Output {
   return { state: 'output-error', errorText: errorIn(result) };
 }
 
-export function errorIn({ content }: Result): string {
+function errorIn({ content }: Result): string {
   const message = parseFailure(content)?.message;
   return typeof message === 'string' ? message : content;
 }

@@ -1,7 +1,7 @@
 // The updates of an answer as the chunks of the AI SDK's UI message stream.
 import type { LiveReply } from '../../core/contracts/conversation.js';
 import type { AnswerEntry, Conversation } from '../../core/conversation/conversation.js';
-import { stepsOf } from '../../core/conversation/live.js';
+import { type PageViewer, stepsOf } from '../../core/conversation/live.js';
 import { type Held, type Update, Updater } from '../../core/conversation/updates.js';
 import type { ShownCall } from '../../core/conversation/work.js';
 import type { Protocol, Unused } from './protocol.js';
@@ -15,6 +15,8 @@ export type UiTarget =
   | { kind: 'answer'; to: string }
   /** More of an answer that the client holds. The answers that follow it when the stream begins are added to it. */
   | { kind: 'continuation'; of: string; held: Held }
+  /** An answer together with all that follow it, for a stream that is the only one of its run. */
+  | { kind: 'onward'; of: string; held?: Held }
   /** The latest answer from its beginning, after any earlier one that may have changed. */
   | { kind: 'replay' };
 
@@ -31,6 +33,7 @@ export class UiStream implements Protocol<UiChunk> {
 
   constructor(
     private readonly target: UiTarget,
+    private readonly viewer: PageViewer,
     private readonly unused: Unused = () => [],
   ) {}
 
@@ -43,18 +46,29 @@ export class UiStream implements Protocol<UiChunk> {
     const from = first ? conversation.placeOf(first.id) : firstPlace(conversation, target);
     if (target.kind === 'continuation') this.end ??= conversation.entries.length;
     const answers = conversation.entries.slice(from, this.end).filter((entry) => entry.role === 'assistant');
-    for (const answer of target.kind === 'replay' ? answers : answers.slice(0, 1)) {
+    for (const answer of target.kind === 'replay'
+      ? answers.filter((each) => !conversation.isAhead(each))
+      : answers.slice(0, 1)) {
       if (answer !== this.answer) yield* this.begin(conversation, answer);
-      const shown = target.kind === 'continuation' ? answers : [answer];
-      for (const update of this.updater.updates(shown.flatMap((each) => stepsOf(conversation, each, live)))) {
+      const shown = 'of' in target ? answers : [answer];
+      for (const update of this.updater.updates(
+        shown.flatMap((each) => stepsOf(conversation, each, this.viewer, live)),
+      )) {
         yield* this.translate(update);
       }
       yield* this.report(conversation, shown.at(-1) ?? answer);
     }
   }
 
-  *finish(): Generator<UiChunk> {
+  showLive(conversation: Conversation, live: LiveReply): Iterable<UiChunk> {
+    const updates = this.updater.append(live, this.viewer);
+    return updates?.flatMap((update) => [...this.translate(update)]) ?? this.show(conversation, live);
+  }
+
+  *finish({ state: { status } }: Conversation): Generator<UiChunk> {
     yield* this.closeStep();
+    // The turn has ended under a later message, and this one must not look busy for ever.
+    if (!this.outcome) yield { type: 'message-metadata', messageMetadata: { status } };
     yield { type: 'finish', finishReason: finishReasonOf(this.outcome) };
   }
 
@@ -70,9 +84,9 @@ export class UiStream implements Protocol<UiChunk> {
     }
     this.answer = answer;
     this.outcome = undefined;
-    this.updater = new Updater(this.target.kind === 'continuation' ? this.target.held : undefined);
-    const isOpen = answer === conversation.answer || this.target.kind === 'continuation';
-    const running = { runId: conversation.state.header.runId, status: 'running', pending: [] };
+    this.updater = new Updater('of' in this.target ? this.target.held : undefined);
+    const isOpen = answer === conversation.answer || conversation.isAhead(answer) || 'of' in this.target;
+    const running = { runId: conversation.state.header.runId, turn: answer.turn, status: 'running', pending: [] };
     yield { type: 'start', messageId: answer.id, ...(isOpen && { messageMetadata: running }) };
     const unused = left ? [] : this.unused();
     if (unused.length > 0) yield { type: 'data-haltwise-unused', data: unused, transient: true };
@@ -127,14 +141,15 @@ export class UiStream implements Protocol<UiChunk> {
 
 function firstPlace(conversation: Conversation, target: UiTarget): number {
   if (target.kind === 'answer') return conversation.placeOf(target.to) + 1;
-  return target.kind === 'continuation' ? conversation.placeOf(target.of) : conversation.firstUnsettled();
+  return 'of' in target ? conversation.placeOf(target.of) : conversation.firstUnsettled();
 }
 
 function* callChunks(type: 'call' | 'approval' | 'decision' | 'result', call: ShownCall): Generator<UiChunk> {
   const { id: toolCallId, tool: toolName, args: input, approval, result } = call;
   const approvalId = approval?.id;
-  // `providerExecuted` keeps the client from running the call itself, and from sending its result back.
-  if (type === 'call') yield { type: 'tool-input-available', toolCallId, toolName, input, providerExecuted: true };
+  // Without `providerExecuted` the client runs the call itself, and sends its result back.
+  const providerExecuted = call.pageJob === undefined;
+  if (type === 'call') yield { type: 'tool-input-available', toolCallId, toolName, input, providerExecuted };
   if (type === 'approval')
     yield { type: 'tool-approval-request', toolCallId, approvalId, approvalDescriptor: approval };
   const decision = decisionOn(call);

@@ -25,6 +25,8 @@ export interface LiveReply {
   seq: number;
   thought: string;
   text: string;
+  /** What it adds to the reply that was published before it. A reader who has that one need not compare the two. */
+  added?: { kind: 'thought' | 'text'; text: string };
 }
 
 /** Carries live replies from a run's writer to its readers. Neither function may throw or make the caller wait. */

@@ -1,4 +1,5 @@
 // A run's log as its user sees it: their messages, and the work and the answer that follow each.
+import { eventsAfterHalt } from '../../features/mailbox/messages.js';
 import { sizeOf } from '../base/size.js';
 import type { AnswerOutcome } from '../contracts/conversation.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
@@ -7,6 +8,7 @@ import { parts, textOf } from '../contracts/parts.js';
 import { apply } from '../log/apply.js';
 import { INITIAL, type State } from '../log/state.js';
 import { outcomeOf } from '../outcome/report.js';
+import { visibleOutcome, visibleResult } from './visible.js';
 import { type ShownStep, Work } from './work.js';
 
 export interface UserEntry {
@@ -22,6 +24,8 @@ export interface AnswerEntry {
   role: 'assistant';
   id: string;
   at: number;
+  /** The number of its turn in the run. An answer from the run's `history` has none. */
+  turn?: number;
   steps: ShownStep[];
   /** Empty until the run halts. A draft is never put here. */
   text: string;
@@ -38,11 +42,16 @@ export class Conversation {
   /** About how much memory the events take. */
   bytes = 0;
   readonly entries: Entry[] = [];
-  /** The answer that the run is working on, or has given last. */
+  /** The answer that the run is working on, or has given last. Messages that it has not heard yet come after it. */
   answer: AnswerEntry = { role: 'assistant', id: '', at: 0, steps: [], text: '' };
-  private readonly work = new Work();
+  readonly work = new Work();
   /** How the run last halted, until it goes on with the same answer. */
   private ending: Pick<AnswerEntry, 'text' | 'sharesStep' | 'outcome'> | undefined;
+
+  /** The answers to the messages that came while the run was busy, until it turns to them. `seq` is the message's. */
+  private readonly unheard: { seq: number; answer: AnswerEntry }[] = [];
+  /** The writer's last event, and the one before its last reply. Mail from outside does not interrupt a reply. */
+  readonly written = { last: 0, beforeReply: 0 };
 
   static of(log: readonly RunEvent[]): Conversation {
     const conversation = new Conversation();
@@ -55,13 +64,17 @@ export class Conversation {
     this.state = apply(before, event);
     this.bytes += sizeOf(event);
     this.work.add(before, event, this.state);
+    if (event.type === 'model_replied') this.written.beforeReply = this.written.last;
+    if (!event.mail) this.written.last = event.seq;
     switch (event.type) {
       case 'run_started':
         this.addHistory(event);
         break;
       case 'user_message':
-        // A message that joins its turn was added when it was stored.
-        if (!event.joins) this.addMessage(event, event.content);
+        // A message that had to wait was added when it was stored.
+        if (!event.joins && !event.wasQueued) this.addMessage(event, event.content);
+        else if (this.unheard[0]?.seq === before.inbox[0]?.seq) this.turnToUnheard(1);
+        this.answer.turn = this.state.tally.turn;
         break;
       case 'message_queued':
         this.addMessage(event, event.content);
@@ -76,14 +89,24 @@ export class Conversation {
       case 'input_received':
         this.addReply(event);
         break;
-      case 'halted': {
-        const { answer, status, reason, changes, doubts, pending, output } = outcomeOf(this.state);
-        const outcome = { status, reason, changes, doubts, pending, ...(output !== undefined && { output }) };
-        this.ending = { text: answer, sharesStep: this.work.endsWithThought, outcome };
-        Object.assign(this.answer, this.ending, { at: event.at });
+      case 'call_corrected':
+        this.correct(event);
         break;
-      }
+      case 'halted':
+        this.addEnding(event);
+        break;
     }
+  }
+
+  /** Whether the run has work to do. At a halt with a message still unheard, it goes on at once. */
+  get isBusy(): boolean {
+    const { seq, status } = this.state;
+    return seq > 0 && (status === 'running' || status === 'queued' || eventsAfterHalt(this.state).length > 0);
+  }
+
+  /** Whether the run has yet to turn to this answer. */
+  isAhead(answer: AnswerEntry): boolean {
+    return this.unheard.some((other) => other.answer === answer);
   }
 
   /** The place of a message among the entries, or -1. */
@@ -105,16 +128,50 @@ export class Conversation {
     }
   }
 
-  private addMessage({ seq, at, messageId }: RunEvent & { messageId?: string }, content: Part[]): void {
-    // The answer before keeps its ending, unless that only said what the run was waiting for.
-    const { text = '', outcome } = this.ending ?? {};
-    const wasWaiting = outcome?.status === 'waiting' && outcome.reason.code !== 'question';
-    if (outcome && !wasWaiting) Object.assign(this.answer, { text, outcome: { ...outcome, pending: [] } });
+  private addMessage({ seq, at, mail, messageId }: RunEvent & { messageId?: string }, content: Part[]): void {
+    const { turn } = this.state.tally;
+    const answer: AnswerEntry = { role: 'assistant', id: `answer-${seq}`, at, turn, steps: [], text: '' };
+    const isEarly = mail || this.wasWaiting() || this.state.calls.open.length > 0;
+    this.entries.push({ role: 'user', id: messageId ?? `message-${seq}`, at, content, isEarly }, answer);
+    this.unheard.push({ seq, answer });
+    if (mail && this.state.inbox.at(-1)?.seq === seq) return;
+    this.work.placeWaiting();
+    this.turnToUnheard();
+  }
+
+  private wasWaiting(): boolean {
+    const { status, reason } = this.ending?.outcome ?? {};
+    return status === 'waiting' && reason?.code !== 'question';
+  }
+
+  /** Moves on by so many answers. The one that is left keeps its ending, unless that only said what the run waited for. */
+  private turnToUnheard(count = this.unheard.length): void {
+    const next = this.unheard.splice(0, count).at(-1);
+    if (!next) return;
+    const { text, outcome } = this.ending ?? {};
+    if (outcome && !this.wasWaiting()) Object.assign(this.answer, { text, outcome: { ...outcome, pending: [] } });
     this.ending = undefined;
-    this.answer = { role: 'assistant', id: `answer-${seq}`, at, steps: this.work.beginAnswer(), text: '' };
-    const id = messageId ?? `message-${seq}`;
-    const isEarly = wasWaiting || this.state.calls.open.length > 0;
-    this.entries.push({ role: 'user', id, at, content, isEarly }, this.answer);
+    this.answer = next.answer;
+    this.work.beginAnswer(next.answer.steps);
+  }
+
+  /** If the run stays halted, its ending goes under the last message. Otherwise it is the answer to the one before. */
+  private addEnding({ at }: EventOf<'halted'>): void {
+    const goesOn = this.isBusy;
+    if (!goesOn) this.turnToUnheard();
+    const { answer, status, reason, changes, doubts, pending, output } = visibleOutcome(outcomeOf(this.state));
+    const outcome = { status, reason, changes, doubts, pending, ...(output !== undefined && { output }) };
+    this.ending = { text: answer, sharesStep: this.work.endsWithThought, outcome };
+    Object.assign(this.answer, this.ending, { at });
+    if (goesOn) this.turnToUnheard(1);
+  }
+
+  private correct(event: EventOf<'call_corrected'>): void {
+    const calls = this.entries.flatMap((entry) =>
+      entry.role === 'user' ? [] : entry.steps.flatMap(({ calls }) => calls),
+    );
+    const call = calls.findLast(({ id }) => id === event.call);
+    if (call) call.result = { ok: event.ok, content: visibleResult(event, this.state) };
   }
 
   private addReply(event: EventOf<'input_received'>): void {

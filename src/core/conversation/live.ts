@@ -1,51 +1,91 @@
-// The reply that is still being written. It is made from deltas, and shown after what the log holds.
+// An answer as one page is to show it now: the steps in the log, and then the reply that is still being written.
 import type { LiveReply } from '../contracts/conversation.js';
 import type { Delta } from '../contracts/events.js';
 import type { State } from '../log/state.js';
 import type { AnswerEntry, Conversation } from './conversation.js';
+import type { Viewer } from './visible.js';
 import type { ShownStep } from './work.js';
 
-/** The live reply after a delta. The gate's deltas change nothing, since the log will hold what the gate decides. */
-export function liveAfter(before: LiveReply | undefined, state: State, delta: Delta): LiveReply | undefined {
-  if (state.step?.answering) return before;
-  const live = before?.seq === state.seq ? before : { seq: state.seq, thought: '', text: '' };
-  if (delta.type === 'retract') return { ...live, text: '' };
-  return delta.kind === 'answer'
-    ? { ...live, text: live.text + delta.text }
-    : { ...live, thought: live.thought + delta.text };
+export interface PageViewer extends Viewer {
+  /** The ids of the waiting approvals that they may decide. Without it, they may decide all. */
+  decides?: Set<string>;
 }
 
-/** What follows the steps that the log holds. */
-interface Tail {
-  thought?: string;
-  text: string;
-  sharesStep?: boolean;
+interface Writing extends LiveReply {
+  /** The white space at the end of each text. It is added once more words follow. */
+  space?: Partial<Record<'thought' | 'text', string>>;
+  /** The reply has ended with calls, so its text stands until the log has it. */
+  hasEnded?: true;
 }
 
 /**
- * The steps of an answer as they are to be shown now. A live reply is always a new step, and keeps that place once it is
- * stored. So only the last step that a client was sent ever has to be taken back.
+ * The live reply after a delta. It never reads the text so far, so a delta's cost does not grow with the reply. The
+ * gate's deltas change nothing, since the log will hold what the gate decides.
  */
-export function stepsOf(conversation: Conversation, answer: AnswerEntry, live?: LiveReply): ShownStep[] {
+export function liveAfter(before: Writing | undefined, state: State, delta: Delta): Writing | undefined {
+  if (state.step?.answering) return before;
+  const live: Writing = before?.seq === state.seq ? before : { seq: state.seq, thought: '', text: '' };
+  const { seq, thought } = live;
+  if (delta.type === 'retract') {
+    return delta.why === 'thought' ? { ...live, added: undefined, hasEnded: true } : { seq, thought, text: '' };
+  }
+  if (live.hasEnded) return delta.kind === 'answer' ? { seq, thought, text: delta.text.trim() } : live;
+  const kind = delta.kind === 'answer' ? 'text' : 'thought';
+  const given = live[kind] ? (live.space?.[kind] ?? '') + delta.text : delta.text.trimStart();
+  const text = given.trimEnd();
+  const space = { ...live.space, [kind]: given.slice(text.length) };
+  return { ...live, [kind]: live[kind] + text, added: { kind, text }, space };
+}
+
+/** What follows the steps that the log holds. */
+type Tail = Partial<ShownStep> & { sharesStep?: boolean };
+
+/**
+ * A live reply is always a new step, and keeps that place once it is stored. So only the last step that a client was
+ * sent ever has to be taken back.
+ */
+export function stepsOf(
+  conversation: Conversation,
+  answer: AnswerEntry,
+  viewer: PageViewer,
+  live?: LiveReply,
+): ShownStep[] {
   const { steps } = answer;
-  const standing = live && answer === conversation.answer ? stillStanding(conversation.state, live) : undefined;
-  const { thought = '', text, sharesStep }: Tail = standing ?? { text: textOf(answer), sharesStep: answer.sharesStep };
-  if (!thought && !text) return steps;
+  const standing = live && stillStanding(conversation, answer, live);
+  const {
+    thought = '',
+    text = '',
+    calls = [],
+    liveSeq,
+    sharesStep,
+  } = standing ?? endingOf(conversation, answer, viewer);
   const last = steps.at(-1);
-  return sharesStep && last ? steps.with(-1, { ...last, text }) : [...steps, { thought, calls: [], text }];
+  const all = sharesStep && last ? steps.with(-1, { ...last, text }) : [...steps, { thought, text, calls, liveSeq }];
+  return all
+    .map((step) => (viewer.reasoning ? step : { ...step, thought: '' }))
+    .filter((step) => step.thought || step.text || step.calls.length > 0);
 }
 
-/** A live reply stands until the next event. If that is a plain reply, its text stands until the gate has ruled. */
-function stillStanding(state: State, live: LiveReply): Tail | undefined {
-  if (state.status !== 'running') return undefined;
-  if (state.seq === live.seq) return { thought: live.thought.trim(), text: live.text.trim() };
+/** A live reply stands until it is stored. If it is a plain reply, its text stands until the gate has ruled. */
+function stillStanding(conversation: Conversation, answer: AnswerEntry, live: LiveReply): Tail | undefined {
+  const { seq, thought, text } = live;
+  const { state, written } = conversation;
+  if (answer !== conversation.answer || state.status !== 'running') return undefined;
+  if (seq >= written.last) return { thought, text, liveSeq: seq };
   const { answering, reply } = state.step ?? {};
-  const isAtGate = answering && reply?.seq === live.seq + 1 && reply.calls.length === 0;
-  return isAtGate ? { text: live.text.trim(), sharesStep: Boolean(reply.reasoning?.trim()) } : undefined;
+  const isAtGate = answering && reply?.calls.length === 0 && seq >= written.beforeReply;
+  return isAtGate ? { text, sharesStep: Boolean(reply.reasoning?.trim()) } : undefined;
 }
 
-/** A call that shows its request for approval needs no text to say that the run waits. */
-function textOf({ steps, text, outcome }: AnswerEntry): string {
-  const asks = steps.at(-1)?.calls.some(({ approval, decision, result }) => approval && !decision && !result);
-  return asks && outcome?.reason.code === 'approval' ? '' : text;
+/**
+ * The calls that wait stand in place of the sentence that says so. If the viewer can settle some of them, the others
+ * are left out for now: beside an undecided call, a page would not send its decisions.
+ */
+function endingOf(conversation: Conversation, answer: AnswerEntry, { decides }: PageViewer): Tail {
+  const { text, outcome, sharesStep } = answer;
+  const waiting = answer === conversation.answer && outcome ? conversation.work.waiting : [];
+  if (waiting.length === 0) return { text, sharesStep };
+  const own = waiting.filter(({ approval }) => !approval || !decides || decides.has(approval.id));
+  const hasQuestion = outcome?.pending.some(({ kind }) => kind === 'question');
+  return { text: hasQuestion ? text : '', calls: own.length > 0 ? own : waiting };
 }

@@ -1,5 +1,7 @@
 // What a client must be told to get from the answer that it shows to the answer as it is now. Both chat protocols
 // are translations of these updates. A client that was slow, or that missed deltas, only gets fewer and larger ones.
+import type { LiveReply } from '../contracts/conversation.js';
+import type { Viewer } from './visible.js';
 import type { ShownCall, ShownStep } from './work.js';
 
 export type Update =
@@ -19,6 +21,8 @@ const EMPTY: ShownStep = { thought: '', calls: [], text: '' };
 
 /** Remembers what one client has been sent of one answer. */
 export class Updater {
+  /** The `seq` of the live reply that the current step shows, if it shows one. */
+  private liveSeq: number | undefined;
   private place = -1;
   private thought = '';
   private text = '';
@@ -29,7 +33,22 @@ export class Updater {
 
   constructor(private held?: Held) {}
 
+  /**
+   * The update for a live reply that only adds to the current step, at a cost that does not grow with the reply.
+   * Undefined if the step is not the reply as it was before.
+   */
+  append(live: LiveReply, { reasoning }: Viewer): Update[] | undefined {
+    const { added } = live;
+    if (added?.kind === 'thought' && !reasoning) return [];
+    if (!added || this.liveSeq !== live.seq || (added.kind === 'thought' && this.text)) return undefined;
+    const { kind: type, text } = added;
+    if (this[type].length + text.length !== live[type].length) return undefined;
+    this[type] = live[type];
+    return text ? [{ type, place: this.place, text }] : [];
+  }
+
   *updates(steps: readonly ShownStep[]): Generator<Update> {
+    this.liveSeq = steps.at(-1)?.liveSeq;
     const isResumed = this.held !== undefined;
     if (this.held) this.resume(this.held, steps);
     if (isResumed || !this.goesOnIn(steps[this.place] ?? EMPTY)) {
@@ -69,8 +88,8 @@ export class Updater {
   private goesOnIn({ thought, calls, text }: ShownStep): boolean {
     return (
       (this.text ? thought === this.thought : thought.startsWith(this.thought)) &&
-      text.startsWith(this.text) &&
-      this.calls.every(({ args }, place) => calls[place]?.args === args)
+      (this.calls.length > 0 ? text === this.text : text.startsWith(this.text)) &&
+      this.calls.every((sent, place) => callGoesOn(sent, calls[place]))
     );
   }
 
@@ -78,14 +97,18 @@ export class Updater {
     const { place } = this;
     if (thought !== this.thought) yield { type: 'thought', place, text: thought.slice(this.thought.length) };
     this.thought = thought;
-    for (const [index, call] of calls.entries()) {
-      if (!this.calls[index]) yield { type: 'call', place, call };
-      this.calls[index] ??= { id: call.id, tool: call.tool, args: call.args };
-      yield* progress(place, this.calls[index], call);
-    }
     if (text !== this.text) yield { type: 'text', place, text: text.slice(this.text.length) };
     this.text = text;
+    for (const [index, call] of calls.entries()) {
+      if (!this.calls[index]) yield { type: 'call', place, call };
+      this.calls[index] ??= { id: call.id, tool: call.tool, args: call.args, pageJob: call.pageJob };
+      yield* progress(place, this.calls[index], call);
+    }
   }
+}
+
+function callGoesOn(sent: ShownCall, call: ShownCall | undefined): boolean {
+  return call?.args === sent.args && call.pageJob === sent.pageJob && (!sent.approval || call.approval !== undefined);
 }
 
 /** Brings `sent` up to `call`. */

@@ -1,4 +1,4 @@
-// The thoughts and calls that a user sees on the way to an answer.
+// The words and calls that a user sees on the way to an answer.
 
 import { nextBatch } from '../../features/calls/admission.js';
 import { canonical, type JsonObject } from '../base/json.js';
@@ -8,125 +8,172 @@ import type { Pending } from '../contracts/outcome.js';
 import { openCall } from '../log/calls.js';
 import type { State } from '../log/state.js';
 import { nextCall, pendingOf } from '../log/waiting.js';
+import { visibleRequest, visibleResult } from './visible.js';
 
 export interface ShownCall {
   id: string;
   tool: string;
   args: JsonObject;
-  approval?: Extract<Pending, { kind: 'approval' }>;
-  decision?: { approved: boolean; reason?: string };
+  approval?: Pending;
+  decision?: { approved: boolean };
+  /** The id of its job, while that waits for a result from the owner's page. */
+  pageJob?: string;
   result?: { ok: boolean; content: string };
 }
 
-/** Only the last step of an answer has `text`. */
+/** Its parts are shown in this order. Calls get a step of their own, so that taking one back leaves the words alone. */
 export interface ShownStep {
   thought: string;
-  calls: ShownCall[];
   text: string;
+  calls: ShownCall[];
+  /** Set if it is a live reply: that reply's `seq`. */
+  liveSeq?: number;
 }
 
 /**
- * Adds steps to the answer at hand. A call is shown once the run has come to it, so none looks busy while the run
- * waits for a person. A sub-agent's request for approval is shown as a call of its own, with the request's id.
+ * Adds steps to the answer at hand. A call is put in a step once the run has come to it. One that waits for a decision
+ * or for the page is kept out of the steps until it has that, because a page sends what it has decided only when
+ * nothing else in its last step is unfinished. A sub-agent's request is shown as a call, with the request's id.
  */
 export class Work {
   /** The last step is only a thought, and the model has begun no reply since. */
   endsWithThought = false;
+  /** The calls that have no result yet, by id. */
+  readonly open = new Map<string, ShownCall>();
+  private readonly placed = new WeakSet<ShownCall>();
   private steps: ShownStep[] = [];
   /** The step that further calls are added to. */
   private step: ShownStep | undefined;
-  private readonly open = new Map<string, ShownCall>();
 
-  /** Returns the list that the steps of a new answer will be put in. */
-  beginAnswer(): ShownStep[] {
+  /** The calls that wait for a decision or for the page, and are in no step. */
+  get waiting(): ShownCall[] {
+    return [...this.open.values()].filter((call) => !this.placed.has(call) && isAsked(call));
+  }
+
+  /** The calls that wait for a result from the page. */
+  get pageCalls(): ShownCall[] {
+    return [...this.open.values()].filter(({ pageJob }) => pageJob !== undefined);
+  }
+
+  /** The user writes with the waiting calls before their eyes, so those stay where they are. */
+  placeWaiting(): void {
+    for (const call of this.waiting) this.place(call);
+  }
+
+  /** Further steps are put in this list. */
+  beginAnswer(steps: ShownStep[]): void {
     this.endsWithThought = false;
-    this.steps = [];
+    this.steps = steps;
     this.step = undefined;
-    return this.steps;
   }
 
   add(before: State, event: RunEvent, state: State): void {
     switch (event.type) {
       case 'model_replied':
-        this.addThought(event);
+        this.addWords(event);
         break;
       case 'model_failed':
       case 'resumed':
         this.endsWithThought = false;
         break;
+      case 'call_started':
+        this.place(this.find(before, event.call));
+        break;
       case 'input_requested':
         this.addRequest(before, event);
         break;
       case 'input_received':
-        this.addDecision(event);
+        this.addReply(event, state);
         break;
       case 'call_edited':
-        Object.assign(this.show(before, event.call) ?? {}, { args: event.args });
+        Object.assign(this.find(before, event.call) ?? {}, { args: event.args });
         break;
       case 'child_reported':
-        this.addReport(event);
+        this.addReport(event, state);
         break;
       case 'call_finished':
         this.addResult(before, event);
         break;
       case 'halted':
-        this.dropRequestsNotIn(pendingOf(state));
-        this.step = undefined;
+        this.dropRequestsNotIn(pendingOf(state), state);
+        this.closeStep(state);
         break;
     }
+    // No event says that a read has begun.
     const next = event.type === 'model_replied' || event.type === 'call_finished' ? nextCall(state) : undefined;
-    if (next && !isControlTool(next.call.tool)) for (const { call } of nextBatch(state)) this.show(state, call.id);
+    if (next?.effect !== 'read' || isControlTool(next.call.tool)) return;
+    for (const { call } of nextBatch(state)) this.place(this.find(state, call.id));
   }
 
-  /** Text beside a call is a thought. Any other text is a draft until the gate has ruled on it. */
-  private addThought({ reasoning, text, calls }: EventOf<'model_replied'>): void {
-    const isAside = calls.some(({ tool }) => !isControlTool(tool));
-    const thought = [reasoning?.trim(), isAside && text.trim()].filter(Boolean).join('\n\n');
+  /** Text beside a call stays. Any other text is a draft until the gate has ruled on it. */
+  private addWords({ reasoning = '', text, calls }: EventOf<'model_replied'>): void {
+    const isBesideCall = calls.some(({ tool }) => !isControlTool(tool));
+    const words = { thought: reasoning.trim(), text: isBesideCall ? text.trim() : '' };
     this.step = undefined;
-    this.endsWithThought = thought !== '' && !isAside;
-    if (thought) this.currentStep().thought = thought;
+    this.endsWithThought = words.thought !== '' && !isBesideCall;
+    if (words.thought || words.text) this.steps.push({ ...words, calls: [] });
   }
 
   private addRequest(before: State, { call, request }: EventOf<'input_requested'>): void {
-    if (request.kind !== 'approval') return;
+    if (request.kind !== 'approval' && request.kind !== 'job') return;
     const { id, tool, args } = request;
-    const isOfSubAgent = id.startsWith(`${call}.`);
-    // A page sends its decisions only when no call of the last step is still running, as the sub-agent's own call is.
-    if (isOfSubAgent && this.step?.calls.some((other) => other.id === call)) this.step = undefined;
-    const shown = isOfSubAgent ? this.put({ id, tool, args }) : this.show(before, call);
-    Object.assign(shown ?? {}, { approval: request, decision: undefined });
+    const approval = request.kind === 'approval' ? visibleRequest(request) : undefined;
+    const pageJob = request.kind === 'job' && request.ownerMayReply ? id : undefined;
+    // A job no longer shows its approval, or a page would take that decision for one that it has yet to send.
+    const asked = { approval, pageJob, decision: undefined };
+    if (!id.startsWith(`${call}.`)) Object.assign(this.find(before, call) ?? {}, asked);
+    else if (approval || pageJob) this.open.set(id, { id, tool, args, ...asked });
   }
 
-  private addDecision({ id, approved, reason, edited }: EventOf<'input_received'>): void {
-    const call = [...this.open.values()].find(({ approval }) => approval?.id === id);
-    if (!call || approved === undefined) return;
-    call.decision = { approved, ...(reason !== undefined && { reason }) };
+  private addReply({ id, approved, edited, error }: EventOf<'input_received'>, state: State): void {
+    const call = [...this.open.values()].find(({ approval, pageJob }) => approval?.id === id || pageJob === id);
+    if (!call) return;
+    this.place(call);
+    if (approved !== undefined) call.decision = { approved };
     call.args = edited?.args ?? call.args;
+    // The result of a sub-agent's job is only in that agent's log.
+    if (call.pageJob === call.id) this.finishBlank(call, !error, state);
+    call.pageJob = undefined;
   }
 
-  private addReport({ call, child }: EventOf<'child_reported'>): void {
+  private addReport({ call, child }: EventOf<'child_reported'>, state: State): void {
     for (const shown of this.requestsOf(call)) {
       const change = child.changes.findLast(
         ({ tool, args }) => tool === shown.tool && canonical(args) === canonical(shown.args),
       );
       if (!shown.decision || !change || change.state === 'pending') continue;
-      this.finish(shown, { ok: change.state === 'made', content: change.text });
+      const { tool, text: content, code } = change;
+      const ok = change.state === 'made';
+      this.finish(shown, { ok, content: visibleResult({ tool, ok, content, code, source: 'tool' }, state) });
     }
   }
 
-  private addResult(before: State, { call, ok, content }: EventOf<'call_finished'>): void {
-    for (const shown of this.requestsOf(call)) this.finish(shown, { ok: ok && !!shown.decision?.approved, content });
-    const shown = this.show(before, call);
-    if (shown) this.finish(shown, { ok, content });
+  private addResult(before: State, event: EventOf<'call_finished'>): void {
+    const { call, ok } = event;
+    for (const shown of this.requestsOf(call)) this.finishBlank(shown, ok && !!shown.decision?.approved, before);
+    const shown = this.find(before, call);
+    if (shown) this.finish(shown, { ok, content: visibleResult(event, before) });
   }
 
   /** A sub-agent's request can expire while its call goes on. */
-  private dropRequestsNotIn(pending: Pending[]): void {
+  private dropRequestsNotIn(pending: Pending[], state: State): void {
     for (const shown of this.open.values()) {
-      const isDropped =
-        shown.id === shown.approval?.id && !shown.decision && !pending.some(({ id }) => id === shown.id);
-      if (isDropped) this.finish(shown, { ok: false, content: '' });
+      const isDropped = shown.id.includes('.') && isAsked(shown) && !pending.some(({ id }) => id === shown.id);
+      if (isDropped) this.finishBlank(shown, false, state);
     }
+  }
+
+  /** Takes the calls that turned out to wait, or not to have begun, out of the last step. */
+  private closeStep(state: State): void {
+    const { step } = this;
+    this.step = undefined;
+    if (!step) return;
+    for (const call of step.calls) {
+      const { started, parked } = openCall(state, call.id) ?? {};
+      if (!call.result && (isAsked(call) || !(call.decision || started || parked))) this.placed.delete(call);
+    }
+    step.calls = step.calls.filter((call) => this.placed.has(call));
+    if (step.calls.length === 0) this.steps.pop();
   }
 
   private requestsOf(parent: string): ShownCall[] {
@@ -134,28 +181,34 @@ export class Work {
   }
 
   /** Undefined for a call of the runtime's own tools. */
-  private show(state: State, id: string): ShownCall | undefined {
+  private find(state: State, id: string): ShownCall | undefined {
     const call = openCall(state, id)?.call;
-    return call && !isControlTool(call.tool) ? this.put({ id, tool: call.tool, args: call.args }) : undefined;
+    if (!call || isControlTool(call.tool)) return undefined;
+    if (!this.open.has(id)) this.open.set(id, { id, tool: call.tool, args: call.args });
+    return this.open.get(id);
   }
 
-  private put(call: ShownCall): ShownCall {
-    const known = this.open.get(call.id);
-    if (known) return known;
-    this.currentStep().calls.push(call);
-    this.open.set(call.id, call);
-    return call;
+  private place(call: ShownCall | undefined): void {
+    if (!call || this.placed.has(call)) return;
+    this.placed.add(call);
+    if (!this.step) {
+      this.step = { thought: '', text: '', calls: [] };
+      this.steps.push(this.step);
+    }
+    this.step.calls.push(call);
   }
 
   private finish(call: ShownCall, result: ShownCall['result']): void {
-    call.result = result;
+    this.place(call);
+    Object.assign(call, { result, pageJob: undefined });
     this.open.delete(call.id);
   }
 
-  private currentStep(): ShownStep {
-    if (this.step) return this.step;
-    this.step = { thought: '', calls: [], text: '' };
-    this.steps.push(this.step);
-    return this.step;
+  private finishBlank(call: ShownCall, ok: boolean, state: State): void {
+    this.finish(call, { ok, content: visibleResult({ tool: call.tool, ok, content: '', source: 'runtime' }, state) });
   }
+}
+
+function isAsked({ approval, decision, pageJob }: ShownCall): boolean {
+  return pageJob !== undefined || (approval !== undefined && !decision);
 }

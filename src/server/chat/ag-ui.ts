@@ -1,14 +1,20 @@
-// Reads the requests of AG-UI clients. Only a new last message from the user and `resume` are taken. The rest of the
-// conversation comes from the log.
+// Reads the requests of AG-UI clients. Only a new last message from the user, `resume` and the results of the page's
+// own tools are taken. The rest of the conversation comes from the log.
 import { z } from 'zod';
 import { findLast } from '../../core/base/chain.js';
-import { isObject } from '../../core/base/json.js';
+import { isObject, type Json } from '../../core/base/json.js';
 import { Refusal } from '../errors.js';
 import { parse, resumeBody } from '../requests.js';
 import type { Chat } from './chat.js';
-import { contentOf, type GivenPart, messageId, NO_CLIENT_TOOLS } from './content.js';
-import { type ChatReply, isNewMessage, type Submission, stillWanted } from './send.js';
-import { unusedFields, unusedMessages } from './unused.js';
+import { contentOf, type GivenPart, messageId, unusedFields, unusedMessages } from './content.js';
+import {
+  type ChatReply,
+  checkRunsInPage,
+  isNewMessage,
+  repliesForResults,
+  type Submission,
+  stillWanted,
+} from './send.js';
 
 const part = z.looseObject({
   type: z.string(),
@@ -33,21 +39,21 @@ export const agUiBody = z.looseObject({
     .array(z.looseObject({ id: messageId, role: z.string(), content: z.unknown().optional() }))
     .default([])
     .describe('Only a new last message from the user is read. Without one, the thread is sent as it stands.'),
+  tools: z
+    .array(z.looseObject({ name: z.string() }))
+    .nullish()
+    .describe("The tools that the client runs. Only the agent's own are offered to the model."),
   resume: z.array(resumeEntry).nullish(),
-  forwardedProps: z
-    .unknown()
-    .optional()
-    .describe('Only `keepPending` is used. `tools`, `context` and `state` are not.'),
+  forwardedProps: z.unknown().optional().describe('Only `keepPending` is used. `context` and `state` are not.'),
 });
 type Body = z.output<typeof agUiBody>;
 
 export async function readAgUi(chat: Chat, body: Body): Promise<Submission> {
   const { messages, forwardedProps } = body;
   const resume = body.resume ?? [];
-  const { state } = chat.conversation;
-  const last = messages.at(-1);
-  const isResultOfOpenCall = last?.role === 'tool' && state.calls.open.some(({ call }) => call.id === last.toolCallId);
-  if (isResultOfOpenCall) throw new Refusal('BAD_REQUEST', `A call's result cannot be sent: ${NO_CLIENT_TOOLS}.`);
+  const last = messages.findLast(({ role }) => role !== 'tool');
+  // Beside a reply to an interrupt, some clients add a result of their own making for its call. That is passed over.
+  if (resume.length === 0 && messages.at(-1)?.role === 'tool') checkRunsInPage(chat, messages.at(-1)?.toolCallId);
   if (last?.role === 'system' || last?.role === 'developer') {
     throw new Refusal('BAD_REQUEST', `A ${last.role} message cannot be sent. Give the agent instructions instead.`);
   }
@@ -58,16 +64,28 @@ export async function readAgUi(chat: Chat, body: Body): Promise<Submission> {
   const cancelled = resume.filter(({ status }) => status === 'cancelled');
   const rejections = cancelled.map(({ interruptId: id }) => ({ id, approved: false as const }));
   const resolved = resume.filter(({ status }) => status === 'resolved').map((entry) => replyOf(chat, entry));
+  const unresolved = resultsIn(chat, messages).filter(({ id }) => !resolved.some((reply) => reply.id === id));
   const keepPending = isObject(forwardedProps) ? forwardedProps.keepPending : undefined;
   const keeps = message !== undefined && keepPending === true;
-  const replies = [...resolved, ...(keeps ? [] : await stillWanted(chat, rejections))];
+  const replies = [...resolved, ...unresolved, ...(keeps ? [] : await stillWanted(chat, rejections))];
   return { message, replies, keepPending: typeof keepPending === 'boolean' ? keepPending : undefined };
 }
 
 export function unusedInAgUi({ conversation }: Chat, body: Body): string[] {
-  const { threadId, runId, parentRunId, protocolVersion, messages, resume, ...others } = body;
+  const { threadId, runId, parentRunId, protocolVersion, messages, resume, tools, ...others } = body;
+  const offered = conversation.state.config.tools.map(({ name }) => name);
+  const unknown = (tools ?? []).filter(({ name }) => !offered.includes(name)).map(({ name }) => `tools.${name}`);
   const fields = unusedFields(others).filter((name) => name !== 'forwardedProps.keepPending');
-  return [...fields, ...unusedMessages(conversation, messages)];
+  return [...fields, ...unknown, ...unusedMessages(conversation, messages)];
+}
+
+function resultsIn(chat: Chat, messages: Body['messages']): ChatReply[] {
+  const results = messages
+    .filter(({ role }) => role === 'tool')
+    .map(({ toolCallId, content = null, error }) => {
+      return [toolCallId, typeof error === 'string' && error.trim() ? { error } : { result: content as Json }] as const;
+    });
+  return repliesForResults(chat, new Map(results));
 }
 
 function partsOf(message: object): GivenPart[] {

@@ -1,14 +1,22 @@
-// Reads the requests of the AI SDK's `useChat`. Of its messages, only a last one from the user and the decisions on
-// approvals are taken. The rest of the conversation comes from the log.
+// Reads the requests of the AI SDK's `useChat`. Of its messages, only a last one from the user, the decisions on
+// approvals and the results of the page's own tools are taken. The rest of the conversation comes from the log.
 import { z } from 'zod';
 import type { UiTarget } from '../../adapters/chat/ui-stream.js';
 import { findLast } from '../../core/base/chain.js';
+import type { Json } from '../../core/base/json.js';
 import { Refusal } from '../errors.js';
 import { resumeBody } from '../requests.js';
-import { type Chat, isBusy } from './chat.js';
-import { contentOf, messageId, NO_CLIENT_TOOLS } from './content.js';
-import { type ChatMessage, type ChatReply, isNewMessage, type Submission, stillWanted } from './send.js';
-import { unusedFields, unusedMessages } from './unused.js';
+import type { Chat } from './chat.js';
+import { contentOf, messageId, unusedFields, unusedMessages } from './content.js';
+import {
+  type ChatMessage,
+  type ChatReply,
+  checkRunsInPage,
+  isNewMessage,
+  repliesForResults,
+  type Submission,
+  stillWanted,
+} from './send.js';
 
 const uiPart = z.looseObject({
   type: z.string(),
@@ -18,6 +26,8 @@ const uiPart = z.looseObject({
   filename: z.string().optional(),
   toolCallId: z.string().optional(),
   state: z.string().optional(),
+  output: z.unknown().optional(),
+  errorText: z.string().optional(),
   approval: z
     .looseObject({ id: z.string(), approved: z.boolean().optional(), reason: z.string().optional() })
     .optional(),
@@ -27,7 +37,10 @@ type UiMessage = z.output<typeof uiMessage>;
 
 export const chatBody = z.looseObject({
   id: z.string().min(1).describe("The chat's id, which is the run's. An id that you have no run for begins one."),
-  messages: z.array(uiMessage).optional().describe("Only the user's last message and decisions on approvals are read."),
+  messages: z
+    .array(uiMessage)
+    .optional()
+    .describe("Only the user's last message, decisions and the results of the page's tools are read."),
   message: uiMessage.optional().describe('In place of `messages`, for a client that sends only the last.'),
   trigger: z.enum(['submit-message', 'regenerate-message']).optional(),
   messageId: z.string().optional(),
@@ -45,26 +58,28 @@ interface Reading {
 export async function readChat(chat: Chat, body: Body): Promise<Reading> {
   const messages = [...(body.messages ?? []), ...(body.message ? [body.message] : [])];
   const last = messages.at(-1);
-  const continued = messages.find(({ id, role }) => role === 'assistant' && id === body.messageId) ?? last;
-  if (body.trigger !== 'regenerate-message' && continued?.role === 'assistant')
-    return readAnswer(chat, body, continued);
-  if (last?.role !== 'user') {
-    throw new Refusal('BAD_REQUEST', "The last of messages must be the user's, or an answer with a decided approval.");
-  }
-
-  const message: ChatMessage = { id: last.id, content: contentOf(last.parts) };
-  const target = { kind: 'answer', to: last.id } as const;
   const { replies = [], keepPending } = body;
-  if (isNewMessage(chat, message)) {
-    const decided = await stillWanted(chat, messages.flatMap(decisionsIn));
+  const continued = messages.find(({ id, role }) => role === 'assistant' && id === body.messageId) ?? last;
+  const continues = body.trigger !== 'regenerate-message' && continued?.role === 'assistant';
+  const message: ChatMessage | undefined =
+    last?.role === 'user' ? { id: last.id, content: contentOf(last.parts) } : undefined;
+  if (message && isNewMessage(chat, message)) {
+    const decided = [...(await stillWanted(chat, messages.flatMap(decisionsIn))), ...resultsIn(chat, messages)];
+    // A client that sends a message again may name an earlier answer, and then writes the response into that one.
+    const target: UiTarget = continues ? continuationOf(chat, continued) : { kind: 'answer', to: message.id };
     return { target, submission: { message, keepPending, replies: withDecisions(replies, decided) } };
   }
+  if (continues) return readAnswer(chat, withDecisions(replies, resultsIn(chat, messages)), continued);
+  if (!message) {
+    throw new Refusal('BAD_REQUEST', "The last of messages must be the user's, or an answer with a decided approval.");
+  }
+  const target = { kind: 'answer', to: message.id } as const;
   if (body.trigger !== 'regenerate-message') return { target, submission: { replies } };
 
   // Pages offer `regenerate` as the way to try again after an error.
   const { state, entries } = chat.conversation;
   const recovers = state.status === 'failed';
-  if (entries.at(-2)?.id === last.id && (recovers || isBusy(state)))
+  if (entries.at(-2)?.id === message.id && (recovers || chat.conversation.isBusy))
     return { target, submission: { replies, recovers } };
   throw new Refusal(
     'BAD_REQUEST',
@@ -77,28 +92,43 @@ export function unusedInChat({ conversation }: Chat, body: Body): string[] {
   return [...unusedFields(others), ...unusedMessages(conversation, messages)];
 }
 
-function readAnswer({ conversation }: Chat, { replies = [] }: Body, answer: UiMessage): Reading {
-  const { entries, state } = conversation;
+function readAnswer(chat: Chat, replies: ChatReply[], answer: UiMessage): Reading {
+  const { conversation } = chat;
+  const { state } = conversation;
   if (state.seq === 0) throw new Refusal('RUN_NOT_FOUND', 'This chat has no run yet. Begin it with a message.');
-  const calls = answer.parts.filter(({ toolCallId }) => toolCallId !== undefined);
-  const hasOutput = (part: (typeof calls)[number]): boolean => part.state?.startsWith('output-') ?? false;
-  if (calls.some((part) => hasOutput(part) && state.calls.open.some(({ call }) => call.id === part.toolCallId))) {
-    throw new Refusal('BAD_REQUEST', `A call's result cannot be sent: ${NO_CLIENT_TOOLS}.`);
+  for (const part of answer.parts.filter(hasOutput)) checkRunsInPage(chat, part.toolCallId);
+  if (conversation.placeOf(answer.id) < 0 && decisionsIn(answer).length + replies.length === 0) {
+    throw new Refusal('BAD_REQUEST', "An assistant's message cannot be added. Send a message from the user.");
   }
   // The client also holds the decisions that it was only told of.
   const decided = decisionsIn(answer).filter(
     ({ id, approved }) => findLast(state.calls.inputs, (input) => input.id === id)?.approved !== approved,
   );
-  const submission = { replies: withDecisions(replies, decided) };
-  const isKnown = entries[conversation.placeOf(answer.id)]?.role === 'assistant';
-  if (!isKnown && decisionsIn(answer).length + replies.length === 0) {
-    throw new Refusal('BAD_REQUEST', "An assistant's message cannot be added. Send a message from the user.");
-  }
+  return { submission: { replies: withDecisions(replies, decided) }, target: continuationOf(chat, answer) };
+}
+
+function continuationOf({ conversation }: Chat, { id, parts }: UiMessage): UiTarget {
+  const isKnown = conversation.entries[conversation.placeOf(id)]?.role === 'assistant';
   const held = {
-    steps: isKnown ? answer.parts.filter(({ type }) => type === 'step-start').length : 0,
-    openCalls: calls.flatMap((part) => (hasOutput(part) ? [] : (part.toolCallId ?? []))),
+    steps: isKnown ? parts.filter(({ type }) => type === 'step-start').length : 0,
+    openCalls: parts.flatMap((part) => (hasOutput(part) ? [] : (part.toolCallId ?? []))),
   };
-  return { submission, target: { kind: 'continuation', of: isKnown ? answer.id : conversation.answer.id, held } };
+  return { kind: 'continuation', of: isKnown ? id : conversation.answer.id, held };
+}
+
+function hasOutput({ state }: UiMessage['parts'][number]): boolean {
+  return state?.startsWith('output-') ?? false;
+}
+
+function resultsIn(chat: Chat, messages: UiMessage[]): ChatReply[] {
+  const results = messages
+    .flatMap(({ parts }) => parts.filter(hasOutput))
+    .map(({ toolCallId, state, output = null, errorText }) => {
+      const given =
+        state === 'output-available' ? { result: output as Json } : { error: errorText || 'The tool failed.' };
+      return [toolCallId, given] as const;
+    });
+  return repliesForResults(chat, new Map(results));
 }
 
 function decisionsIn({ parts }: UiMessage): Decision[] {

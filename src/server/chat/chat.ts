@@ -4,12 +4,13 @@ import type { RunEvent } from '../../core/contracts/events.js';
 import type { Pending } from '../../core/contracts/outcome.js';
 import type { Store } from '../../core/contracts/store.js';
 import { Conversation } from '../../core/conversation/conversation.js';
-import type { State } from '../../core/log/state.js';
+import type { PageViewer } from '../../core/conversation/live.js';
+import { pendingOf } from '../../core/log/waiting.js';
 import { takeKept } from '../../runtime/run/kept-conversations.js';
+import type { Caller, View } from '../access.js';
 import { findRun, scopedId } from '../access.js';
 import type { Driver } from '../actions.js';
 import { takesReply } from '../asked.js';
-import type { Caller } from '../auth.js';
 import { Refusal } from '../errors.js';
 import { ownId, parse } from '../requests.js';
 import type { Streams } from '../streams.js';
@@ -19,6 +20,7 @@ export interface ChatServices {
   streams: Streams;
   driver: Driver | undefined;
   caller: Caller<unknown>;
+  view: View;
 }
 
 export interface Chat extends ChatServices {
@@ -27,16 +29,18 @@ export interface Chat extends ChatServices {
   runId: string;
   /** It is empty while the chat has no run. */
   conversation: Conversation;
+  viewer: PageViewer & { decides: Set<string> };
 }
 
 /** An id that the caller has no run for is a new chat. Only a full `runId` cannot be one. */
-export async function openChat({ store, streams, driver, caller }: ChatServices, id: string): Promise<Chat> {
+export async function openChat({ store, streams, driver, caller, view }: ChatServices, id: string): Promise<Chat> {
   const run = await findRun(store, caller, id);
   if (!run && id.includes('~')) throw notFound();
   if (!run) parse(ownId, { id });
   const runId = run?.runId ?? scopedId(caller, id);
   const conversation = (run && (await takeKept(store, run))) ?? new Conversation();
-  const chat = { store, streams, driver, caller, id, runId, conversation };
+  const viewer = { ...view.viewer, decides: new Set<string>() };
+  const chat = { store, streams, driver, caller, view, id, runId, conversation, viewer };
   if (run) await catchUp(chat);
   return chat;
 }
@@ -54,14 +58,18 @@ export async function newEvents({ store, caller, runId, conversation }: Chat, li
   return run && run.seq > seq ? await store.read(runId, seq, limit) : [];
 }
 
-export function isBusy({ seq, status }: State): boolean {
-  return seq > 0 && (status === 'running' || status === 'queued');
-}
-
 /** Whether the request is an approval that this caller may decide now. */
 export async function mayDecide({ driver, caller, runId }: Chat, { id, kind }: Pending): Promise<boolean> {
   if (!driver || kind !== 'approval') return false;
   return await takesReply(driver.agent, runId, { id, by: caller.by });
+}
+
+/** Notes which of the waiting approvals are the caller's to decide, since a page is offered those first. */
+export async function learnWhoDecides(chat: Chat): Promise<void> {
+  const pending = pendingOf(chat.conversation.state);
+  // A request that waits alone is shown to everyone.
+  if (pending.length < 2) return;
+  for (const request of pending) if (await mayDecide(chat, request)) chat.viewer.decides.add(request.id);
 }
 
 function notFound(): Refusal {

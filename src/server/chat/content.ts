@@ -1,11 +1,12 @@
 // What the two chat protocols share in their requests.
+
 import { z } from 'zod';
+import { isObject } from '../../core/base/json.js';
 import type { Content, InputPart, Part } from '../../core/contracts/model.js';
+import type { Conversation } from '../../core/conversation/conversation.js';
 import { Refusal } from '../errors.js';
 
 export const messageId = z.string().regex(/\S/, 'must not be blank').max(128);
-
-export const NO_CLIENT_TOOLS = 'tools run on the server, so give them to the agent';
 
 export const waitHeaders = z.object({
   'Haltwise-Wait': z
@@ -42,4 +43,23 @@ export function contentOf(given: readonly GivenPart[]): Content {
 export function wordsIn(content: string | readonly (InputPart | Part)[]): string {
   if (typeof content === 'string') return content;
   return content.flatMap((part) => (part.type === 'text' && part.text.trim() ? part.text : [])).join('\n');
+}
+
+// Chat clients send more than the server reads. That has no effect, and the response names it.
+
+const SPEAKERS = new Set(['user', 'system', 'developer']);
+
+/** The names of the fields that hold something. An object is named by its keys, such as `state.plan`. */
+export function unusedFields(fields: Record<string, unknown>): string[] {
+  return Object.entries(fields).flatMap(([name, value]) => {
+    if (isObject(value)) return Object.keys(value).map((key) => `${name}.${key}`);
+    const isEmpty = value === undefined || value === null || (Array.isArray(value) && value.length === 0);
+    return isEmpty ? [] : name;
+  });
+}
+
+/** The client's messages that the model has not been given, such as one whose own request failed. */
+export function unusedMessages({ entries }: Conversation, messages: readonly { id: string; role: string }[]): string[] {
+  const stored = new Set(entries.map(({ id }) => id));
+  return messages.filter(({ id, role }) => SPEAKERS.has(role) && !stored.has(id)).map(({ id }) => `messages.${id}`);
 }

@@ -1,13 +1,14 @@
 // A chat response: store what is new, and then stream what follows as server-sent events.
 
-import { messageOf } from '../../core/base/errors.js';
+import type { Protocol } from '../../adapters/chat/protocol.js';
+import type { LiveReply } from '../../core/contracts/conversation.js';
+import type { Store } from '../../core/contracts/store.js';
+import { pendingOf } from '../../core/log/waiting.js';
 import { keep } from '../../runtime/run/kept-conversations.js';
-import { visibleChat } from '../access.js';
-import { refusalFor } from '../errors.js';
-import { needed } from '../route.js';
-import { EVENT_STREAM_HEADERS, KEEP_ALIVE_MS, textStream } from '../streams.js';
-import { Feed } from './feed.js';
-import { type Following, follow } from './follow.js';
+import { liveChannelOf } from '../../stores/live.js';
+import { Refusal, refusalFor } from '../errors.js';
+import { EVENT_STREAM_HEADERS, KEEP_ALIVE_MS, type Streams, textStream } from '../streams.js';
+import { type Chat, learnWhoDecides, mayDecide, newEvents } from './chat.js';
 import { type Submission, send } from './send.js';
 
 export interface Exchange extends Omit<Following, 'feed'> {
@@ -19,55 +20,171 @@ export interface Exchange extends Omit<Following, 'feed'> {
   last?: string;
 }
 
-/** A refusal is an HTTP error, unless the request first had to wait for a busy run. Then it ends the stream. */
+/** The status 200 says that the submission is stored. */
 export async function respond(exchange: Exchange): Promise<Response> {
   const { chat, request, submission } = exchange;
   const init = { headers: { ...EVENT_STREAM_HEADERS, ...exchange.headers } };
   if (request.method === 'HEAD') return new Response(null, init);
   // The feed is opened first, so that it hears the run's first deltas.
   const feed = new Feed(chat.store, chat.streams, chat.runId);
-  let sending = Promise.resolve(chat.conversation.state.seq);
   try {
-    if (submission) {
-      await new Promise((onAccepted, onRefused) => {
-        sending = send(chat, needed(chat.driver), submission, () => onAccepted(undefined));
-        sending.then(onAccepted, onRefused);
-      });
-    }
+    const texts = textsOf(
+      { ...exchange, feed },
+      submission ? await send(chat, submission) : chat.conversation.state.seq,
+    );
+    const next = async (): Promise<string | undefined> => (await texts.next()).value;
+    return new Response(textStream({ next, end: () => feed.close() }, request.signal), init);
   } catch (error) {
     feed.close();
     throw error;
   }
-  sending.catch((cause: unknown) => {
-    const lost = `A request to run ${JSON.stringify(chat.runId)} was refused after its sender had left: ${messageOf(cause)}`;
-    if (feed.isClosed) chat.streams.report(new Error(lost, { cause }));
-  });
-  const texts = textsOf({ ...exchange, feed }, sending);
-  const next = async (): Promise<string | undefined> => (await texts.next()).value;
-  return new Response(textStream({ next, end: () => feed.close() }, request.signal), init);
 }
 
-async function* textsOf(exchange: Exchange & Following, sending: Promise<number>): AsyncGenerator<string, undefined> {
+async function* textsOf(exchange: Exchange & Following, from: number): AsyncGenerator<string, undefined> {
   const { chat, protocol, last } = exchange;
   const data = (chunks: Iterable<object>): string =>
-    Array.from(chunks, (chunk) => `data: ${visibleChat(chat.caller, chunk)}\n\n`).join('');
+    Array.from(chunks, (chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join('');
   try {
-    let from = await within(sending);
-    for (; from === undefined; from = await within(sending)) yield ': keep-alive\n\n';
     for await (const chunks of follow(exchange, from)) {
       if (chunks?.length !== 0) yield chunks ? data(chunks) : ': keep-alive\n\n';
     }
     keep(chat.store, chat.conversation);
   } catch (error) {
-    yield data(protocol.fail(refusalFor(error, chat.streams.report)));
+    yield data(protocol.fail(refusalFor(error, chat.view, chat.streams.report)));
   }
   if (last) yield `data: ${last}\n\n`;
 }
 
-/** Undefined if a keep-alive falls due first. */
-function within<Value>(work: Promise<Value>): Promise<Value | undefined> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(resolve, KEEP_ALIVE_MS, undefined);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
+interface Following {
+  chat: Chat;
+  feed: Feed;
+  protocol: Protocol;
+  /** The user's message that the response answers, if there is one. */
+  messageId?: string;
+  /** Which waits the stream stays open through: those for other people, or all but questions. */
+  wait?: 'others' | 'all';
+}
+
+const PAGE = 64;
+
+/** Gives the chunks of each change from event `from` on, and `undefined` for a keep-alive. It reads only when asked. */
+async function* follow(following: Following, from: number): AsyncGenerator<object[] | undefined> {
+  const { chat, feed, protocol, messageId } = following;
+  const { conversation } = chat;
+  let live: LiveReply | undefined;
+  const hasBegun = (): boolean =>
+    conversation.state.seq >= from && (messageId === undefined || conversation.placeOf(messageId) >= 0);
+  /** Whether the client has been sent all that follows from the events that have been read. */
+  let isShown = false;
+  function show(): object[] {
+    isShown = hasBegun();
+    return isShown ? [...protocol.show(conversation, live)] : [];
+  }
+  const isOver = async (): Promise<boolean> => hasBegun() && (await hasAnswered(following));
+  const finish = (): object[] => [...show(), ...protocol.finish(conversation)];
+  const hasReply = (): boolean => feed.replies[0] !== undefined && feed.replies[0].seq <= conversation.state.seq;
+
+  /** A reply that is ahead of the log stays in the feed until its events have been read. */
+  function showReplies(): object[] {
+    const chunks: object[] = [];
+    while (hasReply()) {
+      live = feed.replies.shift() as LiveReply;
+      if (isShown) chunks.push(...protocol.showLive(conversation, live));
+      else chunks.push(...show());
+    }
+    return chunks;
+  }
+
+  await learnWhoDecides(chat);
+  if (await isOver()) return yield finish();
+  while (!feed.isClosed) {
+    if (feed.hasEvents) {
+      feed.hasEvents = false;
+      const events = await newEvents(chat, PAGE);
+      for (const event of events) {
+        if (hasReply()) yield showReplies();
+        conversation.add(event);
+        isShown = false;
+        if (event.type !== 'halted') continue;
+        await learnWhoDecides(chat);
+        if (await isOver()) return yield finish();
+      }
+      if (events.length >= PAGE) feed.hasEvents = true;
+    }
+    yield [...showReplies(), ...(isShown ? [] : show())];
+    if (feed.hasEvents || hasReply()) continue;
+    if (chat.streams.isClosing()) throw new Refusal('DRAINING', 'The server is shutting down. Resume the stream.');
+    if (!(await feed.news())) yield undefined;
+  }
+}
+
+async function hasAnswered({ chat, messageId, wait }: Following): Promise<boolean> {
+  const { conversation } = chat;
+  const { state, entries } = conversation;
+  const answer = messageId === undefined ? undefined : entries[conversation.placeOf(messageId) + 1];
+  const isPast = answer?.role === 'assistant' && answer !== conversation.answer;
+  if (isPast && answer.outcome) return true;
+  if (conversation.isBusy) return false;
+  // What comes next goes under a later message, except for the results of this answer's own calls.
+  if (isPast && answer.steps.every(({ calls }) => calls.every(({ result }) => result))) return true;
+  if (!wait || state.status !== 'waiting') return true;
+  for (const request of pendingOf(state)) {
+    const isOwn = async (): Promise<boolean> =>
+      request.kind === 'job' ? !!request.ownerMayReply : mayDecide(chat, request);
+    if (request.kind === 'question' || (wait === 'others' && (await isOwn()))) return true;
+  }
+  return false;
+}
+
+/** For a reader that is further behind, replies are merged. */
+const MOST_REPLIES = 64;
+
+/** Tells one reader that a run has news. It takes one of the server's streams until it is closed. */
+class Feed {
+  /** The live replies that have not been read yet, oldest first. */
+  readonly replies: LiveReply[] = [];
+  /** The log may have grown. The reader clears this before it reads. */
+  hasEvents = true;
+  isClosed = false;
+  private onWake = (): void => {};
+  private readonly stops: (() => void)[];
+
+  constructor(store: Store, streams: Streams, runId: string) {
+    const onAppend = (): void => {
+      this.hasEvents = true;
+      this.onWake();
+    };
+    const onReply = (reply: LiveReply): void => {
+      const before = this.replies.length >= MOST_REPLIES && this.replies.pop();
+      this.replies.push(before ? mergeReplies(before, reply) : reply);
+      this.onWake();
+    };
+    this.stops = [streams.reserve(onAppend), store.watch(runId, onAppend), liveChannelOf(store).watch(runId, onReply)];
+  }
+
+  /** False if nothing came before a keep-alive fell due. */
+  async news(): Promise<boolean> {
+    if (this.hasEvents || this.isClosed) return true;
+    let timer: NodeJS.Timeout | undefined;
+    const hasNews = await new Promise<boolean>((resolve) => {
+      this.onWake = () => resolve(true);
+      timer = setTimeout(resolve, KEEP_ALIVE_MS, false);
+    });
+    clearTimeout(timer);
+    return hasNews;
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.replies.length = 0;
+    for (const stop of this.stops.splice(0)) stop();
+    this.onWake();
+  }
+}
+
+/** Each live reply holds the whole text so far, so the later one can stand for both. */
+function mergeReplies(before: LiveReply, reply: LiveReply): LiveReply {
+  const { added } = reply;
+  const goesOn = added && before.seq === reply.seq && before.added?.kind === added.kind;
+  return { ...reply, added: goesOn ? { kind: added.kind, text: before.added?.text + added.text } : undefined };
 }

@@ -6,13 +6,11 @@ import { UiStream } from '../../adapters/chat/ui-stream.js';
 import { Conversation } from '../../core/conversation/conversation.js';
 import { messagesOf } from '../../core/conversation/messages.js';
 import { keep } from '../../runtime/run/kept-conversations.js';
-import { visibleChat } from '../access.js';
-import type { Caller } from '../auth.js';
 import type { ApiCode } from '../errors.js';
 import { type Route, route } from '../route.js';
 import { agUiBody, readAgUi, unusedInAgUi } from './ag-ui.js';
 import { chatBody, readChat, unusedInChat } from './ai-sdk.js';
-import { type Chat, openChat } from './chat.js';
+import { type Chat, learnWhoDecides, openChat } from './chat.js';
 import { waitHeaders } from './content.js';
 import { respond } from './respond.js';
 
@@ -39,7 +37,8 @@ export const CHAT_ROUTES: Route[] = [
     path: '/v1/runs/:id/messages',
     summary: "Get a run's conversation as its user sees it",
     responses: { 200: ["The user's messages and the answers, oldest first.", 'Messages'] },
-    handle: async ({ store, caller, run }) => history(caller, messagesOf(Conversation.of(await store.read(run.runId)))),
+    handle: async ({ store, run }) =>
+      Response.json({ messages: messagesOf(Conversation.of(await store.read(run.runId))) }),
   }),
   route({
     name: 'chat',
@@ -47,6 +46,7 @@ export const CHAT_ROUTES: Route[] = [
     path: '/v1/chat',
     summary: "Send a message or a decision from the AI SDK's useChat",
     body: chatBody,
+    hasHistory: true,
     headers: waitHeaders,
     responses: { 200: ['The UI message stream, until the run ends or waits.', 'events'] },
     errors: SENDING_ERRORS,
@@ -54,8 +54,8 @@ export const CHAT_ROUTES: Route[] = [
       const { request, body, headers } = call;
       const chat = await openChat(call, body.id);
       const { submission, target } = await readChat(chat, body);
-      const messageId = target.kind === 'answer' ? target.to : undefined;
-      const protocol = new UiStream(target, () => unusedInChat(chat, body));
+      const messageId = target.kind === 'answer' ? target.to : submission.message?.id;
+      const protocol = new UiStream(target, chat.viewer, () => unusedInChat(chat, body));
       return respond({ ...UI_STREAM, chat, request, submission, protocol, messageId, wait: headers['Haltwise-Wait'] });
     },
   }),
@@ -75,7 +75,7 @@ export const CHAT_ROUTES: Route[] = [
       const chat = await openChat(call, params.chat ?? '');
       if (chat.conversation.state.seq === 0) return new Response(null, { status: 204 });
       // An answer that has ended is sent too, since it may have ended just after the page loaded its history.
-      const protocol = new UiStream({ kind: 'replay' });
+      const protocol = new UiStream({ kind: 'replay' }, chat.viewer);
       return respond({ ...UI_STREAM, chat, request, protocol, wait: headers['Haltwise-Wait'] });
     },
   }),
@@ -88,9 +88,10 @@ export const CHAT_ROUTES: Route[] = [
     errors: ['BAD_REQUEST', 'RUN_NOT_FOUND', 'FORMAT'],
     async handle(call) {
       const chat = await openChat(call, call.params.chat ?? '');
-      const messages = uiMessagesOf(chat.conversation, fileUrls(call.basePath, chat));
+      await learnWhoDecides(chat);
+      const messages = uiMessagesOf(chat.conversation, chat.viewer, fileUrls(call.basePath, chat));
       keep(chat.store, chat.conversation);
-      return history(call.caller, messages);
+      return Response.json({ messages });
     },
   }),
   route({
@@ -99,6 +100,7 @@ export const CHAT_ROUTES: Route[] = [
     path: '/v1/ag-ui',
     summary: 'Send a message, settle interrupts or follow a thread, in AG-UI 1.0',
     body: agUiBody,
+    hasHistory: true,
     headers: waitHeaders,
     responses: { 200: ['AG-UI events, until the run ends or waits.', 'events'] },
     errors: SENDING_ERRORS,
@@ -107,12 +109,14 @@ export const CHAT_ROUTES: Route[] = [
       const chat = await openChat(call, body.threadId);
       const submission = await readAgUi(chat, body);
       const messageId = submission.message?.id;
-      const continues = messageId === undefined ? chat.conversation.answer.id : undefined;
       const protocol = new AgUiStream({
         threadId: body.threadId,
         runId: body.runId,
         messages: body.messages,
-        continues,
+        messageId,
+        continues: chat.conversation.answer.id,
+        tools: (body.tools ?? []).map(({ name }) => name),
+        viewer: chat.viewer,
         unused: () => unusedInAgUi(chat, body),
         urlOf: fileUrls(call.basePath, chat),
       });
@@ -120,10 +124,6 @@ export const CHAT_ROUTES: Route[] = [
     },
   }),
 ];
-
-function history(caller: Caller<unknown>, messages: object[]): Response {
-  return new Response(visibleChat(caller, { messages }), { headers: { 'content-type': 'application/json' } });
-}
 
 function fileUrls(basePath: string, { runId }: Chat): FileUrl {
   return ({ digest }) => `${basePath}/v1/runs/${encodeURIComponent(runId)}/files/${digest}`;

@@ -1,12 +1,18 @@
 // Stores what a chat client has sent. It goes through the same actions, and so the same checks, as any other request.
+
+import { createHash } from 'node:crypto';
 import { codeOf } from '../../core/base/errors.js';
-import type { Content } from '../../core/contracts/model.js';
+import type { Json } from '../../core/base/json.js';
+import type { Content, FileRef, Part } from '../../core/contracts/model.js';
+import { filesIn, isTextType } from '../../core/contracts/parts.js';
+import { openCall } from '../../core/log/calls.js';
+import type { State } from '../../core/log/state.js';
 import { pendingOf } from '../../core/log/waiting.js';
-import { type Driver, type Resumption, resumeRun, startRun } from '../actions.js';
+import { type Driver, enqueueRun, type Resumption, resumeRun } from '../actions.js';
 import { Refusal } from '../errors.js';
-import { type Chat, catchUp, isBusy, mayDecide } from './chat.js';
+import { needed } from '../route.js';
+import { type Chat, catchUp, mayDecide } from './chat.js';
 import { wordsIn } from './content.js';
-import { Feed } from './feed.js';
 
 export type ChatReply = NonNullable<Resumption['replies']>[number];
 
@@ -24,18 +30,54 @@ export interface Submission {
   recovers?: boolean;
 }
 
-type Step = () => Promise<Resumption | undefined>;
-
-/** Whether the message is new. Throws if it has the id of an earlier message and other words. */
+/** Whether the message is new. Throws if it has the id of an earlier message, and other words or files. */
 export function isNewMessage({ conversation, driver }: Chat, { id, content }: ChatMessage): boolean {
   const earlier = conversation.entries[conversation.placeOf(id)];
   if (!earlier) return true;
-  const stored = earlier.role === 'user' ? wordsIn(earlier.content) : undefined;
-  const given = wordsIn(content);
-  if (stored === given || stored === (driver?.agent.options.redact?.(given) ?? given)) return false;
+  if (earlier.role === 'user' && isSameContent(earlier.content, content, driver?.agent.options.redact)) return false;
+  throw new Refusal(
+    'CONFLICT',
+    'A message cannot be edited, since the agent may have acted on it. Send the correction as a new message.',
+  );
+}
+
+/** A page that has loaded the history has each file as an address that ends with its digest. */
+function isSameContent(stored: readonly Part[], given: Content, redact = (text: string) => text): boolean {
+  const files = typeof given === 'string' ? [] : given.filter((part) => part.type === 'file');
+  const isSameFile = ({ digest, mediaType }: FileRef, place: number): boolean => {
+    const url = String(files[place]?.data);
+    if (!url.startsWith('data:')) return url.endsWith(`/${digest}`);
+    const bytes = Buffer.from(url.slice(url.indexOf(',') + 1), 'base64');
+    const forms = isTextType(mediaType) ? [bytes, redact(bytes.toString())] : [bytes];
+    return forms.some((form) => createHash('sha256').update(form).digest('hex') === digest);
+  };
+  const hasSameWords = [wordsIn(given), redact(wordsIn(given))].includes(wordsIn(stored));
+  return hasSameWords && filesIn(stored).length === files.length && filesIn(stored).every(isSameFile);
+}
+
+/**
+ * The replies for the results that a page has sent, by the ids of their calls. A page holds the results of finished
+ * calls too, and those are passed over.
+ */
+export function repliesForResults(
+  { conversation }: Chat,
+  results: ReadonlyMap<unknown, { result: Json } | { error: string }>,
+): ChatReply[] {
+  return conversation.work.pageCalls.flatMap(({ id, pageJob = '' }) => {
+    const given = results.get(id);
+    return given ? { id: pageJob, ...given } : [];
+  });
+}
+
+/** Throws if a client has made up the result of a call that the server is to run. */
+export function checkRunsInPage({ conversation }: Chat, callId: unknown): void {
+  const call = conversation.work.open.get(String(callId));
+  const { parked, jobReply } = openCall(conversation.state, String(callId)) ?? {};
+  const hasReply = jobReply !== undefined || (parked?.inputs.length ?? 0) > 0;
+  if (!call || call.pageJob || hasReply) return;
   throw new Refusal(
     'BAD_REQUEST',
-    'A message cannot be edited, since the agent may have acted on it. Send the correction as a new message.',
+    `The result of ${call.tool} cannot be sent: tools run on the server, unless they return suspend(info, { ownerMayReply: true }).`,
   );
 }
 
@@ -49,93 +91,59 @@ export async function stillWanted(chat: Chat, decisions: readonly ChatReply[]): 
   return wanted;
 }
 
-/**
- * Gives the number of the first event that can belong to the response. If the run is busy, it calls `onHeld` and waits
- * until the run halts, whether or not the client stays.
- */
-export async function send(chat: Chat, driver: Driver, submission: Submission, onHeld: () => void): Promise<number> {
-  const { conversation, streams, runId } = chat;
-  const steps = stepsOf(chat, submission);
-  if (steps.length === 0) return conversation.state.seq;
-  if (conversation.state.seq === 0 && !submission.message) {
-    throw new Refusal('RUN_NOT_FOUND', 'This chat has no run yet. Begin it with a message from the user.');
-  }
-  // A request that is held takes a stream of its own, so the server's limit also bounds those whose senders have left.
-  let feed: Feed | undefined;
-  const hold = (): Feed => {
-    feed ??= new Feed(chat.store, streams, runId);
-    onHeld();
-    return feed;
-  };
-  if (isBusy(conversation.state)) hold();
-  try {
-    return await streams.inOrder(runId, async () => {
-      if (conversation.state.seq === 0 && (await begin(chat, driver, submission.message as ChatMessage))) return 1;
-      let from = 0;
-      for (const step of steps) from = await sendWhenIdle(chat, driver, step, hold);
-      return from;
-    });
-  } finally {
-    feed?.close();
-  }
-}
-
-/** A message is stored before the decisions that came with it, so that the model hears it before it answers. */
-function stepsOf(chat: Chat, submission: Submission): Step[] {
+/** Stores what is new, whatever the run is doing. Gives the number of the first event that can belong to the response. */
+export async function send(chat: Chat, submission: Submission): Promise<number> {
+  const { conversation, caller, store, runId } = chat;
   const { message, replies, recovers } = submission;
-  const reply: Step[] = replies.length > 0 ? [async () => ({ replies })] : [];
-  if (!message) return recovers ? [async () => ({})] : reply;
-  const keepPending = replies.length > 0 || submission.keepPending;
-  const speak: Step = () => requestFor(chat, message, keepPending);
-  return replies.some((given) => 'answer' in given) ? [...reply, speak] : [speak, ...reply];
+  const driver = needed(chat.driver);
+  if (!message && replies.length === 0 && !recovers) return conversation.state.seq;
+  if (conversation.state.seq === 0 && (await begin(chat, driver, message))) return 1;
+  const { state, isBusy } = conversation;
+  const requests = message ? await requestsFor(chat, message, submission) : [{ replies }];
+  let status = state.status;
+  for (const request of requests) ({ status } = await resumeRun(driver, caller, state, request));
+  // A run that was at work may have halted just before the last request was stored, and that halt does not answer it.
+  if (isBusy || requests.length > 1) return (await store.summary(runId))?.seq ?? state.seq;
+  return status === 'queued' || status === 'running' ? state.seq + 1 : state.seq;
 }
 
-/** False if another request has begun the run first. */
-async function begin(chat: Chat, driver: Driver, { id: messageId, content }: ChatMessage): Promise<boolean> {
-  await startRun(driver, chat.caller, { task: content, id: chat.id, messageId });
-  const log = await chat.store.read(chat.runId);
-  return log.some((event) => 'messageId' in event && event.messageId === messageId);
-}
-
-async function sendWhenIdle(chat: Chat, driver: Driver, step: Step, hold: () => Feed): Promise<number> {
-  for (;;) {
-    await catchUp(chat);
-    const { state } = chat.conversation;
-    // A server that is closing cannot wait, and has left its runs queued. A queued run takes a message.
-    if (isBusy(state) && !chat.streams.isClosing()) {
-      const feed = hold();
-      while (!feed.hasEvents && (await feed.news()));
-      feed.hasEvents = false;
-      continue;
-    }
-    const request = await step();
-    if (!request) return state.seq;
-    try {
-      const { status } = await resumeRun(driver, chat.caller, chat.runId, request);
-      return status === 'queued' || status === 'running' ? state.seq + 1 : state.seq;
-    } catch (error) {
-      if (codeOf(error) !== 'RUN_BUSY' || chat.streams.isClosing()) throw error;
-      hold();
-    }
-  }
+/** False if another message has begun the run first. */
+async function begin(chat: Chat, driver: Driver, message: ChatMessage | undefined): Promise<boolean> {
+  if (!message) throw new Refusal('RUN_NOT_FOUND', 'This chat has no run yet. Begin it with a message from the user.');
+  const { id: messageId, content: task } = message;
+  await enqueueRun(driver, chat.caller, { task, id: chat.id, messageId }).catch((error: unknown) => {
+    if (codeOf(error) !== 'CONFLICT') throw error;
+  });
+  await catchUp(chat);
+  return !isNewMessage(chat, message);
 }
 
 /**
  * A message answers the questions that wait. It withdraws an approval that is the sender's own to give, and leaves
- * alone whatever waits for someone else.
+ * alone whatever waits for someone else, a job, and all that a busy run may yet ask for.
  */
-async function requestFor(
-  chat: Chat,
-  message: ChatMessage,
-  keep: boolean | undefined,
-): Promise<Resumption | undefined> {
-  if (!isNewMessage(chat, message)) return undefined;
+async function requestsFor(chat: Chat, message: ChatMessage, submission: Submission): Promise<Resumption[]> {
   const { id: messageId, content } = message;
-  const { state } = chat.conversation;
-  const pending = state.status === 'waiting' && !state.calls.question ? pendingOf(state) : [];
+  const { replies, keepPending } = submission;
+  const { state, isBusy, work } = chat.conversation;
+  const isOpen = (id: string | undefined): boolean => !replies.some((reply) => reply.id === id);
+  const pending =
+    state.status === 'waiting' && !state.calls.question ? pendingOf(state).filter(({ id }) => isOpen(id)) : [];
   const questions = pending.filter(({ kind }) => kind === 'question');
   if (questions.length > 0 && typeof content === 'string')
-    return { messageId, replies: questions.map(({ id }) => ({ id, answer: content })) };
+    return [{ messageId, replies: [...replies, ...questions.map(({ id }) => ({ id, answer: content }))] }];
+  const left = keepPending === false ? work.pageCalls.filter(({ pageJob }) => isOpen(pageJob)) : [];
+  const all = [...replies, ...left.map(({ id, pageJob = '' }) => ({ id: pageJob, error: abandoned(state, id) }))];
   const areOwn = await Promise.all(pending.map((request) => request.kind === 'question' || mayDecide(chat, request)));
-  return { messageId, message: content, keepPending: keep ?? areOwn.includes(false) };
+  const keeps = all.length > 0 || (keepPending ?? (isBusy || areOwn.includes(false)));
+  const speak = { messageId, message: content, keepPending: keeps };
+  if (all.length === 0) return [speak];
+  // The message is stored before the decisions that came with it, so that the model hears it before it answers.
+  return all.some((reply) => 'answer' in reply) ? [{ replies: all }, speak] : [speak, { replies: all }];
+}
+
+/** The page may have made its change before the user left it. */
+function abandoned(state: State, call: string): { code: string; message: string } {
+  const code = openCall(state, call)?.effect === 'read' ? 'CANCELLED' : 'OUTCOME_UNKNOWN';
+  return { code, message: "The user's page gave no result, and the user sent a new message." };
 }
