@@ -1,17 +1,16 @@
 // Finds out who is looking, and shows them the dashboard or asks for a token.
 import type { VNode } from 'preact';
-import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Me } from '../server/responses.js';
 import { ApiError, explain, get, REFUSED } from './api.js';
 import { draftAs } from './drafts.js';
-import { keepLooking } from './hooks.js';
-import { Loading, Problem } from './parts/basics.js';
-import { Icon } from './parts/icon.js';
+import { keepLooking, useTitle } from './hooks.js';
+import { Loading, onSubmit, Problem } from './parts/basics.js';
+import { Icon, Logo } from './parts/icon.js';
 import { useRoute } from './route.js';
 import { recall, remember } from './storage.js';
 import { switchLanguage, t } from './text/index.js';
 import { Shell } from './views/shell.js';
-import { SignIn } from './views/sign-in.js';
 
 export function App(): VNode {
   const route = useRoute();
@@ -84,5 +83,28 @@ function Settings({ onChange }: { onChange(): void }): VNode {
         <Icon name="theme" />
       </button>
     </>
+  );
+}
+
+function SignIn(props: { settings: VNode; wasRefused: boolean; onToken(token: string): void }): VNode {
+  useTitle(t.signIn.submit);
+  const token = useRef<HTMLInputElement>(null);
+  return (
+    <main class="sign-in">
+      <form class="card" onSubmit={onSubmit(() => props.onToken(token.current?.value.trim() ?? ''))}>
+        <Logo />
+        <h1>{t.signIn.title}</h1>
+        <p class="soft">{t.signIn.help}</p>
+        <label>
+          {t.signIn.token}
+          <input ref={token} name="token" type="password" autocomplete="off" required autofocus />
+        </label>
+        <Problem>{props.wasRefused && t.signIn.refused}</Problem>
+        <button type="submit" class="primary">
+          {t.signIn.submit}
+        </button>
+      </form>
+      <div>{props.settings}</div>
+    </main>
   );
 }

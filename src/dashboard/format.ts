@@ -1,4 +1,4 @@
-import { now } from './clock.js';
+import { now } from './api.js';
 import { t } from './text/index.js';
 
 export const whole = (value: number): string => Math.round(value).toLocaleString('en');

@@ -1,6 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { CHANGED, explain, get } from './api.js';
-import { now } from './clock.js';
+import { CHANGED, explain, get, now } from './api.js';
 
 const POLL_MS = 2000;
 

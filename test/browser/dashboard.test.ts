@@ -150,9 +150,10 @@ describe.skipIf(!CHROMIUM)('the dashboard in Chromium', { timeout: 120_000 }, ()
     const { page, button, sees } = await open({ agent }, '#/runs/r');
     await sees('.account.stopped', 'Went in a circle');
     await sees('.loop > summary', /Loop.*steps 3–\d+.*get_order → get_refunds → get_channel/);
-    expect(await page.locator('.chart.gain path.warning').getAttribute('d')).not.toBe('');
+    const gain = page.getByRole('region', { name: 'Gain' });
+    expect(await gain.getByRole('link', { name: 'Warning' }).count()).toBeGreaterThan(0);
 
-    await page.getByRole('slider', { name: 'Gain' }).focus();
+    await gain.locator('[tabindex="0"]').focus();
     for (const key of ['Home', 'Enter']) await page.keyboard.press(key);
     await sees('dialog', /Step 1.*Goals0 \/ 2/);
     await page.keyboard.press('ArrowRight');
@@ -165,7 +166,7 @@ describe.skipIf(!CHROMIUM)('the dashboard in Chromium', { timeout: 120_000 }, ()
     expect(shown[0]).toBe(`Instructions${instructions}`);
     expect(shown.at(-1)).toBe(`Resultget_log${messages.at(-1).content}`);
     await page.keyboard.press('Escape');
-    await page.locator('[role=slider]:focus').waitFor();
+    await gain.locator(':focus').waitFor();
   });
 
   test('a long run draws its last steps, marks its compactions and reaches back on request', async () => {
@@ -173,7 +174,7 @@ describe.skipIf(!CHROMIUM)('the dashboard in Chromium', { timeout: 120_000 }, ()
     await agent.run('Read', { id: 'r' });
     const { page, button, sees } = await open({ store: agent.store }, '#/runs/r');
     await sees('.account.done', 'whole archive');
-    await sees('.chart.context', 'Compaction');
+    await sees('.charts .legend', 'Compaction');
     expect(await page.locator('.entry.step').count()).toBe(50);
     await page.getByRole('button', { name: 'Show earlier steps' }).click();
     await button('Step 301').waitFor();

@@ -8,10 +8,8 @@ import { useTitle } from '../hooks.js';
 import { Bar, Empty, Loading, Problem } from '../parts/basics.js';
 import { overviewLink } from '../route.js';
 import { t } from '../text/index.js';
-import { linksFor } from './links.js';
-import { type Comparison, PERIODS, type Period, useComparison } from './periods.js';
-import { Plot } from './plot.js';
-import { plotsOf } from './plots.js';
+import { type Comparison, linksFor, PERIODS, type Period, useComparison } from './periods.js';
+import { Plots } from './plots.js';
 import { Summary } from './summary.js';
 
 const NAMES = Object.keys(PERIODS) as Period[];
@@ -75,9 +73,7 @@ function Figures(comparison: Comparison): VNode {
   return (
     <div class="overview">
       <Summary {...comparison} linkTo={linkTo} />
-      {plotsOf(current).map((plot) => (
-        <Plot key={plot.title} {...plot} stats={current} linkTo={linkTo} />
-      ))}
+      <Plots stats={current} linkTo={linkTo} />
       <div class="rankings">
         <Ranking
           title={overview.failing}

@@ -1,10 +1,9 @@
 // The statistics of the chosen period, and of the equally long period before it.
 import { useEffect, useState } from 'preact/hooks';
 import type { Interval, Stats } from '../../core/contracts/stats.js';
-import { get } from '../api.js';
-import { now } from '../clock.js';
+import { get, now } from '../api.js';
 import { keepLooking } from '../hooks.js';
-import { withQuery } from '../route.js';
+import { type Query, runsLink, withQuery } from '../route.js';
 
 const MINUTE_MS = 6e4;
 const DAY_MS = 864e5;
@@ -50,4 +49,16 @@ export function useComparison(period: Period, agent: string | undefined): { valu
     [key],
   );
   return latest.key === key ? latest : {};
+}
+
+export interface Span {
+  since?: number;
+  until?: number;
+}
+
+/** Gives the address of exactly the runs that a figure counts. */
+export type LinkTo = (span: Span, filter?: Query) => string;
+
+export function linksFor(agent: string | undefined): LinkTo {
+  return ({ since, until }, filter) => runsLink({ ...filter, agent, since, until });
 }

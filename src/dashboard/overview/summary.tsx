@@ -6,8 +6,7 @@ import { Icon, type IconName } from '../parts/icon.js';
 import type { Query } from '../route.js';
 import { t } from '../text/index.js';
 import { compareShares, endedIn, type Measure, per, type Verdict } from './compare.js';
-import type { LinkTo } from './links.js';
-import type { Comparison } from './periods.js';
+import type { Comparison, LinkTo } from './periods.js';
 
 interface Tile {
   label: string;

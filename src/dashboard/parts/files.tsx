@@ -1,14 +1,13 @@
 // The files of a message or a result. The event stream has only their digests, so each is fetched when it is needed.
 import { createContext, type VNode } from 'preact';
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
-import type { FileRef, Part } from '../../core/contracts/model.js';
-import { filesIn, sizeText, wordsOf } from '../../core/contracts/parts.js';
+import type { Content, FileRef, Part } from '../../core/contracts/model.js';
+import { FILE_LIMITS, filesIn, sizeText, wordsOf } from '../../core/contracts/parts.js';
 import { explain, runPath, send } from '../api.js';
 import { useAction } from '../hooks.js';
 import { t } from '../text/index.js';
-import { Problem } from './basics.js';
+import { LongText, Problem } from './basics.js';
 import { Icon } from './icon.js';
-import { LongText } from './long-text.js';
 
 /** The id of the run that is shown. */
 export const RunId = createContext('');
@@ -94,10 +93,10 @@ function Attachment({ file }: { file: FileRef }): VNode {
 /** Undefined unless the server has found from the bytes that it is a picture. */
 async function pictureAt(path: string, signal: AbortSignal): Promise<string | undefined> {
   const blob = await (await send(path, { signal })).blob();
-  return blob.type.startsWith('image/') ? await dataUrlOf(blob) : undefined;
+  return blob.type.startsWith('image/') ? await readAsDataUrl(blob) : undefined;
 }
 
-export function dataUrlOf(blob: Blob): Promise<string> {
+function readAsDataUrl(blob: Blob): Promise<string> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = () => resolve(reader.result as string);
@@ -111,4 +110,64 @@ async function save(path: string, { name, digest }: FileRef): Promise<void> {
   const href = URL.createObjectURL(await (await send(path)).blob());
   Object.assign(document.createElement('a'), { href, download: name ?? digest.slice(0, 8) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+// Choosing files to send with a task or a message.
+
+export function Attach({ files, onChange }: { files: File[]; onChange(files: File[]): void }): VNode {
+  const input = useRef<HTMLInputElement>(null);
+  return (
+    <div class="files attach">
+      <button type="button" class="quiet" onClick={() => input.current?.click()}>
+        <Icon name="plus" />
+        {t.files.attach}
+      </button>
+      <input
+        ref={input}
+        type="file"
+        multiple
+        hidden
+        onChange={({ currentTarget }) => {
+          onChange([...files, ...(currentTarget.files ?? [])]);
+          currentTarget.value = '';
+        }}
+      />
+      {files.map((file) => (
+        <button
+          type="button"
+          aria-label={t.files.remove(file.name)}
+          onClick={() => onChange(files.filter((other) => other !== file))}
+        >
+          <span>{file.name}</span>
+          <Icon name="cross" />
+        </button>
+      ))}
+    </div>
+  );
+}
+
+/** Tells one choice of files from another without reading them. */
+export function marksOf(files: readonly File[]): string[] {
+  return files.map(({ name, size, lastModified }) => `${name} ${size} ${lastModified}`);
+}
+
+/** Files that are over a limit are refused before they are uploaded. */
+export async function contentWith(text: string, files: readonly File[]): Promise<Content> {
+  if (files.length === 0) return text;
+  const total = files.reduce((sum, { size }) => sum + size, 0);
+  if (total > FILE_LIMITS.message || files.some(({ size }) => size > FILE_LIMITS.file)) {
+    throw new Error(t.files.tooLarge(sizeText(FILE_LIMITS.file), sizeText(FILE_LIMITS.message)));
+  }
+  const parts = files.map(async (file) => ({
+    type: 'file' as const,
+    mediaType: typeOf(file),
+    name: file.name,
+    data: await readAsDataUrl(file),
+  }));
+  return [{ type: 'text', text }, ...(await Promise.all(parts))];
+}
+
+/** Browsers give no type to logs and Markdown, and on Windows they give Excel's to CSV. */
+function typeOf({ name, type }: File): string {
+  return /\.(?:csv|log|md|ya?ml)$/i.test(name) ? 'text/plain' : type || 'application/octet-stream';
 }

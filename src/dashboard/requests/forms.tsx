@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { spellHidden } from '../../core/base/hidden.js';
-import type { JsonObject } from '../../core/base/json.js';
+import { type JsonObject, jsonOrText } from '../../core/base/json.js';
 import { once, onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
 import { t } from '../text/index.js';
@@ -164,7 +164,7 @@ interface DraftTextProps extends Pick<FormProps, 'draft' | 'setDraft'> {
 }
 
 /** The field for an answer, or for what came of a job. */
-export function DraftText({ label, draft, setDraft, onKeyDown }: DraftTextProps): VNode {
+function DraftText({ label, draft, setDraft, onKeyDown }: DraftTextProps): VNode {
   return (
     <textarea
       rows={1}
@@ -175,5 +175,25 @@ export function DraftText({ label, draft, setDraft, onKeyDown }: DraftTextProps)
       onInput={(event) => setDraft({ answer: event.currentTarget.value })}
       onKeyDown={onKeyDown}
     />
+  );
+}
+
+/** Ends a job by hand, for when its callback will not come. */
+export function JobForm({ disabled, draft, setDraft, reply }: FormProps): VNode {
+  const text = draft?.answer?.trim();
+  return (
+    <form class="buttons" onSubmit={onSubmit(() => text && reply({ result: jsonOrText(text) }))}>
+      <DraftText label={t.job.text} draft={draft} setDraft={setDraft} />
+      <button type="submit" class="primary" disabled={disabled}>
+        {t.job.succeeded}
+      </button>
+      <button
+        type="button"
+        disabled={disabled}
+        onClick={(event) => event.currentTarget.form?.reportValidity() && text && reply({ error: text })}
+      >
+        {t.job.failed}
+      </button>
+    </form>
   );
 }

@@ -11,8 +11,7 @@ import { Problem } from '../parts/basics.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import { t } from '../text/index.js';
 import type { Card, Decision } from './cards.js';
-import { Answer, Decide, type Draft } from './forms.js';
-import { JobForm } from './job-form.js';
+import { Answer, Decide, type Draft, JobForm } from './forms.js';
 import { Fields, Impact } from './values.js';
 
 const LOOKS: Record<Asked['state'], [icon: IconName, tone: string]> = {

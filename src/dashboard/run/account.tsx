@@ -1,21 +1,22 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
+import { spellHidden } from '../../core/base/hidden.js';
+import { callText } from '../../core/base/text.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
-import type { State } from '../../core/log/state.js';
-import { accountOf } from '../../core/outcome/account.js';
+import type { AccountSection } from '../../core/contracts/turns.js';
+import { localeOfRun, type State, turnObservations } from '../../core/log/state.js';
+import { accountOf, observationLine } from '../../core/outcome/account.js';
+import { PHRASES } from '../../core/wording/to-user.js';
 import type { Me } from '../../server/responses.js';
 import { explain } from '../api.js';
-import { Problem } from '../parts/basics.js';
+import { LongText, Problem } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
-import { LongText } from '../parts/long-text.js';
 import { useCards } from '../requests/cards.js';
 import { Request } from '../requests/request.js';
 import { named, t } from '../text/index.js';
-import { Continue, ContinueWithLimit } from './controls.js';
-import { Doubts } from './doubts.js';
-import { raiseFor } from './raise.js';
-import { Sections } from './sections.js';
-import { TurnHeading } from './turn-heading.js';
+import { Continue, ContinueWithLimit, raiseFor } from './controls.js';
+import { Doubts } from './notes.js';
+import { TurnHeading } from './panels.js';
 
 interface Props {
   me: Me;
@@ -106,5 +107,62 @@ function Told({ state: { halt }, text }: { state: State; text: string }): VNode 
       <h3>{isAdded ? t.run.alsoTold : t.run.told}</h3>
       <LongText text={isAdded ? halt.answer.slice(text.length).trim() : halt.answer} most={2000} />
     </div>
+  );
+}
+
+interface SectionsProps {
+  state: State;
+  sections: AccountSection[];
+  onCall(call: string): void;
+}
+
+const CALL = /^[\w-]+\(/;
+
+/** The sections of an account. A line that begins with a call leads to that call in the timeline. */
+function Sections({ state, sections, onCall }: SectionsProps): VNode | null {
+  if (sections.length === 0) return null;
+  function show(line: string): void {
+    const call = callIn(state, line);
+    if (call !== undefined) onCall(call);
+  }
+  return (
+    <dl class="sections">
+      {sections.map(({ kind, title, lines }) => (
+        <div key={kind} class={`of-${kind}`}>
+          <dt>{title}</dt>
+          {lines.length === 0 && <dd>{PHRASES[localeOfRun(state)].nothing}</dd>}
+          {lines.map((line) => (
+            <dd>
+              {CALL.test(line) ? (
+                <button
+                  type="button"
+                  class={kind === 'doubts' ? 'quiet' : 'quiet mono'}
+                  title={t.run.showCall}
+                  onClick={() => show(line)}
+                >
+                  {spellHidden(line)}
+                </button>
+              ) : (
+                line
+              )}
+            </dd>
+          ))}
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+/** The same call may have been made twice, so a line with its very result comes first. */
+function callIn(state: State, line: string): string | undefined {
+  const seen = [...state.turn.cutShort, ...turnObservations(state)];
+  const calls = [
+    ...seen.map(({ args, result }) => ({ id: result.call, tool: result.tool, args })),
+    ...state.calls.open.map(({ call }) => call),
+  ];
+  return (
+    state.turn.doubts.find(({ message }) => message === line)?.calls.at(-1) ??
+    seen.findLast((one) => observationLine(one) === line)?.result.call ??
+    calls.findLast((call) => line.startsWith(callText(call)))?.id
   );
 }

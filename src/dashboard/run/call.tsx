@@ -6,13 +6,12 @@ import type { CallResult, EventOf } from '../../core/contracts/events.js';
 import { parseFailure } from '../../core/contracts/tool.js';
 import { locateQuote } from '../../features/endings/quotes.js';
 import { duration, percent, pretty } from '../format.js';
-import type { CallEntry } from '../log/story.js';
-import { Bar } from '../parts/basics.js';
+import { Bar, LongText } from '../parts/basics.js';
 import { Files } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';
-import { LongText } from '../parts/long-text.js';
+import { runLink } from '../route.js';
 import { t } from '../text/index.js';
-import { ChildLink } from './family.js';
+import type { CallEntry } from './story.js';
 
 /** A call that the reader asked to see, and the words to mark in its result. */
 export interface Quoted {
@@ -58,7 +57,13 @@ export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning
         {isOpen && <Detail entry={entry} quote={quoted?.quote} />}
       </details>
       <Files files={result?.files} />
-      <ChildLink child={entry.child} />
+      {entry.child !== undefined && (
+        <p class="flag">
+          <a class="family" href={runLink(entry.child)}>
+            {t.family.child}
+          </a>
+        </p>
+      )}
       {input && (
         <p class={`flag ${input.approved === false ? 'failed' : 'waiting'}`}>
           <Icon name="user" />

@@ -1,16 +1,21 @@
 // One step: the state when it was over, and the prompt that the model was sent. Both are rebuilt from the log.
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Evidence } from '../../core/contracts/outcome.js';
-import type { State } from '../../core/log/state.js';
+import { filesOf } from '../../core/contracts/parts.js';
+import { promptOf, type State } from '../../core/log/state.js';
+import { messageText } from '../../core/log/transcript.js';
 import { outcomeOf } from '../../core/outcome/report.js';
+import { inTextForm } from '../../models/text-form.js';
 import { duration, money, percent, whole } from '../format.js';
-import type { Step } from '../log/story.js';
+import { LongText } from '../parts/basics.js';
 import { Dialog } from '../parts/dialog.js';
+import { Files } from '../parts/files.js';
 import { Icon } from '../parts/icon.js';
 import { t } from '../text/index.js';
-import { Budget } from './budget.js';
-import { Goals } from './goals.js';
-import { Prompt } from './prompt.js';
+import { Budget, Goals } from './panels.js';
+import type { Step } from './story.js';
 
 export type Tab = 'state' | 'prompt';
 
@@ -95,5 +100,73 @@ function Progress({ state }: { state: State }): VNode {
         ))}
       </dl>
     </section>
+  );
+}
+
+const MESSAGES = 40;
+
+/** It is rebuilt from the log by the code that built it for the model. */
+function Prompt({ step, format, isOperator }: { step: Step; format: number; isOperator: boolean }): VNode {
+  const forms = step.reply.promptForms;
+  const given = promptOf(step.before);
+  const { instructions, tools, messages } = forms?.includes('text') ? inTextForm(given) : given;
+  const isFormUnknown = !forms && format === 1 && tools.length > 0;
+  const [count, setCount] = useState(MESSAGES);
+  const hidden = Math.max(0, messages.length - count);
+  return (
+    <div class="prompt">
+      {forms?.map((form) => (
+        <p key={form} class="soft">
+          {t.step.forms[form]}
+        </p>
+      ))}
+      {isFormUnknown && <p class="soft">{t.step.forms.unknown}</p>}
+      {!isOperator && <p class="soft">{t.step.hidden}</p>}
+      {isOperator && instructions && (
+        <article class="card">
+          <h3>{t.step.instructions}</h3>
+          <LongText text={instructions} most={400} />
+        </article>
+      )}
+      {isOperator && tools.length > 0 && (
+        <details class="card aside">
+          <summary>{`${t.step.tools} · ${tools.length}`}</summary>
+          <LongText text={JSON.stringify(tools, null, 2)} code />
+        </details>
+      )}
+      {hidden > 0 && (
+        <button type="button" class="more" onClick={() => setCount(count * 3)}>
+          {t.step.earlier(hidden)}
+        </button>
+      )}
+      {messages.slice(hidden).map((message, place) => (
+        <Said key={hidden + place} message={message} />
+      ))}
+    </div>
+  );
+}
+
+function Said({ message }: { message: Message<FileRef> }): VNode {
+  const role = message.role === 'user' && message.notice ? 'notice' : message.role;
+  const text = message.role === 'assistant' ? message.text : messageText(message);
+  return (
+    <article class={`card from-${role}`}>
+      <h3>
+        {t.step.roles[role]}
+        {message.role === 'tool' && <code>{message.tool}</code>}
+      </h3>
+      {message.role === 'assistant' && message.reasoning && (
+        <details class="aside">
+          <summary>{t.timeline.reasoning}</summary>
+          <LongText text={message.reasoning} />
+        </details>
+      )}
+      {text && <LongText text={text} most={1200} code={role === 'tool'} />}
+      <Files files={filesOf(message)} />
+      {message.role === 'assistant' &&
+        message.calls.map(({ id, tool, args }) => (
+          <LongText key={id} text={`${tool} ${JSON.stringify(args)}`} most={1200} code />
+        ))}
+    </article>
   );
 }

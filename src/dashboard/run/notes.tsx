@@ -1,12 +1,12 @@
 import type { ComponentChildren, VNode } from 'preact';
+import type { Doubt } from '../../core/contracts/outcome.js';
 import { parts } from '../../core/contracts/parts.js';
 import { compact } from '../format.js';
-import type { Note } from '../log/story.js';
+import { LongText } from '../parts/basics.js';
 import { Said } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';
-import { LongText } from '../parts/long-text.js';
 import { named, t } from '../text/index.js';
-import { Doubts } from './doubts.js';
+import type { Note } from './story.js';
 
 /** What the user and the runtime did between two steps. */
 export function Notes({ notes, isLooped = false }: { notes: Note[]; isLooped?: boolean }): VNode {
@@ -108,5 +108,36 @@ function folded(title: string, text: string): VNode {
       <summary>{title}</summary>
       <LongText text={text} />
     </details>
+  );
+}
+
+/** What the gate holds against an answer. With `onCall`, a doubt leads to the last call that it concerns. */
+export function Doubts({
+  doubts,
+  onCall,
+}: {
+  doubts: readonly Doubt[];
+  onCall?: (call: string) => void;
+}): VNode | null {
+  if (doubts.length === 0) return null;
+  return (
+    <ul class="doubts" aria-label={t.doubts.title}>
+      {doubts.map(({ message, calls, weak }) => {
+        const call = calls.at(-1);
+        return (
+          <li class={weak ? 'queued' : 'stopped'}>
+            <Icon name="warning" />
+            <span>
+              <b title={weak && t.doubts.weakHelp}>{weak ? t.doubts.weak : t.doubts.standing}</b> {message}
+            </span>
+            {onCall && call !== undefined && (
+              <button type="button" class="link" onClick={() => onCall(call)}>
+                {t.run.showCall}
+              </button>
+            )}
+          </li>
+        );
+      })}
+    </ul>
   );
 }

@@ -7,22 +7,19 @@ import { outcomeOf } from '../../core/outcome/report.js';
 import type { Me } from '../../server/responses.js';
 import { ApiError, explain } from '../api.js';
 import { useTitle } from '../hooks.js';
-import { useStory } from '../log/follow.js';
 import { Empty, Loading, Problem, When } from '../parts/basics.js';
 import { RunId } from '../parts/files.js';
 import { replaceRoute, runLink } from '../route.js';
 import { useSteadyTimeline } from '../scroll.js';
 import { t } from '../text/index.js';
 import { Account } from './account.js';
-import { Budget } from './budget.js';
 import type { Quoted } from './call.js';
 import { Charts } from './charts.js';
 import { Abort, FollowUp } from './controls.js';
-import { ParentLink } from './family.js';
-import { Goals } from './goals.js';
+import { useStory } from './follow.js';
 import { Inspector, type Tab } from './inspector.js';
+import { Budget, Goals, usageText } from './panels.js';
 import { type Focus, Timeline } from './timeline.js';
-import { usageText } from './turn-heading.js';
 import { EarlierTurns } from './turns.js';
 
 export function RunView({ me, runId, query }: { me: Me; runId: string; query: URLSearchParams }): VNode {
@@ -79,7 +76,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
           <Budget state={state} isLive />
         </aside>
         <div class="course">
-          {steps.length > 1 && <Charts steps={steps} selected={selected} onSelect={setSelected} />}
+          {steps.length > 1 && <Charts runId={runId} steps={steps} onSelect={setSelected} />}
           {timeline}
           {canResume && (outcome.loopTerminated || awaitsApproval) && (
             <FollowUp runId={runId} keepPending={awaitsApproval} />
@@ -102,7 +99,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
 }
 
 function Heading({ state, canAct, canAbort }: { state: State; canAct: boolean; canAbort: boolean }): VNode {
-  const { runId, task, agent, owner, createdAt } = state.header;
+  const { runId, task, agent, owner, parent, createdAt } = state.header;
   return (
     <div class="heading of-run">
       <div>
@@ -110,7 +107,11 @@ function Heading({ state, canAct, canAbort }: { state: State; canAct: boolean; c
         <p class="about">
           <span class="mono">{runId}</span>
           {!canAct && <span>{agent}</span>}
-          <ParentLink parent={state.header.parent} />
+          {parent !== undefined && (
+            <a class="family" href={runLink(parent)}>
+              {t.family.parent}
+            </a>
+          )}
           {owner && <span>{owner}</span>}
           <span>{state.config.model}</span>
           <When at={createdAt} />

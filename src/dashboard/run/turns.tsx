@@ -6,13 +6,12 @@ import type { TurnOutcome } from '../../core/contracts/turns.js';
 import type { State } from '../../core/log/state.js';
 import { isFault } from '../../core/log/tally.js';
 import { turnOutcome, turnStates } from '../../core/outcome/turns.js';
-import type { Story } from '../log/story.js';
 import { Marks, Status } from '../parts/basics.js';
 import { named, t } from '../text/index.js';
 import { Ending } from './account.js';
 import type { Quoted } from './call.js';
-import { Goals } from './goals.js';
-import { TurnHeading } from './turn-heading.js';
+import { Goals, TurnHeading } from './panels.js';
+import type { Story } from './story.js';
 
 interface Turn {
   state: State;

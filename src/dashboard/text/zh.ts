@@ -136,7 +136,6 @@ export const ZH: Text = {
     looping: '循环最多的工具',
     failures: (calls, turns) => `${count(turns)} 轮中失败 ${count(calls)} 次`,
     findings: (findings, turns) => `${count(turns)} 轮中发现 ${count(findings)} 次`,
-    keys: '按时间排列的柱形。可用方向键移动。',
     none: '这段时间没有记录',
     empty: '这段时间没有任何轮次',
     emptyHelp: '请选择更长的时间范围或其他智能体。新的运行一开始就会计入这里。',
@@ -306,6 +305,7 @@ export const ZH: Text = {
     context: '上下文',
   },
   charts: {
+    keys: '可用方向键在各列之间移动。',
     gain: '信息增益',
     gainHelp: '每个结果中新信息的占比',
     context: '上下文',

@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { RunStatus } from '../../core/contracts/outcome.js';
-import { now } from '../clock.js';
+import { now } from '../api.js';
 import { onSubmit } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
 import { type Query, replaceRoute, runsLink } from '../route.js';

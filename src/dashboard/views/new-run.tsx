@@ -5,9 +5,9 @@ import type { Outcome } from '../../core/contracts/outcome.js';
 import { post } from '../api.js';
 import { useDraft, useRequestId } from '../drafts.js';
 import { useAction } from '../hooks.js';
-import { Attach, contentWith, marksOf } from '../parts/attach.js';
 import { onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
 import { Dialog } from '../parts/dialog.js';
+import { Attach, contentWith, marksOf } from '../parts/files.js';
 import { runLink } from '../route.js';
 import { t } from '../text/index.js';
 

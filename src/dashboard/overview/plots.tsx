@@ -1,9 +1,27 @@
 // What each plot of the Overview shows.
-import type { Stats } from '../../core/contracts/stats.js';
+
+import type { VNode } from 'preact';
+import type { Figures, Stats, StatsPoint } from '../../core/contracts/stats.js';
 import { compact, decimal, duration, money, whole } from '../format.js';
+import { Plot, type Scale } from '../parts/plot.js';
+import type { Query } from '../route.js';
 import { named, t } from '../text/index.js';
 import { per } from './compare.js';
-import type { PlotSpec, Series } from './plot.js';
+import type { LinkTo } from './periods.js';
+
+interface Series {
+  label: string;
+  /** A colour and a pattern, as classes. Without it the figure is only listed under the plot. */
+  look?: string;
+  filter?: Query;
+  read(figures: Figures): number | undefined;
+  /** Where its unit is not the plot's. */
+  show?(value: number): string;
+}
+
+type PlotSpec = Scale & { title: string; series: Series[] };
+
+const HOUR_MS = 36e5;
 
 /** Each series has a pattern of its own as well as a colour. */
 const STATUS_LOOKS = {
@@ -22,7 +40,37 @@ const OTHER_LOOK = 'queued hollow';
 
 const entries = <Table extends object>(table: Table) => Object.entries(table) as [keyof Table & string, string][];
 
-export function plotsOf(stats: Stats): PlotSpec[] {
+export function Plots({ stats, linkTo }: { stats: Stats; linkTo: LinkTo }): VNode[] {
+  return describePlots(stats).map(({ series, ...plot }) => {
+    const columns = stats.series.map((point) => ({
+      tick: tickText(point, stats.intervalMs),
+      parts: series.flatMap(({ label, look, filter, read }) => {
+        const value = read(point);
+        if (!look || !value) return [];
+        const words = `${spanText(point, stats.intervalMs)} · ${label}: ${plot.show(value)}`;
+        return { value, look, words, href: linkTo(point, filter) };
+      }),
+    }));
+    return (
+      <Plot key={plot.title} {...plot} columns={columns}>
+        {series.map(({ label, look, filter, read, show = plot.show }) => {
+          const value = read(stats);
+          if (!value) return null;
+          return (
+            <li key={label}>
+              <a href={linkTo(stats, filter)}>
+                {look && <i class={`fill ${look}`} />}
+                {label} <b>{show(value)}</b>
+              </a>
+            </li>
+          );
+        })}
+      </Plot>
+    );
+  });
+}
+
+function describePlots(stats: Stats): PlotSpec[] {
   const { plots, each, tiles } = t.overview;
   const interval = stats.intervalMs <= 36e5 ? each.hour : stats.intervalMs <= 864e5 ? each.day : each.week;
   const turns = { unit: interval(tiles.turns), show: whole, isCount: true } as const;
@@ -112,4 +160,22 @@ export function plotsOf(stats: Stats): PlotSpec[] {
       ],
     },
   ];
+}
+
+const DAY = { month: 'short', day: 'numeric' } as const;
+const TIME = { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const;
+
+/** The middle of a day has the right date even where summer time has moved its start. */
+const middleOf = ({ since, until }: StatsPoint): number => (since + until) / 2;
+
+function tickText(point: StatsPoint, intervalMs: number): string {
+  if (intervalMs <= HOUR_MS) return new Date(point.since).toLocaleTimeString(t.code, TIME);
+  return new Date(intervalMs > 24 * HOUR_MS ? point.since : middleOf(point)).toLocaleDateString(t.code, DAY);
+}
+
+function spanText(point: StatsPoint, intervalMs: number): string {
+  const { since, until } = point;
+  if (intervalMs <= HOUR_MS) return new Date(since).toLocaleString(t.code, { ...DAY, ...TIME });
+  if (intervalMs > 24 * HOUR_MS) return new Intl.DateTimeFormat(t.code, DAY).formatRange(since, until - 1);
+  return tickText(point, intervalMs);
 }

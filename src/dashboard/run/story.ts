@@ -1,5 +1,4 @@
 // A run's log, arranged by step for the timeline and the charts.
-
 import type { EventOf, ProposedCall, RunEvent } from '../../core/contracts/events.js';
 import type { Finding } from '../../core/contracts/guard.js';
 import type { Doubt, Pending } from '../../core/contracts/outcome.js';
@@ -145,10 +144,4 @@ function beginStep(story: Story, reply: EventOf<'model_replied'>, before: State)
   }
   story.steps.push({ number, notes: story.notes, reply, calls, before, after: story.state });
   story.notes = [];
-}
-
-/** The mean over the step's results, if it had any that were measured. */
-export function gainOf({ calls }: Step): number | undefined {
-  const gains = calls.flatMap(({ result }) => result?.gain ?? []);
-  return gains.length > 0 ? gains.reduce((sum, gain) => sum + gain) / gains.length : undefined;
 }
