@@ -15,7 +15,7 @@ async function bundle(entry, options) {
     bundle: true,
     minify: true,
     write: false,
-    target: ['chrome123', 'firefox120', 'safari17.5'],
+    target: ['chrome123', 'firefox124', 'safari17.5'],
     ...options,
   });
   return outputFiles[0].text.trim();

@@ -1,14 +1,16 @@
 import { BASE, recall } from './storage.js';
-import { t } from './text/index.js';
 
+/** `code` is the server's, or else OFFLINE or TIMEOUT for a look, and UNCONFIRMED for a change with no answer. */
 export class ApiError extends Error {
   constructor(
     readonly code: string,
-    message: string,
+    message = '',
   ) {
     super(message);
   }
 }
+
+export const hasCode = (error: unknown, code: string): boolean => error instanceof ApiError && error.code === code;
 
 /** Fired on the window: after a request that changed a run, and when the server turns the caller away. */
 export const CHANGED = 'haltwise:changed';
@@ -16,38 +18,58 @@ export const REFUSED = 'haltwise:refused';
 
 export const runPath = (runId: string): string => `v1/runs/${encodeURIComponent(runId)}`;
 
-export async function send(path: string, init: RequestInit = {}): Promise<Response> {
+const TIMEOUT_MS = 20_000;
+/** An upload gets more time, as on a slow line. */
+const BYTES_PER_MS = 50;
+
+/** The time limit lasts until `read` has given its value. */
+export async function send<Value>(
+  path: string,
+  { signal, body }: { signal?: AbortSignal; body?: string },
+  read: (response: Response) => Value | Promise<Value>,
+): Promise<Value> {
   const token = recall('token');
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${encodable(token)}` }) };
-  const response = await fetch(BASE + path, { ...init, headers }).catch(offline);
-  setClock(Date.parse(response.headers.get('date') ?? ''));
-  if (response.ok) return response;
-  // A refusal of an earlier token says nothing about the one that has replaced it.
-  if (response.status === 401 && token === recall('token')) dispatchEvent(new Event(REFUSED));
-  const { error } = await response.json().catch(() => ({}));
-  throw new ApiError(error?.code ?? 'OFFLINE', error?.message ?? `HTTP ${response.status}`);
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), TIMEOUT_MS + (body?.length ?? 0) / BYTES_PER_MS);
+  try {
+    const response = await fetch(BASE + path, {
+      method: body === undefined ? 'GET' : 'POST',
+      headers,
+      body,
+      signal: signal ? AbortSignal.any([signal, late.signal]) : late.signal,
+    });
+    setClock(Date.parse(response.headers.get('date') ?? ''));
+    if (response.ok) return await read(response);
+    // A refusal of an earlier token says nothing about the one that has replaced it.
+    if (response.status === 401 && token === recall('token')) dispatchEvent(new Event(REFUSED));
+    const { error } = await response.json();
+    throw new ApiError(error.code, error.message);
+  } catch (error) {
+    if (error instanceof ApiError && error.code) throw error;
+    throw new ApiError(body !== undefined ? 'UNCONFIRMED' : late.signal.aborted ? 'TIMEOUT' : 'OFFLINE');
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
-export async function get<Value>(path: string, signal?: AbortSignal): Promise<Value> {
-  return (await send(path, { signal })).json();
+export function get<Value>(path: string, signal?: AbortSignal): Promise<Value> {
+  return send(path, { signal }, (response) => response.json());
 }
 
 export async function post<Value>(path: string, body: object = {}): Promise<Value> {
   try {
-    const response = await send(path, { method: 'POST', body: JSON.stringify(body) });
-    return await response.json().catch(offline);
+    return await send(path, { body: JSON.stringify(body) }, (response) => response.json());
   } finally {
     dispatchEvent(new Event(CHANGED));
   }
 }
 
-/** In the page's language where the code says it all, and otherwise in the server's words. */
-export function explain(error: unknown): string {
-  return error instanceof ApiError ? (t.errors[error.code] ?? t.refused(error.message)) : (error as Error).message;
-}
-
-function offline(): never {
-  throw new ApiError('OFFLINE', 'The server cannot be reached.');
+/** Undefined if there is no such run. */
+export function getIfAny<Value>(path: string, signal?: AbortSignal): Promise<Value | undefined> {
+  return get<Value>(path, signal).catch((error) =>
+    hasCode(error, 'RUN_NOT_FOUND') ? undefined : Promise.reject(error),
+  );
 }
 
 /** A mistyped token must be refused by the server, not make `fetch` throw. */
@@ -61,7 +83,7 @@ function encodable(token: string): string {
 const TOLERANCE_MS = 5000;
 let offset = 0;
 
-export function setClock(serverTime: number): void {
+function setClock(serverTime: number): void {
   const difference = serverTime - Date.now();
   if (!Number.isNaN(difference)) offset = Math.abs(difference) > TOLERANCE_MS ? difference : 0;
 }

@@ -2,10 +2,10 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Me } from '../server/responses.js';
-import { ApiError, explain, get, REFUSED } from './api.js';
+import { get, hasCode, REFUSED } from './api.js';
 import { draftAs } from './drafts.js';
 import { keepLooking, useTitle } from './hooks.js';
-import { Loading, onSubmit, Problem } from './parts/basics.js';
+import { Failure, Loading, onSubmit, Problem } from './parts/basics.js';
 import { Icon, Logo } from './parts/icon.js';
 import { useRoute } from './route.js';
 import { recall, remember } from './storage.js';
@@ -26,7 +26,7 @@ export function App(): VNode {
         setSession({ token, me: await get<Me>('v1/me', signal) });
         stop();
       } catch (error) {
-        if (error instanceof ApiError && error.code === 'UNAUTHORIZED') stop();
+        if (hasCode(error, 'UNAUTHORIZED')) stop();
         else if (!signal.aborted) setSession({ token, error });
       }
     });
@@ -61,7 +61,7 @@ export function App(): VNode {
       <Shell key={draftAs(me)} {...{ me, route, settings }} signOut={token ? () => setToken(undefined) : undefined} />
     );
   if (refused) return <SignIn settings={settings} wasRefused={token !== undefined} onToken={setToken} />;
-  return <main>{error ? <Problem>{explain(error)}</Problem> : <Loading />}</main>;
+  return <main>{error ? <Failure error={error} /> : <Loading />}</main>;
 }
 
 function Settings({ onChange }: { onChange(): void }): VNode {

@@ -33,20 +33,40 @@ export function useDraft<Value>(name: string): [Value | undefined, (value: Value
   return [drafts.get(key) as Value | undefined, set];
 }
 
-/**
- * Gives the id to send a request with. While its content stays the same, so does the id, and a request whose answer was
- * lost is then safe to send again. Call `forget` once it has been answered.
- */
-export function useRequestId(name: string): { idFor(content: unknown): string; forget(): void } {
+/** A chosen file, as it is known after a reload has dropped its bytes. */
+export type FileMark = Pick<File, 'name' | 'size'>;
+
+export interface Outgoing {
+  /** `file` is missing after a reload. */
+  files: (FileMark & { file?: File })[];
+  setFiles(files: Outgoing['files']): void;
+  /** The id of the last try, while that has not been answered. */
+  triedId: string | undefined;
+  /** While the content and the files stay the same, so does the id. A request whose answer was lost is then safe to send again. */
+  idFor(content: unknown): string;
+  /** Call it once the request has been answered. */
+  forget(): void;
+}
+
+/** The files and the id of a task or a message that is being sent. */
+export function useOutgoing(name: string): Outgoing {
   const [last, setLast] = useDraft<{ id: string; content: string }>(`id of ${name}`);
+  const [chosen = [], setFiles] = useDraft<Outgoing['files']>(`files of ${name}`);
+  const marks = chosen.map(({ name, size }) => ({ name, size }));
   return {
+    files: chosen.map((each) => (each.file instanceof File ? each : { ...each, file: undefined })),
+    setFiles,
+    triedId: last?.id,
     idFor(value) {
-      const content = JSON.stringify(value);
+      const content = JSON.stringify([value, marks]);
       const id = last?.content === content ? last.id : randomId();
       setLast({ id, content });
       return id;
     },
-    forget: () => setLast(undefined),
+    forget() {
+      setLast(undefined);
+      setFiles(undefined);
+    },
   };
 }
 

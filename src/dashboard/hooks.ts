@@ -1,5 +1,5 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
-import { CHANGED, explain, get, now } from './api.js';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { CHANGED, get, now } from './api.js';
 
 const POLL_MS = 2000;
 
@@ -50,15 +50,25 @@ export function usePolled<Value>(path: string): { value?: Value; error?: unknown
   return latest.path === path ? latest : {};
 }
 
-/** Runs one request at a time, and keeps what went wrong. */
-export function useAction(): { busy: boolean; error?: string; act(work: () => Promise<unknown>): Promise<void> } {
-  const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
+interface Action {
+  busy: boolean;
+  error?: unknown;
+  act(work: () => Promise<unknown>): Promise<void>;
+}
+
+/** Runs one request at a time. What went wrong is kept until the next try, or until one of `about` changes. */
+export function useAction(...about: unknown[]): Action {
+  const [state, setState] = useState<Omit<Action, 'act'>>({ busy: false });
   const underWay = useRef(false);
+  useLayoutEffect(() => setState((last) => (last.error ? { busy: false } : last)), about);
   async function act(work: () => Promise<unknown>): Promise<void> {
     if (underWay.current) return;
     underWay.current = true;
     setState({ busy: true });
-    const error = await work().then(() => undefined, explain);
+    const error = await work().then(
+      () => undefined,
+      (cause: unknown) => cause,
+    );
     underWay.current = false;
     setState({ busy: false, error });
   }

@@ -29,6 +29,18 @@ export function replaceRoute(link: string): void {
   dispatchEvent(new Event(REPLACED));
 }
 
+/** Shows a drawer over the page, which the Back button closes. A drawer that is open changes in place. */
+export function openLayer(link: string): void {
+  if (!read().query.has('step')) history.pushState({ ...history.state, isLayer: true }, '');
+  replaceRoute(link);
+}
+
+/** `link` is the page under the drawer. It is needed when the reader came by a link to the drawer itself. */
+export function closeLayer(link: string): void {
+  if (history.state?.isLayer) history.back();
+  else replaceRoute(link);
+}
+
 /** Also takes the token out of a link, so that it stays out of the address bar and of what is copied from there. */
 function read(): Route {
   const token = /^#token=(.+)/.exec(location.hash)?.[1];

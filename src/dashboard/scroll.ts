@@ -15,7 +15,7 @@ export function keepScroll(): void {
 /** Scrolls to where this entry was left, as soon as the page is long enough. It gives up when the reader acts. */
 export function restoreScroll(): () => void {
   entry = history.state?.entry ?? String(Math.random());
-  history.replaceState({ entry }, '');
+  history.replaceState({ ...history.state, entry }, '');
   const top = Number(loadFromTab(`haltwise scroll ${entry}`) ?? 0);
   const ended = new AbortController();
   const observer = new ResizeObserver(scroll);

@@ -17,7 +17,7 @@ const LEAST_SAMPLE = 5;
 const SAME_SHARE = 0.02;
 
 /** The turns that ended, apart from those that were declined. */
-export function endedIn(figures: Figures): number {
+function countEnded(figures: Figures): number {
   const { done = 0, stopped, failed = 0 } = endingsOf(figures);
   return done + stopped + failed;
 }
@@ -32,4 +32,16 @@ export function compareShares(now: Measure, before: Measure, good: 'up' | 'down'
   if (Math.min(now.sample, before.sample) < LEAST_SAMPLE) return 'unclear';
   if (Math.abs(change) > STANDARD_ERRORS * error) return change > 0 === (good === 'up') ? 'better' : 'worse';
   return Math.abs(change) < SAME_SHARE ? 'same' : 'unclear';
+}
+
+export const measureShare = (figures: Figures, status: 'done' | 'stopped' | 'failed'): Measure | undefined =>
+  per(endingsOf(figures)[status] ?? 0, countEnded(figures));
+
+/** By the share that was done. It is `mixed` if that is no worse, while stops or failures are. */
+export function comparePeriods(current: Figures, before: Figures): Verdict | 'mixed' | undefined {
+  const [done, ...faults] = (['done', 'stopped', 'failed'] as const).map((status) => {
+    const [now, then] = [measureShare(current, status), measureShare(before, status)];
+    return now && then && compareShares(now, then, status === 'done' ? 'up' : 'down');
+  });
+  return done !== 'worse' && faults.includes('worse') ? 'mixed' : done;
 }

@@ -3,9 +3,9 @@ import { useEffect, useState } from 'preact/hooks';
 import type { ToolFigure } from '../../core/contracts/stats.js';
 import type { RunPage } from '../../core/contracts/store.js';
 import type { Me } from '../../server/responses.js';
-import { explain, get } from '../api.js';
+import { get } from '../api.js';
 import { useTitle } from '../hooks.js';
-import { Bar, Empty, Loading, Problem } from '../parts/basics.js';
+import { Bar, Empty, Failure, Loading } from '../parts/basics.js';
 import { overviewLink } from '../route.js';
 import { t } from '../text/index.js';
 import { type Comparison, linksFor, PERIODS, type Period, useComparison } from './periods.js';
@@ -46,7 +46,7 @@ export function Overview({ me, query }: { me: Me; query: URLSearchParams }): VNo
           </select>
         </div>
       </div>
-      <Problem>{!!error && explain(error)}</Problem>
+      <Failure error={error} />
       {!value && !error && <Loading />}
       {value && <Figures {...value} />}
     </>
@@ -66,14 +66,15 @@ function useRecentAgents(): string[] {
 }
 
 function Figures(comparison: Comparison): VNode {
-  const { current, agent } = comparison;
+  const { current, before, agent } = comparison;
   const { overview } = t;
   const linkTo = linksFor(agent);
-  if (current.turns === 0) return <Empty icon="chart" title={overview.empty} help={overview.emptyHelp} />;
+  if (current.turns + before.turns === 0)
+    return <Empty icon="chart" title={overview.empty} help={overview.emptyHelp} />;
   return (
     <div class="overview">
       <Summary {...comparison} linkTo={linkTo} />
-      <Plots stats={current} linkTo={linkTo} />
+      {current.turns > 0 && <Plots stats={current} linkTo={linkTo} />}
       <div class="rankings">
         <Ranking
           title={overview.failing}

@@ -2,10 +2,11 @@
 import type { VNode } from 'preact';
 import type { Figures } from '../../core/contracts/stats.js';
 import { compact, decimal, duration, money, rate, whole } from '../format.js';
+import { Status } from '../parts/basics.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import type { Query } from '../route.js';
 import { t } from '../text/index.js';
-import { compareShares, endedIn, type Measure, per, type Verdict } from './compare.js';
+import { comparePeriods, compareShares, type Measure, measureShare, per, type Verdict } from './compare.js';
 import type { Comparison, LinkTo } from './periods.js';
 
 interface Tile {
@@ -17,14 +18,15 @@ interface Tile {
   isShare?: boolean;
 }
 
-const LOOKS: Record<Verdict, [icon: IconName, tone: string]> = {
+const LOOKS: Record<Verdict | 'mixed', [icon: IconName, tone: string]> = {
+  mixed: ['warning', 'stopped'],
   better: ['done', 'done'],
   worse: ['warning', 'failed'],
   same: ['claimed', 'queued'],
   unclear: ['open', 'queued'],
 };
 
-const doneShare = (figures: Figures): Measure | undefined => per(figures.byStatus.done ?? 0, endedIn(figures));
+const STATUSES = ['done', 'stopped', 'failed', 'waiting', 'running', 'queued'] as const;
 
 function tilesFor(hasPrice: boolean): Tile[] {
   const { tiles } = t.overview;
@@ -59,8 +61,8 @@ function tilesFor(hasPrice: boolean): Tile[] {
 
 export function Summary({ period, current, before, linkTo }: Comparison & { linkTo: LinkTo }): VNode {
   const { overview } = t;
-  const [now, then] = [doneShare(current), doneShare(before)];
-  const verdict = now && then && compareShares(now, then, 'up');
+  const [now, then] = [measureShare(current, 'done'), measureShare(before, 'done')];
+  const verdict = comparePeriods(current, before);
   const [icon, tone] = LOOKS[verdict ?? 'unclear'];
   const earlier = overview.before[period];
   const done = { status: 'done' };
@@ -77,7 +79,7 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
               ? overview.headlines[verdict](earlier)
               : now
                 ? overview.nothingBefore(earlier)
-                : overview[declined ? 'onlyDeclined' : 'nothingEnded']}
+                : overview[current.turns === 0 ? 'empty' : declined ? 'onlyDeclined' : 'nothingEnded']}
           </h2>
           <p class="soft">
             {now && (
@@ -94,22 +96,46 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
           </p>
         </div>
       </header>
-      <dl class="tiles">
-        {tilesFor(current.costUsd !== undefined).map(({ label, filter, measure, show, isShare }) => {
-          const [now, then] = [measure(current), measure(before)];
+      <dl class="tiles statuses">
+        {STATUSES.map((status) => {
+          const count = ({ byStatus }: Figures): string => whole(byStatus[status] ?? 0);
+          const [now, then] = [current, before].map((figures) =>
+            status === 'stopped' || status === 'failed' ? measureShare(figures, status) : undefined,
+          );
           return (
-            <div key={label}>
-              <dt>{label}</dt>
-              <dd class="figure">{now ? <a href={linkTo(current, filter)}>{show(now.value)}</a> : '–'}</dd>
-              {then && (
-                <dd class="was">
-                  <a href={linkTo(before, filter)}>{overview.was(show(then.value))}</a>
-                  {now && <Change now={now} then={then} isShare={isShare} />}
-                </dd>
-              )}
+            <div key={status}>
+              <dt>
+                <Status status={status} />
+              </dt>
+              <dd class="figure">
+                <a href={linkTo(current, { status })}>{count(current)}</a>
+              </dd>
+              <dd class="was">
+                <a href={linkTo(before, { status })}>{overview.was(count(before))}</a>
+                {now && then && <Change now={now} then={then} isShare />}
+              </dd>
             </div>
           );
         })}
+      </dl>
+      <dl class="tiles">
+        {tilesFor((current.costUsd ?? before.costUsd) !== undefined).map(
+          ({ label, filter, measure, show, isShare }) => {
+            const [now, then] = [measure(current), measure(before)];
+            return (
+              <div key={label}>
+                <dt>{label}</dt>
+                <dd class="figure">{now ? <a href={linkTo(current, filter)}>{show(now.value)}</a> : '–'}</dd>
+                {then && (
+                  <dd class="was">
+                    <a href={linkTo(before, filter)}>{overview.was(show(then.value))}</a>
+                    {now && <Change now={now} then={then} isShare={isShare} />}
+                  </dd>
+                )}
+              </div>
+            );
+          },
+        )}
       </dl>
     </section>
   );

@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { cut } from '../../core/base/text.js';
 import type { RunStatus } from '../../core/contracts/outcome.js';
+import { ApiError } from '../api.js';
 import { dateTime, relative } from '../format.js';
 import { t } from '../text/index.js';
 import { Icon, type IconName } from './icon.js';
@@ -19,13 +20,35 @@ export function When({ at }: { at: number }): VNode {
   return <time title={dateTime(at)}>{relative(at)}</time>;
 }
 
-export function Problem({ children, tone = 'failed' }: { children?: string | false; tone?: string }): VNode | null {
+export function Problem({ children, tone = 'failed' }: { children?: ComponentChildren; tone?: string }): VNode | null {
   if (!children) return null;
   return (
-    <p class={`problem ${tone}`} role="alert">
+    <div class={`problem ${tone}`} role="alert">
       <Icon name="warning" />
-      <span>{children}</span>
-    </p>
+      <div>{children}</div>
+    </div>
+  );
+}
+
+/** These refusals name the field that is wrong, in English. */
+const DETAILED = ['BAD_REQUEST', 'BAD_REPLY'];
+
+/** A failed request, as a sentence in the page's language. `invalid` says what a bad request means in this place. */
+export function Failure({ error, invalid }: { error: unknown; invalid?: string }): VNode | null {
+  if (!error) return null;
+  const { code, message } = error instanceof ApiError ? error : new ApiError('', String(error));
+  const sentence = (t.errors as Record<string, string>)[code];
+  const isInvalid = DETAILED.includes(code);
+  return (
+    <Problem>
+      {(isInvalid && invalid) || (sentence ?? t.errors.UNKNOWN)}
+      {(isInvalid || !sentence) && (
+        <details class="aside" open={code === 'BAD_REPLY'}>
+          <summary>{t.details}</summary>
+          <small lang="en">{message}</small>
+        </details>
+      )}
+    </Problem>
   );
 }
 

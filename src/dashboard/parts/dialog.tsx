@@ -16,21 +16,24 @@ interface Props {
 /** The browser keeps the focus inside, closes it on Escape and gives the focus back. */
 export function Dialog({ title, kind, tools, children, onClose, onKeyDown }: Props): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
-  const close = (): void => dialog.current?.close();
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    return () => element?.close();
+  }, []);
   return (
     <dialog
       ref={dialog}
       class={kind}
       aria-label={title}
-      onClose={onClose}
+      onClose={({ currentTarget }) => currentTarget.isConnected && onClose()}
       onKeyDown={onKeyDown}
-      onPointerDown={(event) => kind === 'drawer' && event.target === dialog.current && close()}
+      onPointerDown={(event) => kind === 'drawer' && event.target === dialog.current && onClose()}
     >
       <header>
         <h2>{title}</h2>
         {tools}
-        <button type="button" class="quiet square" aria-label={t.close} onClick={close}>
+        <button type="button" class="quiet square" aria-label={t.close} onClick={onClose}>
           <Icon name="cross" />
         </button>
       </header>

@@ -3,10 +3,11 @@ import { createContext, type VNode } from 'preact';
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
 import type { Content, FileRef, Part } from '../../core/contracts/model.js';
 import { FILE_LIMITS, filesIn, sizeText, wordsOf } from '../../core/contracts/parts.js';
-import { explain, runPath, send } from '../api.js';
+import { ApiError, runPath, send } from '../api.js';
+import type { Outgoing } from '../drafts.js';
 import { useAction } from '../hooks.js';
 import { t } from '../text/index.js';
-import { LongText, Problem } from './basics.js';
+import { Failure, LongText } from './basics.js';
 import { Icon } from './icon.js';
 
 /** The id of the run that is shown. */
@@ -37,7 +38,7 @@ function Attachment({ file }: { file: FileRef }): VNode {
   const path = `${runPath(useContext(RunId))}/files/${encodeURIComponent(file.digest)}`;
   const name = file.name ?? file.mediaType;
   const { busy, error, act } = useAction();
-  const [picture, setPicture] = useState<{ url?: string; error?: string }>({});
+  const [picture, setPicture] = useState<{ url?: string; error?: unknown }>({});
   const [isLarge, setLarge] = useState(false);
   const box = useRef<HTMLElement>(null);
 
@@ -49,7 +50,7 @@ function Attachment({ file }: { file: FileRef }): VNode {
       observer.disconnect();
       pictureAt(path, leave.signal).then(
         (url) => setPicture({ url }),
-        (fault) => leave.signal.aborted || setPicture({ error: explain(fault) }),
+        (fault) => leave.signal.aborted || setPicture({ error: fault }),
       );
     });
     observer.observe(box.current);
@@ -85,14 +86,19 @@ function Attachment({ file }: { file: FileRef }): VNode {
           <small>{sizeText(file.size)}</small>
         </button>
       </figcaption>
-      <Problem>{error ?? picture.error}</Problem>
+      <Failure error={error ?? picture.error} />
     </figure>
   );
 }
 
+async function download(path: string, signal?: AbortSignal): Promise<Blob> {
+  // The time limit ends with the headers, since a large file may take longer.
+  return (await send(path, { signal }, (response) => response)).blob();
+}
+
 /** Undefined unless the server has found from the bytes that it is a picture. */
 async function pictureAt(path: string, signal: AbortSignal): Promise<string | undefined> {
-  const blob = await (await send(path, { signal })).blob();
+  const blob = await download(path, signal);
   return blob.type.startsWith('image/') ? await readAsDataUrl(blob) : undefined;
 }
 
@@ -107,14 +113,12 @@ function readAsDataUrl(blob: Blob): Promise<string> {
 
 /** A plain link could not carry the token. */
 async function save(path: string, { name, digest }: FileRef): Promise<void> {
-  const href = URL.createObjectURL(await (await send(path)).blob());
+  const href = URL.createObjectURL(await download(path));
   Object.assign(document.createElement('a'), { href, download: name ?? digest.slice(0, 8) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-// Choosing files to send with a task or a message.
-
-export function Attach({ files, onChange }: { files: File[]; onChange(files: File[]): void }): VNode {
+export function Attach({ files, setFiles }: Outgoing): VNode {
   const input = useRef<HTMLInputElement>(null);
   return (
     <div class="files attach">
@@ -128,7 +132,12 @@ export function Attach({ files, onChange }: { files: File[]; onChange(files: Fil
         multiple
         hidden
         onChange={({ currentTarget }) => {
-          onChange([...files, ...(currentTarget.files ?? [])]);
+          const chosen = [...files];
+          for (const file of currentTarget.files ?? []) {
+            const place = chosen.findIndex((other) => !other.file && other.name === file.name);
+            chosen[place < 0 ? chosen.length : place] = { name: file.name, size: file.size, file };
+          }
+          setFiles(chosen);
           currentTarget.value = '';
         }}
       />
@@ -136,9 +145,10 @@ export function Attach({ files, onChange }: { files: File[]; onChange(files: Fil
         <button
           type="button"
           aria-label={t.files.remove(file.name)}
-          onClick={() => onChange(files.filter((other) => other !== file))}
+          onClick={() => setFiles(files.filter((other) => other !== file))}
         >
           <span>{file.name}</span>
+          {!file.file && <small class="marks">{t.files.missing}</small>}
           <Icon name="cross" />
         </button>
       ))}
@@ -146,17 +156,14 @@ export function Attach({ files, onChange }: { files: File[]; onChange(files: Fil
   );
 }
 
-/** Tells one choice of files from another without reading them. */
-export function marksOf(files: readonly File[]): string[] {
-  return files.map(({ name, size, lastModified }) => `${name} ${size} ${lastModified}`);
-}
-
 /** Files that are over a limit are refused before they are uploaded. */
-export async function contentWith(text: string, files: readonly File[]): Promise<Content> {
-  if (files.length === 0) return text;
+export async function contentWith(text: string, chosen: Outgoing['files']): Promise<Content> {
+  if (chosen.length === 0) return text;
+  const files = chosen.flatMap(({ file }) => file ?? []);
+  if (files.length < chosen.length) throw new ApiError('FILES_MISSING');
   const total = files.reduce((sum, { size }) => sum + size, 0);
   if (total > FILE_LIMITS.message || files.some(({ size }) => size > FILE_LIMITS.file)) {
-    throw new Error(t.files.tooLarge(sizeText(FILE_LIMITS.file), sizeText(FILE_LIMITS.message)));
+    throw new ApiError('FILES_TOO_LARGE');
   }
   const parts = files.map(async (file) => ({
     type: 'file' as const,

@@ -2,7 +2,7 @@
 // Otherwise a request that someone else settles would let the next one slide under the pointer.
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Asked } from '../../server/asked.js';
-import { ApiError, get, post, runPath } from '../api.js';
+import { getIfAny, hasCode, post, runPath } from '../api.js';
 import { keepLooking } from '../hooks.js';
 
 /** A run that has requests. They are fetched again when its `seq` changes. */
@@ -89,15 +89,20 @@ export function useCards<Run extends Asker>(runs: Run[] | undefined): Cards<Run>
     cards: [...cards.values()],
     async reply(card, decision) {
       card.sent = decision;
+      let isAnswered = true;
       try {
         await post(`${runPath(card.run.runId)}/resume`, { replies: [{ id: card.request.id, ...decision }] });
       } catch (error) {
         // Without an answer from the server, the reply may have been taken.
-        if (!(error instanceof ApiError && error.code === 'OFFLINE')) card.sent = undefined;
+        isAnswered = !hasCode(error, 'UNCONFIRMED');
+        if (isAnswered) card.sent = undefined;
         throw error;
       } finally {
-        const requests = await fetchRequests(card.run).catch(() => undefined);
-        if (requests) update(card.run, requests);
+        // A server that gave no answer may give none to this either, and the buttons must not wait for it.
+        if (isAnswered) {
+          const requests = await fetchRequests(card.run).catch(() => undefined);
+          if (requests) update(card.run, requests);
+        }
         redraw();
       }
     },
@@ -109,10 +114,5 @@ export function useCards<Run extends Asker>(runs: Run[] | undefined): Cards<Run>
 }
 
 async function fetchRequests({ runId }: Asker, signal?: AbortSignal): Promise<Asked[]> {
-  try {
-    return (await get<{ requests: Asked[] }>(`${runPath(runId)}/requests`, signal)).requests;
-  } catch (error) {
-    if (error instanceof ApiError && error.code === 'RUN_NOT_FOUND') return [];
-    throw error;
-  }
+  return (await getIfAny<{ requests: Asked[] }>(`${runPath(runId)}/requests`, signal))?.requests ?? [];
 }

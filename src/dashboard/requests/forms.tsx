@@ -2,12 +2,13 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { spellHidden } from '../../core/base/hidden.js';
-import { type JsonObject, jsonOrText } from '../../core/base/json.js';
+import { isObject, type Json, type JsonObject, jsonOrText } from '../../core/base/json.js';
+import { editOf } from '../../features/approval/edits.js';
 import { once, onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
 import { t } from '../text/index.js';
 import type { Decision } from './cards.js';
-import { plain } from './values.js';
+import { Fields, plain } from './values.js';
 
 /** At most one field is set, and it says which form is open. */
 export interface Draft {
@@ -92,17 +93,22 @@ function Reject({ disabled, draft, setDraft, reply, onCancel }: FormProps & { on
 
 function Edit(props: FormProps & { args: JsonObject; onCancel(): void }): VNode {
   const { args, disabled, draft, setDraft, reply, onCancel } = props;
-  const [error, setError] = useState<string>();
+  const [isTried, setTried] = useState(false);
   const typed = new Map(Object.entries(draft?.edits ?? {}));
-  const changed = [...typed].filter(([name, text]) => text !== plain(args[name]));
+  const values = [...typed]
+    .filter(([name, text]) => text !== plain(args[name]))
+    .map(([name, text]) => [name, readEdit(args[name], text)] as const);
+  const [unreadable] = values.find(([, value]) => value === undefined) ?? [];
+  const edits = editOf(args, Object.fromEntries(values.filter(([, value]) => value !== undefined)) as JsonObject);
 
   function submit(): void {
-    const values = changed.map(
-      ([name, text]) => [name, typeof args[name] === 'string' ? text : readJson(text)] as const,
-    );
-    const [unreadable] = values.find(([, value]) => value === undefined) ?? [];
-    setError(unreadable && t.request.notJson(unreadable));
-    if (unreadable === undefined && values.length > 0) reply({ approved: true, args: Object.fromEntries(values) });
+    setTried(true);
+    if (unreadable === undefined && edits) reply({ approved: true, args: edits });
+  }
+
+  function onKeyDown(event: KeyboardEvent, isOneLine: boolean): void {
+    if (isOneLine && event.key === 'Enter' && !event.shiftKey && !event.isComposing) event.preventDefault();
+    submitOnEnter(event);
   }
 
   return (
@@ -111,18 +117,22 @@ function Edit(props: FormProps & { args: JsonObject; onCancel(): void }): VNode 
         <label key={name} class="mono">
           {spellHidden(name)}
           <textarea
-            rows={Math.min(12, plain(value).split('\n').length)}
+            rows={Math.min(12, (typed.get(name) ?? plain(value)).split('\n').length)}
             spellcheck={false}
             value={typed.get(name) ?? plain(value)}
             onInput={(event) => setDraft({ edits: { ...draft?.edits, [name]: event.currentTarget.value } })}
-            onKeyDown={submitOnEnter}
+            onKeyDown={(event) => onKeyDown(event, !plain(value).includes('\n'))}
           />
         </label>
       ))}
+      {edits && (
+        <Fields value={Object.fromEntries(Object.keys(edits).map((name) => [name, args[name]]))} edits={edits} code />
+      )}
+      <Problem tone="stopped">{edits && removes(edits) && t.request.removedHelp}</Problem>
       <small>{t.request.editHelp}</small>
-      <Problem>{error}</Problem>
+      <Problem>{isTried && unreadable !== undefined && t.request.notJson(unreadable)}</Problem>
       <div class="buttons">
-        <button type="submit" class="primary" disabled={disabled || changed.length === 0}>
+        <button type="submit" class="primary" disabled={disabled || (!edits && unreadable === undefined)}>
           <Icon name="check" />
           {t.request.approveEdited}
         </button>
@@ -135,15 +145,32 @@ function Edit(props: FormProps & { args: JsonObject; onCancel(): void }): VNode 
 }
 
 /** An empty field is null, which removes the argument. Undefined if it is not JSON, or has a number too long to keep. */
-function readJson(text: string): unknown {
+function readEdit(before: Json | undefined, text: string): Json | undefined {
+  // A line that is pasted often brings its line break along.
+  if (typeof before === 'string') return before.includes('\n') ? text : text.replace(/^\n+|\n+$/g, '');
   try {
-    return JSON.parse(text.trim() || 'null', (_key, value) => {
-      if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) throw new RangeError();
-      return value;
-    });
+    return keepsNumbers(text) ? markRemovals(before, JSON.parse(text.trim() || 'null')) : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** The server merges objects, so a field that was deleted from one must be named. */
+function markRemovals(before: Json | undefined, after: Json): Json {
+  if (!isObject(before) || !isObject(after)) return after;
+  const kept = Object.keys(before).map((name) => [name, markRemovals(before[name], after[name] ?? null)]);
+  return { ...after, ...Object.fromEntries(kept) };
+}
+
+const removes = (edit: unknown): boolean => edit === null || (isObject(edit) && Object.values(edit).some(removes));
+
+/** Whether each number in this JSON is still the same number once it has been parsed. */
+function keepsNumbers(json: string): boolean {
+  const digits = (number: string): string => number.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '');
+  const numbers = json.replace(/"(?:[^"\\]|\\.)*"/g, '').match(/\d[\d.]*(?:e[+-]?\d+)?/gi) ?? [];
+  return numbers.every(
+    (text) => Number(text) <= Number.MAX_SAFE_INTEGER && digits(String(Number(text))) === digits(text),
+  );
 }
 
 export function Answer({ disabled, draft, setDraft, reply }: FormProps): VNode {
@@ -180,11 +207,13 @@ function DraftText({ label, draft, setDraft, onKeyDown }: DraftTextProps): VNode
 
 /** Ends a job by hand, for when its callback will not come. */
 export function JobForm({ disabled, draft, setDraft, reply }: FormProps): VNode {
-  const text = draft?.answer?.trim();
+  const text = draft?.answer?.trim() ?? '';
+  const result = jsonOrText(text);
+  const isExact = result === text || keepsNumbers(text);
   return (
-    <form class="buttons" onSubmit={onSubmit(() => text && reply({ result: jsonOrText(text) }))}>
+    <form class="buttons" onSubmit={onSubmit(() => text && isExact && reply({ result }))}>
       <DraftText label={t.job.text} draft={draft} setDraft={setDraft} />
-      <button type="submit" class="primary" disabled={disabled}>
+      <button type="submit" class="primary" disabled={disabled || !isExact}>
         {t.job.succeeded}
       </button>
       <button
@@ -194,6 +223,7 @@ export function JobForm({ disabled, draft, setDraft, reply }: FormProps): VNode 
       >
         {t.job.failed}
       </button>
+      <Problem>{!isExact && t.job.inexact}</Problem>
     </form>
   );
 }

@@ -1,18 +1,17 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { spellHidden } from '../../core/base/hidden.js';
-import { inlineArgs } from '../../core/base/text.js';
 import type { Asked } from '../../server/asked.js';
 import type { Me } from '../../server/responses.js';
 import { useDraft } from '../drafts.js';
 import { dateTime, relative } from '../format.js';
 import { useAction, useHasPassed } from '../hooks.js';
-import { Problem } from '../parts/basics.js';
+import { Failure, Problem } from '../parts/basics.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import { t } from '../text/index.js';
 import type { Card, Decision } from './cards.js';
 import { Answer, Decide, type Draft, JobForm } from './forms.js';
-import { Fields, Impact } from './values.js';
+import { describeEdits, Fields, Impact } from './values.js';
 
 const LOOKS: Record<Asked['state'], [icon: IconName, tone: string]> = {
   waiting: ['waiting', 'waiting'],
@@ -32,8 +31,8 @@ interface Props {
 /** An approval, a question or a job. Once it is settled, it says how, and keeps its height so that nothing below it moves. */
 export function Request({ me, card, reply }: Props): VNode {
   const { request } = card;
-  const { busy, error, act } = useAction();
   const [draft, setDraft] = useDraft<Draft>(card.key);
+  const { busy, error, act } = useAction(draft);
   const approval = request.kind === 'approval' ? request : undefined;
   const call = request.kind === 'question' ? undefined : request;
   const isLate = useHasPassed(approval?.expiresAt);
@@ -59,7 +58,11 @@ export function Request({ me, card, reply }: Props): VNode {
   }
 
   return (
-    <div ref={box} class={`request is-${state}`} style={{ minHeight: `${whileOpen.height}px` }}>
+    <div
+      ref={box}
+      class={`request is-${state} ${request.edits ? 'is-edited' : ''}`}
+      style={{ minHeight: `${whileOpen.height}px` }}
+    >
       <p class="kind">
         <b>{t.request[request.kind]}</b>
         {call && <code>{call.tool}</code>}
@@ -81,9 +84,9 @@ export function Request({ me, card, reply }: Props): VNode {
           <Impact impact={request.kind === 'job' ? request.info : request.impact} />
         )
       )}
-      {call && <Fields value={call.args} code />}
+      {call && <Fields value={call.args} edits={request.edits} code />}
       {controls()}
-      <Problem>{state === 'waiting' && error}</Problem>
+      <Failure error={state === 'waiting' && error} />
     </div>
   );
 }
@@ -94,7 +97,7 @@ function isOwn({ request, sent }: Card, me: Me): boolean {
   return request.state === (sent.approved === undefined ? 'answered' : sent.approved ? 'approved' : 'rejected');
 }
 
-/** One line, in the place of the buttons. */
+/** In the place of the buttons. It keeps to one line, unless the reader's own click led to it. */
 function Result({ state, request, isOwn }: { state: Asked['state']; request: Asked; isOwn: boolean }): VNode {
   const line = useRef<HTMLParagraphElement>(null);
   // The button that had the focus is gone, and the keyboard would have to start again from the top.
@@ -108,10 +111,16 @@ function Result({ state, request, isOwn }: { state: Asked['state']; request: Ask
     : request.kind === 'job' && state === 'waiting'
       ? t.job.waiting
       : t.request[state];
-  const edits = request.edits && t.request.edited(spellHidden(inlineArgs(request.edits)));
+  const edits = request.edits && describeEdits(request.edits);
   const detail = [edits, request.reason, request.answer].filter(Boolean).join(' · ');
   return (
-    <p ref={line} class={`result ${tone}`} role="status" tabIndex={-1} title={`${title} ${detail}`.trim()}>
+    <p
+      ref={line}
+      class={`result ${tone} ${isOwn ? 'own' : ''}`}
+      role="status"
+      tabIndex={-1}
+      title={`${title} ${detail}`.trim()}
+    >
       <Icon name={icon} />
       <span>
         <b>{title}</b> {detail}

@@ -1,7 +1,10 @@
 // What is to be approved. None of it is cut short.
 import type { VNode } from 'preact';
 import { spellHidden } from '../../core/base/hidden.js';
-import { isObject, type Json } from '../../core/base/json.js';
+import { isObject, type Json, type JsonObject } from '../../core/base/json.js';
+import { inlineArgs } from '../../core/base/text.js';
+import { edited } from '../../features/approval/edits.js';
+import { t } from '../text/index.js';
 
 export const plain = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value, null, 2));
 const shown = (value: unknown): string => spellHidden(plain(value));
@@ -21,15 +24,33 @@ export function Impact({ impact }: { impact: Json }): VNode {
   );
 }
 
-export function Fields({ value, code = false }: { value: object; code?: boolean }): VNode {
+/** A field that an approver has changed shows both values. */
+export function Fields({ value, edits = {}, code }: { value: object; edits?: JsonObject; code?: true }): VNode {
+  const before = new Map(Object.entries(value));
+  const after = new Map(Object.entries(edited(value as JsonObject, edits, 'remove')));
   return (
     <dl class={code ? 'fields mono' : 'fields'}>
-      {Object.entries(value).map(([name, field]) => (
+      {Object.keys({ ...value, ...edits }).map((name) => (
         <div key={name}>
           <dt>{spellHidden(name)}</dt>
-          <dd class="text">{shown(field)}</dd>
+          {Object.hasOwn(edits, name) ? (
+            <dd class="text">
+              {before.has(name) && <del>{shown(before.get(name))}</del>} →{' '}
+              <ins>{after.has(name) ? shown(after.get(name)) || '""' : t.request.removed}</ins>
+            </dd>
+          ) : (
+            <dd class="text">{shown(before.get(name))}</dd>
+          )}
         </div>
       ))}
     </dl>
   );
+}
+
+/** An approver's changes, in a line. */
+export function describeEdits(edits: JsonObject): string {
+  const fields = Object.entries(edits).map(([name, value]) =>
+    value === null ? `${name} ${t.request.removed}` : inlineArgs({ [name]: value }),
+  );
+  return t.request.edited(spellHidden(fields.join(', ')));
 }

@@ -8,8 +8,7 @@ import { localeOfRun, type State, turnObservations } from '../../core/log/state.
 import { accountOf, observationLine } from '../../core/outcome/account.js';
 import { PHRASES } from '../../core/wording/to-user.js';
 import type { Me } from '../../server/responses.js';
-import { explain } from '../api.js';
-import { LongText, Problem } from '../parts/basics.js';
+import { Failure, LongText } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
 import { useCards } from '../requests/cards.js';
 import { Request } from '../requests/request.js';
@@ -55,7 +54,7 @@ export function Account({ me, state, outcome, canResume, onCall }: Props): VNode
       {cards.map((card) => (
         <Request key={card.key} me={me} card={card} reply={(decision) => reply(card, decision)} />
       ))}
-      <Problem>{!!error && cards.length === 0 && explain(error)}</Problem>
+      <Failure error={cards.length === 0 && error} />
       <Ending {...{ state, outcome, onCall }} />
       <dl class="facts">
         {(['goalComplete', 'loopTerminated', 'runCompleted'] as const).map((fact) => (

@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { spellHidden } from '../../core/base/hidden.js';
 import { inlineArgs, oneLine } from '../../core/base/text.js';
 import type { CallResult, EventOf } from '../../core/contracts/events.js';
 import { parseFailure } from '../../core/contracts/tool.js';
@@ -9,6 +8,7 @@ import { duration, percent, pretty } from '../format.js';
 import { Bar, LongText } from '../parts/basics.js';
 import { Files } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';
+import { describeEdits } from '../requests/values.js';
 import { runLink } from '../route.js';
 import { t } from '../text/index.js';
 import type { CallEntry } from './story.js';
@@ -65,13 +65,11 @@ export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning
         </p>
       )}
       {input && (
-        <p class={`flag ${input.approved === false ? 'failed' : 'waiting'}`}>
+        <p class={`flag ${input.approved === false || input.error ? 'failed' : 'waiting'}`}>
           <Icon name="user" />
           <span>
             <b>{decision(input)}</b>{' '}
-            {[input.args && t.request.edited(spellHidden(inlineArgs(input.args))), input.reason]
-              .filter(Boolean)
-              .join(' · ')}
+            {[input.args && describeEdits(input.args), input.reason].filter(Boolean).join(' · ')}
           </span>
         </p>
       )}
@@ -139,7 +137,8 @@ function preview({ ok, content }: CallResult): string {
   return oneLine(failure ? `${failure.error_code}: ${failure.message}` : content, 200);
 }
 
-function decision({ approved, auto, by }: EventOf<'input_received'>): string {
+function decision({ approved, auto, by, error }: EventOf<'input_received'>): string {
   if (auto) return t.request.automatic;
+  if (error) return t.job.markedFailed(by);
   return t.request[approved === undefined ? 'answered' : approved ? 'approved' : 'rejected'](by);
 }

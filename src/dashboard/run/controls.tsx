@@ -1,16 +1,17 @@
 // What a person can do to a run, apart from settling its requests.
 
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
+import { findLast } from '../../core/base/chain.js';
 import type { LimitOptions, Limits } from '../../core/contracts/limits.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { totalBehind } from '../../core/log/budget.js';
 import type { State } from '../../core/log/state.js';
 import { post, runPath } from '../api.js';
-import { useDraft, useRequestId } from '../drafts.js';
+import { useDraft, useOutgoing } from '../drafts.js';
 import { useAction } from '../hooks.js';
-import { once, onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
-import { Attach, contentWith, marksOf } from '../parts/files.js';
+import { Failure, once, onSubmit, submitOnEnter } from '../parts/basics.js';
+import { Attach, contentWith } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import type { Text } from '../text/en.js';
 import { t } from '../text/index.js';
@@ -26,41 +27,38 @@ export function Continue({ outcome: { runId, status, reason } }: { outcome: Outc
   return <Action icon="play" label={t.run.goOn} send={() => post(`${runPath(runId)}/resume`, body)} />;
 }
 
-/** For a run that a limit stopped. The reader may raise that limit, as far as the server allows. */
+/** For a run that a limit stopped. The reader may lower that limit, or raise it as far as the server allows. */
 export function ContinueWithLimit({ runId, raise }: { runId: string; raise: Raise }): VNode {
   const { name, now, ofAgent, most, isWhole, isTotal } = raise;
-  const { busy, error, act } = useAction();
   const [typed, setTyped] = useState(String(raise.suggested));
-  const canRaise = most > now;
-  if (!canRaise && isTotal) return <p class="raise soft">{t.run.spent}</p>;
-  const isAbove = canRaise && Number(typed) > ofAgent && most > ofAgent;
+  const { busy, error, act } = useAction(typed);
+  if (isTotal && most <= now) return <p class="raise soft">{t.run.spent}</p>;
+  const isAbove = Number(typed) > ofAgent && most > ofAgent;
   const send = (): Promise<unknown> =>
     post(`${runPath(runId)}/resume`, {
-      limits: canRaise ? raise.limitsFor(Number(typed)) : {},
+      limits: raise.limitsFor(Number(typed)),
       ...(isAbove && { aboveAgent: true }),
     });
   return (
     <form class="raise" onSubmit={onSubmit(() => act(send))}>
-      {canRaise && (
-        <label>
-          {t.run.limits[name]}
-          <input
-            type="number"
-            required
-            min={now}
-            max={Number.isFinite(most) ? most : undefined}
-            step={isWhole ? 1 : 'any'}
-            value={typed}
-            onInput={(event) => setTyped(event.currentTarget.value)}
-          />
-        </label>
-      )}
+      <label>
+        {t.run.limits[name]}
+        <input
+          type="number"
+          required
+          min={isTotal ? now : Math.min(now, isWhole ? 1 : 0.001)}
+          max={Number.isFinite(most) ? most : undefined}
+          step={isWhole ? 1 : 'any'}
+          value={typed}
+          onInput={(event) => setTyped(event.currentTarget.value)}
+        />
+      </label>
       <small>{noteOn(raise)}</small>
       <button type="submit" disabled={busy}>
         <Icon name="play" />
         {t.run.goOn}
       </button>
-      <Problem>{error}</Problem>
+      <Failure error={error} />
     </form>
   );
 }
@@ -79,25 +77,33 @@ function Action({ icon, label, send }: { icon: IconName; label: string; send(): 
         <Icon name={icon} />
         {label}
       </button>
-      <Problem>{error}</Problem>
+      <Failure error={error} />
     </div>
   );
 }
 
 /** With `keepPending`, the run's approvals go on waiting. */
-export function FollowUp({ runId, keepPending }: { runId: string; keepPending: boolean }): VNode {
-  const { busy, error, act } = useAction();
+export function FollowUp({ state, keepPending }: { state: State; keepPending: boolean }): VNode {
+  const { runId, messageIds } = state.header;
   const [draft = '', setDraft] = useDraft<string>(`message ${runId}`);
-  const { idFor, forget } = useRequestId(`message ${runId}`);
-  const [files, setFiles] = useState<File[]>([]);
+  const outgoing = useOutgoing(`message ${runId}`);
+  const { files, triedId } = outgoing;
+  const { busy, error, act } = useAction(draft, JSON.stringify(files));
   const text = draft.trim();
-  async function send(): Promise<void> {
-    const [messageId, message] = [idFor([text, ...marksOf(files)]), await contentWith(text, files)];
-    await post(`${runPath(runId)}/resume`, { message, messageId, ...(keepPending && { keepPending }) });
-    setFiles([]);
-    forget();
+  function clear(): void {
+    outgoing.forget();
     setDraft(undefined);
   }
+  async function send(): Promise<void> {
+    const [messageId, message] = [outgoing.idFor(text), await contentWith(text, files)];
+    await post(`${runPath(runId)}/resume`, { message, messageId, ...(keepPending && { keepPending }) });
+    clear();
+  }
+  // The response may have been lost, but the log shows that the message came.
+  const hasCome = findLast(messageIds, (id) => id === triedId) !== undefined;
+  useLayoutEffect(() => {
+    if (hasCome) clear();
+  }, [hasCome]);
   const label = keepPending ? t.run.aside : t.run.message;
   return (
     <div>
@@ -115,15 +121,14 @@ export function FollowUp({ runId, keepPending }: { runId: string; keepPending: b
           {t.run.send}
         </button>
       </form>
-      <Attach files={files} onChange={setFiles} />
-      <Problem>{error}</Problem>
+      <Attach {...outgoing} />
+      <Failure error={(text || files.length > 0) && error} />
     </div>
   );
 }
 
-// The limit that stopped a run, and how far the server lets the reader raise it.
-
-export interface Raise {
+/** The limit that stopped a run, and how far the server lets the reader raise it. */
+interface Raise {
   name: keyof Text['run']['limits'];
   /** These four are in the field's unit, which for time is seconds. */
   now: number;
@@ -173,7 +178,7 @@ export function raiseFor(state: State, agent: Limits, isOperator: boolean): Rais
     now,
     ofAgent,
     most: isOperator ? Infinity : ofAgent,
-    suggested: now,
+    suggested: Math.min(now, isOperator ? Infinity : ofAgent),
     isWhole,
     isTotal: false,
     limitsFor: (value) => ({ [name]: name === 'time' ? Math.round(value * unit) : value }),

@@ -25,7 +25,8 @@ export function useStory(runId: string): { story: Story; error?: unknown } {
     };
     const stop = keepLooking(async (signal) => {
       try {
-        const { body } = await send(`${runPath(runId)}/events?after=${story.state.seq}`, { signal });
+        const path = `${runPath(runId)}/events?after=${story.state.seq}`;
+        const body = await send(path, { signal }, (response) => response.body);
         timer ??= setTimeout(draw, DRAW_AFTER_MS);
         await readEvents(body, (event) => {
           if (event.seq === story.state.seq + 1) extend(story, event);

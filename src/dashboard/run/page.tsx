@@ -1,15 +1,16 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { oneLine } from '../../core/base/text.js';
+import type { Spend } from '../../core/contracts/events.js';
 import { abortedByOperator } from '../../core/log/aborts.js';
-import type { State } from '../../core/log/state.js';
 import { outcomeOf } from '../../core/outcome/report.js';
 import type { Me } from '../../server/responses.js';
-import { ApiError, explain } from '../api.js';
+import { hasCode } from '../api.js';
+import { costText } from '../format.js';
 import { useTitle } from '../hooks.js';
-import { Empty, Loading, Problem, When } from '../parts/basics.js';
+import { Empty, Failure, Loading, When } from '../parts/basics.js';
 import { RunId } from '../parts/files.js';
-import { replaceRoute, runLink } from '../route.js';
+import { closeLayer, openLayer, runLink } from '../route.js';
 import { useSteadyTimeline } from '../scroll.js';
 import { t } from '../text/index.js';
 import { Account } from './account.js';
@@ -19,6 +20,7 @@ import { Abort, FollowUp } from './controls.js';
 import { useStory } from './follow.js';
 import { Inspector, type Tab } from './inspector.js';
 import { Budget, Goals, usageText } from './panels.js';
+import type { Story } from './story.js';
 import { type Focus, Timeline } from './timeline.js';
 import { EarlierTurns } from './turns.js';
 
@@ -26,19 +28,25 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
   const { story, error } = useStory(runId);
   const selected = Number(query.get('step')) || undefined;
   const turn = Number(query.get('turn')) || undefined;
-  const setSelected = (step: number | undefined, tab?: Tab): void =>
-    replaceRoute(runLink(runId, { turn, step, tab: tab === 'prompt' ? tab : undefined }));
   const [focus, setFocus] = useState<Focus>();
+  function setSelected(step: number | undefined, tab?: Tab): void {
+    if (step !== undefined) setFocus(undefined);
+    (step === undefined ? closeLayer : openLayer)(
+      runLink(runId, { turn, step, tab: tab === 'prompt' ? tab : undefined }),
+    );
+  }
   const { state, steps } = story;
+  // A quote in the drawer is shown once the drawer has closed.
+  const shownFocus = selected === undefined ? focus : undefined;
   // A timeline is slow to draw, and stays as it is while the reader moves through the steps or their tabs.
   const timeline = useMemo(
-    () => <Timeline {...{ story, selected, focus }} onSelect={setSelected} />,
-    [state, focus, turn, t.code],
+    () => <Timeline {...{ story, selected }} focus={shownFocus} onSelect={setSelected} />,
+    [state, shownFocus, turn, t.code],
   );
   useSteadyTimeline(state.seq);
   useTitle(oneLine(state.header.task, 60) || t.runs.title);
 
-  if (error instanceof ApiError && error.code === 'RUN_NOT_FOUND') {
+  if (hasCode(error, 'RUN_NOT_FOUND')) {
     return (
       <Empty icon="search" title={t.run.missing} help={t.run.missingHelp}>
         <a class="button" href="#/runs">
@@ -47,7 +55,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
       </Empty>
     );
   }
-  if (!state.header.task) return error ? <Problem>{explain(error)}</Problem> : <Loading />;
+  if (!state.header.task) return error ? <Failure error={error} /> : <Loading />;
 
   const outcome = outcomeOf(state);
   const canAct = state.header.agent === me.agent?.name && state.header.parent === undefined;
@@ -57,14 +65,14 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
   function showQuote({ call: id, quote }: Quoted): void {
     // A sub-agent's change is shown at the call that started the sub-agent.
     const [call = id] = id.split('.');
-    setSelected(undefined);
+    if (step) setSelected(undefined);
     setFocus({ call, quote, step: story.calls.get(call)?.step ?? 1 });
   }
   return (
     <RunId.Provider value={runId}>
-      <Heading state={state} canAct={canAct} canAbort={!outcome.loopTerminated} />
+      <Heading story={story} canAct={canAct} canAbort={!outcome.loopTerminated} />
       <div class="floating">
-        <Problem>{!!error && explain(error)}</Problem>
+        <Failure error={error} />
       </div>
       <div class="run">
         <div class="accounts">
@@ -79,7 +87,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
           {steps.length > 1 && <Charts runId={runId} steps={steps} onSelect={setSelected} />}
           {timeline}
           {canResume && (outcome.loopTerminated || awaitsApproval) && (
-            <FollowUp runId={runId} keepPending={awaitsApproval} />
+            <FollowUp state={state} keepPending={awaitsApproval} />
           )}
         </div>
       </div>
@@ -98,12 +106,19 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
   );
 }
 
-function Heading({ state, canAct, canAbort }: { state: State; canAct: boolean; canAbort: boolean }): VNode {
+function Heading({ story, canAct, canAbort }: { story: Story; canAct: boolean; canAbort: boolean }): VNode {
+  const { state } = story;
+  const sum = (read: (spend: Spend) => number): number =>
+    [...story.children.values()].reduce((all, one) => all + read(one), 0);
+  const ofChildren = costText({
+    tokens: sum(({ inputTokens, outputTokens }) => inputTokens + outputTokens),
+    costUsd: state.usage.costUsd === undefined ? undefined : sum(({ costUsd = 0 }) => costUsd),
+  });
   const { runId, task, agent, owner, parent, createdAt } = state.header;
   return (
     <div class="heading of-run">
       <div>
-        <h1>{oneLine(task, 200)}</h1>
+        <h1 title={task}>{oneLine(task, 200)}</h1>
         <p class="about">
           <span class="mono">{runId}</span>
           {!canAct && <span>{agent}</span>}
@@ -116,6 +131,7 @@ function Heading({ state, canAct, canAbort }: { state: State; canAct: boolean; c
           <span>{state.config.model}</span>
           <When at={createdAt} />
           <span class="total">{t.turns.total(state.tally.turn, usageText(state.usage))}</span>
+          {story.children.size > 0 && <span>{t.family.share(ofChildren)}</span>}
         </p>
       </div>
       {canAct && <div class="place">{canAbort && <Abort runId={runId} />}</div>}

@@ -1,5 +1,5 @@
 // A run's log, arranged by step for the timeline and the charts.
-import type { EventOf, ProposedCall, RunEvent } from '../../core/contracts/events.js';
+import type { EventOf, ProposedCall, RunEvent, Spend } from '../../core/contracts/events.js';
 import type { Finding } from '../../core/contracts/guard.js';
 import type { Doubt, Pending } from '../../core/contracts/outcome.js';
 import { apply } from '../../core/log/apply.js';
@@ -53,10 +53,22 @@ export interface Story {
   /** The calls of the agent's own tools, by `index` less one. */
   traced: CallEntry[];
   findings: Finding[];
+  /** What each sub-agent's run has used. */
+  children: Map<string, Spend>;
 }
 
 export function newStory(): Story {
-  return { format: 0, events: [], state: INITIAL, steps: [], notes: [], calls: new Map(), traced: [], findings: [] };
+  return {
+    format: 0,
+    events: [],
+    state: INITIAL,
+    steps: [],
+    notes: [],
+    calls: new Map(),
+    traced: [],
+    findings: [],
+    children: new Map(),
+  };
 }
 
 export function extend(story: Story, event: RunEvent): void {
@@ -83,6 +95,9 @@ export function extend(story: Story, event: RunEvent): void {
       break;
     case 'call_started':
       Object.assign(story.calls.get(event.call) ?? {}, { child: event.child });
+      break;
+    case 'child_reported':
+      story.children.set(event.child.runId, event.child.usage);
       break;
     case 'call_finished':
       Object.assign(story.calls.get(event.call) ?? {}, { result: event });

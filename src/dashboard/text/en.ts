@@ -1,4 +1,5 @@
 import type { Aborter } from '../../core/contracts/outcome.js';
+import { FILE_LIMITS, sizeText } from '../../core/contracts/parts.js';
 
 const open = (table: Record<string, string>): Record<string, string> => table;
 const some = (count: number, noun: string): string => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
@@ -15,6 +16,7 @@ export const EN = {
   cancel: 'Cancel',
   close: 'Close',
   loading: 'Loading…',
+  details: 'Details',
   showAll: (characters: number) => `Show all ${some(characters, 'character')}`,
   shell: {
     skip: 'Skip to content',
@@ -73,6 +75,7 @@ export const EN = {
     '90d': 'Last 90 days',
   },
   filters: {
+    invalid: 'A filter in this address is not valid. Remove it, or reset the filters.',
     search: 'Search messages, answers or a run id',
     time: 'Period',
     anyTime: 'Any time',
@@ -114,6 +117,7 @@ export const EN = {
     },
     headlines: {
       better: (before: string) => `Better than ${before}`,
+      mixed: (before: string) => `Mixed: stops or failures rose from ${before}`,
       worse: (before: string) => `Worse than ${before}`,
       same: (before: string) => `About the same as ${before}`,
       unclear: (before: string) => `No clear change from ${before}`,
@@ -208,13 +212,22 @@ export const EN = {
     emptyHelp: 'When a run needs an approval or an answer, it appears here.',
   },
   job: {
+    markedFailed: (by?: string) => (by ? `Marked as failed by ${by}` : 'Marked as failed'),
+    inexact: 'A number here is too long to be kept exactly. Put it in quotes.',
     text: 'The result, or why it failed',
     succeeded: 'It succeeded',
     failed: 'It failed',
     waiting: 'Waiting for the result',
   },
-  family: { parent: 'Parent run', child: 'Open the sub-agent’s run' },
+  family: {
+    isChild: 'Sub-agent',
+    share: (cost: string) => `${cost} of it by sub-agents`,
+    parent: 'Parent run',
+    child: 'Open the sub-agent’s run',
+  },
   request: {
+    removed: 'removed',
+    removedHelp: 'The call will run without what you removed, so the tool’s default applies.',
     job: 'Job',
     approval: 'Approval',
     question: 'Question',
@@ -347,11 +360,11 @@ export const EN = {
     compaction: 'Compaction',
   },
   files: {
+    missing: 'Attach again',
     enlarge: 'Enlarge or shrink',
     save: 'Save this file',
     attach: 'Attach files',
     remove: (name: string) => `Remove ${name}`,
-    tooLarge: (file: string, all: string) => `A file can have at most ${file}, and all of them together ${all}.`,
     removed: {
       room: 'Older files left the prompt to save room',
       refused: 'The provider refused a file, so it left the prompt',
@@ -423,11 +436,36 @@ export const EN = {
     roles: { user: 'User', notice: 'Runtime', assistant: 'Model', tool: 'Result' },
     usage: (input: string, output: string) => `${input} tokens in, ${output} out`,
   },
-  refused: (message: string) => message,
-  errors: open({
+  errors: {
     OFFLINE: 'The server cannot be reached.',
+    TIMEOUT: 'The server took too long to answer.',
+    UNCONFIRMED: 'The server did not confirm this. You can safely try again.',
+    FILES_TOO_LARGE: `A file can have at most ${sizeText(FILE_LIMITS.file)}, and all of them together ${sizeText(FILE_LIMITS.message)}.`,
+    FILES_MISSING: 'The reload dropped a file. Attach it again, or remove it.',
+    BAD_REQUEST: 'The server did not accept this request.',
+    BAD_REPLY: 'This reply was not accepted, and nothing has changed.',
+    UNAUTHORIZED: 'Sign in again.',
+    READ_ONLY: 'This server is read-only.',
+    NOT_APPROVER: 'You may not decide this request. It goes on waiting.',
+    NOT_OPERATOR: 'Only an operator can do this.',
+    ABORTED_BY_OPERATOR: 'An operator aborted this run, and only an operator can continue it.',
+    NOT_FOUND: 'The server no longer has this.',
+    RUN_NOT_FOUND: 'This run cannot be found.',
     RUN_BUSY: 'The run is busy. Wait until it ends or waits, or abort it.',
-  }),
+    WRONG_AGENT: 'This run belongs to another agent.',
+    CONFLICT: 'Someone else has changed this run. Look at it again.',
+    JOB_EXPIRED: 'The run has given this job up.',
+    APPROVAL_EXPIRED: 'This approval has expired.',
+    TOO_LARGE: 'This is larger than the server allows.',
+    QUEUE_FULL: 'The server is busy. Try again in a moment.',
+    TOO_MANY_STREAMS: 'The server has too many live connections. Trying again.',
+    DRAINING: 'The server is shutting down. Try again in a moment.',
+    STORE: 'The store cannot be used now. The server’s log has the cause.',
+    CONFIG: 'The server is not set up correctly. Its log has the cause.',
+    FORMAT: 'A newer version of Haltwise wrote this run. Upgrade the server.',
+    INTERNAL: 'The request failed. The server’s log has the cause.',
+    UNKNOWN: 'Something went wrong.',
+  },
 };
 
 export type Text = typeof EN;

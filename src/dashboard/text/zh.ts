@@ -1,3 +1,4 @@
+import { FILE_LIMITS, sizeText } from '../../core/contracts/parts.js';
 import type { Text } from './en.js';
 
 const count = (value: number): string => value.toLocaleString('en');
@@ -14,6 +15,7 @@ export const ZH: Text = {
   cancel: '取消',
   close: '关闭',
   loading: '加载中…',
+  details: '详细信息',
   showAll: (characters) => `显示全部 ${count(characters)} 个字符`,
   shell: {
     skip: '跳到正文',
@@ -59,6 +61,7 @@ export const ZH: Text = {
   },
   periods: { '1h': '最近 1 小时', '24h': '最近 24 小时', '7d': '最近 7 天', '30d': '最近 30 天', '90d': '最近 90 天' },
   filters: {
+    invalid: '地址中有无效的筛选条件。请移除它，或重置筛选。',
     search: '搜索消息、回答或运行 ID',
     time: '时间范围',
     anyTime: '全部时间',
@@ -95,6 +98,7 @@ export const ZH: Text = {
     before: { '24h': '之前的 24 小时', '7d': '之前的 7 天', '30d': '之前的 30 天', '90d': '之前的 90 天' },
     headlines: {
       better: (before) => `比${before}更好`,
+      mixed: (before) => `有好有坏：停止或失败的比例高于${before}`,
       worse: (before) => `比${before}更差`,
       same: (before) => `与${before}基本持平`,
       unclear: (before) => `与${before}相比没有明确变化`,
@@ -182,9 +186,23 @@ export const ZH: Text = {
     empty: '没有需要你处理的事项',
     emptyHelp: '运行需要审批或回答时，会出现在这里。',
   },
-  job: { text: '任务结果，或失败原因', succeeded: '任务成功', failed: '任务失败', waiting: '等待任务结果' },
-  family: { parent: '上级运行', child: '查看子智能体的运行' },
+  job: {
+    markedFailed: (by) => (by ? `${by} 已标记为失败` : '已标记为失败'),
+    inexact: '其中有数字过长，无法精确保存。请给它加上引号。',
+    text: '任务结果，或失败原因',
+    succeeded: '任务成功',
+    failed: '任务失败',
+    waiting: '等待任务结果',
+  },
+  family: {
+    isChild: '子智能体',
+    share: (cost) => `其中子智能体 ${cost}`,
+    parent: '上级运行',
+    child: '查看子智能体的运行',
+  },
   request: {
+    removed: '已移除',
+    removedHelp: '调用将不带被移除的参数，工具会使用它的默认值。',
     job: '后台任务',
     approval: '审批',
     question: '提问',
@@ -314,11 +332,11 @@ export const ZH: Text = {
     compaction: '压缩',
   },
   files: {
+    missing: '需重新添加',
     enlarge: '放大或缩小',
     save: '保存此文件',
     attach: '添加文件',
     remove: (name) => `移除 ${name}`,
-    tooLarge: (file, all) => `单个文件最大 ${file}，合计最大 ${all}。`,
     removed: { room: '为节省空间，较早的文件已移出提示词', refused: '服务商拒绝了文件，已将其移出提示词' },
   },
   timeline: {
@@ -382,9 +400,22 @@ export const ZH: Text = {
     roles: { user: '用户', notice: '运行时', assistant: '模型', tool: '结果' },
     usage: (input, output) => `输入 ${input}，输出 ${output} 个 token`,
   },
-  refused: (message) => `服务器拒绝了请求：${message}`,
   errors: {
     OFFLINE: '无法连接服务器。',
+    TIMEOUT: '服务器响应超时。',
+    UNCONFIRMED: '服务器没有确认这次操作。可以放心重试。',
+    FILES_TOO_LARGE: `单个文件最大 ${sizeText(FILE_LIMITS.file)}，合计最大 ${sizeText(FILE_LIMITS.message)}。`,
+    FILES_MISSING: '刷新页面后文件已丢失。请重新添加，或将其移除。',
+    BAD_REQUEST: '服务器没有接受这个请求。',
+    BAD_REPLY: '这次回复未被接受，没有任何改动。',
+    UNAUTHORIZED: '请重新登录。',
+    READ_ONLY: '这个服务器是只读的。',
+    NOT_OPERATOR: '只有管理员可以这样做。',
+    NOT_FOUND: '服务器上已没有这项内容。',
+    WRONG_AGENT: '这次运行属于另一个智能体。',
+    CONFLICT: '其他人改动了这次运行，请重新查看。',
+    FORMAT: '这次运行由更新版本的 Haltwise 写入。请升级服务器。',
+    UNKNOWN: '出现了问题。',
     RUN_BUSY: '这次运行正忙。请等它结束或暂停，或将其中止。',
     RUN_NOT_FOUND: '找不到这次运行。',
     NOT_APPROVER: '你无权处理这项审批，它会继续等待。',

@@ -1,9 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { InboxPage, Me } from '../../server/responses.js';
-import { explain } from '../api.js';
 import { usePolled, useTitle } from '../hooks.js';
-import { Empty, Loading, Problem, When } from '../parts/basics.js';
+import { Empty, Failure, Loading, When } from '../parts/basics.js';
 import { isOpen, useCards } from '../requests/cards.js';
 import { Request } from '../requests/request.js';
 import { runLink } from '../route.js';
@@ -49,7 +48,7 @@ export function Inbox({ me }: { me: Me }): VNode {
         </button>
       )}
       <div class="floating">
-        <Problem>{!!error && explain(error)}</Problem>
+        <Failure error={error} />
       </div>
     </div>
   );

@@ -2,21 +2,21 @@ import type { TargetedEvent, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Limits } from '../../core/contracts/limits.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
-import { post } from '../api.js';
-import { useDraft, useRequestId } from '../drafts.js';
+import { getIfAny, post, runPath } from '../api.js';
+import { useDraft, useOutgoing } from '../drafts.js';
 import { useAction } from '../hooks.js';
-import { onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
+import { Failure, onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
 import { Dialog } from '../parts/dialog.js';
-import { Attach, contentWith, marksOf } from '../parts/files.js';
+import { Attach, contentWith } from '../parts/files.js';
 import { runLink } from '../route.js';
 import { t } from '../text/index.js';
 
 export function NewRun({ limits, onClose }: { limits: Limits; onClose(): void }): VNode {
-  const { busy, error, act } = useAction();
   const [draft = {}, setDraft] = useDraft<Record<string, string>>('new run');
-  const { idFor, forget } = useRequestId('new run');
+  const outgoing = useOutgoing('new run');
+  const { files } = outgoing;
+  const { busy, error, act } = useAction(JSON.stringify([draft, files]));
   const [invalid, setInvalid] = useState<string>();
-  const [files, setFiles] = useState<File[]>([]);
   const fields = [
     { name: 'steps', label: t.budget.steps, least: 1, most: limits.steps, unit: 1 },
     { name: 'toolCalls', label: t.budget.toolCalls, least: 0, most: limits.toolCalls, unit: 1 },
@@ -43,9 +43,13 @@ export function NewRun({ limits, onClose }: { limits: Limits; onClose(): void })
         .filter(Boolean),
       limits: Object.fromEntries(lowered),
     };
-    const id = `run_${idFor([body, ...marksOf(files)])}`;
-    const { runId } = await post<Outcome>('v1/runs', { ...body, task: await contentWith(body.task, files), id });
-    forget();
+    const tried = `run_${outgoing.triedId}`;
+    const id = `run_${outgoing.idFor(body)}`;
+    // The last try may have started the run, and a reload may since have dropped its files.
+    const started = id === tried ? await getIfAny<Outcome>(runPath(id)) : undefined;
+    const { runId } =
+      started ?? (await post<Outcome>('v1/runs', { ...body, task: await contentWith(body.task, files), id }));
+    outgoing.forget();
     setDraft(undefined);
     location.assign(runLink(runId));
     onClose();
@@ -73,7 +77,7 @@ export function NewRun({ limits, onClose }: { limits: Limits; onClose(): void })
             onKeyDown={submitOnEnter}
           />
         </label>
-        <Attach files={files} onChange={setFiles} />
+        <Attach {...outgoing} />
         <label>
           {t.start.goals}
           <textarea {...bind('goals')} rows={3} placeholder={t.start.goalsHint} onKeyDown={submitOnEnter} />
@@ -96,7 +100,7 @@ export function NewRun({ limits, onClose }: { limits: Limits; onClose(): void })
             ))}
           </div>
         </details>
-        <Problem>{invalid ?? error}</Problem>
+        {invalid ? <Problem>{invalid}</Problem> : <Failure error={error} />}
         <button type="submit" class="primary" disabled={busy}>
           {t.start.submit}
         </button>

@@ -2,10 +2,9 @@ import type { VNode } from 'preact';
 import type { RunPage, RunSummary } from '../../core/contracts/store.js';
 import type { EarlierTurns, TurnSummary } from '../../core/contracts/turns.js';
 import type { Me } from '../../server/responses.js';
-import { explain } from '../api.js';
 import { costText, whole } from '../format.js';
 import { usePolled, useTitle } from '../hooks.js';
-import { Bar, Empty, Loading, Marks, Problem, Status, When } from '../parts/basics.js';
+import { Bar, Empty, Failure, Loading, Marks, Status, When } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
 import { runLink, runsLink } from '../route.js';
 import { named, t } from '../text/index.js';
@@ -26,7 +25,7 @@ export function Runs({ me, query, start }: { me: Me; query: URLSearchParams; sta
         )}
       </div>
       <Filters query={query} seen={page?.runs.flatMap((run) => run.reason ?? []) ?? []} />
-      <Problem>{!!error && explain(error)}</Problem>
+      <Failure error={error} invalid={t.filters.invalid} />
       {!page && !error && <Loading />}
       {page?.runs.length === 0 && <Nothing query={query} start={start} />}
       {page && page.runs.length > 0 && <Table runs={page.runs} me={me} />}
@@ -100,7 +99,9 @@ function Row({ run, me }: { run: RunSummary; me: Me }): VNode {
   return (
     <tr>
       <td class="of-task">
-        <a href={runLink(run.runId)}>{run.task}</a>
+        <a href={runLink(run.runId)}>
+          {run.parent !== undefined && <span class="pill queued">{t.family.isChild}</span>} {run.task}
+        </a>
         <small class="mono">{about.filter(Boolean).join(' · ')}</small>
       </td>
       {earlier ? <Counts run={run} earlier={earlier} /> : <Ending run={run} />}
