@@ -32,7 +32,9 @@ export async function supportApp(agent, token) {
     authenticate(request, bearer) {
       // The dashboard sends a token. If that is wrong, it must not become the customer who shares its browser.
       const customer = bearer === undefined ? customerOf(request) : undefined;
-      return customer ? { owner: customer, context: { customer } } : undefined;
+      // The page says whose it is, since another tab may have changed the cookie. Only a picture's address cannot.
+      const expected = request.headers.get('x-customer') ?? (request.method === 'GET' ? customer : undefined);
+      return customer && customer === expected ? { owner: customer, context: { customer } } : undefined;
     },
   });
   const [html, css, script] = await Promise.all([

@@ -1,6 +1,6 @@
 // npm run example:support [-- --model PROVIDER/NAME] [--base-url URL] [--port 4300] [--data FOLDER]
 import { once } from 'node:events';
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { serve } from '@hono/node-server';
@@ -33,7 +33,10 @@ async function main() {
   // This calls no model. It finds a missing key now, and not at a customer's first message.
   await agent.with({ store: memoryStore() }).enqueue('Hello', { context: { customer: 'ann' } });
 
-  const token = crypto.randomUUID();
+  // Staff stay signed in through a restart.
+  const tokenFile = join(flags.data, 'token');
+  if (!existsSync(tokenFile)) writeFileSync(tokenFile, crypto.randomUUID(), { mode: 0o600 });
+  const token = readFileSync(tokenFile, 'utf8').trim();
   const app = await supportApp(agent, token);
   const server = serve({ fetch: app.fetch, hostname: '127.0.0.1', port: Number(flags.port) });
   await once(server, 'listening');

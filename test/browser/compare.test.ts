@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { compareShares, per } from '../../src/dashboard/overview/compare.js';
+import { comparePeriods, compareShares, per } from '../../src/dashboard/overview/compare.js';
 
 test.each([
   [[90, 100], [70, 100], 'better'],
@@ -10,4 +10,13 @@ test.each([
   [[50, 50], [50, 50], 'same'],
 ])('a share of %j done against %j is %s', (now, before, verdict) => {
   expect(compareShares(per(...now), per(...before), 'up')).toBe(verdict);
+});
+
+test.each([
+  [{ done: 88, stopped: 12 }, { done: 67, stopped: 3, failed: 30 }, 'mixed'],
+  [{ done: 97, stopped: 3 }, { done: 67, stopped: 3, failed: 30 }, 'better'],
+  [{ done: 70, stopped: 30 }, { done: 97, stopped: 3 }, 'worse'],
+  [{}, { done: 97, stopped: 3 }, undefined],
+])('a period with %j after one with %j is %s', (now, before, verdict) => {
+  expect(comparePeriods({ byStatus: now, byReason: {} }, { byStatus: before, byReason: {} })).toBe(verdict);
 });

@@ -1,9 +1,11 @@
-import { createAgent } from 'haltwise';
+import { createAgent, suspend, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
+import { z } from 'zod';
 import { CHROMIUM } from './chromium.js';
 import { byToken, deskAgent } from './desk.js';
 import { useBrowser } from './page.js';
+import { call } from './scenes.js';
 
 const WORDS = {
   en: {
@@ -20,7 +22,7 @@ const WORDS = {
     newRun: 'New run',
     start: 'Start run',
     send: 'Send',
-    offline: 'cannot be reached',
+    offline: 'did not confirm',
     range: 'Steps must be a whole number from 1 to 20.',
     signOut: 'Sign out',
     edit: 'Edit',
@@ -42,7 +44,7 @@ const WORDS = {
     newRun: '新建运行',
     start: '开始运行',
     send: '发送',
-    offline: '无法连接',
+    offline: '没有确认',
     range: '步数必须是 1 到 20 之间的整数。',
     signOut: '退出登录',
     edit: '修改',
@@ -94,12 +96,15 @@ async function signIn(page, token) {
 describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, () => {
   const openPage = useBrowser();
 
-  describe.each(Object.entries(WORDS))('in %s', (locale, words) => {
-    // The second language is tried on a phone.
-    const viewport = locale === 'en' ? { width: 1280, height: 900 } : { width: 380, height: 900 };
-    const open = (options, hash = '') => openPage(options, hash, { locale, viewport });
+  const setUp = (locale, width) => ({
+    words: WORDS[locale],
+    open: (options, hash = '') => openPage(options, hash, { locale, viewport: { width, height: 900 } }),
+  });
+  const ON_DESKTOP = setUp('en', 1280);
+  const ON_PHONE = setUp('zh-CN', 380);
 
     test('a card that a colleague settles stays under the pointer, and new cards join at the end', async () => {
+      const { words, open } = ON_DESKTOP;
       const { agent, paid, ask } = deskAgent({ expires: '1h' });
       for (const id of ['A1', 'A2']) await ask(id);
       const { page, button, sees } = await open({ agent }, '#/inbox');
@@ -122,6 +127,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     });
 
     test.each(['#/inbox', '#/runs/A1'])('on %s, a rejection that comes too late says who approved', async (hash) => {
+      const { words, open } = ON_PHONE;
       const { agent, paid, ask } = deskAgent();
       await ask('A1');
       const { page, button, sees } = await open({ agent }, hash);
@@ -140,21 +146,23 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     });
 
     test('an approval that expires says so and stays, with Approve off', async () => {
-      const { agent, paid } = deskAgent({ expires: '4s' });
-      const { page, button, sees } = await open({ agent }, '#/inbox');
-      await sees('.empty', '');
-      await agent.enqueue('Refund A1', { id: 'A1' });
-      await expect.poll(async () => (await agent.get('A1')).status, { timeout: 10_000 }).toBe('waiting');
-      await poll(page);
+      const { words, open } = ON_DESKTOP;
+      const { agent, paid, ask } = deskAgent({ expires: '1h' });
+      await ask('A1');
+      const { page, server, button, sees } = await open({ agent });
+      await page.clock.install();
+      await page.goto(`${server.url}/#/inbox`);
       await page.locator('.request .primary:enabled').waitFor();
+      // Without an answer from the server, the page cannot set its clock back.
+      await page.route('**/v1/**', (route) => route.abort());
+      await page.clock.fastForward('01:00:10');
       await sees('.request time', words.expired);
       expect(await button(words.approve).isDisabled()).toBe(true);
-      await page.locator('.count').waitFor({ state: 'detached' });
-      await sees('.request time', words.expired);
       expect(paid).toEqual([]);
     });
 
     test('a double click on Abort leaves the run aborted', async () => {
+      const { words, open } = ON_PHONE;
       const { agent, ask } = deskAgent();
       await ask('A1');
       const { page, button, sees } = await open({ agent }, '#/runs/A1');
@@ -169,6 +177,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     });
 
     test('a new run or a message that is sent again after its response was lost counts once', async () => {
+      const { words, open } = ON_DESKTOP;
       const agent = createAgent({ model: scriptedModel((step) => `Reply ${step}.`) });
       const { page, button, sees } = await open({ agent });
       await loseNextResponse(page);
@@ -182,20 +191,21 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
 
       await loseNextResponse(page);
       const box = page.locator('.course textarea');
-      const say = () => Promise.all([page.waitForResponse('**/resume'), button(words.send).click()]);
       await box.fill('Again');
       await button(words.send).click();
       await sees('.account.done', 'Reply 2.');
-      await say();
+      // The log shows that the message came, so the draft and the error go away.
       await expect.poll(() => box.inputValue()).toBe('');
+      expect(await page.locator('.problem').count()).toBe(0);
       expect((await agent.store.list()).runs).toMatchObject([{ steps: 2, status: 'done' }]);
 
       await box.fill('Again');
-      await say();
+      await button(words.send).click();
       await sees('.account.done', 'Reply 3.');
     });
 
     test('of 52 waiting runs the oldest come first, and a draft outlasts changes, a reload and a new sign-in', async () => {
+      const { words, open } = ON_PHONE;
       const { agent, ask } = deskAgent();
       for (let order = 1; order <= 52; order++) await ask(`A${order}`);
       const { page, server, button, sees } = await open({ agent, authenticate: byToken }, '#/inbox');
@@ -225,6 +235,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     });
 
     test('a limit that is too high is pointed out, also when its section is folded', async () => {
+      const { words, open } = ON_DESKTOP;
       const { agent } = deskAgent();
       const { page, button, sees } = await open({ agent });
       await button(words.newRun).click();
@@ -239,6 +250,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     });
 
     test('the page says who is signed in, and follows a sign-out and a sign-in in another tab', async () => {
+      const { words, open } = ON_PHONE;
       const { page, server, button, sees } = await open({ agent: deskAgent().agent, authenticate: byToken });
       await sees('.who', 'operator');
       const other = await page.context().newPage();
@@ -250,6 +262,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     });
 
     test('a customer is offered no Approve on a request that only staff may decide', async () => {
+      const { words, open } = ON_DESKTOP;
       const { agent, paid, ask } = deskAgent({ approvers: (_args, { by }) => by.endsWith('@shop') });
       await ask('A1', { owner: 'ann' });
       const { page, server, button, sees } = await open({ agent, authenticate: byToken });
@@ -266,6 +279,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     });
 
     test('the approver edits the amount, and is told of a value that cannot be used', async () => {
+      const { words, open } = ON_PHONE;
       const { agent, paid, ask } = deskAgent();
       await ask('A1');
       const { page, button, sees } = await open({ agent }, '#/inbox');
@@ -285,7 +299,6 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
       await page.locator('article a').click();
       await sees('.flag', new RegExp(`${words.byMe}.*50`));
     });
-  });
 
   test.each(['#/inbox', '#/runs/A1%20and%20A2'])(
     'on %s, a second click does not approve the next request',
@@ -317,6 +330,83 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     await page.locator('tbody a').click();
     await sees('.account', 'Aborted by mei');
     expect(await page.locator('.action button, textarea').count()).toBe(0);
+  });
+
+  test('after a reload, a new run with a file is not started twice, and never without its file', async () => {
+    const model = scriptedModel(() => 'Read.');
+    const agent = createAgent({ model });
+    const { page, button, sees } = await openPage({ agent });
+    const attach = () =>
+      page.locator('dialog [type=file]').setInputFiles({ name: 'a.txt', mimeType: 'text/plain', buffer: Buffer.from('Bill 7') });
+    const start = page.getByRole('dialog').getByRole('button', { name: 'Start run' });
+    await button('New run').click();
+    await page.getByLabel('Task').fill('Pay this');
+    await attach();
+    await page.reload();
+    await start.click();
+    await sees('.problem', 'Attach it again');
+    await attach();
+    await page.locator('.problem').waitFor({ state: 'detached' });
+
+    await loseNextResponse(page);
+    await start.click();
+    await sees('.problem', 'did not confirm');
+    await page.reload();
+    await start.click();
+    await sees('.account.done', 'Read.');
+    expect((await agent.store.list()).runs).toHaveLength(1);
+    expect(JSON.stringify(model.requests[0].messages)).toContain('Bill 7');
+  });
+
+  test('an edit shows what it removes, takes no line break, and leaves the new values readable on a phone', async () => {
+    const paid = [];
+    const to = z.object({ bank: z.string(), branch: z.string().optional() });
+    const input = z.object({ order: z.string(), amount: z.number().optional(), to });
+    const refund = tool({ description: 'Refund.', input, effect: 'write', run: (args) => paid.push(args) });
+    const args = { order: 'A1', amount: 129, to: { bank: 'B', branch: '7' } };
+    const agent = createAgent({ model: scriptedModel([call('refund', args), 'Paid.']), tools: { refund } });
+    await agent.run('Refund A1');
+    const { page, button, sees } = await openPage({ agent }, '#/inbox', { viewport: { width: 360, height: 900 } });
+    await button('Edit').click();
+    await page.getByLabel('order').fill('A2');
+    await page.keyboard.press('Enter');
+    expect(await page.getByLabel('order').inputValue()).toBe('A2');
+    await page.getByLabel('amount').fill('');
+    await sees('.edit .fields', '129 → removed');
+    await sees('.edit .problem', 'default applies');
+    await page.locator('.edit textarea').last().fill('{"bank": "B"}');
+    await button('Approve with changes').click();
+    await sees('.is-approved .fields', /A1 → A2.*129 → removed/);
+    expect(await page.locator('.result > span').evaluate((line) => line.scrollWidth <= line.clientWidth)).toBe(true);
+    await expect.poll(() => paid).toEqual([{ order: 'A2', to: { bank: 'B' } }]);
+  });
+
+  test('a job takes no number that would change, and a request that hangs times out', async () => {
+    const transfer = tool({ description: 'Transfer.', input: { type: 'object' }, effect: 'read', run: () => suspend() });
+    const agent = createAgent({ model: scriptedModel([call('transfer', {}), 'It failed.']), tools: { transfer } });
+    await agent.run('Transfer it', { id: 'r' });
+    const { page, button, sees } = await openPage({ agent }, '#/runs/r');
+    const field = page.getByLabel('The result');
+    for (const [number, isRefused] of [
+      ['9007199254740993', true],
+      ['"9007199254740993"', false],
+      ['0.12345678901234567891', true],
+      ['12.50', false],
+      ['1e-999', true],
+      ['1e3', false],
+    ]) {
+      await field.fill(`{"transfer":${number}}`);
+      expect([number, await button('It succeeded').isDisabled()]).toEqual([number, isRefused]);
+    }
+
+    await page.clock.install();
+    await page.route('**/resume', () => {}, { times: 1 });
+    await field.fill('The bank refused');
+    await Promise.all([page.waitForRequest('**/resume'), button('It failed').click()]);
+    await page.clock.fastForward(21_000);
+    await sees('.request .problem', 'did not confirm');
+    await button('It failed').click();
+    await sees('.flag.failed', 'Marked as failed by operator');
   });
 
   test('a card says when its run was aborted or deleted', async () => {

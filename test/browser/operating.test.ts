@@ -68,6 +68,11 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     await page.locator('a[href$="/done-15"]').click();
     await button('Step 1').click();
     await page.goBack();
+    await page.locator('dialog').waitFor({ state: 'detached' });
+    await button('Step 1').click();
+    await button('Close').click();
+    await page.locator('dialog').waitFor({ state: 'detached' });
+    await page.goBack();
     await page.waitForFunction((top) => scrollY === top, top);
     expect(page.url()).toBe(address);
 
@@ -90,7 +95,7 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     });
 
     await page.goto(`${server.url}/#/runs?since=someday`);
-    await sees('.problem', 'since');
+    await sees('.problem', /A filter in this address is not valid.*since/);
     await page.getByRole('link', { name: 'Reset' }).click();
     await sees('tbody', 'circle');
   });
@@ -137,11 +142,15 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     const { page, server, sees } = await open({ store }, '#/overview');
     await sees('.empty', 'No turns in this period');
     const now = Date.now();
-    await storeAt(store, logs.claimed, 'claimed', now - 6e4);
+    const last = Array.from({ length: 8 }, (_, place) => `last-${place}`);
+    for (const id of last) await storeAt(store, logs.circle, id, now - 9 * DAY);
     await page.reload();
-    await sees('.summary', /Nothing to compare with.*100% of the turns that ended were done \(1 of 1\)/);
+    await sees('.summary', /No turns in this period.*Stopped0was 8/);
+    await page.locator('.statuses').getByRole('link', { name: 'was 8' }).click();
+    await lists(page, ...last);
+    await page.goBack();
 
-    for (let place = 0; place < 8; place++) await storeAt(store, logs.circle, `last-${place}`, now - 9 * DAY);
+    await storeAt(store, logs.claimed, 'claimed', now - 6e4);
     await storeAt(store, logs.supported, 'supported', now - 2 * DAY, 6e4);
     await storeAt(store, logs.verified, 'verified', now - 4 * DAY, 6e4);
     for (const name of ['thanked', 'failed', 'unknown']) await storeAt(store, logs[name], name, now - 3 * DAY);
@@ -220,6 +229,9 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     await page.getByLabel('Step limit').fill('3');
     await button('Continue').click();
     await sees('.raise', 'only an operator can raise it');
+    await page.getByLabel('Step limit').fill('1');
+    await button('Continue').click();
+    await sees('.gauges', /Steps\d \/ 1/);
   });
 
   test("Continue lets an operator raise a limit above the agent's", async () => {

@@ -1,67 +1,100 @@
-import { useChat } from '@ai-sdk/react';
-import { DefaultChatTransport } from 'ai';
-import { type ReactNode, type SubmitEvent, useEffect } from 'react';
-import { type ChatMessage, Message } from './message.js';
-
-// With this header the stream stays open while staff decide, so the answer arrives by itself.
-const transport = new DefaultChatTransport({ api: '/agent/v1/chat', headers: { 'Haltwise-Wait': 'others' } });
+import { convertFileListToFileUIParts } from 'ai';
+import { type ReactNode, type SubmitEvent, useLayoutEffect, useRef } from 'react';
+import { type ChatMessage, post } from './api.js';
+import { Message } from './message.js';
+import { type Unsent, useSupportChat, waitsForStaff } from './use-support-chat.js';
+import { words } from './words.js';
 
 export function Chat({ id, history }: { id: string; history: ChatMessage[] }): ReactNode {
-  const chat = useChat({ id, messages: history, transport, resume: true });
-  const { messages, sendMessage, resumeStream, status, error } = chat;
-  useEffect(() => {
-    if (messages.length > 0 || error) scrollTo(0, document.body.scrollHeight);
-  }, [messages, error]);
+  const { messages, unsent, problem, isWorking, send, discard, retry } = useSupportChat(id, history);
+  const last = messages.at(-1);
+  const wait = waitsForStaff(last);
+  const followEnd = useFollowEnd();
 
-  function send(event: SubmitEvent<HTMLFormElement>): void {
+  async function submit(event: SubmitEvent<HTMLFormElement>): Promise<void> {
     event.preventDefault();
     const form = event.currentTarget;
-    const text = form.words.value.trim();
-    // The files are read after the form has been cleared, so they are copied first.
-    const chosen = new DataTransfer();
-    for (const file of form.screenshot.files) chosen.items.add(file);
-    if (text === '' && chosen.files.length === 0) return;
-    void sendMessage(text ? { text, files: chosen.files } : { files: chosen.files });
+    const text: string = form.words.value.trim();
+    const files = convertFileListToFileUIParts(form.attachment.files);
     form.reset();
+    const parts = [...(await files), ...(text ? [{ type: 'text' as const, text }] : [])];
+    if (parts.length === 0) return;
+    followEnd();
+    await send({ id: crypto.randomUUID(), role: 'user', parts });
   }
 
-  const last = messages.at(-1);
-  const isWorking = !error && (status === 'submitted' || last?.metadata?.status === 'running');
-  // A message with no answer may not have been stored. It keeps its id, so sending it again is safe.
-  const retry = () => (last?.role === 'user' ? sendMessage() : resumeStream());
+  function offer({ message, problem }: Unsent): ReactNode {
+    const parts = message.parts.filter(({ type }) => type !== 'file');
+    if (problem === 'offline') return <Link label={words.retry} onClick={() => send(message)} />;
+    if (problem === 'signedOut' || parts.length === 0 || parts.length === message.parts.length) return undefined;
+    return <Link label={words.withoutFile} onClick={() => send({ ...message, parts })} />;
+  }
+
   return (
     <>
       <main role="log">
-        {messages.length === 0 && <p className="note">Try: “My order A100 arrived broken. Please refund it.”</p>}
+        {messages.length + unsent.length === 0 && <p className="note">{words.hint}</p>}
         {messages.map((message) => (
           <Message key={message.id} message={message} />
         ))}
-        {isWorking && <p className="note">Working…</p>}
-        {error && (
-          <p role="alert">
-            {reasonIn(error)}{' '}
-            <button type="button" onClick={retry}>
-              Try again
-            </button>
+        {wait && <p className="note">{words[wait]}</p>}
+        {isWorking && (
+          <p className="note">
+            {words.working} <Link label={words.stop} onClick={() => post(id, 'abort').catch(() => {})} />
           </p>
         )}
+        {last?.metadata?.status === 'failed' && last.metadata.reason?.recoverable && (
+          <p className="note">
+            <Link label={words.retry} onClick={retry} />
+          </p>
+        )}
+        {last?.metadata?.reason?.code === 'tokens' && (
+          <p className="note">
+            {words.full} <a href={`/?chat=${crypto.randomUUID()}`}>{words.newChat}</a>
+          </p>
+        )}
+        {unsent.map((each) => (
+          <div key={each.message.id} className="unsent">
+            <Message message={each.message} />
+            <p role="alert">
+              {words.notSent} {words.problems[each.problem]} {!isWorking && offer(each)}{' '}
+              <Link label={words.remove} onClick={() => discard(each.message)} />
+            </p>
+          </div>
+        ))}
+        {problem && unsent.length === 0 && (
+          <p role="alert">{problem === 'offline' ? words.reconnecting : words.problems[problem]}</p>
+        )}
       </main>
-      <form onSubmit={send}>
-        <input name="words" aria-label="Message" placeholder="Write a message" autoComplete="off" />
+      <form onSubmit={submit}>
+        <input name="words" aria-label={words.message} placeholder={words.message} autoComplete="off" />
         <button type="submit" disabled={isWorking}>
-          Send
+          {words.send}
         </button>
-        <input name="screenshot" aria-label="Screenshot" type="file" accept="image/*,application/pdf" />
+        <input name="attachment" aria-label={words.attach} type="file" accept="image/*,application/pdf" />
       </form>
     </>
   );
 }
 
-/** When the server refuses a request, `useChat` gives the whole body as the error's message. */
-function reasonIn({ message }: Error): string {
-  try {
-    return JSON.parse(message).error.message;
-  } catch {
-    return message;
-  }
+function Link({ label, onClick }: { label: string; onClick(): unknown }): ReactNode {
+  return (
+    <button type="button" className="link" onClick={onClick}>
+      {label}
+    </button>
+  );
+}
+
+/** Keeps the end of the page in view, unless the reader has scrolled up. The result brings them back there. */
+function useFollowEnd(): () => void {
+  const isForced = useRef(true);
+  // This is measured before the page changes.
+  const isAtEnd = scrollY + innerHeight >= document.documentElement.scrollHeight - 24;
+  useLayoutEffect(() => {
+    if (isAtEnd || isForced.current) scrollTo(0, document.documentElement.scrollHeight);
+    isForced.current = false;
+  });
+  return () => {
+    isForced.current = true;
+  };
 }

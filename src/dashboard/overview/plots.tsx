@@ -1,8 +1,9 @@
 // What each plot of the Overview shows.
 
 import type { VNode } from 'preact';
-import type { Figures, Stats, StatsPoint } from '../../core/contracts/stats.js';
-import { compact, decimal, duration, money, whole } from '../format.js';
+import { compact, decimal, money, whole } from '../../core/base/numbers.js';
+import type { Figures, Stats, StatsPoint, WaitFigures } from '../../core/contracts/stats.js';
+import { duration } from '../format.js';
 import { Plot, type Scale } from '../parts/plot.js';
 import type { Query } from '../route.js';
 import { named, t } from '../text/index.js';
@@ -76,7 +77,7 @@ function describePlots(stats: Stats): PlotSpec[] {
   const turns = { unit: interval(tiles.turns), show: whole, isCount: true } as const;
   const reasons = Object.keys(stats.byReason).filter((reason) => reason !== 'complete');
   const others = reasons.filter((reason) => reason !== 'declined');
-  const [asked, decided] = [{ approvals: 'true' }, { decided: 'true' }];
+  const [asked, decided, handed] = [{ approvals: 'true' }, { decided: 'true' }, { handoffs: 'true' }];
   const tokens: Series = { label: t.budget.tokens, read: (figures) => figures.tokens, show: compact };
   return [
     {
@@ -149,17 +150,51 @@ function describePlots(stats: Stats): PlotSpec[] {
     {
       title: plots.waits,
       unit: plots.waitsUnit,
-      show: duration,
-      sizeFor: (highest) => [36e5, 6e4, 1e3].find((size) => highest >= size) ?? 1,
+      ...describeWaits(({ approvals }) => approvals, decided, [
+        { label: plots.asked, filter: asked, read: ({ approvals }) => approvals.asked },
+        { label: plots.decided, filter: decided, read: ({ approvals }) => approvals.decided },
+      ]),
+    },
+    {
+      title: t.handoff.waits,
+      unit: t.handoff.waitsUnit,
+      ...describeWaits(({ handoffs }) => handoffs, handed, [
+        { label: t.handoff.asked, filter: handed, read: ({ handoffs }) => handoffs?.asked },
+        { label: t.handoff.answered, filter: handed, read: ({ handoffs }) => handoffs?.answered },
+      ]),
+    },
+    {
+      ...turns,
+      title: t.feedback.title,
       series: [
-        { label: plots.median, look: 'waiting', filter: decided, read: (figures) => figures.approvals.medianMs },
-        { label: plots.p90, filter: decided, read: (figures) => figures.approvals.p90Ms },
-        { label: plots.longest, filter: decided, read: (figures) => figures.approvals.maxMs },
-        { label: plots.asked, filter: asked, read: (figures) => figures.approvals.asked, show: whole },
-        { label: plots.decided, filter: decided, read: (figures) => figures.approvals.decided, show: whole },
+        { label: t.feedback.good, look: 'done', filter: { feedback: 'good' }, read: ({ feedback }) => feedback?.good },
+        {
+          label: t.feedback.bad,
+          look: 'failed crossed',
+          filter: { feedback: 'bad' },
+          read: ({ feedback }) => feedback?.bad,
+        },
       ],
     },
   ];
+}
+
+function describeWaits(
+  pick: (figures: Figures) => WaitFigures | undefined,
+  filter: Query,
+  counts: Series[],
+): Omit<PlotSpec, 'title' | 'unit'> {
+  const { plots } = t.overview;
+  return {
+    show: duration,
+    sizeFor: (highest) => [HOUR_MS, 6e4, 1e3].find((size) => highest >= size) ?? 1,
+    series: [
+      { label: plots.median, look: 'waiting', filter, read: (figures) => pick(figures)?.medianMs },
+      { label: plots.p90, filter, read: (figures) => pick(figures)?.p90Ms },
+      { label: plots.longest, filter, read: (figures) => pick(figures)?.maxMs },
+      ...counts.map((count) => ({ ...count, show: whole })),
+    ],
+  };
 }
 
 const DAY = { month: 'short', day: 'numeric' } as const;

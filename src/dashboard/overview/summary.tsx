@@ -1,7 +1,8 @@
 // The top of the Overview: was this period better than the one before?
 import type { VNode } from 'preact';
+import { compact, decimal, money, percent, whole } from '../../core/base/numbers.js';
 import type { Figures } from '../../core/contracts/stats.js';
-import { compact, decimal, duration, money, rate, whole } from '../format.js';
+import { duration } from '../format.js';
 import { Status } from '../parts/basics.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import type { Query } from '../route.js';
@@ -16,6 +17,8 @@ interface Tile {
   show(value: number): string;
   /** It is a share of the turns, and less is better. */
   isShare?: boolean;
+  /** Says what the figure is taken over. */
+  note?(measure: Measure): string;
 }
 
 const LOOKS: Record<Verdict | 'mixed', [icon: IconName, tone: string]> = {
@@ -28,9 +31,9 @@ const LOOKS: Record<Verdict | 'mixed', [icon: IconName, tone: string]> = {
 
 const STATUSES = ['done', 'stopped', 'failed', 'waiting', 'running', 'queued'] as const;
 
-function tilesFor(hasPrice: boolean): Tile[] {
+function listTiles(): Tile[] {
   const { tiles } = t.overview;
-  const share = { show: rate, isShare: true };
+  const share = { show: percent, isShare: true };
   return [
     { label: tiles.turns, measure: ({ turns }) => ({ value: turns, sample: turns }), show: whole },
     {
@@ -45,15 +48,34 @@ function tilesFor(hasPrice: boolean): Tile[] {
       measure: ({ unknownChanges, turns }) => per(unknownChanges, turns),
       ...share,
     },
-    hasPrice
-      ? { label: tiles.cost, measure: ({ costUsd, turns }) => per(costUsd, turns), show: money }
-      : { label: tiles.tokens, measure: ({ tokens, turns }) => per(tokens, turns), show: compact },
+    {
+      label: t.feedback.disliked,
+      filter: { status: 'done', feedback: 'bad' },
+      measure: ({ feedback }) => feedback && per(feedback.done.bad, feedback.done.good + feedback.done.bad),
+      note: ({ value, sample }) => t.feedback.rated(value * sample, sample),
+      ...share,
+    },
+    {
+      label: t.filters.handoffs,
+      filter: { handoffs: 'true' },
+      measure: ({ handoffs, turns }) => per(handoffs?.turns, turns),
+      show: percent,
+    },
+    { label: tiles.cost, measure: ({ costUsd, turns }) => per(costUsd, turns), show: money },
+    { label: tiles.tokens, measure: ({ tokens, turns }) => per(tokens, turns), show: compact },
     { label: tiles.steps, measure: ({ steps, turns }) => per(steps, turns), show: decimal },
     {
       label: tiles.wait,
       filter: { decided: 'true' },
       measure: ({ approvals: { medianMs, decided } }) =>
         medianMs === undefined ? undefined : { value: medianMs, sample: decided },
+      show: duration,
+    },
+    {
+      label: t.handoff.wait,
+      filter: { handoffs: 'true' },
+      measure: ({ handoffs }) =>
+        handoffs?.medianMs === undefined ? undefined : { value: handoffs.medianMs, sample: handoffs.answered },
       show: duration,
     },
   ];
@@ -84,12 +106,12 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
           <p class="soft">
             {now && (
               <a href={linkTo(current, done)}>
-                {overview.doneNow(rate(now.value), current.byStatus.done ?? 0, now.sample)}
+                {overview.doneNow(percent(now.value), current.byStatus.done ?? 0, now.sample)}
               </a>
             )}{' '}
             {then && (
               <a href={linkTo(before, done)}>
-                {overview.doneBefore(rate(then.value), before.byStatus.done ?? 0, then.sample)}
+                {overview.doneBefore(percent(then.value), before.byStatus.done ?? 0, then.sample)}
               </a>
             )}{' '}
             {declined && <a href={linkTo(current, { reason: 'declined' })}>{overview.declined(declined)}</a>}
@@ -119,23 +141,22 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
         })}
       </dl>
       <dl class="tiles">
-        {tilesFor((current.costUsd ?? before.costUsd) !== undefined).map(
-          ({ label, filter, measure, show, isShare }) => {
-            const [now, then] = [measure(current), measure(before)];
-            return (
-              <div key={label}>
-                <dt>{label}</dt>
-                <dd class="figure">{now ? <a href={linkTo(current, filter)}>{show(now.value)}</a> : '–'}</dd>
-                {then && (
-                  <dd class="was">
-                    <a href={linkTo(before, filter)}>{overview.was(show(then.value))}</a>
-                    {now && <Change now={now} then={then} isShare={isShare} />}
-                  </dd>
-                )}
-              </div>
-            );
-          },
-        )}
+        {listTiles().map(({ label, filter, measure, show, isShare, note }) => {
+          const [now, then] = [measure(current), measure(before)];
+          return (
+            <div key={label}>
+              <dt>{label}</dt>
+              <dd class="figure">{now ? <a href={linkTo(current, filter)}>{show(now.value)}</a> : '–'}</dd>
+              {now && note && <dd class="was">{note(now)}</dd>}
+{then && (
+                <dd class="was">
+                  <a href={linkTo(before, filter)}>{overview.was(show(then.value))}</a>
+                  {now && <Change now={now} then={then} isShare={isShare} />}
+                </dd>
+              )}
+            </div>
+          );
+        })}
       </dl>
     </section>
   );

@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { cut } from '../../core/base/text.js';
 import type { RunStatus } from '../../core/contracts/outcome.js';
+import type { TurnSummary } from '../../core/contracts/turns.js';
 import { ApiError } from '../api.js';
 import { dateTime, relative } from '../format.js';
 import { t } from '../text/index.js';
@@ -102,9 +103,14 @@ export function once(handle: () => unknown): (event: MouseEvent) => void {
   };
 }
 
-/** Says that a turn has a doubt, or a change whose outcome is unknown. */
-export function Marks({ hasDoubts, hasUnknown }: { hasDoubts: boolean; hasUnknown: boolean }): VNode | null {
-  const marks = [hasDoubts && t.filters.doubts, hasUnknown && t.filters.unknown].filter(Boolean);
+/** What is remarkable about a turn, in the words of the filters that find it. */
+export function Marks(turn: Pick<TurnSummary, 'doubts' | 'unknownChanges' | 'handoffs' | 'feedback'>): VNode | null {
+  const marks = [
+    turn.doubts?.length && t.filters.doubts,
+    turn.unknownChanges && t.filters.unknown,
+    turn.handoffs && t.filters.handoffs,
+    turn.feedback === 'bad' && t.feedback.bad,
+  ].filter(Boolean);
   return marks.length > 0 ? <small class="marks">{marks.join(' · ')}</small> : null;
 }
 

@@ -1,10 +1,12 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { spellHidden } from '../../core/base/hidden.js';
+import { percent } from '../../core/base/numbers.js';
 import { inlineArgs, oneLine } from '../../core/base/text.js';
 import type { CallResult, EventOf } from '../../core/contracts/events.js';
 import { parseFailure } from '../../core/contracts/tool.js';
 import { locateQuote } from '../../features/endings/quotes.js';
-import { duration, percent, pretty } from '../format.js';
+import { duration, pretty } from '../format.js';
 import { Bar, LongText } from '../parts/basics.js';
 import { Files } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';
@@ -57,6 +59,12 @@ export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning
         {isOpen && <Detail entry={entry} quote={quoted?.quote} />}
       </details>
       <Files files={result?.files} />
+      {result?.changed && (
+        <p class="flag">
+          <Icon name="file" />
+          <code>{result.changed.map(spellHidden).join(', ')}</code>
+        </p>
+      )}
       {entry.child !== undefined && (
         <p class="flag">
           <a class="family" href={runLink(entry.child)}>

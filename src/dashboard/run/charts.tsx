@@ -1,6 +1,6 @@
 // Gain and context by step. A column opens its step.
 import type { VNode } from 'preact';
-import { compact, percent, whole } from '../format.js';
+import { compact, percent, whole } from '../../core/base/numbers.js';
 import { type Column, Plot } from '../parts/plot.js';
 import { runLink } from '../route.js';
 import { t } from '../text/index.js';

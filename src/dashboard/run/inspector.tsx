@@ -1,6 +1,7 @@
 // One step: the state when it was over, and the prompt that the model was sent. Both are rebuilt from the log.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { money, percent, whole } from '../../core/base/numbers.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Evidence } from '../../core/contracts/outcome.js';
 import { filesOf } from '../../core/contracts/parts.js';
@@ -8,7 +9,7 @@ import { promptOf, type State } from '../../core/log/state.js';
 import { messageText } from '../../core/log/transcript.js';
 import { outcomeOf } from '../../core/outcome/report.js';
 import { inTextForm } from '../../models/text-form.js';
-import { duration, money, percent, whole } from '../format.js';
+import { duration } from '../format.js';
 import { LongText } from '../parts/basics.js';
 import { Dialog } from '../parts/dialog.js';
 import { Files } from '../parts/files.js';

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
+import { compact } from '../../core/base/numbers.js';
 import type { Doubt } from '../../core/contracts/outcome.js';
 import { parts } from '../../core/contracts/parts.js';
-import { compact } from '../format.js';
 import { LongText } from '../parts/basics.js';
 import { Said } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';

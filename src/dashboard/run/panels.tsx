@@ -1,5 +1,6 @@
 // What is shown of a turn in several places: its goals, its budget and its heading.
 import type { VNode } from 'preact';
+import { compact, money, whole } from '../../core/base/numbers.js';
 import { oneLine } from '../../core/base/text.js';
 import type { Evidence, GoalState, Usage } from '../../core/contracts/outcome.js';
 import type { TurnOutcome } from '../../core/contracts/turns.js';
@@ -8,7 +9,7 @@ import type { State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { windowOf } from '../../features/context/compaction.js';
-import { compact, costText, duration, money, whole } from '../format.js';
+import { costText, duration } from '../format.js';
 import { useNow } from '../hooks.js';
 import { Bar } from '../parts/basics.js';
 import { Icon, type IconName } from '../parts/icon.js';

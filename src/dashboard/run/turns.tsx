@@ -4,7 +4,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { oneLine } from '../../core/base/text.js';
 import type { TurnOutcome } from '../../core/contracts/turns.js';
 import type { State } from '../../core/log/state.js';
-import { isFault } from '../../core/log/tally.js';
+import { isFault, turnSummary } from '../../core/log/tally.js';
 import { turnOutcome, turnStates } from '../../core/outcome/turns.js';
 import { Marks, Status } from '../parts/basics.js';
 import { named, t } from '../text/index.js';
@@ -70,8 +70,7 @@ export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quo
 
 function EarlierTurn(props: Turn & { startsOpen: boolean; isWanted: boolean; onQuote(quoted: Quoted): void }): VNode {
   const { state, outcome, isWanted, onQuote } = props;
-  const { status, reason, text, doubts, changes } = outcome;
-  const hasUnknown = changes.some((change) => change.state === 'unknown');
+  const { status, reason, text } = outcome;
   const [isOpen, setOpen] = useState(props.startsOpen);
   const summary = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
@@ -88,7 +87,7 @@ function EarlierTurn(props: Turn & { startsOpen: boolean; isWanted: boolean; onQ
           {status !== 'done' && <b>{named(t.reasons, reason.code)}</b>}
           {!isOpen && <span>{oneLine(text, 200)}</span>}
         </span>
-        {!isOpen && <Marks hasDoubts={doubts.length > 0} hasUnknown={hasUnknown} />}
+        {!isOpen && <Marks {...turnSummary(state)} />}
       </summary>
       {isOpen && (
         <div class="account">

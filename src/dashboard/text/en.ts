@@ -1,13 +1,13 @@
+import { plural, whole } from '../../core/base/numbers.js';
 import type { Aborter } from '../../core/contracts/outcome.js';
 import { FILE_LIMITS, sizeText } from '../../core/contracts/parts.js';
 
 const open = (table: Record<string, string>): Record<string, string> => table;
-const some = (count: number, noun: string): string => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 export const EN = {
   code: 'en',
   otherLanguage: { name: '中文', code: 'zh-CN' },
-  units: { ms: 'ms', s: 's', min: 'min', h: 'h' },
+  units: { ms: ' ms', s: ' s', min: ' min', h: ' h' },
   justNow: 'just now',
   soon: 'within a minute',
   yes: 'Yes',
@@ -16,8 +16,22 @@ export const EN = {
   cancel: 'Cancel',
   close: 'Close',
   loading: 'Loading…',
+  handoff: {
+    waits: 'How long customers wait for a person',
+    waitsUnit: 'Median time until a person answers',
+    asked: 'Hand-overs',
+    answered: 'Answered',
+    wait: 'Median wait for a person',
+  },
+  feedback: {
+    title: 'Feedback',
+    good: 'Liked',
+    bad: 'Disliked',
+    disliked: 'Done, but disliked',
+    rated: (bad: number, rated: number) => `${whole(bad)} of ${whole(rated)} rated`,
+  },
   details: 'Details',
-  showAll: (characters: number) => `Show all ${some(characters, 'character')}`,
+  showAll: (characters: number) => `Show all ${plural(characters, 'character')}`,
   shell: {
     skip: 'Skip to content',
     theme: 'Switch between light and dark',
@@ -75,6 +89,7 @@ export const EN = {
     '90d': 'Last 90 days',
   },
   filters: {
+    handoffs: 'Handed over',
     invalid: 'A filter in this address is not valid. Remove it, or reset the filters.',
     search: 'Search messages, answers or a run id',
     time: 'Period',
@@ -100,10 +115,10 @@ export const EN = {
   },
   turns: {
     turn: (number: number) => `Turn ${number}`,
-    count: (turns: number) => some(turns, 'turn'),
+    count: (turns: number) => plural(turns, 'turn'),
     with: (turns: number, status: string) => `${turns} ${status.toLowerCase()}`,
-    total: (turns: number, usage: string) => (turns > 1 ? `Total: ${some(turns, 'turn')} · ${usage}` : usage),
-    showAll: (turns: number) => `Show all ${some(turns, 'turn')}`,
+    total: (turns: number, usage: string) => (turns > 1 ? `Total: ${plural(turns, 'turn')} · ${usage}` : usage),
+    showAll: (turns: number) => `Show all ${plural(turns, 'turn')}`,
   },
   overview: {
     title: 'Overview',
@@ -125,11 +140,11 @@ export const EN = {
     nothingBefore: (before: string) => `Nothing to compare with in ${before}`,
     nothingEnded: 'No turn of this period has ended yet',
     doneNow: (share: string, done: number, ended: number) =>
-      `${share} of the turns that ended were done (${done.toLocaleString('en')} of ${ended.toLocaleString('en')}).`,
+      `${share} of the turns that ended were done (${whole(done)} of ${whole(ended)}).`,
     doneBefore: (share: string, done: number, ended: number) =>
-      `Before, it was ${share} (${done.toLocaleString('en')} of ${ended.toLocaleString('en')}).`,
+      `Before, it was ${share} (${whole(done)} of ${whole(ended)}).`,
     onlyDeclined: 'Every turn that ended was declined',
-    declined: (count: number) => `Not counted, since a refusal is no fault: ${some(count, 'declined turn')}.`,
+    declined: (count: number) => `Not counted, since a refusal is no fault: ${plural(count, 'declined turn')}.`,
     was: (figure: string) => `was ${figure}`,
     better: 'Better',
     worse: 'Worse',
@@ -163,14 +178,15 @@ export const EN = {
     },
     failing: 'Tools that fail most',
     looping: 'Tools that loop most',
-    failures: (count: number, turns: number) => `${some(count, 'failed call')} in ${some(turns, 'turn')}`,
-    findings: (count: number, turns: number) => `${some(count, 'finding')} in ${some(turns, 'turn')}`,
+    failures: (count: number, turns: number) => `${plural(count, 'failed call')} in ${plural(turns, 'turn')}`,
+    findings: (count: number, turns: number) => `${plural(count, 'finding')} in ${plural(turns, 'turn')}`,
     none: 'None in this period',
     empty: 'No turns in this period',
     emptyHelp: 'Choose a longer period or another agent. New runs are counted here as they start.',
     note: 'Turns are counted at the time when they began, so the first and last columns are partial. Every figure leads to its runs. A run is listed once, however many of its turns were counted.',
   },
   runs: {
+    count: (runs: number, isCapped = false) => (isCapped ? 'More than ' : '') + plural(runs, 'run'),
     title: 'Runs',
     all: 'All',
     anyReason: 'Any reason',
@@ -207,7 +223,7 @@ export const EN = {
     title: 'Inbox',
     help: 'Approvals and questions that runs are waiting for, oldest first.',
     clear: 'Clear settled',
-    more: (count: number) => `Show more (${some(count, 'run')} not shown)`,
+    more: (count: number) => `Show more (${plural(count, 'run')} not shown)`,
     empty: 'Nothing is waiting for you',
     emptyHelp: 'When a run needs an approval or an answer, it appears here.',
   },
@@ -373,10 +389,10 @@ export const EN = {
   timeline: {
     title: 'Timeline',
     step: (number: number) => `Step ${number}`,
-    steps: (count: number) => some(count, 'step'),
+    steps: (count: number) => plural(count, 'step'),
     range: (from: number, to: number) => (from === to ? `step ${from}` : `steps ${from}–${to}`),
-    earlier: (count: number) => `Show earlier steps (${count.toLocaleString('en')})`,
-    later: (count: number) => `Show later steps (${count.toLocaleString('en')})`,
+    earlier: (count: number) => `Show earlier steps (${whole(count)})`,
+    later: (count: number) => `Show later steps (${whole(count)})`,
     inspect: 'See the state and the prompt',
     reasoning: 'Reasoning',
     thinking: 'Working…',
@@ -385,7 +401,7 @@ export const EN = {
     shown: 'What the model was shown',
     call: (index: number) => `Call ${index}`,
     gain: (share: string) => `${share} new`,
-    attempts: (count: number) => some(count, 'attempt'),
+    attempts: (count: number) => plural(count, 'attempt'),
     pending: 'Pending',
     compacted: (from: string, to: string) => `Context compacted from ${from} to ${to} tokens`,
     modelFailed: 'The model call failed',
@@ -432,7 +448,7 @@ export const EN = {
     tools: 'Tools',
     instructions: 'Instructions',
     hidden: 'Only operators see the instructions and tool definitions.',
-    earlier: (count: number) => `Show earlier messages (${count.toLocaleString('en')})`,
+    earlier: (count: number) => `Show earlier messages (${whole(count)})`,
     roles: { user: 'User', notice: 'Runtime', assistant: 'Model', tool: 'Result' },
     usage: (input: string, output: string) => `${input} tokens in, ${output} out`,
   },

@@ -12,7 +12,6 @@ const STATUSES: RunStatus[] = ['running', 'queued', 'waiting', 'done', 'stopped'
 const PERIODS = ['1h', '24h', '7d', '30d'] as const;
 /** These have a control of their own. Any other filter, such as one from the Overview, is shown as a chip. */
 const CONTROLLED = ['q', 'status', 'reason', 'since', 'until', 'cursor', 'limit'];
-const SWITCHES = ['doubts', 'unknown'] as const;
 const SEARCH_AFTER_MS = 300;
 const WEEK_MS = 7 * 864e5;
 
@@ -23,8 +22,15 @@ export function Filters({ query, seen }: { query: URLSearchParams; seen: string[
   const change: Change = (changes) => runsLink({ ...Object.fromEntries(query), cursor: undefined, ...changes });
   const [status, reason] = [query.get('status'), query.get('reason')];
   const reasons = new Set([...Object.keys(t.reasons), ...seen, ...(reason ? [reason] : [])]);
-  const isSwitch = (name: string, value: string): boolean => value === 'true' && SWITCHES.some((each) => each === name);
-  const chips = [...query].filter(([name, value]) => !CONTROLLED.includes(name) && !isSwitch(name, value));
+  const switches = [
+    ['doubts', 'true', t.filters.doubts],
+    ['unknown', 'true', t.filters.unknown],
+    ['handoffs', 'true', t.filters.handoffs],
+    ['feedback', 'bad', t.feedback.bad],
+  ] as const;
+  const chips = [...query].filter(
+    ([name, value]) => !CONTROLLED.includes(name) && !switches.some(([own, on]) => own === name && on === value),
+  );
   return (
     <search class="filters">
       <Search text={query.get('q') ?? ''} onSearch={(q) => replaceRoute(change({ q }))} />
@@ -49,17 +55,17 @@ export function Filters({ query, seen }: { query: URLSearchParams; seen: string[
           ))}
         </select>
         <Time since={query.get('since')} until={query.get('until')} change={change} />
-        {SWITCHES.map((name) => {
-          const isOn = query.get(name) === 'true';
+        {switches.map(([name, value, label]) => {
+          const isOn = query.get(name) === value;
           return (
             <button
               key={name}
               type="button"
               aria-pressed={isOn}
-              onClick={() => location.assign(change({ [name]: isOn ? '' : 'true' }))}
+              onClick={() => location.assign(change({ [name]: isOn ? '' : value }))}
             >
               <Icon name={isOn ? 'done' : 'open'} />
-              {t.filters[name]}
+              {label}
             </button>
           );
         })}
@@ -76,6 +82,7 @@ export function Filters({ query, seen }: { query: URLSearchParams; seen: string[
 
 function chipText(name: string, value: string): string {
   if ((name === 'approvals' || name === 'decided') && value === 'true') return t.filters[name];
+  if (name === 'feedback' && value === 'good') return t.feedback.good;
   const values = name === 'proof' ? t.goals.states : name === 'doubt' ? t.doubts.codes : {};
   return t.filters.chip(named(t.filters.names, name), named(values, value));
 }

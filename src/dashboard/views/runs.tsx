@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
-import type { RunPage, RunSummary } from '../../core/contracts/store.js';
+import { whole } from '../../core/base/numbers.js';
+import type { FoundPage, FoundRun, MatchedText } from '../../core/contracts/store.js';
 import type { EarlierTurns, TurnSummary } from '../../core/contracts/turns.js';
 import type { Me } from '../../server/responses.js';
-import { costText, whole } from '../format.js';
+import { costText } from '../format.js';
 import { usePolled, useTitle } from '../hooks.js';
 import { Bar, Empty, Failure, Loading, Marks, Status, When } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
@@ -12,12 +13,14 @@ import { Filters } from './filters.js';
 
 export function Runs({ me, query, start }: { me: Me; query: URLSearchParams; start?: () => void }): VNode {
   const { cursor, ...filters } = Object.fromEntries(query);
-  const { value: page, error } = usePolled<RunPage>(`v1/runs?${query}`);
+  const { value: page, error } = usePolled<FoundPage>(`v1/runs?${query}`);
   useTitle(t.runs.title);
   return (
     <>
       <div class="heading">
-        <h1>{t.runs.title}</h1>
+        <h1>
+          {t.runs.title} {!!page?.total && <small role="status">{t.runs.count(page.total, page.totalIsCapped)}</small>}
+        </h1>
         {Object.keys(filters).length > 0 && (
           <a class="clear" href="#/runs">
             {t.filters.reset}
@@ -70,7 +73,7 @@ function Nothing({ query, start }: { query: URLSearchParams; start?: () => void 
   );
 }
 
-function Table({ runs, me }: { runs: RunSummary[]; me: Me }): VNode {
+function Table({ runs, me }: { runs: FoundRun[]; me: Me }): VNode {
   return (
     <div class="card">
       <table class="runs">
@@ -93,13 +96,14 @@ function Table({ runs, me }: { runs: RunSummary[]; me: Me }): VNode {
   );
 }
 
-function Row({ run, me }: { run: RunSummary; me: Me }): VNode {
-  const earlier = run.earlierTurns;
+function Row({ run, me }: { run: FoundRun; me: Me }): VNode {
+  const { earlierTurns: earlier, matchedText } = run;
+  const turn = earlier && (matchedText ?? run.matchedTurn)?.turn;
   const about = [run.runId, run.agent !== me.agent?.name && run.agent, run.owner !== me.owner && run.owner];
   return (
     <tr>
       <td class="of-task">
-        <a href={runLink(run.runId)}>
+        <a href={runLink(run.runId, { turn })}>
           {run.parent !== undefined && <span class="pill queued">{t.family.isChild}</span>} {run.task}
         </a>
         <small class="mono">{about.filter(Boolean).join(' · ')}</small>
@@ -110,12 +114,27 @@ function Row({ run, me }: { run: RunSummary; me: Me }): VNode {
       <td class="of-started">
         <When at={run.createdAt} />
       </td>
+      {matchedText && <Excerpt {...matchedText} />}
       {earlier && <TurnLines run={run} earlier={earlier} />}
     </tr>
   );
 }
 
-function Ending({ run }: { run: RunSummary }): VNode {
+/** The words that a search found, where they stand. */
+function Excerpt({ role, text, hits }: MatchedText): VNode {
+  return (
+    <td class="of-excerpt">
+      <b>{t.step.roles[role]}</b>{' '}
+      {hits.flatMap(([start, end], place) => [
+        text.slice(hits[place - 1]?.[1], start),
+        <mark>{text.slice(start, end)}</mark>,
+      ])}
+      {text.slice(hits.at(-1)?.[1])}
+    </td>
+  );
+}
+
+function Ending({ run }: { run: FoundRun }): VNode {
   return (
     <>
       <td class="of-status">
@@ -134,18 +153,17 @@ function Ending({ run }: { run: RunSummary }): VNode {
   );
 }
 
-/** A reason, with a mark if the turn has a doubt or a change whose outcome is unknown. */
 function Reason({ reason, turn }: { reason: string | undefined; turn?: TurnSummary }): VNode {
   return (
     <>
       {reason && named(t.reasons, reason)}
-      <Marks hasDoubts={!!turn?.doubts} hasUnknown={!!turn?.unknownChanges} />
+      <Marks {...turn} />
     </>
   );
 }
 
 /** A run of several turns has no one status, so its line counts them. */
-function Counts({ run, earlier }: { run: RunSummary; earlier: EarlierTurns }): VNode {
+function Counts({ run, earlier }: { run: FoundRun; earlier: EarlierTurns }): VNode {
   const counts = Object.entries({ ...earlier.byStatus, [run.status]: (earlier.byStatus[run.status] ?? 0) + 1 });
   return (
     <>
@@ -157,14 +175,15 @@ function Counts({ run, earlier }: { run: RunSummary; earlier: EarlierTurns }): V
   );
 }
 
-/** The first turn, the last one that was not done, and the latest. */
-function TurnLines({ run, earlier }: { run: RunSummary; earlier: EarlierTurns }): VNode {
+/** The first turn, the last one that was not done, the one that met the filters, and the latest. */
+function TurnLines({ run, earlier }: { run: FoundRun; earlier: EarlierTurns }): VNode {
   const latest = run.latestTurn && { ...run.latestTurn, task: run.latestTask };
-  const lines = [earlier.first, earlier.lastNotDone ?? [], latest ?? []].flat();
+  const all = [earlier.first, earlier.lastNotDone ?? [], latest ?? [], run.matchedTurn ?? []].flat();
+  const lines = [...new Map(all.map((line) => [line.turn, line])).values()].sort((one, other) => one.turn - other.turn);
   return (
     <td class="of-turns">
       {lines.map((line) => (
-        <a key={line.turn} href={runLink(run.runId, { turn: line.turn })}>
+        <a key={line.turn} aria-current={line === run.matchedTurn} href={runLink(run.runId, { turn: line.turn })}>
           <span class="of-turn">
             {t.turns.turn(line.turn)} {line.turn > 1 && line.task && <span>· {line.task}</span>}
           </span>
@@ -172,7 +191,7 @@ function TurnLines({ run, earlier }: { run: RunSummary; earlier: EarlierTurns })
             <Status status={line.status} />
           </span>
           <span class="of-reason">
-            <Reason reason={line.reason} turn={line === latest ? latest : undefined} />
+            <Reason reason={line.reason} turn={'startedAt' in line ? line : undefined} />
           </span>
           <span class="of-steps">{whole(line.steps)}</span>
           <span class="of-cost">{costText(line)}</span>
