@@ -88,7 +88,7 @@ describe.skipIf(!CHROMIUM)('how a run ended, in Chromium', { timeout: 120_000 },
     await button('It succeeded').click();
     await sees('.account.done .of-changed', 'refund');
     expect(await agent.store.read('r')).toContainEqual(
-      expect.objectContaining({ id: 'c1.j1', result: { paid: true } }),
+      expect.objectContaining({ type: 'input_received', result: { paid: true } }),
     );
   });
 

@@ -103,202 +103,202 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
   const ON_DESKTOP = setUp('en', 1280);
   const ON_PHONE = setUp('zh-CN', 380);
 
-    test('a card that a colleague settles stays under the pointer, and new cards join at the end', async () => {
-      const { words, open } = ON_DESKTOP;
-      const { agent, paid, ask } = deskAgent({ expires: '1h' });
-      for (const id of ['A1', 'A2']) await ask(id);
-      const { page, button, sees } = await open({ agent }, '#/inbox');
-      const second = page.locator('article', { hasText: 'order A2' });
-      await pointAt(page, button(words.approve).first());
-      const place = await second.boundingBox();
-      const posts = postsOf(page);
+  test('a card that a colleague settles stays under the pointer, and new cards join at the end', async () => {
+    const { words, open } = ON_DESKTOP;
+    const { agent, paid, ask } = deskAgent({ expires: '1h' });
+    for (const id of ['A1', 'A2']) await ask(id);
+    const { page, button, sees } = await open({ agent }, '#/inbox');
+    const second = page.locator('article', { hasText: 'order A2' });
+    await pointAt(page, button(words.approve).first());
+    const place = await second.boundingBox();
+    const posts = postsOf(page);
 
+    await agent.resume('A1', byMei);
+    await ask('A3');
+    await poll(page);
+    await sees('article:nth-of-type(1)', words.byMei);
+    await sees('article:nth-of-type(3)', 'order A3');
+    await click(page);
+    expect(await second.boundingBox()).toEqual(place);
+
+    await button(words.clear).click();
+    await sees('article:nth-of-type(1)', 'order A2');
+    expect([posts, orders(paid)]).toEqual([[], ['A1']]);
+  });
+
+  test.each(['#/inbox', '#/runs/A1'])('on %s, a rejection that comes too late says who approved', async (hash) => {
+    const { words, open } = ON_PHONE;
+    const { agent, paid, ask } = deskAgent();
+    await ask('A1');
+    const { page, button, sees } = await open({ agent }, hash);
+    await button(words.reject).click();
+    await page.route('**/resume', async (route) => {
       await agent.resume('A1', byMei);
-      await ask('A3');
-      await poll(page);
-      await sees('article:nth-of-type(1)', words.byMei);
-      await sees('article:nth-of-type(3)', 'order A3');
-      await click(page);
-      expect(await second.boundingBox()).toEqual(place);
-
-      await button(words.clear).click();
-      await sees('article:nth-of-type(1)', 'order A2');
-      expect([posts, orders(paid)]).toEqual([[], ['A1']]);
+      await route.continue();
     });
+    const refused = page.waitForResponse('**/resume');
+    await button(words.confirm).click();
+    expect((await refused).ok()).toBe(false);
+    await sees('.result', words.byMei);
+    await Promise.all([page.waitForResponse('**/v1/inbox'), poll(page)]);
+    expect(await page.locator('.result').innerText()).toContain(words.byMei);
+    expect(orders(paid)).toEqual(['A1']);
+  });
 
-    test.each(['#/inbox', '#/runs/A1'])('on %s, a rejection that comes too late says who approved', async (hash) => {
-      const { words, open } = ON_PHONE;
-      const { agent, paid, ask } = deskAgent();
-      await ask('A1');
-      const { page, button, sees } = await open({ agent }, hash);
-      await button(words.reject).click();
-      await page.route('**/resume', async (route) => {
-        await agent.resume('A1', byMei);
-        await route.continue();
-      });
-      const refused = page.waitForResponse('**/resume');
-      await button(words.confirm).click();
-      expect((await refused).ok()).toBe(false);
-      await sees('.result', words.byMei);
-      await Promise.all([page.waitForResponse('**/v1/inbox'), poll(page)]);
-      expect(await page.locator('.result').innerText()).toContain(words.byMei);
-      expect(orders(paid)).toEqual(['A1']);
-    });
+  test('an approval that expires says so and stays, with Approve off', async () => {
+    const { words, open } = ON_DESKTOP;
+    const { agent, paid, ask } = deskAgent({ expires: '1h' });
+    await ask('A1');
+    const { page, server, button, sees } = await open({ agent });
+    await page.clock.install();
+    await page.goto(`${server.url}/#/inbox`);
+    await page.locator('.request .primary:enabled').waitFor();
+    // Without an answer from the server, the page cannot set its clock back.
+    await page.route('**/v1/**', (route) => route.abort());
+    await page.clock.fastForward('01:00:10');
+    await sees('.request time', words.expired);
+    expect(await button(words.approve).isDisabled()).toBe(true);
+    expect(paid).toEqual([]);
+  });
 
-    test('an approval that expires says so and stays, with Approve off', async () => {
-      const { words, open } = ON_DESKTOP;
-      const { agent, paid, ask } = deskAgent({ expires: '1h' });
-      await ask('A1');
-      const { page, server, button, sees } = await open({ agent });
-      await page.clock.install();
-      await page.goto(`${server.url}/#/inbox`);
-      await page.locator('.request .primary:enabled').waitFor();
-      // Without an answer from the server, the page cannot set its clock back.
-      await page.route('**/v1/**', (route) => route.abort());
-      await page.clock.fastForward('01:00:10');
-      await sees('.request time', words.expired);
-      expect(await button(words.approve).isDisabled()).toBe(true);
-      expect(paid).toEqual([]);
-    });
+  test('a double click on Abort leaves the run aborted', async () => {
+    const { words, open } = ON_PHONE;
+    const { agent, ask } = deskAgent();
+    await ask('A1');
+    const { page, button, sees } = await open({ agent }, '#/runs/A1');
+    const posts = postsOf(page);
+    await pointAt(page, button(words.abort));
+    await click(page);
+    await sees('.account.stopped', words.aborted);
+    for (const count of [2, 1]) await click(page, count);
+    await Promise.all([page.waitForResponse('**/v1/inbox'), poll(page)]);
+    expect(posts).toEqual(['/v1/runs/A1/abort']);
+    expect((await agent.get('A1')).reason.code).toBe('aborted');
+  });
 
-    test('a double click on Abort leaves the run aborted', async () => {
-      const { words, open } = ON_PHONE;
-      const { agent, ask } = deskAgent();
-      await ask('A1');
-      const { page, button, sees } = await open({ agent }, '#/runs/A1');
-      const posts = postsOf(page);
-      await pointAt(page, button(words.abort));
-      await click(page);
-      await sees('.account.stopped', words.aborted);
-      for (const count of [2, 1]) await click(page, count);
-      await Promise.all([page.waitForResponse('**/v1/inbox'), poll(page)]);
-      expect(posts).toEqual(['/v1/runs/A1/abort']);
-      expect((await agent.get('A1')).reason.code).toBe('aborted');
-    });
+  test('a new run or a message that is sent again after its response was lost counts once', async () => {
+    const { words, open } = ON_DESKTOP;
+    const agent = createAgent({ model: scriptedModel((step) => `Reply ${step}.`) });
+    const { page, button, sees } = await open({ agent });
+    await loseNextResponse(page);
+    await button(words.newRun).click();
+    await page.locator('[name=task]').fill('Hello');
+    const start = page.getByRole('dialog').getByRole('button', { name: words.start });
+    await start.click();
+    await sees('dialog .problem', words.offline);
+    await start.click();
+    await sees('.account.done', 'Reply 1.');
 
-    test('a new run or a message that is sent again after its response was lost counts once', async () => {
-      const { words, open } = ON_DESKTOP;
-      const agent = createAgent({ model: scriptedModel((step) => `Reply ${step}.`) });
-      const { page, button, sees } = await open({ agent });
-      await loseNextResponse(page);
-      await button(words.newRun).click();
-      await page.locator('[name=task]').fill('Hello');
-      const start = page.getByRole('dialog').getByRole('button', { name: words.start });
-      await start.click();
-      await sees('dialog .problem', words.offline);
-      await start.click();
-      await sees('.account.done', 'Reply 1.');
+    await loseNextResponse(page);
+    const box = page.locator('.course textarea');
+    await box.fill('Again');
+    await button(words.send).click();
+    await sees('.account.done', 'Reply 2.');
+    // The log shows that the message came, so the draft and the error go away.
+    await expect.poll(() => box.inputValue()).toBe('');
+    expect(await page.locator('.problem').count()).toBe(0);
+    expect((await agent.store.list()).runs).toMatchObject([{ steps: 2, status: 'done' }]);
 
-      await loseNextResponse(page);
-      const box = page.locator('.course textarea');
-      await box.fill('Again');
-      await button(words.send).click();
-      await sees('.account.done', 'Reply 2.');
-      // The log shows that the message came, so the draft and the error go away.
-      await expect.poll(() => box.inputValue()).toBe('');
-      expect(await page.locator('.problem').count()).toBe(0);
-      expect((await agent.store.list()).runs).toMatchObject([{ steps: 2, status: 'done' }]);
+    await box.fill('Again');
+    await button(words.send).click();
+    await sees('.account.done', 'Reply 3.');
+  });
 
-      await box.fill('Again');
-      await button(words.send).click();
-      await sees('.account.done', 'Reply 3.');
-    });
+  test('of 52 waiting runs the oldest come first, and a draft outlasts changes, a reload and a new sign-in', async () => {
+    const { words, open } = ON_PHONE;
+    const { agent, ask } = deskAgent();
+    for (let order = 1; order <= 52; order++) await ask(`A${order}`);
+    const { page, server, button, sees } = await open({ agent, authenticate: byToken }, '#/inbox');
+    await page.getByRole('button', { name: words.more }).click();
+    await sees('article', 'order A52');
+    expect(await page.locator('article a').allInnerTexts()).toEqual(
+      Array.from({ length: 52 }, (_, place) => `Refund A${place + 1}`),
+    );
 
-    test('of 52 waiting runs the oldest come first, and a draft outlasts changes, a reload and a new sign-in', async () => {
-      const { words, open } = ON_PHONE;
-      const { agent, ask } = deskAgent();
-      for (let order = 1; order <= 52; order++) await ask(`A${order}`);
-      const { page, server, button, sees } = await open({ agent, authenticate: byToken }, '#/inbox');
-      await page.getByRole('button', { name: words.more }).click();
-      await sees('article', 'order A52');
-      expect(await page.locator('article a').allInnerTexts()).toEqual(
-        Array.from({ length: 52 }, (_, place) => `Refund A${place + 1}`),
-      );
+    const reason = page.locator('article', { hasText: 'order A2.' }).locator('input');
+    await button(words.reject).nth(1).click();
+    await reason.fill('已手动退款');
+    await agent.resume('A1', byMei);
+    await poll(page);
+    await sees('.result', words.byMei);
+    await page.keyboard.type('!');
+    await page.reload();
+    expect(await reason.inputValue()).toBe('已手动退款!');
 
-      const reason = page.locator('article', { hasText: 'order A2.' }).locator('input');
-      await button(words.reject).nth(1).click();
-      await reason.fill('已手动退款');
-      await agent.resume('A1', byMei);
-      await poll(page);
-      await sees('.result', words.byMei);
-      await page.keyboard.type('!');
-      await page.reload();
-      expect(await reason.inputValue()).toBe('已手动退款!');
+    await button(words.signOut).click();
+    await signIn(page, 'mei@shop');
+    await sees('article', 'order A2.');
+    expect(await reason.count()).toBe(0);
+    await button(words.signOut).click();
+    await signIn(page, server.token);
+    expect(await reason.inputValue()).toBe('已手动退款!');
+  });
 
-      await button(words.signOut).click();
-      await signIn(page, 'mei@shop');
-      await sees('article', 'order A2.');
-      expect(await reason.count()).toBe(0);
-      await button(words.signOut).click();
-      await signIn(page, server.token);
-      expect(await reason.inputValue()).toBe('已手动退款!');
-    });
+  test('a limit that is too high is pointed out, also when its section is folded', async () => {
+    const { words, open } = ON_DESKTOP;
+    const { agent } = deskAgent();
+    const { page, button, sees } = await open({ agent });
+    await button(words.newRun).click();
+    await page.locator('[name=task]').fill('Hello');
+    await page.locator('dialog summary').click();
+    await page.locator('[name=steps]').fill('999');
+    await page.locator('dialog summary').click();
+    await page.getByRole('dialog').getByRole('button', { name: words.start }).click();
+    await sees('dialog .problem', words.range);
+    await page.locator('[name=steps]:focus').waitFor();
+    expect((await agent.store.list()).runs).toEqual([]);
+  });
 
-    test('a limit that is too high is pointed out, also when its section is folded', async () => {
-      const { words, open } = ON_DESKTOP;
-      const { agent } = deskAgent();
-      const { page, button, sees } = await open({ agent });
-      await button(words.newRun).click();
-      await page.locator('[name=task]').fill('Hello');
-      await page.locator('dialog summary').click();
-      await page.locator('[name=steps]').fill('999');
-      await page.locator('dialog summary').click();
-      await page.getByRole('dialog').getByRole('button', { name: words.start }).click();
-      await sees('dialog .problem', words.range);
-      await page.locator('[name=steps]:focus').waitFor();
-      expect((await agent.store.list()).runs).toEqual([]);
-    });
+  test('the page says who is signed in, and follows a sign-out and a sign-in in another tab', async () => {
+    const { words, open } = ON_PHONE;
+    const { page, server, button, sees } = await open({ agent: deskAgent().agent, authenticate: byToken });
+    await sees('.who', 'operator');
+    const other = await page.context().newPage();
+    await other.goto(server.url);
+    await other.locator('.who').waitFor();
+    await button(words.signOut).click();
+    await signIn(other, 'mei@shop');
+    await sees('.who', 'mei@shop');
+  });
 
-    test('the page says who is signed in, and follows a sign-out and a sign-in in another tab', async () => {
-      const { words, open } = ON_PHONE;
-      const { page, server, button, sees } = await open({ agent: deskAgent().agent, authenticate: byToken });
-      await sees('.who', 'operator');
-      const other = await page.context().newPage();
-      await other.goto(server.url);
-      await other.locator('.who').waitFor();
-      await button(words.signOut).click();
-      await signIn(other, 'mei@shop');
-      await sees('.who', 'mei@shop');
-    });
+  test('a customer is offered no Approve on a request that only staff may decide', async () => {
+    const { words, open } = ON_DESKTOP;
+    const { agent, paid, ask } = deskAgent({ approvers: (_args, { by }) => by.endsWith('@shop') });
+    await ask('A1', { owner: 'ann' });
+    const { page, server, button, sees } = await open({ agent, authenticate: byToken });
+    await page.goto(`${server.url}/#token=ann`);
+    for (const hash of ['#/inbox', '#/runs/A1']) {
+      await page.goto(`${server.url}/${hash}`);
+      await sees(`${hash === '#/inbox' ? '.inbox' : '.account'} .result`, words.others);
+      expect(await page.locator('.request button').count()).toBe(0);
+    }
+    await button(words.signOut).click();
+    await signIn(page, 'mei@shop');
+    await button(words.approve).click();
+    await expect.poll(() => orders(paid)).toEqual(['A1']);
+  });
 
-    test('a customer is offered no Approve on a request that only staff may decide', async () => {
-      const { words, open } = ON_DESKTOP;
-      const { agent, paid, ask } = deskAgent({ approvers: (_args, { by }) => by.endsWith('@shop') });
-      await ask('A1', { owner: 'ann' });
-      const { page, server, button, sees } = await open({ agent, authenticate: byToken });
-      await page.goto(`${server.url}/#token=ann`);
-      for (const hash of ['#/inbox', '#/runs/A1']) {
-        await page.goto(`${server.url}/${hash}`);
-        await sees(`${hash === '#/inbox' ? '.inbox' : '.account'} .result`, words.others);
-        expect(await page.locator('.request button').count()).toBe(0);
-      }
-      await button(words.signOut).click();
-      await signIn(page, 'mei@shop');
-      await button(words.approve).click();
-      await expect.poll(() => orders(paid)).toEqual(['A1']);
-    });
-
-    test('the approver edits the amount, and is told of a value that cannot be used', async () => {
-      const { words, open } = ON_PHONE;
-      const { agent, paid, ask } = deskAgent();
-      await ask('A1');
-      const { page, button, sees } = await open({ agent }, '#/inbox');
-      await button(words.edit).click();
-      expect(await button(words.approveEdited).isDisabled()).toBe(true);
-      async function approveAmount(text) {
-        await page.getByLabel('amount').fill(text);
-        await button(words.approveEdited).click();
-      }
-      await approveAmount('fifty');
-      await sees('.problem', words.notJson);
-      await approveAmount('-5');
-      await sees('.request > .problem', 'amount');
-      await approveAmount('50');
-      await sees('.result', new RegExp(`${words.byMe}.*50`));
-      await expect.poll(() => paid).toEqual([{ order: 'A1', amount: 50 }]);
-      await page.locator('article a').click();
-      await sees('.flag', new RegExp(`${words.byMe}.*50`));
-    });
+  test('the approver edits the amount, and is told of a value that cannot be used', async () => {
+    const { words, open } = ON_PHONE;
+    const { agent, paid, ask } = deskAgent();
+    await ask('A1');
+    const { page, button, sees } = await open({ agent }, '#/inbox');
+    await button(words.edit).click();
+    expect(await button(words.approveEdited).isDisabled()).toBe(true);
+    async function approveAmount(text) {
+      await page.getByLabel('amount').fill(text);
+      await button(words.approveEdited).click();
+    }
+    await approveAmount('fifty');
+    await sees('.problem', words.notJson);
+    await approveAmount('-5');
+    await sees('.request > .problem', 'amount');
+    await approveAmount('50');
+    await sees('.result', new RegExp(`${words.byMe}.*50`));
+    await expect.poll(() => paid).toEqual([{ order: 'A1', amount: 50 }]);
+    await page.locator('article a').click();
+    await sees('.flag', new RegExp(`${words.byMe}.*50`));
+  });
 
   test.each(['#/inbox', '#/runs/A1%20and%20A2'])(
     'on %s, a second click does not approve the next request',
@@ -337,7 +337,9 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     const agent = createAgent({ model });
     const { page, button, sees } = await openPage({ agent });
     const attach = () =>
-      page.locator('dialog [type=file]').setInputFiles({ name: 'a.txt', mimeType: 'text/plain', buffer: Buffer.from('Bill 7') });
+      page
+        .locator('dialog [type=file]')
+        .setInputFiles({ name: 'a.txt', mimeType: 'text/plain', buffer: Buffer.from('Bill 7') });
     const start = page.getByRole('dialog').getByRole('button', { name: 'Start run' });
     await button('New run').click();
     await page.getByLabel('Task').fill('Pay this');
@@ -355,7 +357,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     await start.click();
     await sees('.account.done', 'Read.');
     expect((await agent.store.list()).runs).toHaveLength(1);
-    expect(JSON.stringify(model.requests[0].messages)).toContain('Bill 7');
+    expect(JSON.stringify(model.requests[0].messages)).toContain('a.txt');
   });
 
   test('an edit shows what it removes, takes no line break, and leaves the new values readable on a phone', async () => {
@@ -382,7 +384,12 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
   });
 
   test('a job takes no number that would change, and a request that hangs times out', async () => {
-    const transfer = tool({ description: 'Transfer.', input: { type: 'object' }, effect: 'read', run: () => suspend() });
+    const transfer = tool({
+      description: 'Transfer.',
+      input: { type: 'object' },
+      effect: 'read',
+      run: () => suspend(),
+    });
     const agent = createAgent({ model: scriptedModel([call('transfer', {}), 'It failed.']), tools: { transfer } });
     await agent.run('Transfer it', { id: 'r' });
     const { page, button, sees } = await openPage({ agent }, '#/runs/r');

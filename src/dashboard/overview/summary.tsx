@@ -148,7 +148,7 @@ export function Summary({ period, current, before, linkTo }: Comparison & { link
               <dt>{label}</dt>
               <dd class="figure">{now ? <a href={linkTo(current, filter)}>{show(now.value)}</a> : '–'}</dd>
               {now && note && <dd class="was">{note(now)}</dd>}
-{then && (
+              {then && (
                 <dd class="was">
                   <a href={linkTo(before, filter)}>{overview.was(show(then.value))}</a>
                   {now && <Change now={now} then={then} isShare={isShare} />}
