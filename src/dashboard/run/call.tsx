@@ -81,6 +81,12 @@ export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning
           </span>
         </p>
       )}
+      {result?.type === 'call_corrected' && (
+        <p class="flag waiting">
+          <Icon name="queued" />
+          <span>{t.job.late}</span>
+        </p>
+      )}
       {findings.map(({ level, message }) => (
         <p class="flag stopped">
           <Icon name={level === 'warn' ? 'warning' : 'stopped'} />

@@ -15,7 +15,7 @@ export interface CallEntry {
   input?: EventOf<'input_received'>;
   /** The id of its sub-agent's run. */
   child?: string;
-  result?: EventOf<'call_finished'>;
+  result?: EventOf<'call_finished' | 'call_corrected'>;
   findings: Finding[];
 }
 
@@ -100,6 +100,7 @@ export function extend(story: Story, event: RunEvent): void {
       story.children.set(event.child.runId, event.child.usage);
       break;
     case 'call_finished':
+    case 'call_corrected':
       Object.assign(story.calls.get(event.call) ?? {}, { result: event });
       break;
     case 'finding':
@@ -126,7 +127,8 @@ export function extend(story: Story, event: RunEvent): void {
       return;
     case 'user_message': {
       // A message that was queued is now heard, and is shown only once.
-      const queued = event.joins ? story.notes.findIndex(({ type }) => type === 'message_queued') : -1;
+      const queued =
+        event.joins || event.wasQueued ? story.notes.findIndex(({ type }) => type === 'message_queued') : -1;
       if (queued >= 0) story.notes.splice(queued, 1);
       story.notes.push(event);
       return;

@@ -228,6 +228,7 @@ export const EN = {
     emptyHelp: 'When a run needs an approval or an answer, it appears here.',
   },
   job: {
+    late: 'This result came after the job had been given up.',
     markedFailed: (by?: string) => (by ? `Marked as failed by ${by}` : 'Marked as failed'),
     inexact: 'A number here is too long to be kept exactly. Put it in quotes.',
     text: 'The result, or why it failed',
@@ -405,7 +406,7 @@ export const EN = {
     pending: 'Pending',
     compacted: (from: string, to: string) => `Context compacted from ${from} to ${to} tokens`,
     modelFailed: 'The model call failed',
-    unheard: 'The model will hear this once the open calls are settled.',
+    unheard: 'The model has not heard this yet.',
     continued: 'Continued with a fresh allowance',
     loops: open({ repeat: 'Repeat', cycle: 'Loop', no_gain: 'No gain', stall: 'Stall' }),
     verdicts: {
@@ -423,6 +424,8 @@ export const EN = {
       nudge: 'Asked to go on',
       sent_back: 'Answer sent back',
       wrap_up: 'Asked to wrap up',
+      late_result: 'Told of a late result',
+      crossed: 'Told that a message crossed its answer',
       go_on: 'Asked to continue',
     }),
   },
@@ -470,7 +473,6 @@ export const EN = {
     RUN_BUSY: 'The run is busy. Wait until it ends or waits, or abort it.',
     WRONG_AGENT: 'This run belongs to another agent.',
     CONFLICT: 'Someone else has changed this run. Look at it again.',
-    JOB_EXPIRED: 'The run has given this job up.',
     APPROVAL_EXPIRED: 'This approval has expired.',
     TOO_LARGE: 'This is larger than the server allows.',
     QUEUE_FULL: 'The server is busy. Try again in a moment.',
