@@ -1,3 +1,4 @@
+import { loadApiTools } from './openapi.js';
 import { changeTools } from '../agent/tools.js';
 import type { Agent, AgentOptions, GoalOption } from '../agent/types.js';
 import { contains } from '../tools/paths.js';
@@ -55,17 +56,21 @@ export async function assemble(flags: AgentFlags, own: Agent | undefined, { stor
     }
   }
 
-  const reserved = Object.keys(base.options.tools ?? {});
+  const api = await loadApiTools(flags);
+  const reserved = Object.keys({ ...base.options.tools, ...api });
   const mcp = flags.mcp
     ? await (await import('../mcp/index.js')).connectMcp(fromOrigin(flags.mcp), { reserved })
     : undefined;
   const close = async (): Promise<void> => await mcp?.close();
   try {
     changes.tools = changeTools(base.options.tools, (own) => {
-      // The names that a `tools` function gives could not be reserved above.
-      const taken = Object.keys(mcp?.tools ?? {}).find((name) => Object.hasOwn(own, name));
-      if (taken) throw usage(`The agent and an MCP server both have a tool "${taken}". Rename one of them.`);
-      const tools = Object.entries({ ...own, ...mcp?.tools });
+      const added = { ...api, ...mcp?.tools };
+      const taken = Object.keys(added).find((name) => Object.hasOwn(own, name));
+      if (taken) {
+        const fix = Object.hasOwn(api, taken) ? 'the API. Choose other operations with --openapi-include' : 'an MCP server. Rename one of them';
+        throw usage(`The agent has a tool "${taken}", and so has ${fix}.`);
+      }
+      const tools = Object.entries({ ...own, ...added });
       return Object.fromEntries(tools.filter(([, { effect }]) => !readOnly || effect === 'read'));
     });
     if (mcp?.instructions) changes.instructions = followedBy(base.options.instructions, mcp.instructions);

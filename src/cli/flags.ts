@@ -24,6 +24,10 @@ export interface ModelFlags {
 export interface AgentFlags extends PlaceFlags, ModelFlags {
   check?: string[];
   mcp?: string;
+  openapi?: string;
+  openapiUrl?: string;
+  openapiHeader?: string[];
+  openapiInclude?: string[];
   readOnly?: boolean;
   ask?: boolean;
   allow?: string[];

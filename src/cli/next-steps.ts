@@ -1,4 +1,5 @@
 // How to go on with a run, as commands that work as printed.
+import { withoutKeys } from './openapi.js';
 import { isAbsolute } from 'node:path';
 import type { Limits } from '../core/contracts/limits.js';
 import type { Outcome } from '../core/contracts/outcome.js';
@@ -39,7 +40,7 @@ export function nextStepLines(look: Look, situation: Situation): string[] {
     ...(cleaned(flags.store)
       ? [look.paint('dim', "The store's password is left out: set PGPASSWORD, or put it back.")]
       : []),
-    ...(cleaned(flags.baseUrl) ? [look.paint('dim', "The base URL's query is left out: put it back.")] : []),
+    ...([flags.baseUrl, flags.openapi, flags.openapiUrl].some(cleaned) ? [look.paint('dim', "A URL's query or password is left out: put it back.")] : []),
   ];
 }
 
@@ -94,6 +95,7 @@ function waysOn({ outcome, limits, state, after }: Situation): Way[] {
 
 function flagWords(flags: DriveFlags): string[] {
   const path = (given: string | undefined): string | undefined => (given && isAbsolute(given) ? nearby(given) : given);
+  const api = withoutKeys(flags);
   const values: Record<string, string | string[] | boolean | undefined> = {
     '--agent': path(flags.agent),
     '--store': flags.store && withoutSecrets(flags.store),
@@ -105,6 +107,10 @@ function flagWords(flags: DriveFlags): string[] {
     '--reader': flags.reader,
     '--no-reader': flags.reader === false,
     '--mcp': path(flags.mcp),
+    '--openapi': path(api.openapi),
+    '--openapi-url': api.openapiUrl,
+    '--openapi-header': api.openapiHeader,
+    '--openapi-include': api.openapiInclude,
     '--check': flags.check,
     '--read-only': flags.readOnly,
     '--no-ask': flags.ask === false,

@@ -74,7 +74,11 @@ function driveFlags(command: Command): Command {
     .option('--no-sandbox', 'run commands with all your rights')
     .option('--read-only', 'offer only the tools that change nothing')
     .option('--no-ask', 'the agent may not ask questions')
-    .option('--mcp <file>', 'add the tools of the servers in this mcpServers file');
+    .option('--mcp <file>', 'add the tools of the servers in this mcpServers file')
+    .option('--openapi <file|url>', 'add a tool for each operation of this OpenAPI document')
+    .option('--openapi-url <url>', "where that API is (default: the document's server)")
+    .option('--openapi-header <line>', `sent with each call: 'Authorization: Bearer \${TOKEN}' (repeatable)`, many)
+    .option('--openapi-include <name>', 'only this operation or tag; * is a wildcard (repeatable)', many);
 }
 
 function filterFlags(command: Command): Command {

@@ -1,6 +1,7 @@
 // The flags that a run was started with, so that a plain `resume` finds its agent, model and checks again.
 // They name programs to run and hosts to call, so they are never taken from a log, which anyone may have written.
 // They are kept beside the store, where no tool can write, and count only in the very folder that they were put in.
+import { withoutKeys } from './openapi.js';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -36,6 +37,7 @@ export function remember(home: string, runId: string, given: AgentFlags): void {
     mcp: given.mcp && fromOrigin(given.mcp),
     ask: given.ask === false ? false : undefined,
     reader: reader === false ? false : undefined,
+    ...withoutKeys(given),
     check,
     readOnly,
     ...((!baseUrl || withoutSecrets(baseUrl) === baseUrl) && { model, baseUrl, contextWindow, price, reader }),
