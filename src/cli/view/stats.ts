@@ -16,7 +16,7 @@ const DAY = 86_400_000;
 type Row = { cells: string[]; tone?: Tone };
 
 export function statsLines(look: Look, stats: Stats, { agent, owner }: StatsQuery): string[] {
-  const { turns, series, approvals } = stats;
+  const { turns, series, approvals, handoffs } = stats;
   const share = (name: string, count: number, tone?: Tone, note?: string): Row => ({
     cells: [name, whole(count), percent(count / turns), note ?? '█'.repeat(Math.ceil((BAR * count) / turns))],
     tone,
@@ -55,7 +55,9 @@ export function statsLines(look: Look, stats: Stats, { agent, owner }: StatsQuer
     ...section('Use', useRows(stats), false),
     ...section('Tools that fail', tools(stats.failingTools, 'failed call')),
     ...section('Tools that loop', tools(stats.loopingTools, 'finding')),
-    ...section('Approvals', approvals.asked > 0 ? approvalRows(stats) : []),
+    ...section('Feedback', feedbackRows(stats)),
+    ...section('Approvals', waitRows(approvals, 'decided', approvals.decided)),
+    ...section('Hand-overs', handoffs ? waitRows(handoffs, 'taken up', handoffs.answered) : []),
     ...section('Over time', series.length > 1 ? seriesRows(stats) : [], false),
     '',
     ...look.block('', 'List the runs behind a figure with haltwise runs, as in: haltwise runs --status stopped', 'dim'),
@@ -72,7 +74,22 @@ function useRows({ turns, steps, toolCalls, tokens, costUsd }: Figures): Row[] {
   ];
 }
 
-function approvalRows({ approvals: { turns, asked, decided, medianMs, p90Ms = 0, maxMs = 0 } }: Figures): Row[] {
+function feedbackRows({ feedback }: Figures): Row[] {
+  if (!feedback || feedback.good + feedback.bad === 0) return [];
+  const { good, bad, done } = feedback;
+  const rated = done.good + done.bad;
+  const share = rated > 0 ? `${percent(done.bad / rated)} of the done turns that were rated` : '';
+  return [
+    { cells: ['good', whole(good), ''] },
+    { cells: ['bad', whole(bad), ''] },
+    { cells: ['  though done', whole(done.bad), share], tone: done.bad > 0 ? 'yellow' : 'dim' },
+  ];
+}
+
+/** How often a person was needed, and how long that took. */
+function waitRows(figures: Omit<Figures['approvals'], 'decided'>, verb: string, settled: number): Row[] {
+  const { turns, asked, medianMs, p90Ms = 0, maxMs = 0 } = figures;
+  if (asked === 0) return [];
   const waited = dotted(
     `median ${duration(medianMs ?? 0)}`,
     `90% within ${duration(p90Ms)}`,
@@ -80,7 +97,7 @@ function approvalRows({ approvals: { turns, asked, decided, medianMs, p90Ms = 0,
   );
   return [
     { cells: ['asked', `${whole(asked)} in ${plural(turns, 'turn')}`] },
-    { cells: ['decided', whole(decided)] },
+    { cells: [verb, whole(settled)] },
     ...(medianMs === undefined ? [] : [{ cells: ['waited', waited] }]),
   ];
 }
