@@ -1,10 +1,10 @@
-import { loadApiTools } from './openapi.js';
 import { changeTools } from '../agent/tools.js';
 import type { Agent, AgentOptions, GoalOption } from '../agent/types.js';
 import { contains } from '../tools/paths.js';
 import { usage } from './failure.js';
 import { type AgentFlags, type DriveFlags, fromOrigin, workingFolder } from './flags.js';
 import { modelOptions } from './model.js';
+import { loadApiTools } from './openapi.js';
 import { homeOf, type Place } from './store.js';
 import { checkGoal, terminalAgent, workspaceOptions } from './terminal-agent.js';
 
@@ -67,7 +67,9 @@ export async function assemble(flags: AgentFlags, own: Agent | undefined, { stor
       const added = { ...api, ...mcp?.tools };
       const taken = Object.keys(added).find((name) => Object.hasOwn(own, name));
       if (taken) {
-        const fix = Object.hasOwn(api, taken) ? 'the API. Choose other operations with --openapi-include' : 'an MCP server. Rename one of them';
+        const fix = Object.hasOwn(api, taken)
+          ? 'the API. Choose other operations with --openapi-include'
+          : 'an MCP server. Rename one of them';
         throw usage(`The agent has a tool "${taken}", and so has ${fix}.`);
       }
       const tools = Object.entries({ ...own, ...added });

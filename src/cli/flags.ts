@@ -75,14 +75,6 @@ export function workingFolder({ cwd = '.' }: PlaceFlags): string {
   throw usage(`--cwd ${JSON.stringify(cwd)} is not a folder. Name one that exists.`);
 }
 
-export function wholeNumber(flag: string, text: string | undefined, least = 1, most?: number): number | undefined {
-  if (text === undefined) return undefined;
-  const value = /^\d+$/.test(text) ? Number(text) : Number.NaN;
-  if (value >= least && value <= (most ?? Number.MAX_SAFE_INTEGER)) return value;
-  const range = most === undefined ? `of at least ${least}` : `from ${least} to ${most}`;
-  throw usage(`${flag} must be a whole number ${range}; got ${JSON.stringify(text)}.`);
-}
-
 /** Undefined unless a limit was given, since new limits grant a stopped run a fresh allowance. */
 export function pickLimits(flags: DriveFlags): LimitOptions | undefined {
   const unlessEmpty = <Fields extends object>(fields: Fields): Fields | undefined =>

@@ -1,11 +1,12 @@
 // How to go on with a run, as commands that work as printed.
-import { withoutKeys } from './openapi.js';
+
 import { isAbsolute } from 'node:path';
 import type { Limits } from '../core/contracts/limits.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import { spentIn, totalBehind } from '../core/log/budget.js';
 import type { State } from '../core/log/state.js';
 import type { DriveFlags } from './flags.js';
+import { withoutKeys } from './openapi.js';
 import { nearby, programWords, quote, withoutSecrets } from './shell.js';
 import type { Look } from './view/look.js';
 
@@ -40,7 +41,9 @@ export function nextStepLines(look: Look, situation: Situation): string[] {
     ...(cleaned(flags.store)
       ? [look.paint('dim', "The store's password is left out: set PGPASSWORD, or put it back.")]
       : []),
-    ...([flags.baseUrl, flags.openapi, flags.openapiUrl].some(cleaned) ? [look.paint('dim', "A URL's query or password is left out: put it back.")] : []),
+    ...([flags.baseUrl, flags.openapi, flags.openapiUrl].some(cleaned)
+      ? [look.paint('dim', "A URL's query or password is left out: put it back.")]
+      : []),
   ];
 }
 

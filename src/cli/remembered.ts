@@ -1,13 +1,14 @@
 // The flags that a run was started with, so that a plain `resume` finds its agent, model and checks again.
 // They name programs to run and hosts to call, so they are never taken from a log, which anyone may have written.
 // They are kept beside the store, where no tool can write, and count only in the very folder that they were put in.
-import { withoutKeys } from './openapi.js';
+
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Store } from '../core/contracts/store.js';
 import { type AgentFlags, fromOrigin } from './flags.js';
 import { anchored } from './model.js';
+import { withoutKeys } from './openapi.js';
 import { withoutSecrets } from './shell.js';
 
 interface Note {

@@ -15,7 +15,9 @@ async function withApi(operationId = 'cancel') {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
   const parameters = [{ name: 'id', in: 'path', required: true, schema: { type: 'string' } }];
-  const paths = { '/orders/{id}': { delete: { operationId, parameters, responses: { 200: { description: 'Done.' } } } } };
+  const paths = {
+    '/orders/{id}': { delete: { operationId, parameters, responses: { 200: { description: 'Done.' } } } },
+  };
   const app = project({
     'api.json': JSON.stringify({ openapi: '3.1.0', info: { title: 'Shop', version: '1' }, paths }),
     'agent.mjs': shop([call('cancel', { id: 'A1' }), 'Cancelled.']),

@@ -1,8 +1,8 @@
 // `runs` and `stats`.
 import { existsSync } from 'node:fs';
 import type { StatsQuery } from '../../core/contracts/stats.js';
-import type { RunQuery, RunSummary } from '../../core/contracts/store.js';
-import { countTurns, findRuns, withTurns } from '../../stores/find.js';
+import type { FoundRun, RunQuery } from '../../core/contracts/store.js';
+import { countTurns, findRuns } from '../../stores/find.js';
 import { usage } from '../failure.js';
 import { fromOrigin, omitUnset, type PlaceFlags } from '../flags.js';
 import { print, printJson, reserveStdout } from '../output.js';
@@ -23,11 +23,11 @@ export function runsCommand({ latest, limit = 50, ...flags }: Flags<RunQuery> & 
   const query = latest ? filters : omitUnset({ ...others, turnStatus: status, turnReason: reason });
   reserveStdout();
   return withPlace(place, 'empty', async ({ store, name }) => {
-    const runs: RunSummary[] = [];
+    const runs: FoundRun[] = [];
     let cursor: string | undefined;
     do {
       const page = await findRuns(store, { ...query, cursor, limit: Math.min(PAGE, limit - runs.length) });
-      for (const run of page.runs) runs.push(await withTurns(store, run));
+      runs.push(...page.runs);
       cursor = page.next;
     } while (cursor !== undefined && runs.length < limit);
 

@@ -1,5 +1,5 @@
 import { compact, money } from '../../core/base/numbers.js';
-import type { RunSummary } from '../../core/contracts/store.js';
+import type { FoundRun } from '../../core/contracts/store.js';
 import { clip, pad, widthOf } from '../../terminal/layout.js';
 import { STATUS_TONES } from './account.js';
 import { localTime } from './figures.js';
@@ -7,7 +7,7 @@ import type { Look, Tone } from './look.js';
 import { inline } from './safe.js';
 
 /** A run, or one of its turns. */
-interface Row extends Partial<RunSummary> {
+interface Row extends Partial<FoundRun> {
   runId: string;
   task: string;
   steps: number;
@@ -51,18 +51,23 @@ const COLUMNS: Column[] = [
 const GAP = '  ';
 const LEAST_TASK = 16;
 
-/** A run of several turns has its totals, and under them its first turn, its last that was not done and its latest. */
-function rowsOf(run: RunSummary): Row[] {
-  const { earlierTurns, latestTurn, goalsMet, goalsTotal } = run;
+/**
+ * A run of several turns has its totals, and under them its first turn, its latest, and the one that met the filter or
+ * else its last that was not done.
+ */
+function rowsOf(run: FoundRun): Row[] {
+  const { earlierTurns, latestTurn, goalsMet, goalsTotal, matchedTurn } = run;
   if (!earlierTurns || !latestTurn) return [run];
   const { first, lastNotDone } = earlierTurns;
   const latest = { ...latestTurn, task: run.latestTask ?? '', goalsMet, goalsTotal };
-  const turns = [first, lastNotDone, latest].flatMap((turn) => (turn ? { ...turn, runId: `└ turn ${turn.turn}` } : []));
+  const middle =
+    matchedTurn && matchedTurn.turn > first.turn && matchedTurn.turn < latest.turn ? matchedTurn : lastNotDone;
+  const turns = [first, middle, latest].flatMap((turn) => (turn ? { ...turn, runId: `└ turn ${turn.turn}` } : []));
   return [{ ...run, status: undefined, goalsTotal: undefined, turns: latestTurn.turn }, ...turns];
 }
 
 /** The runs under a row of titles. The task takes the room that is left. */
-export function runTable(look: Look, summaries: readonly RunSummary[]): string[] {
+export function runTable(look: Look, summaries: readonly FoundRun[]): string[] {
   const runs = summaries.flatMap(rowsOf);
   let columns = COLUMNS.map((column) => {
     const cells = runs.map((run) => inline(column.cell(run)));

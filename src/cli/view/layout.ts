@@ -1,1 +1,0 @@
-export { clip, pad, widthOf } from '../../terminal/layout.js';
