@@ -1,12 +1,15 @@
-import { changeTools } from '../agent/tools.js';
-import type { Agent, AgentOptions, GoalOption } from '../agent/types.js';
+import { join } from 'node:path';
+import { changeTools, toolsFor } from '../agent/tools.js';
+import type { Agent, AgentOptions, GoalOption, Tools } from '../agent/types.js';
+import type { McpConnection } from '../mcp/types.js';
 import { contains } from '../tools/paths.js';
 import { usage } from './failure.js';
 import { type AgentFlags, type DriveFlags, fromOrigin, workingFolder } from './flags.js';
 import { modelOptions } from './model.js';
 import { loadApiTools } from './openapi.js';
-import { homeOf, type Place } from './store.js';
+import { homeOf, makeHome, type Place } from './store.js';
 import { checkGoal, terminalAgent, workspaceOptions } from './terminal-agent.js';
+import { inline } from './view/safe.js';
 
 export interface Assembly {
   agent: Agent;
@@ -19,68 +22,83 @@ export interface Assembly {
 export async function assemble(flags: AgentFlags, own: Agent | undefined, { store, file }: Place): Promise<Assembly> {
   const { check = [], readOnly } = flags;
   const cwd = workingFolder(flags);
-  const forCommands = {
-    '--allow': flags.allow,
-    '--allow-network': flags.allowNetwork,
-    '--env': flags.env,
-    '--no-sandbox': flags.sandbox === false,
-  };
-  const stray = own && check.length === 0 && Object.entries(forCommands).find(([, isGiven]) => isGiven)?.[0];
-  if (stray) throw usage(`${stray} is for the terminal agent and for --check. An agent file sets up its own tools.`);
-  if (own && flags.allow?.some((rule) => !rule.startsWith('read:'))) {
-    throw usage('With an agent file, --allow only opens files to a check, as in --allow read:.env.');
-  }
+  if (own) refuseStrayFlags(flags);
   const changes: Partial<AgentOptions> = { store, ...modelOptions(flags, own) };
   if (flags.ask === false) changes.askUser = false;
   const base = own ?? (await terminalAgent(cwd, flags));
 
   const warnings: string[] = [];
   if (check.length > 0 || (!own && !readOnly)) {
-    const { commandCheck, sandboxStatus } = await import('../tools/index.js');
+    const { commandCheck } = await import('../tools/index.js');
     // A check goes by its command, so that no other command can verify the goal when the run is resumed.
     const checks = check.map((command) => [command, commandCheck(command, workspaceOptions(cwd, flags))]);
     changes.checks = { ...base.options.checks, ...Object.fromEntries(checks) };
-    const { sandboxed, reason } = await sandboxStatus();
-    if (flags.sandbox === false) warnings.push('Commands are not sandboxed. They can do whatever you can.');
-    else if (!sandboxed && (check.length > 0 || flags.yes)) {
-      const flag = check.length > 0 ? '--check' : '--yes';
-      throw usage(
-        `${flag} runs commands unasked, and there is no sandbox: ${reason}. To run them with all your rights, add --no-sandbox.`,
-      );
-    } else if (!sandboxed) {
-      warnings.push(
-        `Commands are not sandboxed: ${reason}. They can do whatever you can, so each needs your approval, unless you give --no-sandbox.`,
-      );
-    } else if (file && contains(cwd, file) && !contains(homeOf(flags), file)) {
-      warnings.push('Commands can read and change the run store. To hide it, keep it in .haltwise/.');
-    }
+    warnings.push(...(await checkSandbox(flags, file)));
   }
 
   const api = await loadApiTools(flags);
-  const reserved = Object.keys({ ...base.options.tools, ...api });
-  const mcp = flags.mcp
-    ? await (await import('../mcp/index.js')).connectMcp(fromOrigin(flags.mcp), { reserved })
-    : undefined;
-  const close = async (): Promise<void> => await mcp?.close();
+  const offered = (tools: Tools): Tools =>
+    Object.fromEntries(Object.entries(tools).filter(([, { effect }]) => !readOnly || effect === 'read'));
+  const tools = changeTools(base.options.tools, (mine) => offered(joinTools(mine, api, 'the API')));
+  if (flags.mcp === undefined) return { agent: base.with({ ...changes, tools }), warnings, async close() {} };
+
+  const mcp = await connectServers(flags.mcp, flags, Object.keys({ ...base.options.tools, ...api }));
+  // A server's list of tools may change while the conversation goes on.
+  changes.tools = async (context, { owner }) =>
+    offered(joinTools(await toolsFor(tools, context, owner), await mcp.toolsFor(owner), 'an MCP server'));
+  if (mcp.instructions) changes.instructions = followedBy(base.options.instructions, mcp.instructions);
   try {
-    changes.tools = changeTools(base.options.tools, (own) => {
-      const added = { ...api, ...mcp?.tools };
-      const taken = Object.keys(added).find((name) => Object.hasOwn(own, name));
-      if (taken) {
-        const fix = Object.hasOwn(api, taken)
-          ? 'the API. Choose other operations with --openapi-include'
-          : 'an MCP server. Rename one of them';
-        throw usage(`The agent has a tool "${taken}", and so has ${fix}.`);
-      }
-      const tools = Object.entries({ ...own, ...added });
-      return Object.fromEntries(tools.filter(([, { effect }]) => !readOnly || effect === 'read'));
-    });
-    if (mcp?.instructions) changes.instructions = followedBy(base.options.instructions, mcp.instructions);
-    return { agent: base.with(changes), warnings, close };
+    return { agent: base.with(changes), warnings, close: () => mcp.close() };
   } catch (error) {
-    await close();
+    await mcp.close();
     throw error;
   }
+}
+
+function refuseStrayFlags(flags: AgentFlags): void {
+  const forCommands = {
+    '--allow': flags.allow,
+    '--allow-network': flags.allowNetwork,
+    '--env': flags.env,
+    '--no-sandbox': flags.sandbox === false,
+  };
+  const stray = !flags.check && Object.entries(forCommands).find(([, isGiven]) => isGiven)?.[0];
+  if (stray) throw usage(`${stray} is for the terminal agent and for --check. An agent file sets up its own tools.`);
+  if (flags.allow?.some((rule) => !rule.startsWith('read:'))) {
+    throw usage('With an agent file, --allow only opens files to a check, as in --allow read:.env.');
+  }
+}
+
+/** Gives what the user should know of the commands. Throws if they would have to run unasked, and cannot. */
+async function checkSandbox(flags: AgentFlags, storeFile: string | undefined): Promise<string[]> {
+  if (flags.sandbox === false) return ['Commands are not sandboxed. They can do whatever you can.'];
+  const { sandboxed, reason } = await (await import('../tools/index.js')).sandboxStatus();
+  if (sandboxed) {
+    const isOpen = storeFile && contains(workingFolder(flags), storeFile) && !contains(homeOf(flags), storeFile);
+    return isOpen ? ['Commands can read and change the run store. To hide it, keep it in .haltwise/.'] : [];
+  }
+  const fix = 'To run them unasked, with all your rights, add --no-sandbox.';
+  const flag = flags.check ? '--check' : flags.yes && '--yes';
+  if (flag) throw usage(`${flag} needs a sandbox for its commands, and there is none: ${reason}. ${fix}`);
+  return [`Commands are not sandboxed: ${reason}. They can do whatever you can, so each needs your approval. ${fix}`];
+}
+
+function joinTools(own: Tools, added: Tools, source: string): Tools {
+  const taken = Object.keys(added).find((name) => Object.hasOwn(own, name));
+  if (taken) throw usage(`The agent and ${source} both have a tool "${taken}". Rename one, or leave it out.`);
+  return { ...own, ...added };
+}
+
+async function connectServers(file: string, flags: AgentFlags, reserved: string[]): Promise<McpConnection> {
+  const { connectMcp } = await import('../mcp/index.js');
+  const home = homeOf(flags);
+  function show(link: string, server: string): void {
+    // Git must ignore the folder before a token is put there.
+    makeHome(home);
+    process.stderr.write(`Open this link to sign in to ${inline(server)}:\n${inline(link)}\n`);
+  }
+  const isPresent = process.stdin.isTTY && process.stderr.isTTY;
+  return connectMcp(fromOrigin(file), { reserved, oauth: { store: join(home, 'mcp'), ...(isPresent && { show }) } });
 }
 
 function followedBy(own: AgentOptions['instructions'], more: string): AgentOptions['instructions'] {

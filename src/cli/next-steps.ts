@@ -9,6 +9,7 @@ import type { DriveFlags } from './flags.js';
 import { withoutKeys } from './openapi.js';
 import { nearby, programWords, quote, withoutSecrets } from './shell.js';
 import type { Look } from './view/look.js';
+import { findForm, listFields } from './view/request.js';
 
 type Way = [purpose: string, words: string[]];
 
@@ -55,6 +56,19 @@ function waysOn({ outcome, limits, state, after }: Situation): Way[] {
       : ['To tell it more', ['--message', 'YOUR MESSAGE']];
   if (status === 'waiting') {
     if (pending.every(({ kind }) => kind === 'job')) {
+      const asked = pending.find(findForm);
+      const form = asked && findForm(asked);
+      if (asked && form) {
+        const blanks = Object.fromEntries(listFields(form).map(([name]) => [name, 'VALUE']));
+        const isLink = form.kind === 'link';
+        return [
+          [
+            isLink ? 'Once you have finished there' : 'To fill it in',
+            ['--result', `${asked.id}=${JSON.stringify(isLink || blanks)}`],
+          ],
+          ['To decline', ['--result', `${asked.id}=false`]],
+        ];
+      }
       const give = (flag: string, text: string): string[] => pending.flatMap(({ id }) => [flag, `${id}=${text}`]);
       return [
         ["To give the job's result", give('--result', 'THE RESULT')],

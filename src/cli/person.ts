@@ -8,9 +8,9 @@ import type { JsonObject } from '../core/base/json.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import { edited } from '../features/approval/edits.js';
 import type { Output } from '../terminal/layout.js';
-import { readEdit } from './replies.js';
+import { readEdit, readValue } from './replies.js';
 import { joined, type Look } from './view/look.js';
-import { editLines, requestLines } from './view/request.js';
+import { editLines, type Form, findForm, listFields, requestLines } from './view/request.js';
 import { inline } from './view/safe.js';
 
 export type Input = NodeJS.ReadableStream & { setRawMode?(raw: boolean): unknown };
@@ -131,6 +131,26 @@ export function personAt(input: Input, output: Output, look: Look, by: string | 
     return text;
   }
 
+  /** The fields of a form, `true` for a link that was opened, or `false` to decline. */
+  async function fill(form: Form, signal: AbortSignal): Promise<JsonObject | boolean | undefined> {
+    let text: string | undefined = '';
+    while (!YES.test(text)) {
+      text = await readSome(
+        form.kind === 'link' ? 'Have you finished there? [y / n] ' : 'Fill it in? [y / n] ',
+        signal,
+      );
+      if (text === undefined) return undefined;
+      if (NO.test(text)) return false;
+    }
+    const values: JsonObject = {};
+    for (const [name, { type }] of listFields(form)) {
+      const value = await read(`${inline(name)}: `, signal);
+      if (value === undefined) return undefined;
+      if (value) values[name] = type === 'string' ? value : readValue(value);
+    }
+    return form.kind === 'link' || values;
+  }
+
   return {
     message(signal) {
       output.write('\n');
@@ -146,8 +166,6 @@ export function personAt(input: Input, output: Output, look: Look, by: string | 
       draft('');
     },
     async reply(request, signal) {
-      // A job's result comes from its callback, so nobody is asked for it.
-      if (request.kind === 'job') return undefined;
       const { id } = request;
       await dropTypeAhead();
       const lines = requestLines(look, request);
@@ -158,6 +176,12 @@ export function personAt(input: Input, output: Output, look: Look, by: string | 
         const answer = await readSome('Answer: ', signal);
         return answer === undefined ? undefined : { id, answer, by };
       }
+      const form = findForm(request);
+      if (form) {
+        const result = await fill(form, signal);
+        return result === undefined ? undefined : { id, result, by };
+      }
+      if (request.kind !== 'approval') return undefined;
       let args: JsonObject | undefined;
       for (;;) {
         const text = await readSome(`Approve ${inline(request.tool)}? [y / n / n REASON / e NAME=VALUE] `, signal);

@@ -90,11 +90,17 @@ function readJobResults({ by, ...flags }: ReplyFlags, state: State): Reply[] {
 export function readEdit(text: string, shown: JsonObject): JsonObject | undefined {
   const [, name, value] = /^([^=\s]+)\s*=\s*(.*)$/s.exec(text) ?? [];
   if (name === undefined || value === undefined) return undefined;
+  const parsed = readValue(value);
+  const staysText = typeof shown[name] === 'string' && typeof parsed !== 'string' && parsed !== null;
+  return { [name]: staysText ? value : parsed };
+}
+
+/** JSON where it can be, and otherwise the text. A whole number that JSON would round stays text too. */
+export function readValue(text: string): Json {
+  if (/^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text))) return text;
   try {
-    const parsed = JSON.parse(value) as Json;
-    const staysText = typeof shown[name] === 'string' && typeof parsed !== 'string' && parsed !== null;
-    return { [name]: staysText ? value : parsed };
+    return JSON.parse(text) as Json;
   } catch {
-    return { [name]: value };
+    return text;
   }
 }

@@ -11,6 +11,7 @@ import { outcomeOf } from '../core/outcome/report.js';
 import type { Person } from './person.js';
 import { accountLines, titleLine } from './view/account.js';
 import type { Look } from './view/look.js';
+import { findForm } from './view/request.js';
 import type { Screen } from './view/screen.js';
 import { createTimeline } from './view/timeline.js';
 
@@ -131,8 +132,9 @@ export function createSession(
     async drive(request, signal) {
       let outcome = await follow(request({ signal, autoApprove }));
       while (person && outcome.status === 'waiting' && !signal.aborted && !hasLateMessage) {
+        // A job's result comes from its callback, so nobody is asked for it.
         // One at a time: what is decided is stored at once, and what it changes shows in the next request.
-        const pending = outcome.pending.find(({ kind }) => kind !== 'job');
+        const pending = outcome.pending.find((request) => request.kind !== 'job' || findForm(request));
         const reply: Reply | undefined = pending && (await person.reply(pending, signal));
         if (!reply) break;
         timeline.asked.add(reply.id);

@@ -75,7 +75,7 @@ export function noSuchRun(runId: string, { name }: Place): HaltwiseError {
   return new HaltwiseError('RUN_NOT_FOUND', `There is no run ${JSON.stringify(runId)} in ${name}. ${advice}`);
 }
 
-function makeHome(home: string): void {
+export function makeHome(home: string): void {
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
     if (!existsSync(join(home, '.gitignore'))) writeFileSync(join(home, '.gitignore'), '*\n');

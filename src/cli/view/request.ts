@@ -2,18 +2,47 @@ import { spellHidden } from '../../core/base/hidden.js';
 import type { JsonObject } from '../../core/base/json.js';
 import { plural } from '../../core/base/numbers.js';
 import type { Pending } from '../../core/contracts/outcome.js';
+import type { McpWait } from '../../mcp/types.js';
 import { wrapExactly } from '../../terminal/layout.js';
-import { localTime } from './figures.js';
+import { dotted, localTime } from './figures.js';
 import type { Look, Tone } from './look.js';
 import { inline } from './safe.js';
 
 export type ApprovalRequest = Extract<Pending, { kind: 'approval' }>;
+
+export type Form = Exclude<McpWait, { kind: 'task' }>;
+
+/** A job that waits for the user and not for a callback: an MCP server's form, or a link that it wants opened. */
+export function findForm(request: Pending): Form | undefined {
+  const info = request.kind === 'job' && request.again ? (request.info as McpWait | null) : undefined;
+  return info?.kind === 'form' || info?.kind === 'link' ? info : undefined;
+}
+
+export function listFields(form: Form): [name: string, schema: JsonObject][] {
+  return form.kind === 'form' ? Object.entries((form.schema.properties ?? {}) as Record<string, JsonObject>) : [];
+}
+
+function formLines(look: Look, id: string, form: Form): string[] {
+  const fields = listFields(form).map(
+    ([name, { title, description = title, ...rules }]) =>
+      `${name}: ${dotted(description as string | undefined, JSON.stringify(rules))}`,
+  );
+  return [
+    look.paint('yellow', inline(`Request ${id} of the server ${form.server}`)),
+    ...quoted(look, [form.message, ...fields].join('\n')),
+    // A link is not wrapped, so that it can be opened.
+    ...(form.kind === 'link' ? [`  ${inline(spellHidden(form.url))}`] : []),
+    ...(form.kind === 'form' && form.problem ? look.block('! ', inline(form.problem), 'red') : []),
+  ];
+}
 
 /** What a person is asked, whole. */
 export function requestLines(look: Look, request: Pending): string[] {
   if (request.kind === 'question') {
     return [look.paint('yellow', `Question ${inline(request.id)}`), ...quoted(look, request.question)];
   }
+  const form = findForm(request);
+  if (form) return formLines(look, request.id, form);
   const until = request.expiresAt === undefined ? '' : `, until ${localTime(request.expiresAt)}`;
   if (request.kind === 'job') {
     const info = request.info === null ? [] : quoted(look, JSON.stringify(request.info));
