@@ -7,10 +7,12 @@ import { personAt } from '../../src/cli/person.js';
 import { createSession } from '../../src/cli/session.js';
 import { lookOf } from '../../src/cli/view/look.js';
 import { createScreen } from '../../src/cli/view/screen.js';
+import { serveShop } from '../support/mcp/http.js';
+import { connect } from '../support/mcp/servers.js';
 import { call, REFUND } from './support.js';
 
 /** A run on a terminal that the test types at. Without a task it is a conversation. */
-function atTerminal(script, task?, endings = []) {
+function atTerminal(script, task?, endings = [], more = {}) {
   const input = new PassThrough();
   const output = Object.assign(new PassThrough(), { isTTY: true, columns: 80, rows: 24 });
   let shown = '';
@@ -28,7 +30,7 @@ function atTerminal(script, task?, endings = []) {
   const model = scriptedModel(script, { reading: () => endings.shift() ?? 'done' });
   const schema = { type: 'object', properties: { id: { type: 'string' }, amount: { type: 'number' } } };
   const tools = { refund: tool({ description: 'Refund.', input: schema, effect: 'write', run: refund }) };
-  const agent = createAgent({ model, tools });
+  const agent = createAgent({ model, tools: { ...tools, ...more } });
   const start = (text) => (drive) => agent.stream(text, { ...drive, id: 'r1' });
   const interrupts = {
     controller: new AbortController(),
@@ -195,4 +197,17 @@ test('an answer that a message crossed is still shown, before the next turn', as
   await vi.waitFor(async () => expect(JSON.stringify(await run.agent.store.read('r1'))).toContain('More'));
   first.release();
   await run.sees(/next step: More[\s\S]*One\.\n\n■ done[\s\S]*Two\.\n\n■ done/);
+});
+
+test("a server's form is filled in field by field, and comes back if a value does not fit", async () => {
+  const shop = await serveShop();
+  const { mcp } = await connect({ shop: { url: shop.url, approval: false } });
+  const run = atTerminal([call('book'), 'Booked.'], 'Book', [], mcp.tools);
+  for (const seats of ['0', '2']) {
+    await run.type(/How many seats\?[\s\S]*Fill it in\?/, 'y\r');
+    await run.type('seats: ', `${seats}\r`);
+    await run.type('row: ', '7\r');
+  }
+  expect(await run.outcome).toMatchObject({ status: 'done' });
+  expect(shop.made).toEqual(['2 in row 7, quote 7']);
 });

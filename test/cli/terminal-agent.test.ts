@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
+import { serveShop } from '../support/mcp/http.js';
 import { filesystem, unruly } from '../support/mcp/servers.js';
-import { call, endpoint, project } from './support.js';
+import { call, endpoint, printed, project } from './support.js';
 
 const toolsOf = (server) => server.requests[0].body.tools.map((tool) => tool.function.name);
 
@@ -130,4 +131,14 @@ test("an endpoint's key is called by the name that the command reads it from", a
   expect((await app.json(['run', 'Hi', ...flags])).reason.message).toContain('HALTWISE_API_KEY');
   const pasted = await app.run(['run', 'Hi', ...flags], { env: { HALTWISE_API_KEY: 'two\nlines' } });
   expect(pasted).toMatchObject({ code: 2, err: expect.stringContaining('HALTWISE_API_KEY must be one line') });
+});
+
+test("without a terminal, a server's form is printed with the command that fills it in", async () => {
+  const shop = await serveShop();
+  const app = project({ 'mcp.json': JSON.stringify({ mcpServers: { shop: { url: shop.url } } }) });
+  const server = await endpoint([call('book'), { text: 'Booked.' }]);
+  const { code, out } = await app.run(['run', 'Book', ...server.flags, '--mcp', 'mcp.json', '--yes']);
+  expect([code, out]).toEqual([4, expect.stringMatching(/│ How many seats\?\n│ seats: /)]);
+  expect((await app.paste(printed(out, 'To fill it in').replace('"VALUE"', '2').replace('VALUE', 'B'))).code).toBe(0);
+  expect(shop.made).toEqual(['2 in row B, quote 7']);
 });
