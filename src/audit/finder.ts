@@ -106,7 +106,8 @@ export function startFinder(outer: Host): Finder {
   }
 
   /** A member of a list: a record, or something that may hold runs. */
-  function readMember(value: unknown, list: List, id?: string): boolean {
+  function readMember(member: unknown, list: List, id?: string): boolean {
+    const value = withoutMarks(member);
     const format = isObject(value) ? formatOf(value) : undefined;
     if (format) readRecord(value as Fields, format, list);
     return format !== undefined || search(value, id);
@@ -232,6 +233,12 @@ export function startFinder(outer: Host): Finder {
   };
 }
 
+/** AgentScope keeps each message of its memory in a pair with a list of marks. */
+function withoutMarks(member: unknown): unknown {
+  const isPair = Array.isArray(member) && member.length === 2 && isObject(member[0]) && Array.isArray(member[1]);
+  return isPair && member[1].every((mark: unknown) => typeof mark === 'string') ? member[0] : member;
+}
+
 function hasOtherCalls(beside: unknown[], run: unknown[]): boolean {
   const ids = callIdsIn(beside);
   const known = new Set(ids.length > 0 ? callIdsIn(run) : []);
@@ -262,7 +269,7 @@ function isBesideRun({ held, list, inRecord }: Frame, key = ''): boolean {
 function runOf(fields: Fields): unknown[] | undefined {
   for (const key of RUN_KEYS) {
     const items = unpack(fields[key]);
-    if (!Array.isArray(items) || !items.some((item) => formatOf(fieldsOf(item)))) continue;
+    if (!Array.isArray(items) || !items.some((item) => formatOf(fieldsOf(withoutMarks(item))))) continue;
     return key === 'input' && Array.isArray(fields.output)
       ? [...items, ...fields.output]
       : withHistory(items, fields.history);

@@ -23,6 +23,9 @@ export type FormatName =
   | 'langchain'
   | 'langfuse'
   | 'langsmith'
+  | 'mlflow'
+  | 'pydantic-ai'
+  | 'agentscope'
   | 'pi'
   | 'swe-agent'
   | 'react';

@@ -13,8 +13,8 @@ const MAX_CALLS = 200;
 const MAX_MESSAGES = 60;
 const END_CHARS = 2000;
 
-/** Frameworks such as ReAct, OpenHands, smolagents and Cline have the model give its answer as a call. */
-const ANSWER_TOOL = /^(finish|final_?answer|attempt_completion)$/i;
+/** Frameworks such as ReAct, OpenHands, smolagents, Cline and AgentScope have the model give its answer as a call. */
+const ANSWER_TOOL = /^(finish|final_?answer|attempt_completion|generate_response)$/i;
 
 type Call = Pick<TraceCall, 'tool' | 'args' | 'step' | 'effect'>;
 /** `rejected` says that a person refused the call. */

@@ -9,6 +9,7 @@ import { haltwise } from './haltwise.js';
 import { langfuse } from './langfuse.js';
 import { langsmith } from './langsmith.js';
 import { messages } from './messages.js';
+import { mlflow } from './mlflow.js';
 import { otel } from './otel.js';
 import { pi } from './pi.js';
 import { sweAgent } from './swe-agent.js';
@@ -25,13 +26,15 @@ const FORMATS: Format[] = [
   sweAgent,
   langfuse,
   langsmith,
+  mlflow,
   otel,
 ];
 
 export const KNOWN_FORMATS =
-  'Haltwise logs and stores; the messages of OpenAI (chat and Responses), Anthropic, Gemini, Bedrock, the AI SDK and ' +
-  'LangChain; Langfuse and LangSmith exports; OpenTelemetry GenAI spans in OTLP JSON; the sessions of Claude Code, ' +
-  'Codex CLI, Gemini CLI, Qwen Code, pi and ADK; SWE-agent and ATIF trajectories; and ReAct text';
+  'Haltwise logs and stores; the messages of OpenAI (chat and Responses), Anthropic, Gemini, Bedrock, the AI SDK, ' +
+  'LangChain and Pydantic AI; Langfuse, LangSmith and MLflow exports; OpenTelemetry GenAI spans in OTLP JSON; the ' +
+  'sessions of Claude Code, Codex CLI, Gemini CLI, Qwen Code, pi, ADK and AgentScope; ' +
+  'SWE-agent and ATIF trajectories; and ReAct text';
 
 export function formatOf(record: Fields): Format | undefined {
   return FORMATS.find((format) => format.claims(record));

@@ -1,6 +1,7 @@
 import { holdsCall } from '../coverage.js';
 import { startRecorder } from '../recorder.js';
 import type { Entry, Fields, FormatName } from '../types.js';
+import { agentScopeEntries, isAgentScopeMessage } from './agentscope.js';
 import { aiSdkEntries, isAiSdkMessage } from './ai-sdk.js';
 import { anthropicEntries, isAnthropicMessage } from './anthropic.js';
 import { bedrockEntries, isBedrockMessage } from './bedrock.js';
@@ -11,6 +12,7 @@ import { openaiEntries } from './openai.js';
 import { isResponsesItem, responsesEntries } from './openai-responses.js';
 import { isOtelMessage, otelEntries } from './otel-messages.js';
 import { isPiMessage, piEntries } from './pi-messages.js';
+import { isPydanticMessage, pydanticEntries } from './pydantic-ai.js';
 import { listOf, roleOf } from './values.js';
 
 interface Dialect {
@@ -28,6 +30,8 @@ const DIALECTS: Dialect[] = [
     entries: openaiEntries,
   },
   { name: 'openai-responses', is: isResponsesItem, entries: responsesEntries },
+  { name: 'agentscope', is: isAgentScopeMessage, entries: agentScopeEntries },
+  { name: 'pydantic-ai', is: isPydanticMessage, entries: pydanticEntries },
   { name: 'pi', is: isPiMessage, entries: piEntries },
   { name: 'bedrock', is: isBedrockMessage, entries: bedrockEntries },
   { name: 'anthropic', is: isAnthropicMessage, entries: anthropicEntries },
@@ -41,7 +45,8 @@ const dialectOf = (message: Fields): Dialect | undefined => DIALECTS.find((diale
 export function messageEntries(record: Fields, dialect = dialectOf(record)): Entry[] {
   const message: Fields = 'role' in record ? { ...record, role: roleOf(record.role) } : record;
   const entries = dialect?.entries(message) ?? openaiEntries({ ...message, content: message.content ?? message.parts });
-  return withUnread(entries, message);
+  // Pydantic AI's structured answer is written as a call.
+  return dialect?.name === 'pydantic-ai' ? entries : withUnread(entries, message);
 }
 
 /** Marks a reply that was read as plain text, although it seems to hold a call. */
@@ -55,6 +60,7 @@ const BODY = ['content', 'parts', 'tool_calls', 'function_call', 'tool_call_id']
 export const isMessage = (record: Fields): boolean =>
   (typeof record.role === 'string' && BODY.some((key) => key in record)) ||
   isResponsesItem(record) ||
+  isPydanticMessage(record) ||
   isLangChainMessage(record);
 
 export const messages: Format = {

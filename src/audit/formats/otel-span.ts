@@ -133,7 +133,7 @@ function numbered(attributes: Fields, prefix: string): Fields[] {
     .map(([, item]) => (prefix === 'tool_calls' ? item : { tool_calls: numbered(item, 'tool_calls'), ...item }));
 }
 
-function attributesOf(list: unknown): Fields {
+export function attributesOf(list: unknown): Fields {
   if (isObject(list)) return list;
   const attributes: Fields = Object.create(null);
   for (const { key, value } of listOf(list)) attributes[nameOf(key) ?? ''] = anyValue(value);

@@ -1,5 +1,7 @@
+import { isSameJson } from '../../core/base/json.js';
 import type { Entry, RecordedCall, Reply, Result } from '../types.js';
 import type { Span } from './otel-span.js';
+import { OUTPUT_TOOL } from './values.js';
 
 interface Exchange {
   call: RecordedCall;
@@ -16,9 +18,6 @@ interface Step {
   tokens?: number;
   exchanges: Exchange[];
 }
-
-/** Pydantic AI's models give a structured answer as a call of this name, for which no tool runs. */
-const OUTPUT_TOOL = /^final_result(_|$)/;
 
 /**
  * One agent's model and tool spans, in order, as a conversation. A call may show in a model's output, in a tool span
@@ -65,8 +64,12 @@ export function spanEntries(spans: Span[]): Entry[] {
       const { call } = span;
       const step = hasModel && last ? last : addStep();
       const waiting = step.exchanges.filter(({ ran }) => !ran);
-      // A span without an id may be named otherwise than its call, as a handoff is.
-      let exchange = waiting.find((known) => same(known.call, call)) ?? (call.id ? undefined : waiting[0]);
+      const fitting = waiting.filter((known) => same(known.call, call));
+      // Spans without an id may start in any order, and may be named otherwise than their call, as a handoff is.
+      let exchange =
+        fitting.find((known) => isSameJson(known.call.args, call.args)) ??
+        fitting[0] ??
+        (call.id ? undefined : waiting[0]);
       if (!exchange) {
         exchange = { call };
         step.exchanges.push(exchange);

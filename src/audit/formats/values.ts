@@ -23,6 +23,9 @@ export function callOf(id: unknown, tool: unknown, args: unknown): RecordedCall 
   return { id: nameOf(id), tool: nameOf(tool) ?? '(unnamed)', args: (args === '' ? {} : (unpack(args) ?? {})) as Json };
 }
 
+/** Pydantic AI's models give a structured answer as a call of this name, for which no tool runs. */
+export const OUTPUT_TOOL = /^final_result(_|$)/;
+
 const MEDIA = /^((input|output)_)?(image|audio|file|media|blob|document|computer_screenshot)([-_](url|data))?$/;
 
 /** The text of a result or a message: a string, a list of parts, or any other JSON. */
