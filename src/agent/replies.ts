@@ -2,6 +2,7 @@
 
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Json, JsonObject } from '../core/base/json.js';
+import { realArgs } from '../core/base/json.js';
 import { plainJson } from '../core/base/plain.js';
 import type { EventBody } from '../core/contracts/events.js';
 import type { Pending } from '../core/contracts/outcome.js';
@@ -25,7 +26,7 @@ import {
 } from '../features/mailbox/replies.js';
 import { resultParts } from '../runtime/files/intake.js';
 import { Clock } from '../runtime/run/clock.js';
-import { redacted, redactedValue, type Setup } from '../runtime/run/setup.js';
+import { redacted, redactedValue, type Setup, storedArgs } from '../runtime/run/setup.js';
 import { mayGiveResult } from './approvers.js';
 import { type Holder, holderOf } from './request-holder.js';
 import type { ResumeOptions } from './types.js';
@@ -60,10 +61,11 @@ export async function inputEvents(
         process.emitWarning(`The reply to "${reply.id}" came after the request had expired.`, 'HaltwiseWarning');
         continue;
       }
-      if (!isNew(state, read, accepted, now)) continue;
+      const shown = { ...read.input, args: read.input.args && storedArgs(setup, read.input.args).args };
+      if (!isNew(state, { ...read, input: shown }, accepted, now)) continue;
       const input =
         messageId !== undefined && read.input.answer !== undefined ? { ...read.input, messageId } : read.input;
-      accepted.push(read.input);
+      accepted.push(shown);
       if (read.request.kind === 'job' && !pendingOf(state).some(({ id }) => id === reply.id)) {
         const seen = givenUpCall(state, reply.id);
         const asker = { ...host, id: state.header.runId, state: applyAhead(state, late), timeLeft: () => Infinity };
@@ -106,14 +108,19 @@ async function decisionEvents(host: Holder, input: Input): Promise<EventBody[]> 
         : `The approvers of "${id}" could not be checked (${verdict}).`;
     throw new HaltwiseError('NOT_APPROVER', `${why} The request goes on waiting for someone who may decide it.`);
   };
-  await checkApprover(call.args, 'decide');
+  await checkApprover(realArgs(call), 'decide');
   if (!edit) return [input];
   const args = await argumentsAfter(holder, call, { id, edit });
   await checkApprover(args, 'approve these arguments for');
-  const note = wasEdited(redactedValue(holder.setup, args) as JsonObject);
+  const stored = storedArgs(holder.setup, args);
+  const edited = { ...stored, note: wasEdited(stored.args) };
+  const { args: shown } = storedArgs(holder.setup, edit);
   return holder === host
-    ? [{ type: 'call_edited', call: call.id, args, note, by }, input]
-    : [{ ...input, edited: { args, note } }];
+    ? [
+        { type: 'call_edited', call: call.id, ...edited, by },
+        { ...input, args: shown },
+      ]
+    : [{ ...input, args: shown, edited }];
 }
 
 /** The reply as the log may hold it. */

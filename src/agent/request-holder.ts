@@ -1,6 +1,7 @@
 // A request that a run shows may be a sub-agent's. A reply to it is checked with the tools of the agent that made it.
 
 import type { OpenCall } from '../core/log/calls.js';
+import { chainHooks } from '../features/hooks/effects.js';
 import { badReply } from '../features/mailbox/replies.js';
 import { idInChild } from '../features/sub-agents/delegation.js';
 import { readState } from '../runtime/run/fold-cache.js';
@@ -11,10 +12,11 @@ import { toolsetWithin } from './bounded-setup.js';
 /** A run as a reply is checked against it. */
 export type Holder = Pick<Run, 'setup' | 'state' | 'clock' | 'store'>;
 
-/** A child's log is kept in its parent's store, so it passes through the parent's `redact` too. */
-export function setupBelow({ redact: outer }: Setup, child: Setup): Setup {
-  const { redact: inner } = child;
-  return outer ? { ...child, redact: inner ? (text) => outer(inner(text)) : outer } : child;
+/** The parent's `redact` and its hooks on calls bind a child too. */
+export function setupBelow(parent: Setup, child: Setup): Setup {
+  const [inner, outer] = [child.redact, parent.redact];
+  const redact = inner && outer ? (text: string): string => outer(inner(text)) : (inner ?? outer);
+  return { ...child, redact, hooks: chainHooks(parent.hooks, child.hooks) };
 }
 
 /** The run and the call that asked for the approval `id`, however far down. Throws if they cannot be reached. */

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
-import { isObject } from '../core/base/json.js';
+import { isObject, realArgs } from '../core/base/json.js';
 import { misuse } from '../core/base/options.js';
 import type { EventBody } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
@@ -11,14 +11,9 @@ import type { Failure, Tool } from '../core/contracts/tool.js';
 import type { OpenCall } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
 import { wakeAtOf } from '../core/log/waiting.js';
-import {
-  childIdOf,
-  childLimits,
-  forwardedInputs,
-  type MadeBefore,
-  madeByStoppedChildren,
-  madeWithKeys,
-} from '../features/sub-agents/delegation.js';
+import { childIdOf, childLimits, forwardedInputs } from '../features/sub-agents/delegation.js';
+import { findCodeIn } from '../features/sub-agents/effects.js';
+import { ledgerBelow } from '../features/sub-agents/ledger.js';
 import { type Run, StoreFailure } from '../runtime/run/run.js';
 import { redacted, redactedValue, type Setup, type SubAgent, type Toolset } from '../runtime/run/setup.js';
 import { configChanges, limitsOf, startEvents } from './opening.js';
@@ -89,7 +84,11 @@ async function drive(
   const host = { ...own, store: parent.store, now: parent.clock.now };
   const inherit = (child: Run): void => {
     for (const placeholder of parent.placeholders.known) child.placeholders.known.add(placeholder);
-    child.madeBefore = madeBefore(parent, open);
+    child.above = {
+      run: parent,
+      ledger: ledgerBelow(parent.state, open, parent.above?.ledger ?? [], findCodeIn(parent)),
+    };
+    parent.children = (parent.children ?? new Map()).set(open.call.id, child);
   };
   const options = { signal, drain: parent.drain, autoApprove: parent.autoApprove };
   const mode = { next: 'resumed', onLoad: inherit } as const;
@@ -100,18 +99,6 @@ async function drive(
     // A child that was seen before has been deleted. To start it again could make its changes twice.
     return open.child ? [] : firstEvents(bounded, parent.state, open, { id, agent: own.name, limits });
   });
-}
-
-/** The changes that the call's child must not make again. */
-function madeBefore({ setup, state, madeBefore: above = [] }: Run, open: OpenCall): MadeBefore[] {
-  const codeOf = (subAgent: string, tool: string): unknown =>
-    setup.tools.get(subAgent)?.subAgent?.setup.tools.get(tool)?.definition.run;
-  // Two sub-agents may each have a tool of their own under one name, such as a `deploy` for each region.
-  const mayBeSameTool = ({ result, stopped }: MadeBefore): boolean => {
-    const [theirs, ours] = [stopped && codeOf(stopped.subAgent, result.tool), codeOf(open.call.tool, result.tool)];
-    return !theirs || !ours || theirs === ours;
-  };
-  return [...above, ...madeWithKeys(state, open), ...madeByStoppedChildren(state).filter(mayBeSameTool)];
 }
 
 /** Where nobody can answer the parent's questions, nobody can answer the child's. */
@@ -151,9 +138,14 @@ function firstEvents(
   const { runId, owner, context, lineage, nonce } = header;
   const origin = {
     parent: runId,
-    lineage: { root: lineage?.root ?? runId, calls: [...(lineage?.calls ?? []), call.id], nonce: lineage?.nonce ?? nonce },
+    lineage: {
+      root: lineage?.root ?? runId,
+      calls: [...(lineage?.calls ?? []), call.id],
+      nonce: lineage?.nonce ?? nonce,
+    },
   };
-  const task = typeof call.args.task === 'string' ? call.args.task : JSON.stringify(call.args);
+  const args = realArgs(call);
+  const task = typeof args.task === 'string' ? args.task : JSON.stringify(args);
   return startEvents(setup, { ...child, task, origin }, { ...(owner !== undefined && { owner }), context }, 'resumed');
 }
 

@@ -51,7 +51,12 @@ export function isSameJson(json: Json | undefined, other: unknown): boolean {
   );
 }
 
+/** A call's arguments as they run: its `real` ones, if `redact` hid part of `args`. */
+export function realArgs<Args extends Json>(call: { args: Args; real?: Args }): Args {
+  return call.real ?? call.args;
+}
+
 /** Equal for two calls of one tool with the same arguments. */
-export function signature(call: { tool: string; args: Json }): string {
-  return `${call.tool} ${canonical(call.args)}`;
+export function signature(call: { tool: string; args: Json; real?: Json }): string {
+  return `${call.tool} ${canonical(realArgs(call))}`;
 }

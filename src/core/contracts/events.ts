@@ -55,6 +55,8 @@ export interface Spend extends TokenUsage {
 }
 
 export interface ProposedCall extends Call {
+  /** What must run, if `redact` hid part of `args`. Only the store and an export have it; listeners do not. */
+  real?: JsonObject;
   /** Set if its tool's `effect` is a function. */
   effect?: Effect;
   /** Set when the call can never run: the reply was cut off, or `args` could not be read (they are then empty). */
@@ -196,7 +198,7 @@ export type EventBody =
       result?: Omit<CallResult, 'call' | 'tool' | 'index' | 'shown' | 'gain'>;
     }
   /** An approver changed a call's arguments to these. Their approval follows it. `note` is what the model is told. */
-  | { type: 'call_edited'; call: string; args: JsonObject; note: string; by?: string }
+  | { type: 'call_edited'; call: string; args: JsonObject; real?: JsonObject; note: string; by?: string }
   | ({ type: 'call_finished' } & CallResult)
   /** A job's result came after its call had been given up. It replaces the call's result. */
   | ({ type: 'call_corrected' } & CallResult)
@@ -221,7 +223,8 @@ export type EventBody =
     }
   /** `call` is empty for a question that the model asked in a plain reply. */
   /** `seal` is a digest of the real arguments and impact, if `redact` hid part of them. */
-  | { type: 'input_requested'; call: string; request: Pending; seal?: string }
+  /** `mayRepeat`: the call may repeat a change that was made, so only a person can approve it. */
+  | { type: 'input_requested'; call: string; request: Pending; seal?: string; mayRepeat?: true }
   /** `auto` marks an approval that no person gave. */
   | {
       type: 'input_received';
@@ -231,7 +234,7 @@ export type EventBody =
       args?: JsonObject;
       answer?: string;
       /** For a sub-agent's call that was edited: what its own log is to record. */
-      edited?: { args: JsonObject; note: string };
+      edited?: { args: JsonObject; real?: JsonObject; note: string };
       /** What came of a job. It has one of these, or neither if it succeeded and gave nothing. */
       result?: Json;
       error?: Failure;
@@ -286,6 +289,7 @@ export interface ChildReport {
   status: RunStatus;
   /** All that it has used so far, with its own sub-agents. */
   usage: Spend;
+  toolCalls?: number;
   changes: ChildChange[];
   /** It was aborted after a job's result had come, and has yet to read that result. */
   holdsResult?: true;
@@ -299,6 +303,8 @@ export interface ChildChange extends Change {
   key?: string;
   /** It was not made, and the child's gate found that something later put it right. */
   settled?: true;
+  /** It is pending only because it has not been started yet. */
+  waits?: true;
 }
 
 /** Why a run must stop. `detail` is a guard's finding, an error's text or the model's reason for a hand-off. */

@@ -18,6 +18,8 @@ export interface Allowance {
   /** By `signature`: calls whose last result was pending. */
   polls: ReadonlyMap<string, { since: number; last: number; count: number }>;
   idling: Idling;
+  /** The calls that sub-agents have made. They count against the limit on calls. */
+  childCalls: number;
   /** Warnings that the model has not been given yet. */
   warnings: readonly Finding[];
   /** The withdrawn tools that the model has been told of. */
@@ -39,6 +41,7 @@ export function newAllowance(from: Usage): Allowance {
     failedIn: EMPTY_MAP,
     polls: EMPTY_MAP,
     idling: BUSY,
+    childCalls: 0,
     warnings: [],
     announced: [],
     toldLow: false,
@@ -71,8 +74,13 @@ function changesAfter(state: State, event: RunEvent): Partial<Allowance> | undef
       const open = event.attempts > 0 ? openCall(state, event.call) : undefined;
       return open && { ...streaksAfter(state, open, event), polls: pollsAfter(state.allowance, open, event) };
     }
-    case 'child_reported':
-      return event.spent && !stop ? { stop: { code: event.spent } } : undefined;
+    case 'child_reported': {
+      const more = (event.child.toolCalls ?? 0) - (openCall(state, event.call)?.child?.toolCalls ?? 0);
+      return {
+        childCalls: state.allowance.childCalls + more,
+        stop: stop ?? (event.spent ? { code: event.spent } : undefined),
+      };
+    }
     case 'finding':
       if (event.level === 'warn') return { warnings: [...warnings, event] };
       return event.level === 'stop' && !stop ? { stop: { code: event.guard, detail: event.message } } : undefined;

@@ -23,7 +23,7 @@ export function usedOf(state: State, now: number): Used {
   const { from } = state.allowance;
   return {
     steps: usage.steps - from.steps,
-    toolCalls: usage.toolCalls - from.toolCalls,
+    toolCalls: usage.toolCalls - from.toolCalls + state.allowance.childCalls,
     time: usage.ms - from.ms + (state.status === 'running' ? Math.max(0, now - state.at) : 0),
     tokens: usage.inputTokens + usage.outputTokens - from.inputTokens - from.outputTokens,
     costUsd: (usage.costUsd ?? 0) - (from.costUsd ?? 0),

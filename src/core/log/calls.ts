@@ -1,5 +1,5 @@
 import { append, type Chain, findLast, mapChain } from '../base/chain.js';
-import { type Json, type JsonObject, signature } from '../base/json.js';
+import { type Json, type JsonObject, realArgs, signature } from '../base/json.js';
 import { EMPTY_MAP, withEntry } from '../base/maps.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { CallResult, ChildReport, EventBody, EventOf, ProposedCall, RunEvent } from '../contracts/events.js';
@@ -56,6 +56,8 @@ export interface OpenCall {
   request?: Pending;
   /** The digest of what redaction hid in the request. */
   seal?: string;
+  /** It may repeat a change that was made, so it needs a person who has been told so. */
+  mayRepeat?: true;
   input?: EventOf<'input_received'>;
   /** The reply came while the run lacked the call's tool, so the tool's `approvers` could not check it. */
   isReplyUnchecked?: boolean;
@@ -72,6 +74,7 @@ export interface OpenCall {
 /** The result of a call of the caller's tools, or the user's reply to a question. */
 export interface Observation {
   args: JsonObject;
+  real?: JsonObject;
   /** What the tool got, if its schema made that differ from `args`. */
   ran?: JsonObject;
   effect: Effect;
@@ -81,7 +84,7 @@ export interface Observation {
   /** For a call that a sub-agent took: how that ended. The call counts as a read, and the child's changes come before it. */
   subAgent?: 'done' | 'stopped';
   /** For a sub-agent's change: the call that started the sub-agent, and whether its own gate found it put right. */
-  inChild?: { by: string; state: ChangeState; settled: boolean };
+  inChild?: { by: string; state: ChangeState; settled: boolean; waits?: true };
 }
 
 export const NO_CALLS: Calls = {
@@ -125,9 +128,9 @@ export function callsAfter(state: State, event: RunEvent): Calls {
     case 'call_edited': {
       const { call, proposed } = openCall(state, event.call) ?? {};
       const edit = call && {
-        call: { ...call, args: event.args },
-        proposed: proposed ?? call.args,
-        beforeEdit: call.args,
+        call: { ...call, args: event.args, real: event.real },
+        proposed: proposed ?? realArgs(call),
+        beforeEdit: realArgs(call),
         note: event.note,
         hookDecision: undefined,
       };
@@ -148,7 +151,14 @@ export function callsAfter(state: State, event: RunEvent): Calls {
           ...unstarted,
         });
       }
-      const afresh = { request, seal: event.seal, input: undefined, beforeEdit: undefined, heldBy: undefined };
+      const afresh = {
+        request,
+        seal: event.seal,
+        mayRepeat: event.mayRepeat,
+        input: undefined,
+        beforeEdit: undefined,
+        heldBy: undefined,
+      };
       return { ...counted, open: updated(calls, ({ call }) => call.id === event.call, afresh) };
     }
     case 'input_received': {
@@ -222,6 +232,7 @@ function afterResult(before: Calls, open: OpenCall, result: EventOf<'call_finish
   const { tool, ok, code, key, pending } = result;
   const observation: Observation = {
     args: open.call.args,
+    real: open.call.real,
     ran: open.started?.args,
     effect: open.started?.effect ?? open.effect,
     step,

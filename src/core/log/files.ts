@@ -49,8 +49,13 @@ export function withData(state: State, file: FileRef): FilePart {
   throw new HaltwiseError('STORE', `The log lacks the bytes of ${file.text}. Import the run again from an export.`);
 }
 
-/** An event as listeners, streams and routes give it. */
+/** An event as listeners, streams and routes give it: without a file's bytes, and without the arguments that `redact` hid. */
 export function withoutBytes<Event extends EventBody>(event: Event): Event {
+  const hide = <Call extends { real?: unknown }>({ real: _real, ...call }: Call): Omit<Call, 'real'> => call;
+  if (event.type === 'model_replied' && event.calls.some(({ real }) => real))
+    return { ...event, calls: event.calls.map(hide) };
+  if (event.type === 'call_edited') return hide(event) as Event;
+  if (event.type === 'input_received' && event.edited) return { ...event, edited: hide(event.edited) };
   if (event.type !== 'file_stored') return event;
   const { data: _data, ...rest } = event;
   return rest as Event;

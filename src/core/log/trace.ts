@@ -1,4 +1,5 @@
 import { toArray } from '../base/chain.js';
+import { realArgs } from '../base/json.js';
 import type { CallResult, RunEvent } from '../contracts/events.js';
 import type { TraceCall, TraceNote, TraceResult } from '../contracts/guard.js';
 import type { OpenCall } from './calls.js';
@@ -58,7 +59,7 @@ export function traceCall(state: State, { call, index, started }: OpenCall): Tra
   return {
     index,
     tool: call.tool,
-    args: call.args,
+    args: realArgs(call),
     thought: reply?.text || reply?.reasoning,
     step: state.replies,
     effect: call.effect ? (started?.effect ?? call.effect) : (spec?.effect ?? 'read'),

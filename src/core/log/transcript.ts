@@ -91,7 +91,7 @@ function addHistory(transcript: Transcript, { role, content }: { role: string; c
 
 function afterReply(transcript: Transcript, reply: EventOf<'model_replied'>): Transcript {
   const { text, reasoning, model, providerData, usage } = reply;
-  const isSound = reply.calls.every((call) => !call.defect && !call.effect);
+  const isSound = reply.calls.every((call) => !call.defect && !call.effect && !call.real);
   const calls = isSound ? reply.calls : reply.calls.map(({ id, tool, args }) => ({ id, tool, args }));
   const counted = usage.estimated ? transcript : calibrate(transcript, usage.inputTokens);
   return add(counted, { role: 'assistant', text, calls, reasoning, model, providerData });

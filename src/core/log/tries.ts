@@ -1,18 +1,22 @@
 import { append, type Chain } from '../base/chain.js';
-import { type JsonObject, signature } from '../base/json.js';
-import type { EventOf } from '../contracts/events.js';
+import { type JsonObject, realArgs, signature } from '../base/json.js';
+import type { CallResult, EventOf } from '../contracts/events.js';
+import type { ChangeState } from '../contracts/outcome.js';
 import { storedState } from './call-state.js';
 import type { OpenCall } from './calls.js';
+import { childObservations } from './child-changes.js';
 
 /** A change that was made or may have been, or a call that a person rejected. Later calls are compared with these. */
 export interface Try {
-  /** It is `failed` only if a late result has shown that. */
-  state: 'made' | 'unknown' | 'rejected' | 'failed';
+  /** It is `failed` only if a late result has shown that, and `pending` only in a sub-agent. */
+  state: ChangeState;
   /** The arguments that ran or, for a rejected call, those that the person saw. */
   args: JsonObject;
   /** Its `signature` with those arguments, and with the ones that the model wrote if they differ. */
   signatures: readonly string[];
-  result: EventOf<'call_finished'>;
+  result: CallResult & { at: number };
+  /** Set if another run of the tree made it: the call through which it is known, and that call's tool if it is a sub-agent. */
+  elsewhere?: { call: string; subAgent?: string };
 }
 
 export interface Tries {
@@ -38,15 +42,26 @@ export function triesAfterMessage(tries: Tries, event: EventOf<'user_message' | 
 
 export function triesAfterResult(tries: Tries, open: OpenCall, result: EventOf<'call_finished'>): Tries {
   const state = stateOf(open, result);
+  if (open.child) tries = { ...tries, all: childTries(open, result.at).reduce<Chain<Try>>(append, tries.all) };
   if (!state) return tries;
   const { call, started, request, proposed } = open;
   const shown = state === 'rejected' && request?.kind === 'approval' ? request.args : undefined;
   const args = started?.args ?? shown ?? call.args;
   const signatures = [signature({ tool: call.tool, args })];
-  if (args !== call.args) signatures.push(signature(call));
+  if (args !== realArgs(call)) signatures.push(signature(call));
   if (proposed && proposed !== args && proposed !== call.args)
     signatures.push(signature({ tool: call.tool, args: proposed }));
   return { ...tries, all: append(tries.all, { state, args, signatures, result }) };
+}
+
+/** The changes of a call's sub-agent that bind the rest of the tree. */
+export function childTries({ call, child }: OpenCall, at: number): Try[] {
+  return childObservations(child, call.id, 0).flatMap(({ args, result, inChild }): Try[] => {
+    const { state = 'failed', settled, waits } = inChild ?? {};
+    if (state === 'failed' || state === 'not_run' || settled || waits) return [];
+    const signatures = [signature({ tool: result.tool, args })];
+    return [{ state, args, signatures, result: { ...result, at }, elsewhere: { call: call.id, subAgent: call.tool } }];
+  });
 }
 
 function stateOf(open: OpenCall, result: EventOf<'call_finished'>): Try['state'] | undefined {

@@ -159,7 +159,7 @@ type Group = 'made' | 'unknown' | 'pending' | 'notRun' | 'failedChanges' | 'foun
  */
 function sortCalls(state: State): Record<Group, Observation[]> {
   const latest = new Map<string, Observation>();
-  const signatureOf = ({ args, result }: Observation): string => signature({ tool: result.tool, args });
+  const signatureOf = ({ args, real, result }: Observation): string => signature({ tool: result.tool, args, real });
   const changes = finishedChanges(state).filter(({ inChild }) => !inChild?.settled);
   const ran = new Set(changes.filter(isObserved).map(signatureOf));
   for (const seen of turnObservations(state))

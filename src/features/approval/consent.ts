@@ -18,16 +18,17 @@ export interface Proposal {
   impact: Json;
   /** If redaction hid part of them: the real arguments, which are never stored, and a digest of both. */
   hidden?: { args: JsonObject; seal: string };
+  mayRepeat?: true;
 }
 
 /**
  * Whether only a person can let a change run, whatever its tool's `approval` says. That is so after an unknown outcome
  * of the same tool, or of one that this sub-agent may have. It is also so after a note from the gate that could talk
- * the model into a change, since a misreading must not become one.
+ * the model into a change, since a misreading must not become one, and for a call that may be a repeat.
  */
-export function needsPerson({ calls, config, turn }: State, { call: { tool }, effect }: OpenCall): boolean {
+export function needsPerson({ calls, config, turn }: State, { call: { tool }, effect, mayRepeat }: OpenCall): boolean {
   if (effect === 'read') return false;
-  if (turn.wasPrompted) return true;
+  if (mayRepeat || turn.wasPrompted) return true;
   const unknown = calls.toolsWithUnknownOutcome;
   if (unknown.length === 0) return false;
   const { subAgent, changesWith } = config.tools.find(({ name }) => name === tool) ?? {};
@@ -39,7 +40,7 @@ export function approvalHolds(state: State, open: OpenCall, now: Proposal): bool
   const { request, input, heldBy } = open;
   // Someone who approved before an earlier call's outcome was lost has not been warned of it.
   if (request?.kind !== 'approval' || input?.approved !== true || heldBy) return false;
-  if (open.isReplyUnchecked) return false;
+  if (open.isReplyUnchecked || (now.mayRepeat && !open.mayRepeat)) return false;
   // Nobody read the impact of an automatic approval, so there is nobody to ask again.
   if (input.auto) return !needsPerson(state, open);
   return !differsFromRequest(open, now);
@@ -47,10 +48,7 @@ export function approvalHolds(state: State, open: OpenCall, now: Proposal): bool
 
 function differsFromRequest({ request, seal }: OpenCall, { args, impact, hidden }: Proposal): boolean {
   if (request?.kind !== 'approval') return false;
-  if (seal !== undefined && seal !== hidden?.seal) return true;
-  // A request without a seal holds the real arguments. Older releases stored them so even where `redact` matched.
-  const comparable = seal === undefined && hidden ? hidden.args : args;
-  return canonical([request.args, request.impact]) !== canonical([comparable, impact]);
+  return seal !== hidden?.seal || canonical([request.args, request.impact]) !== canonical([args, impact]);
 }
 
 export interface Asking extends Proposal {
@@ -62,10 +60,15 @@ export interface Asking extends Proposal {
 
 export function requestEvents(state: State, askings: readonly Asking[]): EventBody[] {
   return askings.flatMap((asking, place): EventBody[] => {
-    const { open, args, impact, hidden, expiresAt, auto } = asking;
+    const { open, args, impact, hidden, expiresAt, auto, mayRepeat } = asking;
     const { call, request: earlier, input } = open;
     const hasChanged = earlier?.kind === 'approval' && input && differsFromRequest(open, asking);
-    const warnings = warningsFor(state, open, hidden?.args ?? args, hasChanged ? earlier.impact : undefined);
+    const warnings = warningsFor(
+      state,
+      { ...open, mayRepeat },
+      hidden?.args ?? args,
+      hasChanged ? earlier.impact : undefined,
+    );
     const request: Pending = {
       id: `a${state.calls.requests + place + 1}`,
       kind: 'approval',
@@ -75,7 +78,13 @@ export function requestEvents(state: State, askings: readonly Asking[]): EventBo
       ...(expiresAt !== undefined && { expiresAt }),
       ...(warnings.length > 0 && { warnings }),
     };
-    const asked: EventBody = { type: 'input_requested', call: call.id, request, ...(hidden && { seal: hidden.seal }) };
+    const asked: EventBody = {
+      type: 'input_requested',
+      call: call.id,
+      request,
+      ...(hidden && { seal: hidden.seal }),
+      ...(mayRepeat && { mayRepeat }),
+    };
     return auto ? [asked, { type: 'input_received', id: request.id, approved: true, auto: true }] : [asked];
   });
 }
@@ -99,9 +108,12 @@ export function warningsFor(state: State, open: OpenCall, args: JsonObject, befo
   const isRecent = (one: Try): boolean => tries.indexOf(one) >= state.calls.tries.beforeUser;
   const repeatable = state.config.tools.some((spec) => spec.name === tool && spec.repeatable === true);
 
-  const about = (one: Try | undefined, sentence: (call: string) => string): string[] =>
-    one ? [sentence(`${one.result.tool}(${oneLine(inlineArgs(one.args), 160)})`)] : [];
-  const same = made.findLast(isSame);
+  const about = (
+    one: { args: JsonObject; result: { tool: string } } | undefined,
+    sentence: (call: string) => string,
+  ): string[] => (one ? [sentence(`${one.result.tool}(${oneLine(inlineArgs(one.args), 160)})`)] : []);
+  // The change that it may repeat can be in another run's log.
+  const same = made.findLast(isSame) ?? (open.mayRepeat && { args: open.call.args, result: { tool } });
   return [
     ...(state.turn.wasPrompted && open.effect !== 'read' ? [say.prompted] : []),
     ...about(unknown.findLast(isSame) ?? unknown.findLast((one) => one.result.tool === tool), say.mayHaveLanded),

@@ -1,7 +1,7 @@
 // The approval workflow: it runs a tool's approval hooks, and core/calls/consent.ts says what follows from them.
 
 import { messageOf } from '../../core/base/errors.js';
-import { canonical, isObject, type JsonObject, signature, toJson } from '../../core/base/json.js';
+import { canonical, isObject, type JsonObject, realArgs, signature, toJson } from '../../core/base/json.js';
 import { plainJson } from '../../core/base/plain.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { OpenCall } from '../../core/log/calls.js';
@@ -11,25 +11,27 @@ import type { Scope } from '../../runtime/run/clock.js';
 import { seal } from '../../runtime/run/redaction.js';
 import type { Run } from '../../runtime/run/run.js';
 import type { Validation } from '../../runtime/run/schema.js';
-import { forCall, type ReadyTool, redacted, redactedValue } from '../../runtime/run/setup.js';
+import { type Ready, type ReadyTool, redacted, redactedValue } from '../../runtime/run/setup.js';
 import { failureOf, toolFailed } from '../../runtime/run/tool-result.js';
 import { validate } from '../../runtime/run/validate.js';
 import { isHeld, type Refusal, refusal } from '../calls/admission.js';
-import type { Ready } from '../calls/effects.js';
-import { argumentsThatRun, screenRepeat } from '../calls/repeats.js';
+import { argumentsThatRun } from '../calls/repeats.js';
 import { beforeCall } from '../hooks/effects.js';
 import { badReply } from '../mailbox/replies.js';
 import { type Asking, approvalHolds, needsPerson, type Proposal, requestEvents } from './consent.js';
 import { edited, strayFields } from './edits.js';
 
+/** The part of admission that validates a call and compares it with earlier ones. */
+type Identify = (open: OpenCall) => Promise<Ready | Refusal>;
 type Objection = Refusal | { ask: Proposal };
 
 /** Undefined when the call may run now. It fails closed: a hook that throws or hangs keeps the call from running. */
-export async function seekApproval(run: Run, open: OpenCall, { tool, args }: Ready): Promise<Objection | undefined> {
-  if (!tool.approval && !open.request && !needsPerson(run.state, open)) return undefined;
+export async function seekApproval(run: Run, open: OpenCall, ready: Ready): Promise<Objection | undefined> {
+  const { tool, args } = ready;
+  if (!tool.approval && !ready.mayRepeat && !open.request && !needsPerson(run.state, open)) return undefined;
   const ms = Math.min(tool.timeoutMs, run.timeLeft());
   const ending = await run.clock.within(ms, async (scope): Promise<Objection | undefined> => {
-    const proposal = await propose(run, open, tool, args, scope);
+    const proposal = await propose(run, open, ready, scope);
     if (proposal && !(await isApproved(run, open, tool, proposal, scope))) return { ask: proposal };
     if (!tool.approval?.authorize) return undefined;
     const allowed = await tool.approval.authorize(
@@ -46,18 +48,17 @@ export async function seekApproval(run: Run, open: OpenCall, { tool, args }: Rea
 async function propose(
   run: Run,
   open: OpenCall,
-  { approval }: ReadyTool,
-  args: unknown,
+  { tool: { approval }, args, mayRepeat }: Omit<Ready, 'key'>,
   scope: Scope,
 ): Promise<Proposal | undefined> {
   const { call, request } = open;
   const info = callInfo(run.state, scope, { callId: call.id });
-  const required = request !== undefined || needsPerson(run.state, open);
+  const required = mayRepeat || request !== undefined || needsPerson(run.state, open);
   if (!required && (!approval || (await approval.when?.(args, info)) === false)) return undefined;
   // The validated arguments are shown, since defaults and transforms are part of what will run.
   const valid = plainJson(args);
   const real = {
-    args: isObject(valid) ? valid : call.args,
+    args: isObject(valid) ? valid : realArgs(call),
     impact: approval?.impact ? plainJson(await approval.impact(args, info)) : undefined,
   };
   const shown = redactedValue(run.setup, real.args) as JsonObject;
@@ -66,8 +67,13 @@ async function propose(
     real.impact === undefined ? `${call.tool} ${JSON.stringify(shown)}` : real.impact,
   );
   const whole = [real.args, real.impact ?? impact];
-  if (canonical(whole) === canonical([shown, impact])) return { args: shown, impact };
-  return { args: shown, impact, hidden: { args: real.args, seal: await seal(whole, `${run.id} ${call.id}`) } };
+  if (canonical(whole) === canonical([shown, impact])) return { args: shown, impact, mayRepeat };
+  return {
+    args: shown,
+    impact,
+    mayRepeat,
+    hidden: { args: real.args, seal: await seal(whole, `${run.id} ${call.id}`) },
+  };
 }
 
 /**
@@ -83,18 +89,30 @@ async function isApproved(
 ): Promise<boolean> {
   if (!open.beforeEdit) return approvalHolds(run.state, open, proposal);
   const checked = await tool.input.validate(open.beforeEdit);
-  const unedited = 'value' in checked ? await propose(run, open, tool, checked.value, scope) : undefined;
+  const unedited =
+    'value' in checked
+      ? await propose(run, open, { tool, args: checked.value, mayRepeat: proposal.mayRepeat }, scope)
+      : undefined;
   return unedited !== undefined && approvalHolds(run.state, open, unedited);
 }
 
 /** The request for this call and for those behind it that will need one, so that a person sees them together. */
-export async function approvalRequests(run: Run, first: OpenCall, proposal: Proposal): Promise<EventBody[]> {
+export async function approvalRequests(
+  run: Run,
+  first: OpenCall,
+  proposal: Proposal,
+  identify: Identify,
+): Promise<EventBody[]> {
   const { state } = run;
   const asking = (open: OpenCall, proposal: Proposal, auto = false): Asking => {
     const expiresMs = run.setup.tools.get(open.call.tool)?.expiresMs;
     return { ...proposal, open, auto, expiresAt: expiresMs === undefined ? undefined : run.clock.now() + expiresMs };
   };
-  const auto = run.autoApprove && !needsPerson(state, first) && (await mayApprove(run, first.call, undefined)) === true;
+  const auto =
+    run.autoApprove &&
+    !proposal.mayRepeat &&
+    !needsPerson(state, first) &&
+    (await mayApprove(run, first.call, undefined)) === true;
   const askings = [asking(first, proposal, auto)];
   if (auto || (first.request && !first.heldBy)) return requestEvents(state, askings);
 
@@ -102,7 +120,7 @@ export async function approvalRequests(run: Run, first: OpenCall, proposal: Prop
   const actions = new Set<string | undefined>();
   for (const open of state.calls.open) {
     const isFirst = open.call.id === first.call.id;
-    const ahead = await lookAhead(run, open, isFirst ? proposal : undefined);
+    const ahead = await lookAhead(run, open, identify, isFirst ? proposal : undefined);
     if (!ahead || (ahead.action !== undefined && actions.has(ahead.action))) continue;
     if (run.setup.hooks.beforeCall && (await beforeCall(run, open, ahead))) continue;
     actions.add(ahead.action);
@@ -118,23 +136,21 @@ export async function approvalRequests(run: Run, first: OpenCall, proposal: Prop
 async function lookAhead(
   run: Run,
   open: OpenCall,
+  identify: Identify,
   known?: Proposal,
-): Promise<(Pick<Ready, 'tool' | 'args'> & { proposal: Proposal; action: string | undefined }) | undefined> {
-  const { state } = run;
+): Promise<(Ready & { proposal: Proposal; action: string | undefined }) | undefined> {
   const { call } = open;
   const tool = run.setup.tools.get(call.tool);
-  if (!tool || open.parked || call.defect || open.input?.approved === false || isHeld(state, open)) return undefined;
-  if (!known && run.placeholders.screen({ ...tool, effect: open.effect }, call.args)) return undefined;
+  if (!tool || open.parked || call.defect || open.input?.approved === false || isHeld(run.state, open))
+    return undefined;
   const ending = await run.clock.within(Math.min(tool.timeoutMs, run.timeLeft()), async (scope) => {
-    const checked = await tool.input.validate(call.args);
-    if ('issues' in checked) return undefined;
-    const key = tool.definition.key?.(checked.value, toJson(state.header.context));
-    const args = argumentsThatRun(call.args, checked.value);
-    if (!known && screenRepeat(state, open, { args, key }, run.clock.now())) return undefined;
-    const proposal = known ?? (await propose(run, open, tool, checked.value, scope));
-    const mayRecur = key === undefined && tool.definition.repeatable === true;
-    const action = mayRecur ? undefined : signature({ tool: call.tool, args: key ?? args });
-    return proposal && { tool: forCall(tool, checked.value), args: checked.value, proposal, action };
+    const ready = await identify(open);
+    if ('result' in ready) return undefined;
+    const proposal = known ?? (await propose(run, open, ready, scope));
+    const { key, repeatable } = tool.definition;
+    const args = key ? (ready.key as string) : argumentsThatRun(realArgs(call), ready.args);
+    const action = !key && repeatable === true ? undefined : signature({ tool: call.tool, args });
+    return proposal && { ...ready, proposal, action };
   });
   return 'value' in ending ? ending.value : undefined;
 }
@@ -145,13 +161,13 @@ async function lookAhead(
  */
 export async function mayApprove(
   { setup, state, clock }: Pick<Run, 'setup' | 'state' | 'clock'>,
-  call: { tool: string; args: JsonObject },
+  call: { tool: string; args: JsonObject; real?: JsonObject },
   by: string | undefined,
 ): Promise<boolean | string> {
   const tool = setup.tools.get(call.tool);
   if (!tool?.approval?.approvers) return true;
   const ending = await clock.within(tool.timeoutMs, async (scope) => {
-    const checked = await tool.input.validate(call.args);
+    const checked = await tool.input.validate(realArgs(call));
     if ('issues' in checked) throw new Error(checked.issues);
     return await tool.approval?.approvers?.(checked.value, callInfo(state, scope, { by }));
   });
@@ -162,7 +178,7 @@ export async function mayApprove(
 /** A call's arguments after an approver's edit. Throws `BAD_REPLY` unless the tool would get just what they meant. */
 export async function argumentsAfter(
   host: Pick<Run, 'setup' | 'clock'>,
-  call: { tool: string; args: JsonObject },
+  call: { tool: string; args: JsonObject; real?: JsonObject },
   { id, edit }: { id: string; edit: JsonObject },
 ): Promise<JsonObject> {
   const refused = (why: string): Error =>
@@ -173,9 +189,9 @@ export async function argumentsAfter(
   if (stray !== undefined) throw refused(`${call.tool} has no argument "${stray}".`);
 
   const check = (args: JsonObject): Promise<Validation> => validate(host, tool.input, args, tool.timeoutMs);
-  const withNulls = edited(call.args, edit, 'keep');
+  const withNulls = edited(realArgs(call), edit, 'keep');
   const first = await check(withNulls);
-  const args = 'issues' in first ? edited(call.args, edit, 'remove') : withNulls;
+  const args = 'issues' in first ? edited(realArgs(call), edit, 'remove') : withNulls;
   const checked = 'issues' in first ? await check(args) : first;
   if ('issues' in checked) throw refused(`${checked.issues}.`);
 

@@ -4,7 +4,7 @@ import { entryFor } from '../../core/base/maps.js';
 import { isControlTool } from '../../core/contracts/control-names.js';
 import type { Finding } from '../../core/contracts/guard.js';
 import type { Effect, Failure } from '../../core/contracts/tool.js';
-import { budgetLeft, timeLeft, usedOf } from '../../core/log/budget.js';
+import { budgetLeft, timeLeft } from '../../core/log/budget.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { effectOf, type State } from '../../core/log/state.js';
 import { hasExpired, nextCall } from '../../core/log/waiting.js';
@@ -26,14 +26,14 @@ export interface Circumstances {
   tool: { effect: Effect; schema: JsonObject; pollForMs: number } | undefined;
   /** What the guards say against the call. */
   finding: Finding | undefined;
-  /** How many calls of its batch were admitted before it. */
-  ahead: number;
+  /** The limit on calls that is used up, if one is: the run's own, or that of a run above it. */
+  spentLimit: number | undefined;
 }
 
 /** The reasons against a call that need none of the tool's own code. Undefined if there are none. */
 export function screen(state: State, open: OpenCall, circumstances: Circumstances): Refusal | undefined {
   if (open.started) return screenInterrupted(state, open, circumstances);
-  const { now, tool, finding, ahead } = circumstances;
+  const { now, tool, finding, spentLimit } = circumstances;
   const { call, input } = open;
   const { limits } = state.config;
   const { wrapUp, stop, streaks, polls } = state.allowance;
@@ -51,10 +51,7 @@ export function screen(state: State, open: OpenCall, circumstances: Circumstance
   if (!tool) return unknownTool(state, open);
   if (call.defect) return refusal(FAILURES.invalidArguments(call.defect.message, tool.schema));
   if (depthOf(state) >= MOST_DEPTH && isSubAgent(state, call.tool)) return refusal(FAILURES.tooDeep(MOST_DEPTH));
-  // A parked call has run, although it is counted only once it has its result.
-  const parked = state.calls.open.reduce((count, other) => count + (other.parked ? 1 : 0), 0);
-  if (usedOf(state, now).toolCalls + parked + ahead >= limits.toolCalls)
-    return refusal(FAILURES.toolCallLimit(limits.toolCalls));
+  if (spentLimit !== undefined) return refusal(FAILURES.toolCallLimit(spentLimit));
   const poll = entryFor(polls, call);
   return poll && now - poll.since >= tool.pollForMs ? refusal(FAILURES.pollTimeout(tool.pollForMs)) : undefined;
 }

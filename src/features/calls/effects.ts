@@ -1,7 +1,7 @@
 // The path of every call of the caller's tools, alone or in a batch: admit, store, execute, record.
 
 import { messageOf } from '../../core/base/errors.js';
-import { isSameJson, type JsonObject, toJson } from '../../core/base/json.js';
+import { isSameJson, type JsonObject, realArgs, toJson } from '../../core/base/json.js';
 import { entryFor } from '../../core/base/maps.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Finding, TraceCall } from '../../core/contracts/guard.js';
@@ -15,7 +15,7 @@ import { FAILURES, INTERRUPTED } from '../../core/wording/results.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import { type Run, StoreFailure } from '../../runtime/run/run.js';
 import type { RunningChange } from '../../runtime/run/running-changes.js';
-import { forCall, type ReadyTool, redacted, redactedValue } from '../../runtime/run/setup.js';
+import { forCall, type Ready, type ReadyTool, redacted, redactedValue } from '../../runtime/run/setup.js';
 import { failureOf, resultOf, toolFailed } from '../../runtime/run/tool-result.js';
 import { validate } from '../../runtime/run/validate.js';
 import type { Proposal } from '../approval/consent.js';
@@ -24,9 +24,10 @@ import { afterCall, beforeCall, type Call } from '../hooks/effects.js';
 import { jobResult, parkJob } from '../jobs/effects.js';
 import { isParking, jobAddress, type Parking, parkEvents } from '../jobs/parking.js';
 import { childIdOf } from '../sub-agents/delegation.js';
-import { delegate, type Worked } from '../sub-agents/effects.js';
+import { delegate, findCodeIn, spentCallLimit, type Worked } from '../sub-agents/effects.js';
+import { ledgerFor } from '../sub-agents/ledger.js';
 import { defaultKey, ownKey, type Refusal, refusal, screen } from './admission.js';
-import { argumentsThatRun, screenMadeBefore, screenRepeat } from './repeats.js';
+import { argumentsThatRun, screenRepeat } from './repeats.js';
 import { failed, finished, type Result, unknownOutcome } from './results.js';
 
 /** A call may run, or has begun elsewhere and is taken up, or gets a result without running. */
@@ -44,15 +45,13 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
   for (const open of calls) {
     const hasKey = run.setup.tools.get(open.call.tool)?.definition.key !== undefined;
     if (hasKey && batch.length > 0) break;
-    const admission = await admit(
-      run,
-      open,
-      batch.filter((other) => !('result' in other) || other.result.attempts > 0).length,
-    );
+    const admission = await admit(run, open);
+    if ('ask' in admission || ('result' in admission && admission.result.attempts === 0))
+      run.counted.delete(open.call.id);
     if (run.clock.aborted) return;
     if ('ask' in admission) {
       if (batch.length > 0) break;
-      return await run.commit(await approvalRequests(run, open, admission.ask));
+      return await run.commit(await approvalRequests(run, open, admission.ask, (other) => identify(run, other)));
     }
     batch.push({ open, ...admission });
     if (hasKey || ('finding' in admission && admission.finding?.level === 'stop')) break;
@@ -77,15 +76,14 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
     } else {
       const result = Object.assign(ending, { batch: batch[0]?.open.call.id });
       await run.commit([...first, ...resultEvents(run, open, result, finding, at)], at);
+      run.counted.delete(open.call.id);
+      run.children?.delete(open.call.id);
     }
   }
 }
 
-/**
- * Looks for a reason why the call cannot run now, with the cheapest tests first. `ahead` is the number of calls in its
- * batch that were admitted before it.
- */
-async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission> {
+/** Looks for a reason why the call cannot run now, with the cheapest tests first. */
+async function admit(run: Run, open: OpenCall): Promise<Admission> {
   const { state } = run;
   const { call, started } = open;
   if (isElsewhere(open)) return { begun: true };
@@ -97,39 +95,55 @@ async function admit(run: Run, open: OpenCall, ahead: number): Promise<Admission
       schema: known.input.json,
       pollForMs: known.pollForMs,
     },
-    finding: started ? undefined : run.watch.before(traceCall(state, open) as TraceCall),
-    ahead,
+    finding: started ? undefined : redactedFinding(run, run.watch.before(traceCall(state, open) as TraceCall)),
+    spentLimit: spentCallLimit(run),
   });
   if (screened) return screened;
-  // The screen has refused a call of an unknown tool.
-  const declared = known as ReadyTool;
-
+  run.counted.add(call.id);
   try {
-    const checked = await validate(run, declared.input, call.args, Math.min(declared.timeoutMs, run.timeLeft()));
-    const tool = 'value' in checked ? forCall(declared, checked.value) : declared;
+    const ready = await identify(run, open);
+    if ('result' in ready) return started ? { result: unknownOutcome(open) } : ready;
     // A call that was interrupted runs again with the same key, and needs no new approval.
-    if (started) {
-      return 'issues' in checked
-        ? { result: unknownOutcome(open) }
-        : { ready: { tool, args: checked.value, key: started.key } };
-    }
-    if ('issues' in checked) return refusal(FAILURES.invalidArguments(checked.issues, tool.input.json));
-
-    const overwrite = run.placeholders.screen(tool, call.args);
-    if (overwrite) return overwrite;
-
-    const ready = { tool, args: checked.value, key: keyOf(run, open, tool, checked.value) };
-    const identity = { args: argumentsThatRun(call.args, ready.args), key: ready.key };
-    const repeat =
-      screenRepeat(state, open, identity, run.clock.now()) ?? screenMadeBefore(state, open, identity, run.madeBefore);
-    if (repeat) return repeat;
+    if (started) return { ready };
     // The hook comes first, so that no person is asked about a call that it refuses.
     const hooked = run.setup.hooks.beforeCall || open.hookDecision ? await beforeCall(run, open, ready) : undefined;
-    return hooked ?? (await seekApproval(run, open, ready)) ?? overlap(run, open, ready) ?? { ready };
+    return hooked ?? (await seekApproval(run, open, ready)) ?? screenOverlap(run, open, ready) ?? { ready };
   } catch (error) {
     if (error instanceof StoreFailure) throw error;
     return { result: started ? unknownOutcome(open) : toolFailed(run, failureOf(error)) };
   }
+}
+
+/** Validates a call of a known tool, gives it its key, and compares it with the changes before it. */
+async function identify(run: Run, open: OpenCall): Promise<Ready | Refusal> {
+  const { state, setup, above } = run;
+  const declared = setup.tools.get(open.call.tool) as ReadyTool;
+  const written = realArgs(open.call);
+  const checked = await validate(run, declared.input, written, Math.min(declared.timeoutMs, run.timeLeft()));
+  if ('issues' in checked)
+    return refusal(FAILURES.invalidArguments(redacted(setup, checked.issues), declared.input.json));
+  const tool = forCall(declared, checked.value);
+  if (open.started) return { tool, args: checked.value, key: open.started.key };
+  const overwrite = run.placeholders.screen(tool, written);
+  if (overwrite) return overwrite;
+
+  const key = keyOf(run, open, tool, checked.value);
+  const args = argumentsThatRun(written, checked.value);
+  const repeat = screenRepeat(
+    state,
+    open,
+    { args, shown: redactedValue(setup, args) as JsonObject, key, code: tool.definition.run },
+    {
+      now: run.clock.now(),
+      isInTree: above !== undefined || state.config.tools.some(({ subAgent }) => subAgent),
+      readLedger: () => ledgerFor(state, open, above?.ledger ?? [], findCodeIn(run)),
+    },
+  );
+  return typeof repeat === 'object' ? repeat : { tool, args: checked.value, key, mayRepeat: repeat && true };
+}
+
+function redactedFinding({ setup }: Run, finding: Finding | undefined): Finding | undefined {
+  return finding && { ...finding, message: redacted(setup, finding.message) };
 }
 
 function keyOf({ state }: Run, open: OpenCall, { definition, effect }: ReadyTool, args: unknown): string | undefined {
@@ -145,7 +159,7 @@ function keyOf({ state }: Run, open: OpenCall, { definition, effect }: ReadyTool
  * before the run last waited or ended holds nothing once a person has approved despite a warning, or once the run's
  * time limit has passed, since a tool may never return.
  */
-function overlap(run: Run, { request, input }: OpenCall, { tool, key }: Ready): Refusal | undefined {
+function screenOverlap(run: Run, { request, input }: OpenCall, { tool, key }: Ready): Refusal | undefined {
   if (tool.effect === 'read') return undefined;
   const wasWarned = request?.kind === 'approval' && request.warnings !== undefined && !input?.auto;
   const holds = ({ call, since }: RunningChange): boolean =>
@@ -159,8 +173,8 @@ function startOf(run: Run, admitted: Admitted): EventBody[] {
   if (started || !('ready' in admitted)) return [];
   const { tool, key } = admitted.ready;
   if (key === undefined) return [];
-  const ran = argumentsThatRun(call.args, admitted.ready.args);
-  const differs = !isSameJson(ran, call.args) && { args: redactedValue(run.setup, ran) as JsonObject };
+  const ran = argumentsThatRun(realArgs(call), admitted.ready.args);
+  const differs = !isSameJson(ran, realArgs(call)) && { args: redactedValue(run.setup, ran) as JsonObject };
   const child = tool.subAgent && { child: childIdOf(run.state, admitted.open) };
   return [{ type: 'call_started', call: call.id, effect: tool.effect, key, ...differs, ...child }];
 }
@@ -195,15 +209,8 @@ function resultEvents(run: Run, open: OpenCall, result: Result, before: Finding 
   const { gain, finding: after } = run.watch.after(traceCall(run.state, open) as TraceCall, traceResult(event, at));
   event.gain = gain;
   const events: EventBody[] = before ? [{ type: 'finding', ...before }, event] : [event];
-  if (after) events.push({ type: 'finding', ...after });
+  if (after) events.push({ type: 'finding', ...after, message: redacted(run.setup, after.message) });
   return events;
-}
-
-/** A call that may run, with its validated arguments. `key` is set if its start must be stored first. */
-export interface Ready {
-  tool: ReadyTool;
-  args: unknown;
-  key: string | undefined;
 }
 
 /** The waits before the second and third attempt. */

@@ -1,73 +1,96 @@
 // The rules on a call that repeats an earlier one, so that a change is made only once.
 
-import { keysOfChain, toArray } from '../../core/base/chain.js';
-import { canonical, isObject, isSameJson, type JsonObject, signature, toJson } from '../../core/base/json.js';
+import { keysOfChain } from '../../core/base/chain.js';
+import { canonical, isObject, isSameJson, type JsonObject, realArgs, signature, toJson } from '../../core/base/json.js';
 import type { CallResult } from '../../core/contracts/events.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { type State, succeeded } from '../../core/log/state.js';
 import type { Try } from '../../core/log/tries.js';
 import { alreadyDone, FAILURES } from '../../core/wording/results.js';
-import type { MadeBefore } from '../sub-agents/delegation.js';
+import type { LedgerEntry } from '../sub-agents/ledger.js';
 import { ownKey, type Refusal, refusal } from './admission.js';
 import { runtimeResult } from './results.js';
 
-/** A valid call's identity: its arguments as they would run, and its idempotency key. */
+/** A valid call's identity: its arguments as they would run and as the log shows them, its key and its function. */
 export interface Identity {
   args: JsonObject;
+  shown: JsonObject;
   key: string | undefined;
+  code: unknown;
 }
 
-/** What the model gets for a call that a person has rejected, or that is done. Undefined if the call may go on. */
-export function screenRepeat(state: State, open: OpenCall, { args, key }: Identity, now: number): Refusal | undefined {
+/** The call may or may not be a repeat, and only a person can tell. */
+export const MAY_REPEAT = Symbol('mayRepeat');
+
+/**
+ * What the model gets for a call that is done, under way or rejected. Undefined if the call may go on. `readLedger` is
+ * called only if an earlier try can matter.
+ */
+export function screenRepeat(
+  state: State,
+  open: OpenCall,
+  identity: Identity,
+  { now, isInTree, readLedger }: { now: number; isInTree: boolean; readLedger(): LedgerEntry[] },
+): Refusal | typeof MAY_REPEAT | undefined {
+  const { args, shown, key, code } = identity;
   const { tool } = open.call;
-  const named = key === undefined || key === ownKey(state, open) ? undefined : succeeded(state, tool, key);
+  const isNamed = key !== undefined && key !== ownKey(state, open);
+  const named = isNamed ? succeeded(state, tool, key) : undefined;
   if (named) return done(named.result);
-  const underWay = state.calls.open.find((other) => other.parked && isSameChange(other, open, { args, key }));
+  const underWay = state.calls.open.find((other) => other.parked && isSameChange(other, open, identity));
   if (underWay) return refusal(FAILURES.held(underWay.call.id));
+  if (!isInTree && !wasTried(state, open, args)) return undefined;
 
-  const { all, beforeUser } = state.calls.tries;
-  if ((all?.length ?? 0) === beforeUser) return undefined;
-  if (!wasTried(state, open, args)) return undefined;
-  // Once the user has spoken again, any call may be repeated. So only the tries since then are compared.
-  const tries = toArray(all, (all?.length ?? 0) - beforeUser);
-  const same = tries.filter(sameAs(open, args));
-  const last = same.at(-1);
-  if (last?.state === 'rejected' && open.input?.approved !== true)
-    return refusal(FAILURES.rejectedBefore(last.result.call));
-
+  const ledger = readLedger();
   const spec = state.config.tools.find(({ name }) => name === tool);
-  if (last?.state !== 'made' || spec?.repeatable === true) return undefined;
-  const hasSeenResult = !state.step?.reply.calls.some(({ id }) => id === last.result.call);
+  const keyed = ledger.findLast(
+    (one) => isNamed && one.elsewhere && one.result.tool === tool && one.result.key === key,
+  );
+  if (keyed?.state === 'made') return done(keyed.result);
+  if (keyed && isUndecided(keyed)) return refusal(FAILURES.held(keyed.result.call));
+
+  const tries = ledger.filter(({ isOld }) => !isOld);
+  const isSame = sameAs(open, args);
+  // Another run's log shows this one only what `redact` has left of its arguments.
+  const looksSame = sameAs(open, shown);
+  const same = tries.filter((one) => isSame(one) || (one.elsewhere && looksSame(one)));
+  const last = same.at(-1);
+  if (!last) return undefined;
+  const isInDoubt = last.elsewhere && (!isSame(last) || (last.code ?? code) !== code);
+  if (last.state === 'rejected' && !isInDoubt && open.input?.approved !== true)
+    return refusal(FAILURES.rejectedBefore(last.result.call));
+  if (spec?.repeatable === true) return undefined;
+  if (last.elsewhere && isUndecided(last)) return isInDoubt ? MAY_REPEAT : refusal(FAILURES.held(last.result.call));
+  if (last.state !== 'made') return undefined;
+  const hasSeenResult = last.elsewhere || !state.step?.reply.calls.some(({ id }) => id === last.result.call);
   if (spec?.repeatable === 'guarded' && hasSeenResult) return undefined;
   if (now - last.result.at >= (spec?.staleAfterMs ?? Number.POSITIVE_INFINITY)) return undefined;
-  const since = tries.slice(tries.indexOf(last) + 1).filter((other) => other.state !== 'rejected');
-  // In A, B, A the second A may run, since B may have undone the first. A third A runs only after a change that has not
-  // been tried before.
+  if (isInDoubt) return MAY_REPEAT;
+
+  // In A, B, A the second A may be needed, since B may have undone the first. A third A needs a change that has not
+  // been tried before. What one sub-agent did counts as one change.
+  const since = tries.slice(tries.indexOf(last) + 1).filter(({ state }) => state !== 'rejected' && state !== 'failed');
   const isSecondTime = same.filter((other) => other.state === 'made').length === 1;
-  const isReason = (other: Try): boolean => !isProposedAgain(state, other) && (isSecondTime || isFirst(tries, other));
-  return since.some(isReason) ? undefined : done(last.result, since.length > 0);
+  const callOf = (one: Try): string => one.elsewhere?.call ?? one.result.call;
+  const reasons = since.filter(
+    (other) =>
+      !(last.elsewhere && callOf(other) === callOf(last)) &&
+      !isProposedAgain(state, other) &&
+      (isSecondTime || isFirst(tries, other)),
+  );
+  if (reasons.length === 0) return done(last.result, since.length > 0);
+  // Nothing shows whether another tool has undone a write, as an unlock does, or has nothing to do with it, as a note.
+  const isNewState = open.effect !== 'write' || (!last.elsewhere && reasons.some(({ result }) => result.tool === tool));
+  return isNewState ? undefined : MAY_REPEAT;
+}
+
+function isUndecided({ state }: Try): boolean {
+  return state === 'unknown' || state === 'pending';
 }
 
 function isSameChange({ call, started }: OpenCall, open: OpenCall, { args, key }: Identity): boolean {
   if (!started || started.effect === 'read' || call.tool !== open.call.tool) return false;
-  return started.key === key || canonical(started.args ?? call.args) === canonical(args);
-}
-
-/** What a sub-agent gets for a change that was made before, outside its own run. */
-export function screenMadeBefore(
-  state: State,
-  { call }: OpenCall,
-  { args, key }: Identity,
-  made: readonly MadeBefore[] | undefined,
-): Refusal | undefined {
-  const isRepeatable = (): boolean =>
-    state.config.tools.some(({ name, repeatable }) => name === call.tool && repeatable);
-  const earlier = made?.findLast(
-    ({ result, stopped }) =>
-      result.tool === call.tool &&
-      (stopped ? canonical(stopped.args) === canonical(args) && !isRepeatable() : result.key === key),
-  );
-  return earlier && done(earlier.result);
+  return started.key === key || canonical(started.args ?? realArgs(call)) === canonical(args);
 }
 
 /** Matches the earlier tries of this very call. */
@@ -77,7 +100,7 @@ export function sameAs(open: OpenCall, args: JsonObject): (earlier: Try) => bool
 }
 
 function signaturesOf({ call }: OpenCall, args: JsonObject): string[] {
-  return args === call.args ? [signature(call)] : [signature(call), signature({ tool: call.tool, args })];
+  return args === realArgs(call) ? [signature(call)] : [signature(call), signature({ tool: call.tool, args })];
 }
 
 const signaturesIn = keysOfChain<Try>(({ signatures }) => signatures);

@@ -1,7 +1,9 @@
 import { cut } from '../../core/base/text.js';
 import type { ChildChange, ChildReport, EventBody } from '../../core/contracts/events.js';
 import type { ReasonCode } from '../../core/contracts/outcome.js';
+import { usedOf } from '../../core/log/budget.js';
 import type { OpenCall } from '../../core/log/calls.js';
+import { openCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
 import { hasReply } from '../../core/log/waiting.js';
 import { changesOf, finishedChanges } from './facts/changes.js';
@@ -20,6 +22,7 @@ export function reportEvents({ call, child: known }: OpenCall, child: State, spe
     seq: child.seq,
     status: child.status,
     usage: { inputTokens, outputTokens, cachedInputTokens, costUsd, estimated },
+    toolCalls: usedOf(child, child.at).toolCalls,
     changes: changesIn(child).map((change) => ({ ...change, call: `${call.id}.${change.call}` })),
     ...(child.status === 'stopped' && child.calls.open.some(hasReply) && { holdsResult: true }),
   };
@@ -27,16 +30,27 @@ export function reportEvents({ call, child: known }: OpenCall, child: State, spe
 }
 
 function changesIn(child: State): ChildChange[] {
-  const results = new Map(finishedChanges(child).map(({ result }) => [result.call, result]));
+  const results = new Map(finishedChanges(child).map((seen) => [seen.result.call, seen]));
   const standing = unsettledChanges(factsOf(child), child.turn.madeUpFor).map(({ call }) => call);
   const isOpen = (id: string): boolean => child.calls.open.some(({ call }) => call.id === id.split('.')[0]);
   return changesOf(child).map((change): ChildChange => {
-    const { content = '', code, key } = results.get(change.call) ?? {};
+    const seen = results.get(change.call);
+    const open = openCall(child, change.call);
+    const { content = '', code, key = open?.started?.key } = seen?.result ?? {};
+    const waits = change.state === 'pending' && (open ? !open.started : seen?.inChild?.waits);
     // A child that is still running was not seen to halt, so what it was doing may have happened.
-    const state = change.state === 'pending' && child.status === 'running' ? 'unknown' : change.state;
+    const state = change.state === 'pending' && !waits && child.status === 'running' ? 'unknown' : change.state;
     const settled = state !== 'made' && !isOpen(change.call) && !standing.includes(change.call);
     // A key that the runtime made begins with the run's id, and no other run can have it.
     const named = key !== undefined && !key.startsWith(`${child.header.runId}:`) && { key };
-    return { ...change, state, text: cut(content, 0, LONGEST_TEXT), code, ...named, ...(settled && { settled }) };
+    return {
+      ...change,
+      state,
+      text: cut(content, 0, LONGEST_TEXT),
+      code,
+      ...named,
+      ...(settled && { settled }),
+      ...(waits && { waits }),
+    };
   });
 }

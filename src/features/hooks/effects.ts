@@ -1,9 +1,9 @@
 // Runs the agent's `beforeCall` and `afterCall`. core/calls/hooks.ts says what follows from their decisions.
 
 import { messageOf } from '../../core/base/errors.js';
-import { isObject, type JsonObject, toJson } from '../../core/base/json.js';
+import { isObject, type Json, type JsonObject, realArgs, toJson } from '../../core/base/json.js';
 import type { EventBody } from '../../core/contracts/events.js';
-import type { FinishedCall, Hooks } from '../../core/contracts/hooks.js';
+import type { FinishedCall, HookCall, HookDecision, Hooks } from '../../core/contracts/hooks.js';
 import { isSuspension } from '../../core/contracts/job.js';
 import { type Effect, parseFailure } from '../../core/contracts/tool.js';
 import { type OpenCall, openCall } from '../../core/log/calls.js';
@@ -91,7 +91,7 @@ async function ask(
   const call = {
     callId: open.call.id,
     tool: open.call.tool,
-    args: toJson(argumentsThatRun(open.call.args, args)) as JsonObject,
+    args: toJson(argumentsThatRun(realArgs(open.call), args)) as JsonObject,
     effect: tool.effect,
     ...more,
   };
@@ -130,4 +130,26 @@ function asRead(run: Asker, open: OpenCall, value: unknown): Result {
 function eventOf(hook: keyof Hooks, { call }: OpenCall, verdict: Verdict): HookEvent {
   const reason = 'reason' in verdict && { reason: verdict.reason };
   return { type: 'hook_decided', call: call.id, hook, decision: verdict.decision, ...reason };
+}
+
+/** The hooks of a sub-agent. Its parent has the first word on a call, and the last on a result. */
+export function chainHooks(parent: Hooks<Json>, child: Hooks<Json>): Hooks<Json> {
+  const chain = <Call extends HookCall<Json>>(
+    first: ((call: Call) => HookDecision | Promise<HookDecision>) | undefined,
+    second: typeof first,
+  ): typeof first => {
+    if (!first || !second || first === second) return first ?? second;
+    return async (call) => {
+      const decision = await first(call);
+      const verdict = verdictIn(decision);
+      if (verdict.decision === 'replaced' && 'result' in call) call.result = verdict.value;
+      else if (verdict.decision !== 'passed') return decision;
+      return (await second(call)) ?? decision;
+    };
+  };
+  return {
+    ...child,
+    beforeCall: chain(parent.beforeCall, child.beforeCall),
+    afterCall: chain(child.afterCall, parent.afterCall),
+  };
 }

@@ -1,6 +1,7 @@
 // A tool that returns `suspend(...)` has started a job. Its call is parked until a reply or the deadline.
 
 import type { Json, JsonObject } from '../../core/base/json.js';
+import { realArgs } from '../../core/base/json.js';
 import { plainJson } from '../../core/base/plain.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Suspension } from '../../core/contracts/job.js';
@@ -28,7 +29,7 @@ import { expiredJob, jobIdOf, jobParking, type Parking } from './parking.js';
 /** `validated` are the arguments that the tool got. */
 export function parkJob(run: Run, open: OpenCall, validated: unknown, suspension: Suspension): Parking {
   const { call } = open;
-  const args = redactedValue(run.setup, argumentsThatRun(call.args, validated)) as JsonObject;
+  const args = redactedValue(run.setup, argumentsThatRun(realArgs(call), validated)) as JsonObject;
   const info = redactedValue(run.setup, infoOf(run, suspension));
   return jobParking({ id: jobIdOf(open), tool: call.tool }, { ...suspension, args, info }, run.clock.now());
 }

@@ -1,15 +1,12 @@
 // The rules on a sub-agent's call: the id of its run, its share of the budget, and what passes between the two logs.
 
-import { toArray } from '../../core/base/chain.js';
-import type { JsonObject } from '../../core/base/json.js';
-import type { CallResult, EventBody } from '../../core/contracts/events.js';
+import type { EventBody } from '../../core/contracts/events.js';
 import type { Limits } from '../../core/contracts/limits.js';
 import type { ReasonCode } from '../../core/contracts/outcome.js';
-import { budgetLeft, timeLeft, totalBehind } from '../../core/log/budget.js';
+import { budgetLeft, timeLeft, totalBehind, usedOf } from '../../core/log/budget.js';
 import type { OpenCall } from '../../core/log/calls.js';
-import { childObservations } from '../../core/log/child-changes.js';
 import { withData } from '../../core/log/files.js';
-import { type State, turnObservations } from '../../core/log/state.js';
+import type { State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { pendingOf, wakeAtOf } from '../../core/log/waiting.js';
 import type { Parking } from '../jobs/parking.js';
@@ -37,6 +34,7 @@ export function childIdOf({ header: { runId, nonce } }: State, { call, started }
 export function childLimits(parent: State, open: OpenCall, child: State, own: Limits, now: number): Limits {
   const left = budgetLeft(parent);
   const { inputTokens = 0, outputTokens = 0, costUsd: paid = 0 } = open.child?.usage ?? {};
+  const callsLeft = parent.config.limits.toolCalls - usedOf(parent, now).toolCalls;
   const last = parent.step?.reply.usage;
   // The parent keeps enough for two replies, or else half, so that it can still tell the user how the work went.
   const share = (most: number | undefined, reply: number): number =>
@@ -46,6 +44,8 @@ export function childLimits(parent: State, open: OpenCall, child: State, own: Li
   const costUsd = Math.floor((paid + share(left.costUsd, last?.costUsd ?? 0)) * 1e8) / 1e8;
   return {
     ...own,
+    // The parent's own call counts too.
+    toolCalls: Math.min(own.toolCalls, (open.child?.toolCalls ?? 0) + Math.max(0, callsLeft - 1)),
     time: Math.min(own.time, Math.max(1, Math.floor(child.usage.ms + timeLeft(parent, now)))),
     ...(tokens < (own.tokens ?? Number.POSITIVE_INFINITY) && { tokens }),
     ...(costUsd < (own.costUsd ?? Number.POSITIVE_INFINITY) && { costUsd }),
@@ -89,32 +89,5 @@ export function forwardedInputs(parent: State, { parked }: OpenCall, child: Stat
       { type: 'call_edited', call: call.id, ...edited, by: input.by },
       { ...input, id },
     ];
-  });
-}
-
-/** A change that was made outside a child's run, and that the child must not make again. */
-export interface MadeBefore {
-  result: CallResult;
-  /** For a change that is known by its arguments and not by its key: those, and the sub-agent that made it. */
-  stopped?: { args: JsonObject; subAgent: string };
-}
-
-/** The changes with a key that were made by the parent or by any sub-agent but that of `open`. */
-export function madeWithKeys({ calls, replies }: State, open: OpenCall): MadeBefore[] {
-  const others = calls.open.filter(({ call }) => call.id !== open.call.id);
-  return [...toArray(calls.actions), ...others.flatMap(({ call, child }) => childObservations(child, call.id, replies))]
-    .filter(({ effect, result }) => result.key !== undefined && result.ok && (effect === 'write' || !result.pending))
-    .map(({ result }) => ({ result }));
-}
-
-/**
- * The changes made in this turn by sub-agents that then stopped. A model is likely to hand the same task out again, and
- * the new child knows nothing of them.
- */
-export function madeByStoppedChildren(state: State): MadeBefore[] {
-  const seen = turnObservations(state);
-  return seen.flatMap(({ args, result, inChild }) => {
-    const by = inChild?.state === 'made' ? seen.find((other) => other.result.call === inChild.by) : undefined;
-    return by?.subAgent === 'stopped' ? [{ result, stopped: { args, subAgent: by.result.tool } }] : [];
   });
 }

@@ -2,6 +2,7 @@
 
 import { codeOf, messageOf } from '../../core/base/errors.js';
 import type { EventBody } from '../../core/contracts/events.js';
+import { usedOf } from '../../core/log/budget.js';
 import { type OpenCall, openCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
 import { toldOf } from '../../core/outcome/halt.js';
@@ -14,6 +15,7 @@ import { failed, type Result } from '../calls/results.js';
 import { reportEvents } from '../endings/child-report.js';
 import type { Parking } from '../jobs/parking.js';
 import { childIdOf, childParking, parentLimitSpentBy } from './delegation.js';
+import type { FindCode } from './ledger.js';
 
 /** How a call's work ended for now. `report` is stored with it. With no `ending`, the call stays as it is. */
 export interface Worked {
@@ -69,4 +71,25 @@ async function driveChild(run: Run, open: OpenCall, subAgent: SubAgent): Promise
     return driving;
   });
   return await driving;
+}
+
+export function findCodeIn({ setup }: Run): FindCode {
+  return (tool, subAgent) =>
+    (subAgent === undefined ? setup : setup.tools.get(subAgent)?.subAgent?.setup)?.tools.get(tool)?.definition.run;
+}
+
+/** The limit on calls that leaves no room for another: the run's own, or that of a run above it. */
+export function spentCallLimit(run: Run): number | undefined {
+  const { toolCalls } = run.state.config.limits;
+  return countCalls(run) >= toolCalls ? toolCalls : run.above && spentCallLimit(run.above.run);
+}
+
+/** With the calls that are under way, and those that its sub-agents have not reported yet. */
+function countCalls({ state, counted, children }: Run): number {
+  let count = usedOf(state, state.at).toolCalls;
+  for (const { call, parked, child: report } of state.calls.open) {
+    const child = children?.get(call.id);
+    count += (parked || counted.has(call.id) ? 1 : 0) + (child ? countCalls(child) - (report?.toolCalls ?? 0) : 0);
+  }
+  return count;
 }

@@ -109,7 +109,7 @@ function fileOf(setup: Redactor, part: Fields): FilePart {
   if (part.data === undefined && 'digest' in part) {
     throw refusal(`${what} only refers to a file of another run. Give what agent.file(runId, digest) returns.`);
   }
-  const bytes = bytesOf(part.data ?? part.url, what);
+  let bytes = bytesOf(part.data ?? part.url, what);
   if (bytes.length === 0) throw refusal(`${what} is empty.`);
   checkSize(bytes.length, what);
   // A picture often has the wrong extension, and providers refuse one whose type does not match its bytes.
@@ -118,6 +118,7 @@ function fileOf(setup: Redactor, part: Fields): FilePart {
   if (isTextType(mediaType) && !process.getBuiltinModule('node:buffer').isUtf8(bytes)) {
     throw refusal(`${what} is ${mediaType}, but its bytes are not UTF-8. Save it as UTF-8.`);
   }
+  if (isTextType(mediaType) && setup.redact) bytes = Buffer.from(setup.redact(bytes.toString()));
   const digest = process.getBuiltinModule('node:crypto').createHash('sha256').update(bytes).digest('hex');
   const file = { type: 'file' as const, mediaType, ...(name && { name }), digest, size: bytes.length };
   return { ...file, tokens: tokensOf(bytes, mediaType), text: fileLabel(file), data: bytes.toString('base64') };

@@ -1,14 +1,13 @@
 import type { EventOf } from '../../core/contracts/events.js';
 import type { Run } from '../run/run.js';
 import type { TextListener } from './generate.js';
-import { redactedStream, type TextStream } from './redact-reply.js';
 
-type Kind = 'text' | 'reasoning';
-
-/** Shows one reply to whoever follows the run: piece by piece as it comes, and corrected once it is whole. */
+/**
+ * Shows one reply to whoever follows the run: piece by piece as it comes, and corrected once it is whole. With `redact`
+ * it is shown only then, since no piece can be judged alone: a secret may be of any length.
+ */
 export class ShownReply implements TextListener {
   readonly #streamed = { text: '', reasoning: '' };
-  readonly #streams: Partial<Record<Kind, TextStream>> = { text: undefined, reasoning: undefined };
   /** While an answer stands, the gate decides what a further reply adds to it. */
   readonly #holdsDraft: boolean;
 
@@ -16,14 +15,10 @@ export class ShownReply implements TextListener {
     this.#holdsDraft = run.state.turn.holdsDraft;
   }
 
-  hear(kind: Kind, text: string): void {
-    if (kind === 'text' && this.#holdsDraft) return;
-    if (kind === 'text') this.#streams.reasoning?.flush();
-    this.#streams[kind] ??= redactedStream(this.run.setup, (clean) => {
-      this.#streamed[kind] += clean;
-      this.run.emit({ type: 'delta', kind: kind === 'text' ? 'answer' : 'thought', text: clean });
-    });
-    this.#streams[kind].write(text);
+  hear(kind: 'text' | 'reasoning', text: string): void {
+    if (this.run.setup.redact || (kind === 'text' && this.#holdsDraft)) return;
+    this.#streamed[kind] += text;
+    this.run.emit({ type: 'delta', kind: kind === 'text' ? 'answer' : 'thought', text });
   }
 
   /** The attempt has failed. */
@@ -31,11 +26,7 @@ export class ShownReply implements TextListener {
     if (this.#streamed.text) this.run.emit({ type: 'retract', why: 'retry' });
   }
 
-  /** The reply is whole, so nothing needs to be held back for redaction. */
-  flush(): void {
-    this.#streams.reasoning?.flush();
-    this.#streams.text?.flush();
-  }
+  flush(): void {}
 
   /** Text is streamed as the answer, and turns out to be a thought if calls follow it. */
   settle({

@@ -10,7 +10,7 @@ import { INITIAL, type State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { traceOf } from '../../core/log/trace.js';
 import { eventsAfterHalt } from '../../features/mailbox/messages.js';
-import type { MadeBefore } from '../../features/sub-agents/delegation.js';
+import type { LedgerEntry } from '../../features/sub-agents/ledger.js';
 import { startWatch, type Watch } from '../../guards/watch.js';
 import type { Clock } from './clock.js';
 import { FEWEST_EVENTS, foldCacheOf, foldedWith, type Handover, nothingFolded } from './fold-cache.js';
@@ -36,8 +36,12 @@ export class Run {
   readonly ownChanges = new Set<string>();
   /** The signal to hand the run over, which its sub-agents heed too. */
   drain: AbortSignal | undefined;
-  /** Set for a sub-agent's run. */
-  madeBefore: readonly MadeBefore[] | undefined;
+  /** For a sub-agent's run: the run that drives it, and what the rest of the tree has changed. */
+  above: { run: Run; ledger: readonly LedgerEntry[] } | undefined;
+  /** By call: the sub-agents that this writer has taken up. */
+  children: Map<string, Run> | undefined;
+  /** The open calls that have passed the limit on calls. */
+  readonly counted = new Set<string>();
   onDelta: ((delta: Delta) => void) | undefined;
   /** The answer as it has been streamed so far. */
   private shown = '';

@@ -1,4 +1,5 @@
 import type { Json } from '../../core/base/json.js';
+import { isSameJson, type JsonObject } from '../../core/base/json.js';
 import type { Check } from '../../core/contracts/check.js';
 import type { RunConfig, RunEvent } from '../../core/contracts/events.js';
 import type { Guard } from '../../core/contracts/guard.js';
@@ -65,6 +66,15 @@ export interface ReadyTool {
   subAgent?: SubAgent;
 }
 
+/** A valid call, with its validated arguments. `key` is set if its start must be stored first. */
+export interface Ready {
+  tool: ReadyTool;
+  args: unknown;
+  key: string | undefined;
+  /** It may repeat a change that was made. */
+  mayRepeat?: true;
+}
+
 export interface SubAgent {
   setup: Setup;
   /** Its own, before they are lowered to what the parent has left. */
@@ -105,6 +115,12 @@ export function redactedValue(setup: Pick<Setup, 'redact'>, value: Json): Json {
     ];
   });
   return Object.fromEntries(withDistinctNames(fields));
+}
+
+/** A call's arguments as the log holds them: redacted, and with the `real` ones beside them if those differ. */
+export function storedArgs(setup: Pick<Setup, 'redact'>, real: JsonObject): { args: JsonObject; real?: JsonObject } {
+  const args = redactedValue(setup, real) as JsonObject;
+  return isSameJson(args, real) ? { args: real } : { args, real };
 }
 
 /** Two names can be redacted to the same text. The later ones get a number, so that no field is lost. */

@@ -1,5 +1,5 @@
 import { messageOf } from '../../core/base/errors.js';
-import { isObject, type Json } from '../../core/base/json.js';
+import { isObject, type Json, realArgs } from '../../core/base/json.js';
 import { plainJson, plainText } from '../../core/base/plain.js';
 import type { FileRef } from '../../core/contracts/model.js';
 import { filesIn, textOf } from '../../core/contracts/parts.js';
@@ -78,7 +78,7 @@ function stateOf({ call, started }: Called, value: unknown, { effect, definition
     process.emitWarning(`classify of "${call.tool}" failed: ${messageOf(error)}`, 'HaltwiseWarning');
     return 'unknown';
   }
-  return isOwnFailure(value) ? 'failed' : stateOfReturned(value, started?.args ?? call.args, effect === 'read');
+  return isOwnFailure(value) ? 'failed' : stateOfReturned(value, started?.args ?? realArgs(call), effect === 'read');
 }
 
 function isOwnFailure(value: unknown): value is Record<string, unknown> & { error_code: string } {

@@ -1,5 +1,5 @@
 // Which of a turn's changes were not made, and whether a later call put that right.
-import { isSameJson } from '../../../core/base/json.js';
+import { isSameJson, realArgs } from '../../../core/base/json.js';
 import { isIdField, leavesOf, showsFinished } from './result-state.js';
 import type { TurnCall, TurnFacts } from './turn-facts.js';
 
@@ -46,7 +46,7 @@ export function mayBeMadeUpFor(facts: TurnFacts, call: TurnCall): boolean {
 
 function isSame(one: TurnCall, other: TurnCall): boolean {
   if (one.tool !== other.tool) return false;
-  return (one.key !== undefined && one.key === other.key) || isSameJson(one.args, other.args);
+  return (one.key !== undefined && one.key === other.key) || isSameJson(realArgs(one), realArgs(other));
 }
 
 export function isSameStep(one: TurnCall, other: TurnCall): boolean {

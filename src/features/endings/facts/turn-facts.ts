@@ -1,4 +1,5 @@
 import { toArray } from '../../../core/base/chain.js';
+import type { JsonObject } from '../../../core/base/json.js';
 import type { ReaderCall } from '../../../core/contracts/reading.js';
 import type { Observation } from '../../../core/log/calls.js';
 import { storedFile } from '../../../core/log/files.js';
@@ -20,6 +21,8 @@ export interface TurnCall extends ReaderCall {
   code?: string;
   retryable?: true;
   key?: string;
+  /** Tells it from a call that differs only in what `redact` hid. */
+  real?: JsonObject;
   wasPrechecked?: true;
   /** A sub-agent took it, which `changes` things or only `reads`. It is `made` only if that agent's run was done. */
   subAgent?: 'changes' | 'reads';
@@ -93,12 +96,13 @@ export function earlierChanges(state: State): TurnCall[] {
 }
 
 function turnCall(state: State, seen: Observation): TurnCall {
-  const { args, ran, effect, step, result } = seen;
+  const { args, ran, real, effect, step, result } = seen;
   const { call, tool, content, code, retryable, key } = result;
   const one: TurnCall = {
     call,
     tool,
     args: ran ?? args,
+    real,
     effect,
     step,
     code,
