@@ -1,7 +1,7 @@
 // What an agent does with a request: take the run's lock, store the request, drive the loop, let go.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HaltwiseError } from '../core/base/errors.js';
+import { codeOf, HaltwiseError } from '../core/base/errors.js';
 import { type Json, toJson } from '../core/base/json.js';
 import { misuse } from '../core/base/options.js';
 import type { Delta, EventBody, RunEvent } from '../core/contracts/events.js';
@@ -163,9 +163,17 @@ export async function abort(host: Host, id: string, options: AbortOptions): Prom
   const aborter: Aborter = { role: owner === undefined ? 'operator' : 'owner', ...(by !== undefined && { by }) };
   ofAgent(host, await read(host, id, owner));
   const aborted = await afterInterrupt(host.store, id, aborter, async () => {
-    const before = await read(host, id, owner);
-    if (!abortApplies(before, aborter)) return before;
-    return await storeAbort(host.store, before, aborter, host.now, host.tellAbort);
+    for (let known = 0; ; ) {
+      const before = await read(host, id, owner);
+      if (!abortApplies(before, aborter)) return before;
+      try {
+        return await storeAbort(host.store, before, aborter, host.now, host.tellAbort);
+      } catch (error) {
+        // Mail may have come since the run was read.
+        if (codeOf(error) !== 'CONFLICT' || before.seq === known) throw error;
+        known = before.seq;
+      }
+    }
   });
   return aborted ?? (await read(host, id, owner));
 }

@@ -19,8 +19,7 @@ test.each([
   ['a call after the time limit', [replied('pay')], { now: NOW + 600_000 }, 'NOT_RUN'],
   ['a call that a guard refuses', [replied('pay')], { finding }, 'CALL_REFUSED'],
   ['an unknown tool', [replied('nope')], { tool: undefined }, 'UNKNOWN_TOOL'],
-  ['the last call allowed', [replied('look')], { ahead: 99 }, undefined],
-  ['the one after it', [replied('look')], { ahead: 100 }, 'TOOL_CALL_LIMIT'],
+  ['a call past the limit', [replied('look')], { spentLimit: 100 }, 'TOOL_CALL_LIMIT'],
   ['a poll in time', polled, { now: NOW + 499 }, undefined],
   ['a poll too late', polled, { now: NOW + 500 }, 'POLL_TIMEOUT'],
   ['an interrupted write', [replied('pay'), started('c1', 'write')], {}, 'OUTCOME_UNKNOWN'],
@@ -33,7 +32,7 @@ test.each([
   ['one whose tool has become a write', [replied('save'), started('c1', 'idempotent')], {}, 'OUTCOME_UNKNOWN'],
 ])('the screen on %s', (_name, events, circumstances, code) => {
   const state = stateAfter(events);
-  const given = { now: NOW, tool: toolOf('write'), finding: undefined, ahead: 0, ...circumstances };
+  const given = { now: NOW, tool: toolOf('write'), finding: undefined, ...circumstances };
   expect(screen(state, state.calls.open[0], given)?.result.code).toBe(code);
 });
 

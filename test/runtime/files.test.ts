@@ -88,11 +88,11 @@ describe('giving a file', () => {
     expect(outcome.reason.message).toMatch(/\p{Script=Han}/u);
   });
 
-  test("redact sees the text and a file's name, and not its bytes", async () => {
+  test("redact sees the text, a file's name and the text in it", async () => {
     const { agent, model, events } = setUp(['Seen.'], { redact: (words) => words.replaceAll('secret', '***') });
     const outcome = await agent.run([text('A secret.'), file(Buffer.from('secret'), 'text/plain', 'secret.txt')]);
     expect(JSON.stringify(await events(outcome))).not.toContain('secret');
-    expect(filesSent(model.requests[0])).toEqual([btoa('secret')]);
+    expect(filesSent(model.requests[0])).toEqual([btoa('***')]);
   });
 });
 

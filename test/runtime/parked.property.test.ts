@@ -2,7 +2,7 @@ import { memoryStore, suspend } from 'haltwise';
 import { expect, test } from 'vitest';
 import { call, calls, expectWellFormed, setUp, spy } from '../support/runs.js';
 
-const REFUSALS = ['STORE', 'BAD_REPLY', 'JOB_EXPIRED', 'RUN_BUSY'];
+const REFUSALS = ['STORE', 'BAD_REPLY', 'RUN_BUSY'];
 const usage = { inputTokens: 9, outputTokens: 1 };
 
 /** Three levels of agents that start jobs and each other, with a user who does anything and a store that sometimes dies. */
@@ -15,11 +15,28 @@ async function play(seed) {
   const memory = memoryStore();
   let isFlaky = true;
   const append = async (...args) => {
+    // A second server writes to the busy run, just before its writer does.
+    if (isFlaky && !args[1][0].mail && below(8) === 0) await writeFromOutside();
     const fate = isFlaky ? below(40) : 2;
     if (fate !== 0) await memory.append(...args);
     if (fate <= 1) throw new Error('the disk is gone');
   };
-  const writes = { deploy: spy('write', () => suspend(), { approval: false }), pay: spy('write', () => 'paid') };
+  const acknowledged = [];
+  const jobs = [];
+  const deploy = spy('write', (_args, { job }) => jobs.push(job) && suspend(), { approval: false });
+  async function writeFromOutside() {
+    const { status, pending } = await agent.get('r').catch(() => ({}));
+    if (status !== 'running') return;
+    const mark = `mail ${++made};`;
+    const approval = pending.find(({ kind }) => kind === 'approval');
+    const [job] = below(2) ? jobs.splice(0, 1) : [];
+    const reply = job ? { id: job.id, result: mark } : approval && { id: approval.id, approved: true, by: mark };
+    await (reply ? agent.enqueueResume('r', { replies: [reply] }) : agent.send('r', mark)).then(
+      () => acknowledged.push(mark),
+      (error) => error.message === 'the disk is gone' || expect(REFUSALS, error.message).toContain(error.code),
+    );
+  }
+  const writes = { deploy, pay: spy('write', () => 'paid') };
   let made = 0;
   const level = (child) => {
     const tools = { ...writes, ...(child && { helper: child.agent.asTool({ description: 'Helps.' }) }) };
@@ -55,13 +72,14 @@ async function play(seed) {
       if (error.message !== 'the disk is gone') expect(REFUSALS, error.message).toContain(error.code);
     });
   }
-  return { outcome, writes, levels, store: memory };
+  return { outcome, writes, levels, store: memory, acknowledged };
 }
 
-test('whatever happens while calls are parked, no write runs twice and the books agree', async () => {
+test('whatever happens while calls are parked, no acknowledged input is lost, no write runs twice and the books agree', async () => {
   const endings = new Set();
+  let mails = 0;
   for (let seed = 0; seed < 40; seed++) {
-    const { outcome, writes, levels, store } = await play(seed);
+    const { outcome, writes, levels, store, acknowledged } = await play(seed);
     const where = `seed ${seed}`;
     expect(outcome.runCompleted, where).toBe(true);
     endings.add(outcome.status);
@@ -77,6 +95,11 @@ test('whatever happens while calls are parked, no write runs twice and the books
       where,
     ).toEqual([]);
     const logs = await Promise.all(runs.map(({ runId }) => store.read(runId)));
+    const log = await store.read('r');
+    for (const mark of acknowledged) expect(JSON.stringify(log), where).toContain(mark);
+    const heard = log.filter(({ type, joins, wasQueued }) => type === 'user_message' && (joins || wasQueued));
+    expect(heard.length, where).toBe(log.filter(({ type }) => type === 'message_queued').length);
+    mails += acknowledged.length;
     const replies = logs.flat().filter(({ type }) => type === 'model_replied');
     expect((await store.summary('r')).tokens, where).toBe(replies.length * 10);
     const wasSpokenTo = (await store.read('r')).filter(({ type }) => type === 'user_message').length > 1;
@@ -87,5 +110,6 @@ test('whatever happens while calls are parked, no write runs twice and the books
       ).toEqual([]);
     for (const { messages } of levels.flatMap(({ model }) => model.requests)) expectWellFormed(messages);
   }
+  expect(mails).toBeGreaterThan(40);
   expect([...endings].sort()).toEqual(['done', 'stopped']);
 });

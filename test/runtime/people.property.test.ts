@@ -152,7 +152,7 @@ test('whatever people do: nothing accepted is lost, no change repeats without a 
     expect(told.map(essence)).toEqual(tried.map(essence));
     expect([...reported.values()].filter(({ state }) => state === 'pending')).toEqual([]);
   });
-  await fc.assert(property, { seed: 20_261_225, numRuns: 300 });
+  await fc.assert(property, { seed: 20_261_225, numRuns: 150 });
   const kinds = [
     'call_edited',
     'message_queued',

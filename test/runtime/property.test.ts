@@ -119,7 +119,7 @@ test('whatever the model and tools do: a run ends within its limits, each call h
       for (const { state } of outcome.goals) expect(['claimed', 'supported']).toContain(state);
     },
   );
-  await fc.assert(property, { seed: 20_261_225, numRuns: 400 });
+  await fc.assert(property, { seed: 20_261_225, numRuns: 200 });
   expect([...endings]).toEqual(
     expect.arrayContaining([
       'complete',

@@ -42,10 +42,11 @@ test('the model’s text, reasoning and questions are redacted', async () => {
   expect(JSON.stringify(await events(outcome))).not.toContain(KEY);
 });
 
-test('a stream is redacted even where a secret is split between deltas, and still arrives in pieces', async () => {
-  const text = [1, 2, 3].map((n) => `${prose(n, 17)} ${KEY}`).join(' ');
+test('no part of a secret reaches a stream, however long it is', async () => {
+  const text = `Here: BEGIN ${prose(1, 3000)} END.`;
+  const redact = (words) => words.replace(/BEGIN.*END/s, '***');
   const streaming = (_step, { onDelta }) => {
-    for (const piece of text.match(/.{1,3}/g)) onDelta('text', piece);
+    for (const piece of text.match(/.{1,300}/g)) onDelta('text', piece);
     return text;
   };
   const model = { name: 'streaming', generate: async (request) => ({ text: streaming(1, request) }) };
@@ -53,8 +54,28 @@ test('a stream is redacted even where a secret is split between deltas, and stil
   for await (const item of setUp([], { redact, model }).agent.stream('Write.')) {
     if (item.type === 'delta' || item.type === 'retract') deltas.push(item.text);
   }
-  expect(deltas.join('')).toBe(redact(text));
-  expect(deltas.length).toBeGreaterThan(5);
+  expect(deltas.join('')).toBe('Here: ***.');
+});
+
+test('arguments run as written and edited, and are redacted wherever they are shown', async () => {
+  const save = spy('write', () => 'saved');
+  const heard = [];
+  const first = calling('save', { key: KEY, note: 'a' });
+  const { agent, model } = setUp([first, 'Saved.'], { redact, tools: { save }, onEvent: (event) => heard.push(event) });
+  const waiting = await agent.run('Save it.');
+  const replies = [{ id: 'a1', approved: true, args: { note: `b ${KEY}` } }];
+  const outcome = await agent.resume(waiting.runId, { replies });
+  expect(await agent.resume(waiting.runId, { replies })).toEqual(outcome);
+  expect(save.seen).toMatchObject([{ args: { key: KEY, note: `b ${KEY}` } }]);
+  expect(JSON.stringify([waiting, outcome, heard, model.requests[1].messages])).not.toContain(KEY);
+});
+
+test('two changes that differ only in what is hidden are two changes', async () => {
+  const mail = spy('write', ({ to }) => (to === 'a@x.io' ? { ok: false } : 'sent'), { approval: false });
+  const script = [calling('mail', { to: 'a@x.io' }), calling('mail', { to: 'b@x.io' }), 'Both are sent.'];
+  const { agent } = setUp(script, { redact: (text) => text.replace(/\w+@x\.io/g, '[email]'), tools: { mail } });
+  expect((await agent.run('Mail both.')).status).toBe('stopped');
+  expect(mail.seen).toHaveLength(2);
 });
 
 test.each([

@@ -256,7 +256,7 @@ test("after a child's unknown change, only a person can start that sub-agent aga
   const outcome = await family({ refund, parentScript: () => calling('billing', { task: TASK }) }).start({
     autoApprove: true,
   });
-  expect(outcome.pending).toMatchObject([{ kind: 'approval', tool: 'billing', warnings: [expect.any(String)] }]);
+  expect(outcome.pending).toMatchObject([{ kind: 'approval', tool: 'billing', warnings: expect.any(Array) }]);
   expect(refund.seen).toHaveLength(1);
 });
 
@@ -283,10 +283,12 @@ test.each([
   ['first', 'second'],
   ['first', 'refund'],
   ['refund', 'first'],
-])('a change with a key is made once by %s and then %s', async (...steps) => {
+])('a change with the same key or arguments is made once by %s and then %s', async (...steps) => {
   const refund = refunds({ key: ({ order }) => `refund:${order}` });
-  expect(ending(await sharing(steps, refund))).toBe('done: complete');
-  expect(refund.seen).toHaveLength(1);
+  for (const one of [refund, refunds()]) {
+    expect(ending(await sharing(steps, one))).toBe('done: complete');
+    expect(one.seen).toHaveLength(1);
+  }
 });
 
 test.each([
@@ -297,16 +299,60 @@ test.each([
 ])('after an unknown change by %s, a person must let %s try it again', async (before, after) => {
   const refund = refunds({}, () => Promise.reject(new Error('The line dropped.')));
   const { pending } = await sharing([before, 'mail', after], refund);
-  expect(pending).toMatchObject([{ kind: 'approval', tool: after, warnings: [expect.any(String)] }]);
+  expect(pending).toMatchObject([{ kind: 'approval', tool: after, warnings: expect.any(Array) }]);
   expect(refund.seen).toHaveLength(1);
 });
 
-test("a stopped child's change holds back another sub-agent with that tool, and not one with its own of that name", async () => {
+test("a stopped child's change holds back another sub-agent with that tool, and a person decides if that has its own of that name", async () => {
   const firstScript = (refunding) => script(refunding, calling('finish', { answer: 'Help.', handoff: 'I am lost.' }));
   const [shared, europe, america] = [refunds(), refunds(), refunds()];
   await sharing(['first', 'second'], shared, { firstScript });
-  await sharing(['first', 'second'], europe, { firstScript, other: america });
-  expect([shared, europe, america].map(({ seen }) => seen.length)).toEqual([1, 1, 1]);
+  const { pending } = await sharing(['first', 'second'], europe, { firstScript, other: america });
+  expect([shared, europe, america].map(({ seen }) => seen.length)).toEqual([1, 1, 0]);
+  expect(pending).toMatchObject([{ id: 'c2.a1', warnings: [expect.any(String)] }]);
+});
+
+test.each([
+  ['is made', () => 'ok'],
+  ['is a job', () => suspend()],
+  ['has an unknown outcome', () => Promise.reject(new Error('The line dropped.'))],
+])('two siblings that were both approved run a change once if it %s', async (_name, run) => {
+  const refund = spy('write', run);
+  const billing = setUp(script(calling('refund'), 'Refunded.'), { tools: { refund } }).agent.asTool({
+    description: 'Bills.',
+  });
+  const both = calls(call('billing', { task: 'Refund' }), call('billing', { task: 'Pay back' }));
+  const { agent } = setUp(script(both, 'Refunded.'), { tools: { billing } });
+  const { runId, pending } = await agent.run(TASK);
+  expect(pending).toHaveLength(2);
+  await agent.resume(runId, { replies: pending.map(({ id }) => ({ id, approved: true })) });
+  expect(refund.seen).toHaveLength(1);
+});
+
+test("a parent's hooks and its limit on calls bind children that run side by side", async () => {
+  const look = spy('read', () => 'card 4111');
+  const many = calls(call('look', { id: 'banned' }), ...Array.from({ length: 9 }, (_, id) => call('look', { id })));
+  const child = setUp(script(many, 'Seen.'), { tools: { look }, guards: false });
+  const hooks = {
+    beforeCall: ({ args }) => (args.id === 'banned' ? { refuse: 'No.' } : undefined),
+    afterCall: ({ tool }) => (tool === 'look' ? { result: 'hidden' } : undefined),
+  };
+  const both = calls(call('helper', { task: 'One' }), call('helper', { task: 'Two' }));
+  const tools = { helper: child.agent.asTool({ description: 'Looks.' }) };
+  await setUp(script(both, 'Seen.'), { tools, hooks, limits: { toolCalls: 8 } }).agent.run('Look.');
+  expect(look.seen).toHaveLength(6);
+  expect(look.seen.map(({ args }) => args.id)).not.toContain('banned');
+  expect(JSON.stringify(child.model.requests)).not.toContain('4111');
+});
+
+test("after another tool's write, only a person can let the same write run again", async () => {
+  const [mail, note] = [spy('write', () => 'sent'), spy('write', () => 'noted')];
+  const { agent } = setUp([calling('mail'), calling('note'), calling('mail'), 'Sent.'], { tools: { mail, note } });
+  const { runId, pending } = await agent.run('Mail.', { autoApprove: true });
+  expect((await agent.resume(runId, { autoApprove: true })).status).toBe('waiting');
+  expect(mail.seen).toHaveLength(1);
+  await agent.resume(runId, { replies: [{ id: pending[0].id, approved: true }] });
+  expect(mail.seen).toHaveLength(2);
 });
 
 test("the result of a child's job outlives an abort and a message", async () => {

@@ -87,6 +87,9 @@ export type NoticeKind =
 /** What the gate told the model of: a reading's ending, or the verifier's objection. Formats 1 and 2 have the last two. */
 export type Question = 'continues' | 'claims' | 'skips' | 'verifier' | 'doubt' | 'goals';
 
+/** The state of an earlier change that a call may repeat. Only a person can then let the call run. */
+export type MayRepeat = 'made' | 'unknown';
+
 export type EventBody =
   | {
       type: 'run_started';
@@ -223,8 +226,7 @@ export type EventBody =
     }
   /** `call` is empty for a question that the model asked in a plain reply. */
   /** `seal` is a digest of the real arguments and impact, if `redact` hid part of them. */
-  /** `mayRepeat`: the call may repeat a change that was made, so only a person can approve it. */
-  | { type: 'input_requested'; call: string; request: Pending; seal?: string; mayRepeat?: true }
+  | { type: 'input_requested'; call: string; request: Pending; seal?: string; mayRepeat?: MayRepeat }
   /** `auto` marks an approval that no person gave. */
   | {
       type: 'input_received';

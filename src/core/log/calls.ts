@@ -2,7 +2,15 @@ import { append, type Chain, findLast, mapChain } from '../base/chain.js';
 import { type Json, type JsonObject, realArgs, signature } from '../base/json.js';
 import { EMPTY_MAP, withEntry } from '../base/maps.js';
 import { isControlTool } from '../contracts/control-names.js';
-import type { CallResult, ChildReport, EventBody, EventOf, ProposedCall, RunEvent } from '../contracts/events.js';
+import type {
+  CallResult,
+  ChildReport,
+  EventBody,
+  EventOf,
+  MayRepeat,
+  ProposedCall,
+  RunEvent,
+} from '../contracts/events.js';
 import type { ChangeState, Pending } from '../contracts/outcome.js';
 import type { Effect } from '../contracts/tool.js';
 import { storedState } from './call-state.js';
@@ -56,8 +64,8 @@ export interface OpenCall {
   request?: Pending;
   /** The digest of what redaction hid in the request. */
   seal?: string;
-  /** It may repeat a change that was made, so it needs a person who has been told so. */
-  mayRepeat?: true;
+  /** Its request has warned of this. */
+  mayRepeat?: MayRepeat;
   input?: EventOf<'input_received'>;
   /** The reply came while the run lacked the call's tool, so the tool's `approvers` could not check it. */
   isReplyUnchecked?: boolean;

@@ -3,7 +3,7 @@
 import { keysOfChain, toArray } from '../../core/base/chain.js';
 import { canonical, type Json, type JsonObject } from '../../core/base/json.js';
 import { inlineArgs, oneLine } from '../../core/base/text.js';
-import type { EventBody } from '../../core/contracts/events.js';
+import type { EventBody, MayRepeat } from '../../core/contracts/events.js';
 import type { Pending } from '../../core/contracts/outcome.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
@@ -18,7 +18,7 @@ export interface Proposal {
   impact: Json;
   /** If redaction hid part of them: the real arguments, which are never stored, and a digest of both. */
   hidden?: { args: JsonObject; seal: string };
-  mayRepeat?: true;
+  mayRepeat?: MayRepeat;
 }
 
 /**
@@ -40,7 +40,7 @@ export function approvalHolds(state: State, open: OpenCall, now: Proposal): bool
   const { request, input, heldBy } = open;
   // Someone who approved before an earlier call's outcome was lost has not been warned of it.
   if (request?.kind !== 'approval' || input?.approved !== true || heldBy) return false;
-  if (open.isReplyUnchecked || (now.mayRepeat && !open.mayRepeat)) return false;
+  if (open.isReplyUnchecked || (now.mayRepeat && now.mayRepeat !== open.mayRepeat)) return false;
   // Nobody read the impact of an automatic approval, so there is nobody to ask again.
   if (input.auto) return !needsPerson(state, open);
   return !differsFromRequest(open, now);
@@ -48,7 +48,9 @@ export function approvalHolds(state: State, open: OpenCall, now: Proposal): bool
 
 function differsFromRequest({ request, seal }: OpenCall, { args, impact, hidden }: Proposal): boolean {
   if (request?.kind !== 'approval') return false;
-  return seal !== hidden?.seal || canonical([request.args, request.impact]) !== canonical([args, impact]);
+  if (seal !== undefined && seal !== hidden?.seal) return true;
+  // A request without a seal holds the real arguments.
+  return canonical([request.args, request.impact]) !== canonical([seal ? args : (hidden?.args ?? args), impact]);
 }
 
 export interface Asking extends Proposal {
@@ -113,10 +115,15 @@ export function warningsFor(state: State, open: OpenCall, args: JsonObject, befo
     sentence: (call: string) => string,
   ): string[] => (one ? [sentence(`${one.result.tool}(${oneLine(inlineArgs(one.args), 160)})`)] : []);
   // The change that it may repeat can be in another run's log.
-  const same = made.findLast(isSame) ?? (open.mayRepeat && { args: open.call.args, result: { tool } });
+  const elsewhere = (its: MayRepeat) =>
+    open.mayRepeat === its ? { args: open.call.args, result: { tool } } : undefined;
+  const same = made.findLast(isSame) ?? elsewhere('made');
   return [
     ...(state.turn.wasPrompted && open.effect !== 'read' ? [say.prompted] : []),
-    ...about(unknown.findLast(isSame) ?? unknown.findLast((one) => one.result.tool === tool), say.mayHaveLanded),
+    ...about(
+      unknown.findLast(isSame) ?? elsewhere('unknown') ?? unknown.findLast((one) => one.result.tool === tool),
+      say.mayHaveLanded,
+    ),
     ...about(
       unknown.findLast((one) => one.result.tool !== tool && isRecent(one)),
       say.otherUnknown,

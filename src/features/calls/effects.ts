@@ -139,7 +139,7 @@ async function identify(run: Run, open: OpenCall): Promise<Ready | Refusal> {
       readLedger: () => ledgerFor(state, open, above?.ledger ?? [], findCodeIn(run)),
     },
   );
-  return typeof repeat === 'object' ? repeat : { tool, args: checked.value, key, mayRepeat: repeat && true };
+  return typeof repeat === 'object' ? repeat : { tool, args: checked.value, key, mayRepeat: repeat };
 }
 
 function redactedFinding({ setup }: Run, finding: Finding | undefined): Finding | undefined {

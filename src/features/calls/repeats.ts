@@ -2,7 +2,7 @@
 
 import { keysOfChain } from '../../core/base/chain.js';
 import { canonical, isObject, isSameJson, type JsonObject, realArgs, signature, toJson } from '../../core/base/json.js';
-import type { CallResult } from '../../core/contracts/events.js';
+import type { CallResult, MayRepeat } from '../../core/contracts/events.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { type State, succeeded } from '../../core/log/state.js';
 import type { Try } from '../../core/log/tries.js';
@@ -19,11 +19,9 @@ export interface Identity {
   code: unknown;
 }
 
-/** The call may or may not be a repeat, and only a person can tell. */
-export const MAY_REPEAT = Symbol('mayRepeat');
-
 /**
- * What the model gets for a call that is done, under way or rejected. Undefined if the call may go on. `readLedger` is
+ * What the model gets for a call that is done, under way or rejected. Undefined if the call may go on. If
+ * only a person can tell, it gives the state of the change that the call may repeat. `readLedger` is
  * called only if an earlier try can matter.
  */
 export function screenRepeat(
@@ -31,7 +29,7 @@ export function screenRepeat(
   open: OpenCall,
   identity: Identity,
   { now, isInTree, readLedger }: { now: number; isInTree: boolean; readLedger(): LedgerEntry[] },
-): Refusal | typeof MAY_REPEAT | undefined {
+): Refusal | MayRepeat | undefined {
   const { args, shown, key, code } = identity;
   const { tool } = open.call;
   const isNamed = key !== undefined && key !== ownKey(state, open);
@@ -47,7 +45,8 @@ export function screenRepeat(
     (one) => isNamed && one.elsewhere && one.result.tool === tool && one.result.key === key,
   );
   if (keyed?.state === 'made') return done(keyed.result);
-  if (keyed && isUndecided(keyed)) return refusal(FAILURES.held(keyed.result.call));
+  if (keyed?.state === 'pending') return refusal(FAILURES.held(keyed.result.call));
+  if (keyed?.state === 'unknown') return 'unknown';
 
   const tries = ledger.filter(({ isOld }) => !isOld);
   const isSame = sameAs(open, args);
@@ -60,12 +59,13 @@ export function screenRepeat(
   if (last.state === 'rejected' && !isInDoubt && open.input?.approved !== true)
     return refusal(FAILURES.rejectedBefore(last.result.call));
   if (spec?.repeatable === true) return undefined;
-  if (last.elsewhere && isUndecided(last)) return isInDoubt ? MAY_REPEAT : refusal(FAILURES.held(last.result.call));
+  if (last.state === 'pending') return isInDoubt ? 'unknown' : refusal(FAILURES.held(last.result.call));
+  if (last.elsewhere && last.state === 'unknown') return 'unknown';
   if (last.state !== 'made') return undefined;
   const hasSeenResult = last.elsewhere || !state.step?.reply.calls.some(({ id }) => id === last.result.call);
   if (spec?.repeatable === 'guarded' && hasSeenResult) return undefined;
   if (now - last.result.at >= (spec?.staleAfterMs ?? Number.POSITIVE_INFINITY)) return undefined;
-  if (isInDoubt) return MAY_REPEAT;
+  if (isInDoubt) return 'made';
 
   // In A, B, A the second A may be needed, since B may have undone the first. A third A needs a change that has not
   // been tried before. What one sub-agent did counts as one change.
@@ -81,11 +81,7 @@ export function screenRepeat(
   if (reasons.length === 0) return done(last.result, since.length > 0);
   // Nothing shows whether another tool has undone a write, as an unlock does, or has nothing to do with it, as a note.
   const isNewState = open.effect !== 'write' || (!last.elsewhere && reasons.some(({ result }) => result.tool === tool));
-  return isNewState ? undefined : MAY_REPEAT;
-}
-
-function isUndecided({ state }: Try): boolean {
-  return state === 'unknown' || state === 'pending';
+  return isNewState ? undefined : 'made';
 }
 
 function isSameChange({ call, started }: OpenCall, open: OpenCall, { args, key }: Identity): boolean {

@@ -1,7 +1,7 @@
 import type { Json } from '../../core/base/json.js';
 import { isSameJson, type JsonObject } from '../../core/base/json.js';
 import type { Check } from '../../core/contracts/check.js';
-import type { RunConfig, RunEvent } from '../../core/contracts/events.js';
+import type { MayRepeat, RunConfig, RunEvent } from '../../core/contracts/events.js';
 import type { Guard } from '../../core/contracts/guard.js';
 import type { Hooks } from '../../core/contracts/hooks.js';
 import type { Limits } from '../../core/contracts/limits.js';
@@ -71,8 +71,7 @@ export interface Ready {
   tool: ReadyTool;
   args: unknown;
   key: string | undefined;
-  /** It may repeat a change that was made. */
-  mayRepeat?: true;
+  mayRepeat?: MayRepeat;
 }
 
 export interface SubAgent {
