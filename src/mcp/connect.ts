@@ -18,7 +18,7 @@ import { findEntries, readConfigFile, readServers, type Server } from './config.
 import { Account, createFolderStore, isWebLink, SignInNeeded } from './oauth.js';
 import { type Overrides, readOverrides } from './policy.js';
 import { loadSdk, type Sdk, within } from './sdk.js';
-import { Session, Unreachable } from './session.js';
+import { Session } from './session.js';
 import { createTools, type Remote, type Toolset } from './tool.js';
 import type { McpConfig, McpConnection, McpOAuthOptions, McpOptions, McpTokenStore } from './types.js';
 
@@ -108,7 +108,7 @@ export async function connectMcp(source: McpConfig | string, options: McpOptions
       return toolsetFor(undefined).origins;
     },
     async toolsFor(owner) {
-      await Promise.all(remotes.map(({ sessionFor }) => sessionFor(owner).catchUp(LIST_AGE_MS)));
+      await Promise.all(remotes.map((remote) => updateList(remote, owner)));
       return toolsetFor(owner).tools;
     },
     instructions: joinInstructions(remotes, latest.toolset),
@@ -210,7 +210,7 @@ async function start(remote: Remote, oauth: McpOAuthOptions | undefined, signal:
       else if (!oauth?.redirectUrl) throw error;
     });
   } catch (error) {
-    const why = error instanceof Unreachable ? error.why : session.explain(error);
+    const why = session.explain(error);
     const needsToken = error instanceof SignInNeeded || why.startsWith('HTTP 401');
     const fix = needsToken
       ? 'Give it a valid Authorization header, or give connectMcp oauth.redirectUrl or oauth.show'
@@ -225,6 +225,19 @@ async function start(remote: Remote, oauth: McpOAuthOptions | undefined, signal:
   if (names && unknown !== undefined) {
     throw new HaltwiseError('CONFIG', `${what} has no tool "${unknown}". It has: ${names.join(', ')}.`);
   }
+}
+
+/** With no list to fall back on, a failure is thrown. A run that went on without the tools would lose their open calls. */
+async function updateList({ server, sessionFor }: Remote, owner: string | undefined): Promise<void> {
+  const session = sessionFor(owner);
+  if (session.listed ?? sessionFor(undefined).listed) return await session.catchUp(LIST_AGE_MS);
+  await session.list().catch((error: unknown) => {
+    if (error instanceof SignInNeeded) return;
+    throw new HaltwiseError(
+      'CONFIG',
+      `MCP server ${JSON.stringify(server.name)} did not list its tools: ${session.explain(error)}. Try again.`,
+    );
+  });
 }
 
 function joinInstructions(remotes: Remote[], { origins }: Toolset): string {

@@ -340,7 +340,8 @@ export function createFolderStore(folder: string): McpTokenStore {
         throw error;
       }),
     async set(key, value) {
-      await mkdir(folder, { recursive: true, mode: 0o700 });
+      const isNew = await mkdir(folder, { recursive: true, mode: 0o700 });
+      if (isNew) await writeFile(join(folder, '.gitignore'), '*\n', { mode: 0o600 });
       const draft = join(folder, `${key}.${randomUUID()}`);
       await writeFile(draft, value, { mode: 0o600 });
       await rename(draft, join(folder, key));

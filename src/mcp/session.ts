@@ -144,6 +144,7 @@ export class Session {
 
   /** What went wrong, in one line without secrets. */
   explain(error: unknown): string {
+    if (error instanceof Unreachable) return error.why;
     const { sdk, secrets } = this.setup;
     const { code, cause } = Object(error) as { code?: unknown; cause?: unknown };
     if (code === 'ENOENT') return 'its command was not found. Put only the program in command, and the rest in args';
@@ -285,7 +286,7 @@ export class Session {
 }
 
 /** No connection could be made, so nothing was sent. */
-export class Unreachable extends ToolError {
+class Unreachable extends ToolError {
   readonly why: string;
 
   constructor(server: string, why: string) {

@@ -131,3 +131,15 @@ test('a server that needs a sign-in, and options that are wrong, name the fix', 
   await expect(connect({}, { oauth: { redirectUri: redirectUrl } })).rejects.toThrow('no option "redirectUri"');
   await expect(connect({}, { oauth: { store: {} } })).rejects.toThrow('get, set and delete');
 });
+
+test('a process that cannot list the tools of an owner keeps their approval for a later try', async () => {
+  const first = await setUp({ entry: { oauth: { scopes: ['write'] } } });
+  await first.signIn('ada');
+  const asked = await first.agent.run('pay', { owner: 'ada' });
+  const { bank, approve } = await setUp({ ...first, options: { store: first.agent.store } });
+  bank.access.clear();
+  bank.isDown = true;
+  await expect(approve(asked)).rejects.toThrow('did not list its tools');
+  bank.isDown = false;
+  expect(statesOf(await approve(asked))).toEqual(['done', 'made']);
+});
