@@ -1,26 +1,29 @@
-import { calcPrice, type ModelPrice } from '@pydantic/genai-prices';
-import type { Price } from '../core/contracts/model.js';
+// A model's window and list price, from the table bundled with genai-prices. It uses no network.
+import { calcPrice, type ModelPrice, type PriceOptions } from '@pydantic/genai-prices';
+import type { Model, Price, TokenUsage } from '../core/contracts/model.js';
 
-const DEFAULT_WINDOW = 128_000;
+export type Listing = Pick<Model, 'contextWindow' | 'assumedWindow' | 'price'>;
+type Provider = Pick<PriceOptions, 'providerId' | 'providerApiUrl'>;
+
+const ASSUMED_WINDOW = 128_000;
 const HOUR_MS = 3_600_000;
 
-/** A model's window and list price, from the table bundled with genai-prices. It uses no network. */
-export function lookUp(
-  modelId: string,
-  provider: { providerId: string } | { providerApiUrl: string },
-): { contextWindow: number; price?: Price } {
-  const at = (hours: number): ReturnType<typeof calcPrice> =>
-    calcPrice({}, modelId, { ...provider, timestamp: new Date(Date.now() + hours * HOUR_MS) });
-  const entry = at(0);
-  if (!entry) return { contextWindow: DEFAULT_WINDOW };
+/** The first of `providers` that lists the model counts. */
+export function lookUp(modelId: string, ...providers: Provider[]): Listing {
+  const provider = providers.find((each) => calcPrice({}, modelId, each));
+  const model = provider && calcPrice({}, modelId, provider)?.model;
+  if (!model) return { assumedWindow: ASSUMED_WINDOW };
   // Off-peak discounts are left out, so that a cost limit holds at any hour.
-  const day = Array.isArray(entry.model.prices) ? Array.from({ length: 24 }, (_, hour) => at(hour)) : [entry];
-  const prices = day.flatMap((each) => (each && toPrice(each.model_price)) ?? []);
-  const [price] = prices.sort((a, b) => b.input - a.input);
-  return { contextWindow: entry.model.context_window ?? DEFAULT_WINDOW, ...(price && { price }) };
+  const day = Array.from({ length: Array.isArray(model.prices) ? 24 : 1 }, (_, hour) =>
+    priceAt(modelId, { ...provider, timestamp: new Date(Date.now() + hour * HOUR_MS) }),
+  );
+  const [price] = day.filter((each) => each !== undefined).sort((a, b) => b.input - a.input);
+  const window = model.context_window ? { contextWindow: model.context_window } : { assumedWindow: ASSUMED_WINDOW };
+  return { ...window, ...(price && { price }) };
 }
 
-function toPrice(listed: ModelPrice): Price | undefined {
+function priceAt(modelId: string, options: PriceOptions): Price | undefined {
+  const listed: ModelPrice = calcPrice({}, modelId, options)?.model_price ?? {};
   const [input, output, cachedInput, cacheWrite] = ['input', 'output', 'cache_read', 'cache_write'].map((kind) => {
     const rate = listed[`${kind}_mtok`];
     return typeof rate === 'object' ? rate.base : rate;
@@ -31,5 +34,28 @@ function toPrice(listed: ModelPrice): Price | undefined {
     output,
     ...(cachedInput !== undefined && { cachedInput }),
     ...(cacheWrite !== undefined && { cacheWrite }),
+    calculate: (usage) => calculate(usage, modelId, options),
   };
+}
+
+function calculate(usage: TokenUsage, modelId: string, options: PriceOptions): number | undefined {
+  const { inputTokens, cachedInputTokens = 0, audioInputTokens = 0, serviceTier } = usage;
+  const counts = {
+    input_tokens: inputTokens,
+    output_tokens: usage.outputTokens,
+    cache_read_tokens: cachedInputTokens,
+    cache_write_tokens: usage.cacheWriteTokens ?? 0,
+    cache_write_1h_tokens: usage.hourCacheWriteTokens ?? 0,
+    input_audio_tokens: audioInputTokens,
+    // As little of the sound as the counts allow is taken to have been cached.
+    cache_audio_read_tokens: Math.max(0, audioInputTokens + cachedInputTokens - inputTokens),
+    web_searches: usage.webSearches ?? 0,
+  };
+  const priceContext = serviceTier ? { service_tier: serviceTier } : undefined;
+  try {
+    return calcPrice(counts, modelId, { ...options, priceContext })?.total_price;
+  } catch {
+    // The library refuses counts that do not add up, which some gateways report.
+    return undefined;
+  }
 }

@@ -1,49 +1,66 @@
-import { HaltwiseError } from '../core/base/errors.js';
-import { isObject } from '../core/base/json.js';
-import type { Model } from '../core/contracts/model.js';
+import { checkOptions, isAmount, isByName, isText, LATER, listOf, oneOf, type Rules } from '../core/base/options.js';
+import type { Model, Price } from '../core/contracts/model.js';
 import { lookUp } from './catalog.js';
 import { chatModel } from './chat/model.js';
 import { readBaseUrl, readHeaderValue, withoutQuery } from './connection.js';
 import { OLLAMA_PORT, ollamaProfile } from './ollama.js';
-import type { Endpoint } from './resolve.js';
 import { textProtocol } from './text-protocol.js';
 
-const FIELDS = ['name', 'baseUrl', 'apiKey', 'headers', 'contextWindow', 'price', 'fileTypes', 'toolCalls'];
+/** Any server that speaks OpenAI's chat completions. */
+export interface Endpoint {
+  /** The endpoint's own name for the model. */
+  name: string;
+  /** What comes before `/chat/completions`, such as `http://localhost:8000/v1`. End it in `/responses` for that API. */
+  baseUrl: string;
+  /** Without one, no key is sent. */
+  apiKey?: string | undefined;
+  headers?: Record<string, string>;
+  contextWindow?: number;
+  price?: Price;
+  /** The media types of the files that the model takes, such as `['image/*']`, or `[]` for none. */
+  fileTypes?: readonly string[];
+  /** `'text'` for a model without native tool calls. Default `'native'`. */
+  toolCalls?: 'native' | 'text';
+}
+
+const RULES: Rules = {
+  name: [isText, "the endpoint's own name for the model"],
+  baseUrl: LATER,
+  apiKey: LATER,
+  headers: [
+    (value) => isByName(value) && Object.keys(value as object).every((name) => /^[\w!#$%&'*+.^`|~-]+$/.test(name)),
+    'an object of strings, with names that HTTP allows',
+  ],
+  contextWindow: [(value) => Number.isInteger(value) && Number(value) > 0, 'a whole number of tokens above 0'],
+  price: [
+    (value) => {
+      const { input, output, cachedInput = 0, cacheWrite = 0 } = Object(value) as Price;
+      return [input, output, cachedInput, cacheWrite].every(isAmount);
+    },
+    '{ input, output } in US dollars per million tokens',
+  ],
+  fileTypes: [
+    listOf((type) => /^[^/\s]+\/[^/\s]+$/.test(String(type))),
+    "a list of media types, such as ['image/*', 'application/pdf']",
+  ],
+  toolCalls: oneOf('native', 'text'),
+};
 
 /** It reads nothing from the environment, so it sends only the credentials that it is given. */
 export async function endpointModel(endpoint: Endpoint): Promise<Model> {
-  const { name, contextWindow, price, fileTypes, toolCalls = 'native' } = endpoint;
-  const stray = Object.keys(endpoint).find((field) => !FIELDS.includes(field));
-  must(!stray, `${stray} is not an option. Use ${FIELDS.join(', ')}`);
-  must(typeof name === 'string' && name.trim() !== '', "name must be the endpoint's own name for the model");
-  must(toolCalls === 'native' || toolCalls === 'text', "toolCalls must be 'native' or 'text'");
-  must(
-    contextWindow === undefined || (Number.isInteger(contextWindow) && contextWindow > 0),
-    'contextWindow must be a whole number of tokens above 0',
-  );
-  must(
-    price === undefined ||
-      [price?.input, price?.output, price?.cachedInput ?? 0, price?.cacheWrite ?? 0].every(
-        (rate) => Number.isFinite(rate) && rate >= 0,
-      ),
-    'price must be { input, output } in US dollars per million tokens',
-  );
-  must(
-    fileTypes === undefined || (Array.isArray(fileTypes) && fileTypes.every((type) => /^[^/\s]+\/[^/\s]+$/.test(type))),
-    "fileTypes must be a list of media types, such as ['image/*', 'application/pdf']",
-  );
-  must(endpoint.headers === undefined || isObject(endpoint.headers), 'headers must be an object of strings');
+  checkOptions(endpoint, RULES, 'model', ['name']);
+  const { name, contextWindow, price, fileTypes, toolCalls } = endpoint;
   const url = readBaseUrl(endpoint.baseUrl, 'The base URL');
   const speaksResponses = url.pathname.endsWith('/responses');
   url.pathname = url.pathname.replace(/\/responses$/, '');
   const apiKey = readHeaderValue(endpoint.apiKey ?? '', 'model.apiKey');
   const headers = Object.fromEntries(
-    Object.entries(endpoint.headers ?? {}).map(([header, value]) => {
-      must(/^[\w!#$%&'*+.^`|~-]+$/.test(header), 'headers has a name that HTTP does not allow');
-      return [header, readHeaderValue(value, `The header ${header}`)];
-    }),
+    Object.entries(endpoint.headers ?? {}).map(([header, value]) => [
+      header,
+      readHeaderValue(value, `The header ${header}`),
+    ]),
   );
-  const connect = speaksResponses ? (await import('./responses.js')).responsesModel : chatModel;
+  const connect = speaksResponses ? (await import('./openai.js')).responsesModel : chatModel;
   const model = connect(
     { provider: 'endpoint', modelId: name, url, apiKey, headers },
     {
@@ -62,8 +79,4 @@ export async function endpointModel(endpoint: Endpoint): Promise<Model> {
     },
   );
   return toolCalls === 'text' ? textProtocol(model) : model;
-}
-
-function must(holds: boolean, rule: string): void {
-  if (!holds) throw new HaltwiseError('CONFIG', `model.${rule}.`);
 }

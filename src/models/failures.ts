@@ -72,7 +72,7 @@ const FILTERED = anyOf(
 );
 /** A finish reason that says the same, or that the model refused. */
 export const FILTERED_FINISH =
-  /refusal|sensitive|safety|content[_-]filter|guardrail|prohibited|blocklist|recitation|^spii$/i;
+  /refusal|sensitive|safety|content[_-]filter|guardrail|model_armor|prohibited|blocklist|recitation|^spii$/i;
 const BAD_THINKING =
   /signature.{0,20}thinking|thinking.{0,20}signature|bound to a different conversation|thinking.{0,60}cannot be modified/i;
 const BAD_REQUEST = /invalid_request|invalid_prompt|AI_(?:InvalidArgument|InvalidPrompt|Unsupported|NoSuchModel)/;

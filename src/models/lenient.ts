@@ -1,8 +1,8 @@
 // Gateways, local servers and people's own mocks leave out what the provider packages insist on. This fills it in.
 import { createParser } from 'eventsource-parser';
 import { isObject } from '../core/base/json.js';
+import { MAX_DEPTH } from '../reply/arguments.js';
 import { parseJson } from '../reply/text-values.js';
-import { adaptingFetch } from './chat/request-changes.js';
 import { directFetch } from './connection.js';
 import { FILTERED_FINISH, messageWithCause } from './failures.js';
 
@@ -96,6 +96,14 @@ const ANTHROPIC: Mender = {
   },
 };
 
+/** Cuts off what is too deep to be written as JSON again. Arguments that lose something here are still refused as too deep. */
+function prune(value: unknown, room = 2 * MAX_DEPTH): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (room === 0) return null;
+  for (const [key, item] of Object.entries(value)) (value as Fields)[key] = prune(item, room - 1);
+  return value;
+}
+
 /** The response as a stream of mended events. What is not understood passes as it came. */
 export function mended(response: Response, mender: Mender): Response {
   if (!response.ok || !response.body) return response;
@@ -103,7 +111,7 @@ export function mended(response: Response, mender: Mender): Response {
   let send: (data: string) => void;
   const parser = createParser({
     onEvent({ data }) {
-      const event = parseJson(data);
+      const event = prune(parseJson(data));
       if (data.trim() === '[DONE]') mend(mender.done?.()).forEach(send);
       (isObject(event) ? mend([event]) : [data]).forEach(send);
     },
@@ -123,10 +131,49 @@ export function mended(response: Response, mender: Mender): Response {
     flush() {
       // A server may leave out the blank line after its last event.
       parser.feed('\n\n');
-      const body = parseJson(held);
+      const body = prune(parseJson(held));
       if (isObject(body)) mend(mender.whole(body)).forEach(send);
     },
   });
   const body = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(mending);
   return new Response(body.pipeThrough(new TextEncoderStream()), { headers: response.headers });
+}
+
+/** A change to a request that some servers need, and say so in their refusal. */
+interface Change {
+  field: string;
+  refusal: RegExp;
+  make(body: Fields): Fields;
+}
+
+const CHANGES: Change[] = [
+  // The field only asks for usage, which can be estimated.
+  { field: 'stream_options', refusal: /stream_options|include_usage/, make: ({ stream_options: _, ...body }) => body },
+  {
+    field: 'max_tokens',
+    refusal:
+      /max_completion_tokens|(?:unsupported|unknown|unrecognized).{0,40}max_tokens|max_tokens.{0,30}(?:not supported|deprecated)/i,
+    make: ({ max_tokens, ...body }) => ({ max_completion_tokens: max_tokens, ...body }),
+  },
+];
+
+/** A `fetch` for one chat completions server. It makes the changes that the server asks for, and remembers those that work. */
+function adaptingFetch(): typeof fetch {
+  let learned: Change[] = [];
+  return async (input, init) => {
+    for (let changes = learned; ; ) {
+      const changed = (): Fields =>
+        changes.reduce((body, { make }) => make(body), JSON.parse(String(init?.body)) as Fields);
+      const response = await directFetch(
+        input,
+        changes.length > 0 ? { ...init, body: JSON.stringify(changed()) } : init,
+      );
+      if (response.ok) learned = changes;
+      if (response.status !== 400 && response.status !== 422) return response;
+      const [said, sent] = [await response.clone().text(), changed()];
+      const next = CHANGES.find(({ field, refusal }) => field in sent && refusal.test(said));
+      if (!next) return response;
+      changes = [...changes, next];
+    }
+  };
 }

@@ -1,8 +1,15 @@
 import { isObject } from '../core/base/json.js';
-import { pointedAt } from '../core/base/json-pointer.js';
+import {
+  both,
+  listOf,
+  type Place,
+  partsOf,
+  propertiesOf,
+  requiredOf,
+  type Form as Schema,
+  startAt,
+} from '../reply/schema-forms.js';
 import { digested } from './digested.js';
-
-type Schema = Record<string, unknown>;
 
 export interface PortableInput {
   schema: Schema;
@@ -12,14 +19,6 @@ export interface PortableInput {
   restore(args: Record<string, unknown>): Record<string, unknown>;
 }
 
-/** The references being inlined, and how many more may be: a few shared ones can multiply without bound. */
-interface Scope {
-  root: unknown;
-  open: string[];
-  budget: { references: number };
-}
-
-const MAX_REFERENCES = 200;
 const TYPES = ['string', 'number', 'integer', 'boolean', 'object', 'array', 'null'];
 const BOUNDS = [
   'minimum',
@@ -33,6 +32,7 @@ const BOUNDS = [
 ];
 const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
 
+const RECURSIVE: Schema = { description: 'Has the same form as the value that holds it.' };
 const NOTED = ['multipleOf', 'uniqueItems', 'examples'];
 
 /** Whether a schema has none of the things that make a provider refuse a request. */
@@ -63,7 +63,7 @@ function isPlain(node: unknown): boolean {
  * What cannot be said in that subset is loosened, never tightened, since the arguments are checked against the original.
  */
 export function portableInput(input: unknown, plainNames = true): PortableInput {
-  const top = asObject(simplify(input, { root: input, open: ['#'], budget: { references: MAX_REFERENCES } }));
+  const top = asObject(simplify(input, startAt(input, ['#'])));
   const originals = new Map<string, string>();
   const rename = (name: string): string => {
     if (!plainNames || ARGUMENT_NAME.test(name)) return name;
@@ -84,22 +84,19 @@ export function portableInput(input: unknown, plainNames = true): PortableInput 
   };
 }
 
-function simplify(node: unknown, scope: Scope): Schema {
-  if (!isObject(node)) return {};
-  const inherited = [
-    ...(typeof node.$ref === 'string' ? [inline(node.$ref, scope)] : []),
-    ...listOf(node.allOf).map((part) => simplify(part, scope)),
-  ];
-  const schema = [...inherited, ownKeywords(node, scope)].reduce(merge);
+/** A reference that is recursive, remote or broken allows anything. */
+function simplify(node: unknown, scope: Place): Schema {
+  const parts = partsOf(node, scope);
+  const schema = parts.map(({ own, place }) => (own ? ownKeywords(own, place) : RECURSIVE)).reduce(merge, {});
   const types = [schema.type].flat();
   if (types.includes('array')) schema.items ??= {};
   if (types.includes('object')) schema.properties ??= {};
   // Some providers refuse a required name that is not among the properties.
   for (const name of requiredOf(schema)) schema.properties = { [name]: {}, ...propertiesOf(schema) };
-  return node.nullable === true ? { anyOf: [schema, { type: 'null' }] } : schema;
+  return parts.some(({ own }) => own?.nullable === true) ? { anyOf: [schema, { type: 'null' }] } : schema;
 }
 
-function ownKeywords(node: Schema, scope: Scope): Schema {
+function ownKeywords(node: Schema, scope: Place): Schema {
   const schema: Schema = {};
   const types = [node.type].flat();
   if (types.length > 0 && types.every((type) => TYPES.includes(type as string))) schema.type = node.type;
@@ -136,24 +133,8 @@ function ownKeywords(node: Schema, scope: Scope): Schema {
   return schema;
 }
 
-/** A reference that is recursive, remote or broken allows anything. */
-function inline(reference: string, scope: Scope): Schema {
-  if (scope.open.includes(reference)) return { description: 'Has the same form as the value that holds it.' };
-  if (scope.budget.references-- <= 0) return {};
-  return simplify(pointedAt(scope.root, reference), { ...scope, open: [...scope.open, reference] });
-}
-
 function merge(first: Schema, second: Schema): Schema {
-  const schema = { ...first, ...second };
-  if (first.properties && second.properties) {
-    const properties = { ...propertiesOf(first) };
-    for (const [name, value] of Object.entries(propertiesOf(second))) {
-      properties[name] = merge(properties[name] ?? {}, value);
-    }
-    schema.properties = properties;
-  }
-  if (first.required && second.required) schema.required = [...new Set([...requiredOf(first), ...requiredOf(second)])];
-  return schema;
+  return both(first, second, merge);
 }
 
 /** Providers refuse a choice at the top, so its branches become one object that requires what all of them do. */
@@ -189,16 +170,4 @@ function isPortablePattern(pattern: unknown): boolean {
   } catch {
     return false;
   }
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
-}
-
-function propertiesOf(schema: Schema): Record<string, Schema> {
-  return (schema.properties ?? {}) as Record<string, Schema>;
-}
-
-function requiredOf(schema: Schema): string[] {
-  return listOf(schema.required).filter((name) => typeof name === 'string');
 }

@@ -1,31 +1,10 @@
 import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
-import type { Model, Price } from '../core/contracts/model.js';
+import type { Model } from '../core/contracts/model.js';
+import type { Endpoint } from './endpoint.js';
+import type { SdkModel } from './sdk/model.js';
 
-/** Any server that speaks OpenAI's chat completions. */
-export interface Endpoint {
-  /** The endpoint's own name for the model. */
-  name: string;
-  /** What comes before `/chat/completions`, such as `http://localhost:8000/v1`. End it in `/responses` for that API. */
-  baseUrl: string;
-  /** Without one, no key is sent. */
-  apiKey?: string | undefined;
-  headers?: Record<string, string>;
-  contextWindow?: number;
-  price?: Price;
-  /** The media types of the files that the model takes, such as `['image/*']`, or `[]` for none. */
-  fileTypes?: readonly string[];
-  /** `'text'` for a model without native tool calls. Default `'native'`. */
-  toolCalls?: 'native' | 'text';
-}
-
-/** A language model from an AI SDK provider package. Its shape is loose, so that any release of the package fits. */
-export interface SdkModel {
-  readonly specificationVersion: string;
-  readonly provider: string;
-  readonly modelId: string;
-  doStream(options: never): PromiseLike<unknown>;
-}
+export type { Endpoint };
 
 /** A string is `'provider/name'`, `'local'` or a `.gguf` file. `'text:'` before it asks for tool calls as text. */
 export type ModelOption = string | Endpoint | SdkModel | Model;

@@ -1,5 +1,4 @@
-import type { FileRef, Message, Prompt } from '../core/contracts/model.js';
-import { textFormInstructions } from './wording.js';
+import type { FileRef, Message, Prompt, ToolSpec } from '../core/contracts/model.js';
 
 /** A prompt as it is sent in the Thought / Action / Observation form: the tools, calls and results are all text. */
 export function inTextForm<File extends FileRef>({ instructions, tools, messages }: Prompt<File>): Prompt<File> {
@@ -25,4 +24,26 @@ function asText<File extends FileRef>(messages: readonly Message<File>[]): Messa
     const thought = message.text.trim() ? [`Thought: ${message.text.trim()}`] : [];
     return { ...message, text: [...thought, ...actions].join('\n'), calls: [] };
   });
+}
+
+/** Teaches the Thought / Action / Observation form. */
+function textFormInstructions(tools: readonly ToolSpec[]): string {
+  const list = tools.map(({ name, description, schema }) => {
+    const { $schema: _, ...input } = schema;
+    return `${name}: ${description}\nInput schema: ${JSON.stringify(input)}`;
+  });
+  const ending = tools.some((tool) => tool.name === 'finish')
+    ? 'When you have the answer, use the finish tool in the same way.'
+    : 'When you have the answer, write "Final Answer:" and then the answer.';
+  return `These tools are at hand:
+
+${list.join('\n\n')}
+
+To use one, reply with exactly these three lines and then stop:
+
+Thought: why this is the next step
+Action: the tool's name
+Action Input: one JSON object that fits its input schema
+
+The result comes in the next message, after "Observation:". Never write an observation yourself. ${ending}`;
 }

@@ -3,6 +3,15 @@ import { parseExactly } from './long-integers.js';
 
 const MAX_ENCODINGS = 3;
 const ADVICE = 'Send one complete JSON object.';
+/** All code that reads arguments may recurse, since none that are deeper than this get past the reading of a reply. */
+export const MAX_DEPTH = 256;
+export const TOO_DEEP = `The arguments are nested more than ${MAX_DEPTH} levels deep. Send a flatter value.`;
+
+/** True for a value that holds itself, too. */
+export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return room === 0 || Object.values(value).some((item) => isTooDeep(item, room - 1));
+}
 
 /**
  * A call's arguments as a fresh JSON object, from an object or from the text that a model wrote.
@@ -22,6 +31,7 @@ export async function readArguments(raw: unknown): Promise<{ args: JsonObject } 
         value = parseExactly(await repair(text));
       }
     }
+    if (isTooDeep(value)) return { problem: TOO_DEEP };
     const args = typeof raw === 'string' ? ((value ?? {}) as Json) : toJson(value ?? {});
     if (isObject(args)) return { args };
     return { problem: `The arguments are ${Array.isArray(args) ? 'a list' : 'a bare value'}. ${ADVICE}` };

@@ -1,6 +1,7 @@
 // Repairs of a call that its tool's schema makes unambiguous. Whatever else is wrong is left for the validator.
 import { isObject, type Json, type JsonObject } from '../core/base/json.js';
 import type { ToolSpec } from '../core/contracts/model.js';
+import { isTooDeep, MAX_DEPTH, TOO_DEEP } from './arguments.js';
 import { isLongInteger } from './long-integers.js';
 import { allowsTypeOf, type Form, formsOf, propertiesOf, requiredOf, valuesOf } from './schema-forms.js';
 import { parseValue, toolNamed } from './text-values.js';
@@ -9,8 +10,6 @@ import { parseValue, toolNamed } from './text-values.js';
 const WRAPPERS = ['arguments', 'parameters', 'args'];
 /** How null arrives from a chat format in which every value is text. */
 const NULL_WORDS: Json[] = ['null', 'None'];
-/** Values nested deeper than this are left as they are. */
-const MAX_DEPTH = 64;
 
 /** A control token, such as `<|channel|>`, `</arg_value>` or `[ARGS]`. */
 const TOKEN = String.raw`(?:<[^<>\s]+>|\[[A-Z_]+\])`;
@@ -52,8 +51,11 @@ function unwrapped(args: JsonObject, forms: Form[]): JsonObject {
 }
 
 function fitValue(given: Json, forms: Form[], path: string[], walk: Walk): Json {
-  if (path.length > MAX_DEPTH) return given;
   const value = typeof given === 'string' && !allows(forms, given) ? valueInString(given, forms) : given;
+  if (value !== given && isTooDeep(value, MAX_DEPTH - path.length)) {
+    walk.problems.push(TOO_DEEP);
+    return given;
+  }
   if (Array.isArray(value)) {
     const lists = forms.filter((form) => allowsTypeOf(form, value));
     return value.map((item, index) => {

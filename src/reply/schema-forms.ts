@@ -1,52 +1,89 @@
+// The one reader of JSON Schemas: for the repair of arguments, for providers' schemas and for grammars.
 import { isObject } from '../core/base/json.js';
 import { pointedAt } from '../core/base/json-pointer.js';
 
-/** One way to satisfy a schema, with its references followed and its choices made. */
+/** A schema, or one way to satisfy it with its references followed and its choices made. */
 export type Form = Record<string, unknown>;
 
-/** Beyond these, a schema is taken to allow anything, and nothing in it is repaired. */
+/** Where a walk stands. A few shared references can multiply without bound, so all of a walk shares one budget. */
+export interface Place {
+  /** What the references point into. */
+  root: unknown;
+  /** The references that were followed to get here. */
+  open: readonly string[];
+  budget: { references: number };
+}
+
+/** One of the schemas that a value must fit at once. It is `undefined` where a reference leads back to itself. */
+export interface Part {
+  own: Form | undefined;
+  place: Place;
+}
+
+const MAX_REFERENCES = 200;
+/** A choice that would give more forms than this is taken to allow anything. */
 const MAX_FORMS = 200;
-const MAX_STEPS = 2000;
-const MAX_DEPTH = 32;
+
+export function startAt(root: unknown, open: readonly string[] = []): Place {
+  return { root, open, budget: { references: MAX_REFERENCES } };
+}
+
+/** What a schema inherits by `$ref` and `allOf`, and then its own keywords. A remote or broken reference adds nothing. */
+export function partsOf(schema: unknown, place: Place): Part[] {
+  if (!isObject(schema)) return [];
+  const { $ref, allOf, ...own } = schema;
+  const inherited = typeof $ref === 'string' ? follow($ref, place) : [];
+  return [...inherited, ...listOf(allOf).flatMap((part) => partsOf(part, place)), { own, place }];
+}
+
+function follow(reference: string, place: Place): Part[] {
+  if (place.open.includes(reference)) return [{ own: undefined, place }];
+  if (place.budget.references-- <= 0) return [];
+  return partsOf(pointedAt(place.root, reference), { ...place, open: [...place.open, reference] });
+}
 
 /** All the forms that a schema allows. `root` is what its references point into. */
-export function formsOf(schema: unknown, root: unknown, budget = { steps: MAX_STEPS }, depth = 0): Form[] {
+export function formsOf(schema: unknown, root: unknown, place?: Place): Form[] {
   if (schema === false) return [];
-  if (!isObject(schema) || depth > MAX_DEPTH || budget.steps-- <= 0) return [{}];
+  if (!isObject(schema)) return [{}];
   // Most schemas have one form, which is the schema itself.
-  if (!(schema.$ref || schema.allOf || schema.anyOf || schema.oneOf || schema.nullable) && schema.$ref !== '')
-    return [schema];
-  const { $ref, allOf, anyOf, oneOf, ...own } = schema;
-  const inner = (part: unknown): Form[] => formsOf(part, root, budget, depth + 1);
-  const demands = [
-    ...(typeof $ref === 'string' ? [inner(pointedAt(root, $ref))] : []),
-    ...(Array.isArray(allOf) ? allOf.map(inner) : []),
-    ...[anyOf, oneOf].filter(Array.isArray).map((choices) => choices.flatMap(inner)),
-  ];
-  const forms = demands.reduce(
-    (soFar, next) =>
-      soFar.length * next.length > MAX_FORMS
-        ? [{}]
-        : soFar.flatMap((first) => next.map((second) => both(first, second))),
+  if (!(schema.$ref || schema.allOf || schema.anyOf || schema.oneOf || schema.nullable)) return [schema];
+  const parts = partsOf(schema, place ?? startAt(root));
+  const demands = parts.flatMap(({ own: { anyOf, oneOf, ...own } = {}, place: inside }) => [
     [own],
+    ...[anyOf, oneOf].filter(Array.isArray).map((choices) => choices.flatMap((one) => formsOf(one, root, inside))),
+  ]);
+  const forms = demands.reduce((soFar, next) =>
+    soFar.length * next.length > MAX_FORMS ? [{}] : soFar.flatMap((first) => next.map((second) => both(first, second))),
   );
-  return own.nullable === true ? [...forms, { type: 'null' }] : forms;
+  return parts.some(({ own }) => own?.nullable === true) ? [...forms, { type: 'null' }] : forms;
 }
 
-function both(first: Form, second: Form): Form {
-  const properties = { ...propertiesOf(first) };
-  for (const [name, schema] of Object.entries(propertiesOf(second))) {
-    properties[name] = Object.hasOwn(properties, name) ? { allOf: [properties[name], schema] } : schema;
+/** A form that demands what both do. `join` does the same for a property that both have. */
+export function both(first: Form, second: Form, join = (a: Form, b: Form): Form => ({ allOf: [a, b] })): Form {
+  const form = { ...first, ...second };
+  if (first.properties && second.properties) {
+    const earlier = propertiesOf(first);
+    const joined = Object.entries(propertiesOf(second)).map(([name, schema]) => [
+      name,
+      Object.hasOwn(earlier, name) ? join(earlier[name] as Form, schema) : schema,
+    ]);
+    form.properties = { ...earlier, ...Object.fromEntries(joined) };
   }
-  return { ...first, ...second, properties, required: [...requiredOf(first), ...requiredOf(second)] };
+  if (first.required && second.required) form.required = [...new Set([...requiredOf(first), ...requiredOf(second)])];
+  return form;
 }
 
-export function propertiesOf(form: Form): Record<string, unknown> {
-  return isObject(form.properties) ? form.properties : {};
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
 }
 
-export function requiredOf(form: Form): unknown[] {
-  return Array.isArray(form.required) ? form.required : [];
+export function propertiesOf(form: Form): Record<string, Form> {
+  return isObject(form.properties) ? (form.properties as Record<string, Form>) : {};
+}
+
+export function requiredOf(form: Form): string[] {
+  return listOf(form.required).filter((name) => typeof name === 'string');
 }
 
 /** The only values that a form allows, if it lists them. */

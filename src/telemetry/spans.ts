@@ -8,7 +8,6 @@ import type { State } from '../core/log/state.js';
 import { outcomeOf } from '../core/outcome/report.js';
 import { installed, peerError } from '../runtime/run/optional.js';
 import type { Observer } from '../runtime/run/setup.js';
-import { splitName } from './providers.js';
 
 /** Spans in OpenTelemetry's GenAI conventions: one for each stretch of work on a run, with model and tool calls inside. */
 export async function spanObserver(content: boolean): Promise<Observer> {
@@ -133,7 +132,7 @@ function usageAttributes(
     'gen_ai.usage.input_tokens': usage?.inputTokens,
     'gen_ai.usage.output_tokens': usage?.outputTokens,
     'gen_ai.usage.cache_read.input_tokens': usage?.cachedInputTokens,
-    'gen_ai.usage.cache_creation.input_tokens': usage?.cacheWriteTokens,
+    'gen_ai.usage.cache_write.input_tokens': usage?.cacheWriteTokens,
     'haltwise.usage.estimated': usage?.estimated,
     'haltwise.cost_usd': usage?.costUsd,
   };
@@ -203,4 +202,26 @@ async function importApi(): Promise<typeof import('@opentelemetry/api')> {
   } catch (error) {
     throw peerError(error, 'telemetry', '@opentelemetry/api');
   }
+}
+
+/** The GenAI conventions' names for providers, where they differ from ours and the AI SDK's. */
+const CONVENTIONAL = new Map([
+  ['google', 'gcp.gemini'],
+  ['vertex', 'gcp.vertex_ai'],
+  ['google-vertex', 'gcp.vertex_ai'],
+  ['amazon-bedrock', 'aws.bedrock'],
+  ['bedrock', 'aws.bedrock'],
+  ['azure', 'azure.ai.openai'],
+  ['mistral', 'mistral_ai'],
+  ['kimi', 'moonshot_ai'],
+  ['moonshotai', 'moonshot_ai'],
+  ['xai', 'x_ai'],
+  ['watsonx', 'ibm.watsonx.ai'],
+]);
+
+/** The provider and the model in a model's name. A region is no part of a provider's name. */
+function splitName(name: string): { provider: string; model: string } {
+  // An endpoint's own name for a model, such as Qwen/Qwen3-32B, does not start with a provider.
+  const [, provider = 'custom', model = name] = /^(?:text:)?([a-z\d_.-]+?)(?:-cn)?\/(.+)$/.exec(name) ?? [];
+  return { provider: CONVENTIONAL.get(provider) ?? provider, model };
 }

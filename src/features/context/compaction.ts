@@ -21,8 +21,34 @@ const BULKY = 120;
 const BULKY_FAILURE = 600;
 const LONGEST_RESULT = 6500;
 
+/** With an assumed window, what must stay in the prompt takes at most this share of the threshold. */
+const MUST_STAY = 0.5;
+
+/** The window that the agent, its model or an overflow has named. Only this one can be the reason for a refusal. */
+export function knownWindow({ transcript, config }: State): number | undefined {
+  return transcript.learnedWindow ?? config.contextWindow;
+}
+
+/**
+ * The window that the prompt is kept within. One that is only assumed grows to hold the user's messages and the latest
+ * step, so it is the provider that says whether those fit.
+ */
 export function windowOf(state: State): number | undefined {
-  return state.transcript.learnedWindow ?? state.config.contextWindow;
+  const { transcript, config } = state;
+  const known = knownWindow(state);
+  if (config.assumedWindow === undefined || transcript.learnedWindow !== undefined) return known;
+  const needed = (tokens: number): number => Math.ceil(tokens / MUST_STAY / config.compactAt);
+  const hasRoom = needed(promptTokens(transcript)) <= config.assumedWindow;
+  const assumed = hasRoom ? config.assumedWindow : Math.max(config.assumedWindow, needed(tokensThatStay(state)));
+  return Math.min(assumed, known ?? assumed);
+}
+
+/** Whatever the provider counted beyond our estimate of the old steps is taken to stay. */
+function tokensThatStay({ transcript }: State): number {
+  const entries = toArray(transcript.entries);
+  const lastStep = entries.findLastIndex(({ message }) => message.role === 'assistant');
+  const old = entries.filter(({ message }, place) => place < lastStep && !isUsersOwn(message));
+  return promptTokens(transcript) - old.reduce((sum, { tokens }) => sum + tokens, 0) * transcript.scale;
 }
 
 function thresholdOf(state: State): number {
@@ -37,7 +63,8 @@ export function resultRoom(state: State): number {
 /** Whether the files of one result leave room for the rest of a prompt. */
 export function filesFit(state: State, files: readonly FileRef[]): boolean {
   const { preamble, scale } = state.transcript;
-  return files.reduce((sum, file) => sum + file.tokens, 0) <= (thresholdOf(state) * ENOUGH) / scale - preamble;
+  const threshold = (knownWindow(state) ?? Number.POSITIVE_INFINITY) * state.config.compactAt;
+  return files.reduce((sum, file) => sum + file.tokens, 0) <= (threshold * ENOUGH) / scale - preamble;
 }
 
 /** The tokens for a summary, and again for the list of failures beside it. */

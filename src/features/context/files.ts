@@ -59,16 +59,22 @@ export function removalForRoom(state: State): FilesRemoved | undefined {
 }
 
 /**
- * What to leave out after a provider has refused the prompt, in the order to try it: the files that no model has read
- * yet, and then all. The user's files for this turn are never left out.
+ * What to leave out after a provider has refused the prompt, in the order to try it. It may limit how many files a
+ * request has, so the oldest go first: half of those that a model has read, and then all of those. Next come the files
+ * that no model has read yet, and last all. The user's files for this turn are never left out.
  */
 export function removalsAfterRefusal(state: State, blamesFile: boolean): FilesRemoved[] {
   const all = filesInPrompt(state).filter(({ file }) => !isOfTurn(state, file));
   const lastReply = lastReplyPlace(state);
   const unread = all.filter(({ place }) => place > lastReply);
-  return [unread, blamesFile && all.length > unread.length ? all : []]
-    .filter((files) => files.length > 0)
-    .map((files) => removal(files, 'refused', (file) => fileNotShown(file, 'refused')));
+  const read = blamesFile ? all.filter(({ place }) => place <= lastReply) : [];
+  const forRoom = (files: Placed[]): FilesRemoved => removal(files, 'room', fileRemoved);
+  const refused = (files: Placed[]): FilesRemoved => removal(files, 'refused', (file) => fileNotShown(file, 'refused'));
+  const removals =
+    unread.length === 0
+      ? [refused(read)]
+      : [forRoom(read.slice(0, read.length / 2)), forRoom(read), refused(unread), refused(read.length > 0 ? all : [])];
+  return removals.filter(({ files }) => files.length > 0);
 }
 
 /** The user's files for this turn that no model has read yet. */

@@ -6,8 +6,7 @@ import { chatFetch } from '../lenient.js';
 import { OLLAMA_PORT } from '../ollama.js';
 import { type Profile, sdkModel } from '../sdk/model.js';
 import { cachePoints } from '../sdk/prompt.js';
-import { reasoningExtractor, reasoningFields } from './reasoning.js';
-import { splitThinkTags } from './think-tags.js';
+import { reasoningExtractor, reasoningFields, splitThinkTags } from './reasoning.js';
 
 export interface ChatConnection {
   /** The key of its `providerOptions`. */
@@ -42,7 +41,7 @@ export function chatModel({ provider, modelId, url, apiKey, headers }: ChatConne
     transformRequestBody: (body) => {
       if (marksCache && !body.cache_control)
         for (const message of cachePoints<ChatMessage>(body.messages)) mark(message);
-      return body;
+      return provider === 'openai' ? inSnakeCase(body) : body;
     },
   });
   return sdkModel(connect.chatModel(modelId), {
@@ -51,12 +50,19 @@ export function chatModel({ provider, modelId, url, apiKey, headers }: ChatConne
     // If the user has said which files the model takes, the server is not asked.
     fileRefusal: profile.fileTypes ? undefined : profile.fileRefusal,
     secrets: [...(profile.secrets ?? []), ...url.searchParams.values()],
-    host: provider === 'endpoint' ? url.hostname : provider,
+    host: provider === 'endpoint' || provider === 'openai' ? url.hostname : provider,
     messageOptions: (extra, { reasoning = '' }) => ({
       openaiCompatible: reasoningFields(extra, reasoning, demandsReasoning),
     }),
     mapParts: splitThinkTags,
   });
+}
+
+/** `providerOptions.openai` has the names of the AI SDK, such as `parallelToolCalls`. */
+function inSnakeCase(body: Record<string, unknown>): Record<string, unknown> {
+  const wireName = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  const fields = Object.entries(body).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(fields.map(([name, value]) => [wireName(name), value]));
 }
 
 function mark(message: ChatMessage): void {

@@ -1,12 +1,13 @@
 import { isObject } from '../../core/base/json.js';
 import type { ToolSpec } from '../../core/contracts/model.js';
+import { formsOf, listOf, requiredOf, type Form as Schema, valuesOf } from '../../reply/schema-forms.js';
 import type { CallSyntax } from './template.js';
-
-type Schema = Record<string, unknown>;
 
 /** llama.cpp refuses longer counted repetitions; beyond this the runtime's validation takes over. */
 const MOST_REPEATS = 1000;
 const MOST_ITEMS = 20;
+/** Definitions that inherit from each other can give new schemas without end. */
+const MOST_LEVELS = 24;
 
 const BASE = String.raw`char ::= [^"\\\x00-\x1F\x7F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
 natural ::= "0" | [1-9] [0-9]{0,14}
@@ -42,26 +43,29 @@ export function jsonGrammar(schema: Schema): string {
 /** `root` writes the first rule, given a function that names the rule of a schema. */
 function grammarOf(root: (rule: (schema: unknown, root: Schema) => string) => string): string {
   const rules: string[] = [];
-  const named = new Map<unknown, string>();
+  const named = new Map<string, string>();
+  const roots = new Map<Schema, number>();
+  let depth = 0;
 
   /** Rules are remembered by schema, which also ends the recursion of a `$ref`. */
   function rule(schema: unknown, root: Schema): string {
-    const target = isObject(schema) && typeof schema.$ref === 'string' ? follow(schema.$ref, root) : schema;
-    if (!isObject(target)) return 'any';
-    const known = named.get(target);
-    if (known) return known;
+    if (!isObject(schema)) return 'any';
+    if (!roots.has(root)) roots.set(root, roots.size);
+    const key = roots.get(root) + JSON.stringify(schema);
+    const known = named.get(key);
+    if (known || depth >= MOST_LEVELS) return known ?? 'any';
     const name = `r${named.size}`;
-    named.set(target, name);
-    rules.push(`${name} ::= ${body(target, root)}`);
+    named.set(key, name);
+    depth++;
+    const bodies = new Set(formsOf(schema, root).map((form) => body(form, root)));
+    depth--;
+    rules.push(`${name} ::= ${[...bodies].join(' | ') || 'any'}`);
     return name;
   }
 
   function body(schema: Schema, root: Schema): string {
-    const values = 'const' in schema ? [schema.const] : list(schema.enum);
+    const values = valuesOf(schema) ?? [];
     if (values.length > 0) return values.map((value) => literal(JSON.stringify(value))).join(' | ');
-    const options = schema.properties ? [] : list(schema.anyOf ?? schema.oneOf);
-    if (options.length > 0) return options.map((option) => rule(option, root)).join(' | ');
-    if (list(schema.allOf).length === 1) return rule(list(schema.allOf)[0], root);
     const types = [schema.type ?? (schema.properties ? 'object' : [])].flat();
     return types.map((type) => `(${typed(type, schema, root)})`).join(' | ') || 'any';
   }
@@ -76,7 +80,7 @@ function grammarOf(root: (rule: (schema: unknown, root: Schema) => string) => st
       return `"\\"" char{${least},${most ?? ''}} "\\""`;
     }
     if (type === 'array') {
-      const tuple = list(schema.prefixItems ?? schema.items).map((item) => rule(item, root));
+      const tuple = listOf(schema.prefixItems ?? schema.items).map((item) => rule(item, root));
       if (tuple.length > 0) return `"[" ${tuple.join(' "," sp ')} "]"`;
       return sequence('[]', rule(schema.items, root), range(schema.minItems, schema.maxItems, MOST_ITEMS));
     }
@@ -90,7 +94,7 @@ function grammarOf(root: (rule: (schema: unknown, root: Schema) => string) => st
     }
     const fields = Object.entries(schema.properties).map(([key, value]) => ({
       text: `${literal(`${JSON.stringify(key)}:`)} sp ${rule(value, root)}`,
-      required: list(schema.required).includes(key),
+      required: requiredOf(schema).includes(key),
     }));
     // Fields keep their order. Any of them up to the first required one can come first, and so have no comma.
     const firstRequired = fields.findIndex(({ required }) => required);
@@ -121,17 +125,4 @@ function range(min: unknown, max: unknown, limit: number): [number, number | und
   const least = Math.min(typeof min === 'number' ? min : 0, limit);
   const most = typeof max === 'number' ? max : Number.POSITIVE_INFINITY;
   return [least, most > limit ? undefined : Math.max(least, most)];
-}
-
-function follow(pointer: string, root: Schema): unknown {
-  if (!pointer.startsWith('#')) return undefined;
-  const keys = pointer.split('/').slice(1);
-  return keys.reduce<unknown>(
-    (node, key) => (node as Schema | undefined)?.[key.replaceAll('~1', '/').replaceAll('~0', '~')],
-    root,
-  );
-}
-
-function list(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }

@@ -6,26 +6,36 @@ import type {
   LanguageModelV4StreamPart,
 } from '@ai-sdk/provider';
 import { HaltwiseError } from '../../core/base/errors.js';
-import { toJson } from '../../core/base/json.js';
-import { type Model, ModelError, type ModelReply, type ModelRequest, type Price } from '../../core/contracts/model.js';
+import { isObject, type JsonObject, toJson } from '../../core/base/json.js';
+import {
+  type Model,
+  ModelError,
+  type ModelReply,
+  type ModelRequest,
+  type ToolSpec,
+} from '../../core/contracts/model.js';
 import { filesOf } from '../../core/contracts/parts.js';
-import { lookUp } from '../catalog.js';
+import { type Listing, lookUp } from '../catalog.js';
 import { watchBytes } from '../connection.js';
 import { classify, refusesThinking } from '../failures.js';
 import { fileTypesOf } from '../file-types.js';
-import type { SdkModel } from '../resolve.js';
+import { isPortable, portableInput } from '../portable-schema.js';
 import { type Truncation, truncationCheck } from '../truncation.js';
-import { fileStyleOf } from './files.js';
-import { isWorthKeeping } from './layout.js';
-import { cachePoints, type PromptStyle, toSdkPrompt } from './prompt.js';
+import { isWorthKeeping, pausedLayout } from './layout.js';
+import { cachePoints, fileStyleOf, type PromptStyle, toSdkPrompt } from './prompt.js';
 import { replyFromParts } from './reply.js';
-import { wireTools } from './tools.js';
+
+/** A language model from an AI SDK provider package. Its shape is loose, so that any release of the package fits. */
+export interface SdkModel {
+  readonly specificationVersion: string;
+  readonly provider: string;
+  readonly modelId: string;
+  doStream(options: never): PromiseLike<unknown>;
+}
 
 /** What is known of a model beyond its AI SDK object. */
-export interface Profile {
+export interface Profile extends Listing {
   name: string;
-  contextWindow: number;
-  price?: Price;
   stallMs?: number;
   /** In place of what is known of the provider and the model. */
   fileTypes?: readonly string[] | undefined;
@@ -87,7 +97,7 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
   const providerId = sdk.provider.split('.')[0] as string;
   const host = ON_VERTEX.test(sdk.provider) ? 'vertex' : providerId;
   const profile = known ?? { name: `${host}/${sdk.modelId}`, ...lookUp(sdk.modelId, { providerId }) };
-  const { name, contextWindow, price, secrets = [], keyAdvice, modelAdvice } = profile;
+  const { name, contextWindow, assumedWindow, price, secrets = [], keyAdvice, modelAdvice } = profile;
   const stallMs = profile.stallMs ?? (SILENT_THINKER.test(sdk.provider) ? THINKING_STALL_MS : undefined);
   const style: PromptStyle = {
     author: `${profile.host ?? sdk.provider}/${sdk.modelId}`,
@@ -104,7 +114,8 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
     more?: Partial<LanguageModelV4CallOptions>,
   ): Promise<ModelReply> => {
     const { tools, restore } = wireTools(request.tools, isClaude(sdk));
-    const options = { ...callOptions(sdk, request, toSdkPrompt(request, style, dropThinking), tools), ...more };
+    const prompt = toSdkPrompt(request, style, dropThinking);
+    const options = { ...callOptions(sdk, request, prompt, tools, style.author), ...more };
     const hasFiles = request.messages.some((message) => filesOf(message).length > 0);
     try {
       const refusal = hasFiles && (await profile.fileRefusal?.(request.signal));
@@ -136,7 +147,7 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
   };
   return {
     name,
-    contextWindow,
+    ...(contextWindow ? { contextWindow } : { assumedWindow }),
     ...(price && { price }),
     ...(stallMs && { stallMs }),
     ...(fileTypes && { fileTypes }),
@@ -153,6 +164,14 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
   };
 }
 
+/** Claude's own tools are for steps only, and a paused reply goes on in the container where it began. */
+function anthropicOptions(given: JsonObject, { purpose, messages }: ModelRequest, author: string): JsonObject {
+  const { mcpServers: _servers, container, ...withoutTools } = given;
+  if (purpose !== 'step' && purpose !== 'wrap_up') return withoutTools;
+  const id = pausedLayout(messages, author)?.paused?.container;
+  return id ? { ...given, container: { ...(isObject(container) && container), id } } : given;
+}
+
 function isClaude(sdk: LanguageModelV4): boolean {
   return /anthropic|claude/i.test(sdk.provider + sdk.modelId);
 }
@@ -162,9 +181,12 @@ function callOptions(
   request: ModelRequest,
   prompt: LanguageModelV4Prompt,
   tools: LanguageModelV4FunctionTool[],
+  author: string,
 ): LanguageModelV4CallOptions {
   const { forceTool, settings } = request;
   const providerOptions = { ...settings.providerOptions };
+  if (providerOptions.anthropic)
+    providerOptions.anthropic = anthropicOptions(providerOptions.anthropic, request, author);
   // The prompt of a summary or a reading is never sent again, and a user's own cache setting would clash with ours.
   if (
     isClaude(sdk) &&
@@ -197,5 +219,30 @@ function callOptions(
     abortSignal: request.signal,
     // Raw chunks show that a stream is alive while it carries only pings.
     includeRawChunks: true,
+  };
+}
+
+interface WireTools {
+  tools: LanguageModelV4FunctionTool[];
+  /** Gives the arguments that were renamed for the provider their own names back. */
+  restore(reply: ModelReply): ModelReply;
+}
+
+/** The tools as a provider is sent them. With `plainNames`, it refuses argument names outside ASCII. */
+function wireTools(specs: readonly ToolSpec[], plainNames: boolean): WireTools {
+  const renamed = new Map<string, string>();
+  const tools = specs.map(({ name, description, schema }): LanguageModelV4FunctionTool => {
+    const portable = isPortable(schema, plainNames) ? undefined : portableInput(schema, plainNames);
+    for (const [sent, own] of portable?.originals ?? []) renamed.set(JSON.stringify(sent), JSON.stringify(own));
+    return { type: 'function', name, description, inputSchema: portable?.schema ?? schema };
+  });
+  // Each new name ends in a digest, so it can be replaced in the text, which may not be valid JSON yet.
+  const restoreIn = (args: unknown): unknown =>
+    typeof args === 'string'
+      ? [...renamed].reduce((text, [sent, own]) => text.replaceAll(sent, () => own), args)
+      : args;
+  return {
+    tools,
+    restore: (reply) => ({ ...reply, calls: reply.calls?.map(({ tool, args }) => ({ tool, args: restoreIn(args) })) }),
   };
 }

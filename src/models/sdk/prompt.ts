@@ -1,18 +1,24 @@
 import type {
+  LanguageModelV4,
+  LanguageModelV4FilePart,
   LanguageModelV4Message,
   LanguageModelV4Prompt,
+  LanguageModelV4TextPart,
   LanguageModelV4ToolResultOutput,
   SharedV4ProviderOptions,
 } from '@ai-sdk/provider';
 import type { Call, FilePart, Message, Prompt } from '../../core/contracts/model.js';
 import { isTextType } from '../../core/contracts/parts.js';
 import { textInFile } from '../../features/context/files.js';
-import { FILES_OF_RESULTS, FILLER } from '../wording.js';
-import { type FileStyle, fitsInResult, sdkFile, type UserPart, userParts } from './files.js';
-import { type AssistantMessage, layoutOf, type Slot } from './layout.js';
+import { type AssistantMessage, layoutOf, pausedLayout, type Slot } from './layout.js';
 
 type ToolMessage = Extract<Message, { role: 'tool' }>;
 type AssistantPart = Extract<LanguageModelV4Message, { role: 'assistant' }>['content'][number];
+
+/** Stand-ins where a provider refuses an empty message, or two in a row from one side. */
+const FILLER = { user: '(continue)', assistant: '(no reply)', empty: '(empty)' };
+/** Comes before the files that a protocol takes only from the user's side. */
+const FILES_OF_RESULTS = 'These files are part of the tool results above. They are not from the user.';
 
 export interface PromptStyle {
   author: string;
@@ -26,7 +32,8 @@ export interface PromptStyle {
 /**
  * A prompt in the order that the strictest provider accepts: it starts and ends on the user's side, the sides take
  * turns, nothing is empty, and results come in the order of their calls. A message's form depends only on those
- * before it, so each prompt extends the last. `dropThinking` leaves out the thinking of every reply so far.
+ * before it, so each prompt extends the last. A paused reply is the exception: it may end the prompt, and the next
+ * reply follows it directly. `dropThinking` leaves out the thinking of every reply so far.
  */
 export function toSdkPrompt(
   { instructions, tools, messages }: Prompt,
@@ -36,9 +43,11 @@ export function toSdkPrompt(
   const prompt: LanguageModelV4Prompt = instructions.trim() ? [{ role: 'system', content: clean(instructions) }] : [];
   const results = new Map(messages.flatMap((message) => (message.role === 'tool' ? [[message.call, message]] : [])));
   const offered = new Set(tools.map((tool) => tool.name));
+  const abandoned = abandonedCalls(messages, style.author);
   const usedIds = new Set<string>();
-  const takeTurn = (): void => {
+  const takeTurn = (place: number): void => {
     const role = prompt.at(-1)?.role;
+    if (role === 'assistant' && pausedLayout(messages.slice(place - 1, place), style.author)) return;
     if (role !== 'user' && role !== 'tool') addUserPart(prompt, { type: 'text', text: FILLER.user });
   };
   const addUser = (parts: UserPart[]): void => {
@@ -59,10 +68,12 @@ export function toSdkPrompt(
         .flatMap((part) => (part.type === 'text' ? part : userParts(part, style.files, part.name !== undefined)));
       addUser(parts.length > 0 ? parts : [{ type: 'text', text: FILLER.empty }]);
     } else if (message.role === 'assistant') {
-      takeTurn();
+      takeTurn(place);
       const layout = layoutOf(message, style.author);
       const keepsThinking = place >= keepsThinkingFrom;
-      const slots = fitSlots(layout?.slots ?? [], message).filter(({ type }) => keepsThinking || type !== 'reasoning');
+      const slots = fitSlots(layout?.slots ?? [], message).filter((slot) =>
+        slot.type === 'provider_call' ? !abandoned.has(slot.id) : keepsThinking || slot.type !== 'reasoning',
+      );
       const issued = slots.filter((slot) => slot.type === 'call');
       const calls = message.calls.map((call, index) => ({
         toolCallId: wireId(call, style.mistral ? undefined : issued[index]?.id, usedIds),
@@ -89,8 +100,22 @@ export function toSdkPrompt(
       }
     }
   }
-  takeTurn();
+  takeTurn(messages.length);
   return prompt;
+}
+
+/** The provider's own calls that never got a result. It refuses those, unless it is about to go on with them. */
+function abandonedCalls(messages: readonly Message[], author: string): Set<string> {
+  const ids = new Set<string>();
+  const latest = messages.findLast(({ role }) => role !== 'tool');
+  for (const message of messages) {
+    const layout = message.role === 'assistant' ? layoutOf(message, author) : undefined;
+    for (const slot of layout?.slots ?? []) {
+      if (slot.type === 'provider_call' && message !== latest) ids.add(slot.id);
+      if (slot.type === 'provider_result') ids.delete(slot.id);
+    }
+  }
+  return ids;
 }
 
 /** Half a surrogate pair, left where a text was cut, makes a request invalid JSON to some providers. */
@@ -132,11 +157,13 @@ function wireId(call: Call, issued: string | undefined, used: Set<string>): stri
 /** The runtime may have changed a reply since, by taking calls out of its text. A signature fits only the original. */
 function fitSlots(slots: Slot[], { text, reasoning = '', calls }: AssistantMessage): Slot[] {
   const size = (type: Slot['type']): number =>
-    slots.reduce((sum, slot) => (slot.type !== type ? sum : sum + (slot.type === 'call' ? 1 : slot.length)), 0);
+    slots.reduce((sum, slot) => (slot.type !== type ? sum : sum + ('length' in slot ? slot.length : 1)), 0);
   const fits = {
     text: size('text') === text.length,
     reasoning: size('reasoning') === reasoning.length,
     call: size('call') === calls.length,
+    provider_call: true,
+    provider_result: true,
   };
   const kept = slots.filter((slot) => fits[slot.type]);
   if (!fits.call) kept.push(...calls.map((): Slot => ({ type: 'call', id: '' })));
@@ -158,13 +185,23 @@ function assistantParts(
       const call = calls[index] as (typeof calls)[number];
       return [{ type: 'tool-call', ...call, input: message.calls[index]?.args, providerOptions }];
     }
+    if (slot.type === 'provider_call' || slot.type === 'provider_result') {
+      const call = { toolCallId: slot.id, toolName: slot.tool, providerOptions };
+      if (slot.type === 'provider_call')
+        return [{ type: 'tool-call', ...call, input: slot.input, providerExecuted: true }];
+      return [
+        { type: 'tool-result', ...call, output: { type: slot.isError ? 'error-json' : 'json', value: slot.output } },
+      ];
+    }
     const text = (message[slot.type] ?? '').slice(offset[slot.type], offset[slot.type] + slot.length);
     offset[slot.type] += slot.length;
     return slot.type === 'text' && !text.trim() && !slot.metadata
       ? []
-      : [{ type: slot.type, text: clean(text), providerOptions }];
+      : [{ type: slot.commentary ? 'text' : slot.type, text: clean(text), providerOptions }];
   });
-  return calls.length > 0 || message.text.trim() ? parts : [{ type: 'text', text: FILLER.assistant }];
+  return parts.some(({ type }) => type.startsWith('tool-')) || message.text.trim()
+    ? parts
+    : [{ type: 'text', text: FILLER.assistant }];
 }
 
 /**
@@ -175,4 +212,35 @@ export function cachePoints<Item extends { role: string }>(messages: readonly It
   const lastReply = messages.findLastIndex((message) => message.role === 'assistant');
   const points = [messages.find((message) => message.role === 'system'), messages[lastReply - 1], messages.at(-1)];
   return [...new Set(points)].filter((message) => message !== undefined);
+}
+
+type UserPart = LanguageModelV4TextPart | LanguageModelV4FilePart;
+
+interface FileStyle {
+  /** AI SDK 5 and 6 take the base64 itself, and 7 takes it in an object. */
+  bareData: boolean;
+  /** The protocol takes pictures and PDFs inside a tool's result. Otherwise they follow it, from the user's side. */
+  inResults: boolean;
+}
+
+export function fileStyleOf({ provider, specificationVersion }: LanguageModelV4): FileStyle {
+  const bareData = specificationVersion !== 'v4';
+  return { bareData, inResults: !bareData && /^google|anthropic|^(?:openai|azure)\.responses$/.test(provider) };
+}
+
+function fitsInResult({ mediaType }: FilePart, style: FileStyle): boolean {
+  return style.inResults && (mediaType.startsWith('image/') || mediaType === 'application/pdf');
+}
+
+/** A text file goes as text, which every provider takes. `named` puts the file's name before it. */
+function userParts(file: FilePart, style: FileStyle, named: boolean): UserPart[] {
+  if (isTextType(file.mediaType)) return [{ type: 'text', text: textInFile(file) }];
+  return [...(named ? [{ type: 'text' as const, text: file.text }] : []), sdkFile(file, style)];
+}
+
+function sdkFile({ mediaType, data, name = '' }: FilePart, { bareData }: FileStyle): LanguageModelV4FilePart {
+  // OpenAI tells a PDF by its name.
+  const filename = mediaType === 'application/pdf' && !/\.pdf$/i.test(name) ? `${name || 'file'}.pdf` : name;
+  const tagged = { type: 'data' as const, data };
+  return { type: 'file', mediaType, data: bareData ? (data as never) : tagged, ...(filename && { filename }) };
 }

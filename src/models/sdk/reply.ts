@@ -1,8 +1,17 @@
 import type { LanguageModelV4StreamPart, SharedV4ProviderMetadata } from '@ai-sdk/provider';
+import { isObject, type Json, type JsonObject, stringify } from '../../core/base/json.js';
 import { oneLine } from '../../core/base/text.js';
-import { ModelError, type ModelReply, type ModelRequest, type TokenUsage } from '../../core/contracts/model.js';
+import {
+  ModelError,
+  type ModelReply,
+  type ModelRequest,
+  type ProviderCall,
+  type TokenUsage,
+} from '../../core/contracts/model.js';
+import { isTooDeep } from '../../reply/arguments.js';
+import { parseJson } from '../../reply/text-values.js';
 import { FILTERED_FINISH } from '../failures.js';
-import type { Layout, Slot } from './layout.js';
+import { type Layout, pausedLayout, type Slot } from './layout.js';
 import { billedCost, type Finish, usageOf } from './usage.js';
 
 type Block = Extract<Slot, { length: number }> & { text: string };
@@ -16,9 +25,11 @@ const CLEAN_STOP = /^(?:eos|eos_token|end|end_turn|stop|stop_sequence|tool_use|t
 export async function replyFromParts(
   parts: AsyncIterable<LanguageModelV4StreamPart>,
   author: string,
-  { onDelta, signal }: ModelRequest,
+  { onDelta, onProviderCall, signal, messages }: ModelRequest,
 ): Promise<{ reply: ModelReply; layout: Layout }> {
-  const slots: (Block | Extract<Slot, { type: 'call' }>)[] = [];
+  const slots: (Block | Exclude<Slot, { length: number }>)[] = [];
+  // The result of a call that the provider paused at comes in the next reply.
+  const earlier = pausedLayout(messages, author)?.slots ?? [];
   const open = new Map<string, Block>();
   const calls: NonNullable<ModelReply['calls']> = [];
   /** Calls that began to arrive and are not whole yet. */
@@ -44,7 +55,8 @@ export async function replyFromParts(
         if ('delta' in part) {
           block.text += part.delta;
           block.length = block.text.length;
-          onDelta(type, part.delta);
+          // Whether commentary is shown as a thought is known only once the reply is whole.
+          onDelta(phaseOf(block) === 'commentary' ? 'arguments' : type, part.delta);
         }
         break;
       }
@@ -57,10 +69,28 @@ export async function replyFromParts(
         break;
       case 'tool-call':
         begun.delete(part.toolCallId);
-        if (part.providerExecuted) break;
+        if (part.providerExecuted) {
+          const { toolCallId: id, toolName: tool, dynamic, providerMetadata: metadata } = part;
+          const input = parseJson(part.input);
+          const slot = { type: 'provider_call' as const, id, tool, input: bounded(input ?? {}), dynamic, metadata };
+          slots.push(slot);
+          // A call of a remote server may change something, so it counts even if the stream breaks now.
+          if (dynamic) onProviderCall?.(providerCall(slot));
+          break;
+        }
         calls.push({ tool: part.toolName, args: part.input });
         slots.push({ type: 'call', id: part.toolCallId, metadata: part.providerMetadata });
         break;
+      case 'tool-result': {
+        onDelta('arguments', '');
+        const { toolCallId: id, toolName: tool, isError, providerMetadata: metadata } = part;
+        const call = [...earlier, ...slots].findLast((slot) => slot.type === 'provider_call' && slot.id === id);
+        if (call?.type !== 'provider_call' || part.preliminary) break;
+        const output = bounded(part.result);
+        slots.push({ type: 'provider_result', id, tool, output, isError, metadata });
+        onProviderCall?.({ ...providerCall(call), result: { ok: !isError, content: stringify(output) } });
+        break;
+      }
       case 'finish':
         finish = part;
         break;
@@ -71,6 +101,7 @@ export async function replyFromParts(
     }
   }
   if (!finish) throw new ModelError('transient', 'The stream ended before the reply was complete.');
+  setCommentaryAside(slots.filter((slot) => 'length' in slot));
   const words = (type: Block['type']): string => slots.map((slot) => (slot.type === type ? slot.text : '')).join('');
   const [text, reasoning] = [words('text'), words('reasoning')];
   throwIfRefused(finish, text);
@@ -78,6 +109,8 @@ export async function replyFromParts(
   const costUsd = billedCost(finish, author);
   const truncated = wasTruncated(finish, usage);
   const callsLost = !truncated && calls.length === 0 && (begun.size > 0 || endedForCalls(finish));
+  const paused = reasonOf(finish).raw === 'pause_turn';
+  const container = finish.providerMetadata?.anthropic?.container;
   return {
     reply: {
       text,
@@ -85,6 +118,7 @@ export async function replyFromParts(
       ...(reasoning && { reasoning }),
       ...(truncated && { truncated }),
       ...(callsLost && { callsLost }),
+      ...(paused && { paused }),
       ...(usage && { usage }),
       ...(costUsd !== undefined && { costUsd }),
     },
@@ -92,8 +126,30 @@ export async function replyFromParts(
       author,
       slots: slots.map((slot) => ({ ...slot, text: undefined })),
       extra: finish.providerMetadata?.[EXTRA],
+      ...(paused && { paused: isObject(container) ? { container: String(container.id) } : {} }),
     },
   };
+}
+
+/** OpenAI marks each message of a reply as `commentary` or as the `final_answer`. */
+function phaseOf({ metadata }: Slot): unknown {
+  return (metadata?.openai ?? metadata?.azure)?.phase;
+}
+
+/** Commentary is the reply's text only if the reply has no other. */
+function setCommentaryAside(blocks: Block[]): void {
+  const commentary = blocks.filter((block) => block.type === 'text' && phaseOf(block) === 'commentary');
+  if (!blocks.some((block) => block.type === 'text' && block.text.trim() && !commentary.includes(block))) return;
+  for (const block of commentary) Object.assign(block, { type: 'reasoning', commentary: true });
+}
+
+/** The provider's built-in tools search, or work in a sandbox. What a remote server's `dynamic` tool does is not known. */
+function providerCall({ id, tool, input, dynamic }: Extract<Slot, { type: 'provider_call' }>): ProviderCall {
+  return { id, tool, args: isObject(input) ? (input as JsonObject) : { input }, effect: dynamic ? 'write' : 'read' };
+}
+
+function bounded(value: unknown): Json {
+  return isTooDeep(value) ? {} : (value as Json);
 }
 
 function merge(old: SharedV4ProviderMetadata | undefined, news: SharedV4ProviderMetadata): SharedV4ProviderMetadata {

@@ -22,7 +22,26 @@ export function usageOf({ usage, providerMetadata }: Finish): TokenUsage | undef
     outputTokens: output || 0,
     ...(cached ? { cachedInputTokens: cached } : {}),
     ...(written ? { cacheWriteTokens: written } : {}),
+    ...surchargesIn(usage.raw ?? providerMetadata?.anthropic?.usage, providerMetadata),
   };
+}
+
+/** What is billed at other rates than plain tokens. `raw` is the usage in the provider's own words. */
+function surchargesIn(raw: unknown, metadata: SharedV4ProviderMetadata | undefined): Partial<TokenUsage> {
+  const listed = (list: string, key: string, value: string): unknown =>
+    [isObject(raw) ? raw[list] : []].flat().find((item) => isObject(item) && item[key] === value);
+  const tier = (metadata?.openai ?? metadata?.azure)?.serviceTier;
+  const found = {
+    hourCacheWriteTokens:
+      numberAt(raw, 'cache_creation', 'ephemeral_1h_input_tokens') ??
+      numberAt(listed('cacheDetails', 'ttl', '1h'), 'inputTokens'),
+    audioInputTokens:
+      numberAt(raw, 'prompt_tokens_details', 'audio_tokens') ??
+      numberAt(listed('promptTokensDetails', 'modality', 'AUDIO'), 'tokenCount'),
+    webSearches: numberAt(raw, 'server_tool_use', 'web_search_requests'),
+    serviceTier: tier === 'default' || tier === 'auto' ? undefined : tier,
+  };
+  return Object.fromEntries(Object.entries(found).filter(([, value]) => value));
 }
 
 function countsOf(usage: LanguageModelV4Usage): (number | undefined)[] {

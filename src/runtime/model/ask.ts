@@ -1,5 +1,5 @@
 import type { EventBody } from '../../core/contracts/events.js';
-import type { ModelReply } from '../../core/contracts/model.js';
+import type { ModelReply, ProviderCall } from '../../core/contracts/model.js';
 import { exhausted, usedOf } from '../../core/log/budget.js';
 import { limitBrokenBy, nextPromptUsage } from '../../core/log/spend.js';
 import { isPlanning, offeredTools, type State } from '../../core/log/state.js';
@@ -7,14 +7,15 @@ import { promptTokens } from '../../core/log/transcript.js';
 import { haltOf } from '../../core/outcome/halt.js';
 import { limitDetails } from '../../core/wording/limits.js';
 import { CALL_WAS_LOST, REPLY_REPEATED, REPLY_WAS_EMPTY } from '../../core/wording/to-model.js';
-import { needsCompaction, windowOf } from '../../features/context/compaction.js';
+import { knownWindow, needsCompaction } from '../../features/context/compaction.js';
 import { cannotRead, type FilesRemoved, removalForRoom } from '../../features/context/files.js';
 import { hasAnswerAlready } from '../../features/endings/answer.js';
 import { findTextCalls } from '../../reply/text-calls.js';
 import type { Run } from '../run/run.js';
-import type { Setup } from '../run/setup.js';
+import { redactedValue, type Setup } from '../run/setup.js';
 import { messagesWithout, refusalAdvice, removalsToTry } from './files.js';
-import { generate, type ModelFailure, spendOf } from './generate.js';
+import { generate, INTERRUPTED, type ModelFailure, spendOf } from './generate.js';
+import { recordProviderCalls, tellOfLostCalls } from './provider-calls.js';
 import { hasOwnEffect, readReply, withEffects } from './read-reply.js';
 import { redactedReply } from './redact-reply.js';
 import { ShownReply } from './shown-reply.js';
@@ -25,7 +26,7 @@ const BACK_OFF_MS: Partial<Record<ModelFailure['kind'], number[]>> = {
   rate_limit: [1000, 2000, 4000, 8000, 16_000],
   empty: [0, 0],
   calls_lost: [0, 0],
-  chant: [0],
+  repetition: [0],
   tool_choice: [0],
 };
 /** The longest wait before another attempt, if there is a fallback model to try instead. */
@@ -33,7 +34,7 @@ const PATIENCE_MS = 10_000;
 const TOLD: Partial<Record<ModelFailure['kind'], string>> = {
   empty: REPLY_WAS_EMPTY,
   calls_lost: CALL_WAS_LOST,
-  chant: REPLY_REPEATED,
+  repetition: REPLY_REPEATED,
 };
 
 /** A model, and the files that it is asked without. */
@@ -90,11 +91,13 @@ async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<Mod
       await run.commit([haltOf(run.state, cause.code === broken.code ? { ...cause, detail } : cause)]);
       return undefined;
     }
-    const failure = await attempt(run, choice, isPlanning(run.state) && !failed.includes('tool_choice'));
+    const reported = new Map<string, ProviderCall>();
+    const failure = await attempt(run, choice, isPlanning(run.state) && !failed.includes('tool_choice'), reported);
     if (!failure) return undefined;
+    const lost = recordProviderCalls(run.setup, run.state.seq, reported.values());
     const tried = failed.filter((kind) => kind === failure.kind).length;
     failed.push(failure.kind);
-    await run.commit(failureEvents(run.state, choice, failure, tried === 0));
+    await run.commit(failureEvents(run.state, choice, failure, tried === 0, lost));
     if (failure.kind === 'interrupted') return undefined;
     if (failure.kind === 'overflow') return needsCompaction(run.state) ? undefined : failure;
     if (exhausted(run.state, usedOf(run.state, run.clock.now()))) return undefined;
@@ -107,8 +110,16 @@ async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<Mod
   }
 }
 
-/** It is not `async`, since a suspended function keeps all its variables for as long as the model takes. */
-function attempt(run: Run, choice: Choice, forcePlan: boolean): Promise<ModelFailure | undefined> {
+/**
+ * `reported` collects the provider's own calls. It is not `async`, since a suspended function keeps all its variables
+ * for as long as the model takes.
+ */
+function attempt(
+  run: Run,
+  choice: Choice,
+  forcePlan: boolean,
+  reported: Map<string, ProviderCall>,
+): Promise<ModelFailure | undefined> {
   const { state, setup } = run;
   const { model, without } = choice;
   const began = run.clock.now();
@@ -122,11 +133,12 @@ function attempt(run: Run, choice: Choice, forcePlan: boolean): Promise<ModelFai
     forceTool: forcePlan ? 'update_goals' : undefined,
     messages: without ? () => messagesWithout(state, without) : run.promptMessages(),
     listener: shown,
+    onProviderCall: (call) => void reported.set(call.id, call),
   }).then(async (outcome) => {
     const failure = outcome && ('reply' in outcome ? faultIn(state, outcome.reply) : outcome);
     if (!outcome || !('reply' in outcome) || failure) {
       shown.retract();
-      return failure;
+      return failure ?? (reported.size > 0 ? INTERRUPTED : undefined);
     }
     shown.flush();
     const reply = redactedReply(setup, await readReply(state, tools, outcome.reply));
@@ -135,13 +147,18 @@ function attempt(run: Run, choice: Choice, forcePlan: boolean): Promise<ModelFai
     const usage = spendOf(outcome.reply, promptTokens(state.transcript), choice.price);
     const sender = { model: model.name, ...(model.promptForms && { promptForms: model.promptForms }) };
     const replied: EventBody = { type: 'model_replied', ...sender, ...reply, usage, ms: run.clock.now() - began };
+    if (reported.size > 0) {
+      replied.providerCalls = recordProviderCalls(setup, state.seq, reported.values());
+      // The provider's data holds a copy of those calls.
+      replied.providerData &&= redactedValue(setup, replied.providerData);
+    }
     await run.commit(without ? [without, replied] : [replied]);
     return undefined;
   });
 }
 
 function faultIn(state: State, reply: ModelReply): ModelFailure | undefined {
-  if (reply.calls?.length || state.allowance.wrapUp) return undefined;
+  if (reply.calls?.length || reply.paused || state.allowance.wrapUp) return undefined;
   if (reply.callsLost && !findTextCalls(reply.text ?? '', state.config.tools)) {
     const message = "The server ended the reply for tool calls, but sent none. Check the server's tool-call parser.";
     return { kind: 'calls_lost', message, wasted: reply };
@@ -153,18 +170,25 @@ function faultIn(state: State, reply: ModelReply): ModelFailure | undefined {
   return { kind: 'empty', message, wasted: reply };
 }
 
-function failureEvents(state: State, { model, price }: Choice, failure: ModelFailure, first: boolean): EventBody[] {
+function failureEvents(
+  state: State,
+  { model, price }: Choice,
+  failure: ModelFailure,
+  first: boolean,
+  lost: ProviderCall[],
+): EventBody[] {
   const { kind, message, wasted } = failure;
   const size = promptTokens(state.transcript);
   const event: EventBody = { type: 'model_failed', model: model.name, kind, message };
+  if (lost.length > 0) event.providerCalls = lost;
   if (wasted) event.usage = spendOf(wasted, size, price);
   if (kind === 'overflow') {
     // Use the window that the provider names, if it is smaller than the one we knew. Otherwise go 5% lower, since the
     // reply needs room too.
     const named = failure.contextWindow;
-    const isNews = named !== undefined && named < (windowOf(state) ?? Number.POSITIVE_INFINITY);
-    event.contextWindow = isNews ? named : Math.floor(Math.min(size, windowOf(state) ?? size) * 0.95);
+    const isNews = named !== undefined && named < (knownWindow(state) ?? Number.POSITIVE_INFINITY);
+    event.contextWindow = isNews ? named : Math.floor(Math.min(size, knownWindow(state) ?? size) * 0.95);
   }
-  const told = first ? TOLD[kind] : undefined;
+  const told = tellOfLostCalls(lost) ?? (first ? TOLD[kind] : undefined);
   return told ? [event, { type: 'notice', kind: 'retry', text: told }] : [event];
 }

@@ -32,5 +32,5 @@ function mayRefuseFile(failure: ModelFailure): boolean {
 }
 
 function blamesFile({ message }: ModelFailure): boolean {
-  return BLAMES_FILE.test(message);
+  return BLAMES_FILE.test(message) || message.includes('HTTP 413');
 }

@@ -1,4 +1,5 @@
 import { messageOf } from '../../core/base/errors.js';
+import { stringify } from '../../core/base/json.js';
 import { lazyField } from '../../core/base/lazy.js';
 import { duration, oneLine } from '../../core/base/text.js';
 import { estimateTokens } from '../../core/base/tokens.js';
@@ -16,6 +17,7 @@ import { spendLimits } from '../../core/log/budget.js';
 import { costOf } from '../../core/log/spend.js';
 import type { State } from '../../core/log/state.js';
 import { messagesFor } from '../../features/context/files.js';
+import { isTooDeep } from '../../reply/arguments.js';
 import { repetitionDetector } from '../../reply/repetition.js';
 import { type Scope, withSignal } from '../run/clock.js';
 import type { Run } from '../run/run.js';
@@ -31,7 +33,10 @@ export interface TextListener {
 }
 
 export interface PromptParts
-  extends Pick<ModelRequest, 'instructions' | 'tools' | 'purpose' | 'forceTool' | 'replySchema' | 'settings'> {
+  extends Pick<
+    ModelRequest,
+    'instructions' | 'tools' | 'purpose' | 'forceTool' | 'replySchema' | 'settings' | 'onProviderCall'
+  > {
   /**
    * It is called only if the model reads the messages. So a model that stores its requests does not hold a copy of the
    * conversation for each.
@@ -42,15 +47,19 @@ export interface PromptParts
 
 /** Why an attempt gave no usable reply. `wasted` is what it produced all the same. */
 export interface ModelFailure {
-  /** `chant` is the log's name for a reply that repeated one passage without end.
+  /**
+   * `repetition` is a reply that repeated one passage without end.
    * `interrupted` is a request that was under way when the run was aborted or ran out of time.
-   * `unable` is a model that was not asked, because it cannot read the user's files. */
-  kind: ModelErrorKind | 'empty' | 'calls_lost' | 'chant' | 'interrupted' | 'unable';
+   * `unable` is a model that was not asked, because it cannot read the user's files.
+   */
+  kind: ModelErrorKind | 'empty' | 'calls_lost' | 'repetition' | 'interrupted' | 'unable';
   message: string;
   retryAfterMs?: number;
   contextWindow?: number;
   wasted?: ModelReply;
 }
+
+export const INTERRUPTED: ModelFailure = { kind: 'interrupted', message: 'The reply was interrupted.' };
 
 type Generated = { reply: ModelReply } | ModelFailure | undefined;
 
@@ -99,9 +108,10 @@ export function generate(run: Run, model: Model, question: PromptParts): Promise
 }
 
 function requestOf(state: State, model: Model, question: PromptParts, scope: Scope, heard: Heard): ModelRequest {
-  const { instructions, tools, purpose, forceTool, replySchema, settings, messages: build } = question;
+  const { instructions, tools, purpose, forceTool, replySchema, settings, onProviderCall, messages: build } = question;
   const onDelta: ModelRequest['onDelta'] = (kind, text) => heard.add(scope, kind, text);
-  const request = { instructions, tools, step: state.replies + 1, purpose, forceTool, replySchema, settings, onDelta };
+  const step = state.replies + 1;
+  const request = { instructions, tools, step, purpose, forceTool, replySchema, settings, onDelta, onProviderCall };
   let messages: readonly Message[] | undefined;
   return withMessages(withSignal(request, scope), () => (messages ??= messagesFor(state, model, build())));
 }
@@ -114,7 +124,7 @@ function checked(reply: ModelReply, heard: Heard): Generated {
 }
 
 function repeated(wasted: ModelReply): ModelFailure {
-  return { kind: 'chant', message: 'The reply repeated one passage without end.', wasted };
+  return { kind: 'repetition', message: 'The reply repeated one passage without end.', wasted };
 }
 
 function failureOf(
@@ -133,7 +143,7 @@ function failureOf(
   const billed = isSent && (tokens ?? costUsd) !== undefined ? partial : wasted;
   if (ending.cut === 'stalled')
     return { kind: 'transient', message: `Nothing came for ${duration(stallMs)}.`, wasted: billed };
-  return billed && { kind: 'interrupted', message: 'The reply was interrupted.', wasted: billed };
+  return billed && { ...INTERRUPTED, wasted: billed };
 }
 
 /** It reads the error's fields and not its class, since the model may come from another copy of this package. */
@@ -157,5 +167,6 @@ export function spendOf(reply: ModelReply, promptTokens: number, price: Price | 
 }
 
 function outputTokens({ text = '', reasoning = '', calls = [] }: ModelReply): number {
-  return estimateTokens(text + reasoning + (calls.length > 0 ? JSON.stringify(calls) : ''));
+  const readable = calls.filter(({ args }) => !isTooDeep(args));
+  return estimateTokens(text + reasoning + (readable.length > 0 ? stringify(readable) : ''));
 }

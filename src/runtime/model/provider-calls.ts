@@ -7,10 +7,10 @@ import { redacted, redactedValue, type Setup } from '../run/setup.js';
 
 const RESULT_TOKENS = 2000;
 
-/** The calls as the log holds them, with ids of our own: `p`, the number of the reply, and the call's place in it. */
-export function recordProviderCalls(setup: Setup, step: number, calls: Iterable<ProviderCall>): ProviderCall[] {
+/** The calls as the log holds them, with ids of our own: `p`, the number of the event before, and their place. */
+export function recordProviderCalls(setup: Setup, seq: number, calls: Iterable<ProviderCall>): ProviderCall[] {
   return Array.from(calls, ({ tool, args, effect, result }, index) => ({
-    id: `p${step}_${index + 1}`,
+    id: `p${seq}_${index + 1}`,
     tool,
     args: redactedValue(setup, args) as JsonObject,
     effect,

@@ -10,7 +10,7 @@ import { callableTools, findTextCalls } from '../../reply/text-calls.js';
 import type { Run } from '../run/run.js';
 import { validate } from '../run/validate.js';
 
-type Reply = Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls' | 'truncated' | 'providerData'>;
+type Reply = Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls' | 'truncated' | 'paused' | 'providerData'>;
 
 const NO_ARGS = Object.freeze({});
 
@@ -35,6 +35,7 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
   const reply: Reply = { text: inText?.text ?? raw.text ?? '', calls: calls.slice() };
   if (raw.reasoning) reply.reasoning = raw.reasoning;
   if (raw.truncated) reply.truncated = true;
+  if (raw.paused && calls.length === 0) reply.paused = true;
   if (raw.providerData !== undefined) reply.providerData = toJson(raw.providerData);
   return reply;
 }

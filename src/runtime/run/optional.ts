@@ -21,3 +21,12 @@ export function installed<Module extends object>(module: Module): Module {
   if (Object.keys(exports).some((name) => name !== 'default')) return module;
   throw Object.assign(new Error('The bundler found no such package.'), { code: 'MODULE_NOT_FOUND' });
 }
+
+/**
+ * Call it before loading a peer that is CommonJS. In an ES module that esbuild has bundled, such a package can reach
+ * Node's own modules only through a global `require`. Without a bundler this does nothing.
+ */
+export function provideRequire(): void {
+  if (typeof require !== 'function' || !import.meta.url) return;
+  globalThis.require ??= process.getBuiltinModule('node:module').createRequire(import.meta.url);
+}

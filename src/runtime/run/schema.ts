@@ -3,9 +3,6 @@ import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { type Json, type JsonObject, toJson } from '../../core/base/json.js';
 import { oneLine } from '../../core/base/text.js';
 import type { JsonSchema, Schema } from '../../core/contracts/tool.js';
-import { checkReferences } from './references.js';
-import { isSdkSchema, sdkValidator } from './sdk-schema.js';
-import { zodValidate } from './zod.js';
 
 export type Validation = { value: unknown } | { issues: string };
 
@@ -40,7 +37,11 @@ async function describe(schema: StandardSchemaV1, what: string): Promise<unknown
   const libraryOptions = { unrepresentable: 'any' } as const;
   if (standard.jsonSchema) return standard.jsonSchema.input({ target: 'draft-07', libraryOptions });
   if ('_zod' in schema) {
-    return (await import('zod/v4/core')).toJSONSchema(schema as never, {
+    const { toJSONSchema, globalRegistry } = await import('zod/v4/core');
+    // Before 4.1.13, each copy of Zod has its own registry of descriptions, which only `meta` reaches.
+    const get = (part: { meta?(): unknown }): unknown => part.meta?.() ?? globalRegistry.get(part as never);
+    return toJSONSchema(schema as never, {
+      metadata: { get } as never,
       target: 'draft-07',
       io: 'input',
       ...libraryOptions,
@@ -56,8 +57,22 @@ async function describe(schema: StandardSchemaV1, what: string): Promise<unknown
   return { type: 'object', properties: {}, additionalProperties: true };
 }
 
+interface ZodSchema {
+  safeParseAsync(value: unknown): Promise<{ data?: unknown; error?: StandardSchemaV1.FailureResult }>;
+}
+
+/** Zod's Standard Schema `validate` starts again when it meets a promise, so it would run a refinement twice. */
+function validatorIn(schema: StandardSchemaV1): StandardSchemaV1.Props['validate'] {
+  const standard = schema['~standard'];
+  if (standard.vendor !== 'zod' || !('safeParseAsync' in schema)) return (value) => standard.validate(value);
+  return async (value) => {
+    const { data, error } = await (schema as ZodSchema).safeParseAsync(value);
+    return error ? { issues: error.issues } : { value: data };
+  };
+}
+
 function standardValidator(schema: StandardSchemaV1): ReadySchema['validate'] {
-  const validate = zodValidate(schema) ?? ((value) => schema['~standard'].validate(value));
+  const validate = validatorIn(schema);
   const read = (result: StandardSchemaV1.Result<unknown>): Validation => {
     if (!result.issues) return { value: result.value };
     return listed(
@@ -103,4 +118,47 @@ function listed(issues: [field: string, problem: string][]): Validation {
       .map(([field, problem]) => oneLine(field ? `${field}: ${problem}` : problem, 300))
       .join('; '),
   };
+}
+
+/** What the AI SDK's `jsonSchema()` and `zodSchema()` return. Read as plain JSON Schema, it would accept anything. */
+interface SdkSchema {
+  jsonSchema: unknown;
+  validate?(value: unknown): SdkValidation | PromiseLike<SdkValidation>;
+}
+type SdkValidation = { success: true; value: unknown } | { success: false; error: unknown };
+
+const SDK_SCHEMA = Symbol.for('vercel.ai.schema');
+
+function isSdkSchema(schema: object): schema is SdkSchema {
+  return SDK_SCHEMA in schema;
+}
+
+/** A value must fit the JSON Schema first, and then pass the schema's own `validate`, if it has one. */
+function sdkValidator(schema: SdkSchema, fitsJson: ReadySchema['validate']): ReadySchema['validate'] {
+  if (!schema.validate) return fitsJson;
+  return async (value) => {
+    const fitted = await fitsJson(value);
+    if ('issues' in fitted) return fitted;
+    try {
+      const own = (await schema.validate?.(fitted.value)) as SdkValidation;
+      return own.success ? { value: own.value } : { issues: oneLine(messageOf(own.error), 1000) };
+    } catch (error) {
+      return { issues: oneLine(messageOf(error), 1000) };
+    }
+  };
+}
+
+/** Throws if a `$ref` points at nothing, which would otherwise fail every request or every call. */
+async function checkReferences(schema: JsonObject): Promise<void> {
+  if (!JSON.stringify(schema).includes('"$ref"')) return;
+  const { dereference } = await import('@cfworker/json-schema');
+  const parts = dereference(toJson(schema) as JsonObject);
+  for (const part of Object.values(parts)) {
+    if (typeof part !== 'object' || typeof part.$ref !== 'string') continue;
+    if (parts[part.__absolute_ref__ ?? part.$ref] === undefined) {
+      throw new Error(
+        `$ref "${part.$ref}" points at nothing inside it. Add that definition, or correct the reference.`,
+      );
+    }
+  }
 }
