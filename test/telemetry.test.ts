@@ -82,6 +82,7 @@ test.each([
   ['amazon-bedrock/m', 'aws.bedrock', 'm'],
   ['azure/m', 'azure.ai.openai', 'm'],
   ['google/m', 'gcp.gemini', 'm'],
+  ['kimi-cn/m', 'moonshot_ai', 'm'],
   ['mistral/m', 'mistral_ai', 'm'],
   ['xai/m', 'x_ai', 'm'],
   ['qwen-cn/m', 'qwen', 'm'],

@@ -60,7 +60,7 @@ export function formsOf(schema: unknown, root: unknown, place?: Place): Form[] {
 }
 
 /** A form that demands what both do. `join` does the same for a property that both have. */
-export function both(first: Form, second: Form, join = (a: Form, b: Form): Form => ({ allOf: [a, b] })): Form {
+export function both(first: Form, second: Form, join = allOfBoth): Form {
   const form = { ...first, ...second };
   if (first.properties && second.properties) {
     const earlier = propertiesOf(first);
@@ -72,6 +72,12 @@ export function both(first: Form, second: Form, join = (a: Form, b: Form): Form 
   }
   if (first.required && second.required) form.required = [...new Set([...requiredOf(first), ...requiredOf(second)])];
   return form;
+}
+
+/** It is flat and has no part twice, so that definitions which inherit recursive fields do not grow at each level. */
+function allOfBoth(...schemas: Form[]): Form {
+  const isJoined = (schema: Form): boolean => Array.isArray(schema?.allOf) && Object.keys(schema).length === 1;
+  return { allOf: [...new Set(schemas.flatMap((schema) => (isJoined(schema) ? schema.allOf : schema)))] };
 }
 
 export function listOf(value: unknown): unknown[] {

@@ -22,3 +22,11 @@ test('the brackets and the line break that end a call are allowed, since one tok
   const endings = ['"}}]', '"}}]\n', '"}', '"}}] and'];
   expect(endings.filter((ending) => allows(grammar, `f {"id":"a${ending}`))).toEqual(endings.slice(0, 2));
 });
+
+test('a definition that narrows the recursive fields of another gives a small grammar', () => {
+  const node = (name) => ({ properties: { left: { $ref: `#/$defs/${name}` }, right: { $ref: `#/$defs/${name}` } } });
+  const $defs = { base: node('base'), tree: { allOf: [{ $ref: '#/$defs/base' }, node('tree')] } };
+  const grammar = callGrammar([spec('f', { $ref: '#/$defs/tree', $defs })], syntax);
+  expect(grammar.split('\n').length).toBeLessThan(100);
+  expect(['{"left":{"right":{}}}', '{"left":1}'].map((args) => allows(grammar, `f ${args}`))).toEqual([true, false]);
+});

@@ -99,6 +99,7 @@ test.each([
   ['transient', 'google', { finish: 'MALFORMED_FUNCTION_CALL' }, /MALFORMED/],
   ['transient', 'endpoint', { text: 'So', broken: { raw: '{"choices": [' } }, /JSON/],
   ['refused', 'google', { finish: 'SAFETY' }, /filter.*SAFETY/],
+  ['refused', 'google', { finish: 'MODEL_ARMOR' }, /filter.*MODEL_ARMOR/],
   ['refused', 'endpoint', http(404, 'No such model'), /No such model\. Check the model name/],
   ['refused', 'endpoint', { status: 422, body: { detail: 'Bad temperature' } }, /Bad temperature/],
   [

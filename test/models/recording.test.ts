@@ -54,7 +54,7 @@ test('several runs and a step that was asked twice replay from one file', async 
   expect([(await agent.run('Hi.')).text, (await agent.run(TASK)).text]).toEqual(['Hello.', '已发货。']);
 });
 
-test('a run in which a chant was cut replays', async () => {
+test('a run in which a repetition was cut replays', async () => {
   const { file, live } = await record([{ text: 'I will look again. '.repeat(200), broken: 'hang' }, ...SCRIPT]);
   expect(await shop(replayModel(file)).run(TASK)).toMatchObject({
     text: '已发货。',

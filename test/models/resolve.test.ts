@@ -38,8 +38,8 @@ test.each([
   [{ specificationVersion: 'v1', doStream() {} }, /v1 is not supported/],
   [endpoint({ baseUrl: 'localhost:8000' }), /http or https URL/],
   [endpoint({ baseUrl: 'http://me:hunter2@127.0.0.1' }), /user name or password/],
-  [endpoint({ name: '' }), /model\.name/],
-  [endpoint({ apikey: 'hunter2' }), /apikey is not an option.*apiKey/],
+  [endpoint({ name: '' }), /model: name/],
+  [endpoint({ apikey: 'hunter2' }), /no option "apikey".*apiKey/],
   [endpoint({ apiKey: 'hunter2\nmore' }), /model\.apiKey must be one line/],
   [endpoint({ headers: { 'x-a': 'hunter2\r\nx-b: 1' } }), /header x-a must be one line/],
   [endpoint({ contextWindow: '32k' }), /contextWindow/],
@@ -98,9 +98,9 @@ test('a price is the peak one at any hour', async () => {
   expect((await resolveModel('deepseek/deepseek-chat')).price.input).toBe(0.27);
 });
 
-test("a private endpoint has 128,000 tokens and no price, whatever its model's name, unless told", async () => {
+test("a private endpoint is assumed to have 128,000 tokens and has no price, whatever its model's name, unless told", async () => {
   const plain = await resolveModel(endpoint({ name: 'gpt-5' }));
-  expect([plain.contextWindow, plain.price]).toEqual([128_000, undefined]);
+  expect([plain.contextWindow, plain.assumedWindow, plain.price]).toEqual([undefined, 128_000, undefined]);
   const told = { contextWindow: 8192, price: { input: 0, output: 0 } };
   expect(await resolveModel(endpoint(told))).toMatchObject(told);
 });

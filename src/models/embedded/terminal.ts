@@ -1,9 +1,9 @@
 import { createInterface } from 'node:readline';
+import type { Output } from '../../terminal/layout.js';
+import { createProgress } from '../../terminal/progress.js';
 
 /** Where the embedded model talks to the user: standard error, unless a test listens. */
-export interface Terminal {
-  isTTY?: boolean;
-  write(text: string): unknown;
+export interface Terminal extends Output {
   /** Asks a question whose answer is yes or no. Absent when nobody is there to answer. */
   confirm?(question: string): Promise<boolean>;
 }
@@ -13,7 +13,6 @@ export interface ProgressBar {
   close(): void;
 }
 
-const WIDTH = 20;
 /** Smaller files are gone before a bar could be read. */
 const LEAST_BYTES = 5e6;
 
@@ -23,6 +22,7 @@ export function processTerminal(): Terminal {
   const canAsk = stdin.isTTY && stderr.isTTY && !isSet(env.CI) && !isSet(env.HALTWISE_LOCAL_DOWNLOAD);
   return {
     isTTY: stderr.isTTY,
+    columns: stderr.columns,
     write: (text) => stderr.write(text),
     ...(canAsk && { confirm: (question) => confirm(question, stdin, stderr) }),
   };
@@ -57,21 +57,19 @@ export function formatSize(bytes: number): string {
   return bytes < 1e9 ? `${Math.round(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(2)} GB`;
 }
 
-/** One line redrawn at each percent on a terminal; a plain line at each fifth when piped. */
+/** A bar on a terminal, and a plain line at each fifth in a pipe. */
 export function progressBar(terminal: Terminal, total: number): ProgressBar {
-  const stride = terminal.isTTY ? 1 : 20;
-  let shown = -1;
+  const progress = createProgress(terminal);
+  let fifths = -1;
   return {
     update(done) {
-      const percent = Math.floor(Math.min(1, done / total) * (100 / stride)) * stride;
-      if (total < LEAST_BYTES || percent === shown) return;
-      shown = percent;
-      const figures = `${String(percent).padStart(3)}% of ${formatSize(total)}`;
-      const bar = '█'.repeat((percent * WIDTH) / 100).padEnd(WIDTH, '░');
-      terminal.write(terminal.isTTY ? `\r  ${bar} ${figures}` : `  ${figures}\n`);
+      if (total < LEAST_BYTES) return;
+      const share = Math.min(1, done / total);
+      const label = `${Math.floor(share * 100)}% of ${formatSize(total)}`;
+      progress.show(share, label);
+      if (!progress.live && Math.floor(share * 5) > fifths) terminal.write(`  ${label}\n`);
+      fifths = Math.floor(share * 5);
     },
-    close() {
-      if (terminal.isTTY && shown >= 0) terminal.write('\n');
-    },
+    close: progress.clear,
   };
 }

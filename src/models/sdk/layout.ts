@@ -7,8 +7,7 @@ export type AssistantMessage = Extract<Message, { role: 'assistant' }>;
 /** One part of a reply. Its words are in the reply's `text` or `reasoning`, so it keeps only their length. */
 export type Slot = {
   metadata?: SharedV4ProviderMetadata;
-} & /** `commentary` was text to the provider. It is kept with the reasoning, since it is no part of the answer. */
-(
+} /** `commentary` was text to the provider. It is kept with the reasoning, since it is no part of the answer. */ & (
   | { type: 'text' | 'reasoning'; length: number; commentary?: true }
   | { type: 'call'; id: string }
   /** A call that the provider ran on its side, and its result. These keep their own content. */
