@@ -41,7 +41,7 @@ test('the provider can refuse what an assumed window let through, and names the 
   const { reason, account } = await agent.run([manual]);
   expect({ reason, account }).toMatchObject({
     reason: { code: 'context' },
-    account: expect.stringContaining('200,000'),
+    account: expect.stringContaining('200000'),
   });
   expect(model.requests).toHaveLength(1);
 });
