@@ -140,7 +140,6 @@ function attempt(
       shown.retract();
       return failure ?? (reported.size > 0 ? INTERRUPTED : undefined);
     }
-    shown.flush();
     const reply = redactedReply(setup, await readReply(state, tools, outcome.reply));
     shown.settle(reply);
     if (reply.calls.some((call) => hasOwnEffect(run, call))) reply.calls = await withEffects(run, reply.calls);

@@ -1,4 +1,4 @@
-import { toJson } from '../../core/base/json.js';
+import { realArgs, toJson } from '../../core/base/json.js';
 import type { EventOf, ProposedCall } from '../../core/contracts/events.js';
 import type { ModelReply, ToolSpec } from '../../core/contracts/model.js';
 import { effectFor } from '../../core/contracts/tool.js';
@@ -49,10 +49,10 @@ export function withEffects(run: Run, calls: readonly ProposedCall[]): Promise<P
   const withEffect = async (call: ProposedCall): Promise<ProposedCall> => {
     const tool = run.setup.tools.get(call.tool);
     if (!tool || !hasOwnEffect(run, call)) return call;
-    const checked = await validate(run, tool.input, call.args, Math.min(tool.timeoutMs, run.timeLeft()));
+    const checked = await validate(run, tool.input, realArgs(call), Math.min(tool.timeoutMs, run.timeLeft()));
     return Object.freeze({
       ...call,
-      effect: effectFor(tool.definition, 'value' in checked ? checked.value : call.args),
+      effect: effectFor(tool.definition, 'value' in checked ? checked.value : realArgs(call)),
     });
   };
   return Promise.all(calls.map(withEffect));

@@ -26,8 +26,6 @@ export class ShownReply implements TextListener {
     if (this.#streamed.text) this.run.emit({ type: 'retract', why: 'retry' });
   }
 
-  flush(): void {}
-
   /** Text is streamed as the answer, and turns out to be a thought if calls follow it. */
   settle({
     text,
