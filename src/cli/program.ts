@@ -216,6 +216,8 @@ async function dispatch(args: readonly string[]): Promise<number> {
       .option('--save <file>', 'save the figures as a baseline')
       .option('--baseline <file>', 'compare with a saved baseline, and fail only on a regression')
       .option('--json', 'print the report as JSON')
+      .option('--judge <provider/name>', 'the model that grades expect.judge (default: the one under test)')
+      .option('--live-reads', 'in a recorded case, let reads that are not recorded go to the real tools')
       .option('--notify', "keep the agent's onEvent and telemetry on")
       .option('--store <path|url>', "where the runs are kept (default: .haltwise/evals.db, never the agent's store)")
       .option('--cwd <dir>', 'the working folder')
@@ -225,10 +227,9 @@ async function dispatch(args: readonly string[]): Promise<number> {
   });
 
   storeFlags(
-    command('case <id> [file]', 'add a stored run to a file of cases for eval, with its tool results').option(
-      '--name <name>',
-      "the case's name (default: the run's id)",
-    ),
+    command('case [id] [file]', 'add a stored run to a file of cases for eval, with its tool results')
+      .option('--name <name>', "the case's name (default: the run's id)")
+      .option('--disliked', 'add every run with a disliked turn; give only the file'),
   ).action(async (id, file, flags) => {
     code = await (await import('./commands/eval-case.js')).caseCommand(id, file, flags);
   });
