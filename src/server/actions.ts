@@ -12,7 +12,7 @@ import { Refusal } from './errors.js';
 import { limitsWithin, standingOf } from './limits.js';
 import type { AnyAgent } from './options.js';
 import type { resumeBody, startBody } from './requests.js';
-import type { Runner } from './runner.js';
+import type { Applicant, Runner } from './runner.js';
 
 export interface Driver {
   agent: AnyAgent;
@@ -37,16 +37,22 @@ export async function startRun(
   return { outcome: await again.catch((error: unknown) => blame(error, agent, context)), isNew };
 }
 
+/** A person watches a chat, so its run begins at once if it can. */
 export async function enqueueRun(
   { agent, runner }: Driver,
   caller: Caller<unknown>,
   { task, goals, id, messageId, limits: asked }: Start,
+  isChat = false,
 ): Promise<Outcome> {
   const { owner, context } = caller;
   try {
     const limits = limitsWithin(agent.limits, agent.limits, asked);
     const options = { goals, limits, ...(owner && { owner }), context, messageId, id: id && scopedId(caller, id) };
-    return await runner.admit({ owner }, () => agent.enqueue(task, options));
+    const atOnce: Applicant['atOnce'] =
+      isChat && options.id
+        ? { runId: options.id, drive: (more) => agent.run(task, { ...options, ...more }) }
+        : undefined;
+    return await runner.admit({ owner, atOnce }, () => agent.enqueue(task, options));
   } catch (error) {
     return await blame(error, agent, context);
   }
@@ -58,6 +64,7 @@ export async function resumeRun(
   caller: Caller<unknown>,
   state: State,
   { aboveAgent, ...body }: Resumption,
+  isChat = false,
 ): Promise<Outcome> {
   const standing = standingOf(caller, aboveAgent);
   const { runId, owner, context } = state.header;
@@ -69,9 +76,10 @@ export async function resumeRun(
     const limits = body.limits || Object.keys(changes).length > 0 ? changes : undefined;
     // A message to a run that has not ended adds to work that was taken earlier.
     const isReply = Boolean(replies?.length) || (body.message !== undefined && !hasEnded(state.status));
-    return await runner.admit({ owner, isReply }, () =>
-      agent.enqueueResume(runId, { ...body, replies, limits, ...confinedTo(caller) }),
-    );
+    const options = { ...body, replies, limits, ...confinedTo(caller) };
+    const atOnce: Applicant['atOnce'] =
+      isChat && body.message ? { runId, drive: (more) => agent.resume(runId, { ...options, ...more }) } : undefined;
+    return await runner.admit({ owner, isReply, atOnce }, () => agent.enqueueResume(runId, options));
   } catch (error) {
     return await blame(error, agent, context);
   }

@@ -1,5 +1,7 @@
 // Drives the agent's runs in this process. The store is the queue: what is held here can always be rebuilt from it.
 
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { DriveOptions } from '../agent/types.js';
 import { codeOf, HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Outcome, RunStatus } from '../core/contracts/outcome.js';
 import { allRuns } from '../stores/find.js';
@@ -12,6 +14,8 @@ export interface Applicant {
   owner: Owner;
   /** A reply belongs to work that was taken earlier, so it is never refused for lack of room. */
   isReply?: boolean;
+  /** Stores the request and drives its run in one go. If a slot is free, that saves the commit that queues the run. */
+  atOnce?: { runId: string; drive(options: Pick<DriveOptions, 'drain' | 'onEvent'>): Promise<Outcome> };
 }
 
 export interface Runner {
@@ -82,13 +86,35 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
       line.delete(runId);
       expiries.delete(runId);
       retries.delete(runId);
-      const drain = new AbortController();
-      const ended = drive(runId, owner, drain.signal).then(() => {
-        active.delete(runId);
-        pump();
-      });
-      active.set(runId, { owner, drain, ended });
+      occupy(runId, owner, (drain) => agent.resume(runId, { onlyIfDue: true, drain }));
     }
+  }
+
+  function occupy(runId: string, owner: Owner, work: (drain: AbortSignal) => Promise<Outcome | undefined>): void {
+    const drain = new AbortController();
+    const ended = follow(runId, owner, work(drain.signal)).then(() => {
+      active.delete(runId);
+      pump();
+    });
+    active.set(runId, { owner, drain, ended });
+  }
+
+  /** Gives the outcome so far, once the request is stored. A run throws only while it has stored nothing. */
+  async function startAtOnce(owner: Owner, { runId, drive }: NonNullable<Applicant['atOnce']>): Promise<Outcome> {
+    await new Promise((onEvent, onRefused) =>
+      occupy(runId, owner, (drain) =>
+        drive({ drain, onEvent }).then(
+          (outcome) => {
+            onEvent(outcome);
+            return outcome;
+          },
+          (error: unknown) => void onRefused(error),
+        ),
+      ),
+    );
+    // The request to the model goes first.
+    await nextTurn();
+    return await agent.get(runId);
   }
 
   /** If another owner has at least two more runs being driven, one of those gives way at the end of its step. */
@@ -99,9 +125,11 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
     [...active.values()].find((run) => counts.get(run.owner) === most && !run.drain.signal.aborted)?.drain.abort();
   }
 
-  async function drive(runId: string, owner: Owner, drain: AbortSignal): Promise<void> {
+  async function follow(runId: string, owner: Owner, driving: Promise<Outcome | undefined>): Promise<void> {
     try {
-      const { status, reason } = await agent.resume(runId, { onlyIfDue: true, drain });
+      const outcome = await driving;
+      if (!outcome) return;
+      const { status, reason } = outcome;
       if (reason.code === 'store_error') throw new HaltwiseError('STORE', reason.message);
       if (status === 'queued') line.add(runId, owner, true);
       const at = status === 'waiting' ? (await store.summary(runId))?.wakeAt : undefined;
@@ -151,7 +179,9 @@ export function startRunner(agent: AnyAgent, { concurrency, queue, report }: Set
 
   return {
     async admit(applicant, enqueue) {
-      const { owner, isReply } = applicant;
+      const { owner, isReply, atOnce } = applicant;
+      const isFree = !isStopping && active.size < concurrency && line.next(active) === undefined;
+      if (atOnce && isFree && !active.has(atOnce.runId)) return await startAtOnce(owner, atOnce);
       const held = countByOwner([...active.values(), ...admitting], line.sizes());
       if (!isReply && !hasRoom(held, owner, concurrency + queue)) throw queueFull(queue);
       admitting.add(applicant);

@@ -1,6 +1,6 @@
 // Messages that come while the run is busy.
 import { memoryStore } from 'haltwise';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { call, eventsIn, mount, refusal, testAgent } from '../server/support.js';
 import {
   historyOf,
@@ -107,4 +107,17 @@ test('a message over the plain API reaches a busy run, and other content under a
   expect(await alice.post('/v1/runs', { id: 'r', task: 'Other' })).toMatchObject(refusal(409, 'CONFLICT'));
   release();
   await alice.until('r', 'done');
+});
+
+test('with a free slot, one commit stands between a message and the model', async () => {
+  const store = memoryStore();
+  const append = vi.spyOn(store, 'append');
+  const commits = [];
+  const server = mount(testAgent(() => `Commits: ${commits.push(append.mock.calls.length)}.`, { store }));
+  for (const id of ['u1', 'u2']) {
+    await (await post(server, id, 'Hello')).text();
+    await new Promise((resolve) => setImmediate(resolve));
+    append.mockClear();
+  }
+  expect(commits).toEqual([1, 1]);
 });

@@ -50,11 +50,15 @@ describePostgres('deltas on PostgreSQL', () => {
     const listener = new pg.Client(POSTGRES);
     await listener.connect();
     onTestFinished(() => listener.end());
-    const keys = new Set();
-    listener.on('notification', ({ payload }) => JSON.parse(payload).key && keys.add(JSON.parse(payload).key));
+    // The notices are encrypted. One that carries a piece of the long text is known by its size.
+    let pieces = 0;
+    listener.on('notification', ({ payload }) => payload.length > 1000 && pieces++);
     await listener.query(`LISTEN ${database.schema}_live`);
     await one.agent.enqueue('Nobody follows this');
     await until(() => back.agent.options.model.requests.length === 1);
+    // The relay sends every 50 ms.
+    await new Promise((resolve) => setTimeout(resolve, 150));
+    expect(pieces).toBe(0);
 
     const first = pageOn(mount(one));
     const sending = first.sendMessage({ text: 'Count' });
@@ -68,6 +72,6 @@ describePostgres('deltas on PostgreSQL', () => {
     await Promise.all([sending, resumed]);
     for (const each of [first, page])
       expect(linesOf(each.messages)).toEqual(['user: Count', `assistant: ${long} two three.`]);
-    expect(keys.size).toBe(1);
+    expect(pieces).toBeGreaterThan(0);
   });
 });

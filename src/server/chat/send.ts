@@ -101,7 +101,7 @@ export async function send(chat: Chat, submission: Submission): Promise<number> 
   const { state, isBusy } = conversation;
   const requests = message ? await requestsFor(chat, message, submission) : [{ replies }];
   let status = state.status;
-  for (const request of requests) ({ status } = await resumeRun(driver, caller, state, request));
+  for (const request of requests) ({ status } = await resumeRun(driver, caller, state, request, requests.length === 1));
   // A run that was at work may have halted just before the last request was stored, and that halt does not answer it.
   if (isBusy || requests.length > 1) return (await store.summary(runId))?.seq ?? state.seq;
   return status === 'queued' || status === 'running' ? state.seq + 1 : state.seq;
@@ -111,11 +111,17 @@ export async function send(chat: Chat, submission: Submission): Promise<number> 
 async function begin(chat: Chat, driver: Driver, message: ChatMessage | undefined): Promise<boolean> {
   if (!message) throw new Refusal('RUN_NOT_FOUND', 'This chat has no run yet. Begin it with a message from the user.');
   const { id: messageId, content: task } = message;
-  await enqueueRun(driver, chat.caller, { task, id: chat.id, messageId }).catch((error: unknown) => {
-    if (codeOf(error) !== 'CONFLICT') throw error;
-  });
+  const isTaken = await enqueueRun(driver, chat.caller, { task, id: chat.id, messageId }, true).then(
+    () => false,
+    (error: unknown) => {
+      if (codeOf(error) !== 'CONFLICT') throw error;
+      return true;
+    },
+  );
+  const log = await chat.store.read(chat.runId);
+  if (!isTaken && log.some((event) => 'messageId' in event && event.messageId === messageId)) return true;
   await catchUp(chat);
-  return !isNewMessage(chat, message);
+  return false;
 }
 
 /**
