@@ -5,12 +5,14 @@ import type { JsonObject } from '../core/base/json.js';
 import { oneLine } from '../core/base/text.js';
 import type { Check } from '../core/contracts/check.js';
 import type { RunEvent } from '../core/contracts/events.js';
+import type { Content } from '../core/contracts/model.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import { apply } from '../core/log/apply.js';
 import { INITIAL, turnObservations } from '../core/log/state.js';
 import { Clock } from '../runtime/run/clock.js';
 import { type Case, type CaseTurn, runOptions } from './case.js';
 import { describe, describeRequest, missesOf } from './grade.js';
+import { createJudge, type Judge, type JudgedTurn, type Judgement } from './judge.js';
 import { outageIn } from './outage.js';
 import { textIn } from './parts.js';
 import { type Replay, replayOf } from './replay.js';
@@ -36,6 +38,8 @@ export interface Attempt {
   models?: string[];
   /** The calls for which a recording had no result. */
   unrecorded?: string[];
+  /** What the judge said of each criterion that it was asked about, and what that cost. */
+  judged?: Judgement[];
 }
 
 export function verdictOf(status: string, isMet: boolean): Verdict {
@@ -47,12 +51,17 @@ export function verdictOf(status: string, isMet: boolean): Verdict {
 const REFUSED_REPLY = ['BAD_REPLY', 'NOT_APPROVER', 'APPROVAL_EXPIRED'];
 
 /** Runs the turns in order, up to the first that misses an expectation. It never throws. */
-export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal): Promise<Attempt> {
+export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal, judge?: Judge): Promise<Attempt> {
   let state = INITIAL;
   let events: RunEvent[] = [];
   let replay: Replay | undefined;
   let outcome: Outcome | undefined;
   const models = new Set<string>();
+  const judged: Judgement[] = [];
+  const conversation: JudgedTurn['conversation'] = (one.history ?? []).map(({ role, content }) => ({
+    role,
+    text: textIn(content as Content),
+  }));
   const onEvent = (event: RunEvent): void => {
     state = apply(state, event);
     events.push(event);
@@ -72,11 +81,12 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal):
       estimated,
       models: [...models],
       unrecorded,
+      ...(judged.length > 0 && { judged }),
     };
   };
 
   try {
-    replay = one.recorded && replayOf(agent, one.recorded);
+    replay = one.recorded && replayOf(agent, one.recorded, one.liveReads);
     const driven = replay?.agent ?? agent;
     for (const [index, turn] of one.turns.entries()) {
       const { task, goals, keepPending } = turn;
@@ -103,7 +113,7 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal):
       if (outage) return end('unmeasured', [outage]);
       const calls = turnObservations(state)
         .filter(({ result }) => result.attempts > 0)
-        .map(({ result, args, ran }) => ({ tool: result.tool, args: ran ?? args }));
+        .map(({ result, args, ran }) => ({ tool: result.tool, args: ran ?? args, result: result.content }));
       misses.push(
         // With real tools it might have been made, so the case cannot vouch for this run.
         ...(replay?.unrecorded ?? [])
@@ -112,6 +122,21 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal):
         ...missesOf(turn.expect ?? {}, outcome, calls),
         ...(await checkMisses(agent, turn, outcome, state.header.context as JsonObject)),
       );
+      conversation.push({ role: 'user', text: textIn(task) }, ...events.flatMap(answeredQuestion));
+      const answer = [outcome.answer, JSON.stringify(outcome.output)].filter(Boolean).join('\n');
+      // A judge costs money, so it is not asked about a turn that has failed already.
+      for (const criterion of (misses.length === 0 && turn.expect?.judge) || []) {
+        const judgement = await (judge ?? createJudge(agent.options))(
+          criterion,
+          { conversation, calls, answer },
+          signal,
+        );
+        const { met, reason } = judgement;
+        judged.push(judgement);
+        if (met === undefined) return end('unmeasured', [`The judge gave no verdict: ${reason}`]);
+        if (!met) misses.push(`The judge found ${JSON.stringify(criterion)} not met: ${reason}`);
+      }
+      conversation.push({ role: 'assistant', text: answer });
       if (misses.length === 0) continue;
       misses.push(...outcome.pending.map((request) => `The case has no reply to ${describeRequest(request)}.`));
       const place = one.turns.length > 1 ? `Turn ${index + 1}: ` : '';
@@ -124,6 +149,10 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal):
   } catch (error) {
     return end('unmeasured', [messageOf(error)]);
   }
+}
+
+function answeredQuestion(event: RunEvent): JudgedTurn['conversation'] {
+  return event.type === 'input_received' && event.answer ? [{ role: 'user', text: event.answer }] : [];
 }
 
 /** Runs the expected checks after the turn, so the model never hears of them. One that throws has not passed. */

@@ -16,6 +16,8 @@ export interface Case {
   turns: CaseTurn[];
   /** If this is present, even as an empty list, none of the agent's tools runs. */
   recorded?: Recorded[];
+  /** A read that is not recorded goes to the real tool. A change never does. */
+  liveReads?: boolean;
 }
 
 /** The options that start a case's run. An agent refuses an `owner` that is present and undefined. */
@@ -62,6 +64,8 @@ export interface Expectation {
   changes?: ExpectedChange[];
   calls?: ExpectedCall[];
   check?: string[];
+  /** Criteria in words, which a model grades. */
+  judge?: string[];
 }
 
 export interface TextRule {

@@ -151,6 +151,7 @@ const expectation = z.preprocess(
     calls: listOf(z.preprocess(named, fields(call)), 1).optional(),
     output: json.superRefine(readable(patternsIn)).optional(),
     check: listOf(words, 1).optional(),
+    judge: listOf(words, 1).optional(),
   }),
 );
 
@@ -197,6 +198,7 @@ const shared = {
   history: listOf(fields({ role: oneOf('user', 'assistant'), content: task })).optional(),
   limits: object.optional(),
   recorded: listOf(recorded).optional(),
+  liveReads: flag.optional(),
 };
 
 const TURN_ALIASES = { expected: 'expect', message: 'task' };

@@ -88,8 +88,8 @@ function conversationOf({ events, whole, children }: Tree): {
   let state = INITIAL;
   for (const event of events) {
     const turn = turns.at(-1);
-    // A message that joins a turn is in the log twice: when it came, and when the model heard it.
-    if (event.type === 'message_queued' || (event.type === 'user_message' && !event.joins)) {
+    // A message to a busy run is in the log twice: when it came, and when the model heard it.
+    if (event.type === 'message_queued' || (event.type === 'user_message' && !event.joins && !event.wasQueued)) {
       noteJobs();
       turns.push(turnOf(event, state, whole));
     } else if (event.type === 'input_received' && turn) {

@@ -3,7 +3,7 @@ import type { Store } from '../core/contracts/store.js';
 import { NO_ROOM } from '../features/endings/effects.js';
 
 /** Failures of a reply that the model or the prompt is to blame for. All others are the provider's. */
-const MODEL_FAULTS = ['empty', 'calls_lost', 'chant', 'overflow', 'interrupted'];
+const MODEL_FAULTS = ['empty', 'calls_lost', 'repetition', 'overflow', 'interrupted'];
 
 /**
  * Why a turn says nothing about the agent, if that is so: it ended while the provider, the reader, the verifier or the

@@ -13,7 +13,18 @@ export interface PlacedCase extends Case {
 
 const EXAMPLE = 'A case looks like { "task": "Refund order A1", "expect": { "status": "done" } }.';
 const TURN_FIELDS = ['task', 'goals', 'replies', 'expect'];
-const EXPECTED_FIELDS = ['status', 'reason', 'reading', 'text', 'answer', 'changes', 'calls', 'output', 'check'];
+const EXPECTED_FIELDS = [
+  'status',
+  'reason',
+  'reading',
+  'text',
+  'answer',
+  'changes',
+  'calls',
+  'output',
+  'check',
+  'judge',
+];
 
 /** The cases in a file's text. It throws at the first fault. The paths of file parts start from `folder`. */
 export function readCases(text: string, file: string, folder = '.'): PlacedCase[] {
@@ -82,6 +93,13 @@ function caseOf(
   const name = fields.name ?? nameFrom(textIn(fields.turns[0]?.task ?? '') || 'case', taken);
   if (fields.turns.every(({ expect }) => Object.keys(expect ?? {}).length === 0)) {
     throw refuse(name, ['expect'], `It expects nothing. Give "expect" one of ${EXPECTED_FIELDS.join(', ')}.`);
+  }
+  if (fields.liveReads !== undefined && !fields.recorded) {
+    throw refuse(
+      name,
+      ['liveReads'],
+      'Without "recorded" every tool runs, changes too. Add "recorded: []" to run only reads.',
+    );
   }
   const faultAt = (path: Path, message: string): Error =>
     refuse(name, !hasTurns && path[0] === 'turns' ? path.slice(2) : path, message);

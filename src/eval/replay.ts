@@ -1,16 +1,18 @@
-// An agent whose tools are stand-ins that answer from a recording. Nothing here calls a real tool, hook or check.
+// An agent whose tools are stand-ins that answer from a recording. A real tool and its hooks run only for a read that
+// is not recorded, and only if the user asked for that.
 
 import { toolsFor } from '../agent/tools.js';
 import type { Agent, Tools } from '../agent/types.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
 import { plainJson } from '../core/base/plain.js';
+import type { HookCall } from '../core/contracts/hooks.js';
 import { suspend } from '../core/contracts/job.js';
-import { effectFor, pending, type Tool } from '../core/contracts/tool.js';
+import { type Approval, effectFor, pending, type Tool } from '../core/contracts/tool.js';
 import { failure } from '../core/wording/results.js';
 import { prepareSchema } from '../runtime/run/schema.js';
 import type { Recorded, RecordedCall } from './case.js';
 import { fits } from './match.js';
-import { withSubAgent } from './sub-agents.js';
+import { sourceOf, withSubAgent } from './sub-agents.js';
 
 const NOT_RECORDED = failure(
   'NOT_RECORDED',
@@ -37,22 +39,27 @@ interface Tape {
   /** The runtime tries again after these failures, so they stand until the model's next reply. */
   retried: Set<RecordedCall>;
   unrecorded: UnrecordedCall[];
+  liveReads: boolean;
+  /** By tool, whether a call goes to the real one. A parent's hooks are asked about its sub-agents' calls too. */
+  isLive: Map<string, (args: unknown) => boolean>;
 }
 
 /** Gives the recorded calls of one tool that have these arguments. */
 type Finder = (args: unknown) => RecordedCall[];
 
 /** A replay serves one run. */
-export function replayOf(agent: Agent, recorded: readonly Recorded[]): Replay {
-  const tape: Tape = { recorded, used: new Set(), retried: new Set(), unrecorded: [] };
+export function replayOf(agent: Agent, recorded: readonly Recorded[], liveReads = false): Replay {
+  const tape: Tape = { recorded, used: new Set(), retried: new Set(), unrecorded: [], liveReads, isLive: new Map() };
   return { agent: replaying(agent, tape), unrecorded: tape.unrecorded };
 }
 
 function replaying(agent: Agent, tape: Tape): Agent {
-  const { tools, checks = {}, onEvent } = agent.options;
+  const { tools, checks = {}, hooks, onEvent } = agent.options;
   const finders = new Map<string, Finder>();
   const hasPassed = (name: string): boolean =>
     tape.recorded.some((entry) => 'check' in entry && entry.check === name && entry.passed);
+  const isLive = ({ tool, args, effect }: HookCall): boolean =>
+    effect === 'read' && tape.isLive.get(tool)?.(args) === true;
   return agent.with({
     async tools(context) {
       const standIns: Tools = {};
@@ -61,14 +68,17 @@ function replaying(agent: Agent, tape: Tape): Agent {
         finders.set(name, find);
         const standing = standIn(name, real as Tool, find, tape);
         const subAgent = withSubAgent(real, (child) => replaying(child, tape));
-        standIns[name] = subAgent ? { ...standing, timeout: real.timeout, run: subAgent.run } : standing;
+        standIns[name] = subAgent ? { ...standing, run: subAgent.run } : standing;
       }
       return standIns;
     },
     // The recorded results already hold what `afterCall` made of them.
     hooks: {
-      beforeCall({ tool, args }) {
-        const error = refusal('HOOK_', finders.get(tool)?.(args) ?? [], tape);
+      ...hooks,
+      afterCall: hooks?.afterCall && ((call) => (isLive(call) ? hooks.afterCall?.(call) : undefined)),
+      beforeCall(call) {
+        if (isLive(call)) return hooks?.beforeCall?.(call);
+        const error = refusal('HOOK_', finders.get(call.tool)?.(call.args) ?? [], tape);
         if (error?.error_code === 'HOOK_ANSWERED') return { result: error.result };
         return error && { refuse: String(error.message).replace(/^Not run: /, '') };
       },
@@ -83,17 +93,37 @@ function replaying(agent: Agent, tape: Tape): Agent {
 
 /** It takes the real tool's fields one by one, so that no function of it comes along unnoticed. */
 function standIn(name: string, real: Tool, find: Finder, tape: Tape): Tool {
-  const { description, input, jsonSchema, effect, key, repeatable, acceptsPlaceholders, staleAfter, pollFor } = real;
+  const { description, input, jsonSchema, effect, key } = real;
+  const { repeatable, acceptsPlaceholders, staleAfter, pollFor, timeout } = real;
+  const { when, authorize } = typeof real.approval === 'object' ? real.approval : ({} as Approval<unknown, unknown>);
+  const isLive = (args: unknown): boolean =>
+    tape.liveReads && !sourceOf(real) && effectFor(real, args) === 'read' && find(args).length === 0;
+  tape.isLive.set(name, isLive);
+  const liveResults = new Set<unknown>();
   return {
-    ...{ description, input, jsonSchema, effect, key, repeatable, acceptsPlaceholders, staleAfter, pollFor },
-    // The recording says what became of a call, whatever its result looks like.
-    classify: (result) => (isObject(result) && result.ok === false ? 'failed' : 'made'),
-    approval: (real.approval ?? effect !== 'read') !== false && {
-      // A call that is not recorded is not put to a person, so that it is reported for what it is.
-      when: (args) => find(args).some(({ asked }) => asked || isAlwaysAsked(real, args)),
-      authorize: (args) => !refusal('NOT_AUTHORIZED', find(args), tape),
+    ...{ description, input, jsonSchema, effect, key, repeatable, acceptsPlaceholders, staleAfter, pollFor, timeout },
+    classify(result) {
+      if (liveResults.delete(result)) return real.classify?.(result);
+      // The recording says what became of a call, whatever its result looks like.
+      return isObject(result) && result.ok === false ? 'failed' : 'made';
     },
-    run(args) {
+    approval: (real.approval ?? effect !== 'read') !== false && {
+      when(args, info) {
+        if (isLive(args)) return when ? when.call(real.approval, args, info) : isAlwaysAsked(real, args);
+        // A call that is not recorded is not put to a person, so that it is reported for what it is.
+        return find(args).some(({ asked }) => asked || isAlwaysAsked(real, args));
+      },
+      authorize: (args, info) =>
+        authorize && isLive(args)
+          ? authorize.call(real.approval, args, info)
+          : !refusal('NOT_AUTHORIZED', find(args), tape),
+    },
+    async run(args, info) {
+      if (isLive(args)) {
+        const result = await real.run(args, info);
+        liveResults.add(result);
+        return result;
+      }
       const call = nextOf(find(args), tape);
       const own = effectFor(real, args);
       if (!call) {

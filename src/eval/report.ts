@@ -3,23 +3,28 @@ import { createHash } from 'node:crypto';
 import { canonical, toJson } from '../core/base/json.js';
 import type { Attempt, Verdict } from './attempt.js';
 import type { Case } from './case.js';
+import type { Judgement } from './judge.js';
 import { type Interval, interval } from './statistics.js';
 
 export const REPORT_FORMAT = 1;
 
-export interface Tally {
+/** What some runs used in all. */
+export interface Spent {
+  inputTokens: number;
+  outputTokens: number;
+  /** Absent unless every run has a price. */
+  costUsd?: number;
+  estimated?: true;
+}
+
+/** Only the measured runs count in what was spent. */
+export interface Tally extends Spent {
   /** The sample size: the runs that were measured. */
   runs: number;
   solved: number;
   falseDone: number;
   /** Runs that an outage or an interruption spoiled. They are in none of the counts above. */
   unmeasured: number;
-  /** What the measured runs used in all. */
-  inputTokens: number;
-  outputTokens: number;
-  /** Absent unless every measured run has a price. */
-  costUsd?: number;
-  estimated?: true;
 }
 
 export interface CaseReport extends Tally {
@@ -39,24 +44,37 @@ export interface Report extends Tally {
   solvedInterval: Interval;
   falseDoneInterval: Interval;
   cases: CaseReport[];
+  /** What `expect.judge` used. It is in none of the figures above. */
+  judge?: JudgeTotals;
+}
+
+export interface JudgeTotals extends Spent {
+  models: string[];
+  verdicts: number;
 }
 
 export function tally(attempts: readonly Attempt[]): Tally {
   const measured = attempts.filter(({ verdict }) => verdict !== 'unmeasured');
   const count = (wanted: Verdict): number => attempts.filter(({ verdict }) => verdict === wanted).length;
-  const sum = (field: 'inputTokens' | 'outputTokens' | 'costUsd'): number =>
-    measured.reduce((total, attempt) => total + (attempt[field] ?? 0), 0);
-  const isPriced =
-    measured.length > 0 && measured.every(({ costUsd, inputTokens }) => costUsd !== undefined || inputTokens === 0);
   return {
     runs: measured.length,
     solved: count('solved'),
     falseDone: count('false_done'),
     unmeasured: count('unmeasured'),
+    ...addUp(measured),
+  };
+}
+
+function addUp(runs: readonly Pick<Judgement, keyof Spent>[]): Spent {
+  const sum = (field: 'inputTokens' | 'outputTokens' | 'costUsd'): number =>
+    runs.reduce((total, run) => total + (run[field] ?? 0), 0);
+  const isPriced =
+    runs.length > 0 && runs.every(({ costUsd, inputTokens }) => costUsd !== undefined || inputTokens === 0);
+  return {
     inputTokens: sum('inputTokens'),
     outputTokens: sum('outputTokens'),
     ...(isPriced && { costUsd: sum('costUsd') }),
-    ...(measured.some(({ estimated }) => estimated) && { estimated: true }),
+    ...(runs.some(({ estimated }) => estimated) && { estimated: true }),
   };
 }
 
@@ -69,6 +87,12 @@ export function reportOf(agent: string, cases: readonly Case[], attempts: Attemp
   const total = tally(attempts.flat());
   // Runs of one case tend to end alike, so each case counts once in the size of the sample.
   const size = reports.filter(({ runs }) => runs > 0).length;
+  const judged = attempts.flat().flatMap((attempt) => attempt.judged ?? []);
+  const judge = {
+    models: [...new Set(judged.flatMap(({ model }) => model ?? []))].sort(),
+    verdicts: judged.filter(({ met }) => met !== undefined).length,
+    ...addUp(judged),
+  };
   return {
     format: REPORT_FORMAT,
     agent,
@@ -78,6 +102,7 @@ export function reportOf(agent: string, cases: readonly Case[], attempts: Attemp
     solvedInterval: interval(total.solved / total.runs, size),
     falseDoneInterval: interval(total.falseDone / total.runs, size),
     cases: reports,
+    ...(judged.length > 0 && { judge }),
   };
 }
 

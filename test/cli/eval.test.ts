@@ -66,3 +66,18 @@ test('--save never replaces a file that is not a baseline', async () => {
   const { code, err } = await project({ 'cases.yaml': CASES }).run([...EVAL, '--save', 'cases.yaml']);
   expect([code, err]).toEqual([2, expect.stringContaining('which is not a baseline')]);
 });
+
+test("the report gives the judge's reasons and cost", async () => {
+  const script = `(step, { instructions, messages }) => {
+    if (!instructions.includes('criterion')) return 'It expired.';
+    const met = messages[0].content[0].text.includes('Names the cause');
+    return { text: JSON.stringify({ reason: met ? 'It does.' : 'No apology.', met }), usage: { inputTokens: 500, outputTokens: 10 } };
+  }`;
+  const cases = '- { name: why, task: Why?, expect: { judge: [Names the cause, Apologises] } }';
+  const { run } = project({ 'cases.yaml': cases, 'agent.mjs': shop(script) });
+  const { code, out } = await run([...EVAL, '--repeat', '1', '--price', '10,0']);
+  expect(code).toBe(3);
+  expect(out).toContain('The judge found "Apologises" not met: No apology.');
+  expect(out).toContain('Judged met: "Names the cause": It does.');
+  expect(out).toMatch(/Judge +scripted · 2 verdicts · 1k tokens in, 20 out · \$0.01 more/);
+});

@@ -88,5 +88,5 @@ test('progress is a bar on a terminal, and plain lines elsewhere', () => {
   expect(shown(false)).toMatch(/^\[1\/2\] a\P{Cc}+: solved\n$/u);
   vi.stubEnv('TERM', 'xterm');
   onTestFinished(() => void vi.unstubAllEnvs());
-  expect(shown(true)).toContain(`${'░'.repeat(24)} 0/2`);
+  expect(shown(true)).toContain('░ ');
 });

@@ -1,6 +1,7 @@
 import { pending, suspend, ToolError, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test, vi } from 'vitest';
+import { z } from 'zod';
 import { caseFromRun } from '../../src/eval/from-run.js';
 import { attempt, call, GET, refund, shop } from './support.js';
 
@@ -233,5 +234,72 @@ describe('with an effect that is a function', () => {
   ])('a call that is not recorded counts only if it is a change (%#)', async (first, problems) => {
     const { agent } = shop([first, 'So it went.'], { tools });
     expect(await attempt(agent, { task, recorded: [], expect: { changes: [] } })).toMatchObject({ problems });
+  });
+});
+
+describe('with live reads', () => {
+  function database(script, options = {}, more = {}) {
+    const ran = [];
+    const sql = tool({
+      description: 'Runs SQL.',
+      input: z.object({ query: z.string() }),
+      effect: ({ query }) => (/^select/i.test(query) ? 'read' : 'write'),
+      approval: false,
+      run({ query }) {
+        ran.push(query);
+        return 'live: card 4242';
+      },
+      ...more,
+    });
+    const calls = script.map((query) => call('sql', { query }));
+    return { ran, ...shop([...calls, 'Done.'], { tools: { sql }, ...options }) };
+  }
+  const written = {
+    task,
+    expect: { status: ['done', 'stopped', 'waiting'] },
+    liveReads: true,
+    recorded: [
+      { tool: 'sql', args: { query: 'SELECT * FROM orders' }, result: 'recorded' },
+      { tool: 'sql', args: { query: 'DELETE FROM orders' }, result: 'deleted' },
+    ],
+  };
+  const results = (model) => JSON.stringify(model.requests.at(-1).messages.filter(({ role }) => role === 'tool'));
+
+  test('only a read that is not recorded reaches the real tool', async () => {
+    const { agent, ran } = database(['SELECT * FROM orders', 'select id from orders', 'DELETE FROM orders']);
+    expect(await attempt(agent, written)).toMatchObject({ verdict: 'solved', unrecorded: undefined });
+    expect(ran).toEqual(['select id from orders']);
+  });
+
+  test('a change that is not recorded still does not run, and fails the case', async () => {
+    const { agent, ran } = database(['DROP TABLE orders']);
+    expect((await attempt(agent, written)).problems).toEqual([expect.stringContaining('which is not recorded')]);
+    expect(ran).toEqual([]);
+  });
+
+  test('the real hooks stand around a live read, and around no other call', async () => {
+    const hooks = {
+      beforeCall: ({ args }) => (/salaries|\*/.test(args.query) ? { refuse: 'Not yours.' } : undefined),
+      afterCall: () => ({ result: 'masked' }),
+    };
+    const { agent, model, ran } = database(['SELECT * FROM orders', 'select 1 from salaries', 'select 2'], { hooks });
+    await attempt(agent, written);
+    expect(ran).toEqual(['select 2']);
+    expect(results(model)).toMatch(/recorded.*Not yours.*masked/);
+  });
+
+  test.each([[true], [{ when: () => true }], [{ authorize: () => false }]])(
+    'its approval holds: %o',
+    async (approval) => {
+      const { agent, ran } = database(['select 1'], {}, { approval });
+      await attempt(agent, written);
+      expect(ran).toEqual([]);
+    },
+  );
+
+  test('a case without a recording is refused, since its changes would run', async () => {
+    await expect(attempt(database([]).agent, { ...written, recorded: undefined })).rejects.toThrow(
+      'Add "recorded: []"',
+    );
   });
 });

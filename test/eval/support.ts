@@ -41,8 +41,8 @@ export function shop(script, options = {}) {
 }
 
 /** One run of a case that is given as users write it. */
-export async function attempt(agent, written, signal = new AbortController().signal) {
+export async function attempt(agent, written, signal = new AbortController().signal, judge = undefined) {
   const cases = readCases(JSON.stringify(written), 'cases.json');
   await preflight(agent, cases);
-  return await attemptCase(agent, cases[0], signal);
+  return await attemptCase(agent, cases[0], signal, judge);
 }

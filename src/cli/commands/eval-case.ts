@@ -5,6 +5,7 @@ import { withCase } from '../../eval/add-case.js';
 import { readText } from '../../eval/document.js';
 import { caseFromRun } from '../../eval/from-run.js';
 import { readCases } from '../../eval/read-cases.js';
+import { usage } from '../failure.js';
 import { fromOrigin, type PlaceFlags } from '../flags.js';
 import { inertJson, print, reserveStdout } from '../output.js';
 import { programWords, quote } from '../shell.js';
@@ -13,10 +14,11 @@ import { safe } from '../view/safe.js';
 
 /** Adds a stored run to a file of cases. Without a file, it prints the case as one line of JSON. */
 export function caseCommand(
-  runId: string,
+  runId: string | undefined,
   file: string | undefined,
   flags: PlaceFlags & { name?: string },
 ): Promise<number> {
+  if (runId === undefined) throw usage('Give the id of a run.');
   reserveStdout();
   return withPlace(flags, 'empty', async (place) => {
     if (!(await place.store.summary(runId))) throw noSuchRun(runId, place);

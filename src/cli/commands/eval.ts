@@ -1,7 +1,10 @@
 import { dirname, join } from 'node:path';
+import { checkSetup } from '../../agent/check-setup.js';
+import { createAgent } from '../../agent/create-agent.js';
 import { attemptCase } from '../../eval/attempt.js';
 import { type Comparison, compare } from '../../eval/compare.js';
 import { readText } from '../../eval/document.js';
+import { createJudge } from '../../eval/judge.js';
 import { preflight } from '../../eval/preflight.js';
 import { type PlacedCase, readCases } from '../../eval/read-cases.js';
 import { type Report, reportOf } from '../../eval/report.js';
@@ -26,6 +29,8 @@ export interface EvalFlags extends PlaceFlags, ModelFlags {
   only?: string[];
   baseline?: string;
   save?: string;
+  judge?: string;
+  liveReads?: boolean;
   notify?: boolean;
   json?: boolean;
 }
@@ -49,6 +54,10 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
   const own = await loadAgent(flags.agent);
   const tested = (flags.notify ? own : silent(own)).with(modelOptions(flags, own));
   await preflight(tested, cases);
+  const judging = flags.judge ? createAgent(modelOptions({ model: flags.judge, baseUrl: flags.baseUrl })) : tested;
+  // A judge that cannot be reached is found before the agent's runs are paid for.
+  await checkSetup(judging);
+  const judge = createJudge(judging.options);
   // Neither the agent's own store nor HALTWISE_STORE is used, since either may be production's.
   const store = flags.store ?? nearby(join(homeOf(flags), 'evals.db'));
   const place = await openPlace({ ...flags, store }, own, 'create');
@@ -62,7 +71,7 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
     // The embedded model writes one reply at a time.
     concurrency: flags.concurrency ?? (agent.options.model === undefined ? 1 : 4),
     signal,
-    attempt: (one) => attemptCase(agent, one, signal),
+    attempt: (one) => attemptCase(agent, { liveReads: flags.liveReads, ...one }, signal, judge),
     onAttempt: (one, attempt) => progress.add(one.name, attempt),
   }).finally(() => {
     progress.end();

@@ -3,7 +3,7 @@
 import { compact, money, percent, plural } from '../../core/base/numbers.js';
 import type { Attempt } from '../../eval/attempt.js';
 import type { Comparison, Difference, Totals } from '../../eval/compare.js';
-import type { CaseReport, Report } from '../../eval/report.js';
+import type { CaseReport, JudgeTotals, Report } from '../../eval/report.js';
 import type { Interval } from '../../eval/statistics.js';
 import { clip, pad, widthOf } from '../../terminal/layout.js';
 import { VERDICTS } from './eval-progress.js';
@@ -77,10 +77,22 @@ function failureLines(look: Look, { name, attempts }: CaseReport, show: EvalView
   });
   const more = groups.size - MOST_FAILURES;
   const unrecorded = [...new Set(attempts.flatMap(({ unrecorded = [] }) => unrecorded))];
+  // One reason for each criterion that was met. The others are among the failures.
+  const passed = new Map(
+    attempts.flatMap(({ judged = [] }) =>
+      judged.filter(({ met }) => met).map((one) => [one.criterion, one.reason] as const),
+    ),
+  );
   const lines = [
     ...failures,
     ...(more > 0 ? look.block('  ', `${plural(more, 'other failure')}: --json lists every run.`, 'dim') : []),
     ...unrecorded.flatMap((call) => look.block('  ', `Not recorded, so not run: ${call}`, 'yellow')),
+    ...(unrecorded.length > 0
+      ? look.block('  ', 'With --live-reads, reads go to the real tools. Changes never do.', 'dim')
+      : []),
+    ...[...passed].flatMap(([criterion, why]) =>
+      look.block('  ', `Judged met: ${JSON.stringify(criterion)}: ${why}`, 'dim'),
+    ),
   ];
   return lines.length > 0 ? [...look.block('', name, 'bold'), ...lines] : [];
 }
@@ -109,8 +121,15 @@ function totalLines(look: Look, report: Report): string[] {
     ...look.block('False done  ', share(report.falseDone, report.falseDoneInterval)),
     ...look.block('Tokens      ', `${used}${estimated ? ' (estimated)' : ''}`),
     ...look.block('Cost        ', cost),
+    ...(report.judge ? look.block('Judge       ', describeJudge(report.judge)) : []),
     ...look.block('', `The intervals rest on ${size}, since runs of one case tend to end alike.`, 'dim'),
   ];
+}
+
+function describeJudge({ models, verdicts, inputTokens, outputTokens, costUsd, estimated }: JudgeTotals): string {
+  const tokens = `${compact(inputTokens)} tokens in, ${compact(outputTokens)} out${estimated ? ' (estimated)' : ''}`;
+  const cost = costUsd === undefined ? 'cost not known' : `${money(costUsd)} more`;
+  return dotted(models.join(', '), plural(verdicts, 'verdict'), tokens, cost);
 }
 
 function comparisonLines(look: Look, comparison: Comparison): string[] {
