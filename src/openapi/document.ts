@@ -79,7 +79,7 @@ async function parse(spec: URL | object, allowed: URL[]): Promise<Fields> {
       yaml: false,
       text: false,
       binary: false,
-      either: { order: 1, canParse: true, parse: parseText },
+      either: { order: 1, canParse: true, allowEmpty: true, parse: parseText },
     },
   };
   const input = source?.href ?? spec;
@@ -122,6 +122,7 @@ async function readText(url: URL, redirect: 'follow' | 'error' = 'follow'): Prom
   if (!bytes) throw new Error(`${showUrl(url)} is over ${MAX_BYTES / 2 ** 20} MB`);
   const text = decodeText(bytes);
   if (text === undefined) throw new Error(`${showUrl(url)} is not text. Name a JSON or YAML file`);
+  if (text.trim() === '') throw new Error(`${showUrl(url)} is empty`);
   return text;
 }
 

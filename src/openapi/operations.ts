@@ -173,7 +173,7 @@ function readBody(root: Fields, { method, fields }: Operation): Body | undefined
     const { schema, encoding } = fieldsOf(media);
     const mediaType = named.includes('*') ? (kind === 'json' ? 'application/json' : 'text/plain') : named;
     const converted =
-      kind === 'text' ? { type: 'string', description: `As ${mediaType}.` } : toJsonSchema(root, schema);
+      kind === 'text' ? { type: 'string', description: `As ${mediaType}.` } : { ...toJsonSchema(root, schema) };
     if (kind === 'form' || kind === 'multipart') converted.type = 'object';
     return { mediaType, kind, required: required === true, encoding: fieldsOf(encoding), schema: converted };
   }
@@ -182,12 +182,13 @@ function readBody(root: Fields, { method, fields }: Operation): Body | undefined
 
 /** Removes the idempotency key from a body's schema. */
 function takeKeys(schema: JsonObject): Signature['keys'] {
-  const properties = fieldsOf(schema.properties);
+  const properties = { ...(fieldsOf(schema.properties) as JsonObject) };
   return Object.keys(properties)
     .filter((name) => IDEMPOTENCY_KEY.test(name))
     .map((name) => {
       const key = { name, place: 'body', schema: properties[name] as JsonObject };
       delete properties[name];
+      schema.properties = properties;
       if (Array.isArray(schema.required)) schema.required = schema.required.filter((other) => other !== name);
       return key;
     });

@@ -19,7 +19,20 @@ interface Walk {
   charsLeft: number;
 }
 
+/** The schemas that each document has given for its references. Thousands of operations may share one. */
+const CONVERTED = new WeakMap<Fields, Map<unknown, JsonObject>>();
+
+/** The result may be shared, and must not be changed. */
 export function toJsonSchema(root: Fields, schema: unknown): JsonObject {
+  const { $ref, ...beside } = fieldsOf(schema);
+  if ($ref === undefined || Object.keys(beside).length > 0) return fit(root, schema);
+  const known = CONVERTED.get(root) ?? new Map<unknown, JsonObject>();
+  const converted = known.get($ref) ?? fit(root, schema);
+  CONVERTED.set(root, known.set($ref, converted));
+  return converted;
+}
+
+function fit(root: Fields, schema: unknown): JsonObject {
   for (const depth of DEPTHS) {
     const walk = { root, open: new Set(), charsLeft: MAX_CHARS };
     const converted = convert(schema, depth, walk);
@@ -38,7 +51,7 @@ function convert(node: unknown, depth: number, walk: Walk): Fields {
   walk.open.add(node);
   // A field that only responses have is neither offered nor required.
   const fields = Object.entries(fieldsOf(source.properties));
-  const readOnly = fields.filter(([, field]) => flatten(walk.root, field).readOnly === true).map(([name]) => name);
+  const readOnly = fields.filter(([, field]) => isReadOnly(walk.root, field)).map(([name]) => name);
   const writable = fields.filter(([name]) => !readOnly.includes(name));
   if (writable.length > 0) {
     schema.properties = Object.fromEntries(writable.map(([name, field]) => [name, convert(field, depth - 1, walk)]));
@@ -57,6 +70,11 @@ function convert(node: unknown, depth: number, walk: Walk): Fields {
   return schema;
 }
 
+function isReadOnly(root: Fields, field: unknown): boolean {
+  const { readOnly, allOf } = follow(root, field);
+  return (readOnly ?? itemsOf(allOf).some((part) => follow(root, part).readOnly === true)) === true;
+}
+
 /** Follows references, and joins the parts of `allOf` into one schema. */
 function flatten(root: Fields, node: unknown, open: unknown[] = []): Fields {
   const own = follow(root, node);
@@ -67,14 +85,13 @@ function flatten(root: Fields, node: unknown, open: unknown[] = []): Fields {
     // A base type lists its subtypes, which are no choices inside one of them.
     return isSubtype && flat.discriminator ? { ...flat, oneOf: undefined, anyOf: undefined } : flat;
   });
-  return [...parts, own].reduce((joined, part) => {
-    const properties = new Map(Object.entries(fieldsOf(joined.properties)));
-    for (const [name, field] of Object.entries(fieldsOf(part.properties))) {
-      properties.set(name, properties.has(name) ? { allOf: [properties.get(name), field] } : field);
-    }
-    const required = [...itemsOf(joined.required), ...itemsOf(part.required)];
-    return { ...joined, ...part, properties: Object.fromEntries(properties), required };
-  });
+  parts.push(own);
+  const properties = new Map<string, unknown>();
+  for (const [name, field] of parts.flatMap((part) => Object.entries(fieldsOf(part.properties)))) {
+    properties.set(name, properties.has(name) ? { allOf: [properties.get(name), field] } : field);
+  }
+  const required = parts.flatMap((part) => itemsOf(part.required));
+  return Object.assign({}, ...parts, { properties: Object.fromEntries(properties), required });
 }
 
 /** The keywords that hold no other schema, with those of OpenAPI 3.0 in their JSON Schema form. */
