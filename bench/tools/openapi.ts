@@ -18,7 +18,9 @@ for (const file of process.argv.slice(2)) {
     const [, running] = await measure(() => createAgent({ model: scriptedModel(['Hello.']), tools }).run('Hello'));
     const sizes = Object.values(tools).map(({ input }) => JSON.stringify(input).length);
     sizes.sort((a, b) => a - b);
-    console.log([basename(file), sizes.length, loading, running, `${sizes[sizes.length >> 1]}, ${sizes.at(-1)}`].join(' | '));
+    console.log(
+      [basename(file), sizes.length, loading, running, `${sizes[sizes.length >> 1]}, ${sizes.at(-1)}`].join(' | '),
+    );
   } catch (error) {
     console.log(`${basename(file)} | ${error}`);
   }

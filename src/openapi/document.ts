@@ -79,7 +79,7 @@ async function parse(spec: URL | object, allowed: URL[]): Promise<Fields> {
       yaml: false,
       text: false,
       binary: false,
-      either: { order: 1, canParse: true, allowEmpty: true, parse: parseText },
+      either: { order: 1, canParse: true, parse: parseText },
     },
   };
   const input = source?.href ?? spec;
@@ -95,7 +95,7 @@ async function parse(spec: URL | object, allowed: URL[]): Promise<Fields> {
 
 /** The parser's own YAML reader ignores merge keys (`<<`), which would lose parameters in silence. */
 async function parseText({ data }: FileInfo): Promise<unknown> {
-  const text = String(data);
+  const text = String(data).replace(/\r\n?/g, '\n');
   if (/^\s*\{\s*"/.test(text)) return JSON.parse(text);
   return (await import('yaml')).parse(text, {
     merge: true,

@@ -18,6 +18,7 @@ interface Header {
   recording: number;
   model: string;
   contextWindow?: number;
+  assumedWindow?: number;
   price?: Price;
   fileTypes?: readonly string[];
 }
@@ -40,13 +41,13 @@ type Entry = Cue & ({ reply: ModelReply } | { overflow: { contextWindow?: number
  */
 export async function recordModel(model: ModelOption, file: string | URL): Promise<Model> {
   const inner = await resolveModel(model);
-  const { name, contextWindow, price, stallMs, fileTypes } = inner;
+  const { name, contextWindow, assumedWindow, price, stallMs, fileTypes } = inner;
   const path = pathOf(file);
   let started = false;
   const write = (entry: Entry): void => {
     try {
       if (!started && (entry.step === 1 || !existsSync(path))) {
-        const header: Header = { recording: FORMAT, model: name, contextWindow, price, fileTypes };
+        const header: Header = { recording: FORMAT, model: name, contextWindow, assumedWindow, price, fileTypes };
         mkdirSync(dirname(path), { recursive: true });
         writeFileSync(path, `${stringify(header)}\n`);
       }
@@ -59,6 +60,7 @@ export async function recordModel(model: ModelOption, file: string | URL): Promi
   return {
     name,
     contextWindow,
+    assumedWindow,
     price,
     stallMs,
     fileTypes,
@@ -71,10 +73,12 @@ export async function recordModel(model: ModelOption, file: string | URL): Promi
       };
       try {
         const reply = await inner.generate({ ...request, onDelta });
-        write({ ...cue, reply: { ...reply, providerData: undefined } });
+        // The header cannot hold a price's calculation, so the reply holds its result.
+        const costUsd = reply.costUsd ?? (reply.usage && price?.calculate?.(reply.usage));
+        write({ ...cue, reply: { ...reply, costUsd, providerData: undefined } });
         return reply;
       } catch (error) {
-        // Two failures shape the rest of a run: an overflow shrinks the prompt, and a chant uses up a step.
+        // Two failures shape the rest of a run: an overflow shrinks the prompt, and a repetition uses up a step.
         if (error instanceof ModelError && error.kind === 'overflow') {
           write({ ...cue, overflow: { contextWindow: error.contextWindow } });
         } else if (Object.values(heard).some((text) => repetitionDetector()(text))) {
@@ -97,6 +101,7 @@ export function replayModel(file: string | URL, { strict = true }: { strict?: bo
   return {
     name: `replay of ${header.model}`,
     contextWindow: header.contextWindow,
+    assumedWindow: header.assumedWindow,
     price: header.price,
     fileTypes: header.fileTypes,
     async generate(request: ModelRequest): Promise<ModelReply> {
