@@ -4,7 +4,9 @@ export type {
   Agent,
   AgentOptions,
   AsToolOptions,
+  CallOptions,
   DriveOptions,
+  FeedbackOptions,
   EventInfo,
   GoalOption,
   OwnerOptions,
@@ -19,9 +21,9 @@ export { type ErrorCode, HaltwiseError } from './core/base/errors.js';
 export type { Json, JsonObject } from './core/base/json.js';
 export type { Check, CheckInfo, CheckResult } from './core/contracts/check.js';
 export type { AnswerOutcome, ConversationMessage, LiveChannel, LiveReply } from './core/contracts/conversation.js';
-export type { Delta, EventOf, RunEvent, StreamItem } from './core/contracts/events.js';
+export type { ChildProgress, Delta, EventOf, RunEvent, StreamItem } from './core/contracts/events.js';
 export type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from './core/contracts/guard.js';
-export type { FinishedCall, HookCall, HookDecision, Hooks } from './core/contracts/hooks.js';
+export type { FinishedCall, GuardrailDecision, HookAnswer, HookCall, HookMessage, HookDecision, Hooks } from './core/contracts/hooks.js';
 export { type JobAddress, type SuspendOptions, type Suspension, suspend } from './core/contracts/job.js';
 export type { Budget, Duration, LimitOptions, Limits } from './core/contracts/limits.js';
 export {
@@ -39,6 +41,7 @@ export {
   type ModelSettings,
   type Price,
   type Prompt,
+  type ProviderCall,
   type TextPart,
   type ToolSpec,
 } from './core/contracts/model.js';
@@ -49,6 +52,7 @@ export type {
   Doubt,
   DoubtCode,
   Evidence,
+  Feedback,
   Goal,
   GoalState,
   Outcome,
@@ -76,6 +80,8 @@ export {
   type CallInfo,
   type Effect,
   type Failure,
+  type Handoff,
+  handoff,
   pending,
   type ResultState,
   type Schema,

@@ -17,9 +17,10 @@ export async function mayDecide(
   { id, by, owner }: { id: string; by?: string; owner?: string },
   now: () => number,
 ): Promise<boolean> {
+  if (state.calls.person?.id === id) return owner === undefined && state.header.parent === undefined;
   const request = awaitedRequests(state, now()).find((one) => one.id === requestIdIn(state, id));
   if (!request || state.header.parent !== undefined) return false;
-  if (request.kind !== 'approval') return request.kind === 'question' || mayGiveResult(request, owner);
+  if (request.kind !== 'approval') return request.kind !== 'job' || mayGiveResult(request, owner);
   const clock = new Clock(now);
   try {
     const toolset = setup.toolsetFor && (await toolsetWithin(setup, state.header, clock, state.config.limits.time));

@@ -11,7 +11,7 @@ import type { Setup } from '../runtime/run/setup.js';
 import { memoryStore } from '../stores/memory.js';
 import { mayDecide } from './approvers.js';
 import { fileOf } from './files.js';
-import { checkAgentOptions, checkDecider, checkSendOptions } from './options.js';
+import { checkAgentOptions, checkCall, checkDecider, checkRunOptions, checkSendOptions } from './options.js';
 import { prepare } from './prepare.js';
 import * as requests from './requests.js';
 import { streamOf } from './stream.js';
@@ -47,8 +47,14 @@ function agentOf<Output, Context>(
   const { onEvent } = options as AgentOptions<unknown, Json>;
   const tellAbort = tellAbortTo(options as AgentOptions<unknown, Json>);
   const host = { name, store, limits, setup, onEvent, tellAbort, now: () => Date.now() };
-  const start = async (task: Content, runOptions: RunOptions<Context>, mode: requests.Mode): Promise<Outcome<Output>> =>
-    outcomeOf(await requests.start(host, task, runOptions as RunOptions<Json>, mode));
+  const start = async (
+    task: Content,
+    runOptions: RunOptions<Context>,
+    mode: requests.Mode,
+  ): Promise<Outcome<Output>> => {
+    checkRunOptions(task, runOptions);
+    return outcomeOf(await requests.start(host, { task }, runOptions as RunOptions<Json>, mode));
+  };
   const resume = async (runId: string, resumeOptions: ResumeOptions, mode: requests.Mode): Promise<Outcome<Output>> =>
     outcomeOf(await requests.resume(host, runId, resumeOptions, mode));
 
@@ -69,6 +75,11 @@ function agentOf<Output, Context>(
       checkSendOptions(message, given);
       return await resume(runId, { ...given, message }, { next: 'queued' });
     },
+    call: async (tool, args, given = {}) => {
+      const call = { tool, args: checkCall(tool, args, given) };
+      return outcomeOf(await requests.start(host, { call }, given as RunOptions<Json>, { next: 'resumed' }));
+    },
+    feedback: async (runId, given) => outcomeOf(await requests.giveFeedback(host, options.redact, runId, given)),
     get: async (runId, given = {}) => outcomeOf(await requests.get(host, runId, given)),
     file: async (runId, digest, given = {}) => fileOf(await requests.get(host, runId, given), digest),
     messages: async (runId, given = {}) => messagesOf(await requests.conversation(host, runId, given)),

@@ -1,7 +1,7 @@
 // The events with which a request enters a run's log, before the loop takes over.
 
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
-import { canonical, type Json, toJson } from '../core/base/json.js';
+import { canonical, type Json, type JsonObject, signature, toJson } from '../core/base/json.js';
 import { misuse } from '../core/base/options.js';
 import {
   type EventBody,
@@ -12,16 +12,19 @@ import {
   type RunConfig,
 } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
-import type { Content } from '../core/contracts/model.js';
+import type { Content, FilePart, Part, TextPart } from '../core/contracts/model.js';
 import { filesIn, textOf } from '../core/contracts/parts.js';
-import type { Store } from '../core/contracts/store.js';
+import { effectFor } from '../core/contracts/tool.js';
 import { applyAhead } from '../core/log/apply.js';
 import { openGoal } from '../core/log/goal-records.js';
 import type { State } from '../core/log/state.js';
+import { INITIAL } from '../core/log/state.js';
 import { awaitedQuestion } from '../core/log/waiting.js';
 import { FAILURES } from '../core/wording/results.js';
 import { abandonCalls } from '../features/calls/results.js';
 import { MOST_GOALS } from '../features/endings/goals.js';
+import { checkMessage } from '../features/hooks/effects.js';
+import { refusedMessageEvents } from '../features/hooks/guardrails.js';
 import {
   cancelledByJoin,
   goOnEvents,
@@ -33,7 +36,7 @@ import {
 import { contentOf } from '../runtime/files/intake.js';
 import { stopChildren } from '../runtime/run/abort.js';
 import type { Run } from '../runtime/run/run.js';
-import { redacted, type Setup } from '../runtime/run/setup.js';
+import { redacted, type Setup, storedArgs } from '../runtime/run/setup.js';
 import { checkReadable } from './files.js';
 import { inputEvents } from './replies.js';
 import type { GoalOption, ResumeOptions, RunOptions } from './types.js';
@@ -41,9 +44,19 @@ import type { GoalOption, ResumeOptions, RunOptions } from './types.js';
 /** Who takes the run from here: this process, or whichever picks it from the queue. */
 export type Next = 'resumed' | 'queued';
 
+/** How a run begins: with a task for the model, or with the one call of `agent.call`. */
+export type Start = { task: Content } | { call: { tool: string; args: JsonObject } };
+
+export function contentOfStart(setup: Setup, start: Start): (TextPart | FilePart)[] {
+  return contentOf(
+    setup,
+    'task' in start ? start.task : signature({ ...start.call, args: storedArgs(setup, start.call.args).args }),
+  );
+}
+
 export async function startEvents(
-  setup: Setup,
-  run: { id: string; agent: string; limits: Limits; task: Content; origin?: { parent: string; lineage: Lineage } },
+  { setup, clock }: Pick<Run, 'setup' | 'clock'>,
+  run: { id: string; agent: string; limits: Limits; origin?: { parent: string; lineage: Lineage } } & Start,
   options: RunOptions<Json>,
   next: Next,
 ): Promise<EventBody[]> {
@@ -51,14 +64,14 @@ export async function startEvents(
   const history = options.history
     ?.map(({ role, content }) => ({ role, content: contentOf(setup, content) }))
     .filter(({ content }) => textOf(content).trim() !== '');
-  const task = contentOf(setup, run.task);
+  const task = contentOfStart(setup, run);
   checkReadable(setup, [...(history ?? []).flatMap(({ content }) => content), ...task]);
   const config = {
     ...(await setup.configFor({ context: context ?? {}, owner: options.owner })),
     limits: limitsOf(setup, run.limits, options),
   };
   const nonce = options.id === undefined ? undefined : crypto.randomUUID().slice(-12);
-  return [
+  const head: EventBody[] = [
     {
       type: 'run_started',
       format: FORMAT,
@@ -71,29 +84,68 @@ export async function startEvents(
       history,
     },
     { type: 'configured', config },
-    ...turnEvents(config, { content: task, goals: goalsOf(setup, options.goals), messageId: options.messageId }),
-    ...(next === 'queued' ? [{ type: next }] : []),
+  ];
+  const queued = next === 'queued' ? [{ type: next }] : [];
+  const { messageId } = options;
+  const goals = goalsOf(setup, options.goals);
+  if ('call' in run) return [...head, ...directCallEvents(setup, config, task, run.call), ...queued];
+  if (!setup.hooks.beforeMessage)
+    return [...head, ...turnEvents(config, { content: task, goals, messageId }), ...queued];
+  const state = applyAhead(INITIAL, head);
+  const checked = await checkMessage({ setup, clock }, state, task);
+  if (checked.message.refused !== undefined) return [...head, ...refusedMessageEvents(state, checked, messageId)];
+  return [...head, ...checked.decided, ...turnEvents(config, { ...checked.message, goals, messageId }), ...queued];
+}
+
+/** The call stands where a model's reply would, so it takes the path of any other. */
+function directCallEvents(
+  setup: Setup,
+  config: RunConfig,
+  content: Part[],
+  { tool, args }: { tool: string; args: JsonObject },
+): EventBody[] {
+  const known = setup.tools.get(tool);
+  if (!known)
+    throw misuse(`call: the agent has no tool "${tool}". It has ${[...setup.tools.keys()].join(', ') || 'none'}.`);
+  const effect = typeof known.definition.effect === 'function' && { effect: effectFor(known.definition, args) };
+  const calls = [{ id: 'c1', tool, ...storedArgs(setup, args), ...effect }];
+  return [
+    ...turnEvents({ ...config, planning: 'off' }, { content, goals: [] }),
+    {
+      type: 'model_replied',
+      direct: true,
+      model: '',
+      text: '',
+      calls,
+      usage: { inputTokens: 0, outputTokens: 0 },
+      ms: 0,
+    },
   ];
 }
 
 /** None if the request leaves the run as it is. Throws, with nothing stored, if a reply fits no request. */
 export async function resumeEvents(
-  { setup, store, limits: { total } }: { setup: Setup; store: Store; limits: Limits },
+  { setup, store, clock, limits: { total } }: Pick<Run, 'setup' | 'store' | 'clock'> & { limits: Limits },
   state: State,
   options: ResumeOptions,
   next: Next,
   now: number,
 ): Promise<EventBody[]> {
   const { messageId, goals, replies = [], limits, keepPending = false, onlyIfDue = false } = options;
-  const content = options.message === undefined ? [] : contentOf(setup, options.message);
-  checkReadable(setup, content);
-  const message = options.message === undefined ? undefined : textOf(content);
-  const { inputs, late } = await inputEvents({ setup, store }, state, options, now, next === 'resumed');
+  const given = options.message === undefined ? undefined : messageOfRequest(setup, state, options.message);
+  const checked =
+    given && isNewMessage(state, { message: given, messageId })
+      ? await checkMessage({ setup, clock }, state, given)
+      : undefined;
+  if (checked?.message.refused !== undefined) return refusedMessageEvents(state, checked, messageId);
+  const stored = { content: [], ...checked?.message, goals: goalsOf(setup, goals), messageId };
+  // While a person has taken over, a message is only stored.
+  if (checked && state.calls.person) return [...checked.decided, { type: 'message_queued', ...stored }];
+  const { inputs, quiet } = await inputEvents({ setup, store }, state, options, now, next === 'resumed');
   const resumption = resumptionOf(
     state,
     {
-      message: options.message === undefined ? undefined : content,
-      messageId,
+      message: given && (checked ? 'new' : 'known'),
       hasGoals: goals !== undefined && goals.length > 0,
       replies: { given: replies.length, new: inputs.length },
       keepPending,
@@ -106,10 +158,10 @@ export async function resumeEvents(
   const before = { ...state.config.limits, ...(total && { total: { ...total, ...state.config.limits.total } }) };
   if (!resumption) {
     // A run that is done or waits does not move, but it keeps a new total for its next message or reply.
-    const setsTotal = limits?.total !== undefined && message === undefined && replies.length === 0 && !onlyIfDue;
+    const setsTotal = limits?.total !== undefined && !given && replies.length === 0 && !onlyIfDue;
     return setsTotal
       ? configChanges(state.config, { ...state.config, limits: limitsOf(setup, before, options) })
-      : late;
+      : quiet;
   }
 
   const { fresh } = resumption;
@@ -118,22 +170,19 @@ export async function resumeEvents(
     limits: limitsOf(setup, before, options),
   };
   const events: EventBody[] = [
-    ...late,
+    ...quiet,
     { type: next, ...(fresh && { fresh }) },
     ...configChanges(state.config, config),
     ...inputs,
+    ...(checked?.decided ?? []),
   ];
   if (resumption.message === 'reply') {
-    const reply = { answer: message, ...(filesIn(content).length > 0 && { content }), messageId };
+    const { content, sent } = stored;
+    const reply = { answer: textOf(content), ...(filesIn(content).length > 0 && { content }), messageId, sent };
     return [...events, { type: 'input_received', id: awaitedQuestion(state)?.id ?? '', ...reply }];
   }
   if (resumption.message === 'join') {
-    const queued = {
-      type: 'message_queued',
-      content,
-      goals: goalsOf(setup, goals),
-      messageId,
-    } as const;
+    const queued = { type: 'message_queued', ...stored } as const;
     const stopped = await stopChildren(
       store,
       state,
@@ -145,7 +194,7 @@ export async function resumeEvents(
     return [...events, ...stopped, ...joinEvents(applyAhead(state, stopped), queued, keepPending, now)];
   }
   if (resumption.message === 'turn') {
-    const turn = turnEvents(config, { content, goals: goalsOf(setup, goals), messageId });
+    const turn = turnEvents(config, stored);
     const stopped = await stopChildren(store, state, state.calls.open, undefined, () => now, setup.tellAbort);
     return [...events, ...stopped, ...abandonCalls(applyAhead(state, stopped), FAILURES.cancelled()), ...turn];
   }
@@ -157,14 +206,22 @@ export async function mailEvents(run: Run, options: ResumeOptions): Promise<Even
   const { setup, state } = run;
   const { message, messageId, goals } = options;
   if (message === undefined) {
-    const { inputs, late } = await inputEvents(run, state, { ...options, autoApprove: false }, run.clock.now(), false);
-    return [...late, ...inputs];
+    const { inputs, quiet } = await inputEvents(run, state, { ...options, autoApprove: false }, run.clock.now(), false);
+    return [...quiet, ...inputs];
   }
-  const content = contentOf(setup, message);
-  checkReadable(setup, content);
+  const content = messageOfRequest(setup, state, message);
   // Without an id, the same words may well be meant again.
   if (messageId !== undefined && !isNewMessage(state, { message: content, messageId })) return [];
-  return [{ type: 'message_queued', content, goals: goalsOf(setup, goals), messageId }];
+  const checked = await checkMessage(run, state, content);
+  return [...checked.decided, { type: 'message_queued', ...checked.message, goals: goalsOf(setup, goals), messageId }];
+}
+
+function messageOfRequest(setup: Setup, { header }: State, message: Content): (TextPart | FilePart)[] {
+  if (header.isDirect)
+    throw misuse(`Run ${header.runId} is one call with no model, so it takes no message. Reply to it, or abort it.`);
+  const content = contentOf(setup, message);
+  checkReadable(setup, content);
+  return content;
 }
 
 function goalsOf(setup: Setup, listed: readonly GoalOption[] = []): GoalRecord[] {

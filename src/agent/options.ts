@@ -1,4 +1,4 @@
-import { isObject } from '../core/base/json.js';
+import { isObject, type JsonObject, toJson } from '../core/base/json.js';
 import {
   checkOptions,
   FLAG,
@@ -48,7 +48,7 @@ const AGENT: Rules = {
   tools: [(value) => isByName(value) || isFunction(value), 'an object of tools by name, or a function of the context'],
   limits: LATER,
   guards: LATER,
-  hooks: [isObject, '{ beforeCall, afterCall }'],
+  hooks: [isObject, '{ beforeMessage, beforeCall, afterCall, beforeAnswer }'],
   checks: [(value) => isObject(value) && Object.values(value).every(isFunction), 'an object of functions by name'],
   planning: oneOf('auto', 'upfront', 'off'),
   output: SCHEMA,
@@ -150,7 +150,7 @@ const RESUME: Rules = {
     listOf(
       (reply) => isObject(reply) && isText(reply.id) && isOptionalString(reply.by) && isOptionalString(reply.reason),
     ),
-    'a list of { id, approved, by?, reason?, args? }, { id, answer }, { id, result } or { id, error }',
+    'a list of { id, approved, by?, reason?, args? }, { id, answer }, { id, result }, { id, error }, { id, say } or { id, handBack }',
   ],
   message: MESSAGE,
   messageId: TEXT,
@@ -168,10 +168,16 @@ export function checkAgentOptions(options: unknown): void {
 
 function checkHooks(hooks: unknown): void {
   for (const [name, hook] of Object.entries(
-    checkOptions(hooks, { beforeCall: FUNCTION, afterCall: FUNCTION }, 'hooks'),
+    checkOptions(
+      hooks,
+      { beforeMessage: FUNCTION, beforeCall: FUNCTION, afterCall: FUNCTION, beforeAnswer: FUNCTION },
+      'hooks',
+    ),
   )) {
     if (typeof hook !== 'function' || hook.length < 2) continue;
-    const fields = `tool, args, context${name === 'afterCall' ? ', result' : ''}`;
+    const fields = name.endsWith('Call')
+      ? `tool, args, context${name === 'afterCall' ? ', result' : ''}`
+      : 'text, context';
     throw misuse(`hooks.${name} gets one argument. Write ${name}({ ${fields} }).`);
   }
 }
@@ -186,9 +192,31 @@ export function checkResumeOptions(options: unknown): void {
   if (message && (replies as unknown[] | undefined)?.length)
     throw misuse('Give replies or a message, not both: a message cancels what is pending.');
   if (keepPending && !message) throw misuse('keepPending belongs to a message; give one too.');
-  const hasAnswer = (replies as object[] | undefined)?.some((reply) => 'answer' in reply);
+  const hasAnswer = (replies as object[] | undefined)?.some((reply) => 'answer' in reply || 'say' in reply);
   if (!message && (goals || (messageId && !hasAnswer)))
     throw misuse('goals and messageId belong to a message; give one too.');
+}
+
+/** Gives a copy of the arguments, as the log will hold them. */
+export function checkCall(tool: unknown, args: unknown, options: unknown): JsonObject {
+  if (!isText(tool)) throw misuse("call takes the name of one of the agent's tools, and then its arguments.");
+  const { goals: _goals, history: _history, messageId: _messageId, ...rules } = RUN;
+  checkOptions(options, rules, 'call');
+  try {
+    if (isByName(args)) return toJson(args) as JsonObject;
+  } catch {
+    // An object with a cycle is refused like any other value that is not JSON.
+  }
+  throw misuse('call: the arguments are stored, so they must be a JSON object.');
+}
+
+export function checkFeedback(feedback: unknown): void {
+  const turn: Rule = [(value) => Number.isInteger(value) && (value as number) > 0, 'a whole number from 1'];
+  const note: Rule = [
+    (value) => typeof value === 'string' && value.length <= 4000,
+    'a text of at most 4,000 characters',
+  ];
+  checkOptions(feedback, { good: FLAG, turn, note, by: TEXT, owner: TEXT }, 'feedback', ['good']);
 }
 
 export function checkSendOptions(message: unknown, options: unknown): void {
@@ -202,7 +230,7 @@ export function checkOwnerOptions(options: unknown, what: string): void {
 }
 
 export function checkAsToolOptions(options: unknown): void {
-  checkOptions(options, { description: TEXT, limits: LATER }, 'asTool', ['description']);
+  checkOptions(options, { description: TEXT, limits: LATER, conversation: FLAG }, 'asTool', ['description']);
 }
 
 export function checkDecider(options: unknown): void {

@@ -51,6 +51,7 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     contextWindow: options.contextWindow ?? (windows.length > 0 ? Math.min(...windows) : undefined),
     assumedWindow: options.contextWindow || guesses.length === 0 ? undefined : Math.min(...guesses),
     compactAt,
+    checksAnswers: options.hooks?.beforeAnswer && (true as const),
     unattended: askUser ? undefined : (true as const),
     verifier: options.verifier ? (verifier?.model ?? models[0])?.name : undefined,
     parallelReads: options.parallelReads,

@@ -6,6 +6,7 @@ import { realArgs } from '../core/base/json.js';
 import { plainJson } from '../core/base/plain.js';
 import type { EventBody } from '../core/contracts/events.js';
 import type { Pending } from '../core/contracts/outcome.js';
+import { parts, textOf } from '../core/contracts/parts.js';
 import type { Store } from '../core/contracts/store.js';
 import { applyAhead } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
@@ -13,6 +14,9 @@ import { awaitedRequests, pendingOf } from '../core/log/waiting.js';
 import { wasEdited } from '../core/wording/results.js';
 import { needsPerson } from '../features/approval/consent.js';
 import { argumentsAfter, mayApprove } from '../features/approval/effects.js';
+import { personEvents } from '../features/handoff/person.js';
+import { checkMessage } from '../features/hooks/effects.js';
+import { refusedMessageEvents } from '../features/hooks/guardrails.js';
 import { correctionEvents } from '../features/jobs/effects.js';
 import { givenUpCall, parkForEarlyResult, requestIdIn } from '../features/jobs/parking.js';
 import {
@@ -33,8 +37,8 @@ import type { ResumeOptions } from './types.js';
 
 /**
  * A request's replies as events. One that was already given is passed over. If one is refused, none is taken.
- * `drives` says that the caller drives the run and gets its outcome. The results of jobs that the run had given up are
- * `late`, and do not move it.
+ * `drives` says that the caller drives the run and gets its outcome. What does not move the run is `quiet`:
+ * staff's words, and the results of jobs that it had given up.
  */
 export async function inputEvents(
   { setup, store }: { setup: Setup; store: Store },
@@ -42,9 +46,9 @@ export async function inputEvents(
   { replies: given = [], autoApprove, message, messageId, keepPending, owner }: ResumeOptions,
   now: number,
   drives: boolean,
-): Promise<{ inputs: EventBody[]; late: EventBody[] }> {
+): Promise<{ inputs: EventBody[]; quiet: EventBody[] }> {
   const events: EventBody[] = [];
-  const late: EventBody[] = [];
+  const quiet: EventBody[] = [];
   const replies = given.map((reply): GivenReply => ({ ...reply, id: requestIdIn(stored, reply.id) }));
   for (const reply of replies.filter(isJobReply))
     events.push(...parkForEarlyResult(applyAhead(stored, events), reply.id, now));
@@ -56,6 +60,11 @@ export async function inputEvents(
     for (const reply of replies) {
       const read = checkReply(state, withRedactedWords(setup, reply));
       checkSender(read.request, owner);
+      if (read.request.kind === 'person') {
+        const said = personEvents(applyAhead(state, [...quiet, ...events]), withRedactedWords(setup, reply), messageId);
+        for (const event of said) (event.type === 'person_said' ? quiet : events).push(event);
+        continue;
+      }
       // The run goes on and refuses this call as expired. The caller sees that in the outcome, so nothing is thrown.
       if (drives && isDueToExpire(state, reply.id, replied, now)) {
         process.emitWarning(`The reply to "${reply.id}" came after the request had expired.`, 'HaltwiseWarning');
@@ -63,29 +72,41 @@ export async function inputEvents(
       }
       const shown = { ...read.input, args: read.input.args && storedArgs(setup, read.input.args).args };
       if (!isNew(state, { ...read, input: shown }, accepted, now)) continue;
+      if (read.input.answer !== undefined) {
+        const checked = await checkMessage(host, state, parts(read.input.answer));
+        const { content, sent, refused } = checked.message;
+        if (refused !== undefined) return { inputs: [], quiet: refusedMessageEvents(stored, checked, messageId) };
+        quiet.push(...checked.decided);
+        Object.assign(read.input, { answer: textOf(content), sent });
+      }
       const input =
         messageId !== undefined && read.input.answer !== undefined ? { ...read.input, messageId } : read.input;
       accepted.push(shown);
       if (read.request.kind === 'job' && !pendingOf(state).some(({ id }) => id === reply.id)) {
         const seen = givenUpCall(state, reply.id);
-        const asker = { ...host, id: state.header.runId, state: applyAhead(state, late), timeLeft: () => Infinity };
-        late.push(input, ...(seen ? await correctionEvents(asker, input, seen) : []));
+        const asker = { ...host, id: state.header.runId, state: applyAhead(state, quiet), timeLeft: () => Infinity };
+        quiet.push(input, ...(seen ? await correctionEvents(asker, input, seen) : []));
       } else events.push(...(read.request.kind === 'approval' ? await decisionEvents(host, input) : [input]));
     }
-    if (!autoApprove || (message !== undefined && !keepPending)) return { inputs: events, late };
+    if (!autoApprove || (message !== undefined && !keepPending)) return { inputs: events, quiet };
     for (const { id, kind } of awaitedRequests(state, now)) {
       if (kind !== 'approval' || accepted.some((input) => input.id === id)) continue;
       const { holder, open } = await holderOf(host, id);
       if (!needsPerson(holder.state, open) && (await mayApprove(holder, open.call, undefined)) === true)
         events.push({ type: 'input_received', id, approved: true, auto: true });
     }
-    return { inputs: events, late };
+    return { inputs: events, quiet };
   } finally {
     host.clock.stop();
   }
 }
 
 function checkSender(request: Pending, owner: string | undefined): void {
+  if (request.kind === 'person' && owner !== undefined)
+    throw new HaltwiseError(
+      'NOT_APPROVER',
+      `Only an operator may reply to the hand-over "${request.id}". The run's owner sends a message.`,
+    );
   if (request.kind !== 'job' || mayGiveResult(request, owner)) return;
   throw new HaltwiseError(
     'NOT_APPROVER',
@@ -125,11 +146,12 @@ async function decisionEvents(host: Holder, input: Input): Promise<EventBody[]> 
 
 /** The reply as the log may hold it. */
 export function withRedactedWords(setup: Setup, reply: GivenReply): GivenReply {
-  const { id, reason, answer, result, error } = reply;
+  const { id, reason, answer, say, result, error } = reply;
   const clean = {
     ...reply,
     reason: reason && redacted(setup, reason),
     answer: typeof answer === 'string' ? redacted(setup, answer) : answer,
+    say: typeof say === 'string' ? redacted(setup, say) : say,
   };
   if (!isJobReply(reply)) return clean;
   if (result instanceof Error)

@@ -4,9 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, HaltwiseError } from '../core/base/errors.js';
 import { type Json, toJson } from '../core/base/json.js';
 import { misuse } from '../core/base/options.js';
-import type { Delta, EventBody, RunEvent } from '../core/contracts/events.js';
+import type { EventBody, RunEvent, StreamItem } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
-import type { Content } from '../core/contracts/model.js';
 import type { Aborter } from '../core/contracts/outcome.js';
 import type { Lease, Store } from '../core/contracts/store.js';
 import { Conversation } from '../core/conversation/conversation.js';
@@ -15,18 +14,26 @@ import type { State } from '../core/log/state.js';
 import { haltOf } from '../core/outcome/halt.js';
 import { limitDetails } from '../core/wording/limits.js';
 import { checkSameContent } from '../features/mailbox/messages.js';
-import { contentOf } from '../runtime/files/intake.js';
 import { drive } from '../runtime/loop.js';
 import { afterInterrupt, storeAbort, type TellAbort } from '../runtime/run/abort.js';
 import { Clock } from '../runtime/run/clock.js';
 import { readState } from '../runtime/run/fold-cache.js';
-import { Run, StoreFailure } from '../runtime/run/run.js';
+import { announce, appendMail, Run, StoreFailure } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
+import { redacted } from '../runtime/run/setup.js';
 import { type BoundedSetup, boundedSetup } from './bounded-setup.js';
 import { shareDeltas } from './live.js';
-import { limitsOf, mailEvents, type Next, resumeEvents, startEvents } from './opening.js';
-import { checkOwnerOptions, checkResumeOptions, checkRunOptions } from './options.js';
-import type { AbortOptions, AgentOptions, DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from './types.js';
+import { contentOfStart, limitsOf, mailEvents, type Next, resumeEvents, type Start, startEvents } from './opening.js';
+import { checkFeedback, checkOwnerOptions, checkResumeOptions } from './options.js';
+import type {
+  AbortOptions,
+  AgentOptions,
+  DriveOptions,
+  FeedbackOptions,
+  OwnerOptions,
+  ResumeOptions,
+  RunOptions,
+} from './types.js';
 
 export interface Host {
   name: string;
@@ -41,21 +48,20 @@ export interface Host {
 export interface Mode {
   next: Next;
   /** Hears events and deltas, beside the caller's `onEvent`. */
-  onItem?: (item: RunEvent | Delta) => void;
+  onItem?: (item: StreamItem) => void;
   /** Called once the run has been read, before anything is stored. */
   onLoad?: (run: Run) => void;
 }
 
 /** Gives the events that store a request, or none if it has nothing to do. */
-type Opener = (state: State, bounded: BoundedSetup) => EventBody[] | Promise<EventBody[]>;
+type Opener = (state: State, bounded: BoundedSetup, clock: Clock) => EventBody[] | Promise<EventBody[]>;
 
 const LOOK_AGAIN_MS = 50;
 const MAIL_PAUSE_MS = 10;
 /** How long mail waits for a writer that holds the lock and neither takes the run up nor lets go. */
 const MAIL_WAIT_MS = 30_000;
 
-export async function start(host: Host, task: Content, options: RunOptions<Json>, mode: Mode): Promise<State> {
-  checkRunOptions(task, options);
+export async function start(host: Host, what: Start, options: RunOptions<Json>, mode: Mode): Promise<State> {
   const setup = await host.setup();
   // Limits that cannot hold are refused before the store is touched, so that no file is left behind.
   limitsOf(setup, host.limits, options);
@@ -63,7 +69,7 @@ export async function start(host: Host, task: Content, options: RunOptions<Json>
   const joining = (state: State): State => {
     if (state.header.owner !== options.owner)
       throw new HaltwiseError('CONFLICT', `The id "${id}" is taken by another owner's run. Choose another.`);
-    checkSameContent(`The id "${id}"`, ofAgent(host, state).header.first, contentOf(setup, task));
+    checkSameContent(`The id "${id}"`, ofAgent(host, state).header.first, contentOfStart(setup, what));
     return state;
   };
 
@@ -77,13 +83,18 @@ export async function start(host: Host, task: Content, options: RunOptions<Json>
     await sleep(Math.min(LOOK_AGAIN_MS * tries, 1000));
     lease = await host.store.lock(id);
   }
-  return await write(host, setup, id, lease, options, mode, (state, bounded) => {
+  return await write(host, setup, id, lease, options, mode, (state, bounded, clock) => {
     if (state.seq === 0)
-      return startEvents(bounded, { id, agent: host.name, limits: host.limits, task }, options, mode.next);
+      return startEvents(
+        { setup: bounded, clock },
+        { id, agent: host.name, limits: host.limits, ...what },
+        options,
+        mode.next,
+      );
     joining(state);
     return mode.next === 'queued'
       ? []
-      : resumeEvents({ ...host, setup: bounded }, state, { onlyIfDue: true }, mode.next, host.now());
+      : resumeEvents({ ...host, setup: bounded, clock }, state, { onlyIfDue: true }, mode.next, host.now());
   });
 }
 
@@ -102,12 +113,12 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
     const state = await post(host, setup, id, options, mode);
     if (state) return state;
   }
-  return await write(host, setup, id, lease, options, mode, async (state, bounded) => {
+  return await write(host, setup, id, lease, options, mode, async (state, bounded, clock) => {
     // A queue that comes across a sub-agent's run has nothing to do for it.
     if (options.onlyIfDue && state.header.parent !== undefined) return [];
     ofAgent(host, found(id, state, owner));
     if (options.replies?.length || options.autoApprove) await bounded.loadTools();
-    const events = await resumeEvents({ ...host, setup: bounded }, state, options, mode.next, host.now());
+    const events = await resumeEvents({ ...host, setup: bounded, clock }, state, options, mode.next, host.now());
     if (events.length === 0 || owner === undefined || !abortedByOperator(state)) return events;
     throw new HaltwiseError(
       'ABORTED_BY_OPERATOR',
@@ -132,10 +143,34 @@ async function post(
   // The writer is about to take the run up, or to let go of it.
   if (run.state.seq === 0 || run.state.status !== 'running') return await sleep(MAIL_PAUSE_MS, undefined);
   ofAgent(host, found(id, run.state, options.owner));
-  run.listeners.push(...[mode.onItem, options.onEvent].filter((listener) => listener !== undefined));
   if (options.replies) await boundedSetup(run, run.state.config.limits.time, () => {}).loadTools();
   const events = await mailEvents(run, options);
-  return events.length === 0 || (await run.post(events)) ? run.state : undefined;
+  if (events.length === 0) return run.state;
+  const posted = await appendMail(host.store, run.state, events, host.now(), run.placeholders.takeUnstored());
+  for (const listener of [mode.onItem, options.onEvent]) if (listener && posted) announce(listener, posted.events);
+  return posted?.state;
+}
+
+/** It needs neither the lock nor a model, and does not move the run. */
+export async function giveFeedback(
+  host: Host,
+  redact: Setup['redact'],
+  id: string,
+  given: FeedbackOptions,
+): Promise<State> {
+  checkFeedback(given);
+  const { owner, good, note, by = owner } = given;
+  for (;;) {
+    const before = await read(host, id, owner);
+    const { turn = before.tally.turn } = given;
+    if (turn > before.tally.turn) throw misuse(`Run ${id} has no turn ${turn}. Its last is ${before.tally.turn}.`);
+    const feedback = { type: 'feedback', turn, good, note: note && redacted({ redact }, note), by } as const;
+    const posted = await appendMail(host.store, before, [feedback], host.now());
+    if (!posted) continue;
+    // The writer of a running run announces its mail.
+    if (before.status !== 'running') announce((event) => tellAgent(host, event, posted.state), posted.events);
+    return posted.state;
+  }
 }
 
 export async function get(host: Host, id: string, options: OwnerOptions): Promise<State> {
@@ -190,6 +225,7 @@ export async function write(
 ): Promise<State> {
   const run = new Run(id, setup, host.store, new Clock(host.now), autoApprove);
   run.onDelta = onItem;
+  run.onProgress = onItem;
   run.drain = drain;
   const stopSharing = shareDeltas(run, host.store);
   if (onItem) run.listeners.push(onItem);
@@ -233,7 +269,7 @@ async function storeRequest(run: Run, host: Host, limits: DriveOptions['limits']
   const bounded = boundedSetup(run, time, () => {
     timedOut = true;
   });
-  const opening = await open(run.state, bounded);
+  const opening = await open(run.state, bounded, run.clock);
   if (opening.length === 0) return false;
   // The request is dated from before the instructions were made, so that their time counts against the limit.
   await run.commit(opening, began);

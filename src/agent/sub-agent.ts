@@ -6,12 +6,20 @@ import { isObject, realArgs } from '../core/base/json.js';
 import { misuse } from '../core/base/options.js';
 import type { EventBody } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
+import { parts } from '../core/contracts/parts.js';
 import type { Lease } from '../core/contracts/store.js';
 import type { Failure, Tool } from '../core/contracts/tool.js';
 import type { OpenCall } from '../core/log/calls.js';
 import type { State } from '../core/log/state.js';
 import { wakeAtOf } from '../core/log/waiting.js';
-import { childIdOf, childLimits, forwardedInputs } from '../features/sub-agents/delegation.js';
+import { canRead } from '../features/context/files.js';
+import {
+  childIdOf,
+  childLimits,
+  conversationForChild,
+  filesForChild,
+  forwardedInputs,
+} from '../features/sub-agents/delegation.js';
 import { findCodeIn } from '../features/sub-agents/effects.js';
 import { ledgerBelow } from '../features/sub-agents/ledger.js';
 import { type Run, StoreFailure } from '../runtime/run/run.js';
@@ -20,7 +28,7 @@ import { configChanges, limitsOf, startEvents } from './opening.js';
 import { checkAsToolOptions } from './options.js';
 import { SUB_AGENT } from './prepare-tools.js';
 import { setupBelow } from './request-holder.js';
-import { type Host, write } from './requests.js';
+import { type Host, type Mode, write } from './requests.js';
 import type { Agent, AsToolOptions } from './types.js';
 
 const INPUT = {
@@ -29,7 +37,7 @@ const INPUT = {
     task: {
       type: 'string',
       minLength: 1,
-      description: 'The whole task, with every fact it needs. It sees nothing else.',
+      description: 'The whole task, with every fact it needs. It sees nothing else but files that you name.',
     },
   },
   required: ['task'],
@@ -52,7 +60,12 @@ export function asTool(host: Host, agent: Agent, options: AsToolOptions): Tool {
     const limits = { ...own, time: Math.min(own.time, timeoutMs) };
     const setup = await host.setup();
     limitsOf(setup, limits, {});
-    return { setup, limits, drive: (parent, open, signal) => drive({ ...host, limits }, setup, parent, open, signal) };
+    return {
+      setup,
+      limits,
+      drive: (parent, open, signal) =>
+        drive({ ...host, limits, conversation: options.conversation }, setup, parent, open, signal),
+    };
   };
   const run = (): never => {
     throw misuse('A sub-agent runs only as a tool of an agent, so its `run` cannot be called or wrapped.');
@@ -60,7 +73,12 @@ export function asTool(host: Host, agent: Agent, options: AsToolOptions): Tool {
   const onlyReads = isObject(tools) && Object.values(tools).every(({ effect }) => effect === 'read');
   return {
     description: options.description,
-    input: INPUT,
+    input: options.conversation
+      ? {
+          ...INPUT,
+          properties: { task: { ...INPUT.properties.task, description: 'The task. It also sees the conversation.' } },
+        }
+      : INPUT,
     // A call that was interrupted joins its child, so it is safe to take up again.
     effect: onlyReads ? 'read' : 'idempotent',
     // The child's own tools ask for approval, and refuse a placeholder.
@@ -72,7 +90,7 @@ export function asTool(host: Host, agent: Agent, options: AsToolOptions): Tool {
 
 /** Starts the call's child, or takes it up where it is. Undefined if the parent was aborted before it could. */
 async function drive(
-  own: Host,
+  own: Host & Pick<AsToolOptions, 'conversation'>,
   setup: Setup,
   parent: Run,
   open: OpenCall,
@@ -91,13 +109,28 @@ async function drive(
     parent.children = (parent.children ?? new Map()).set(open.call.id, child);
   };
   const options = { signal, drain: parent.drain, autoApprove: parent.autoApprove };
-  const mode = { next: 'resumed', onLoad: inherit } as const;
+  const { onProgress } = parent;
+  const about = {
+    type: 'delta',
+    kind: 'progress',
+    text: '',
+    call: open.call.id,
+    tool: open.call.tool,
+    runId: id,
+  } as const;
+  const mode: Mode = {
+    next: 'resumed',
+    onLoad: inherit,
+    onItem: onProgress && ((item) => onProgress({ ...about, item })),
+  };
   const below = setupBelow(parent.setup, parent.setup.askUser ? setup : unattended(setup));
-  return await write(host, below, id, lease, options, mode, (child, bounded) => {
+  return await write(host, below, id, lease, options, mode, (child, bounded, clock) => {
     const limits = childLimits(parent.state, open, child, own.limits, host.now());
     if (child.seq > 0) return takeUpEvents(bounded, parent.state, open, child, limits, host.now());
     // A child that was seen before has been deleted. To start it again could make its changes twice.
-    return open.child ? [] : firstEvents(bounded, parent.state, open, { id, agent: own.name, limits });
+    return open.child
+      ? []
+      : firstEvents({ setup: bounded, clock }, parent.state, open, { id, agent: own.name, limits }, own.conversation);
   });
 }
 
@@ -130,12 +163,13 @@ async function lockChild(parent: Run, id: string, signal: AbortSignal): Promise<
 }
 
 function firstEvents(
-  setup: Setup,
-  { header }: State,
+  host: Pick<Run, 'setup' | 'clock'>,
+  parent: State,
   { call }: OpenCall,
   child: { id: string; agent: string; limits: Limits },
+  withConversation = false,
 ): Promise<EventBody[]> {
-  const { runId, owner, context, lineage, nonce } = header;
+  const { runId, owner, context, lineage, nonce } = parent.header;
   const origin = {
     parent: runId,
     lineage: {
@@ -146,7 +180,13 @@ function firstEvents(
   };
   const args = realArgs(call);
   const task = typeof args.task === 'string' ? args.task : JSON.stringify(args);
-  return startEvents(setup, { ...child, task, origin }, { ...(owner !== undefined && { owner }), context }, 'resumed');
+  // A file that the child cannot read is left out, since its task may not need it.
+  const files = filesForChild(parent, task, withConversation).filter((file) =>
+    host.setup.models.some(({ model }) => canRead(model, file)),
+  );
+  const history = withConversation ? conversationForChild(parent) : undefined;
+  const given = { ...(owner !== undefined && { owner }), context, history };
+  return startEvents(host, { ...child, task: [...parts(task), ...files], origin }, given, 'resumed');
 }
 
 /** None if the child has ended, or waits with nothing to go on. */

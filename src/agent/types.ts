@@ -6,7 +6,7 @@ import type { Planning, RunEvent, StreamItem } from '../core/contracts/events.js
 import type { Hooks } from '../core/contracts/hooks.js';
 import type { LimitOptions, Limits } from '../core/contracts/limits.js';
 import type { Content, FileInput, InputPart, ModelSettings, Part, Price } from '../core/contracts/model.js';
-import type { Outcome } from '../core/contracts/outcome.js';
+import type { Feedback, Outcome } from '../core/contracts/outcome.js';
 import type { Reader } from '../core/contracts/reading.js';
 import type { Store } from '../core/contracts/store.js';
 import type { Schema, Tool } from '../core/contracts/tool.js';
@@ -40,7 +40,7 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   instructions?: string | ((context: Context) => string | Promise<string>);
   /** By name. A function is called with the run's context and owner when the run starts, and again on every resume. */
   tools?: ToolsOption<Context>;
-  /** Your code before and after every call of these tools. Each may refuse the call or replace its result. */
+  /** Your code around every message, call and answer. Each hook may refuse it or replace it. */
   hooks?: Hooks<Context>;
   limits?: LimitOptions;
   /** `'careful'` (the default), `'eager'`, `false` for none, or a list, which may hold those two names. */
@@ -119,11 +119,16 @@ export type Reply =
   /** What came of a job. It is read like a value that the tool returned. */
   | { id: string; result: unknown; by?: string }
   /** The job failed. For a change, this also says that nothing was changed. */
-  | { id: string; error: string | { message: string; code?: string; hint?: string }; by?: string };
+  | { id: string; error: string | { message: string; code?: string; hint?: string }; by?: string }
+  /** From a person who has taken over: words for the user, any number of times, and then the hand-back. */
+  | { id: string; say: string; handBack?: boolean; by?: string }
+  | { id: string; handBack: true; by?: string };
 
 export interface AsToolOptions {
   /** Tells the parent's model what this agent is for. */
   description: string;
+  /** It also gets the conversation so far, and the turn's files. Otherwise it gets only the files that its task names. */
+  conversation?: boolean;
   /** For each task that it is given, over the agent's own. It never gets more than the parent has left. */
   limits?: LimitOptions;
 }
@@ -151,6 +156,11 @@ export interface ResumeOptions extends DriveOptions, OwnerOptions {
   /** For workers: goes on only with a run that is queued, interrupted, or waiting on a request that has expired. */
   onlyIfDue?: boolean;
 }
+
+export type CallOptions<Context = JsonObject> = Omit<RunOptions<Context>, 'goals' | 'history' | 'messageId'>;
+
+/** Without `turn` it is about the latest. `by` defaults to `owner`. */
+export type FeedbackOptions = Omit<Feedback, 'turn'> & { turn?: number } & OwnerOptions;
 
 export type SendOptions = Pick<ResumeOptions, 'messageId' | 'goals' | 'keepPending' | 'owner'>;
 
@@ -181,6 +191,13 @@ export interface Agent<Output = unknown, Context = JsonObject> {
    * call. Any other run is left `queued`, for a worker or `resume`.
    */
   send(runId: string, message: Content, options?: SendOptions): Promise<Outcome<Output>>;
+  /**
+   * A run of one call and no model, for a fixed workflow. Approval, keys, hooks and recovery work as for any call, and
+   * `output` is the result.
+   */
+  call(tool: string, args: JsonObject, options?: CallOptions<Context>): Promise<Outcome>;
+  /** Stores what someone thought of a turn. It replaces earlier feedback on that turn. */
+  feedback(runId: string, feedback: FeedbackOptions): Promise<Outcome<Output>>;
   /** The outcome so far. Throws `RUN_NOT_FOUND`. */
   get(runId: string, options?: OwnerOptions): Promise<Outcome<Output>>;
   /** Aborts a queued, waiting or running run, whichever process has it, and gives the outcome so far. */

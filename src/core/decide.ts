@@ -1,5 +1,6 @@
 import { nextBatch } from '../features/calls/admission.js';
 import { needsCompaction } from '../features/context/compaction.js';
+import { causeToWaitForPerson, staffEvents } from '../features/handoff/person.js';
 import { wakeEvent } from '../features/jobs/parking.js';
 import { deliveryEvents } from '../features/mailbox/messages.js';
 import { isControlTool } from './contracts/control-names.js';
@@ -23,6 +24,8 @@ export type Action =
   | { type: 'notify'; notice: EventBody }
   /** Gives the model a message that was stored while calls were open. */
   | { type: 'deliver'; events: EventBody[] }
+  /** The one call of `agent.call` has its result. */
+  | { type: 'judge_call' }
   | { type: 'compact' }
   | { type: 'ask_model' }
   | { type: 'hand_over' }
@@ -53,9 +56,13 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   if (next?.request && isWaiting(next, now)) return { type: 'halt', cause: { code: next.request.kind } };
   if (next && isControlTool(next.call.tool)) return { type: 'run_control_call', call: next };
   if (next) return { type: 'run_calls', calls: nextBatch(state, now) };
+  if (state.calls.person) return { type: 'halt', cause: causeToWaitForPerson(state, state.calls.person) };
+  if (state.header.isDirect) return { type: 'judge_call' };
+  const [unheard] = state.inbox;
+  if (unheard && unheard.type !== 'message_queued') return { type: 'deliver', events: staffEvents(state, unheard) };
   // An answer that was written while a message came in is judged first, and the message then begins the next turn.
-  if (state.inbox[0] && !(state.inbox[0].mail && state.step?.answering))
-    return { type: 'deliver', events: deliveryEvents(state, state.inbox[0]) };
+  if (unheard && !(unheard.mail && state.step?.answering))
+    return { type: 'deliver', events: deliveryEvents(state, unheard) };
   if (state.step?.answering) return { type: 'judge_answer', step: state.step };
   if (state.calls.question) return { type: 'halt', cause: { code: 'question' } };
 

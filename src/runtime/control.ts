@@ -5,12 +5,15 @@ import type { OpenCall } from '../core/log/calls.js';
 import { withData } from '../core/log/files.js';
 import { idleReplies } from '../core/log/idling.js';
 import { localeOfRun, type State } from '../core/log/state.js';
+import { HOOK_FAILURES } from '../core/wording/hooks.js';
 import { FAILURES } from '../core/wording/results.js';
 import * as toModel from '../core/wording/to-model.js';
 import { failed, finished, type Result, runtimeResult } from '../features/calls/results.js';
 import { recall } from '../features/context/recall.js';
 import { runChecks } from '../features/endings/effects.js';
 import { changedGoals, updateGoals } from '../features/endings/goals.js';
+import { askGuardrail } from '../features/hooks/effects.js';
+import { isRefusal } from '../features/hooks/guardrails.js';
 import type { Run } from './run/run.js';
 
 /** Answers a call of `update_goals`, `ask_user` or `recall`. `finish` goes to the gate instead. */
@@ -29,7 +32,7 @@ async function controlEvents(run: Run, open: OpenCall): Promise<EventBody[]> {
   const refusal = open.input ? undefined : refuse(run, open);
   if (refusal) return answer(failed(refusal));
   if (open.input) return answer(userAnswer(state, open.input));
-  if (call.tool === 'ask_user') return questions(state);
+  if (call.tool === 'ask_user') return await putQuestions(run);
   if (call.tool === 'recall') return answer(recall(state, call.args));
   return await changeGoals(run, open);
 }
@@ -59,14 +62,23 @@ function questionIn({ call }: OpenCall): string | undefined {
 }
 
 /** All the questions of one reply are put together. */
-function questions(state: State): EventBody[] {
-  let requests = state.calls.requests;
-  return state.calls.open.flatMap((open): EventBody[] => {
-    const question = open.request ? undefined : questionIn(open);
-    return question
-      ? [{ type: 'input_requested', call: open.call.id, request: { id: `q${++requests}`, kind: 'question', question } }]
-      : [];
-  });
+async function putQuestions(run: Run): Promise<EventBody[]> {
+  const { state } = run;
+  const events: EventBody[] = [];
+  let { requests } = state.calls;
+  for (const open of state.calls.open) {
+    const text = open.request ? undefined : questionIn(open);
+    if (!text) continue;
+    const decided = run.setup.hooks.beforeAnswer && (await askGuardrail(run, state, 'beforeAnswer', { text }));
+    const request = { id: `q${++requests}`, kind: 'question' as const, question: decided?.text ?? text };
+    if (decided) events.push(decided);
+    events.push(
+      decided && isRefusal(decided)
+        ? finished(state, open, failed(HOOK_FAILURES.refused(decided.reason ?? '')))
+        : { type: 'input_requested', call: open.call.id, request },
+    );
+  }
+  return events;
 }
 
 async function changeGoals(run: Run, open: OpenCall): Promise<EventBody[]> {

@@ -8,6 +8,7 @@ import { haltOf } from '../core/outcome/halt.js';
 import { runCalls } from '../features/calls/effects.js';
 import { compact } from '../features/context/effects.js';
 import { judgeAnswer } from '../features/endings/effects.js';
+import { directCallEnding } from '../features/endings/ruling.js';
 import { runControlCall } from './control.js';
 import { askModel } from './model/ask.js';
 import { abortOpenCalls } from './run/abort.js';
@@ -47,6 +48,8 @@ function perform(run: Run, action: Action): Promise<void> {
       return runControlCall(run, action.call);
     case 'judge_answer':
       return judgeAnswer(run, action.step);
+    case 'judge_call':
+      return run.commit(directCallEnding(run.state));
     case 'compact':
       return compact(run);
     case 'notify':

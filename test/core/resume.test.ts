@@ -22,11 +22,11 @@ test.each([
   ['so does an approval that has expired', waiting({ expiresAt: NOW }), { onlyIfDue: true }, GOES_ON],
   ['a run that a limit stopped stays stopped', halted('steps'), {}, undefined],
   ['new limits give it a fresh allowance', halted('steps'), { hasLimits: true }, { fresh: true }],
-  ['a new message begins a turn', halted('steps'), { message: [{ type: 'text', text: 'More' }] }, { message: 'turn', fresh: false }],
+  ['a new message begins a turn', halted('steps'), { message: 'new' }, { message: 'turn', fresh: false }],
   [
     'a message that keeps the approvals joins the turn',
     waiting(),
-    { message: [{ type: 'text', text: 'More' }], keepPending: true },
+    { message: 'new', keepPending: true },
     { message: 'join', fresh: false },
   ],
   ['an aborted run goes on when asked', halted('aborted'), {}, GOES_ON],

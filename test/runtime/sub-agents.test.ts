@@ -564,3 +564,22 @@ test('asTool names what is wrong with its options', () => {
   expect(() => agent.asTool({})).toThrow('asTool: description must be a non-empty string.');
   expect(() => agent.asTool({ description: 'x', limits: { step: 1 } })).toThrow('Unknown limit "step"');
 });
+
+test.each([
+  [false, 'Look at it.', [], 0],
+  [false, 'Look at log.txt.', [], 1],
+  [true, 'Look at it.', ['Hello', 'Hi.', 'What is this?'], 1],
+])('with conversation: %s, the task %j brings the child %j and %i files', async (conversation, task, earlier, files) => {
+  const child = setUp(['A log.']);
+  const tools = { helper: child.agent.asTool({ description: 'Looks.', conversation }) };
+  const { agent } = setUp(['Hi.', calling('helper', { task }), 'A log.'], { tools });
+  const { runId } = await agent.run('Hello');
+  const file = { type: 'file', mediaType: 'text/plain', name: 'log.txt', data: Buffer.from('boot') };
+  const progress = [];
+  for await (const item of agent.resumeStream(runId, { message: [{ type: 'text', text: 'What is this?' }, file] }))
+    if (item.kind === 'progress' && item.item.type === 'halted') progress.push([item.call, item.tool, item.item.answer]);
+  const { messages } = child.model.requests[0];
+  expect(messages.slice(0, -1).map((one) => one.text ?? one.content[0].text.split('\n')[0])).toEqual(earlier);
+  expect(messages.at(-1).content.filter(({ type }) => type === 'file')).toHaveLength(files);
+  expect(progress).toEqual([['c1', 'helper', 'A log.']]);
+});

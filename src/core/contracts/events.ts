@@ -3,7 +3,18 @@ import type { Locale } from '../base/locale.js';
 import type { Finding } from './guard.js';
 import type { Limits } from './limits.js';
 import type { Call, FileRef, Part, PromptForm, ProviderCall, TokenUsage, ToolSpec } from './model.js';
-import type { Aborter, Change, Doubt, EndStatus, Goal, Pending, Reason, ReasonCode, RunStatus } from './outcome.js';
+import type {
+  Aborter,
+  Change,
+  Doubt,
+  EndStatus,
+  Feedback,
+  Goal,
+  Pending,
+  Reason,
+  ReasonCode,
+  RunStatus,
+} from './outcome.js';
 import type { Reading } from './reading.js';
 import type { Effect, Failure } from './tool.js';
 
@@ -45,6 +56,8 @@ export interface RunConfig {
   reader?: string;
   /** The name of the model that verifies answers. */
   verifier?: string;
+  /** The agent has `beforeAnswer`, so only an answer that has passed it may be shown, and none of the model's other words. */
+  checksAnswers?: true;
   /** The most reads that run at once, if the agent sets it. */
   parallelReads?: number;
 }
@@ -81,14 +94,24 @@ export type NoticeKind =
   | 'sent_back'
   | 'late_result'
   | 'crossed'
+  | 'staff'
   | 'wrap_up'
   | 'go_on';
 
 /** What the gate told the model of: a reading's ending, or the verifier's objection. Formats 1 and 2 have the last two. */
-export type Question = 'continues' | 'claims' | 'skips' | 'verifier' | 'doubt' | 'goals';
+export type Question = 'continues' | 'claims' | 'skips' | 'guardrail' | 'verifier' | 'doubt' | 'goals';
 
 /** The state of an earlier change that a call may repeat. Only a person can then let the call run. */
 export type MayRepeat = 'made' | 'unknown';
+
+/** What the events that hold a user's message share. */
+export interface StoredMessage {
+  messageId?: string;
+  /** A hash of the message as it was sent, if `beforeMessage` left another content. It tells a retry from a conflict. */
+  sent?: number;
+  /** `beforeMessage` refused it with this answer. No model sees it. */
+  refused?: string;
+}
 
 export type EventBody =
   | {
@@ -109,15 +132,36 @@ export type EventBody =
   | {
       type: 'configured';
       config: Partial<RunConfig>;
-      unset?: ('locale' | 'contextWindow' | 'assumedWindow' | 'unattended' | 'reader' | 'verifier' | 'parallelReads')[];
+      unset?: (
+        | 'locale'
+        | 'contextWindow'
+        | 'assumedWindow'
+        | 'unattended'
+        | 'reader'
+        | 'verifier'
+        | 'parallelReads'
+        | 'checksAnswers'
+      )[];
     }
   /**
    * The task, or a later message. Each begins a turn with its own goals and allowance, unless it `joins` the turn
    * before. One that `joins` or `wasQueued` has been stored before, as `message_queued`.
    */
-  | { type: 'user_message'; content: Part[]; goals: GoalRecord[]; messageId?: string; joins?: true; wasQueued?: true }
+  | ({ type: 'user_message'; content: Part[]; goals: GoalRecord[]; joins?: true; wasQueued?: true } & StoredMessage)
   /** A message that waits for the model's next call. It then joins the running turn, or begins the next. */
-  | { type: 'message_queued'; content: Part[]; goals: GoalRecord[]; messageId?: string }
+  | ({ type: 'message_queued'; content: Part[]; goals: GoalRecord[] } & StoredMessage)
+  /** What a person who has taken over wrote to the user. `id` is their request's. */
+  | { type: 'person_said'; id: string; text: string; by?: string; messageId?: string }
+  /** What a guardrail decided. `text` is the answer that `beforeAnswer` put in place of the model's. */
+  | {
+      type: 'guardrail_decided';
+      hook: 'beforeMessage' | 'beforeAnswer';
+      decision: 'passed' | 'refused' | 'replaced' | 'failed';
+      reason?: string;
+      text?: string;
+    }
+  /** It replaces earlier feedback on the same turn. */
+  | ({ type: 'feedback' } & Feedback)
   /** The one copy of a file in the run. `data` is base64. Only the store and an export have it; listeners do not. */
   | { type: 'file_stored'; file: FileRef; data?: string }
   /** Files leave the prompt, each for a `text`. `place` counts the prompt's messages from 0. */
@@ -154,6 +198,8 @@ export type EventBody =
       usage: Spend;
       ms: number;
       providerData?: Json;
+      /** No model wrote it: it holds the one call of `agent.call`, and is no step. */
+      direct?: true;
       /** How the model rewrote the prompt before sending it. Format 1 did not record this. */
       promptForms?: readonly PromptForm[];
     }
@@ -224,7 +270,7 @@ export type EventBody =
       usage?: Spend;
       ms: number;
     }
-  /** `call` is empty for a question that the model asked in a plain reply. */
+  /** `call` is empty for a question that the model asked in a plain reply, and for a hand-over. */
   /** `seal` is a digest of the real arguments and impact, if `redact` hid part of them. */
   | { type: 'input_requested'; call: string; request: Pending; seal?: string; mayRepeat?: MayRepeat }
   /** `auto` marks an approval that no person gave. */
@@ -232,6 +278,8 @@ export type EventBody =
       type: 'input_received';
       id: string;
       approved?: boolean;
+      /** The person who had taken over has handed the run back. */
+      handBack?: true;
       /** The fields that the approver changed. */
       args?: JsonObject;
       answer?: string;
@@ -244,6 +292,7 @@ export type EventBody =
       content?: Part[];
       /** Of the message that was taken as the reply to a plain question. */
       messageId?: string;
+      sent?: number;
       by?: string;
       reason?: string;
       auto?: true;
@@ -334,6 +383,10 @@ export interface CallResult {
   shown?: string;
   /** The files that the tool returned. `content` names them. */
   files?: FileRef[];
+  /** `content` is the JSON of a value that was not a string. */
+  json?: true;
+  /** The tool has asked a person to take over, for this reason. */
+  handoff?: string;
   /** The paths that the tool said it has changed. */
   changed?: string[];
   /** The files were too large for the window, so the model was not shown them. */
@@ -372,4 +425,16 @@ export type Delta =
   | { type: 'delta'; kind: 'thought' | 'answer'; text: string }
   | { type: 'retract'; why: 'thought' | 'sent_back' | 'retry' };
 
-export type StreamItem = RunEvent | Delta;
+/** What a sub-agent streams, in its parent's stream. It adds nothing to the parent's text. */
+export interface ChildProgress {
+  type: 'delta';
+  kind: 'progress';
+  text: '';
+  /** The parent's call, its tool and the sub-agent's run. */
+  call: string;
+  tool: string;
+  runId: string;
+  item: StreamItem;
+}
+
+export type StreamItem = RunEvent | Delta | ChildProgress;

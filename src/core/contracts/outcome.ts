@@ -9,8 +9,8 @@ export type ReasonCode =
   | 'complete'
   | ('steps' | 'tool_calls' | 'time' | 'tokens' | 'cost' | 'failures' | 'context')
   | ('repeat' | 'cycle' | 'no_gain' | 'stall')
-  | ('incomplete' | 'blocked' | 'declined' | 'handoff' | 'aborted')
-  | ('approval' | 'question' | 'job')
+  | ('incomplete' | 'blocked' | 'declined' | 'handoff' | 'guardrail' | 'aborted')
+  | ('approval' | 'question' | 'job' | 'person')
   | ('model_error' | 'store_error' | 'crashed')
   | ('queued' | 'running')
   | (string & Record<never, never>);
@@ -62,6 +62,8 @@ export type Pending =
       warnings?: string[];
     }
   | { id: string; kind: 'question'; question: string }
+  /** A person is to take over. The model is silent until they hand back. */
+  | { id: string; kind: 'person'; reason: string }
   | {
       id: string;
       kind: 'job';
@@ -138,6 +140,15 @@ export interface Progress {
   availableTools: string[];
 }
 
+/** What a user or an operator thought of a turn. */
+export interface Feedback {
+  /** From 1. */
+  turn: number;
+  good: boolean;
+  note?: string;
+  by?: string;
+}
+
 /** The account of a run's latest turn. */
 export interface Outcome<Output = unknown> {
   runId: string;
@@ -169,7 +180,7 @@ export interface Outcome<Output = unknown> {
   reading?: Reading;
   /** The model's own words alone, a false claim too. */
   text: string;
-  /** The validated value, when the agent has an `output` schema. */
+  /** The validated value, when the agent has an `output` schema. After `agent.call`, the tool's result. */
   output?: Output;
   goals: Goal[];
   /** The turn's calls that are not reads, and the requests that its message cancelled. */
@@ -178,5 +189,6 @@ export interface Outcome<Output = unknown> {
   doubts: Doubt[];
   progress: Progress;
   pending: Pending[];
+  feedback?: Feedback;
   usage: Usage;
 }

@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { HaltwiseError } from '../base/errors.js';
 import type { Json, JsonObject } from '../base/json.js';
 import { isObject } from '../base/json.js';
 import type { JobAddress } from './job.js';
@@ -160,4 +161,24 @@ export function parseFailure(content: string): Record<string, Json> | undefined 
   } catch {
     return undefined;
   }
+}
+
+const HANDOFF = Symbol.for('haltwise.handoff');
+
+export interface Handoff {
+  readonly reason: string;
+}
+
+/** Return it from a tool to have a person take over. `reason` is for staff. The model is silent until they hand back. */
+export function handoff(reason: string): Handoff {
+  if (typeof reason !== 'string' || !reason.trim())
+    throw new HaltwiseError(
+      'CONFIG',
+      "handoff needs a reason for staff, such as handoff('The customer disputes a charge.').",
+    );
+  return Object.defineProperty({ reason }, HANDOFF, { value: true });
+}
+
+export function isHandoff(result: unknown): result is Handoff {
+  return typeof result === 'object' && result !== null && HANDOFF in result;
 }

@@ -98,7 +98,10 @@ function afterNotice(allowance: Allowance, { kind, cause, about }: EventOf<'noti
   if (kind === 'wrap_up' && cause) return { wrapUp: { cause, replied: false }, warnings: [] };
   if (kind === 'nudge') return { nudged: true };
   if (kind !== 'sent_back') return undefined;
-  return { sentBack: allowance.sentBack + 1, told: about ? [...allowance.told, about] : allowance.told };
+  return {
+    sentBack: allowance.sentBack + (about === 'guardrail' ? 0 : 1),
+    told: about ? [...allowance.told, about] : allowance.told,
+  };
 }
 
 function streaksAfter(

@@ -1,3 +1,4 @@
+import { append } from '../base/chain.js';
 import { HaltwiseError } from '../base/errors.js';
 import { type EventBody, FORMAT, type RunEvent } from '../contracts/events.js';
 import { allowanceAfter } from './allowance.js';
@@ -42,6 +43,7 @@ export function apply(state: State, event: RunEvent): State {
     turn: turnAfter(state, event, usage),
     allowance: allowanceAfter(state, event, usage),
     tally: tallyAfter(state, event),
+    feedback: event.type === 'feedback' ? append(state.feedback, event) : state.feedback,
   };
 }
 
@@ -73,6 +75,9 @@ const KINDS: Record<RunEvent['type'], true> = {
   hook_decided: true,
   call_finished: true,
   call_corrected: true,
+  person_said: true,
+  guardrail_decided: true,
+  feedback: true,
   goals_changed: true,
   finding: true,
   answer_read: true,

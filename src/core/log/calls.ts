@@ -25,6 +25,8 @@ export interface Calls {
   open: readonly OpenCall[];
   /** A question that the model asked in a plain reply, until the user replies. */
   question: Extract<Pending, { kind: 'question' }> | undefined;
+  /** A person has been asked to take over, and has not handed back. */
+  person: Extract<Pending, { kind: 'person' }> | undefined;
   observations: Chain<Observation>;
   /** The observations that have an idempotency key, with those of sub-agents. */
   actions: Chain<Observation>;
@@ -98,6 +100,7 @@ export interface Observation {
 export const NO_CALLS: Calls = {
   open: [],
   question: undefined,
+  person: undefined,
   observations: undefined,
   actions: undefined,
   retryKeys: EMPTY_MAP,
@@ -150,6 +153,7 @@ export function callsAfter(state: State, event: RunEvent): Calls {
     case 'input_requested': {
       const { request } = event;
       const counted = { ...calls, asked: append(calls.asked, request), requests: calls.requests + 1 };
+      if (request.kind === 'person') return { ...counted, person: request };
       if (event.call === '' && request.kind === 'question') return { ...counted, question: request };
       const { parked } = openCall(state, event.call) ?? {};
       if (parked) {
@@ -169,7 +173,10 @@ export function callsAfter(state: State, event: RunEvent): Calls {
       };
       return { ...counted, open: updated(calls, ({ call }) => call.id === event.call, afresh) };
     }
+    case 'halted':
+      return calls.person && event.reason.code === 'aborted' ? { ...calls, person: undefined } : calls;
     case 'input_received': {
+      if (event.handBack) return { ...calls, person: undefined, inputs: append(calls.inputs, event) };
       const tries = event.answer === undefined ? calls.tries : triesAfterUser(calls.tries);
       if (event.id === calls.question?.id) return { ...afterPlainReply(calls, event, state.replies), tries };
       const { call, parked, jobReply } =

@@ -17,10 +17,17 @@ export interface Header {
   /** The first turn's task. */
   task: string;
   createdAt: number;
+  /** It is the run of one call, with no model. */
+  isDirect: boolean;
   /** The first message, and each later one that has an id. They tell a retry from other content under the same id. */
-  first: readonly Part[];
+  first: KnownMessage;
   messageIds: Chain<string>;
-  messages: Chain<{ id: string; content: readonly Part[] }>;
+  messages: Chain<KnownMessage & { id: string }>;
+}
+
+export interface KnownMessage {
+  content: readonly Part[];
+  sent?: number;
 }
 
 export const NO_HEADER: Header = {
@@ -33,7 +40,8 @@ export const NO_HEADER: Header = {
   context: {},
   task: '',
   createdAt: 0,
-  first: [],
+  isDirect: false,
+  first: { content: [] },
   messageIds: undefined,
   messages: undefined,
 };
@@ -43,14 +51,17 @@ export function headerAfter(header: Header, event: RunEvent): Header {
     const { runId, nonce, agent, owner, parent, lineage, context, at } = event;
     return { ...header, runId, nonce, agent, owner, parent, lineage, context: context ?? {}, createdAt: at };
   }
+  if (event.type === 'model_replied' && event.direct) return { ...header, isDirect: true };
+  if (event.type === 'person_said' && event.messageId !== undefined)
+    return { ...header, messages: append(header.messages, { id: event.messageId, content: parts(event.text) }) };
   if (event.type !== 'user_message' && event.type !== 'message_queued' && event.type !== 'input_received')
     return header;
-  const { messageId: id } = event;
+  const { messageId: id, sent } = event;
   if (id === undefined && header.task) return header;
   const content = event.content ?? parts(('answer' in event && event.answer) || '');
-  const messages = id === undefined ? header.messages : append(header.messages, { id, content });
+  const messages = id === undefined ? header.messages : append(header.messages, { id, content, sent });
   const messageIds = id === undefined ? header.messageIds : append(header.messageIds, id);
   return header.task
     ? { ...header, messages, messageIds }
-    : { ...header, messages, messageIds, task: taskOf(content), first: content };
+    : { ...header, messages, messageIds, task: taskOf(content), first: { content, sent } };
 }

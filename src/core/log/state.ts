@@ -1,8 +1,8 @@
-import { findLast, toArray } from '../base/chain.js';
+import { type Chain, findLast, toArray } from '../base/chain.js';
 import type { Locale } from '../base/locale.js';
 import type { ProposedCall, RunConfig } from '../contracts/events.js';
 import type { FileRef, Prompt, ToolSpec } from '../contracts/model.js';
-import type { Usage } from '../contracts/outcome.js';
+import type { Feedback, Usage } from '../contracts/outcome.js';
 import type { Effect } from '../contracts/tool.js';
 import { type Allowance, newAllowance } from './allowance.js';
 import { type Calls, NO_CALLS, type Observation } from './calls.js';
@@ -35,6 +35,7 @@ export interface State extends Lifecycle {
   turn: Turn;
   allowance: Allowance;
   tally: Tally;
+  feedback: Chain<Feedback>;
 }
 
 export const INITIAL: State = {
@@ -55,6 +56,7 @@ export const INITIAL: State = {
   turn: NO_TURN,
   allowance: newAllowance(NOTHING_USED),
   tally: NO_TALLY,
+  feedback: undefined,
 };
 
 /** The prompt that a model would be sent in this state, without the bytes of its files. */
@@ -77,6 +79,11 @@ export function offeredTools({ config, transcript }: State): ToolSpec[] {
   return config.tools
     .filter(({ whenCut }) => !whenCut || transcript.isCut)
     .map(({ name, description, schema }) => ({ name, description, schema }));
+}
+
+export function feedbackOn(state: State, turn: number): Feedback | undefined {
+  const { good, note, by } = findLast(state.feedback, (given) => given.turn === turn) ?? {};
+  return good === undefined ? undefined : { turn, good, ...(note && { note }), ...(by && { by }) };
 }
 
 export function localeOfRun({ config, turn }: State): Locale {

@@ -10,9 +10,11 @@ export interface Step {
   answerIsStale: boolean;
   /** The reader has had this answer, so a resume does not ask it again. */
   isRead?: true;
+  /** What `beforeAnswer` made of this answer, so that a resume does not ask it again. */
+  checked?: EventOf<'guardrail_decided'>;
 }
 
-export function stepAfter({ step, allowance, turn }: State, event: RunEvent): Step | undefined {
+export function stepAfter({ step, allowance, turn, calls }: State, event: RunEvent): Step | undefined {
   switch (event.type) {
     case 'model_replied': {
       // With the answer already written, a reply that only closes goals offers that answer again.
@@ -27,6 +29,10 @@ export function stepAfter({ step, allowance, turn }: State, event: RunEvent): St
     }
     case 'answer_read':
       return step && { ...step, isRead: true };
+    case 'guardrail_decided':
+      return step && event.hook === 'beforeAnswer' && calls.open.every(({ call }) => call.tool === 'finish')
+        ? { ...step, checked: event }
+        : step;
     case 'unanswered': {
       // It is judged as an empty reply, which leaves the draft as it was.
       const usage = { inputTokens: 0, outputTokens: 0 };

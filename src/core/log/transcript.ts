@@ -52,7 +52,7 @@ export function transcriptAfter({ transcript, calls }: State, event: RunEvent, c
       return { ...transcript, preamble: preambleTokens(config), learnedWindow };
     }
     case 'user_message':
-      return add(transcript, { role: 'user', content: event.content });
+      return event.refused === undefined ? add(transcript, { role: 'user', content: event.content }) : transcript;
     case 'input_received':
       return event.id === calls.question?.id
         ? add(transcript, { role: 'user', content: event.content ?? parts(event.answer ?? '') })

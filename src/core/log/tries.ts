@@ -34,6 +34,7 @@ export function triesAfterUser({ all }: Tries): Tries {
 }
 
 export function triesAfterMessage(tries: Tries, event: EventOf<'user_message' | 'message_queued'>): Tries {
+  if (event.refused !== undefined) return tries;
   if (event.type === 'message_queued')
     return event.mail ? { ...tries, beforeMail: tries.all?.length ?? 0 } : triesAfterUser(tries);
   if (!event.joins && !event.wasQueued) return triesAfterUser(tries);

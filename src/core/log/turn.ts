@@ -38,6 +38,10 @@ export interface Turn {
   wasPrompted: boolean;
   /** The verifier's latest reply. It is cleared when a tool runs. */
   verdict: EventOf<'verifier_replied'> | undefined;
+  /** What people who took over have written to the user. */
+  staffSaid: readonly string[];
+  /** `beforeMessage` refused the turn's message, so the turn cannot go on. */
+  isRefused: boolean;
   retries: number;
   failures: number;
 }
@@ -62,6 +66,8 @@ export const NO_TURN: Turn = {
   observationsBefore: 0,
   cutShort: [],
   madeUpFor: [],
+  staffSaid: [],
+  isRefused: false,
   ...NO_ANSWER,
   retries: 0,
   failures: 0,
@@ -84,6 +90,7 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
         from: usage,
         observationsBefore,
         cutShort: cutShortBy(state),
+        isRefused: event.refused !== undefined,
       };
     }
     case 'goals_changed': {
@@ -106,6 +113,8 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
     }
     case 'call_corrected':
       return { ...turn, cutShort: turn.cutShort.map((seen) => correctedBy(seen, event)) };
+    case 'person_said':
+      return { ...turn, staffSaid: [...turn.staffSaid, event.text] };
     case 'doubted':
       return { ...turn, doubts: event.doubts };
     case 'verifier_replied':

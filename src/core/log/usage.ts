@@ -10,7 +10,7 @@ export function usageAfter(state: State, event: RunEvent): Usage {
   const usage = isActive && event.at > state.at ? plus(state.usage, { ms: event.at - state.at }) : state.usage;
   switch (event.type) {
     case 'model_replied':
-      return plus(usage, event.usage, 1);
+      return plus(usage, event.usage, event.direct ? 0 : 1);
     case 'model_failed':
     case 'answer_read':
     case 'verifier_replied':

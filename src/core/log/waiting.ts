@@ -7,7 +7,8 @@ import type { State } from './state.js';
 
 export function pendingOf(state: State): Pending[] {
   if (state.calls.question) return state.status === 'stopped' ? [] : [state.calls.question];
-  return state.calls.open.flatMap(waitingOn);
+  const { open, person } = state.calls;
+  return person ? [...open.flatMap(waitingOn), person] : open.flatMap(waitingOn);
 }
 
 /** The call's requests that have had no reply. */
@@ -59,9 +60,7 @@ export function isWaiting(open: OpenCall, now: number): boolean {
 }
 
 export function hasExpired({ request }: Pick<OpenCall, 'request'>, now: number): boolean {
-  return (
-    request !== undefined && request.kind !== 'question' && request.expiresAt !== undefined && now >= request.expiresAt
-  );
+  return request !== undefined && 'expiresAt' in request && request.expiresAt !== undefined && now >= request.expiresAt;
 }
 
 /** Whether the call holds a person's reply or a job's result that the run has not acted on yet. */

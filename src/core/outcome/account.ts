@@ -122,9 +122,11 @@ function phrasesOf(state: State): Phrases {
 
 /** A question is the model's own words, so it is in the answer. */
 function requests(state: State): string[] {
-  const { approve, job, colon } = phrasesOf(state);
+  const { approve, job, colon, reasons } = phrasesOf(state);
   return pendingOf(state).flatMap((pending) => {
     if (pending.kind === 'question') return [];
+    if (pending.kind === 'person')
+      return `${reasons.person?.({ limits: state.config.limits, tools: '' })[0]} ${pending.reason}`;
     if (pending.kind === 'job') return job(pending.tool);
     const impact = typeof pending.impact === 'string' ? pending.impact : JSON.stringify(pending.impact);
     return [`${approve(pending.tool)}${colon}${impact}`, ...(pending.warnings ?? [])];

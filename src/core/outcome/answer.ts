@@ -16,6 +16,7 @@ const MOST_ITEMS = 5;
 
 export function answerOf(state: State, status: EndStatus, reason: string, words: string): string {
   const say = SENTENCES[localeOfRun(state)];
+  const { config } = state;
   const listing = (lead: string, items: readonly string[]): string[] => {
     const distinct = [...new Set(items)];
     const hidden = distinct.length - MOST_ITEMS;
@@ -32,7 +33,8 @@ export function answerOf(state: State, status: EndStatus, reason: string, words:
   const hasEnded = status === 'stopped' || status === 'failed';
   const goals = hasEnded && reason !== 'declined' ? state.turn.goals.filter(({ bare }) => !bare) : [];
   const goalText = ({ text, state, note }: (typeof goals)[number]): string =>
-    oneLine(text, 200).replace(/[.。]$/, '') + (state === 'blocked' && note ? say.remark(oneLine(note, 200)) : '');
+    oneLine(text, 200).replace(/[.。]$/, '') +
+    (state === 'blocked' && note && !config.checksAnswers ? say.remark(oneLine(note, 200)) : '');
 
   const questions = requests.flatMap((one) => (one.kind === 'question' ? one.question : []));
   // While the run waits, an earlier answer that stands is still shown. A question in a plain reply holds it already.
@@ -47,7 +49,11 @@ export function answerOf(state: State, status: EndStatus, reason: string, words:
     ...(goals.every(isProven) ? [] : listing(say.done, goals.filter(isProven).map(goalText))),
     ...listing(say.notDone, goals.filter((goal) => !isProven(goal)).map(goalText)),
   ];
-  const why = hasEnded ? whyItEnded(state, status, reason, words, say) : '';
+  const why = hasEnded
+    ? whyItEnded(state, status, reason, words, say)
+    : status === 'waiting' && state.calls.person
+      ? say.personTakesOver
+      : '';
   return [first, [why, ...facts].filter(Boolean).join('\n')].filter(Boolean).join('\n\n');
 }
 

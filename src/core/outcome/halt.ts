@@ -13,6 +13,7 @@ const STATUS: Record<string, EndStatus> = {
   approval: 'waiting',
   question: 'waiting',
   job: 'waiting',
+  person: 'waiting',
   model_error: 'failed',
   store_error: 'failed',
   crashed: 'failed',
@@ -54,7 +55,7 @@ export function haltAgain(
   state: State,
   { status, reason, text, output, aborter }: EventOf<'halted'>,
   shown: string,
-): EventBody {
+): Extract<EventBody, { type: 'halted' }> {
   const answer = answerOf(state, status, reason.code, shown);
   return {
     type: 'halted',

@@ -5,7 +5,7 @@ import type { Outcome, Progress } from '../contracts/outcome.js';
 import { withdrawnTools } from '../log/allowance.js';
 import { exhausted, usageSince, usedOf } from '../log/budget.js';
 import { isProven } from '../log/goal-records.js';
-import { isObserved, type State, turnObservations } from '../log/state.js';
+import { feedbackOn, isObserved, type State, turnObservations } from '../log/state.js';
 import { pendingOf } from '../log/waiting.js';
 import { explain, observationLine } from './account.js';
 import { toldOf } from './halt.js';
@@ -48,6 +48,7 @@ export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
     doubts: [...turn.doubts],
     progress: progressOf(state),
     pending: pendingOf(state),
+    feedback: feedbackOn(state, state.tally.turn),
     usage: usageSince(state.usage, turn.from),
   };
   return toJson(outcome) as unknown as Outcome<Output>;

@@ -37,13 +37,18 @@ export function* turnStates(events: Iterable<RunEvent>): Generator<TurnState> {
 
 /** Every turn of a log, oldest first, each with its own status, account, answer and usage. */
 export function turnsOf(events: readonly RunEvent[]): TurnOutcome[] {
-  return Array.from(turnStates(events), turnOutcome);
+  return turnsWithTotal(events).turns;
 }
 
 /** The turns of a log, and what the run used over all of them. */
 export function turnsWithTotal(events: readonly RunEvent[]): { turns: TurnOutcome[]; totalUsage: Usage } {
   const turns = [...turnStates(events)];
-  return { turns: turns.map(turnOutcome), totalUsage: (turns.at(-1)?.state ?? INITIAL).usage };
+  const { usage, feedback } = turns.at(-1)?.state ?? INITIAL;
+  // Feedback on a turn may come after the next one has begun.
+  return {
+    turns: turns.map((turn) => turnOutcome({ ...turn, state: { ...turn.state, feedback } })),
+    totalUsage: usage,
+  };
 }
 
 export function turnOutcome({ state, firstSeq, superseded }: TurnState): TurnOutcome {

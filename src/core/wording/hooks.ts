@@ -18,3 +18,7 @@ export const CHECK_FAILED = 'the check on it failed.';
 export function withheld(reason: string): string {
   return `(The call succeeded, but its result was withheld: ${reason})`;
 }
+
+export function answerWasRefused(reason: string): string {
+  return `The user has not seen your answer, because a check refused it: ${reason}\nWrite the answer again.`;
+}

@@ -63,6 +63,8 @@ const EN: Phrases = {
     approval: () => ['Waiting for approval.', ''],
     question: () => ['Waiting for an answer.', ''],
     job: () => ['Waiting for a job to finish.', ''],
+    person: () => ['A person has been asked to take over.', ''],
+    guardrail: () => ['A guardrail stopped the turn.', ''],
     model_error: () => ['The model gave no usable reply.', 'Resume when the model works again; nothing is lost.'],
     store_error: () => [
       'The run could not be stored.',
@@ -135,6 +137,8 @@ const ZH: Phrases = {
     approval: () => ['等待审批。', ''],
     question: () => ['等待回答。', ''],
     job: () => ['等待后台任务完成。', ''],
+    person: () => ['已请求人工接手。', ''],
+    guardrail: () => ['护栏拦下了这一轮。', ''],
     model_error: () => ['模型没有给出可用的回复。', '待模型恢复后继续，已有进展不会丢失。'],
     store_error: () => ['运行记录无法保存。', '待存储恢复后继续，已保存的内容完好。'],
     crashed: () => ['运行崩溃。', '查明原因后继续。'],
@@ -179,7 +183,7 @@ const ZH: Phrases = {
 export const PHRASES: Record<Locale, Phrases> = { en: EN, zh: ZH };
 
 export interface Sentences
-  extends Record<'wentWrong' | 'noProgress' | 'notCompleted', string>,
+  extends Record<'wentWrong' | 'noProgress' | 'notCompleted' | 'personTakesOver', string>,
     Record<'awaitsApproval' | 'pending' | 'made' | 'notMade' | 'unknown' | 'done' | 'notDone', string>,
     Pick<Phrases, 'more' | 'remark'> {
   reasons: Record<string, string>;
@@ -195,11 +199,13 @@ export const SENTENCES: Record<Locale, Sentences> = {
       ...forLimits('The work reached a limit before it was finished.'),
       failures: 'The work could not be finished, because a service that it needs kept failing.',
       handoff: 'A person needs to take this over.',
+      guardrail: 'Sorry, that cannot be answered here.',
       aborted: 'The work was stopped before it was finished.',
     },
     wentWrong: 'Something went wrong, and the work could not be finished.',
     noProgress: 'The work was stopped, because it could not get any further.',
     notCompleted: 'The request was not completed.',
+    personTakesOver: 'A person will take over and write to you here.',
     awaitsApproval: 'Waiting for approval',
     pending: 'Not finished yet',
     made: 'Carried out',
@@ -216,11 +222,13 @@ export const SENTENCES: Record<Locale, Sentences> = {
       ...forLimits('处理已达到上限，尚未完成。'),
       failures: '所需的服务持续出错，处理未能完成。',
       handoff: '此事需要人工接手。',
+      guardrail: '抱歉，这里无法回答这个问题。',
       aborted: '处理在完成之前被中止。',
     },
     wentWrong: '出现故障，处理未能完成。',
     noProgress: '处理无法继续推进，已停止。',
     notCompleted: '该请求没有完成。',
+    personTakesOver: '人工客服将接手，并在这里回复您。',
     awaitsApproval: '等待审批',
     pending: '仍在处理中',
     made: '已执行',

@@ -20,6 +20,7 @@ import { failureOf, resultOf, toolFailed } from '../../runtime/run/tool-result.j
 import { validate } from '../../runtime/run/validate.js';
 import type { Proposal } from '../approval/consent.js';
 import { approvalRequests, seekApproval } from '../approval/effects.js';
+import { handOverEvents } from '../handoff/person.js';
 import { afterCall, beforeCall, type Call } from '../hooks/effects.js';
 import { jobResult, parkJob } from '../jobs/effects.js';
 import { isParking, jobAddress, type Parking, parkEvents } from '../jobs/parking.js';
@@ -189,7 +190,7 @@ async function settle(run: Run, admitted: Admitted): Promise<Settled> {
   if (!ending || isParking(ending) || !run.setup.hooks.afterCall || ending.attempts === 0)
     return { open, ending, first: report };
   const { result, decided } = await afterCall(run, open, ready ?? begunCall(run, open), ending);
-  return { open, ending: result, first: decided ? [...report, decided] : report };
+  return { open, ending: { ...result, handoff: ending.handoff }, first: decided ? [...report, decided] : report };
 }
 
 function workElsewhere(run: Run, open: OpenCall): Worked | Promise<Worked> {
@@ -210,7 +211,7 @@ function resultEvents(run: Run, open: OpenCall, result: Result, before: Finding 
   event.gain = gain;
   const events: EventBody[] = before ? [{ type: 'finding', ...before }, event] : [event];
   if (after) events.push({ type: 'finding', ...after, message: redacted(run.setup, after.message) });
-  return events;
+  return result.handoff ? [...events, ...handOverEvents(run.state, result)] : events;
 }
 
 /** The waits before the second and third attempt. */

@@ -17,6 +17,8 @@ import { callInfo } from '../../runtime/run/call-info.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redacted, type Setup } from '../../runtime/run/setup.js';
 import { validate } from '../../runtime/run/validate.js';
+import { askGuardrail } from '../hooks/effects.js';
+import { isRefusal, refusedAnswerEvents } from '../hooks/guardrails.js';
 import { type Answer, answerIn, wordsToShow } from './answer.js';
 import { type Read, readOf, retryWait } from './asking.js';
 import { judge } from './gate.js';
@@ -32,6 +34,14 @@ export async function judgeAnswer(run: Run, step: Step): Promise<void> {
   const withOutput = (one: Answer): Answer =>
     one.text || output.value === undefined ? one : { ...one, text: JSON.stringify(output.value) };
   let answer = withOutput(given);
+  if (run.setup.hooks.beforeAnswer && answer.text) {
+    const decided =
+      step.checked ?? (await askGuardrail(run, run.state, 'beforeAnswer', { text: answer.text, output: output.value }));
+    if (run.clock.aborted) return;
+    if (isRefusal(decided)) return await run.commit(refusedAnswerEvents(run.state, decided));
+    if (!step.checked) await run.commit([decided]);
+    answer = { ...answer, text: decided.text ?? answer.text };
+  }
   const isReadable = run.state.config.reader !== undefined && defectsOf(run.state, step, answer).length === 0;
   // A model that only repeats its answer is not read again.
   const isRead = step.isRead || (run.state.turn.read?.reading && answer.text === run.state.turn.draft);
@@ -44,8 +54,8 @@ export async function judgeAnswer(run: Run, step: Step): Promise<void> {
 
   const { state } = run;
   const read = isReadable ? state.turn.read : undefined;
-  // A refusal, a question or an admission stands by itself.
-  if (['declined', 'asks', 'failed'].includes(read?.reading?.ending ?? ''))
+  // A refusal, a question or an admission stands by itself, unless a guardrail has passed the whole.
+  if (!state.config.checksAnswers && ['declined', 'asks', 'failed'].includes(read?.reading?.ending ?? ''))
     answer = withOutput(answerIn(state, step, true));
   const update = updateGoals(state, answer.args, answer.text);
   const goals = await runChecks(run, update.goals, () => true, { answer: answer.text, output: output.value });

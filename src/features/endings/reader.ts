@@ -35,7 +35,7 @@ export function readerCase(state: State, answer: string): ReaderCase {
     .filter(({ result }) => result.source === 'user')
     .map(({ args, result }) => `Assistant: ${oneLine(String(args.question ?? ''), 200)}\nUser: ${result.content}`);
   return {
-    request: [task, ...replies].join('\n'),
+    request: [task, ...replies, ...state.turn.staffSaid.map((text) => `Staff: ${text}`)].join('\n'),
     answer,
     goals: goals.filter(awaitsReading).map(({ id, text }) => ({ id, text })),
     facts: factsOf(state),

@@ -1,7 +1,9 @@
 // From a reply to what the gate judges, and from the gate's verdict to events.
+
 import type { Json } from '../../core/base/json.js';
-import type { EventBody } from '../../core/contracts/events.js';
+import type { EventBody, GoalRecord } from '../../core/contracts/events.js';
 import { applyAhead } from '../../core/log/apply.js';
+import type { Observation } from '../../core/log/calls.js';
 import { isProven } from '../../core/log/goal-records.js';
 import { localeOfRun, type State } from '../../core/log/state.js';
 import type { Step } from '../../core/log/step.js';
@@ -10,7 +12,9 @@ import { ANSWER_TAKEN, FAILURES } from '../../core/wording/results.js';
 import * as toModel from '../../core/wording/to-model.js';
 import { failed, finished, runtimeResult } from '../calls/results.js';
 import { type Answer, hasActed, wordsToShow } from './answer.js';
-import { doubtsOf } from './doubts.js';
+import { doubtsOf, isFirm } from './doubts.js';
+import { factualDoubts } from './facts/doubts.js';
+import { factsOf } from './facts/turn-facts.js';
 import type { Candidate, Verdict } from './gate.js';
 import { changedGoals, type GoalUpdate, strayBlocks } from './goals.js';
 
@@ -78,4 +82,28 @@ export function verdictEvents(
   }
   const cause = ruling.type === 'end' ? ruling.cause : { code: 'question' };
   return [...events, haltOf(applyAhead(state, events), cause, { text, shown, output: output.value })];
+}
+
+/** Ends the run of `agent.call`. There is no answer, so the facts decide alone. */
+export function directCallEnding(state: State): EventBody[] {
+  const { result } = turnObservations(state).at(-1) as Observation;
+  const suspicions = factualDoubts(factsOf(state));
+  const isDone = result.ok && !suspicions.some(isFirm);
+  const goals = state.turn.goals.map((goal): GoalRecord => ({ ...goal, state: 'supported' }));
+  const events: EventBody[] = [
+    isDone ? { type: 'goals_changed', goals } : { type: 'doubted', doubts: doubtsOf(suspicions, localeOfRun(state)) },
+  ];
+  const code = isDone ? 'complete' : suspicions[0]?.code === 'change_rejected' ? 'blocked' : 'incomplete';
+  const output =
+    result.ok && result.source === 'tool' ? (result.json ? parseOutput(result.content) : result.content) : undefined;
+  return [...events, haltOf(applyAhead(state, events), { code }, { text: '', shown: '', output })];
+}
+
+/** A result that was too long for the log has been cut, and is then no JSON. */
+function parseOutput(content: string): Json {
+  try {
+    return JSON.parse(content) as Json;
+  } catch {
+    return content;
+  }
 }

@@ -1,12 +1,22 @@
-// Runs the agent's `beforeCall` and `afterCall`. core/calls/hooks.ts says what follows from their decisions.
+// Runs the agent's hooks: those on calls, and the guardrails. The files beside this one say what follows.
 
+import { wordsOf } from '../../core/contracts/parts.js';
 import { messageOf } from '../../core/base/errors.js';
 import { isObject, type Json, type JsonObject, realArgs, toJson } from '../../core/base/json.js';
 import type { EventBody } from '../../core/contracts/events.js';
-import type { FinishedCall, HookCall, HookDecision, Hooks } from '../../core/contracts/hooks.js';
+import type {
+  FinishedCall,
+  HookAnswer,
+  HookCall,
+  HookDecision,
+  HookMessage,
+  Hooks,
+} from '../../core/contracts/hooks.js';
 import { isSuspension } from '../../core/contracts/job.js';
+import type { FilePart, TextPart } from '../../core/contracts/model.js';
 import { type Effect, parseFailure } from '../../core/contracts/tool.js';
 import { type OpenCall, openCall } from '../../core/log/calls.js';
+import type { State } from '../../core/log/state.js';
 import { CHECK_FAILED, HOOK_FAILURES } from '../../core/wording/hooks.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import type { Run } from '../../runtime/run/run.js';
@@ -15,6 +25,7 @@ import { resultOf, returnedValue } from '../../runtime/run/tool-result.js';
 import type { Refusal } from '../calls/admission.js';
 import { argumentsThatRun } from '../calls/repeats.js';
 import { failed, type Result } from '../calls/results.js';
+import { type CheckedMessage, type Decided, type Decision, messageAfter, readDecision } from './guardrails.js';
 import { answeredResult, replacedResult, withheldResult } from './results.js';
 
 export type HookEvent = Extract<EventBody, { type: 'hook_decided' }>;
@@ -83,7 +94,7 @@ export async function afterCall(
 /** Calls a hook within the tool's time. Whatever goes wrong is the decision `failed`, and a warning. */
 async function ask(
   run: Asker,
-  hook: keyof Hooks,
+  hook: HookEvent['hook'],
   open: OpenCall,
   { tool, args }: Call,
   more: Partial<FinishedCall>,
@@ -127,7 +138,7 @@ function asRead(run: Asker, open: OpenCall, value: unknown): Result {
   return resultOf(run, open, value, { effect: 'read' });
 }
 
-function eventOf(hook: keyof Hooks, { call }: OpenCall, verdict: Verdict): HookEvent {
+function eventOf(hook: HookEvent['hook'], { call }: OpenCall, verdict: Verdict): HookEvent {
   const reason = 'reason' in verdict && { reason: verdict.reason };
   return { type: 'hook_decided', call: call.id, hook, decision: verdict.decision, ...reason };
 }
@@ -152,4 +163,42 @@ export function chainHooks(parent: Hooks<Json>, child: Hooks<Json>): Hooks<Json>
     beforeCall: chain(parent.beforeCall, child.beforeCall),
     afterCall: chain(child.afterCall, parent.afterCall),
   };
+}
+
+const GUARDRAIL_MS = 60_000;
+
+/** Calls a guardrail. Whatever goes wrong is the decision `failed`, and a warning. */
+export async function askGuardrail(
+  { setup, clock }: Pick<Run, 'setup' | 'clock'>,
+  state: State,
+  hook: Decided['hook'],
+  given: Pick<HookMessage, 'text' | 'content'> | Pick<HookAnswer, 'text' | 'output'>,
+): Promise<Decided> {
+  const ending = await clock.within(GUARDRAIL_MS, async (scope) =>
+    readDecision(await setup.hooks[hook]?.(callInfo(state, scope, structuredClone(given)) as never)),
+  );
+  const { decision, reason, text }: Decision =
+    'value' in ending
+      ? ending.value
+      : { decision: 'failed', reason: 'error' in ending ? messageOf(ending.error) : 'No answer came in time.' };
+  const event: Decided = { type: 'guardrail_decided', hook, decision };
+  if (reason) event.reason = redacted(setup, reason);
+  if (text) event.text = redacted(setup, text);
+  if (decision === 'failed' && !clock.aborted)
+    process.emitWarning(`${hook} failed in run ${state.header.runId}: ${event.reason}`, 'HaltwiseWarning');
+  return event;
+}
+
+/** A user's message as the log is to hold it, and the decision of `beforeMessage` if the agent has one. */
+export async function checkMessage(
+  host: Pick<Run, 'setup' | 'clock'>,
+  state: State,
+  content: (TextPart | FilePart)[],
+): Promise<CheckedMessage> {
+  if (!host.setup.hooks.beforeMessage) return { decided: [], message: { content } };
+  return messageAfter(
+    state,
+    content,
+    await askGuardrail(host, state, 'beforeMessage', { text: wordsOf(content), content }),
+  );
 }

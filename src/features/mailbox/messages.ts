@@ -1,5 +1,6 @@
 // What a request does to a run that exists, and when the model hears a message.
 
+import { hashText } from '../../guards/hash.js';
 import { findLast, keysOfChain } from '../../core/base/chain.js';
 import { HaltwiseError } from '../../core/base/errors.js';
 import type { EventBody, EventOf, GoalRecord, RunConfig } from '../../core/contracts/events.js';
@@ -7,6 +8,7 @@ import type { Part } from '../../core/contracts/model.js';
 import { filesIn, taskOf, textOf, wordsOf } from '../../core/contracts/parts.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { isProven, openGoal } from '../../core/log/goal-records.js';
+import type { KnownMessage } from '../../core/log/header.js';
 import { hasTools, type State } from '../../core/log/state.js';
 import { awaitedQuestion, awaitedRequests, hasReply, waitingOn, wakeAtOf } from '../../core/log/waiting.js';
 import { FAILURES, MESSAGE_CROSSED } from '../../core/wording/results.js';
@@ -17,9 +19,7 @@ const idsIn = keysOfChain<{ id: string }>(({ id }) => [id]);
 
 /** What the caller passed to `resume`. */
 export interface ResumeRequest {
-  /** Already redacted. */
-  message?: readonly Part[];
-  messageId?: string;
+  message?: 'new' | 'known';
   /** The message has goals of its own. */
   hasGoals: boolean;
   /** How many replies it holds, and how many of them the run has not had yet. */
@@ -42,25 +42,33 @@ export function resumptionOf(state: State, request: ResumeRequest, now: number):
   const isDue = status === 'queued' || status === 'running' || now >= (wakeAtOf(state) ?? Number.POSITIVE_INFINITY);
   if (request.onlyIfDue && !isDue) return undefined;
 
-  const awaitsReply = status === 'waiting' && state.calls.question !== undefined;
-  if (isNewMessage(state, request)) {
+  const awaitsReply = status === 'waiting' && (state.calls.question ?? state.calls.person) !== undefined;
+  if (request.message === 'new') {
     if (awaitedQuestion(state) && !request.hasGoals) return { message: 'reply', fresh: awaitsReply };
     return { message: joinsTurn(state, request.keepPending, now) ? 'join' : 'turn', fresh: false };
   }
   if (request.replies.new > 0) return { fresh: awaitsReply };
   // A request that was sent twice must not restart a run that someone has stopped since.
   const isRetry = request.message !== undefined || request.replies.given > 0;
-  if (request.hasLimits && !isRetry && (status === 'stopped' || status === 'failed')) return { fresh: true };
+  if (request.hasLimits && !isRetry && !state.turn.isRefused && (status === 'stopped' || status === 'failed'))
+    return { fresh: true };
   const isInterrupted = status === 'failed' || (state.halt?.reason.code === 'aborted' && !isRetry);
   return isDue || isInterrupted ? { fresh: false } : undefined;
 }
 
 /** Throws unless a request under a known id says what the first one said. */
-export function checkSameContent(what: string, first: readonly Part[], again: readonly Part[]): void {
-  const plain = (content: readonly Part[]): string =>
-    `${wordsOf(content)} ${filesIn(content).map(({ digest }) => digest)}`;
-  if (plain(first) === plain(again)) return;
+export function checkSameContent(what: string, first: KnownMessage, again: readonly Part[]): void {
+  if (first.sent === undefined ? plainOf(first.content) === plainOf(again) : first.sent === hashOfMessage(again))
+    return;
   throw new HaltwiseError('CONFLICT', `${what} has been used for other content. Give this one an id of its own.`);
+}
+
+export function hashOfMessage(content: readonly Part[]): number {
+  return hashText(plainOf(content));
+}
+
+function plainOf(content: readonly Part[]): string {
+  return `${wordsOf(content)} ${filesIn(content).map(({ digest }) => digest)}`;
 }
 
 /**
@@ -69,27 +77,27 @@ export function checkSameContent(what: string, first: readonly Part[], again: re
  */
 export function isNewMessage(
   state: State,
-  { message: content, messageId }: Pick<ResumeRequest, 'message' | 'messageId'>,
+  { message: content, messageId }: { message: readonly Part[]; messageId?: string },
 ): boolean {
-  if (content === undefined) return false;
   if (messageId !== undefined) {
     const { messages } = state.header;
     const known = idsIn(messages).has(messageId) && findLast(messages, ({ id }) => id === messageId);
-    if (known) checkSameContent(`The messageId "${messageId}"`, known.content, content);
+    if (known) checkSameContent(`The messageId "${messageId}"`, known, content);
     return !known;
   }
   const message = textOf(content);
   const hasReplied = state.status === 'done' || state.status === 'stopped' || state.halt?.reason.code === 'question';
-  if (hasReplied) return true;
+  if (hasReplied || state.calls.person) return true;
   const lastReply = findLast(state.calls.inputs, ({ answer }) => answer !== undefined)?.answer;
-  const lastMessage = textOf(state.inbox.at(-1)?.content ?? []) || state.turn.lastMessage;
+  const lastMessage =
+    textOf(state.inbox.findLast((one) => one.type === 'message_queued')?.content ?? []) || state.turn.lastMessage;
   return message !== lastMessage && message !== lastReply;
 }
 
 /** After a stop, a fresh allowance reopens the blocked goals and tells the model to carry on. */
 export function goOnEvents(state: State): EventBody[] {
   const { allowance, calls, step, turn } = state;
-  const isMidStep = calls.open.length > 0 || step?.answering || calls.question;
+  const isMidStep = calls.open.length > 0 || step?.answering || calls.question || calls.person;
   if (isMidStep && !allowance.wrapUp) return [];
   const blocked = turn.goals.filter((goal) => goal.state === 'blocked');
   const reopened = blocked.map(({ note: _note, ...goal }): GoalRecord => ({ ...goal, state: 'open' }));
@@ -171,7 +179,15 @@ const CROSSED: EventBody = { type: 'notice', kind: 'crossed', text: MESSAGE_CROS
 export function eventsAfterHalt(state: State): EventBody[] {
   const { halt, inbox, calls, config } = state;
   const [next] = inbox;
-  if (!halt || !next || calls.open.length > 0 || halt.status === 'failed' || halt.reason.code === 'aborted') return [];
+  if (
+    !halt ||
+    next?.type !== 'message_queued' ||
+    calls.open.length > 0 ||
+    calls.person ||
+    halt.status === 'failed' ||
+    halt.reason.code === 'aborted'
+  )
+    return [];
   if (halt.status === 'waiting') return [{ type: 'resumed' }];
   return [
     { type: 'resumed' },

@@ -6,13 +6,14 @@ import { canonical, isObject, type Json, type JsonObject, toJson } from '../../c
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Part } from '../../core/contracts/model.js';
 import type { Pending } from '../../core/contracts/outcome.js';
-import { textOf } from '../../core/contracts/parts.js';
+import { parts, textOf } from '../../core/contracts/parts.js';
 import type { Failure } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
 import { hasExpired, isWaiting, pendingOf, waitingOn } from '../../core/log/waiting.js';
 import { failure } from '../../core/wording/results.js';
 import { editOf } from '../approval/edits.js';
 import { isJobId, lostJob } from '../jobs/parking.js';
+import { hashOfMessage } from './messages.js';
 
 const idsIn = keysOfChain<{ id: string }>(({ id }) => [id]);
 
@@ -32,6 +33,10 @@ export function checkReply(state: State, reply: GivenReply): CheckedReply {
   const request = findLast(state.calls.asked, (asked) => asked.id === id) ?? lostJob(state, id);
   if (!request) throw notWaiting(state, id);
   const input: Input = { type: 'input_received', id, by };
+  if (request.kind === 'person') {
+    checkFields(reply, request, ['say', 'handBack']);
+    return { request, input };
+  }
   if (request.kind === 'job') {
     const outcome = jobOutcomeIn(reply);
     checkFields(reply, request, ['result', 'error', 'content']);
@@ -99,6 +104,7 @@ export function isNew(
   const meaning = ({ approved, answer, args, result, error, content }: Input): string =>
     canonical(toJson([approved, answer ?? (content && textOf(content)), args, result, error]));
   if (earlier && meaning(earlier) === meaning(input)) return false;
+  if (earlier?.sent !== undefined && earlier.sent === hashOfMessage(parts(input.answer ?? ''))) return false;
   if (earlier) {
     const by = earlier.by ? ` by ${earlier.by}` : '';
     throw badReply(

@@ -1,13 +1,16 @@
 // The rules on a sub-agent's call: the id of its run, its share of the budget, and what passes between the two logs.
 
+import { toArray } from '../../core/base/chain.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Limits } from '../../core/contracts/limits.js';
+import type { FilePart, FileRef } from '../../core/contracts/model.js';
 import type { ReasonCode } from '../../core/contracts/outcome.js';
+import { fileId } from '../../core/contracts/parts.js';
 import { budgetLeft, timeLeft, totalBehind, usedOf } from '../../core/log/budget.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { withData } from '../../core/log/files.js';
 import type { State } from '../../core/log/state.js';
-import { promptTokens } from '../../core/log/transcript.js';
+import { isUsersOwn, messageText, promptTokens } from '../../core/log/transcript.js';
 import { pendingOf, wakeAtOf } from '../../core/log/waiting.js';
 import type { Parking } from '../jobs/parking.js';
 
@@ -89,5 +92,25 @@ export function forwardedInputs(parent: State, { parked }: OpenCall, child: Stat
       { type: 'call_edited', call: call.id, ...edited, by: input.by },
       { ...input, id },
     ];
+  });
+}
+
+/** The files that the task names, by id or by name. With `all`, also those that the user gave for this turn. */
+export function filesForChild(parent: State, task: string, all: boolean): FilePart[] {
+  const isWanted = (file: FileRef): boolean =>
+    (all && parent.files.ofTurn.some(({ digest }) => digest === file.digest)) ||
+    [fileId(file), file.name].some((name) => name && task.includes(name));
+  return toArray(parent.files.stored).flatMap(({ file }) => (isWanted(file) ? withData(parent, file) : []));
+}
+
+/** What the user and the parent have said, as far as the parent's prompt still holds it. Files are only named. */
+export function conversationForChild({ transcript }: State): { role: 'user' | 'assistant'; content: string }[] {
+  return toArray(transcript.entries).flatMap(({ message }): { role: 'user' | 'assistant'; content: string }[] => {
+    if (message.role === 'assistant') {
+      const questions = message.calls.flatMap(({ tool, args }) => (tool === 'ask_user' ? String(args.question) : []));
+      return [{ role: 'assistant', content: message.calls.length === 0 ? message.text : questions.join('\n') }];
+    }
+    const isUsers = isUsersOwn(message) || (message.role === 'tool' && message.tool === 'ask_user' && message.ok);
+    return isUsers ? [{ role: 'user', content: messageText(message) }] : [];
   });
 }

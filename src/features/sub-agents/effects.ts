@@ -55,7 +55,13 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
   const { answer: words, account } = toldOf(child);
   const told = [words, account].filter(Boolean).join('\n\n');
   if (halt?.status !== 'done') {
-    return { report, ending: ran(toolFailed(run, FAILURES.subAgentStopped(told)), child.usage.ms) };
+    return {
+      report,
+      ending: ran(
+        { ...toolFailed(run, FAILURES.subAgentStopped(told)), handoff: child.calls.person?.reason },
+        child.usage.ms,
+      ),
+    };
   }
   const { output } = halt;
   const value = output === undefined || told === JSON.stringify(output) ? told : { answer: told, output };

@@ -16,7 +16,7 @@ export class ShownReply implements TextListener {
   }
 
   hear(kind: 'text' | 'reasoning', text: string): void {
-    if (this.run.setup.redact || (kind === 'text' && this.#holdsDraft)) return;
+    if (this.run.setup.redact || this.run.state.config.checksAnswers || (kind === 'text' && this.#holdsDraft)) return;
     this.#streamed[kind] += text;
     this.run.emit({ type: 'delta', kind: kind === 'text' ? 'answer' : 'thought', text });
   }
@@ -34,6 +34,8 @@ export class ShownReply implements TextListener {
     paused,
   }: Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls' | 'paused'>): void {
     const { run } = this;
+    // The gate shows the answer once it has passed.
+    if (run.state.config.checksAnswers) return;
     const streamed = this.#streamed;
     const kind = calls.length > 0 || paused ? 'thought' : 'answer';
     if (reasoning && !streamed.reasoning) run.emit({ type: 'delta', kind: 'thought', text: reasoning });

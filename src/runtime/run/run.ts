@@ -1,5 +1,5 @@
 import { codeOf, messageOf } from '../../core/base/errors.js';
-import type { Delta, EventBody, RunEvent } from '../../core/contracts/events.js';
+import type { ChildProgress, Delta, EventBody, RunEvent } from '../../core/contracts/events.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Aborter } from '../../core/contracts/outcome.js';
 import type { Store } from '../../core/contracts/store.js';
@@ -43,6 +43,7 @@ export class Run {
   /** The open calls that have passed the limit on calls. */
   readonly counted = new Set<string>();
   onDelta: ((delta: Delta) => void) | undefined;
+  onProgress: ((progress: ChildProgress) => void) | undefined;
   /** The answer as it has been streamed so far. */
   private shown = '';
   private messages: Handover['messages'] = { list: [], upTo: undefined };
@@ -116,24 +117,6 @@ export class Run {
     this.unfinished--;
   }
 
-  /** For a sender, who lacks the lock: appends the events as mail. False if the log has grown since it was read. */
-  async post(bodies: readonly EventBody[]): Promise<boolean> {
-    const placeholders = this.placeholders.takeUnstored();
-    const events = stamp(this.state, bodies, this.clock.now()).map(
-      (event, place): RunEvent => ({ ...event, mail: true, ...(place === 0 && placeholders && { placeholders }) }),
-    );
-    const state = events.reduce(apply, this.state);
-    try {
-      await this.store.append(this.id, events, summarise(state));
-    } catch (error) {
-      if (codeOf(error) === 'CONFLICT') return false;
-      throw error;
-    }
-    this.state = state;
-    this.publish(events);
-    return true;
-  }
-
   /** False unless the log has grown, and only by mail. Anything else means that this writer has lost the run. */
   private async readMail(): Promise<boolean> {
     const events = await this.store.read(this.id, this.state.seq).catch(() => []);
@@ -199,6 +182,27 @@ export class Run {
       if ('call' in item) this.watch.after(item.call, item.result);
       else this.watch.note(item);
     }
+  }
+}
+
+/** For a sender, who lacks the lock. Undefined if the log has grown since `before` was read. */
+export async function appendMail(
+  store: Store,
+  before: State,
+  bodies: readonly EventBody[],
+  at: number,
+  placeholders?: string[],
+): Promise<{ events: RunEvent[]; state: State } | undefined> {
+  const events = stamp(before, bodies, at).map(
+    (event, place): RunEvent => ({ ...event, mail: true, ...(place === 0 && placeholders && { placeholders }) }),
+  );
+  const state = events.reduce(apply, before);
+  try {
+    await store.append(before.header.runId, events, summarise(state));
+    return { events, state };
+  } catch (error) {
+    if (codeOf(error) === 'CONFLICT') return undefined;
+    throw error;
   }
 }
 

@@ -6,6 +6,7 @@ import { filesIn, textOf } from '../../core/contracts/parts.js';
 import {
   type Effect,
   type Failure,
+  isHandoff,
   isPending,
   isToolError,
   type ResultState,
@@ -13,9 +14,10 @@ import {
 } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/calls.js';
 import { FAILURES, failure, NO_RESULT, UNWRITABLE_RESULT } from '../../core/wording/results.js';
-import { failed, type Result } from '../../features/calls/results.js';
+import { failed, type Result, runtimeResult } from '../../features/calls/results.js';
 import { canRead } from '../../features/context/files.js';
 import { failureIn, stateOfReturned } from '../../features/endings/facts/result-state.js';
+import { HANDED_OVER } from '../../features/handoff/person.js';
 import { liftDataUrls, resultParts } from '../files/intake.js';
 import type { Run } from './run.js';
 import { redacted, redactedValue } from './setup.js';
@@ -57,6 +59,7 @@ const STATES: readonly unknown[] = ['made', 'failed', 'pending', 'unknown', unde
 
 /** Turns a tool's return value into a result. This is the one place where a returned value gets its state. */
 export function resultOf(run: Pick<Run, 'setup'>, open: Called, returned: unknown, source: Source): Result {
+  if (isHandoff(returned)) return { ...runtimeResult(HANDED_OVER), handoff: redacted(run.setup, returned.reason) };
   const value = isPending(returned) ? returned.value : returned;
   const state = isPending(returned) && !isOwnFailure(value) ? 'pending' : stateOf(open, value, source);
   const result =
@@ -110,6 +113,7 @@ function success(run: Pick<Run, 'setup'>, value: unknown, isUnfinished: boolean)
   }
   const lifted = liftDataUrls(run.setup, text);
   result.source = 'tool';
+  if (typeof value !== 'string') result.json = true;
   result.content =
     run.setup.redact && typeof value !== 'string'
       ? JSON.stringify(redactedValue(run.setup, JSON.parse(lifted.text) as Json))
