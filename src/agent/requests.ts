@@ -58,6 +58,7 @@ type Opener = (state: State, bounded: BoundedSetup, clock: Clock) => EventBody[]
 
 const LOOK_AGAIN_MS = 50;
 const MAIL_PAUSE_MS = 10;
+const LEAVE_MS = 1000;
 /** How long mail waits for a writer that holds the lock and neither takes the run up nor lets go. */
 const MAIL_WAIT_MS = 30_000;
 
@@ -107,10 +108,15 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
   if (owner !== undefined && (await host.store.summary(id))?.owner !== owner) throw notFound(id);
   let lease = await host.store.lock(id);
   const isMail = (options.message !== undefined || options.replies?.length) && !options.limits;
-  for (const until = performance.now() + MAIL_WAIT_MS; !lease; lease = await host.store.lock(id)) {
-    if (!isMail || performance.now() > until)
+  for (const began = performance.now(); !lease; lease = await host.store.lock(id)) {
+    // A writer that has just halted is about to let go.
+    const isLeaving = async (): Promise<boolean> =>
+      !options.onlyIfDue &&
+      performance.now() < began + LEAVE_MS &&
+      (await readState(host.store, id)).halt !== undefined;
+    if (isMail ? performance.now() > began + MAIL_WAIT_MS : !(await isLeaving()))
       throw new HaltwiseError('RUN_BUSY', `Run ${id} is busy. Wait until it ends or waits, or abort it.`);
-    const state = await post(host, setup, id, options, mode);
+    const state = isMail ? await post(host, setup, id, options, mode) : await sleep(MAIL_PAUSE_MS, undefined);
     if (state) return state;
   }
   return await write(host, setup, id, lease, options, mode, async (state, bounded, clock) => {

@@ -136,7 +136,7 @@ function requestOf({ id }: EventOf<'input_received'>, whole: State): Pending | u
 function replyOf(event: EventOf<'input_received'>, whole: State): CaseReply {
   const { approved, answer, args, by, reason, result = '', content, error } = event;
   const request = requestOf(event, whole);
-  if (!request || request.kind === 'question') return { answer };
+  if (!request || !('tool' in request)) return { answer };
   const fitting = { tool: request.tool, when: request.args };
   if (request.kind === 'approval')
     return { ...fitting, approved, args, by: by || undefined, reason: reason || undefined };

@@ -27,6 +27,7 @@ export function describe({ tool, args }: ExpectedCall): string {
 }
 
 export function describeRequest(request: Pending): string {
+  if (request.kind === 'person') return 'a person to take over';
   return request.kind === 'question'
     ? `the question ${excerpt(request.question)}`
     : `the ${request.kind} of ${describe(request)}`;

@@ -19,6 +19,7 @@ export function replier(replies: readonly CaseReply[] = []): (pending: readonly 
 
 function fitsRequest(reply: CaseReply, request: Pending): boolean {
   if (reply.id !== undefined && reply.id !== request.id) return false;
+  if (request.kind === 'person') return false;
   if (request.kind === 'question') return reply.answer !== undefined;
   if (!isCall({ tool: reply.tool ?? request.tool, args: reply.when }, request)) return false;
   if (request.kind !== 'approval') return reply.result !== undefined || reply.error !== undefined;

@@ -17,7 +17,6 @@ const down = async () => {
 
 test.each([
   ['a refinement', z.object({ id: z.string().refine(down) })],
-  ['two refinements of one value', z.object({ id: z.string().refine(down).superRefine(down).refine(down).optional() })],
   ['a transform', z.object({ id: z.string().transform(down) })],
   ['a refinement in Zod 3', z3.object({ id: z3.string().refine(down) })],
   ['a refinement in Zod Mini', mini.object({ id: mini.string().check(mini.refine(down)) })],

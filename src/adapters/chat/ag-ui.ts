@@ -32,7 +32,7 @@ export interface AgUiRequest {
   urlOf: FileUrl;
 }
 
-const RESPONSE_SCHEMAS: Record<Pending['kind'], object> = {
+const RESPONSE_SCHEMAS: Partial<Record<Pending['kind'], object>> = {
   approval: {
     type: 'object',
     properties: { approved: { type: 'boolean' }, reason: { type: 'string' }, args: { type: 'object' } },
@@ -238,7 +238,10 @@ function interruptOf(conversation: Conversation, request: Pending): object {
   const toolCallId = id.includes('.') && conversation.work.open.has(id) ? id : call?.id;
   const common = { id, responseSchema: RESPONSE_SCHEMAS[kind], metadata: request };
   if (request.kind === 'question') return { ...common, reason: 'input_required', message: request.question };
-  const expiresAt = request.expiresAt === undefined ? undefined : new Date(request.expiresAt).toISOString();
+  const expiresAt =
+    request.kind === 'person' || request.expiresAt === undefined
+      ? undefined
+      : new Date(request.expiresAt).toISOString();
   const reason = kind === 'approval' ? 'tool_call' : `haltwise:${kind}`;
   return { ...common, reason, message: conversation.answer.text, toolCallId, expiresAt };
 }

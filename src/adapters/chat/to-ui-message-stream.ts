@@ -57,7 +57,7 @@ async function* chunksOf(stream: RunStream, options: UIMessageStreamOptions): As
       }
       const before = live;
       if ('seq' in item) conversation.add(item);
-      else live = liveAfter(live, conversation.state, item);
+      else if (!('item' in item)) live = liveAfter(live, conversation.state, item);
       if (AFTER_THE_REQUEST.has(item.type)) {
         ui ??= new UiStream(
           continuation?.of === conversation.answer.id ? continuation : latestAnswer(conversation),

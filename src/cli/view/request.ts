@@ -41,6 +41,8 @@ export function requestLines(look: Look, request: Pending): string[] {
   if (request.kind === 'question') {
     return [look.paint('yellow', `Question ${inline(request.id)}`), ...quoted(look, request.question)];
   }
+  if (request.kind === 'person')
+    return [look.paint('yellow', `Hand-over ${request.id}`), ...quoted(look, request.reason)];
   const form = findForm(request);
   if (form) return formLines(look, request.id, form);
   const until = request.expiresAt === undefined ? '' : `, until ${localTime(request.expiresAt)}`;

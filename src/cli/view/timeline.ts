@@ -161,6 +161,7 @@ export function createTimeline(
     const by = event.auto ? ' automatically' : event.by ? ` by ${event.by}` : '';
     if (request?.kind === 'job')
       return note('↩', `Job ${event.id} was ${event.error ? 'reported as failed' : 'given its result'}${by}.`, 'dim');
+    if (request?.kind === 'person') return note('↩', `Handed back${by}.`, 'dim');
     if (request?.kind !== 'approval') {
       return [...note('?', request?.question ?? '', 'yellow'), ...look.block('    ', `Answered${by}: ${event.answer}`)];
     }

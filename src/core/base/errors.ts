@@ -3,7 +3,6 @@
  * - `RUN_NOT_FOUND`, `RUN_BUSY`, `WRONG_AGENT`, `BAD_REPLY`: a run cannot be resumed as asked.
  * - `NOT_APPROVER`: this person may not decide the request, which goes on waiting.
  * - `APPROVAL_EXPIRED`: the reply came after the request had expired.
- * - `JOB_EXPIRED`: a job's result came after the run had given the job up.
  * - `ABORTED_BY_OPERATOR`: an owner tried to resume a run that an operator had aborted.
  * - `CONFLICT`: an id has been used for other content, or another writer appended to the run first.
  * - `STORE`: the store is unreachable, full or corrupt. `FORMAT`: it was written by a newer version.
@@ -16,7 +15,6 @@ export type ErrorCode =
   | 'BAD_REPLY'
   | 'NOT_APPROVER'
   | 'APPROVAL_EXPIRED'
-  | 'JOB_EXPIRED'
   | 'ABORTED_BY_OPERATOR'
   | 'CONFLICT'
   | 'STORE'

@@ -21,7 +21,6 @@ export interface Header {
   isDirect: boolean;
   /** The first message, and each later one that has an id. They tell a retry from other content under the same id. */
   first: KnownMessage;
-  messageIds: Chain<string>;
   messages: Chain<KnownMessage & { id: string }>;
 }
 
@@ -42,7 +41,6 @@ export const NO_HEADER: Header = {
   createdAt: 0,
   isDirect: false,
   first: { content: [] },
-  messageIds: undefined,
   messages: undefined,
 };
 
@@ -60,8 +58,7 @@ export function headerAfter(header: Header, event: RunEvent): Header {
   if (id === undefined && header.task) return header;
   const content = event.content ?? parts(('answer' in event && event.answer) || '');
   const messages = id === undefined ? header.messages : append(header.messages, { id, content, sent });
-  const messageIds = id === undefined ? header.messageIds : append(header.messageIds, id);
   return header.task
-    ? { ...header, messages, messageIds }
-    : { ...header, messages, messageIds, task: taskOf(content), first: { content, sent } };
+    ? { ...header, messages }
+    : { ...header, messages, task: taskOf(content), first: { content, sent } };
 }

@@ -183,7 +183,7 @@ const ZH: Phrases = {
 export const PHRASES: Record<Locale, Phrases> = { en: EN, zh: ZH };
 
 export interface Sentences
-  extends Record<'wentWrong' | 'noProgress' | 'notCompleted' | 'personTakesOver', string>,
+  extends Record<'wentWrong' | 'noProgress' | 'notCompleted' | 'personTakesOver' | 'staffAreReviewing', string>,
     Record<'awaitsApproval' | 'pending' | 'made' | 'notMade' | 'unknown' | 'done' | 'notDone', string>,
     Pick<Phrases, 'more' | 'remark'> {
   reasons: Record<string, string>;
@@ -205,6 +205,7 @@ export const SENTENCES: Record<Locale, Sentences> = {
     wentWrong: 'Something went wrong, and the work could not be finished.',
     noProgress: 'The work was stopped, because it could not get any further.',
     notCompleted: 'The request was not completed.',
+    staffAreReviewing: 'Our staff are reviewing your request. You will get the answer here.',
     personTakesOver: 'A person will take over and write to you here.',
     awaitsApproval: 'Waiting for approval',
     pending: 'Not finished yet',
@@ -228,6 +229,7 @@ export const SENTENCES: Record<Locale, Sentences> = {
     wentWrong: '出现故障，处理未能完成。',
     noProgress: '处理无法继续推进，已停止。',
     notCompleted: '该请求没有完成。',
+    staffAreReviewing: '工作人员正在审核您的请求，结果会在这里告诉您。',
     personTakesOver: '人工客服将接手，并在这里回复您。',
     awaitsApproval: '等待审批',
     pending: '仍在处理中',

@@ -5,7 +5,7 @@ import type { EventBody, GoalRecord } from '../../core/contracts/events.js';
 import { applyAhead } from '../../core/log/apply.js';
 import type { Observation } from '../../core/log/calls.js';
 import { isProven } from '../../core/log/goal-records.js';
-import { localeOfRun, type State } from '../../core/log/state.js';
+import { localeOfRun, type State, turnObservations } from '../../core/log/state.js';
 import type { Step } from '../../core/log/step.js';
 import { haltOf } from '../../core/outcome/halt.js';
 import { ANSWER_TAKEN, FAILURES } from '../../core/wording/results.js';

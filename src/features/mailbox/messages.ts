@@ -1,6 +1,5 @@
 // What a request does to a run that exists, and when the model hears a message.
 
-import { hashText } from '../../guards/hash.js';
 import { findLast, keysOfChain } from '../../core/base/chain.js';
 import { HaltwiseError } from '../../core/base/errors.js';
 import type { EventBody, EventOf, GoalRecord, RunConfig } from '../../core/contracts/events.js';
@@ -13,6 +12,7 @@ import { hasTools, type State } from '../../core/log/state.js';
 import { awaitedQuestion, awaitedRequests, hasReply, waitingOn, wakeAtOf } from '../../core/log/waiting.js';
 import { FAILURES, MESSAGE_CROSSED } from '../../core/wording/results.js';
 import { goalsListed, goOn, PLAN_FIRST } from '../../core/wording/to-model.js';
+import { hashText } from '../../guards/hash.js';
 import { abandonCalls } from '../calls/results.js';
 
 const idsIn = keysOfChain<{ id: string }>(({ id }) => [id]);
@@ -125,11 +125,8 @@ export function joinsTurn(state: State, keepPending: boolean, now: number): bool
     (keepPending && canKeepWaiting(state, now))
   )
     return true;
-  if (status !== 'running' && status !== 'waiting') return false;
-  const latest = calls.observations?.last;
-  const hasUnheardAnswer = latest?.result.source === 'user' && latest.step === state.replies && status !== 'waiting';
-  const unmet = turn.goals.filter((goal) => !goal.bare && !isProven(goal) && goal.state !== 'blocked');
-  return hasUnheardAnswer || unmet.some((goal) => goal.check !== undefined);
+  if (status !== 'waiting') return false;
+  return turn.goals.some((goal) => goal.check !== undefined && !isProven(goal) && goal.state !== 'blocked');
 }
 
 /** Stores the message. Unless they are kept, it cancels the calls that no person has replied to. */
@@ -138,10 +135,14 @@ export function joinEvents(state: State, message: Queued, keepPending: boolean, 
 }
 
 export function cancelledByJoin(state: State, keepPending: boolean, now: number): OpenCall[] {
-  // Whoever writes to a run that is queued has not seen it wait.
-  return state.status === 'queued' || (keepPending && canKeepWaiting(state, now))
+  return isAtWork(state) || (keepPending && canKeepWaiting(state, now))
     ? []
     : state.calls.open.filter((open) => !outlastsMessage(open));
+}
+
+/** Whoever writes to such a run has not seen it wait, and cannot know whether its writer is alive. */
+function isAtWork({ status }: State): boolean {
+  return status === 'queued' || status === 'running';
 }
 
 /** A message undoes no reply, and gives up no job that is at work. */

@@ -101,7 +101,7 @@ function partsOf(message: object): GivenPart[] {
 }
 
 /** The field that a payload stands for if it is not an object. */
-const BARE = { approval: 'approved', question: 'answer', job: 'result' };
+const BARE = { approval: 'approved', question: 'answer', job: 'result', person: 'say' };
 
 function replyOf({ conversation }: Chat, { interruptId: id, payload }: z.output<typeof resumeEntry>): ChatReply {
   const kind = findLast(conversation.state.calls.asked, (asked) => asked.id === id)?.kind;
