@@ -1,9 +1,11 @@
 // Turns tools that were written for the AI SDK into Haltwise tools. It loads nothing from the SDK.
 
-import type { InferToolInput, ToolExecutionOptions, ToolSet } from 'ai';
+import type { InferToolInput, ModelMessage, ToolExecutionOptions, ToolResultPart, ToolSet } from 'ai';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { isObject, type Json, type JsonObject, stringify } from '../core/base/json.js';
 import { suspend } from '../core/contracts/job.js';
+import type { FileRef, Message } from '../core/contracts/model.js';
+import { textOf } from '../core/contracts/parts.js';
 import {
   type CallInfo,
   effectFor,
@@ -17,7 +19,6 @@ import { UNWRITABLE_RESULT } from '../core/wording/results.js';
 import { stateOfReturned } from '../features/endings/facts/result-state.js';
 import { promptOf } from '../runtime/run/call-info.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
-import { modelMessages, valueIn } from './ai-sdk-values.js';
 
 /** What an AI SDK tool does not say of itself. `description` and `approval` replace the tool's own. */
 export type ToolOptions<Args = unknown, Context = JsonObject> = Omit<
@@ -71,6 +72,8 @@ function convert(name: string, sdk: SdkTool, { inPage, ...options }: ToolOptions
     throw misuse(
       `"${name}" has no execute function. Give it one, or say that the page runs it: { effect, inPage: true }.`,
     );
+  if (inPage && (sdk?.execute || sdk?.toModelOutput))
+    throw misuse(`"${name}" runs in the page, so its execute or toModelOutput would never be called. Remove that.`);
   if ('parameters' in sdk && !sdk.inputSchema)
     throw misuse(`"${name}" has parameters, as in AI SDK 4. Rename that field to inputSchema.`);
   const description = options.description ?? sdk.description ?? '';
@@ -84,7 +87,7 @@ function convert(name: string, sdk: SdkTool, { inPage, ...options }: ToolOptions
     input: schemaOf(sdk.inputSchema),
     approval: approvalOf(sdk, options.approval, sdkOptions),
     // `toModelOutput` may drop what says how the call went, so `run` reads that from the output itself.
-    ...(sdk.toModelOutput && !inPage && { classify: () => 'made' }),
+    ...(sdk.toModelOutput && { classify: () => 'made' }),
     async run(input, info) {
       const given = await sdkOptions(info);
       await sdk.onInputStart?.(given);
@@ -176,4 +179,72 @@ async function lastValue(returned: unknown, signal: AbortSignal): Promise<unknow
 
 function misuse(message: string): HaltwiseError {
   return new HaltwiseError('CONFIG', `fromAiSdk: ${message}`);
+}
+
+// Converts what passes between Haltwise and an AI SDK tool: the messages that it is given, and its model output.
+
+type Output = ToolResultPart['output'];
+type OutputPart = Extract<Output, { type: 'content' }>['value'][number];
+
+/** A file is given by its label, without its bytes. */
+function modelMessages(messages: readonly Message<FileRef>[]): ModelMessage[] {
+  return messages.map((message): ModelMessage => {
+    if (message.role === 'user') return { role: 'user', content: textOf(message.content) };
+    if (message.role === 'tool') {
+      const output = { type: 'text', value: message.content } as const;
+      return {
+        role: 'tool',
+        content: [{ type: 'tool-result', toolCallId: message.call, toolName: message.tool, output }],
+      };
+    }
+    const calls = message.calls.map(
+      ({ id, tool, args }) =>
+        ({ type: 'tool-call', toolCallId: id, toolName: tool, input: structuredClone(args) }) as const,
+    );
+    return {
+      role: 'assistant',
+      content: [...(message.text ? [{ type: 'text', text: message.text } as const] : []), ...calls],
+    };
+  });
+}
+
+/** What `toModelOutput` gave, as a Haltwise tool would return or throw it. */
+function valueIn(output: Output): unknown {
+  switch (output?.type) {
+    case 'text':
+    case 'json':
+      return output.value;
+    case 'content':
+      return output.value.map(partOf);
+    case 'error-text':
+      throw new ToolError({ code: 'TOOL_FAILED', message: output.value });
+    case 'error-json':
+      throw new ToolError({ code: 'TOOL_FAILED', message: JSON.stringify(output.value) });
+    case 'execution-denied':
+      throw new ToolError({ code: 'EXECUTION_DENIED', message: output.reason ?? 'The tool refused this call.' });
+    default:
+      throw new Error("toModelOutput must return an output such as { type: 'text', value }.");
+  }
+}
+
+function partOf(part: OutputPart): object {
+  const file = (data: unknown): object => ({
+    type: 'file',
+    data,
+    ...('mediaType' in part && { mediaType: part.mediaType }),
+    ...('filename' in part && { filename: part.filename }),
+  });
+  if (part.type === 'text') return { type: 'text', text: part.text };
+  // Before AI SDK 7, the kinds were `media`, `file-data` and `image-data`, and all had base64 here.
+  if ('data' in part && typeof part.data === 'string') return file(part.data);
+  if (part.type === 'file' && part.data.type === 'data') return file(part.data.data);
+  if (part.type === 'file' && part.data.type === 'text') return { type: 'text', text: part.data.text };
+  const source = part.type === 'file' ? part.data : part;
+  const url = 'url' in source ? String(source.url) : undefined;
+  const mediaType = url && /^data:([^;,]+);base64,/i.exec(url)?.[1];
+  if (mediaType) return { ...file(url), mediaType };
+  return {
+    type: 'text',
+    text: `[${url ? `The file at ${url}` : 'A part that only its provider can read'} is not shown.]`,
+  };
 }

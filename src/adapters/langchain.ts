@@ -1,16 +1,17 @@
 import type { AgentMiddleware, AIMessage, BaseMessage, ToolMessage } from 'langchain';
 import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
+import type { Doubt } from '../core/contracts/outcome.js';
 import { type Notice, textOf } from '../guards/monitor.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from '../guards/monitor-options.js';
 import { accountOf } from '../guards/wording.js';
 import { installed, peerError } from '../runtime/run/optional.js';
+import { type DoubtOptions, doubtsOf, type Entry, type Exchange, type ReaderOptions } from './conversation.js';
 import { type Follower, follow, type Step } from './follower.js';
 
 export type { Doubt } from '../core/contracts/outcome.js';
 export type { Notice } from '../guards/monitor.js';
 export type { MonitorOptions } from '../guards/monitor-options.js';
-export { findDoubts } from './langchain-doubts.js';
 
 type LangChain = typeof import('langchain');
 
@@ -146,4 +147,30 @@ async function importLangChain(): Promise<typeof import('langchain')> {
   } catch (error) {
     throw peerError(error, 'haltwise/langchain', 'langchain @langchain/core');
   }
+}
+
+type AgentResult = { readonly messages: readonly BaseMessage[] };
+
+/** What the calls hold against the latest ending in an agent's result or state. */
+export function findDoubts(result: AgentResult, options?: DoubtOptions): Doubt[];
+/** With a `reader`, the answer is read too. */
+export function findDoubts(result: AgentResult, options: ReaderOptions): Promise<Doubt[]>;
+export function findDoubts(result: AgentResult, options?: DoubtOptions | ReaderOptions): Doubt[] | Promise<Doubt[]> {
+  if (!Array.isArray(result?.messages)) {
+    throw new HaltwiseError('CONFIG', 'findDoubts needs a finished run: findDoubts(await agent.invoke(input)).');
+  }
+  let calls: Exchange[] = [];
+  const entries = result.messages.flatMap((message: BaseMessage): Entry[] => {
+    const { type, text } = message;
+    if (type === 'ai') {
+      calls = ((message as AIMessage).tool_calls ?? []).map(({ id = '', name, args }) => ({ id, tool: name, args }));
+      return [{ role: 'assistant', text, calls }];
+    }
+    if (type !== 'tool') return [{ role: type === 'human' ? 'user' : 'system', text }];
+    const { tool_call_id, status } = message as ToolMessage;
+    const call = calls.find(({ id }) => id === tool_call_id);
+    if (call) call.result = { text, failed: status === 'error' };
+    return [];
+  });
+  return doubtsOf(entries, options);
 }

@@ -2,7 +2,11 @@
 import { jsonSchema, lastAssistantMessageIsCompleteWithToolCalls, validateUIMessages } from 'ai';
 import { suspend, tool } from 'haltwise';
 import { fromAiSdk } from 'haltwise/ai-sdk';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { AgUiStream } from '../../src/adapters/chat/ag-ui.js';
+import { UiStream } from '../../src/adapters/chat/ui-stream.js';
+import { Conversation } from '../../src/core/conversation/conversation.js';
+import { liveAfter } from '../../src/core/conversation/live.js';
 import { bodyLimits, readBody } from '../../src/server/body.js';
 import { call, mount, refusal, testAgent } from '../server/support.js';
 import {
@@ -207,4 +211,23 @@ test('a number that JSON would round is refused', async () => {
     refusal(400, 'BAD_REQUEST', expect.stringContaining('as a string')),
   );
   expect((await alice.post('/v1/runs', { task: 'Pay "\\", 9007199254740993' })).status).toBe(202);
+});
+
+test('a token is sent without a look at the text before it, on both protocols', () => {
+  const conversation = Conversation.of([
+    { seq: 1, at: 0, type: 'run_started', format: 3, runId: 'r', agent: 'agent' },
+    { seq: 2, at: 0, type: 'user_message', content: [{ type: 'text', text: 'Hi' }], goals: [], messageId: 'u' },
+  ]);
+  const tokens = Array.from({ length: 300 }, (_, n) => ['\n\n', `${n} `, ' 字'][n % 3]);
+  const request = { messages: [], messageId: 'u', tools: [], viewer: {}, unused: () => [] };
+  for (const protocol of [new UiStream({ kind: 'answer', to: 'u' }, {}), new AgUiStream(request)]) {
+    const show = vi.spyOn(protocol, 'show');
+    let live: ReturnType<typeof liveAfter>;
+    const chunks = tokens.flatMap((text) => {
+      live = liveAfter(live, conversation.state, { type: 'delta', kind: 'answer', text });
+      return [...protocol.showLive(conversation, live)];
+    });
+    expect(chunks.flatMap(({ delta }) => delta ?? []).join('')).toBe(tokens.join('').trim());
+    expect(show).toHaveBeenCalledTimes(2);
+  }
 });
