@@ -1,89 +1,106 @@
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type Agent,
-  createAgent,
-  type Effect,
-  type Model,
-  type ModelReply,
-  type ModelRequest,
-  type Pending,
-  type Reply,
-  type Store,
-  type Tool,
-} from 'haltwise';
+import { type Agent, createAgent, type Effect, type Model, type Store, suspend, type Tool } from 'haltwise';
 import { digest } from '../../src/stores/sql/encoding.js';
 
-// The scripted agent of both fault benchmarks. What it does to the world, and every event that the store has
+// The scripted agent of both fault benchmarks. What it does to the world, and all that the store and the servers have
 // acknowledged, goes into a ledger: a plain file, which outlives any kill and owes nothing to the store.
 
-export type Entry = { runId: string; pid: number; at: number } & (
+export type Fact =
   | { kind: 'effect'; tool: string; key: string }
-  | { kind: 'acknowledged'; seq: number; type: string; digest: string }
-);
+  | { kind: 'event'; seq: number; type: string; isMail: boolean; digest: string }
+  | { kind: 'message'; text: string }
+  | { kind: 'reply'; id: string };
+/** An effect is entered under the run at the top, also if a sub-agent had it. */
+export type Entry = Fact & { runId: string; pid: number; at: number };
 
-export const TASK = 'Refund the order and tell the customer.';
-export const WRITES = ['open_ticket', 'refund', 'send_email'];
+export const WRITES = ['open_ticket', 'collect_parcel', 'refund', 'send_email'];
 
-const PLAN = [['get_order', 'get_payment'], ['open_ticket', 'hold_stock'], ['ask_user'], ['refund', 'send_email']];
+const DESK = [
+  ['get_order', 'get_payment'],
+  ['hold_stock'],
+  ['ask_user'],
+  ['collect_parcel'],
+  ['open_ticket', 'billing'],
+  ['send_email'],
+];
+/** The sub-agent asks for the ticket too. Only a message in between makes that a new change. */
+const BILLING = [['open_ticket'], ['refund']];
 
-/** The first step of the plan that has calls left. A call that was held behind an unknown outcome is made again. */
-function nextReply({ messages, purpose }: ModelRequest): ModelReply {
-  if (purpose === 'read') return { text: 'done' };
-  const isSettled = (tool: string): boolean =>
-    messages.some(
-      (message) => message.role === 'tool' && message.tool === tool && !message.content.includes('CHANGE_HELD'),
-    );
-  const left = PLAN.map((tools) => tools.filter((tool) => !isSettled(tool))).find((tools) => tools.length > 0);
-  const calls = left?.map((tool) => ({ tool, args: tool === 'ask_user' ? { question: 'To which card?' } : {} }));
-  return calls ? { calls } : { text: 'Refunded.' };
+export const taskFor = (order: string): string => `Refund order ${order}.`;
+
+export function record(ledger: string, runId: string, facts: Fact[]): void {
+  const lines = facts.map((fact) => `${JSON.stringify({ ...fact, runId, pid: process.pid, at: Date.now() })}\n`);
+  // The first line break ends any line that a kill has torn.
+  appendFileSync(ledger, `\n${lines.join('')}`);
 }
 
-export function replyTo(request: Pending): Reply {
-  return request.kind === 'approval'
-    ? { id: request.id, approved: true, by: 'ops' }
-    : { id: request.id, answer: 'Visa' };
+/** Makes the calls that are left of the plan's first unfinished step. One that was held or cancelled is made again. */
+function follow(plan: string[][], dawdle: () => Promise<void>): Model {
+  return {
+    name: 'scripted',
+    async generate({ messages, purpose }) {
+      await dawdle();
+      if (purpose === 'read') return { text: 'done' };
+      const order = /Refund order (\d+)/.exec(JSON.stringify(messages))?.[1] ?? '';
+      const isSettled = (tool: string): boolean =>
+        messages.some((one) => one.role === 'tool' && one.tool === tool && !/CHANGE_HELD|CANCELLED/.test(one.content));
+      const argsFor = (tool: string): Record<string, string> =>
+        ({ ask_user: { question: 'To which card?' }, billing: { task: taskFor(order) } })[tool] ?? { order };
+      const left = plan.map((tools) => tools.filter((tool) => !isSettled(tool))).find((tools) => tools.length > 0);
+      return left ? { calls: left.map((tool) => ({ tool, args: argsFor(tool) })) } : { text: 'Refunded.' };
+    },
+  };
 }
 
 /** The model, and each tool before and after its effect, take up to `slowMs`. */
 export function refundAgent(store: Store, ledger: string, slowMs: number): Agent {
   const dawdle = (): Promise<void> => sleep(Math.random() * slowMs);
-  const record = (entries: object[]): void => {
-    const lines = entries.map((entry) => `${JSON.stringify({ ...entry, pid: process.pid, at: Date.now() })}\n`);
-    // The first line break ends any line that a kill has torn.
-    appendFileSync(ledger, `\n${lines.join('')}`);
-  };
   const define = (tool: string, effect: Effect, approval = false): Tool => ({
     description: tool,
     input: { type: 'object' },
     effect,
     approval,
-    async run(_args, { runId, idempotencyKey: key }) {
+    async run(args, { idempotencyKey: key }) {
       await dawdle();
-      if (effect !== 'read') record([{ kind: 'effect', runId, tool, key }]);
+      if (effect !== 'read') record(ledger, (args as { order: string }).order, [{ kind: 'effect', tool, key }]);
       await dawdle();
-      return `${tool} went well.`;
+      return tool === 'collect_parcel' ? suspend({}) : `${tool} went well.`;
     },
   });
-  const model: Model = { name: 'scripted', generate: (request) => dawdle().then(() => nextReply(request)) };
+  const open_ticket = define('open_ticket', 'write');
+  const billing = createAgent({
+    name: 'billing',
+    model: follow(BILLING, dawdle),
+    tools: { open_ticket, refund: define('refund', 'write', true) },
+  });
 
   return createAgent({
     name: 'refunds',
-    model,
+    model: follow(DESK, dawdle),
     tools: {
       get_order: define('get_order', 'read'),
       get_payment: define('get_payment', 'read'),
       hold_stock: define('hold_stock', 'idempotent'),
-      open_ticket: define('open_ticket', 'write'),
-      refund: define('refund', 'write', true),
+      open_ticket,
+      collect_parcel: define('collect_parcel', 'write'),
+      billing: billing.asTool({ description: 'Refunds an order.' }),
       send_email: define('send_email', 'write'),
     },
     store: {
       ...store,
       async append(runId, events, summary) {
         await store.append(runId, events, summary);
-        const kind = 'acknowledged';
-        record(events.map((e) => ({ kind, runId, seq: e.seq, type: e.type, digest: digest(JSON.stringify(e)) })));
+        const facts = events.map(
+          (e): Fact => ({
+            kind: 'event',
+            seq: e.seq,
+            type: e.type,
+            isMail: e.mail === true,
+            digest: digest(JSON.stringify(e)),
+          }),
+        );
+        record(ledger, runId, facts);
       },
     },
   });

@@ -1,15 +1,15 @@
-// Runs agents with writes and approvals on three workers, while workers are killed and frozen and PostgreSQL is
-// stopped and started, and checks what is left.
+// Runs agents with writes, approvals, jobs and sub-agents on three servers that each have a worker, while customers write
+// to the runs. Kills and freezes the servers, stops and starts PostgreSQL, and checks what is left.
 //
-//   .ci/postgres.sh npx tsx bench/faults/workers.ts [--runs 2000]
-import { once } from 'node:events';
+//   .ci/postgres.sh npx tsx bench/faults/workers.ts [--runs 120]
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { postgresStore } from 'haltwise/postgres';
 import { percentile, pgCtl, url } from '../workers/database.js';
-import { type Entry, refundAgent, replyTo, TASK } from './agent.js';
-import { type Child, scratch, starterOf } from './processes.js';
+import type { Entry } from './agent.js';
+import { pickAny, placeOrder, type Server, startServer, type World } from './customers.js';
+import { scratch } from './processes.js';
 import { isClean, judge, print, readLedger } from './verdict.js';
 
 interface Fault {
@@ -18,49 +18,36 @@ interface Fault {
   at: number;
 }
 
-const { values } = parseArgs({ options: { runs: { type: 'string', default: '400' } } });
+const { values } = parseArgs({ options: { runs: { type: 'string', default: '120' } } });
 const RUNS = Number(values.runs);
-const RUNS_A_SECOND = 8;
+const RUNS_A_SECOND = 2;
 const FREEZE_MS = 16_000;
 const GIVE_UP_MS = 120_000;
 const ROTA: Fault['kind'][] = ['kill', 'freeze', 'kill', 'kill', 'crash', 'kill', 'freeze', 'kill', 'kill', 'restart'];
 
 const ledger = join(scratch, 'ledger');
-const store = postgresStore(url);
-const agent = refundAgent(store, ledger, 0);
-const start = starterOf(new URL('./workers-victim.ts', import.meta.url));
+const awake = new Set<Server>();
+const giveUp = new AbortController();
+const world: World = { servers: awake, ledger, pauseMs: 2000, giveUp: giveUp.signal };
 const faults: Fault[] = [];
-const awake = new Set<Child>();
 let ownDeaths = 0;
 let arriving = true;
 
 async function addWorker(): Promise<void> {
-  const worker = start(ledger);
+  const worker = await startServer(['postgres', ledger]);
   void worker.ended.then((end) => end !== 'SIGKILL' && ownDeaths++);
-  await Promise.race([once(worker.output, 'data'), worker.ended]);
   awake.add(worker);
 }
 
-async function enqueueRuns(): Promise<void> {
-  for (let number = 1; number <= RUNS; number++) {
-    await Promise.all([agent.enqueue(TASK, { id: String(number) }), sleep(1000 / RUNS_A_SECOND)]);
+async function placeOrders(): Promise<void> {
+  const placed = [];
+  for (let order = 1; order <= RUNS; order++) {
+    placed.push(placeOrder(world, String(order)));
+    await sleep(1000 / RUNS_A_SECOND);
   }
   arriving = false;
-}
-
-/** Plays the people who approve and answer, until every run has ended or nothing has moved for long. */
-async function answerPeople(): Promise<void> {
-  for (let moved = Date.now(); Date.now() - moved < GIVE_UP_MS; await sleep(200)) {
-    const { runs } = await store.list({ status: 'waiting' });
-    if (runs.length > 0) moved = Date.now();
-    const replies = runs.map(({ runId, pending }) => agent.enqueueResume(runId, { replies: pending.map(replyTo) }));
-    for (const result of await Promise.allSettled(replies)) {
-      if (result.status === 'rejected' && result.reason.code !== 'RUN_BUSY') throw result.reason;
-    }
-    if (arriving || runs.length > 0) continue;
-    const all = (await store.list({ limit: RUNS })).runs;
-    if (all.every(({ status }) => ['done', 'stopped', 'failed'].includes(status))) return;
-  }
+  setTimeout(() => giveUp.abort(), GIVE_UP_MS).unref();
+  await Promise.all(placed);
 }
 
 async function causeFaults(): Promise<void> {
@@ -73,7 +60,7 @@ async function causeFaults(): Promise<void> {
       await pgCtl('start');
       continue;
     }
-    const worker = [...awake][Math.floor(Math.random() * awake.size)] as Child;
+    const worker = pickAny(awake) as Server;
     awake.delete(worker);
     worker.signal(kind === 'kill' ? 'SIGKILL' : 'SIGSTOP');
     faults.push({ kind, pid: worker.pid, at: Date.now() });
@@ -82,31 +69,31 @@ async function causeFaults(): Promise<void> {
   }
 }
 
-function thaw(worker: Child): void {
+function thaw(worker: Server): void {
   worker.signal('SIGCONT');
   awake.add(worker);
 }
 
 /** For each run that a fault caught in a worker's hands, the seconds until another went on with it. */
 function takeOvers(entries: Entry[]): { seconds: number; outage: boolean }[] {
-  const stored = entries.filter((entry) => entry.kind === 'acknowledged');
+  const stored = entries.filter((entry) => entry.kind === 'event').filter(({ isMail }) => !isMail);
   return faults.flatMap(({ pid, at }) => {
     const before = stored.findLast((entry) => entry.at <= at);
     const after = stored.find((entry) => entry.at > at && entry.pid !== pid);
-    if (!before || !after || before.pid !== pid || before.type === 'halted' || after.pid === process.pid) return [];
+    if (!before || !after || before.pid !== pid || before.type === 'halted' || before.type === 'queued') return [];
     const outage = faults.some((other) => other.pid === undefined && other.at > at && other.at < after.at);
     return { seconds: (after.at - at) / 1000, outage };
   });
 }
 
 await Promise.all([addWorker(), addWorker(), addWorker()]);
-await Promise.all([enqueueRuns(), answerPeople(), causeFaults()]);
+await Promise.all([placeOrders(), causeFaults()]);
 // A worker that is still frozen may yet do harm, and must get its chance.
 while (awake.size < 3) await sleep(200);
 await sleep(2000);
 
 const entries = readLedger(ledger);
-const verdict = await judge(store, entries);
+const verdict = await judge(postgresStore(url), entries);
 const count = (kind: Fault['kind']): number => faults.filter((fault) => fault.kind === kind).length;
 print('Caused', {
   'workers killed': count('kill'),

@@ -31,6 +31,7 @@ export function deskAgent(store: Store, onWrite: (tool: string) => unknown) {
       call('billing', { task: 'Refund order A1.' }),
       '已取件并退款。',
       '不客气。',
+      'Goodbye.',
     ]),
     tools: {
       // The deadline is far off, so that the stored job goes on waiting.

@@ -12,6 +12,7 @@ export function fixtureAgent(store: Store, onRefund: () => unknown) {
       call('ask_user', { question: '退到哪张卡?' }),
       call('refund', { order: 'A1' }),
       '已退款。',
+      '不客气。',
     ],
     { contextWindow: 1800, summary: 'The notes say that order A1 was lost.' },
   );

@@ -1,7 +1,7 @@
 import { copyFileSync, readFileSync } from 'node:fs';
 import { exportRuns, importRuns, memoryStore } from 'haltwise';
 import { describe, expect, test, vi } from 'vitest';
-import { freshDatabase, POSTGRES } from '../support/postgres.js';
+import { freshDatabase, POSTGRES, sql } from '../support/postgres.js';
 import { deskAgent, RECEIPT } from './format-2-agent.js';
 import { fixtureAgent } from './format-agent.js';
 import { collect, openSqlite, scratchPath } from './support.js';
@@ -16,6 +16,11 @@ function copiesOf(format: number) {
     copyFileSync(fixture(format, 'runs.db'), path);
     return openSqlite(path);
   }
+  async function fromTables() {
+    const { open, schema } = freshDatabase();
+    await sql(readFileSync(fixture(format, 'postgres.sql'), 'utf8').replace(/\bstored\b(?=[.;])/g, schema));
+    return open();
+  }
   const importedInto = (open) => async () => {
     const store = open();
     await importRuns(store, linesOf(format));
@@ -24,7 +29,7 @@ function copiesOf(format: number) {
   return [
     ['a SQLite file', fromFile],
     ['an export', importedInto(memoryStore)],
-    ...(POSTGRES ? [['PostgreSQL', importedInto(() => freshDatabase().open())]] : []),
+    ...(POSTGRES ? [['PostgreSQL', fromTables]] : []),
   ];
 }
 
@@ -44,6 +49,16 @@ describe.each(copiesOf(1))('format 1 in %s', (_, open) => {
     const usage = { steps: 6, toolCalls: 4 };
     expect(await agent.get('done')).toMatchObject({ status: 'done', goalComplete: true, answer: '已退款。', usage });
     expect((await agent.store.read('done')).map((event) => event.type)).toContain('compacted');
+  });
+
+  test('takes a new message after the finished run, and indexes both turns', async () => {
+    const refund = vi.fn();
+    const agent = fixtureAgent(await open(), refund);
+    await agent.send('done', '谢谢');
+    expect((await agent.resume('done')).status).toBe('done');
+    const { runs } = await agent.store.list({ search: 'A1 谢谢' });
+    expect([runs, refund.mock.calls]).toMatchObject([[{ runId: 'done', latestTurn: { turn: 2 } }], []]);
+    expect(await agent.store.inbox()).toMatchObject({ runs: [{ runId: 'waiting' }], total: 1 });
   });
 
   test('parts the waiting run’s answer from its account', async () => {
@@ -74,6 +89,15 @@ describe.each(copiesOf(2))('format 2 in %s', (_, open) => {
     const store = await open();
     expect((await store.list({ search: '不客气' })).runs).toMatchObject([{ runId: 'done', owner: 'ann' }]);
     expect(await collect(exportRuns(store))).toEqual(linesOf(2));
+  });
+
+  test('takes a new message after the finished run, and indexes all turns', async () => {
+    const onWrite = vi.fn();
+    const agent = deskAgent(await open(), onWrite);
+    expect((await agent.resume('done', { message: 'Goodbye' })).status).toBe('done');
+    const { runs } = await agent.store.list({ search: '不客气 goodbye' });
+    expect([runs, onWrite.mock.calls]).toMatchObject([[{ runId: 'done', latestTurn: { turn: 3 } }], []]);
+    expect(await agent.store.inbox()).toMatchObject({ runs: [{ runId: 'child' }], total: 1 });
   });
 
   test('gives the finished run’s turns and its file', async () => {

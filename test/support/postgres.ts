@@ -43,6 +43,7 @@ export function freshDatabase() {
     /** Stands for the ten seconds in which nobody hears from any holder of a lease or a job. */
     async skipSilence() {
       await sql(`UPDATE ${schema}.leases SET expires_at = now() - interval '1 minute'`);
+      await sql(`UPDATE ${schema}_jobs.job SET start_after = now() WHERE state = 'created' AND name <> 'timers'`);
       await sql(`UPDATE ${schema}_jobs.job SET heartbeat_on = now() - interval '1 minute' WHERE state = 'active'`);
     },
   };

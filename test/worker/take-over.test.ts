@@ -6,12 +6,13 @@ import { doomedProcess, reaches, results, work } from './support.js';
 
 describePostgres('a worker', () => {
   test('takes over from a frozen worker, which on waking stores nothing and makes no further call', async () => {
-    const { open, schema } = freshDatabase();
+    const { open, schema, skipSilence } = freshDatabase();
     const onCall = vi.fn();
     const agent = refunds(open(), { onCall });
     await agent.enqueue('Refund it.', { id: 'r' });
     const frozen = doomedProcess(schema, 'look', 'SIGSTOP');
     await eventually(() => expect(frozen.lines).toEqual(['look']));
+    await skipSilence();
     await work(agent);
     await reaches(agent, 'r', 'complete');
     const log = await agent.store.read('r');
@@ -38,6 +39,18 @@ describePostgres('a worker', () => {
     await reaches(agent, 'r', 'incomplete');
     expect(await results(agent, 'r')).toEqual(['look ok', 'refund OUTCOME_UNKNOWN']);
     expect(onCall).not.toHaveBeenCalled();
+  });
+
+  test('takes over a run whose dead writer left a message unread, and the model hears it once', async () => {
+    const { open, schema, skipSilence } = freshDatabase();
+    const agent = refunds(open());
+    await doomedProcess(schema, 'look', 'SIGKILL', 'r').ended;
+    expect((await agent.send('r', 'To my Visa, please.', { messageId: 'm' })).status).toBe('running');
+    await skipSilence();
+    await work(agent);
+    await reaches(agent, 'r', 'complete');
+    const heard = (await agent.store.read('r')).filter(({ content }) => content?.[0]?.text?.includes('Visa'));
+    expect(heard.map(({ type }) => type)).toEqual(['message_queued', 'user_message']);
   });
 
   test('makes no call for a run that was aborted while its dead worker still held it', async () => {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, ClientConfig, Pool } from 'pg';
-import { installed, peerError } from '../../runtime/run/optional.js';
+import { installed, peerError, provideRequire } from '../../runtime/run/optional.js';
 import { closed } from '../contract.js';
 import { describeUrl, explain, isPassing, isReadOnly } from './errors.js';
 import { migrate } from './schema.js';
@@ -127,6 +127,7 @@ function sessionOf(pool: Pool, createClient: () => Client): Session {
 }
 
 async function importPg(): Promise<typeof import('pg')> {
+  provideRequire();
   try {
     return installed(await import(/* turbopackOptional: true */ 'pg'));
   } catch (error) {

@@ -1,6 +1,6 @@
 import type { Clock, ConstructorOptions, PgBoss } from 'pg-boss';
 import type { RunSummary, Store } from '../../core/contracts/store.js';
-import { installed, peerError } from '../../runtime/run/optional.js';
+import { installed, peerError, provideRequire } from '../../runtime/run/optional.js';
 import { digest } from '../sql/encoding.js';
 import { type Connection, INSTALL, type Query, type Session } from './connection.js';
 import { jobsSchemaOf } from './schema.js';
@@ -153,6 +153,7 @@ function adapt(query: Query): NonNullable<ConstructorOptions['db']> {
 }
 
 async function importPgBoss(): Promise<typeof import('pg-boss')> {
+  provideRequire();
   try {
     return installed(await import(/* turbopackOptional: true */ 'pg-boss'));
   } catch (error) {
