@@ -154,7 +154,7 @@ function keyOf(runId: string): string {
   return createHash('sha256').update(JSON.stringify(runId)).digest('base64url').slice(0, 20);
 }
 
-function seal(notice: Notice, secret: Buffer): string {
+export function seal(notice: Notice, secret: Buffer): string {
   const nonce = randomBytes(NONCE_BYTES);
   const cipher = createCipheriv('aes-256-gcm', secret, nonce);
   const sealed = [nonce, cipher.update(JSON.stringify(notice)), cipher.final(), cipher.getAuthTag()];
@@ -162,7 +162,7 @@ function seal(notice: Notice, secret: Buffer): string {
 }
 
 /** Throws for a payload that was not sealed with this secret. */
-function unseal(payload: string, secret: Buffer): Notice {
+export function unseal(payload: string, secret: Buffer): Notice {
   const bytes = Buffer.from(payload, 'base64');
   const cipher = createDecipheriv('aes-256-gcm', secret, bytes.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
   cipher.setAuthTag(bytes.subarray(-TAG_BYTES));
@@ -181,7 +181,7 @@ interface Piece {
 }
 
 /** What a reader who has `sent` lacks of `reply`. */
-function cutPieces(reply: LiveReply, sent: LiveReply | undefined): Piece[] {
+export function cutPieces(reply: LiveReply, sent: LiveReply | undefined): Piece[] {
   const pieces: Piece[] = [];
   for (const kind of ['thought', 'text'] as const) {
     const whole = reply[kind];
@@ -197,7 +197,7 @@ function cutPieces(reply: LiveReply, sent: LiveReply | undefined): Piece[] {
 }
 
 /** Undefined if an earlier piece is missing. */
-function withPiece(before: LiveReply | undefined, { seq, kind, at, of, text }: Piece): LiveReply | undefined {
+export function withPiece(before: LiveReply | undefined, { seq, kind, at, of, text }: Piece): LiveReply | undefined {
   const reply = before?.seq === seq ? before : { seq, thought: '', text: '' };
   if (at > reply[kind].length) return undefined;
   const whole = reply[kind].slice(0, at) + text;
