@@ -87,6 +87,7 @@ describe.skipIf(!CHROMIUM)('how a run ended, in Chromium', { timeout: 120_000 },
     await page.getByLabel('The result, or why it failed').fill('{"paid": true}');
     await button('It succeeded').click();
     await sees('.account.done .of-changed', 'refund');
+    await sees('.about', /of it by sub-agents/);
     expect(await agent.store.read('r')).toContainEqual(
       expect.objectContaining({ type: 'input_received', result: { paid: true } }),
     );

@@ -208,6 +208,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     const { words, open } = ON_PHONE;
     const { agent, ask } = deskAgent();
     for (let order = 1; order <= 52; order++) await ask(`A${order}`);
+    await agent.resume('A1', { message: 'Any news?', keepPending: true });
     const { page, server, button, sees } = await open({ agent, authenticate: byToken }, '#/inbox');
     await page.getByRole('button', { name: words.more }).click();
     await sees('article', 'order A52');
@@ -414,6 +415,20 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     await sees('.request .problem', 'did not confirm');
     await button('It failed').click();
     await sees('.flag.failed', 'Marked as failed by operator');
+    await sees('.result.failed', 'Marked as failed');
+  });
+
+  test('an approved card says what became of its call', async () => {
+    const { agent, paid, ask } = deskAgent({ authorize: ({ amount }) => amount <= 129 });
+    for (const id of ['A1', 'A2']) await ask(id);
+    const { page, button, sees } = await openPage({ agent }, '#/inbox');
+    await button('Edit').first().click();
+    await page.getByLabel('amount').fill('500');
+    await button('Approve with changes').click();
+    await sees('.result:not(.done)', /(Refused|Not carried out|failed).*Approved by operator/);
+    await button('Approve').click();
+    await sees('.result.done', 'Carried out');
+    expect(orders(paid)).toEqual(['A2']);
   });
 
   test('a card says when its run was aborted or deleted', async () => {

@@ -33,6 +33,9 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
     const box = page.getByRole('searchbox');
     await box.fill('ZX-90417');
     await lists(page, 'deep');
+    await sees('.of-excerpt', /It is order ZX-90417/);
+    await sees('.of-excerpt mark', '90417');
+    await sees('h1', '1 run');
     await page.reload();
     await lists(page, 'deep');
     expect(await box.inputValue()).toBe('ZX-90417');
@@ -133,6 +136,8 @@ describe.skipIf(!CHROMIUM)('operating through the dashboard', { timeout: 120_000
 
     await storeAt(agent.store, logs.doubted, 'doubted', Date.now());
     for (const message of ['thanks', 'thanks again', 'bye']) await agent.resume('doubted', { message });
+    await page.goto(`${server.url}/#/runs?doubts=true`);
+    await sees('.of-turns [aria-current=true]', /Turn 1.*Incomplete answer.*With doubts/);
     await page.goto(`${server.url}/#/runs/doubted`);
     await sees('.turn:not([open]) .marks', 'With doubts');
   });

@@ -9,7 +9,13 @@ export const session: { customer: string; customers: [id: string, name: string][
 ).json();
 
 const PATIENCE_MS = 30_000;
-const PROBLEMS: Record<number, Problem> = { 400: 'closed', 401: 'signedOut', 403: 'closed', 413: 'tooLarge' };
+const PROBLEMS: Record<number, Problem> = {
+  400: 'closed',
+  401: 'signedOut',
+  403: 'closed',
+  409: 'closed',
+  413: 'tooLarge',
+};
 
 /** The server's own messages are for developers, so only the kind of the problem is kept. */
 export class Refusal extends Error {

@@ -1,5 +1,5 @@
 import { convertFileListToFileUIParts } from 'ai';
-import { type ReactNode, type SubmitEvent, useLayoutEffect, useRef } from 'react';
+import { type ReactNode, type SubmitEvent, useLayoutEffect, useRef, useState } from 'react';
 import { type ChatMessage, post } from './api.js';
 import { Message } from './message.js';
 import { type Unsent, useSupportChat, waitsForStaff } from './use-support-chat.js';
@@ -9,6 +9,7 @@ export function Chat({ id, history }: { id: string; history: ChatMessage[] }): R
   const { messages, unsent, problem, isWorking, send, discard, retry } = useSupportChat(id, history);
   const last = messages.at(-1);
   const wait = waitsForStaff(last);
+  const [fileName, setFileName] = useState<string>();
   const followEnd = useFollowEnd();
 
   async function submit(event: SubmitEvent<HTMLFormElement>): Promise<void> {
@@ -17,6 +18,7 @@ export function Chat({ id, history }: { id: string; history: ChatMessage[] }): R
     const text: string = form.words.value.trim();
     const files = convertFileListToFileUIParts(form.attachment.files);
     form.reset();
+    setFileName(undefined);
     const parts = [...(await files), ...(text ? [{ type: 'text' as const, text }] : [])];
     if (parts.length === 0) return;
     followEnd();
@@ -71,7 +73,15 @@ export function Chat({ id, history }: { id: string; history: ChatMessage[] }): R
         <button type="submit" disabled={isWorking}>
           {words.send}
         </button>
-        <input name="attachment" aria-label={words.attach} type="file" accept="image/*,application/pdf" />
+        <label className="note">
+          <input
+            name="attachment"
+            type="file"
+            accept="image/*,application/pdf"
+            onChange={({ target }) => setFileName(target.files?.[0]?.name)}
+          />
+          ＋ {fileName ?? words.attach}
+        </label>
       </form>
     </>
   );

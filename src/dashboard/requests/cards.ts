@@ -39,6 +39,9 @@ export interface Cards<Run extends Asker> {
 
 export const isOpen = ({ request }: Card): boolean => request.state === 'waiting';
 
+/** It is open, or it was approved and its call has no result yet. */
+const mayChange = (card: Card): boolean => isOpen(card) || (card.request.state === 'approved' && !card.request.call);
+
 /** `runs` are those that are waiting now, in the order in which their requests should appear. */
 export function useCards<Run extends Asker>(runs: Run[] | undefined): Cards<Run> {
   const cards = useRef(new Map<string, Card<Run>>()).current;
@@ -51,7 +54,7 @@ export function useCards<Run extends Asker>(runs: Run[] | undefined): Cards<Run>
       requests.map((request) => [JSON.stringify([run.runId, request.id, request.askedAt]), request]),
     );
     for (const card of cards.values()) {
-      if (card.run.runId !== run.runId || !isOpen(card)) continue;
+      if (card.run.runId !== run.runId || !mayChange(card)) continue;
       // A request that is no longer in the log went with its run, which was deleted.
       card.request = latest.get(card.key) ?? { ...card.request, state: 'cancelled', canDecide: false };
     }
@@ -61,7 +64,7 @@ export function useCards<Run extends Asker>(runs: Run[] | undefined): Cards<Run>
   }
 
   async function look(waiting: Run[], signal: AbortSignal): Promise<void> {
-    const stale = new Map([...cards.values()].filter(isOpen).map(({ run }) => [run.runId, run]));
+    const stale = new Map([...cards.values()].filter(mayChange).map(({ run }) => [run.runId, run]));
     for (const run of waiting) {
       if (fetchedAt.get(run.runId) === run.seq) stale.delete(run.runId);
       else stale.set(run.runId, run);

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { spellHidden } from '../../core/base/hidden.js';
+import type { ChangeState } from '../../core/contracts/outcome.js';
 import type { Asked } from '../../server/asked.js';
 import type { Me } from '../../server/responses.js';
 import { useDraft } from '../drafts.js';
@@ -15,11 +16,20 @@ import { describeEdits, Fields, Impact } from './values.js';
 
 const LOOKS: Record<Asked['state'], [icon: IconName, tone: string]> = {
   waiting: ['waiting', 'waiting'],
-  approved: ['done', 'done'],
+  approved: ['queued', 'running'],
   answered: ['done', 'done'],
   rejected: ['failed', 'failed'],
   expired: ['queued', 'stopped'],
   cancelled: ['blocked', 'queued'],
+};
+
+const CALL_LOOKS: Record<ChangeState, [icon: IconName, tone: string]> = {
+  made: ['done', 'done'],
+  pending: ['queued', 'running'],
+  failed: ['failed', 'failed'],
+  rejected: ['failed', 'failed'],
+  not_run: ['blocked', 'stopped'],
+  unknown: ['warning', 'stopped'],
 };
 
 interface Props {
@@ -104,15 +114,20 @@ function Result({ state, request, isOwn }: { state: Asked['state']; request: Ask
   useLayoutEffect(() => {
     if (isOwn && document.activeElement === document.body) line.current?.focus({ preventScroll: true });
   }, [isOwn]);
-  const [icon, tone] = LOOKS[state];
+  // An approval is only a permission. What counts is what became of the call.
+  const call = state === 'approved' || state === 'answered' ? request.call : undefined;
+  const [icon, tone] = request.failed ? CALL_LOOKS.failed : call ? CALL_LOOKS[call.state] : LOOKS[state];
+  const fate = state === 'approved' && t.request.calls[call?.state ?? 'awaited'];
   const isReplied = state === 'approved' || state === 'rejected' || state === 'answered';
-  const title = isReplied
-    ? (isOwn ? t.request : t.request.already)[state](request.by)
-    : request.kind === 'job' && state === 'waiting'
-      ? t.job.waiting
-      : t.request[state];
+  const title = request.failed
+    ? t.job.markedFailed(request.by)
+    : isReplied
+      ? (isOwn ? t.request : t.request.already)[state](request.by)
+      : request.kind === 'job' && state === 'waiting'
+        ? t.job.waiting
+        : t.request[state];
   const edits = request.edits && describeEdits(request.edits);
-  const detail = [edits, request.reason, request.answer].filter(Boolean).join(' · ');
+  const detail = [call?.error, edits, request.reason, request.answer].filter(Boolean).join(' · ');
   return (
     <p
       ref={line}
@@ -123,7 +138,7 @@ function Result({ state, request, isOwn }: { state: Asked['state']; request: Ask
     >
       <Icon name={icon} />
       <span>
-        <b>{title}</b> {detail}
+        <b>{[fate, title].filter(Boolean).join(' · ')}</b> {detail}
       </span>
     </p>
   );

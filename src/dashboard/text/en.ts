@@ -243,6 +243,15 @@ export const EN = {
     child: 'Open the sub-agent’s run',
   },
   request: {
+    calls: {
+      awaited: 'Not run yet',
+      made: 'Carried out',
+      pending: 'Started',
+      failed: 'The call failed',
+      rejected: 'Refused',
+      not_run: 'Not carried out',
+      unknown: 'May or may not have taken effect',
+    },
     removed: 'removed',
     removedHelp: 'The call will run without what you removed, so the tool’s default applies.',
     job: 'Job',

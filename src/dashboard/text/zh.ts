@@ -217,6 +217,15 @@ export const ZH: Text = {
     child: '查看子智能体的运行',
   },
   request: {
+    calls: {
+      awaited: '尚未执行',
+      made: '已执行',
+      pending: '已开始',
+      failed: '调用失败',
+      rejected: '被拒绝执行',
+      not_run: '未执行',
+      unknown: '无法确定是否已生效',
+    },
     removed: '已移除',
     removedHelp: '调用将不带被移除的参数，工具会使用它的默认值。',
     job: '后台任务',

@@ -32,7 +32,7 @@ export function Inbox({ me }: { me: Me }): VNode {
       {cards.map((card) => (
         <article key={card.key} class="card">
           <header>
-            <a href={runLink(card.run.runId)}>{card.run.task}</a>
+            <a href={runLink(card.run.runId)}>{card.run.latestTask ?? card.run.task}</a>
             {card.run.owner !== me.owner && card.run.owner && <span>{card.run.owner}</span>}
             <When at={card.request.askedAt} />
           </header>

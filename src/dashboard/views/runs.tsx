@@ -7,13 +7,13 @@ import { costText } from '../format.js';
 import { usePolled, useTitle } from '../hooks.js';
 import { Bar, Empty, Failure, Loading, Marks, Status, When } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
-import { runLink, runsLink } from '../route.js';
+import { runLink, runsLink, withQuery } from '../route.js';
 import { named, t } from '../text/index.js';
 import { Filters } from './filters.js';
 
 export function Runs({ me, query, start }: { me: Me; query: URLSearchParams; start?: () => void }): VNode {
   const { cursor, ...filters } = Object.fromEntries(query);
-  const { value: page, error } = usePolled<FoundPage>(`v1/runs?${query}`);
+  const { value: page, error } = usePolled<FoundPage>(withQuery('v1/runs', { ...filters, cursor, count: 'true' }));
   useTitle(t.runs.title);
   return (
     <>
