@@ -25,14 +25,14 @@ const CONVERTED = new WeakMap<Fields, Map<unknown, JsonObject>>();
 /** The result may be shared, and must not be changed. */
 export function toJsonSchema(root: Fields, schema: unknown): JsonObject {
   const { $ref, ...beside } = fieldsOf(schema);
-  if ($ref === undefined || Object.keys(beside).length > 0) return fit(root, schema);
+  if ($ref === undefined || Object.keys(beside).length > 0) return convertWithinLimit(root, schema);
   const known = CONVERTED.get(root) ?? new Map<unknown, JsonObject>();
-  const converted = known.get($ref) ?? fit(root, schema);
+  const converted = known.get($ref) ?? convertWithinLimit(root, schema);
   CONVERTED.set(root, known.set($ref, converted));
   return converted;
 }
 
-function fit(root: Fields, schema: unknown): JsonObject {
+function convertWithinLimit(root: Fields, schema: unknown): JsonObject {
   for (const depth of DEPTHS) {
     const walk = { root, open: new Set(), charsLeft: MAX_CHARS };
     const converted = convert(schema, depth, walk);

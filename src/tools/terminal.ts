@@ -16,7 +16,7 @@ const TIMEOUT_MARGIN_MS = 30_000;
 /** Linux refuses a longer argument. */
 const MAX_COMMAND_BYTES = 2 ** 17 - 1;
 const SANDBOX_SYMPTOM =
-  /permission denied|EACCES|read-only file system|EROFS|resource busy|network is unreachable|ENETUNREACH|EAI_AGAIN|could not resolve|name resolution/i;
+  /permission denied|EACCES|only add regular files|read-only file system|EROFS|resource busy|network is unreachable|ENETUNREACH|EAI_AGAIN|could not resolve|name resolution/i;
 
 export function terminalTool(settings: Settings): Tool<TerminalArgs> {
   return {
