@@ -1,10 +1,11 @@
-import { installed, peerError } from '../runtime/run/optional.js';
+import { installed, peerError, provideRequire } from '../runtime/run/optional.js';
 
 export type Sdk = typeof import('@modelcontextprotocol/client') &
   typeof import('@modelcontextprotocol/client/stdio') &
   typeof import('@modelcontextprotocol/client/ext/tasks');
 
 export async function loadSdk(): Promise<Sdk> {
+  provideRequire();
   try {
     return {
       ...installed(await import(/* turbopackOptional: true */ '@modelcontextprotocol/client')),
