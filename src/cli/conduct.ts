@@ -101,7 +101,7 @@ export async function converse(
     outcome = await session.drive(request, signal);
     signal.removeEventListener('abort', leave);
     const state = session.moved ? session.state : await agent.store.read(runId).then(fold, () => session.state);
-    screen.print(accountLines(look, state, outcome, { requests: !person || signal.aborted }));
+    screen.print(accountLines(look, state, outcome, { requests: !session.leftAtPrompt }));
     if (session.hasLateMessage && !signal.aborted) request = (drive) => agent.resumeStream(runId, drive);
     else request = chat && outcome.status !== 'waiting' && interrupts.rearm() ? await ask(nextTurn) : undefined;
   }

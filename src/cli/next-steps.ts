@@ -55,6 +55,12 @@ function waysOn({ outcome, limits, state, after }: Situation): Way[] {
       ? ['To go on with this conversation', ['--chat']]
       : ['To tell it more', ['--message', 'YOUR MESSAGE']];
   if (status === 'waiting') {
+    if (pending.some(({ kind }) => kind === 'person')) {
+      return [
+        ['To write to the user', ['--say', 'YOUR WORDS']],
+        ['To hand back to the agent', ['--hand-back']],
+      ];
+    }
     if (pending.every(({ kind }) => kind === 'job')) {
       const asked = pending.find(findForm);
       const form = asked && findForm(asked);

@@ -160,6 +160,8 @@ async function dispatch(args: readonly string[]): Promise<number> {
       .option('--answer <text>', 'answer a pending question (repeatable)', many)
       .option('--result <id=text>', "give a pending job's result (repeatable)", many)
       .option('--error <id=text>', 'say that a pending job failed (repeatable)', many)
+      .option('--say <text>', 'after a hand-over: write to the user, as staff')
+      .option('--hand-back', 'end the hand-over, so that the agent goes on')
       .option('--message <text>', 'start the next turn; it cancels what nobody has decided')
       .option('--keep-pending', 'with --message: leave approvals waiting')
       .option('--chat', 'go on as a conversation'),

@@ -16,11 +16,21 @@ export interface ReplyFlags {
   answer?: string[];
   result?: string[];
   error?: string[];
+  say?: string;
+  handBack?: boolean;
   by?: string;
 }
 
 export function readReplies(flags: ReplyFlags, state: State): Reply[] {
-  return [...readDecisions(flags, state), ...readJobResults(flags, state)];
+  return [...readDecisions(flags, state), ...readJobResults(flags, state), ...readStaffReplies(flags, state)];
+}
+
+function readStaffReplies({ say, handBack, by }: ReplyFlags, state: State): Reply[] {
+  if (say === undefined && !handBack) return [];
+  // The run itself judges a reply to a hand-over that has ended: a second hand-back is harmless, and words are refused.
+  const id = findLast(state.calls.asked, ({ kind }) => kind === 'person')?.id;
+  if (id === undefined) throw usage('This run was not handed over to a person. To write as its user, use --message.');
+  return [...(say === undefined ? [] : [{ id, say, by }]), ...(handBack ? [{ id, handBack, by }] : [])];
 }
 
 /** Answers go to the questions in the order asked, unless one starts with a question's id and `=`. */
@@ -40,9 +50,13 @@ function readDecisions(
     if (id !== undefined) return { id, answer: named ? text.slice(named.length + 1) : text, by };
     if (questions.length > 0)
       throw usage(`There are more answers than questions. The run asks ${questions.join(', ')}.`);
-    const [{ id: first, kind } = { id: '', kind: undefined }] = pending;
-    const instead =
-      kind === 'job' ? `--result ${first}=TEXT` : kind ? `--approve ${first} or --reject ${first}` : '--message TEXT';
+    const { id: first, kind = 'question' } = pending[0] ?? {};
+    const instead = {
+      job: `--result ${first}=TEXT`,
+      approval: `--approve ${first} or --reject ${first}`,
+      person: '--say TEXT or --hand-back',
+      question: '--message TEXT',
+    }[kind];
     throw usage(`This run is not waiting for an answer. Use ${instead}.`);
   });
   return [

@@ -2,7 +2,7 @@
 
 import type { Agent, DriveOptions, GoalOption, Reply, RunStream } from '../agent/types.js';
 import { codeOf, type ErrorCode, messageOf } from '../core/base/errors.js';
-import type { RunEvent } from '../core/contracts/events.js';
+import type { ChildProgress, RunEvent } from '../core/contracts/events.js';
 import type { Outcome } from '../core/contracts/outcome.js';
 import { fold } from '../core/log/apply.js';
 import { INITIAL, type State } from '../core/log/state.js';
@@ -41,6 +41,8 @@ export interface Session {
   readonly state: State;
   /** A message came as the run was ending, and the run has to be resumed to hear it. */
   readonly hasLateMessage: boolean;
+  /** The person left while a request was before them, so it need not be shown again. */
+  readonly leftAtPrompt: boolean;
   /** Goes on until the run ends, or waits for someone who is not there or has left. */
   drive(request: Request, signal: AbortSignal): Promise<Outcome>;
 }
@@ -56,6 +58,7 @@ export function createSession(
   const timeline = createTimeline(look, INITIAL, { full });
   let moved = false;
   let titled = false;
+  let leftAtPrompt = false;
   let lastEnding: State | undefined;
   let hasLateMessage = false;
 
@@ -105,7 +108,8 @@ export function createSession(
     hasLateMessage = false;
     try {
       for await (const item of stream) {
-        if (item.type === 'delta') screen.stream(item.text);
+        if (item.type === 'delta' && item.kind === 'progress') showChild(screen, item);
+        else if (item.type === 'delta') screen.stream(item.text);
         else if (item.type === 'retract') screen.busy(activityOf(timeline.state));
         else await show(item);
         // Not before the run works: until then the embedded model may be asking whether to download itself.
@@ -126,16 +130,22 @@ export function createSession(
     get hasLateMessage() {
       return hasLateMessage;
     },
+    get leftAtPrompt() {
+      return leftAtPrompt;
+    },
     get state() {
       return timeline.state;
     },
     async drive(request, signal) {
       let outcome = await follow(request({ signal, autoApprove }));
       while (person && outcome.status === 'waiting' && !signal.aborted && !hasLateMessage) {
-        // A job's result comes from its callback, so nobody is asked for it.
+        // A job waits for its callback and a hand-over for staff, so neither is asked here.
         // One at a time: what is decided is stored at once, and what it changes shows in the next request.
-        const pending = outcome.pending.find((request) => request.kind !== 'job' || findForm(request));
+        const pending =
+          outcome.pending.find(({ kind }) => kind === 'approval' || kind === 'question') ??
+          outcome.pending.find(findForm);
         const reply: Reply | undefined = pending && (await person.reply(pending, signal));
+        leftAtPrompt = pending !== undefined && !reply;
         if (!reply) break;
         timeline.asked.add(reply.id);
         const resume = (replies: Reply[]): Promise<Outcome> =>
@@ -150,6 +160,14 @@ export function createSession(
       return outcome;
     },
   };
+}
+
+/** A sub-agent's work is in the passing view only. Its own run keeps its steps. */
+function showChild(screen: Screen, { tool, item }: ChildProgress, path = tool): void {
+  if (item.type === 'delta' && item.kind === 'progress') showChild(screen, item, `${path} › ${item.tool}`);
+  else if (item.type === 'delta') screen.stream(item.text);
+  else if (item.type === 'model_replied')
+    screen.busy(`Running ${[path, ...item.calls.slice(0, 1).map((call) => call.tool)].join(' › ')}`);
 }
 
 function activityOf(state: State): string | undefined {

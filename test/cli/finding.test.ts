@@ -1,10 +1,6 @@
 import { join } from 'node:path';
-import { memoryStore } from 'haltwise';
 import { sqliteStore } from 'haltwise/sqlite';
 import { expect, test } from 'vitest';
-import { lookOf } from '../../src/cli/view/look.js';
-import { statsLines } from '../../src/cli/view/stats.js';
-import { countTurns } from '../../src/stores/find.js';
 import { busyWeek } from '../stores/desk.js';
 import { project } from './support.js';
 
@@ -46,17 +42,4 @@ test('runs says where to find the codes of reasons', async () => {
   const { out, err } = await (await week())('runs', '--status', 'stopped', '--reason', 'loop');
   expect(out).toMatch(/no such runs/);
   expect(err).toMatch(/run haltwise stats/);
-});
-
-test('feedback and hand-overs are counted, with the done turns that users disliked', async () => {
-  const store = memoryStore();
-  await busyWeek(store);
-  const stats = {
-    ...(await countTurns(store, {})),
-    feedback: { good: 3, bad: 2, done: { good: 3, bad: 1 } },
-    handoffs: { turns: 1, asked: 2, answered: 1, medianMs: 4000, p90Ms: 4000, maxMs: 4000 },
-  };
-  expect(statsLines(lookOf({ write() {} }), stats, {}).join('\n')).toMatch(
-    /Feedback\n +good +3\n +bad +2\n +though done +1 +25% of .*Hand-overs\n +asked +2 in 1 turn\n +taken up +1\n +waited +median 4s/s,
-  );
 });

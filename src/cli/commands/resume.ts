@@ -76,6 +76,8 @@ export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<
 function checkTogether(flags: ResumeFlags): void {
   const { approve, edit, reject, answer, result, error, reason, message, keepPending, goal, file } = flags;
   if ((message || file) && (result || error)) throw usage('--result and --error cannot go with --message or --file.');
+  if ((message || file) && (flags.say || flags.handBack))
+    throw usage("--message and --file are the user's, so they cannot go with --say or --hand-back.");
   const both = approve?.find((id) => reject?.includes(id));
   if (both) throw usage(`${both} cannot be both approved and rejected.`);
   if (file && (approve || reject || answer)) {
@@ -97,7 +99,7 @@ function fitToRun(flags: ResumeFlags, own: Agent | undefined, state: State): Res
   if (!own && agent !== TERMINAL_AGENT)
     throw usage(`This run belongs to the agent "${agent}". Name its file with --agent.`);
   const named = flags.model ?? own?.options.model ?? modelInEnvironment();
-  if (named === undefined && !/^(text:)?local\b/.test(config.model)) {
+  if (named === undefined && !state.header.isDirect && !/^(text:)?local\b/.test(config.model)) {
     throw usage(
       `This run used the model ${config.model}. Name it or another with --model, and --base-url if it had one.`,
     );

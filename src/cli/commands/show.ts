@@ -1,6 +1,6 @@
 import { plural } from '../../core/base/numbers.js';
 import { INITIAL } from '../../core/log/state.js';
-import { beginsTurn } from '../../core/log/tally.js';
+import { beginsTurn, takesUp } from '../../core/log/tally.js';
 import { outcomeOf } from '../../core/outcome/report.js';
 import { type TurnState, turnOutcome, turnStates } from '../../core/outcome/turns.js';
 import type { PlaceFlags } from '../flags.js';
@@ -22,7 +22,10 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
     const turns = [...turnStates(events)];
     const { state } = turns.at(-1) as TurnState;
     const outcome = outcomeOf(state);
-    const earlier = turns.slice(0, -1).map(turnOutcome);
+    // Feedback on a turn may come after the next one has begun.
+    const earlier = turns
+      .slice(0, -1)
+      .map((turn) => turnOutcome({ ...turn, state: { ...turn.state, feedback: state.feedback } }));
     if (flags.json) {
       await printJson(earlier.length > 0 ? { ...outcome, earlierTurns: earlier, totalUsage: state.usage } : outcome);
       return 0;
@@ -33,9 +36,11 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
     const ends = turns.map(({ state, superseded }) => (superseded ?? state).seq);
     const body = turns.flatMap(({ state, superseded }, place) => {
       const heading = earlier.length > 0 ? ['', look.paint('dim', `Turn ${place + 1} of ${turns.length}`)] : [];
-      const steps = events.slice(ends[place - 1] ?? 0, ends[place]).flatMap((event) => {
+      const own = events.slice(ends[place - 1] ?? 0, ends[place]);
+      const takenUpAt = own.findLast((event) => takesUp(event) && event.seq <= state.seq)?.seq ?? 0;
+      const steps = own.flatMap((event) => {
         // A turn that was stopped and then continued has an ending in its middle.
-        const isEnding = event.type === 'halted' && event.status !== 'waiting' && event.seq < state.seq;
+        const isEnding = event.type === 'halted' && event.status !== 'waiting' && event.seq < takenUpAt;
         return [
           ...(beginsTurn(event) ? heading : []),
           ...timeline.add(event),

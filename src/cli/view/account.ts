@@ -1,4 +1,4 @@
-import type { Change, Outcome, RunStatus } from '../../core/contracts/outcome.js';
+import type { Change, Feedback, Outcome, RunStatus } from '../../core/contracts/outcome.js';
 import type { AccountSection } from '../../core/contracts/turns.js';
 import type { State } from '../../core/log/state.js';
 import { proofOf } from '../../core/log/tally.js';
@@ -71,9 +71,15 @@ export function accountLines(look: Look, state: State, outcome: Outcome, { reque
     ...outcome.doubts
       .filter(({ weak }) => weak)
       .flatMap(({ message }) => look.block('  ? ', `doubt: ${inline(message)}`, 'plain', 'yellow')),
+    ...(outcome.feedback ? feedbackLines(look, outcome.feedback) : []),
     ...(grounds ? look.block('  ', grounds, 'dim') : []),
     ...look.block('  ', facts, 'dim'),
   ];
+}
+
+function feedbackLines(look: Look, { good, note, by }: Feedback): string[] {
+  const text = `Feedback${by ? ` by ${by}` : ''}: ${dotted(good ? 'good' : 'bad', note)}`;
+  return look.block('  ', inline(text), good ? 'green' : 'red');
 }
 
 function sectionLines(look: Look, state: State, { status, reason }: Outcome): string[] {

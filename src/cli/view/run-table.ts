@@ -14,6 +14,7 @@ interface Row extends Partial<FoundRun> {
   tokens: number;
   /** In place of a status, for a run whose turns follow it. */
   turns?: number;
+  feedback?: string;
 }
 
 interface Column {
@@ -41,6 +42,7 @@ const COLUMNS: Column[] = [
     align: 'right',
     spare: 2,
   },
+  { title: 'FEEDBACK', cell: ({ feedback }) => feedback ?? '', spare: 2 },
   { title: 'STEPS', cell: ({ steps }) => String(steps), align: 'right', spare: 3 },
   { title: 'TOKENS', cell: ({ tokens }) => compact(tokens), align: 'right', spare: 7 },
   { title: 'COST', cell: ({ costUsd }) => (costUsd ? money(costUsd) : ''), align: 'right', spare: 4 },
@@ -57,7 +59,7 @@ const LEAST_TASK = 16;
  */
 function rowsOf(run: FoundRun): Row[] {
   const { earlierTurns, latestTurn, goalsMet, goalsTotal, matchedTurn } = run;
-  if (!earlierTurns || !latestTurn) return [run];
+  if (!earlierTurns || !latestTurn) return [{ ...run, feedback: latestTurn?.feedback }];
   const { first, lastNotDone } = earlierTurns;
   const latest = { ...latestTurn, task: run.latestTask ?? '', goalsMet, goalsTotal };
   const middle =

@@ -71,11 +71,12 @@ export function createTimeline(
     switch (event.type) {
       case 'user_message':
         return [
-          ...(replay ? ['', ...look.block('> ', textOf(event.content).trim(), 'bold')] : []),
+          ...(replay && !event.joins ? ['', ...look.block('> ', textOf(event.content).trim(), 'bold')] : []),
           ...event.goals.filter(({ bare }) => !bare).flatMap((goal) => goalLines(look, goal)),
         ];
       case 'model_replied':
         announced.clear();
+        if (event.direct) return ['', ...announce(nextCall(state)?.call)];
         return [
           '',
           stepLine(look, state),
@@ -114,9 +115,26 @@ export function createTimeline(
           ...note('!', `${event.guard} (${event.level}): ${event.message}`, event.level === 'warn' ? 'yellow' : 'red'),
         ];
       case 'input_requested':
+        if (event.request.kind === 'person')
+          return note('!', `Handed over to a person: ${event.request.reason}`, 'cyan');
         return state.calls.open[0]?.call.id === event.call ? announce(state.calls.open[0].call) : [];
-      case 'message_queued':
-        return note('>', `Stored for the model's next step: ${brief(textOf(event.content), 300)}`, 'dim');
+      case 'message_queued': {
+        const text = textOf(event.content);
+        if (event.refused !== undefined)
+          return note('>', `Refused: ${brief(text, 300)}\nThe user was told: ${event.refused}`, 'yellow');
+        if (before.calls.person) return note('>', `User: ${text}`, 'plain');
+        return note('>', `Stored for the model's next step: ${replay ? text : brief(text, 300)}`, 'dim');
+      }
+      case 'person_said':
+        return note('<', `Staff${event.by ? ` (${event.by})` : ''}: ${event.text}`, 'cyan');
+      case 'guardrail_decided': {
+        const { hook, decision, reason } = event;
+        const what =
+          decision === 'failed' ? 'failed' : `${decision} the ${hook === 'beforeMessage' ? 'message' : 'answer'}`;
+        return decision === 'passed'
+          ? []
+          : note('!', `${hook} ${what}${reason ? `: ${brief(reason, 300)}` : '.'}`, 'yellow');
+      }
       case 'input_received':
         return inputLines(event, before);
       case 'notice':
