@@ -1,6 +1,8 @@
 // Bundles a route with esbuild, and with webpack as Next.js does in an app that has none of the optional peers.
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -102,4 +104,26 @@ test.for([
 
 test("the version that a bundle carries is the package's", () => {
   expect(VERSION).toBe(version);
+});
+
+test('an ES module that esbuild has bundled with pg reaches the socket, with no banner', async () => {
+  const app = mkdtempSync(join(tmpdir(), 'haltwise-bundle-'));
+  onTestFinished(() => rmSync(app, { recursive: true, force: true }));
+  const server = createServer((socket) => socket.destroy());
+  let connections = 0;
+  server.on('connection', () => connections++);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const contents = `
+    import { postgresStore } from './dist/postgres/index.js';
+    await postgresStore('postgres://u@127.0.0.1:${server.address().port}/db').list().catch(() => process.exit());`;
+  const outfile = join(app, 'app.mjs');
+  await build({ stdin: { contents, resolveDir: ROOT }, outfile, bundle: true, platform: 'node', format: 'esm' });
+  await promisify(execFile)(process.execPath, [outfile]);
+  expect(connections).toBeGreaterThan(0);
+});
+
+test('an app can keep its own copy of each dependency, and any AI SDK whose models are taken', () => {
+  expect(Object.entries<string>(dependencies).filter(([, range]) => !range.startsWith('^'))).toEqual([]);
+  expect(peerDependencies.ai).toBe('^5.0.0 || ^6.0.0 || ^7.0.0');
 });
