@@ -11,7 +11,7 @@ function guessed(script, options = {}) {
   const onEvent = (event) => event.type === 'compacted' && compactions.push(event);
   return { model, compactions, agent: createAgent({ model: { ...model, assumedWindow: 8000 }, onEvent, ...options }) };
 }
-const manual = file(pdf(2_000_000), 'application/pdf');
+const manual = file(pdf(20), 'application/pdf');
 
 test('a message larger than an assumed window is sent, and stays whole in the next turn', async () => {
   const { agent, model, compactions } = guessed(() => 'Read.');

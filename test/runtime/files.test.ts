@@ -263,10 +263,9 @@ describe('room', () => {
     ['a small picture', file(PHOTO), 85],
     ['a picture of 600 by 500', file(png(600, 500)), 400],
     ['a large picture', file(large(1, MB)), 1600],
-    ['a small PDF', file(pdf(), 'application/pdf'), 1500],
-    ['a PDF of 600 kB', file(pdf(600_000), 'application/pdf'), 6000],
-    ['a PDF of 5 MB', file(pdf(5 * MB), 'application/pdf'), 20_000],
-  ])('%s is estimated by its pixels or its size', async (_, part, tokens) => {
+    ['a PDF of 3 pages', file(pdf(3), 'application/pdf'), 4500],
+    ['a compressed PDF of 4 pages', file(pdf(4, true), 'application/pdf'), 6000],
+  ])('%s is estimated by its pixels or pages, and not by its bytes', async (_, part, tokens) => {
     const { usage } = await setUp(['Seen.']).agent.run([part]);
     expect(usage.inputTokens - tokens).toBeGreaterThan(0);
     expect(usage.inputTokens - tokens).toBeLessThan(60);
@@ -278,13 +277,13 @@ describe('room', () => {
     [{ limits: { costUsd: 0.01 }, price: { input: 1, output: 1 } }, 'stopped: cost'],
   ])('a PDF that breaks %j is not sent', async (options, expected) => {
     const { agent, model } = setUp(['Seen.'], options);
-    expect(ending(await agent.run([file(pdf(2 * MB), 'application/pdf')]))).toBe(expected);
+    expect(ending(await agent.run([file(pdf(20), 'application/pdf')]))).toBe(expected);
     expect(model.requests).toEqual([]);
   });
 
   test('the conversation goes on after a file that did not fit the window', async () => {
     const { agent, model } = setUp(() => 'Hello.', { contextWindow: 8000 });
-    const { runId } = await agent.run([text('Sum it up.'), file(pdf(2 * MB), 'application/pdf')]);
+    const { runId } = await agent.run([text('Sum it up.'), file(pdf(20), 'application/pdf')]);
     expect((await agent.resume(runId, { message: 'Hello?' })).text).toBe('Hello.');
     expect(filesSent(model.requests.at(-1))).toEqual([]);
   });

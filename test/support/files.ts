@@ -24,9 +24,14 @@ function word(number) {
   return bytes;
 }
 
-/** The outline of a PDF of this many bytes. */
-export function pdf(bytes = 100) {
-  return Buffer.from(`${'%PDF-1.5\n'.padEnd(bytes - 6)}%%EOF\n`);
+/** The outline of a PDF. With `packed`, its pages are in a compressed object stream. */
+export function pdf(pages = 1, packed = false) {
+  const objects = Buffer.from('<< /Type /Page /Parent 2 0 R >>\n'.repeat(pages));
+  const body = packed
+    ? ['3 0 obj << /Type /ObjStm /Filter /FlateDecode >>\nstream\n', deflateSync(objects), '\nendstream endobj\n']
+    : [objects];
+  const all = [`%PDF-1.5\n2 0 obj << /Type /Pages /Count ${pages} >> endobj\n`, ...body, '%%EOF\n'];
+  return Buffer.concat(all.map((piece) => Buffer.from(piece)));
 }
 
 export const file = (data, mediaType = 'image/png', name?: string) => ({
