@@ -1,22 +1,6 @@
 export { createAgent } from './agent/create-agent.js';
-export type {
-  AbortOptions,
-  Agent,
-  AgentOptions,
-  AsToolOptions,
-  CallOptions,
-  DriveOptions,
-  FeedbackOptions,
-  EventInfo,
-  GoalOption,
-  OwnerOptions,
-  Reply,
-  ResumeOptions,
-  RunOptions,
-  RunStream,
-  SendOptions,
-  Tools,
-} from './agent/types.js';
+export type { AbortOptions, Agent, AgentOptions, AsToolOptions, CallOptions, FeedbackOptions, EventInfo, RunStream, SendOptions, Tools } from './agent/types.js';
+export type { DriveOptions, GoalOption, OwnerOptions, Reply, ResumeOptions, RunOptions } from './core/contracts/requests.js';
 export { type ErrorCode, HaltwiseError } from './core/base/errors.js';
 export type { Json, JsonObject } from './core/base/json.js';
 export type { Check, CheckInfo, CheckResult } from './core/contracts/check.js';

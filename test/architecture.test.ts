@@ -30,31 +30,39 @@ test('imports point inward', () => {
   expect(inner.filter(({ file, from }) => layerOf(join(dirname(file), from)) > layerOf(file))).toEqual([]);
 });
 
-test.each(['src', 'src/core', 'src/runtime'])('the folders of %s form no cycle', (root) => {
-  const partOf = (file) => relative(root, file).split(sep)[0].replace(/\.js$/, '.ts');
-  let edges = inner
-    .map(({ file, from }) => [partOf(file), partOf(join(dirname(file), from))])
-    .filter(([user, used]) => user !== used && user !== '..' && used !== '..');
-  expect(edges.length).toBeGreaterThan(5);
-  // Imports of a folder that imports nothing are taken away until only cycles remain.
+const targetOf = ({ file, from }) => join(dirname(file), from).replace(/js$/, 'ts');
+
+test.each([
+  ['no files load each other in a circle', inner.filter(({ type }) => !type)],
+  [
+    'not even the types of the log and the features form one',
+    inner.filter(({ file }) => /core.log|features/.test(file)),
+  ],
+])('%s', (_name, all) => {
+  let edges = all.map((one) => [one.file, targetOf(one)]);
+  expect(edges.length).toBeGreaterThan(50);
+  // Imports of a file that imports nothing are taken away until only circles remain.
   for (let count = 0; count !== edges.length; ) {
     count = edges.length;
-    edges = edges.filter(([, used]) => edges.some(([user]) => user === used));
+    const users = new Set(edges.map(([user]) => user));
+    edges = edges.filter(([, used]) => users.has(used));
   }
-  expect([...new Set(edges.map((edge) => edge.join(' -> ')))]).toEqual([]);
+  expect(edges.map((edge) => edge.join(' -> '))).toEqual([]);
 });
 
 test('the facts load no wording and no reader, not even through another file', () => {
-  const reached = new Set(inner.map(({ file }) => file).filter((file) => /^src.core.facts/.test(file)));
+  const reached = new Set(inner.map(({ file }) => file).filter((file) => /^src.features.endings.facts/.test(file)));
   expect(reached.size).toBeGreaterThan(3);
   for (const file of reached) {
     for (const { from } of inner.filter((one) => one.file === file))
       reached.add(join(dirname(file), from).replace(/js$/, 'ts'));
   }
-  expect([...reached].filter((file) => /wording|endings/.test(file))).toEqual([]);
+  expect([...reached].filter((file) => /wording|endings.(?!facts)/.test(file))).toEqual([]);
 });
 
-test('the core loads no package and no Node module', () => {
-  const pure = imports.filter(({ file }) => /^src.core/.test(file));
-  expect(pure.filter(({ from, type }) => !from.startsWith('.') && !type)).toEqual([]);
+test("the core and the features' rules are pure: they load no effects, no package and no Node module", () => {
+  const isPure = (file) => /^src.(core|features|guards.hash)/.test(file) && !file.endsWith('effects.ts');
+  const loaded = imports.filter(({ file }) => isPure(file));
+  expect(loaded.length).toBeGreaterThan(200);
+  expect(loaded.filter((one) => (one.from.startsWith('.') ? !isPure(targetOf(one)) : !one.type))).toEqual([]);
 });

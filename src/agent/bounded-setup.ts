@@ -1,5 +1,6 @@
 // The `tools` and `instructions` functions run before a request is stored. They must not hold the run's lock for ever.
 
+import { toolsetWithin } from '../runtime/run/setup.js';
 import { misuse } from '../core/base/options.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Run } from '../runtime/run/run.js';
@@ -42,16 +43,3 @@ async function loadTools(run: Run, whose: Whose, clock: Clock, ms: number): Prom
   if (toolset) run.setup = { ...run.setup, ...toolset, toolsetFor: undefined };
 }
 
-/** Calls the `tools` function. Undefined after an abort. */
-export async function toolsetWithin(
-  setup: Setup,
-  whose: Whose,
-  clock: Clock,
-  ms: number,
-): Promise<Toolset | undefined> {
-  const ending = await clock.within(ms, () => setup.toolsetFor?.(whose));
-  if ('value' in ending) return ending.value;
-  if ('error' in ending) throw ending.error;
-  if (ending.cut === 'aborted') return undefined;
-  throw misuse(`The tools function did not return within the run's time limit of ${ms} ms.`);
-}

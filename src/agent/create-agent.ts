@@ -1,3 +1,7 @@
+import type { State } from '../core/log/state.js';
+import { withData } from '../core/log/files.js';
+import { storedFile } from '../core/log/files.js';
+import type { FileInput } from '../core/contracts/model.js';
 import type { Json, JsonObject } from '../core/base/json.js';
 import { DEFAULT_LIMITS, resolveLimits } from '../core/contracts/limits.js';
 import type { Content } from '../core/contracts/model.js';
@@ -9,15 +13,15 @@ import { outcomeOf } from '../core/outcome/report.js';
 import { resolveGuards } from '../guards/watch.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { memoryStore } from '../stores/memory.js';
-import { mayDecide } from './approvers.js';
-import { fileOf } from './files.js';
+import { mayDecide } from '../features/approval/effects.js';
 import { checkAgentOptions, checkCall, checkDecider, checkRunOptions, checkSendOptions } from './options.js';
 import { prepare } from './prepare.js';
 import * as requests from './requests.js';
 import { streamOf } from './stream.js';
 import { asTool } from './sub-agent.js';
-import { tellAbortTo } from './tell-abort.js';
-import type { Agent, AgentOptions, ResumeOptions, RunOptions } from './types.js';
+import { tellAbortTo } from './sub-agent.js';
+import type { Agent, AgentOptions } from './types.js';
+import type { ResumeOptions, RunOptions } from '../core/contracts/requests.js';
 
 /** Checks the options at once. Models are resolved on first use, so a missing key shows at the first `run`. */
 export function createAgent<Output = unknown, Context = JsonObject>(
@@ -25,6 +29,15 @@ export function createAgent<Output = unknown, Context = JsonObject>(
 ): Agent<Output, Context> {
   return agentOf(options, undefined);
 }
+
+/** The run of `agent.call` asks no model, so it needs no key and loads no provider. */
+const WITHOUT_MODEL: AgentOptions = {
+  model: { name: 'none', price: { input: 0, output: 0 }, generate: () => Promise.reject(new Error('This run has no model.')) },
+  instructions: '',
+  reader: false,
+  verifier: false,
+  output: undefined,
+};
 
 /** `inherited` is the store of the agent that this one is a copy of. */
 function agentOf<Output, Context>(
@@ -36,17 +49,21 @@ function agentOf<Output, Context>(
   const { name = 'agent', store = inherited ?? memoryStore() } = options;
   const limits = Object.freeze(resolveLimits(DEFAULT_LIMITS, options.limits));
 
-  let prepared: Promise<Setup> | undefined;
-  const setup = (): Promise<Setup> => {
-    prepared ??= prepare(options as AgentOptions<unknown, Json>).catch((error: unknown) => {
-      prepared = undefined;
-      throw error;
-    });
-    return prepared;
+  const prepareOnce = (given: AgentOptions<unknown, Json>): (() => Promise<Setup>) => {
+    let prepared: Promise<Setup> | undefined;
+    return () => {
+      prepared ??= prepare(given).catch((error: unknown) => {
+        prepared = undefined;
+        throw error;
+      });
+      return prepared;
+    };
   };
+  const setup = prepareOnce(options as AgentOptions<unknown, Json>);
+  const setupForCall = prepareOnce({ ...options, ...WITHOUT_MODEL } as AgentOptions<unknown, Json>);
   const { onEvent } = options as AgentOptions<unknown, Json>;
   const tellAbort = tellAbortTo(options as AgentOptions<unknown, Json>);
-  const host = { name, store, limits, setup, onEvent, tellAbort, now: () => Date.now() };
+  const host = { name, store, limits, setup, setupForCall, onEvent, tellAbort, now: () => Date.now() };
   const start = async (
     task: Content,
     runOptions: RunOptions<Context>,
@@ -85,11 +102,19 @@ function agentOf<Output, Context>(
     messages: async (runId, given = {}) => messagesOf(await requests.conversation(host, runId, given)),
     mayDecide: async (runId, reply) => {
       checkDecider(reply);
-      return mayDecide({ setup: await setup(), store }, await requests.read(host, runId, reply.owner), reply, host.now);
+      const state = await requests.read(host, runId, reply.owner);
+      return mayDecide({ setup: await (state.header.isDirect ? setupForCall() : setup()), store }, state, reply, host.now);
     },
     abort: async (runId, given = {}) => outcomeOf(await requests.abort(host, runId, given)),
     asTool: (given) => asTool(host, agent as unknown as Agent, given) as Tool<{ task: string }, Context>,
     with: (changes) => agentOf({ ...options, ...changes, store: changes.store ?? options.store }, store),
   };
   return agent;
+}
+
+export function fileOf(state: State, digest: string): (FileInput & { data: Uint8Array }) | undefined {
+  const stored = storedFile(state, digest);
+  if (!stored) return undefined;
+  const { type, mediaType, name, data } = withData(state, stored.file);
+  return { type, mediaType, ...(name && { name }), data: Buffer.from(data, 'base64') };
 }

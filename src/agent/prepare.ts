@@ -12,7 +12,7 @@ import { RunningChanges } from '../runtime/run/running-changes.js';
 import { prepareSchema } from '../runtime/run/schema.js';
 import type { Setup, Toolset } from '../runtime/run/setup.js';
 import { prepareTools, type SchemaCache } from './prepare-tools.js';
-import { tellAbortTo } from './tell-abort.js';
+import { tellAbortTo } from './sub-agent.js';
 import { toolsFor } from './tools.js';
 import type { AgentOptions } from './types.js';
 

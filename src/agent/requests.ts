@@ -4,15 +4,27 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, HaltwiseError } from '../core/base/errors.js';
 import { type Json, toJson } from '../core/base/json.js';
 import { misuse } from '../core/base/options.js';
+import type { LiveReply } from '../core/contracts/conversation.js';
 import type { EventBody, RunEvent, StreamItem } from '../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../core/contracts/limits.js';
 import type { Aborter } from '../core/contracts/outcome.js';
+import type { DriveOptions, OwnerOptions, ResumeOptions, RunOptions } from '../core/contracts/requests.js';
 import type { Lease, Store } from '../core/contracts/store.js';
 import { Conversation } from '../core/conversation/conversation.js';
+import { liveAfter } from '../core/conversation/live.js';
 import { abortApplies, abortedByOperator } from '../core/log/aborts.js';
 import type { State } from '../core/log/state.js';
 import { haltOf } from '../core/outcome/halt.js';
 import { limitDetails } from '../core/wording/limits.js';
+import {
+  contentOfStart,
+  limitsOf,
+  mailEvents,
+  type Next,
+  resumeEvents,
+  type Start,
+  startEvents,
+} from '../features/mailbox/effects.js';
 import { checkSameContent } from '../features/mailbox/messages.js';
 import { drive } from '../runtime/loop.js';
 import { afterInterrupt, storeAbort, type TellAbort } from '../runtime/run/abort.js';
@@ -21,25 +33,18 @@ import { readState } from '../runtime/run/fold-cache.js';
 import { announce, appendMail, Run, StoreFailure } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { redacted } from '../runtime/run/setup.js';
+import { liveChannelOf } from '../stores/live.js';
 import { type BoundedSetup, boundedSetup } from './bounded-setup.js';
-import { shareDeltas } from './live.js';
-import { contentOfStart, limitsOf, mailEvents, type Next, resumeEvents, type Start, startEvents } from './opening.js';
 import { checkFeedback, checkOwnerOptions, checkResumeOptions } from './options.js';
-import type {
-  AbortOptions,
-  AgentOptions,
-  DriveOptions,
-  FeedbackOptions,
-  OwnerOptions,
-  ResumeOptions,
-  RunOptions,
-} from './types.js';
+import type { AbortOptions, AgentOptions, FeedbackOptions } from './types.js';
 
 export interface Host {
   name: string;
   store: Store;
   limits: Limits;
   setup(): Promise<Setup>;
+  /** For the run of `agent.call`. */
+  setupForCall(): Promise<Setup>;
   onEvent?: AgentOptions<unknown, Json>['onEvent'];
   tellAbort: TellAbort;
   now(): number;
@@ -63,7 +68,7 @@ const LEAVE_MS = 1000;
 const MAIL_WAIT_MS = 30_000;
 
 export async function start(host: Host, what: Start, options: RunOptions<Json>, mode: Mode): Promise<State> {
-  const setup = await host.setup();
+  const setup = await ('call' in what ? host.setupForCall() : host.setup());
   // Limits that cannot hold are refused before the store is touched, so that no file is left behind.
   limitsOf(setup, host.limits, options);
   const id = options.id ?? newId();
@@ -102,10 +107,10 @@ export async function start(host: Host, what: Start, options: RunOptions<Json>, 
 export async function resume(host: Host, id: string, options: ResumeOptions, mode: Mode): Promise<State> {
   checkResumeOptions(options);
   checkId(id);
-  const setup = await host.setup();
   const { owner } = options;
   // Another owner must neither take the run's lock nor learn that it is busy.
-  if (owner !== undefined && (await host.store.summary(id))?.owner !== owner) throw notFound(id);
+  const { header } = await read(host, id, owner);
+  const setup = await (header.isDirect ? host.setupForCall() : host.setup());
   let lease = await host.store.lock(id);
   const isMail = (options.message !== undefined || options.replies?.length) && !options.limits;
   for (const began = performance.now(); !lease; lease = await host.store.lock(id)) {
@@ -321,4 +326,18 @@ function checkId(id: unknown): void {
 
 function notFound(id: string): HaltwiseError {
   return new HaltwiseError('RUN_NOT_FOUND', `There is no run ${id} in this store. Check the id and the store.`);
+}
+
+/** Shows the run's deltas to whoever follows it through the store. Call the result when the writer lets go. */
+export function shareDeltas(run: Run, store: Store): () => void {
+  const channel = liveChannelOf(store);
+  const { onDelta } = run;
+  let live: LiveReply | undefined;
+  run.onDelta = (delta) => {
+    onDelta?.(delta);
+    const before = live;
+    live = liveAfter(before, run.state, delta);
+    if (live !== before) channel.publish(run.id, live);
+  };
+  return () => live && channel.publish(run.id, undefined);
 }

@@ -1,35 +1,23 @@
 // An agent as a tool of another. Its run is made in the parent's store and driven by the one loop, inside the call.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-import { HaltwiseError, messageOf } from '../core/base/errors.js';
-import { isObject, realArgs } from '../core/base/json.js';
+import { messageOf } from '../core/base/errors.js';
+import { isObject, type Json, toJson } from '../core/base/json.js';
 import { misuse } from '../core/base/options.js';
-import type { EventBody } from '../core/contracts/events.js';
-import { type Limits, resolveLimits } from '../core/contracts/limits.js';
-import { parts } from '../core/contracts/parts.js';
-import type { Lease } from '../core/contracts/store.js';
-import type { Failure, Tool } from '../core/contracts/tool.js';
-import type { OpenCall } from '../core/log/calls.js';
-import type { State } from '../core/log/state.js';
-import { wakeAtOf } from '../core/log/waiting.js';
-import { canRead } from '../features/context/files.js';
-import {
-  childIdOf,
-  childLimits,
-  conversationForChild,
-  filesForChild,
-  forwardedInputs,
-} from '../features/sub-agents/delegation.js';
-import { findCodeIn } from '../features/sub-agents/effects.js';
+import { resolveLimits } from '../core/contracts/limits.js';
+import type { Tool } from '../core/contracts/tool.js';
+import type { OpenCall, State } from '../core/log/state.js';
+import { limitsOf } from '../features/mailbox/effects.js';
+import { childIdOf, childLimits } from '../features/sub-agents/delegation.js';
+import { findCodeIn, firstEvents, lockChild, takeUpEvents, unattended } from '../features/sub-agents/effects.js';
 import { ledgerBelow } from '../features/sub-agents/ledger.js';
-import { type Run, StoreFailure } from '../runtime/run/run.js';
-import { redacted, redactedValue, type Setup, type SubAgent, type Toolset } from '../runtime/run/setup.js';
-import { configChanges, limitsOf, startEvents } from './opening.js';
+import type { TellAbort } from '../runtime/run/abort.js';
+import { announce, type Run } from '../runtime/run/run.js';
+import { type Setup, type SubAgent, setupBelow } from '../runtime/run/setup.js';
 import { checkAsToolOptions } from './options.js';
 import { SUB_AGENT } from './prepare-tools.js';
-import { setupBelow } from './request-holder.js';
 import { type Host, type Mode, write } from './requests.js';
-import type { Agent, AsToolOptions } from './types.js';
+import { toolsFor } from './tools.js';
+import type { Agent, AgentOptions, AsToolOptions, Tools } from './types.js';
 
 const INPUT = {
   type: 'object',
@@ -43,8 +31,6 @@ const INPUT = {
   required: ['task'],
   additionalProperties: false,
 };
-const LOOK_AGAIN_MS = 50;
-
 /** On the `run` of a tool made by `asTool`: what it was made from, so that an eval can make it anew. */
 export const SOURCE = Symbol.for('haltwise.subAgentSource');
 export interface Source {
@@ -134,90 +120,22 @@ async function drive(
   });
 }
 
-/** Where nobody can answer the parent's questions, nobody can answer the child's. */
-function unattended(setup: Setup): Setup {
-  const marked = (toolset: Toolset): Toolset => ({
-    tools: toolset.tools,
-    configWithoutContext: { ...toolset.configWithoutContext, unattended: true },
-    configFor: async (whose) => ({ ...(await toolset.configFor(whose)), unattended: true }),
-  });
-  const { toolsetFor } = setup;
-  return {
-    ...setup,
-    ...marked(setup),
-    askUser: false,
-    toolsetFor: toolsetFor && (async (whose) => marked(await toolsetFor(whose))),
-  };
-}
-
-/** After a crash, the lock of the child's dead writer may outlast the parent's by a moment. */
-async function lockChild(parent: Run, id: string, signal: AbortSignal): Promise<Lease | undefined> {
-  for (; !signal.aborted; await sleep(LOOK_AGAIN_MS)) {
-    const lease = await parent.store.lock(id).catch((error: unknown) => {
-      throw new StoreFailure(messageOf(error), { cause: error });
+/** It needs no model, and the abort does not wait for a `tools` function. */
+export function tellAbortTo(options: AgentOptions<unknown, Json>): TellAbort {
+  return (events, state, [name, ...rest]) => {
+    const { runId, owner, context } = state.header;
+    const { tools = {}, onEvent } = options;
+    if (name === undefined) {
+      if (onEvent) announce((event) => onEvent(event, { runId, owner, context: toJson(context) }), events);
+      return;
+    }
+    const passOn = (own: Tools<Json>): void => {
+      const source = (own[name]?.run as { [SOURCE]?: Source } | undefined)?.[SOURCE];
+      if (source) tellAbortTo(source.agent.options as AgentOptions<unknown, Json>)(events, state, rest);
+    };
+    if (typeof tools !== 'function') return passOn(tools);
+    toolsFor(tools, toJson(context), owner).then(passOn, (error: unknown) => {
+      process.emitWarning(`onEvent could not hear the abort of run ${runId}: ${messageOf(error)}`, 'HaltwiseWarning');
     });
-    if (lease) return lease;
-    if (parent.timeLeft() <= 0) throw new HaltwiseError('RUN_BUSY', `Another writer holds the sub-agent's run ${id}.`);
-  }
-  return undefined;
-}
-
-function firstEvents(
-  host: Pick<Run, 'setup' | 'clock'>,
-  parent: State,
-  { call }: OpenCall,
-  child: { id: string; agent: string; limits: Limits },
-  withConversation = false,
-): Promise<EventBody[]> {
-  const { runId, owner, context, lineage, nonce } = parent.header;
-  const origin = {
-    parent: runId,
-    lineage: {
-      root: lineage?.root ?? runId,
-      calls: [...(lineage?.calls ?? []), call.id],
-      nonce: lineage?.nonce ?? nonce,
-    },
-  };
-  const args = realArgs(call);
-  const task = typeof args.task === 'string' ? args.task : JSON.stringify(args);
-  // A file that the child cannot read is left out, since its task may not need it.
-  const files = filesForChild(parent, task, withConversation).filter((file) =>
-    host.setup.models.some(({ model }) => canRead(model, file)),
-  );
-  const history = withConversation ? conversationForChild(parent) : undefined;
-  const given = { ...(owner !== undefined && { owner }), context, history };
-  return startEvents(host, { ...child, task: [...parts(task), ...files], origin }, given, 'resumed');
-}
-
-/** None if the child has ended, or waits with nothing to go on. */
-async function takeUpEvents(
-  setup: Setup,
-  parent: State,
-  open: OpenCall,
-  child: State,
-  limits: Limits,
-  now: number,
-): Promise<EventBody[]> {
-  if (child.header.parent !== parent.header.runId)
-    throw misuse(`The id "${child.header.runId}" is taken by a run that is not this sub-agent's. Delete that run.`);
-  const inputs = forwardedInputs(parent, open, child).map((event) => withRedactedReply(setup, event));
-  const hasEnded = child.status === 'done' || (child.status === 'stopped' && child.halt?.reason.code !== 'aborted');
-  const waits = child.status === 'waiting' && inputs.length === 0 && !((wakeAtOf(child) ?? Number.NaN) <= now);
-  if (hasEnded || waits) return [];
-  const config = { ...(await setup.configFor(child.header)), limits: limitsOf(setup, limits, {}) };
-  return [{ type: 'resumed' }, ...configChanges(child.config, config), ...inputs];
-}
-
-/** The parent stored the reply under its own `redact`, and the child's may hide more. */
-function withRedactedReply(setup: Setup, event: EventBody): EventBody {
-  if (event.type !== 'input_received') return event;
-  const { answer, reason, result, error, content } = event;
-  return {
-    ...event,
-    answer: answer && redacted(setup, answer),
-    reason: reason && redacted(setup, reason),
-    result: result && redactedValue(setup, result),
-    error: error && (redactedValue(setup, error) as Failure),
-    content: content?.map((part) => (part.type === 'text' ? { ...part, text: redacted(setup, part.text) } : part)),
   };
 }

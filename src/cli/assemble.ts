@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { changeTools, toolsFor } from '../agent/tools.js';
-import type { Agent, AgentOptions, GoalOption, Tools } from '../agent/types.js';
+import type { Agent, AgentOptions, Tools } from '../agent/types.js';
+import type { GoalOption } from '../core/contracts/requests.js';
 import type { McpConnection } from '../mcp/types.js';
 import { contains } from '../tools/paths.js';
 import { usage } from './failure.js';

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Reply } from '../agent/types.js';
+import type { Reply } from '../core/contracts/requests.js';
 import type { JsonObject } from '../core/base/json.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import { edited } from '../features/approval/edits.js';

@@ -1,6 +1,6 @@
 // The replies that the flags of `resume` give to what a run waits for.
 
-import type { Reply } from '../agent/types.js';
+import type { Reply } from '../core/contracts/requests.js';
 import { findLast } from '../core/base/chain.js';
 import type { Json, JsonObject } from '../core/base/json.js';
 import type { State } from '../core/log/state.js';

@@ -1,6 +1,7 @@
 // Drives a run before the user's eyes: shows its steps, and puts its requests to the person, if one is there.
 
-import type { Agent, DriveOptions, GoalOption, Reply, RunStream } from '../agent/types.js';
+import type { Agent, RunStream } from '../agent/types.js';
+import type { DriveOptions, GoalOption, Reply } from '../core/contracts/requests.js';
 import { codeOf, type ErrorCode, messageOf } from '../core/base/errors.js';
 import type { ChildProgress, RunEvent } from '../core/contracts/events.js';
 import type { Outcome } from '../core/contracts/outcome.js';

@@ -7,11 +7,8 @@ import { isControlTool } from './contracts/control-names.js';
 import type { Cause, EventBody } from './contracts/events.js';
 import { withdrawnTools } from './log/allowance.js';
 import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/budget.js';
-import type { OpenCall } from './log/calls.js';
-import { isDue } from './log/parked.js';
-import type { State } from './log/state.js';
-import type { Step } from './log/step.js';
-import { isWaiting, nextCall, pendingOf } from './log/waiting.js';
+import type { OpenCall, State, Step } from './log/state.js';
+import { isDue, isWaiting, nextCall, pendingOf } from './log/waiting.js';
 import { lateResults } from './wording/results.js';
 import * as toModel from './wording/to-model.js';
 

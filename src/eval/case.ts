@@ -1,4 +1,4 @@
-import type { GoalOption, RunOptions } from '../agent/types.js';
+import type { GoalOption, RunOptions } from '../core/contracts/requests.js';
 import type { Json, JsonObject } from '../core/base/json.js';
 import type { LimitOptions } from '../core/contracts/limits.js';
 import type { Content } from '../core/contracts/model.js';

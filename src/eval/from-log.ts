@@ -4,7 +4,7 @@ import { signature, toJson } from '../core/base/json.js';
 import type { Content, FileRef, InputPart, Part } from '../core/contracts/model.js';
 import { filesIn, textOf } from '../core/contracts/parts.js';
 import { parseFailure } from '../core/contracts/tool.js';
-import type { Observation } from '../core/log/calls.js';
+import type { Observation } from '../core/log/state.js';
 import { withData } from '../core/log/files.js';
 import type { State } from '../core/log/state.js';
 import { stateOf } from '../features/endings/facts/changes.js';

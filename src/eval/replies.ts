@@ -1,5 +1,5 @@
 // Gives a case's replies to the requests that a run makes.
-import type { Reply } from '../agent/types.js';
+import type { Reply } from '../core/contracts/requests.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import type { CaseReply } from './case.js';
 import { isCall } from './match.js';

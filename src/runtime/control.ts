@@ -1,9 +1,9 @@
 import type { EventBody, EventOf } from '../core/contracts/events.js';
 import { filesIn } from '../core/contracts/parts.js';
 import type { Failure } from '../core/contracts/tool.js';
-import type { OpenCall } from '../core/log/calls.js';
+import { idleReplies } from '../core/log/allowance.js';
 import { withData } from '../core/log/files.js';
-import { idleReplies } from '../core/log/idling.js';
+import type { OpenCall } from '../core/log/state.js';
 import { localeOfRun, type State } from '../core/log/state.js';
 import { HOOK_FAILURES } from '../core/wording/hooks.js';
 import { FAILURES } from '../core/wording/results.js';

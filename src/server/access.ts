@@ -15,7 +15,7 @@ import {
   visibleOutcome,
   visibleRun,
 } from '../core/conversation/visible.js';
-import { configAfter } from '../core/log/config.js';
+import { configAfter } from '../core/log/apply.js';
 import { withoutBytes } from '../core/log/files.js';
 import type { State } from '../core/log/state.js';
 import { OWNER_MARK } from '../core/search/ids.js';

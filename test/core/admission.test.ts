@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { defaultKey, screen } from '../../src/features/calls/admission.js';
+import { screen } from '../../src/features/calls/admission.js';
+import { defaultKey } from '../../src/features/calls/repeats.js';
 import { screenRepeat } from '../../src/features/calls/repeats.js';
 import { asked, decided, ended, NOW, replied, started, stateAfter } from './states.js';
 

@@ -8,7 +8,7 @@ import { parseFailure } from '../../core/contracts/tool.js';
 import { withdrawnTools } from '../../core/log/allowance.js';
 import { apply } from '../../core/log/apply.js';
 import { usedOf } from '../../core/log/budget.js';
-import { openCall } from '../../core/log/calls.js';
+import { openCall } from '../../core/log/state.js';
 import type { State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { nextCall, pendingOf, waitingOn } from '../../core/log/waiting.js';

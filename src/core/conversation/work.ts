@@ -5,7 +5,7 @@ import { canonical, type JsonObject } from '../base/json.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';
-import { openCall } from '../log/calls.js';
+import { openCall } from '../log/state.js';
 import type { State } from '../log/state.js';
 import { nextCall, pendingOf } from '../log/waiting.js';
 import { visibleRequest, visibleResult } from './visible.js';

@@ -1,5 +1,5 @@
 import type { Aborter } from '../contracts/outcome.js';
-import type { Lifecycle } from './lifecycle.js';
+import type { Lifecycle } from './state.js';
 
 /** Only an operator may resume such a run. */
 export function abortedByOperator({ halt }: Lifecycle): boolean {

@@ -1,57 +1,9 @@
 import { signature } from '../base/json.js';
 import { EMPTY_MAP, withEntry } from '../base/maps.js';
-import type { Cause, EventOf, Question, RunEvent } from '../contracts/events.js';
-import type { Finding } from '../contracts/guard.js';
+import { isControlTool } from '../contracts/control-names.js';
+import type { EventOf, GoalRecord, RunEvent } from '../contracts/events.js';
 import type { Usage } from '../contracts/outcome.js';
-import { type OpenCall, openCall } from './calls.js';
-import { BUSY, type Idling, idlingAfter } from './idling.js';
-import type { State } from './state.js';
-
-/** The counters that a new message, or a resume with new limits, starts afresh. */
-export interface Allowance {
-  /** The run's usage when the allowance was granted. */
-  from: Usage;
-  /** Failures in a row, by tool. The failures of one reply count as one. */
-  streaks: ReadonlyMap<string, number>;
-  /** By tool: the number of the reply that last added to its streak. */
-  failedIn: ReadonlyMap<string, number>;
-  /** By `signature`: calls whose last result was pending. */
-  polls: ReadonlyMap<string, { since: number; last: number; count: number }>;
-  idling: Idling;
-  /** The calls that sub-agents have made. They count against the limit on calls. */
-  childCalls: number;
-  /** Warnings that the model has not been given yet. */
-  warnings: readonly Finding[];
-  /** The withdrawn tools that the model has been told of. */
-  announced: readonly string[];
-  toldLow: boolean;
-  /** What the gate has told the model of. It tells of each thing once. */
-  told: readonly Question[];
-  nudged: boolean;
-  sentBack: number;
-  /** A guard or a limit has stopped the run, so a wrap-up is due. */
-  stop?: Cause;
-  wrapUp?: { cause: Cause; replied: boolean };
-}
-
-export function newAllowance(from: Usage): Allowance {
-  return {
-    from,
-    streaks: EMPTY_MAP,
-    failedIn: EMPTY_MAP,
-    polls: EMPTY_MAP,
-    idling: BUSY,
-    childCalls: 0,
-    warnings: [],
-    announced: [],
-    toldLow: false,
-    told: [],
-    nudged: false,
-    sentBack: 0,
-    stop: undefined,
-    wrapUp: undefined,
-  };
-}
+import { type Allowance, BUSY, type Idling, newAllowance, type OpenCall, openCall, type State } from './state.js';
 
 /** `usage` already includes the event. */
 export function allowanceAfter(state: State, event: RunEvent, usage: Usage): Allowance {
@@ -142,4 +94,31 @@ export function withdrawnTools({ allowance, config }: State): string[] {
   const tools: string[] = [];
   for (const [tool, streak] of allowance.streaks) if (streak >= config.limits.failures) tools.push(tool);
   return tools;
+}
+
+// The guards' trace holds only calls of the caller's tools. This counts the replies that call only the runtime's.
+
+/** `state` is the one before the event. */
+export function idlingAfter({ allowance: { idling }, calls: { open }, turn }: State, event: RunEvent): Idling {
+  if (event.type === 'model_replied') {
+    const isIdle = event.calls.length > 0 && event.calls.every(({ tool }) => isControlTool(tool) && tool !== 'finish');
+    if (isIdle) return { ...idling, replies: idling.replies + 1 };
+    return idling.replies > 0 ? { ...idling, replies: 0 } : idling;
+  }
+  if (event.type === 'goals_changed') {
+    // That evidence was refused is no progress.
+    const textOf = ({ refused: _, ...goal }: GoalRecord): string => JSON.stringify(goal);
+    const before = new Set(turn.goals.map(textOf));
+    return event.goals.every((goal) => before.has(textOf(goal))) ? idling : { ...idling, replies: 0 };
+  }
+  if (event.type !== 'call_finished') return idling;
+  if (event.index !== undefined || event.source === 'user') return BUSY;
+  const call = event.tool === 'recall' && event.ok && open.find(({ call }) => call.id === event.call)?.call;
+  if (!call || idling.recalled.includes(signature(call))) return idling;
+  return { replies: 0, recalled: [...idling.recalled, signature(call)] };
+}
+
+/** The idle replies in a row, for the guards. It is 0 until the latest reply's calls all have their results. */
+export function idleReplies({ allowance: { idling, wrapUp }, calls: { open } }: State): number {
+  return wrapUp || open.length > 0 ? 0 : idling.replies;
 }

@@ -1,118 +1,19 @@
-import { append, type Chain, findLast, mapChain } from '../base/chain.js';
-import { type Json, type JsonObject, realArgs, signature } from '../base/json.js';
-import { EMPTY_MAP, withEntry } from '../base/maps.js';
+import { append, findLast, mapChain } from '../base/chain.js';
+import { realArgs, signature } from '../base/json.js';
+import { withEntry } from '../base/maps.js';
 import { isControlTool } from '../contracts/control-names.js';
-import type {
-  CallResult,
-  ChildReport,
-  EventBody,
-  EventOf,
-  MayRepeat,
-  ProposedCall,
-  RunEvent,
-} from '../contracts/events.js';
-import type { ChangeState, Pending } from '../contracts/outcome.js';
-import type { Effect } from '../contracts/tool.js';
-import { storedState } from './call-state.js';
-import { childObservations } from './child-changes.js';
-import { type Parked, parkedAfter } from './parked.js';
+import type { CallResult, EventOf, RunEvent } from '../contracts/events.js';
 import type { State } from './state.js';
-import { mayHaveLanded, NO_TRIES, type Tries, triesAfterMessage, triesAfterResult, triesAfterUser } from './tries.js';
-
-/** The run's calls: those under way, what came of the others, and what people replied. */
-export interface Calls {
-  /** The calls of the latest reply that have no result yet. */
-  open: readonly OpenCall[];
-  /** A question that the model asked in a plain reply, until the user replies. */
-  question: Extract<Pending, { kind: 'question' }> | undefined;
-  /** A person has been asked to take over, and has not handed back. */
-  person: Extract<Pending, { kind: 'person' }> | undefined;
-  observations: Chain<Observation>;
-  /** The observations that have an idempotency key, with those of sub-agents. */
-  actions: Chain<Observation>;
-  /** By `signature`: the key to use again when a call that failed or is pending is proposed again. */
-  retryKeys: ReadonlyMap<string, string>;
-  /** From now on, each call of these tools needs a person's approval. */
-  toolsWithUnknownOutcome: readonly string[];
-  tries: Tries;
-  /** The late results that the model has not been told of yet. */
-  corrected: readonly CallResult[];
-  /** Every request that was put to a person, and every reply. */
-  asked: Chain<Pending>;
-  inputs: Chain<EventOf<'input_received'>>;
-  /** The counters behind call ids, `TraceCall.index` and the ids of requests for input. */
-  proposed: number;
-  traced: number;
-  requests: number;
-}
-
-export interface OpenCall {
-  /** With an approver's edit, if there was one. */
-  call: ProposedCall;
-  /** After an edit: the arguments that the model wrote, and those that the latest request was made for. */
-  proposed?: JsonObject;
-  beforeEdit?: JsonObject;
-  /** What the model is told of the edit, with the call's result. */
-  note?: string;
-  /**
-   * The id of an earlier change in the same reply whose outcome is unknown. It is cleared when a person is asked about
-   * this call, since they are then warned.
-   */
-  heldBy?: string;
-  /** Absent for the runtime's own tools. */
-  index?: number;
-  /** As the tool was declared when the call was proposed. */
-  effect: Effect;
-  request?: Pending;
-  /** The digest of what redaction hid in the request. */
-  seal?: string;
-  /** Its request has warned of this. */
-  mayRepeat?: MayRepeat;
-  input?: EventOf<'input_received'>;
-  /** The reply came while the run lacked the call's tool, so the tool's `approvers` could not check it. */
-  isReplyUnchecked?: boolean;
-  /** What `beforeCall` decided on these arguments. */
-  hookDecision?: Extract<EventBody, { type: 'hook_decided' }>;
-  started?: EventOf<'call_started'>;
-  parked?: Parked;
-  /** What its tool asked for with `again`, and got. `round` counts those replies. */
-  jobReply?: { info: Json; result: Json; round: number; begun?: true };
-  /** The latest report on its sub-agent. */
-  child?: ChildReport;
-}
-
-/** The result of a call of the caller's tools, or the user's reply to a question. */
-export interface Observation {
-  args: JsonObject;
-  real?: JsonObject;
-  /** What the tool got, if its schema made that differ from `args`. */
-  ran?: JsonObject;
-  effect: Effect;
-  /** The number of the reply that made the call. */
-  step: number;
-  result: CallResult;
-  /** For a call that a sub-agent took: how that ended. The call counts as a read, and the child's changes come before it. */
-  subAgent?: 'done' | 'stopped';
-  /** For a sub-agent's change: the call that started the sub-agent, and whether its own gate found it put right. */
-  inChild?: { by: string; state: ChangeState; settled: boolean; waits?: true };
-}
-
-export const NO_CALLS: Calls = {
-  open: [],
-  question: undefined,
-  person: undefined,
-  observations: undefined,
-  actions: undefined,
-  retryKeys: EMPTY_MAP,
-  toolsWithUnknownOutcome: [],
-  tries: NO_TRIES,
-  corrected: [],
-  asked: undefined,
-  inputs: undefined,
-  proposed: 0,
-  traced: 0,
-  requests: 0,
-};
+import { type Calls, type Observation, type OpenCall, openCall } from './state.js';
+import {
+  childObservations,
+  mayHaveLanded,
+  storedState,
+  triesAfterMessage,
+  triesAfterResult,
+  triesAfterUser,
+} from './tries.js';
+import { parkedAfter, runsAgain } from './waiting.js';
 
 export function callsAfter(state: State, event: RunEvent): Calls {
   const { calls } = state;
@@ -216,11 +117,6 @@ export function callsAfter(state: State, event: RunEvent): Calls {
     default:
       return calls;
   }
-}
-
-/** With the reply, the call's own tool is run again. Unless it has begun, the call is admitted and started afresh. */
-export function runsAgain(request: Pending): request is Extract<Pending, { kind: 'job' }> {
-  return request.kind === 'job' && request.again === true && !request.id.includes('.');
 }
 
 function updated(calls: Calls, matches: (open: OpenCall) => boolean, changes: Partial<OpenCall>): OpenCall[] {
@@ -340,8 +236,4 @@ function afterPlainReply(calls: Calls, input: EventOf<'input_received'>, step: n
     observations: append(calls.observations, observation),
     inputs: append(calls.inputs, input),
   };
-}
-
-export function openCall(state: State, id: string): OpenCall | undefined {
-  return state.calls.open.find(({ call }) => call.id === id);
 }

@@ -1,19 +1,12 @@
 // A file's bytes are stored once in a run, in a `file_stored` event. Messages and results refer to it by its digest.
 
+import { type Files } from './state.js';
 import { append, type Chain, findLast } from '../base/chain.js';
 import { HaltwiseError } from '../base/errors.js';
 import type { EventBody, EventOf, RunEvent } from '../contracts/events.js';
 import type { FilePart, FileRef, Part } from '../contracts/model.js';
 import { filesIn } from '../contracts/parts.js';
 import type { State } from './state.js';
-
-export interface Files {
-  stored: Chain<EventOf<'file_stored'>>;
-  /** The files that the user gave for this turn. A model must not answer without them. */
-  ofTurn: readonly FileRef[];
-}
-
-export const NO_FILES: Files = { stored: undefined, ofTurn: [] };
 
 export function filesAfter({ files, turn }: State, event: RunEvent): Files {
   switch (event.type) {

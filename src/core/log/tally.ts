@@ -2,51 +2,12 @@ import { toArray } from '../base/chain.js';
 import { oneLine } from '../base/text.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { Pending, RunStatus } from '../contracts/outcome.js';
-import type { EarlierTurns, Proof, ToolCount, TurnLine, TurnSummary } from '../contracts/turns.js';
-import { storedState } from './call-state.js';
-import { type OpenCall, openCall } from './calls.js';
+import type { Proof, ToolCount, TurnLine, TurnSummary } from '../contracts/turns.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
-import { mayHaveLanded } from './tries.js';
+import { NO_TALLY, type OpenCall, openCall, type Tally } from './state.js';
+import { mayHaveLanded, storedState } from './tries.js';
 import { pendingOf } from './waiting.js';
-
-/** What lists and statistics count of the latest turn, and what they keep of the turns before it. */
-export interface Tally {
-  /** The turn's number, from 1. */
-  turn: number;
-  startedAt: number;
-  failed: ToolCount[];
-  looped: ToolCount[];
-  /** Results of changes that may or may not have taken effect. */
-  unknown: number;
-  /** Of those, the turn's own calls, which a late result can correct. */
-  unknownCalls: readonly string[];
-  approvals: number;
-  waits: number[];
-  handoffs: number;
-  handoffWaits: number[];
-  /** The requests that may still be open, and when each was made. A hand-over stays open once it `isAnswered`. */
-  requests: readonly { id: string; kind: string; at: number; isAnswered?: true }[];
-  /** How the turn stood before the run was last taken up. If that request begins a new turn, this one stays so. */
-  before: { status: RunStatus; reason: string | undefined; unknown: number };
-  earlier: EarlierTurns | undefined;
-}
-
-export const NO_TALLY: Tally = {
-  turn: 0,
-  startedAt: 0,
-  failed: [],
-  looped: [],
-  unknown: 0,
-  unknownCalls: [],
-  approvals: 0,
-  waits: [],
-  handoffs: 0,
-  handoffWaits: [],
-  requests: [],
-  before: { status: 'queued', reason: undefined, unknown: 0 },
-  earlier: undefined,
-};
 
 /** How a turn is counted if the next one began before it had ended. */
 export const SUPERSEDED = { status: 'stopped', reason: 'superseded' } as const;

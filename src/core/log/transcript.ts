@@ -1,3 +1,6 @@
+import { UNCOUNTED } from './state.js';
+import { type Entry } from './state.js';
+import { type Transcript } from './state.js';
 import { append, type Chain, toArray } from '../base/chain.js';
 import { estimateTokens } from '../base/tokens.js';
 import type { EventOf, RunConfig, RunEvent } from '../contracts/events.js';
@@ -5,41 +8,7 @@ import type { FileRef, Message, Part, TextPart, ToolSpec } from '../contracts/mo
 import { filesIn, filesOf, isTextType, parts, textOf } from '../contracts/parts.js';
 import type { State } from './state.js';
 
-/** The messages of the next prompt, and how large they are. */
-export interface Transcript {
-  entries: Chain<Entry>;
-  /** Our estimate of the messages, and of the instructions and tools before them. */
-  tokens: number;
-  preamble: number;
-  /** The last prompt that a provider counted: its count, and our estimate of the same prompt. */
-  counted: { tokens: number; estimate: number };
-  /** How many tokens the provider counts for each token that we estimate. */
-  scale: number;
-  /** A result was cut or the prompt was compacted, so the log holds text that the prompt does not. */
-  isCut: boolean;
-  /** The model's window, as an overflow showed it to be. */
-  learnedWindow: number | undefined;
-}
-
-export interface Entry {
-  message: Message<FileRef>;
-  tokens: number;
-  /** For a result: its call's place in the guards' trace. */
-  index?: number;
-}
-
-const UNCOUNTED = { tokens: 0, estimate: 0 };
 const TOKENS_AROUND_A_MESSAGE = 4;
-
-export const EMPTY_TRANSCRIPT: Transcript = {
-  entries: undefined,
-  tokens: 0,
-  preamble: 0,
-  counted: UNCOUNTED,
-  scale: 1,
-  isCut: false,
-  learnedWindow: undefined,
-};
 
 /** `config` already includes the event. */
 export function transcriptAfter({ transcript, calls }: State, event: RunEvent, config: RunConfig): Transcript {

@@ -1,33 +1,9 @@
 import { append, type Chain } from '../base/chain.js';
-import { type JsonObject, realArgs, signature } from '../base/json.js';
-import type { CallResult, EventOf } from '../contracts/events.js';
+import { realArgs, signature } from '../base/json.js';
+import type { CallResult, ChildReport, EventOf } from '../contracts/events.js';
 import type { ChangeState } from '../contracts/outcome.js';
-import { storedState } from './call-state.js';
-import type { OpenCall } from './calls.js';
-import { childObservations } from './child-changes.js';
-
-/** A change that was made or may have been, or a call that a person rejected. Later calls are compared with these. */
-export interface Try {
-  /** It is `failed` only if a late result has shown that, and `pending` only in a sub-agent. */
-  state: ChangeState;
-  /** The arguments that ran or, for a rejected call, those that the person saw. */
-  args: JsonObject;
-  /** Its `signature` with those arguments, and with the ones that the model wrote if they differ. */
-  signatures: readonly string[];
-  result: CallResult & { at: number };
-  /** Set if another run of the tree made it: the call through which it is known, and that call's tool if it is a sub-agent. */
-  elsewhere?: { call: string; subAgent?: string };
-}
-
-export interface Tries {
-  all: Chain<Try>;
-  /** How many of them came before the user last spoke. */
-  beforeUser: number;
-  /** How many came before the latest message that was sent to the busy run. It counts once the model has heard it. */
-  beforeMail?: number;
-}
-
-export const NO_TRIES: Tries = { all: undefined, beforeUser: 0 };
+import type { Effect } from '../contracts/tool.js';
+import type { Observation, OpenCall, Tries, Try } from './state.js';
 
 export function triesAfterUser({ all }: Tries): Tries {
   return { all, beforeUser: all?.length ?? 0 };
@@ -83,4 +59,40 @@ export function mayHaveLanded({ started, child }: OpenCall, result: EventOf<'cal
   if (started?.child !== undefined && result.code !== 'OUTCOME_UNKNOWN')
     return child?.changes.some(({ state, settled }) => state === 'unknown' && !settled) ?? false;
   return started !== undefined && storedState(started.effect, result) === 'unknown';
+}
+
+/** A sub-agent's changes as observations of its parent, so that the account, the goals and the gate read them too. */
+export function childObservations(child: ChildReport | undefined, by: string, step: number): Observation[] {
+  return (child?.changes ?? []).map(({ call, tool, args, state, text, code, key, settled, files, waits }) => ({
+    args,
+    effect: 'write',
+    step,
+    inChild: { by, state, settled: settled === true, waits },
+    result: {
+      call,
+      tool,
+      ok: state === 'made' || state === 'pending',
+      content: text,
+      source: 'tool',
+      attempts: state === 'rejected' || state === 'not_run' ? 0 : 1,
+      ms: 0,
+      code,
+      key,
+      changed: files,
+      ...(state === 'pending' && { pending: true }),
+    },
+  }));
+}
+
+/** Failures after which a change may still have happened. */
+const UNEXPLAINED = new Set(['OUTCOME_UNKNOWN', 'TOOL_ERROR']);
+const INTERRUPTED = new Set(['TIMEOUT', 'ABORTED']);
+const REFUSED_BY_A_PERSON = new Set(['REJECTED', 'NOT_AUTHORIZED']);
+
+/** The state with which a result was stored. A read that succeeded is `made` too. */
+export function storedState(effect: Effect, { ok, attempts, pending, source, code = '' }: CallResult): ChangeState {
+  if (attempts === 0) return REFUSED_BY_A_PERSON.has(code) ? 'rejected' : 'not_run';
+  if (ok) return pending ? 'pending' : 'made';
+  const mayHaveLanded = UNEXPLAINED.has(code) || (source === 'runtime' && INTERRUPTED.has(code));
+  return effect !== 'read' && mayHaveLanded ? 'unknown' : 'failed';
 }

@@ -1,77 +1,15 @@
+import { NO_TURN } from './state.js';
+import { NO_ANSWER } from './state.js';
+import { type Turn } from './state.js';
 import { type Locale, localeOf } from '../base/locale.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { EventOf, GoalRecord, RunEvent } from '../contracts/events.js';
 import type { Doubt, Usage } from '../contracts/outcome.js';
 import { taskOf, textOf, wordsOf } from '../contracts/parts.js';
-import type { Observation } from './calls.js';
+import type { Observation } from './state.js';
 import { correctedBy } from './calls.js';
 import type { State } from './state.js';
-import { NOTHING_USED } from './usage.js';
-
-/** The work on the user's latest message. */
-export interface Turn {
-  /** The message that began the turn, followed by any that joined it. */
-  task: string;
-  /** The last of those messages. */
-  lastMessage: string;
-  locale: Locale;
-  goals: readonly GoalRecord[];
-  /** The run's usage when the turn began. */
-  from: Usage;
-  /** How many observations earlier turns made. */
-  observationsBefore: number;
-  /** The calls of the turn before that this turn's message cancelled, or left without a known outcome. */
-  cutShort: readonly Observation[];
-  /** The last answer that was sent back, and the part of it that the user may read. */
-  draft: string;
-  shown: string;
-  /** That part still stands, and the model's next words are added to it. */
-  holdsDraft: boolean;
-  /** What the model wrote beside its latest calls, if they all succeeded. It may be the real answer. */
-  aside: { text: string; step: number; isBesideWork: boolean } | undefined;
-  /** The doubts about the latest answer, and its reading. They are cleared when a tool runs. */
-  doubts: readonly Doubt[];
-  read: EventOf<'answer_read'> | undefined;
-  /** The failed changes that any of the turn's readings has named as made up for. */
-  madeUpFor: readonly string[];
-  /** Since the user last spoke, the model got a note that could talk it into a change. Its changes then need a person. */
-  wasPrompted: boolean;
-  /** The verifier's latest reply. It is cleared when a tool runs. */
-  verdict: EventOf<'verifier_replied'> | undefined;
-  /** What people who took over have written to the user. */
-  staffSaid: readonly string[];
-  /** `beforeMessage` refused the turn's message, so the turn cannot go on. */
-  isRefused: boolean;
-  retries: number;
-  failures: number;
-}
-
-const NO_ANSWER = {
-  draft: '',
-  shown: '',
-  holdsDraft: false,
-  aside: undefined,
-  doubts: [],
-  read: undefined,
-  wasPrompted: false,
-  verdict: undefined,
-} satisfies Partial<Turn>;
-
-export const NO_TURN: Turn = {
-  task: '',
-  lastMessage: '',
-  locale: 'en',
-  goals: [],
-  from: NOTHING_USED,
-  observationsBefore: 0,
-  cutShort: [],
-  madeUpFor: [],
-  staffSaid: [],
-  isRefused: false,
-  ...NO_ANSWER,
-  retries: 0,
-  failures: 0,
-};
+import { NOTHING_USED } from './state.js';
 
 /** `usage` already includes the event. */
 export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {

@@ -1,9 +1,10 @@
 // What the open calls wait for, and which of them can go on.
 
+import { signature } from '../base/json.js';
+import { isControlTool } from '../contracts/control-names.js';
+import type { EventOf } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';
-import type { OpenCall } from './calls.js';
-import { isDue, mayPass, unanswered } from './parked.js';
-import type { State } from './state.js';
+import type { OpenCall, Parked, State } from './state.js';
 
 export function pendingOf(state: State): Pending[] {
   if (state.calls.question) return state.status === 'stopped' ? [] : [state.calls.question];
@@ -67,4 +68,44 @@ export function hasExpired({ request }: Pick<OpenCall, 'request'>, now: number):
 export function hasReply({ input, parked, child }: OpenCall): boolean {
   if (parked) return parked.inputs.some(({ auto }) => !auto) || child?.holdsResult === true;
   return input !== undefined && !input.auto;
+}
+
+/** With the reply, the call's own tool is run again. Unless it has begun, the call is admitted and started afresh. */
+export function runsAgain(request: Pending): request is Extract<Pending, { kind: 'job' }> {
+  return request.kind === 'job' && request.again === true && !request.id.includes('.');
+}
+
+// A parked call has begun, and goes on without the loop: as a job, or in a sub-agent's run. It stays open, with the
+// requests that it waits for and a time to wake, until there is something to take up.
+
+export function parkedAfter(before: Parked | undefined, event: EventOf<'call_parked'>): Parked {
+  const { wakeAt, attempts, ms, keeps = [] } = event;
+  // A reply may have come while the call's tool or sub-agent was still at work.
+  const kept = <One extends { id: string }>(all: readonly One[] = []): One[] =>
+    all.filter(({ id }) => keeps.includes(id));
+  return { requests: kept(before?.requests), inputs: kept(before?.inputs), wakeAt, attempts, ms };
+}
+
+export function unanswered({ requests, inputs }: Parked): Pending[] {
+  return requests.filter(({ id }) => !inputs.some((input) => input.id === id));
+}
+
+/** Whether the loop has something to do for the call. With no requests, its sub-agent was interrupted. */
+export function isDue({ requests, inputs, wakeAt }: Parked, now: number): boolean {
+  return inputs.length > 0 || requests.length === 0 || (wakeAt !== undefined && now >= wakeAt);
+}
+
+/**
+ * Whether a call may start while an earlier one of the same reply is parked. Reads may pass reads, and a tool may be
+ * started again with other arguments. Any other call may depend on the parked one, so it keeps its place.
+ */
+export function mayPass({ call, effect }: OpenCall, parked: OpenCall): boolean {
+  if (isControlTool(call.tool)) return false;
+  if (effect === 'read' && parked.effect === 'read') return true;
+  return call.tool === parked.call.tool && signature(call) !== signature(parked.call);
+}
+
+/** Whether the call's work is being done elsewhere, so that its tool must not run again. */
+export function isElsewhere({ parked, started }: OpenCall): boolean {
+  return parked !== undefined || started?.child !== undefined;
 }

@@ -15,7 +15,7 @@ import { parseFailure } from '../contracts/tool.js';
 import type { AccountSection } from '../contracts/turns.js';
 import { withdrawnTools } from '../log/allowance.js';
 import { totalBehind } from '../log/budget.js';
-import type { Observation } from '../log/calls.js';
+import type { Observation } from '../log/state.js';
 import { isProven } from '../log/goal-records.js';
 import { isObserved, localeOfRun, type State, turnObservations } from '../log/state.js';
 import { pendingOf } from '../log/waiting.js';

@@ -1,10 +1,26 @@
 // The approval workflow: it runs a tool's approval hooks, and core/calls/consent.ts says what follows from them.
 
+import { storedArgs } from '../../runtime/run/setup.js';
+import { type Input } from '../mailbox/replies.js';
+import { wasEdited } from '../../core/wording/results.js';
+import { HaltwiseError } from '../../core/base/errors.js';
+import type { Setup } from '../../runtime/run/setup.js';
+import { Clock } from '../../runtime/run/clock.js';
+import { requestIdIn } from '../jobs/parking.js';
+import { awaitedRequests } from '../../core/log/waiting.js';
+import type { State } from '../../core/log/state.js';
+import type { Store } from '../../core/contracts/store.js';
+import { codeOf } from '../../core/base/errors.js';
+import { mayGiveResult } from '../jobs/parking.js';
+import { toolsetWithin } from '../../runtime/run/setup.js';
+import { readState } from '../../runtime/run/fold-cache.js';
+import { idInChild } from '../sub-agents/delegation.js';
+import { setupBelow } from '../../runtime/run/setup.js';
 import { messageOf } from '../../core/base/errors.js';
 import { canonical, isObject, type JsonObject, realArgs, signature, toJson } from '../../core/base/json.js';
 import { plainJson } from '../../core/base/plain.js';
 import type { EventBody } from '../../core/contracts/events.js';
-import type { OpenCall } from '../../core/log/calls.js';
+import type { OpenCall } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import type { Scope } from '../../runtime/run/clock.js';
@@ -14,7 +30,8 @@ import type { Validation } from '../../runtime/run/schema.js';
 import { type Ready, type ReadyTool, redacted, redactedValue } from '../../runtime/run/setup.js';
 import { failureOf, toolFailed } from '../../runtime/run/tool-result.js';
 import { validate } from '../../runtime/run/validate.js';
-import { isHeld, type Refusal, refusal } from '../calls/admission.js';
+import { isHeld } from '../calls/admission.js';
+import { type Refusal, refusal } from '../calls/results.js';
 import { argumentsThatRun } from '../calls/repeats.js';
 import { beforeCall } from '../hooks/effects.js';
 import { badReply } from '../mailbox/replies.js';
@@ -210,3 +227,82 @@ export async function argumentsAfter(
   }
   return args;
 }
+
+/** A run as a reply is checked against it. */
+export type Holder = Pick<Run, 'setup' | 'state' | 'clock' | 'store'>;
+
+
+/** The run and the call that asked for the approval `id`, however far down. Throws if they cannot be reached. */
+export async function holderOf(holder: Holder, id: string, shownId = id): Promise<{ holder: Holder; open: OpenCall }> {
+  const { setup, state, clock, store } = holder;
+  const own = state.calls.open.find(({ request }) => request?.id === id);
+  if (own) return { holder, open: own };
+
+  const open = state.calls.open.find(({ parked }) => parked?.requests.some((request) => request.id === id));
+  const subAgent = open && setup.tools.get(open.call.tool)?.subAgent;
+  if (!open?.started?.child || !subAgent) {
+    throw badReply(
+      `The sub-agent that asked "${shownId}" can no longer take a reply. Send a message, or abort the run.`,
+    );
+  }
+  const child = await readState(store, open.started.child);
+  const toolset = await toolsetWithin(subAgent.setup, state.header, clock, state.config.limits.time);
+  const below = { ...holder, state: child, setup: setupBelow(setup, { ...subAgent.setup, ...toolset }) };
+  return await holderOf(below, idInChild(id), shownId);
+}
+
+/** Whether a reply by this person to this request would be taken now. A sub-agent's own run takes none. */
+export async function mayDecide(
+  { setup, store }: { setup: Setup; store: Store },
+  state: State,
+  { id, by, owner }: { id: string; by?: string; owner?: string },
+  now: () => number,
+): Promise<boolean> {
+  if (state.calls.person?.id === id) return owner === undefined && state.header.parent === undefined;
+  const request = awaitedRequests(state, now()).find((one) => one.id === requestIdIn(state, id));
+  if (!request || state.header.parent !== undefined) return false;
+  if (request.kind !== 'approval') return request.kind !== 'job' || mayGiveResult(request, owner);
+  const clock = new Clock(now);
+  try {
+    const toolset = setup.toolsetFor && (await toolsetWithin(setup, state.header, clock, state.config.limits.time));
+    const { holder, open } = await holderOf({ setup: { ...setup, ...toolset }, store, state, clock }, id);
+    return (await mayApprove(holder, open.call, by)) === true;
+  } catch (error) {
+    if (codeOf(error) === 'BAD_REPLY') return false;
+    throw error;
+  } finally {
+    clock.stop();
+  }
+}
+
+
+/** Throws unless this person may decide on the call, both as it was asked and as they edited it. */
+export async function decisionEvents(host: Holder, input: Input): Promise<EventBody[]> {
+  const { id, by, args: edit } = input;
+  const { holder, open } = await holderOf(host, id);
+  const { call } = open;
+  const checkApprover = async (args: JsonObject, what: string): Promise<void> => {
+    const verdict = await mayApprove(holder, { tool: call.tool, args }, by);
+    if (verdict === true) return;
+    const who = by === undefined ? 'A reply without "by"' : JSON.stringify(by);
+    const why =
+      verdict === false
+        ? `${who} may not ${what} "${id}".`
+        : `The approvers of "${id}" could not be checked (${verdict}).`;
+    throw new HaltwiseError('NOT_APPROVER', `${why} The request goes on waiting for someone who may decide it.`);
+  };
+  await checkApprover(realArgs(call), 'decide');
+  if (!edit) return [input];
+  const args = await argumentsAfter(holder, call, { id, edit });
+  await checkApprover(args, 'approve these arguments for');
+  const stored = storedArgs(holder.setup, args);
+  const edited = { ...stored, note: wasEdited(stored.args) };
+  const { args: shown } = storedArgs(holder.setup, edit);
+  return holder === host
+    ? [
+        { type: 'call_edited', call: call.id, ...edited, by },
+        { ...input, args: shown },
+      ]
+    : [{ ...input, args: shown, edited }];
+}
+

@@ -1,23 +1,19 @@
 // The first rules on whether a call may run. Those on repeats are in once.ts, and those on approval in consent.ts.
+import { refusal } from './results.js';
+import { type Refusal } from './results.js';
 import type { JsonObject } from '../../core/base/json.js';
 import { entryFor } from '../../core/base/maps.js';
 import { isControlTool } from '../../core/contracts/control-names.js';
 import type { Finding } from '../../core/contracts/guard.js';
 import type { Effect, Failure } from '../../core/contracts/tool.js';
 import { budgetLeft, timeLeft } from '../../core/log/budget.js';
-import type { OpenCall } from '../../core/log/calls.js';
+import type { OpenCall } from '../../core/log/state.js';
 import { effectOf, type State } from '../../core/log/state.js';
 import { hasExpired, nextCall } from '../../core/log/waiting.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { needsPerson } from '../approval/consent.js';
 import { depthOf, isSubAgent, MOST_DEPTH } from '../sub-agents/delegation.js';
 import { failed, type Result, unknownOutcome } from './results.js';
-
-/** What the model gets in place of the tool's result, and the guard's finding if that is the cause. */
-export interface Refusal {
-  result: Result;
-  finding?: Finding;
-}
 
 /** What the rules need to know and the state does not hold. */
 export interface Circumstances {
@@ -72,25 +68,6 @@ function screenInterrupted(state: State, open: OpenCall, { now, tool }: Circumst
 function unknownTool({ config }: State, { call }: OpenCall): Refusal {
   const names = config.tools.flatMap(({ name, effect }) => (effect ? [name] : []));
   return refusal(FAILURES.unknownTool(call.tool, names));
-}
-
-/**
- * The idempotency key of a call whose tool has no `key` function. A call that tries an earlier one again takes over
- * its key. A read has none, unless a person was asked about it or it is a sub-agent's.
- */
-export function defaultKey(state: State, open: OpenCall, effect: Effect): string | undefined {
-  if (isSubAgent(state, open.call.tool)) return ownKey(state, open);
-  if (effect === 'read' && !open.request) return undefined;
-  return entryFor(state.calls.retryKeys, open.call) ?? ownKey(state, open);
-}
-
-/** A key that no other call has, not even in a deleted run with the same id. */
-export function ownKey({ header: { runId, nonce } }: State, { call }: OpenCall): string {
-  return nonce ? `${runId}:${nonce}:${call.id}` : `${runId}:${call.id}`;
-}
-
-export function refusal(failure: Failure): Refusal {
-  return { result: failed(failure) };
 }
 
 const PARALLEL_READS = 10;

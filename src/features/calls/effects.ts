@@ -7,10 +7,10 @@ import type { EventBody } from '../../core/contracts/events.js';
 import type { Finding, TraceCall } from '../../core/contracts/guard.js';
 import { isSuspension } from '../../core/contracts/job.js';
 import { isToolError } from '../../core/contracts/tool.js';
-import type { OpenCall } from '../../core/log/calls.js';
-import { openCall } from '../../core/log/calls.js';
-import { isElsewhere } from '../../core/log/parked.js';
+import type { OpenCall } from '../../core/log/state.js';
+import { openCall } from '../../core/log/state.js';
 import { traceCall, traceResult } from '../../core/log/trace.js';
+import { isElsewhere } from '../../core/log/waiting.js';
 import { FAILURES, INTERRUPTED } from '../../core/wording/results.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import { type Run, StoreFailure } from '../../runtime/run/run.js';
@@ -27,9 +27,9 @@ import { isParking, jobAddress, type Parking, parkEvents } from '../jobs/parking
 import { childIdOf } from '../sub-agents/delegation.js';
 import { delegate, findCodeIn, spentCallLimit, type Worked } from '../sub-agents/effects.js';
 import { ledgerFor } from '../sub-agents/ledger.js';
-import { defaultKey, ownKey, type Refusal, refusal, screen } from './admission.js';
-import { argumentsThatRun, screenRepeat } from './repeats.js';
-import { failed, finished, type Result, unknownOutcome } from './results.js';
+import { screen } from './admission.js';
+import { argumentsThatRun, defaultKey, ownKey, screenRepeat } from './repeats.js';
+import { failed, finished, type Refusal, type Result, refusal, unknownOutcome } from './results.js';
 
 /** A call may run, or has begun elsewhere and is taken up, or gets a result without running. */
 type Leave = { ready: Ready } | { begun: true } | Refusal;

@@ -1,14 +1,17 @@
 // The rules on a call that repeats an earlier one, so that a change is made only once.
 
+import { isSubAgent } from '../sub-agents/delegation.js';
+import type { Effect } from '../../core/contracts/tool.js';
+import { entryFor } from '../../core/base/maps.js';
 import { keysOfChain } from '../../core/base/chain.js';
 import { canonical, isObject, isSameJson, type JsonObject, realArgs, signature, toJson } from '../../core/base/json.js';
 import type { CallResult, MayRepeat } from '../../core/contracts/events.js';
-import type { OpenCall } from '../../core/log/calls.js';
+import type { OpenCall } from '../../core/log/state.js';
 import { type State, succeeded } from '../../core/log/state.js';
-import type { Try } from '../../core/log/tries.js';
+import type { Try } from '../../core/log/state.js';
 import { alreadyDone, FAILURES } from '../../core/wording/results.js';
 import type { LedgerEntry } from '../sub-agents/ledger.js';
-import { ownKey, type Refusal, refusal } from './admission.js';
+import { type Refusal, refusal } from './results.js';
 import { runtimeResult } from './results.js';
 
 /** A valid call's identity: its arguments as they would run and as the log shows them, its key and its function. */
@@ -141,3 +144,20 @@ function isPlain(value: unknown, depth: number): boolean {
   const isData = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
   return isData && depth < MOST_DEPTH && Object.values(value).every((item) => isPlain(item, depth + 1));
 }
+
+/** A key that no other call has, not even in a deleted run with the same id. */
+export function ownKey({ header: { runId, nonce } }: State, { call }: OpenCall): string {
+  return nonce ? `${runId}:${nonce}:${call.id}` : `${runId}:${call.id}`;
+}
+
+
+/**
+ * The idempotency key of a call whose tool has no `key` function. A call that tries an earlier one again takes over
+ * its key. A read has none, unless a person was asked about it or it is a sub-agent's.
+ */
+export function defaultKey(state: State, open: OpenCall, effect: Effect): string | undefined {
+  if (isSubAgent(state, open.call.tool)) return ownKey(state, open);
+  if (effect === 'read' && !open.request) return undefined;
+  return entryFor(state.calls.retryKeys, open.call) ?? ownKey(state, open);
+}
+

@@ -1,7 +1,8 @@
+import type { Finding } from '../../core/contracts/guard.js';
 import { headAndTail } from '../../core/base/text.js';
 import type { CallResult, EventBody } from '../../core/contracts/events.js';
 import type { Failure } from '../../core/contracts/tool.js';
-import type { OpenCall } from '../../core/log/calls.js';
+import type { OpenCall } from '../../core/log/state.js';
 import type { State } from '../../core/log/state.js';
 import { gap, gapInResult } from '../../core/wording/context.js';
 import { fileNotShown } from '../../core/wording/files.js';
@@ -77,3 +78,15 @@ function abandonedChild({ child, started }: OpenCall, failure: Failure): Result 
   const changes = (child?.changes ?? []).map(({ tool, args, state }) => ({ tool, args, state }));
   return failed({ ...failure, ...(changes.length > 0 && { changes }) }, { attempts: 1, key: started?.key });
 }
+
+/** What the model gets in place of the tool's result, and the guard's finding if that is the cause. */
+export interface Refusal {
+  result: Result;
+  finding?: Finding;
+}
+
+
+export function refusal(failure: Failure): Refusal {
+  return { result: failed(failure) };
+}
+

@@ -5,7 +5,8 @@ import type { EventOf } from '../../core/contracts/events.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import { filesOf, taskOf, wordsOf } from '../../core/contracts/parts.js';
 import { observationsByCall, type State } from '../../core/log/state.js';
-import { type Entry, isUsersOwn, promptTokens } from '../../core/log/transcript.js';
+import { isUsersOwn, promptTokens } from '../../core/log/transcript.js';
+import { type Entry } from '../../core/log/state.js';
 import { gap, isNotes, stubText } from '../../core/wording/context.js';
 import { fileRemoved } from '../../core/wording/files.js';
 

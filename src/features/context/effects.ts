@@ -3,7 +3,7 @@ import { estimateTokens } from '../../core/base/tokens.js';
 import type { Cause, EventBody, Spend } from '../../core/contracts/events.js';
 import { parts } from '../../core/contracts/parts.js';
 import { apply } from '../../core/log/apply.js';
-import { limitBrokenBy } from '../../core/log/spend.js';
+import { limitBrokenBy } from '../../core/log/budget.js';
 import { observationsByCall, type State } from '../../core/log/state.js';
 import { messageText, promptTokens } from '../../core/log/transcript.js';
 import { haltOf } from '../../core/outcome/halt.js';

@@ -3,10 +3,10 @@
 import type { Json } from '../../core/base/json.js';
 import type { EventBody, GoalRecord } from '../../core/contracts/events.js';
 import { applyAhead } from '../../core/log/apply.js';
-import type { Observation } from '../../core/log/calls.js';
+import type { Observation } from '../../core/log/state.js';
 import { isProven } from '../../core/log/goal-records.js';
 import { localeOfRun, type State, turnObservations } from '../../core/log/state.js';
-import type { Step } from '../../core/log/step.js';
+import type { Step } from '../../core/log/state.js';
 import { haltOf } from '../../core/outcome/halt.js';
 import { ANSWER_TAKEN, FAILURES } from '../../core/wording/results.js';
 import * as toModel from '../../core/wording/to-model.js';

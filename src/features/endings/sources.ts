@@ -2,7 +2,7 @@
 import { bothEnds, cut } from '../../core/base/text.js';
 import type { GoalRecord } from '../../core/contracts/events.js';
 import type { Evidence } from '../../core/contracts/outcome.js';
-import type { Observation } from '../../core/log/calls.js';
+import type { Observation } from '../../core/log/state.js';
 import { type State, turnObservations } from '../../core/log/state.js';
 import { stemOf } from '../../core/search/terms.js';
 import { isChange } from './facts/changes.js';

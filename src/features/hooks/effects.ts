@@ -1,5 +1,7 @@
 // Runs the agent's hooks: those on calls, and the guardrails. The files beside this one say what follows.
 
+import { verdictIn } from './results.js';
+import { type Verdict } from './results.js';
 import { wordsOf } from '../../core/contracts/parts.js';
 import { messageOf } from '../../core/base/errors.js';
 import { isObject, type Json, type JsonObject, realArgs, toJson } from '../../core/base/json.js';
@@ -15,14 +17,14 @@ import type {
 import { isSuspension } from '../../core/contracts/job.js';
 import type { FilePart, TextPart } from '../../core/contracts/model.js';
 import { type Effect, parseFailure } from '../../core/contracts/tool.js';
-import { type OpenCall, openCall } from '../../core/log/calls.js';
+import { type OpenCall, openCall } from '../../core/log/state.js';
 import type { State } from '../../core/log/state.js';
 import { CHECK_FAILED, HOOK_FAILURES } from '../../core/wording/hooks.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redacted } from '../../runtime/run/setup.js';
 import { resultOf, returnedValue } from '../../runtime/run/tool-result.js';
-import type { Refusal } from '../calls/admission.js';
+import type { Refusal } from '../calls/results.js';
 import { argumentsThatRun } from '../calls/repeats.js';
 import { failed, type Result } from '../calls/results.js';
 import { type CheckedMessage, type Decided, type Decision, messageAfter, readDecision } from './guardrails.js';
@@ -32,11 +34,6 @@ export type HookEvent = Extract<EventBody, { type: 'hook_decided' }>;
 export type Call = { tool: { effect: Effect; timeoutMs: number }; args: unknown };
 /** What it takes to ask a hook. A request that is being stored has it too. */
 export type Asker = Pick<Run, 'id' | 'setup' | 'state' | 'clock' | 'timeLeft'>;
-
-type Verdict =
-  | { decision: 'passed' }
-  | { decision: 'refused' | 'failed'; reason: string }
-  | { decision: 'replaced'; value: unknown };
 
 /**
  * Undefined if `beforeCall` has no objection. Its decision is stored at once, and stands until the call is edited. After
@@ -122,17 +119,6 @@ async function ask(
   return { decision: 'failed', reason };
 }
 
-function verdictIn(returned: unknown): Verdict {
-  if (returned === undefined || returned === null) return { decision: 'passed' };
-  if (isObject(returned) && Object.keys(returned).length === 1) {
-    if (isSuspension(returned.result)) throw new Error('A hook cannot start a job. Return suspend() from the tool.');
-    if ('result' in returned) return { decision: 'replaced', value: returned.result };
-    if (typeof returned.refuse === 'string' && returned.refuse.trim() !== '')
-      return { decision: 'refused', reason: returned.refuse };
-  }
-  throw new Error("A hook must return nothing, { refuse: 'the reason' } or { result }.");
-}
-
 /** A hook's value goes the same way as that of a read, through `redact` too. */
 function asRead(run: Asker, open: OpenCall, value: unknown): Result {
   return resultOf(run, open, value, { effect: 'read' });
@@ -141,28 +127,6 @@ function asRead(run: Asker, open: OpenCall, value: unknown): Result {
 function eventOf(hook: HookEvent['hook'], { call }: OpenCall, verdict: Verdict): HookEvent {
   const reason = 'reason' in verdict && { reason: verdict.reason };
   return { type: 'hook_decided', call: call.id, hook, decision: verdict.decision, ...reason };
-}
-
-/** The hooks of a sub-agent. Its parent has the first word on a call, and the last on a result. */
-export function chainHooks(parent: Hooks<Json>, child: Hooks<Json>): Hooks<Json> {
-  const chain = <Call extends HookCall<Json>>(
-    first: ((call: Call) => HookDecision | Promise<HookDecision>) | undefined,
-    second: typeof first,
-  ): typeof first => {
-    if (!first || !second || first === second) return first ?? second;
-    return async (call) => {
-      const decision = await first(call);
-      const verdict = verdictIn(decision);
-      if (verdict.decision === 'replaced' && 'result' in call) call.result = verdict.value;
-      else if (verdict.decision !== 'passed') return decision;
-      return (await second(call)) ?? decision;
-    };
-  };
-  return {
-    ...child,
-    beforeCall: chain(parent.beforeCall, child.beforeCall),
-    afterCall: chain(child.afterCall, parent.afterCall),
-  };
 }
 
 const GUARDRAIL_MS = 60_000;

@@ -1,5 +1,10 @@
 // What a hook's decision makes of a call's result. A hook chooses what the model reads, never what became of a change.
 
+import { isSuspension } from '../../core/contracts/job.js';
+import type { Hooks } from '../../core/contracts/hooks.js';
+import type { HookDecision } from '../../core/contracts/hooks.js';
+import type { HookCall } from '../../core/contracts/hooks.js';
+import { isObject } from '../../core/base/json.js';
 import type { Json } from '../../core/base/json.js';
 import { type Effect, type Failure, parseFailure } from '../../core/contracts/tool.js';
 import { HOOK_FAILURES, withheld } from '../../core/wording/hooks.js';
@@ -56,3 +61,44 @@ function stillFailed(original: Result, words: { message: string; [field: string]
 function jsonIn({ content }: Result): Json {
   return parseFailure(content) ?? content;
 }
+
+export type Verdict =
+  | { decision: 'passed' }
+  | { decision: 'refused' | 'failed'; reason: string }
+  | { decision: 'replaced'; value: unknown };
+
+
+export function verdictIn(returned: unknown): Verdict {
+  if (returned === undefined || returned === null) return { decision: 'passed' };
+  if (isObject(returned) && Object.keys(returned).length === 1) {
+    if (isSuspension(returned.result)) throw new Error('A hook cannot start a job. Return suspend() from the tool.');
+    if ('result' in returned) return { decision: 'replaced', value: returned.result };
+    if (typeof returned.refuse === 'string' && returned.refuse.trim() !== '')
+      return { decision: 'refused', reason: returned.refuse };
+  }
+  throw new Error("A hook must return nothing, { refuse: 'the reason' } or { result }.");
+}
+
+
+/** The hooks of a sub-agent. Its parent has the first word on a call, and the last on a result. */
+export function chainHooks(parent: Hooks<Json>, child: Hooks<Json>): Hooks<Json> {
+  const chain = <Call extends HookCall<Json>>(
+    first: ((call: Call) => HookDecision | Promise<HookDecision>) | undefined,
+    second: typeof first,
+  ): typeof first => {
+    if (!first || !second || first === second) return first ?? second;
+    return async (call) => {
+      const decision = await first(call);
+      const verdict = verdictIn(decision);
+      if (verdict.decision === 'replaced' && 'result' in call) call.result = verdict.value;
+      else if (verdict.decision !== 'passed') return decision;
+      return (await second(call)) ?? decision;
+    };
+  };
+  return {
+    ...child,
+    beforeCall: chain(parent.beforeCall, child.beforeCall),
+    afterCall: chain(child.afterCall, parent.afterCall),
+  };
+}
+

@@ -7,7 +7,7 @@ import type { EventBody } from '../../core/contracts/events.js';
 import type { Suspension } from '../../core/contracts/job.js';
 import type { Doubt } from '../../core/contracts/outcome.js';
 import { applyAhead } from '../../core/log/apply.js';
-import type { Observation, OpenCall } from '../../core/log/calls.js';
+import type { Observation, OpenCall } from '../../core/log/state.js';
 import { withData } from '../../core/log/files.js';
 import { localeOfRun } from '../../core/log/state.js';
 import { haltAgain } from '../../core/outcome/halt.js';

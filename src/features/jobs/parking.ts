@@ -7,8 +7,8 @@ import type { EventBody } from '../../core/contracts/events.js';
 import type { JobAddress, Suspension } from '../../core/contracts/job.js';
 import { DEFAULT_DEADLINE_MS } from '../../core/contracts/job.js';
 import type { Pending } from '../../core/contracts/outcome.js';
-import type { Observation, OpenCall } from '../../core/log/calls.js';
-import { runsAgain } from '../../core/log/calls.js';
+import type { Observation, OpenCall } from '../../core/log/state.js';
+import { runsAgain } from '../../core/log/waiting.js';
 import type { State } from '../../core/log/state.js';
 import { FAILURES, JOB_EXPIRED } from '../../core/wording/results.js';
 import { failed, type Result } from '../calls/results.js';
@@ -149,4 +149,12 @@ export function lostJob(state: State, id: string): Pending | undefined {
 export function expiredJob({ started }: OpenCall): Result {
   const isChange = started !== undefined && started.effect !== 'read';
   return failed(isChange ? FAILURES.outcomeUnknown(JOB_EXPIRED) : FAILURES.jobExpired());
+}
+
+/** The model trusts a job's result as it trusts a tool's, so a run's owner must not be able to make one up. */
+export function mayGiveResult(
+  { ownerMayReply }: Extract<Pending, { kind: 'job' }>,
+  owner: string | undefined,
+): boolean {
+  return owner === undefined || ownerMayReply === true;
 }

@@ -5,9 +5,9 @@ import { HaltwiseError } from '../../core/base/errors.js';
 import type { EventBody, EventOf, GoalRecord, RunConfig } from '../../core/contracts/events.js';
 import type { Part } from '../../core/contracts/model.js';
 import { filesIn, taskOf, textOf, wordsOf } from '../../core/contracts/parts.js';
-import type { OpenCall } from '../../core/log/calls.js';
+import type { OpenCall } from '../../core/log/state.js';
 import { isProven, openGoal } from '../../core/log/goal-records.js';
-import type { KnownMessage } from '../../core/log/header.js';
+import type { KnownMessage } from '../../core/log/state.js';
 import { hasTools, type State } from '../../core/log/state.js';
 import { awaitedQuestion, awaitedRequests, hasReply, waitingOn, wakeAtOf } from '../../core/log/waiting.js';
 import { FAILURES, MESSAGE_CROSSED } from '../../core/wording/results.js';
@@ -119,7 +119,7 @@ type Queued = Extract<EventBody, { type: 'message_queued' }>;
 export function joinsTurn(state: State, keepPending: boolean, now: number): boolean {
   const { status, calls, turn } = state;
   if (
-    status === 'queued' ||
+    isAtWork(state) ||
     state.inbox.length > 0 ||
     calls.open.some(outlastsMessage) ||
     (keepPending && canKeepWaiting(state, now))

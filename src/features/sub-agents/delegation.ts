@@ -7,7 +7,7 @@ import type { FilePart, FileRef } from '../../core/contracts/model.js';
 import type { ReasonCode } from '../../core/contracts/outcome.js';
 import { fileId } from '../../core/contracts/parts.js';
 import { budgetLeft, timeLeft, totalBehind, usedOf } from '../../core/log/budget.js';
-import type { OpenCall } from '../../core/log/calls.js';
+import type { OpenCall } from '../../core/log/state.js';
 import { withData } from '../../core/log/files.js';
 import type { State } from '../../core/log/state.js';
 import { isUsersOwn, messageText, promptTokens } from '../../core/log/transcript.js';

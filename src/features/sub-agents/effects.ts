@@ -1,21 +1,39 @@
 // A sub-agent's call: drive the child's run until it halts, then give its account or wait with it.
 
-import { codeOf, messageOf } from '../../core/base/errors.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf, HaltwiseError, messageOf } from '../../core/base/errors.js';
+import { realArgs } from '../../core/base/json.js';
+import { misuse } from '../../core/base/options.js';
 import type { EventBody } from '../../core/contracts/events.js';
+import type { Limits } from '../../core/contracts/limits.js';
+import { parts } from '../../core/contracts/parts.js';
+import type { Lease } from '../../core/contracts/store.js';
+import type { Failure } from '../../core/contracts/tool.js';
 import { usedOf } from '../../core/log/budget.js';
-import { type OpenCall, openCall } from '../../core/log/calls.js';
 import type { State } from '../../core/log/state.js';
+import { type OpenCall, openCall } from '../../core/log/state.js';
+import { wakeAtOf } from '../../core/log/waiting.js';
 import { toldOf } from '../../core/outcome/halt.js';
 import { CHILD_IS_GONE, FAILURES } from '../../core/wording/results.js';
 import { stopChild } from '../../runtime/run/abort.js';
 import { type Run, StoreFailure } from '../../runtime/run/run.js';
 import type { SubAgent } from '../../runtime/run/setup.js';
+import { redacted, redactedValue, type Setup, type Toolset } from '../../runtime/run/setup.js';
 import { resultOf, toolFailed } from '../../runtime/run/tool-result.js';
 import { failed, type Result } from '../calls/results.js';
-import { reportEvents } from '../endings/child-report.js';
+import { canRead } from '../context/files.js';
 import type { Parking } from '../jobs/parking.js';
-import { childIdOf, childParking, parentLimitSpentBy } from './delegation.js';
+import { configChanges, limitsOf, startEvents } from '../mailbox/effects.js';
+import {
+  childIdOf,
+  childParking,
+  conversationForChild,
+  filesForChild,
+  forwardedInputs,
+  parentLimitSpentBy,
+} from './delegation.js';
 import type { FindCode } from './ledger.js';
+import { reportEvents } from './report.js';
 
 /** How a call's work ended for now. `report` is stored with it. With no `ending`, the call stays as it is. */
 export interface Worked {
@@ -98,4 +116,94 @@ function countCalls({ state, counted, children }: Run): number {
     count += (parked || counted.has(call.id) ? 1 : 0) + (child ? countCalls(child) - (report?.toolCalls ?? 0) : 0);
   }
   return count;
+}
+
+const LOOK_AGAIN_MS = 50;
+
+/** Where nobody can answer the parent's questions, nobody can answer the child's. */
+export function unattended(setup: Setup): Setup {
+  const marked = (toolset: Toolset): Toolset => ({
+    tools: toolset.tools,
+    configWithoutContext: { ...toolset.configWithoutContext, unattended: true },
+    configFor: async (whose) => ({ ...(await toolset.configFor(whose)), unattended: true }),
+  });
+  const { toolsetFor } = setup;
+  return {
+    ...setup,
+    ...marked(setup),
+    askUser: false,
+    toolsetFor: toolsetFor && (async (whose) => marked(await toolsetFor(whose))),
+  };
+}
+
+/** After a crash, the lock of the child's dead writer may outlast the parent's by a moment. */
+export async function lockChild(parent: Run, id: string, signal: AbortSignal): Promise<Lease | undefined> {
+  for (; !signal.aborted; await sleep(LOOK_AGAIN_MS)) {
+    const lease = await parent.store.lock(id).catch((error: unknown) => {
+      throw new StoreFailure(messageOf(error), { cause: error });
+    });
+    if (lease) return lease;
+    if (parent.timeLeft() <= 0) throw new HaltwiseError('RUN_BUSY', `Another writer holds the sub-agent's run ${id}.`);
+  }
+  return undefined;
+}
+
+export function firstEvents(
+  host: Pick<Run, 'setup' | 'clock'>,
+  parent: State,
+  { call }: OpenCall,
+  child: { id: string; agent: string; limits: Limits },
+  withConversation = false,
+): Promise<EventBody[]> {
+  const { runId, owner, context, lineage, nonce } = parent.header;
+  const origin = {
+    parent: runId,
+    lineage: {
+      root: lineage?.root ?? runId,
+      calls: [...(lineage?.calls ?? []), call.id],
+      nonce: lineage?.nonce ?? nonce,
+    },
+  };
+  const args = realArgs(call);
+  const task = typeof args.task === 'string' ? args.task : JSON.stringify(args);
+  // A file that the child cannot read is left out, since its task may not need it.
+  const files = filesForChild(parent, task, withConversation).filter((file) =>
+    host.setup.models.some(({ model }) => canRead(model, file)),
+  );
+  const history = withConversation ? conversationForChild(parent) : undefined;
+  const given = { ...(owner !== undefined && { owner }), context, history };
+  return startEvents(host, { ...child, task: [...parts(task), ...files], origin }, given, 'resumed');
+}
+
+/** None if the child has ended, or waits with nothing to go on. */
+export async function takeUpEvents(
+  setup: Setup,
+  parent: State,
+  open: OpenCall,
+  child: State,
+  limits: Limits,
+  now: number,
+): Promise<EventBody[]> {
+  if (child.header.parent !== parent.header.runId)
+    throw misuse(`The id "${child.header.runId}" is taken by a run that is not this sub-agent's. Delete that run.`);
+  const inputs = forwardedInputs(parent, open, child).map((event) => withRedactedReply(setup, event));
+  const hasEnded = child.status === 'done' || (child.status === 'stopped' && child.halt?.reason.code !== 'aborted');
+  const waits = child.status === 'waiting' && inputs.length === 0 && !((wakeAtOf(child) ?? Number.NaN) <= now);
+  if (hasEnded || waits) return [];
+  const config = { ...(await setup.configFor(child.header)), limits: limitsOf(setup, limits, {}) };
+  return [{ type: 'resumed' }, ...configChanges(child.config, config), ...inputs];
+}
+
+/** The parent stored the reply under its own `redact`, and the child's may hide more. */
+function withRedactedReply(setup: Setup, event: EventBody): EventBody {
+  if (event.type !== 'input_received') return event;
+  const { answer, reason, result, error, content } = event;
+  return {
+    ...event,
+    answer: answer && redacted(setup, answer),
+    reason: reason && redacted(setup, reason),
+    result: result && redactedValue(setup, result),
+    error: error && (redactedValue(setup, error) as Failure),
+    content: content?.map((part) => (part.type === 'text' ? { ...part, text: redacted(setup, part.text) } : part)),
+  };
 }

@@ -1,8 +1,9 @@
 // One ledger for a run and its sub-agents: the changes that bind a call, whichever run of the tree made them.
 import { toArray } from '../../core/base/chain.js';
-import type { OpenCall } from '../../core/log/calls.js';
+import type { OpenCall } from '../../core/log/state.js';
 import type { State } from '../../core/log/state.js';
-import { childTries, type Try } from '../../core/log/tries.js';
+import { childTries } from '../../core/log/tries.js';
+import { type Try } from '../../core/log/state.js';
 import { isSubAgent } from './delegation.js';
 
 /** A try as the ledger has it. */

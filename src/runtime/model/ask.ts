@@ -1,7 +1,6 @@
 import type { EventBody } from '../../core/contracts/events.js';
 import type { ModelReply, ProviderCall } from '../../core/contracts/model.js';
-import { exhausted, usedOf } from '../../core/log/budget.js';
-import { limitBrokenBy, nextPromptUsage } from '../../core/log/spend.js';
+import { exhausted, limitBrokenBy, nextPromptUsage, usedOf } from '../../core/log/budget.js';
 import { isPlanning, offeredTools, type State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
 import { haltOf } from '../../core/outcome/halt.js';
@@ -16,8 +15,7 @@ import { redactedValue, type Setup } from '../run/setup.js';
 import { messagesWithout, refusalAdvice, removalsToTry } from './files.js';
 import { generate, INTERRUPTED, type ModelFailure, spendOf } from './generate.js';
 import { recordProviderCalls, tellOfLostCalls } from './provider-calls.js';
-import { hasOwnEffect, readReply, withEffects } from './read-reply.js';
-import { redactedReply } from './redact-reply.js';
+import { hasOwnEffect, readReply, redactedReply, withEffects } from './read-reply.js';
 import { ShownReply } from './shown-reply.js';
 
 /** For each kind of failure: the waits before the further attempts at one model. Other kinds get none. */

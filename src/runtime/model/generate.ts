@@ -13,8 +13,7 @@ import type {
   ModelRequest,
   Price,
 } from '../../core/contracts/model.js';
-import { spendLimits } from '../../core/log/budget.js';
-import { costOf } from '../../core/log/spend.js';
+import { costOf, spendLimits } from '../../core/log/budget.js';
 import type { State } from '../../core/log/state.js';
 import { messagesFor } from '../../features/context/files.js';
 import { isTooDeep } from '../../reply/arguments.js';

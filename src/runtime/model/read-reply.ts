@@ -1,4 +1,5 @@
-import { realArgs, toJson } from '../../core/base/json.js';
+import { type JsonObject, realArgs, toJson } from '../../core/base/json.js';
+import { isControlTool } from '../../core/contracts/control-names.js';
 import type { EventOf, ProposedCall } from '../../core/contracts/events.js';
 import type { ModelReply, ToolSpec } from '../../core/contracts/model.js';
 import { effectFor } from '../../core/contracts/tool.js';
@@ -8,6 +9,7 @@ import { readArguments } from '../../reply/arguments.js';
 import { fitArguments, toolMeant } from '../../reply/fit.js';
 import { callableTools, findTextCalls } from '../../reply/text-calls.js';
 import type { Run } from '../run/run.js';
+import { redacted, redactedValue, type Setup, storedArgs } from '../run/setup.js';
 import { validate } from '../run/validate.js';
 
 type Reply = Pick<EventOf<'model_replied'>, 'text' | 'reasoning' | 'calls' | 'truncated' | 'paused' | 'providerData'>;
@@ -67,4 +69,22 @@ async function argumentsOf(raw: unknown, tool: ToolSpec | undefined): ReturnType
 function frozen<Value>(value: Value): Value {
   if (typeof value === 'object' && value !== null) for (const item of Object.values(Object.freeze(value))) frozen(item);
   return value;
+}
+
+/** Redacts the model's words. A call of the caller's tools keeps its real arguments beside the redacted ones, to run with. */
+export function redactedReply<Given extends Reply>(setup: Pick<Setup, 'redact'>, reply: Given): Given {
+  if (!setup.redact) return reply;
+  const text = redacted(setup, reply.text);
+  const reasoning = reply.reasoning && redacted(setup, reply.reasoning);
+  const calls = reply.calls.map((call) =>
+    isControlTool(call.tool)
+      ? { ...call, args: redactedValue(setup, call.args) as JsonObject }
+      : Object.freeze({ ...call, ...storedArgs(setup, call.args) }),
+  );
+  // The provider's data may hold a copy of the words, or a signature that fits only the original.
+  const isCopied = text !== reply.text && JSON.stringify(reply.providerData ?? '').includes(JSON.stringify(reply.text));
+  const data = JSON.stringify(reply.providerData ?? '');
+  const holdsArgs = calls.some(({ real }) => real) && redacted(setup, data) !== data;
+  const providerData = isCopied || holdsArgs || reasoning !== reply.reasoning ? undefined : reply.providerData;
+  return { ...reply, text, reasoning, calls, providerData };
 }

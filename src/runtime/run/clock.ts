@@ -1,5 +1,4 @@
 import { lazyField } from '../../core/base/lazy.js';
-import { SteadyTime } from './steady-time.js';
 
 /** `cut` says why the work was given up: `timeout`, `stalled`, `aborted`, or what it passed to `Scope.cut`. */
 export type Settled<Value> = { value: Value } | { error: unknown } | { cut: string };
@@ -153,5 +152,38 @@ export class Clock {
       if (scope.due <= this.now()) scope.expire();
       else this.#arm(scope.due);
     }
+  }
+}
+
+/** If the wall clock moves further than this from the monotonic clock, someone has set it. */
+const TOLERANCE_MS = 100;
+
+/** The wall clock with its jumps removed, so that setting the clock can neither stretch nor shorten a limit. */
+export class SteadyTime {
+  /** The epoch time at which the monotonic clock read zero. */
+  #origin: number;
+  /** What is added to the wall clock to undo its jumps. */
+  #correction = 0;
+  #latest: number;
+
+  constructor(private readonly wallClock: () => number) {
+    this.#latest = wallClock();
+    this.#origin = this.#latest - performance.now();
+  }
+
+  /** Epoch milliseconds, never less than the reading before. */
+  now(): number {
+    const wall = this.wallClock();
+    const error = this.#origin + performance.now() - (wall + this.#correction);
+    if (Math.abs(error) > TOLERANCE_MS) this.#correction += Math.round(error);
+    this.#latest = Math.max(this.#latest, wall + this.#correction);
+    return this.#latest;
+  }
+
+  /** Moves forward to a time that is known to have come. */
+  reach(time: number): void {
+    if (this.now() >= time) return;
+    this.#latest = time;
+    this.#origin = Math.max(this.#origin, time - performance.now());
   }
 }

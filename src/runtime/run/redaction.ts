@@ -1,6 +1,6 @@
 import { canonical, type Json } from '../../core/base/json.js';
 import { FAILURES } from '../../core/wording/results.js';
-import { type Refusal, refusal } from '../../features/calls/admission.js';
+import { type Refusal, refusal } from '../../features/calls/results.js';
 import { placeholdersIn, placeholderWithin } from '../../features/calls/placeholders.js';
 import type { ReadyTool, Setup } from './setup.js';
 

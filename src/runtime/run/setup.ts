@@ -1,3 +1,6 @@
+import { chainHooks } from '../../features/hooks/results.js';
+import { Clock } from './clock.js';
+import { misuse } from '../../core/base/options.js';
 import type { Json } from '../../core/base/json.js';
 import { isSameJson, type JsonObject } from '../../core/base/json.js';
 import type { Check } from '../../core/contracts/check.js';
@@ -8,8 +11,8 @@ import type { Limits } from '../../core/contracts/limits.js';
 import type { Model, ModelSettings, Price } from '../../core/contracts/model.js';
 import type { Reader } from '../../core/contracts/reading.js';
 import { type Approval, type Effect, effectFor, type Tool } from '../../core/contracts/tool.js';
-import type { OpenCall } from '../../core/log/calls.js';
-import type { Header } from '../../core/log/header.js';
+import type { OpenCall } from '../../core/log/state.js';
+import type { Header } from '../../core/log/state.js';
 import type { State } from '../../core/log/state.js';
 import type { TellAbort } from './abort.js';
 import type { Run } from './run.js';
@@ -134,3 +137,25 @@ function withDistinctNames(fields: [string, Json][]): [string, Json][] {
     return [count === 1 ? name : `${name} (${count})`, item];
   });
 }
+
+/** Calls the `tools` function. Undefined after an abort. */
+export async function toolsetWithin(
+  setup: Setup,
+  whose: Whose,
+  clock: Clock,
+  ms: number,
+): Promise<Toolset | undefined> {
+  const ending = await clock.within(ms, () => setup.toolsetFor?.(whose));
+  if ('value' in ending) return ending.value;
+  if ('error' in ending) throw ending.error;
+  if (ending.cut === 'aborted') return undefined;
+  throw misuse(`The tools function did not return within the run's time limit of ${ms} ms.`);
+}
+
+/** The parent's `redact` and its hooks on calls bind a child too. */
+export function setupBelow(parent: Setup, child: Setup): Setup {
+  const [inner, outer] = [child.redact, parent.redact];
+  const redact = inner && outer ? (text: string): string => outer(inner(text)) : (inner ?? outer);
+  return { ...child, redact, hooks: chainHooks(parent.hooks, child.hooks) };
+}
+

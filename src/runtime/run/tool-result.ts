@@ -12,7 +12,7 @@ import {
   type ResultState,
   type Tool,
 } from '../../core/contracts/tool.js';
-import type { OpenCall } from '../../core/log/calls.js';
+import type { OpenCall } from '../../core/log/state.js';
 import { FAILURES, failure, NO_RESULT, UNWRITABLE_RESULT } from '../../core/wording/results.js';
 import { failed, type Result, runtimeResult } from '../../features/calls/results.js';
 import { canRead } from '../../features/context/files.js';

@@ -5,7 +5,7 @@ import { codeOf } from '../../core/base/errors.js';
 import type { Json } from '../../core/base/json.js';
 import type { Content, FileRef, Part } from '../../core/contracts/model.js';
 import { filesIn, isTextType } from '../../core/contracts/parts.js';
-import { openCall } from '../../core/log/calls.js';
+import { openCall } from '../../core/log/state.js';
 import type { State } from '../../core/log/state.js';
 import { pendingOf } from '../../core/log/waiting.js';
 import { type Driver, enqueueRun, type Resumption, resumeRun } from '../actions.js';

@@ -1,8 +1,7 @@
 import type { Change, ChangeState } from '../../../core/contracts/outcome.js';
-import { storedState } from '../../../core/log/call-state.js';
-import type { Observation, OpenCall } from '../../../core/log/calls.js';
-import { childObservations } from '../../../core/log/child-changes.js';
+import type { Observation, OpenCall } from '../../../core/log/state.js';
 import { type State, turnObservations } from '../../../core/log/state.js';
+import { childObservations, storedState } from '../../../core/log/tries.js';
 
 export function isChange({ effect }: Observation): boolean {
   return effect !== 'read';

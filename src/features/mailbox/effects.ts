@@ -1,8 +1,8 @@
 // The events with which a request enters a run's log, before the loop takes over.
-
-import { HaltwiseError, messageOf } from '../core/base/errors.js';
-import { canonical, type Json, type JsonObject, signature, toJson } from '../core/base/json.js';
-import { misuse } from '../core/base/options.js';
+import { HaltwiseError, messageOf } from '../../core/base/errors.js';
+import { canonical, type Json, type JsonObject, signature, toJson } from '../../core/base/json.js';
+import { misuse } from '../../core/base/options.js';
+import { plainJson } from '../../core/base/plain.js';
 import {
   type EventBody,
   type EventOf,
@@ -10,36 +10,36 @@ import {
   type GoalRecord,
   type Lineage,
   type RunConfig,
-} from '../core/contracts/events.js';
-import { type Limits, resolveLimits } from '../core/contracts/limits.js';
-import type { Content, FilePart, Part, TextPart } from '../core/contracts/model.js';
-import { filesIn, textOf } from '../core/contracts/parts.js';
-import { effectFor } from '../core/contracts/tool.js';
-import { applyAhead } from '../core/log/apply.js';
-import { openGoal } from '../core/log/goal-records.js';
-import type { State } from '../core/log/state.js';
-import { INITIAL } from '../core/log/state.js';
-import { awaitedQuestion } from '../core/log/waiting.js';
-import { FAILURES } from '../core/wording/results.js';
-import { abandonCalls } from '../features/calls/results.js';
-import { MOST_GOALS } from '../features/endings/goals.js';
-import { checkMessage } from '../features/hooks/effects.js';
-import { refusedMessageEvents } from '../features/hooks/guardrails.js';
-import {
-  cancelledByJoin,
-  goOnEvents,
-  isNewMessage,
-  joinEvents,
-  resumptionOf,
-  turnEvents,
-} from '../features/mailbox/messages.js';
-import { contentOf } from '../runtime/files/intake.js';
-import { stopChildren } from '../runtime/run/abort.js';
-import type { Run } from '../runtime/run/run.js';
-import { redacted, type Setup, storedArgs } from '../runtime/run/setup.js';
-import { checkReadable } from './files.js';
-import { inputEvents } from './replies.js';
-import type { GoalOption, ResumeOptions, RunOptions } from './types.js';
+} from '../../core/contracts/events.js';
+import { type Limits, resolveLimits } from '../../core/contracts/limits.js';
+import type { Content, FilePart, Part, TextPart } from '../../core/contracts/model.js';
+import type { Pending } from '../../core/contracts/outcome.js';
+import { filesIn, parts, textOf } from '../../core/contracts/parts.js';
+import type { GoalOption, ResumeOptions, RunOptions } from '../../core/contracts/requests.js';
+import type { Store } from '../../core/contracts/store.js';
+import { effectFor } from '../../core/contracts/tool.js';
+import { applyAhead } from '../../core/log/apply.js';
+import { openGoal } from '../../core/log/goal-records.js';
+import { INITIAL, type State } from '../../core/log/state.js';
+import { awaitedQuestion, awaitedRequests, pendingOf } from '../../core/log/waiting.js';
+import { FAILURES } from '../../core/wording/results.js';
+import { contentOf, resultParts } from '../../runtime/files/intake.js';
+import { stopChildren } from '../../runtime/run/abort.js';
+import { Clock } from '../../runtime/run/clock.js';
+import type { Run } from '../../runtime/run/run.js';
+import { redacted, redactedValue, type Setup, storedArgs } from '../../runtime/run/setup.js';
+import { needsPerson } from '../approval/consent.js';
+import { decisionEvents, holderOf, mayApprove } from '../approval/effects.js';
+import { abandonCalls } from '../calls/results.js';
+import { cannotRead } from '../context/files.js';
+import { MOST_GOALS } from '../endings/goals.js';
+import { personEvents } from '../handoff/person.js';
+import { checkMessage } from '../hooks/effects.js';
+import { refusedMessageEvents } from '../hooks/guardrails.js';
+import { correctionEvents } from '../jobs/effects.js';
+import { givenUpCall, mayGiveResult, parkForEarlyResult, requestIdIn } from '../jobs/parking.js';
+import { cancelledByJoin, goOnEvents, isNewMessage, joinEvents, resumptionOf, turnEvents } from './messages.js';
+import { badReply, checkReply, type GivenReply, type Input, isDueToExpire, isJobReply, isNew } from './replies.js';
 
 /** Who takes the run from here: this process, or whichever picks it from the queue. */
 export type Next = 'resumed' | 'queued';
@@ -277,4 +277,122 @@ function contextOf(context: unknown): Json | undefined {
   } catch (error) {
     throw misuse(`context is stored, so it must be JSON: ${messageOf(error).split('\n')[0]}`);
   }
+}
+
+// Replies, checked with the tools' own code and turned into events.
+
+/**
+ * A request's replies as events. One that was already given is passed over. If one is refused, none is taken.
+ * `drives` says that the caller drives the run and gets its outcome. What does not move the run is `quiet`:
+ * staff's words, and the results of jobs that it had given up.
+ */
+export async function inputEvents(
+  { setup, store }: { setup: Setup; store: Store },
+  stored: State,
+  { replies: given = [], autoApprove, message, messageId, keepPending, owner }: ResumeOptions,
+  now: number,
+  drives: boolean,
+): Promise<{ inputs: EventBody[]; quiet: EventBody[] }> {
+  const events: EventBody[] = [];
+  const quiet: EventBody[] = [];
+  const replies = given.map((reply): GivenReply => ({ ...reply, id: requestIdIn(stored, reply.id) }));
+  for (const reply of replies.filter(isJobReply))
+    events.push(...parkForEarlyResult(applyAhead(stored, events), reply.id, now));
+  const state = applyAhead(stored, events);
+  const host = { setup, store, state, clock: new Clock(() => now) };
+  const accepted: Input[] = [];
+  const replied = replies.map(({ id }) => id);
+  try {
+    for (const reply of replies) {
+      const read = checkReply(state, withRedactedWords(setup, reply));
+      checkSender(read.request, owner);
+      if (read.request.kind === 'person') {
+        const said = personEvents(applyAhead(state, [...quiet, ...events]), withRedactedWords(setup, reply), messageId);
+        for (const event of said) (event.type === 'person_said' ? quiet : events).push(event);
+        continue;
+      }
+      // The run goes on and refuses this call as expired. The caller sees that in the outcome, so nothing is thrown.
+      if (drives && isDueToExpire(state, reply.id, replied, now)) {
+        process.emitWarning(`The reply to "${reply.id}" came after the request had expired.`, 'HaltwiseWarning');
+        continue;
+      }
+      const shown = { ...read.input, args: read.input.args && storedArgs(setup, read.input.args).args };
+      if (!isNew(state, { ...read, input: shown }, accepted, now)) continue;
+      if (read.input.answer !== undefined) {
+        const checked = await checkMessage(host, state, parts(read.input.answer));
+        const { content, sent, refused } = checked.message;
+        if (refused !== undefined) return { inputs: [], quiet: refusedMessageEvents(stored, checked, messageId) };
+        quiet.push(...checked.decided);
+        Object.assign(read.input, { answer: textOf(content), sent });
+      }
+      const input =
+        messageId !== undefined && read.input.answer !== undefined ? { ...read.input, messageId } : read.input;
+      accepted.push(shown);
+      if (read.request.kind === 'job' && !pendingOf(state).some(({ id }) => id === reply.id)) {
+        const seen = givenUpCall(state, reply.id);
+        const asker = { ...host, id: state.header.runId, state: applyAhead(state, quiet), timeLeft: () => Infinity };
+        quiet.push(input, ...(seen ? await correctionEvents(asker, input, seen) : []));
+      } else events.push(...(read.request.kind === 'approval' ? await decisionEvents(host, input) : [input]));
+    }
+    if (!autoApprove || (message !== undefined && !keepPending)) return { inputs: events, quiet };
+    for (const { id, kind } of awaitedRequests(state, now)) {
+      if (kind !== 'approval' || accepted.some((input) => input.id === id)) continue;
+      const { holder, open } = await holderOf(host, id);
+      if (!needsPerson(holder.state, open) && (await mayApprove(holder, open.call, undefined)) === true)
+        events.push({ type: 'input_received', id, approved: true, auto: true });
+    }
+    return { inputs: events, quiet };
+  } finally {
+    host.clock.stop();
+  }
+}
+
+function checkSender(request: Pending, owner: string | undefined): void {
+  if (request.kind === 'person' && owner !== undefined)
+    throw new HaltwiseError(
+      'NOT_APPROVER',
+      `Only an operator may reply to the hand-over "${request.id}". The run's owner sends a message.`,
+    );
+  if (request.kind !== 'job' || mayGiveResult(request, owner)) return;
+  throw new HaltwiseError(
+    'NOT_APPROVER',
+    `Only an operator may give the result of the job "${request.id}", unless its tool allows the run's owner with suspend(info, { ownerMayReply: true }).`,
+  );
+}
+
+/** The reply as the log may hold it. */
+export function withRedactedWords(setup: Setup, reply: GivenReply): GivenReply {
+  const { id, reason, answer, say, result, error } = reply;
+  const clean = {
+    ...reply,
+    reason: reason && redacted(setup, reason),
+    answer: typeof answer === 'string' ? redacted(setup, answer) : answer,
+    say: typeof say === 'string' ? redacted(setup, say) : say,
+  };
+  if (!isJobReply(reply)) return clean;
+  if (result instanceof Error)
+    return { ...clean, result: undefined, content: undefined, error: storable(setup, id, result) };
+  const content = resultParts(setup, result);
+  const value = 'result' in reply && { result: content ? undefined : storable(setup, id, result) };
+  return { ...clean, ...value, content, error: storable(setup, id, error) };
+}
+
+function storable(setup: Setup, id: string, value: unknown): Json | undefined {
+  if (value === undefined) return undefined;
+  let json: Json;
+  try {
+    json = plainJson(value, setup.redact !== undefined);
+  } catch (error) {
+    throw badReply(`The reply to "${id}" is stored, so it must be JSON: ${messageOf(error).split('\n')[0]}`);
+  }
+  return redactedValue(setup, json);
+}
+
+/** Throws unless one of the agent's models takes all of the files. */
+export function checkReadable({ models }: Setup, content: readonly Part[]): void {
+  const files = filesIn(content);
+  const reasons = models.map(({ model }) => cannotRead(model, files));
+  if (reasons.includes(undefined)) return;
+  const said = models.map(({ model }, place) => `The model ${model.name} ${reasons[place]}`);
+  throw misuse(`${said.join(' ')} Choose a model that takes the file, or send the message without it.`);
 }
