@@ -22,3 +22,14 @@ test.each([
 ])('%j holds %s', (args, placeholder) => {
   expect(placeholderWithin(args, new Set(['app:***', '[email]']))).toBe(placeholder);
 });
+
+test("a text is not written back with a picture's name in place of its data URL", async () => {
+  const page = `<img src="data:image/gif;base64,${'R0lG'.repeat(200)}">`;
+  const tools = { read: spy('read', () => page), write: spy('write', () => 'saved', { approval: false }) };
+  const script = (step, { messages }) =>
+    [calling('read'), calling('write', { text: messages.at(-1).content })][step - 1] ?? 'No.';
+  const { agent, model } = setUp(script, { tools });
+  await agent.run('Tidy the page.');
+  expect(told(model, 3)).toContain('REDACTED_VALUE');
+  expect(tools.write.seen).toEqual([]);
+});

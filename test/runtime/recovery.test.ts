@@ -1,4 +1,4 @@
-import { memoryStore, suspend } from 'haltwise';
+import { handoff, memoryStore, suspend } from 'haltwise';
 import { expect, test } from 'vitest';
 import { call, calling, calls, ending, expectWellFormed, setUp, spy, told } from '../support/runs.js';
 
@@ -122,6 +122,69 @@ test("interrupted before and after every append, neither a job nor a sub-agent's
   }
   // For each of the three writes: after its start was stored, and before its result or its job was.
   expect(unknown).toBe(6);
+});
+
+/** Plays requests that are each safe to send again, and sends each until it has been stored and driven. */
+async function playRequests(store, requests) {
+  let outcome: import('haltwise').Outcome | undefined;
+  for (const request of requests) {
+    do {
+      outcome = await request().catch((error) => void expect(error.message).toContain('the disk is gone'));
+    } while (!outcome || outcome.status === 'failed');
+  }
+  return { outcome, log: await store.read('r') };
+}
+
+test('interrupted before and after every append, guardrails, a form and a hand-over lose and repeat nothing', async () => {
+  for (let nth = 1, appends = 1; nth <= appends; nth++) {
+    for (const when of ['before', 'after']) {
+      const { store, seen } = dyingAt(nth, when);
+      const tools = {
+        form: spy('read', (_args, { reply }) => reply?.result ?? suspend('Which?', { again: true })),
+        escalate: spy('read', () => handoff('Angry.')),
+      };
+      const refuse = ({ text }) => (text.includes('rude') ? { refuse: 'No.' } : undefined);
+      const script = [calling('form'), calling('escalate'), 'A rude answer.', 'Goodbye.'];
+      const { agent, model } = setUp(script, { tools, store, hooks: { beforeMessage: refuse, beforeAnswer: refuse } });
+      const resume = (options) => () => agent.resume('r', options);
+      const { outcome, log } = await playRequests(store, [
+        () => agent.run('A rude word', { id: 'r' }),
+        resume({ message: 'Help', messageId: 'm1' }),
+        resume({ replies: [{ id: 'j1', result: 'This one.' }] }),
+        resume({ message: 'Hello?', messageId: 'm2' }),
+        resume({ replies: [{ id: 'p2', say: 'I am here.' }], messageId: 's1' }),
+        resume({ replies: [{ id: 'p2', handBack: true }] }),
+      ]);
+      const where = `${when} append ${nth}`;
+      expect([ending(outcome), outcome.answer], where).toEqual(['done: complete', 'Goodbye.']);
+      expect(told(model, model.requests.findIndex(({ step }) => step === 3) + 1), where).toMatch(
+        /^A person.*\nHello\?\nStaff wrote.*\nStaff have handed.*$/,
+      );
+      expect(
+        log.filter(({ type }) => type === 'guardrail_decided'),
+        where,
+      ).toHaveLength(5);
+      appends = Math.max(appends, seen.appends);
+    }
+  }
+});
+
+test('interrupted before and after every append, a direct call runs at most once', async () => {
+  const endings = new Set();
+  for (let nth = 1, appends = 1; nth <= appends; nth++) {
+    for (const when of ['before', 'after']) {
+      const { store, seen } = dyingAt(nth, when);
+      const pay = spy('write', () => 'paid');
+      const { agent } = setUp([], { tools: { pay }, store });
+      const { outcome } = await playRequests(store, [
+        () => agent.call('pay', {}, { id: 'r' }),
+        () => agent.resume('r', { replies: [{ id: 'a1', approved: true }] }),
+      ]);
+      endings.add(`${outcome.status}, ${outcome.changes[0].state}, ran ${pay.seen.length}`);
+      appends = Math.max(appends, seen.appends);
+    }
+  }
+  expect([...endings].sort()).toEqual(['done, made, ran 1', 'stopped, unknown, ran 0', 'stopped, unknown, ran 1']);
 });
 
 test('a store that fails in mid-run gives a failed outcome, and one that fails at the start throws', async () => {

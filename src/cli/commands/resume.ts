@@ -117,10 +117,9 @@ function fitToRun(flags: ResumeFlags, own: Agent | undefined, state: State): Res
     throw usage(`This run has no check ${quote(added)}. A new check belongs to a new turn: add --message.`);
   }
   const had = (name: string): boolean => config.tools.some((tool) => tool.name === name);
-  // An older log shows --no-ask only by lacking ask_user. It is known by a `recall` that is always offered.
-  const isOlder = config.tools.some(({ name, whenCut }) => name === 'recall' && !whenCut);
-  const unattended = config.unattended || (isOlder && !had('ask_user'));
-  return own ? flags : { ...flags, ...(!had('terminal') && { readOnly: true }), ...(unattended && { ask: false }) };
+  return own
+    ? flags
+    : { ...flags, ...(!had('terminal') && { readOnly: true }), ...(config.unattended && { ask: false }) };
 }
 
 function addedCheck({ check = [] }: ResumeFlags, { turn }: State): string | undefined {

@@ -287,6 +287,8 @@ export type EventBody =
       edited?: { args: JsonObject; real?: JsonObject; note: string };
       /** What came of a job. It has one of these, or neither if it succeeded and gave nothing. */
       result?: Json;
+      /** For a tool that runs again with it: the result as it was given, if `redact` hid part of it. */
+      real?: Json;
       error?: Failure;
       /** The whole reply, if it holds files. `answer` is then its text. */
       content?: Part[];

@@ -59,11 +59,10 @@ function afterNotice(allowance: Allowance, { kind, cause, about }: EventOf<'noti
 function streaksAfter(
   { allowance: { streaks, failedIn }, config, replies }: State,
   { started }: OpenCall,
-  { tool, ok, code, batch }: EventOf<'call_finished'>,
+  { tool, ok, code }: EventOf<'call_finished'>,
 ): Partial<Allowance> | undefined {
   if (!ok) {
-    // A result without a `batch` is from a release that counted every failure, and its log must fold as it did.
-    const isCounted = batch !== undefined && failedIn.get(tool) === replies && streaks.has(tool);
+    const isCounted = failedIn.get(tool) === replies && streaks.has(tool);
     // A command that exits badly, such as a test run, does not show that its tool is broken.
     if (isCounted || code === 'ABORTED' || code === 'COMMAND_FAILED') return undefined;
     return {

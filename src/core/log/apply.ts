@@ -10,12 +10,14 @@ import { type Header, INITIAL, type Inbox, type Lifecycle, type State, type Step
 import { tallyAfter } from './tally.js';
 import { transcriptAfter } from './transcript.js';
 import { turnAfter } from './turn.js';
+import { upgrade } from './upgrade.js';
 
 /**
  * The state after an event. Each part of the state has its own fold, which reads the state before the event.
  * It is pure and does not see the agent's options, so an old log always folds the same way.
  */
-export function apply(state: State, event: RunEvent): State {
+export function apply(state: State, stored: RunEvent): State {
+  const event = upgrade(stored);
   checkKnown(event);
   const { status, halt, takeovers } = lifecycleAfter(state, event);
   const config = configAfter(state.config, event);

@@ -86,7 +86,7 @@ export function callsAfter(state: State, event: RunEvent): Calls {
         const asked = parked.requests.find(runsAgain);
         const again = asked && {
           info: asked.info,
-          result: event.result ?? null,
+          result: event.real ?? event.result ?? null,
           round: (jobReply?.round ?? 0) + 1,
           begun: asked.begun,
         };

@@ -1,12 +1,11 @@
 // A file's bytes are stored once in a run, in a `file_stored` event. Messages and results refer to it by its digest.
 
-import { type Files } from './state.js';
-import { append, type Chain, findLast } from '../base/chain.js';
+import { append, findLast } from '../base/chain.js';
 import { HaltwiseError } from '../base/errors.js';
 import type { EventBody, EventOf, RunEvent } from '../contracts/events.js';
 import type { FilePart, FileRef, Part } from '../contracts/model.js';
 import { filesIn } from '../contracts/parts.js';
-import type { State } from './state.js';
+import type { Files, State } from './state.js';
 
 export function filesAfter({ files, turn }: State, event: RunEvent): Files {
   switch (event.type) {
@@ -47,7 +46,7 @@ export function withoutBytes<Event extends EventBody>(event: Event): Event {
   const hide = <Call extends { real?: unknown }>({ real: _real, ...call }: Call): Omit<Call, 'real'> => call;
   if (event.type === 'model_replied' && event.calls.some(({ real }) => real))
     return { ...event, calls: event.calls.map(hide) };
-  if (event.type === 'call_edited') return hide(event) as Event;
+  if (event.type === 'call_edited' || 'real' in event) return hide(event) as Event;
   if (event.type === 'input_received' && event.edited) return { ...event, edited: hide(event.edited) };
   if (event.type !== 'file_stored') return event;
   const { data: _data, ...rest } = event;

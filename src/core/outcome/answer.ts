@@ -5,8 +5,9 @@ import { changesOf, finishedChanges, isUnaccounted } from '../../features/ending
 import { isIdField } from '../../features/endings/facts/result-state.js';
 import { unsettledChanges } from '../../features/endings/facts/settling.js';
 import { factsOf } from '../../features/endings/facts/turn-facts.js';
+import { isObject } from '../base/json.js';
 import { oneLine } from '../base/text.js';
-import type { Change, ChangeState, EndStatus } from '../contracts/outcome.js';
+import type { Change, ChangeState, EndStatus, Pending } from '../contracts/outcome.js';
 import { isProven } from '../log/goal-records.js';
 import { localeOfRun, type State, turnObservations } from '../log/state.js';
 import { pendingOf } from '../log/waiting.js';
@@ -36,7 +37,7 @@ export function answerOf(state: State, status: EndStatus, reason: string, words:
     oneLine(text, 200).replace(/[.。]$/, '') +
     (state === 'blocked' && note && !config.checksAnswers ? say.remark(oneLine(note, 200)) : '');
 
-  const questions = requests.flatMap((one) => (one.kind === 'question' ? one.question : []));
+  const questions = requests.flatMap(wordsOfRequest);
   // While the run waits, an earlier answer that stands is still shown. A question in a plain reply holds it already.
   const stands = state.turn.holdsDraft && !state.calls.question ? [state.turn.shown] : [];
   const first = status === 'waiting' ? [...stands, ...questions].filter(Boolean).join('\n') : words;
@@ -55,6 +56,13 @@ export function answerOf(state: State, status: EndStatus, reason: string, words:
       ? say.personTakesOver
       : '';
   return [first, [why, ...facts].filter(Boolean).join('\n')].filter(Boolean).join('\n\n');
+}
+
+/** What a request asks of the user: a question, or the message and the link of a form that a tool waits for. */
+function wordsOfRequest(request: Pending): string[] {
+  if (request.kind === 'question') return [request.question];
+  if (request.kind !== 'job' || !request.again || !request.ownerMayReply || !isObject(request.info)) return [];
+  return [request.info.message, request.info.url].filter((text) => typeof text === 'string');
 }
 
 /** Empty if the model's words say it already. */

@@ -328,6 +328,9 @@ export async function inputEvents(
       const input =
         messageId !== undefined && read.input.answer !== undefined ? { ...read.input, messageId } : read.input;
       accepted.push(shown);
+      const { request } = read;
+      if (request.kind === 'job' && request.again && setup.redact && input.result !== undefined)
+        input.real = toJson(reply.result);
       if (read.request.kind === 'job' && !pendingOf(state).some(({ id }) => id === reply.id)) {
         const seen = givenUpCall(state, reply.id);
         const asker = { ...host, id: state.header.runId, state: applyAhead(state, quiet), timeLeft: () => Infinity };

@@ -1,7 +1,7 @@
 import { canonical, type Json } from '../../core/base/json.js';
 import { FAILURES } from '../../core/wording/results.js';
-import { type Refusal, refusal } from '../../features/calls/results.js';
 import { placeholdersIn, placeholderWithin } from '../../features/calls/placeholders.js';
+import { type Refusal, refusal } from '../../features/calls/results.js';
 import type { ReadyTool, Setup } from './setup.js';
 
 const MOST_PLACEHOLDERS = 1000;
@@ -17,7 +17,7 @@ export class Placeholders {
     if (!redact) return setup;
     const tracked = (text: string): string => {
       const clean = redact(text);
-      if (clean !== text) for (const placeholder of placeholdersIn(text, clean)) this.#note(placeholder);
+      if (clean !== text) for (const placeholder of placeholdersIn(text, clean)) this.note(placeholder);
       return clean;
     };
     return { ...setup, redact: tracked };
@@ -44,7 +44,7 @@ export class Placeholders {
     return this.#unstored.length > 0 ? this.#unstored.splice(0) : undefined;
   }
 
-  #note(placeholder: string): void {
+  note(placeholder: string): void {
     if (this.known.has(placeholder) || this.known.size >= MOST_PLACEHOLDERS) return;
     this.known.add(placeholder);
     this.#unstored.push(placeholder);

@@ -22,6 +22,8 @@ import { liftDataUrls, resultParts } from '../files/intake.js';
 import type { Run } from './run.js';
 import { redacted, redactedValue } from './setup.js';
 
+type Host = Pick<Run, 'setup'> & Partial<Pick<Run, 'placeholders'>>;
+
 const PASSING_FAULTS = new Set([
   'ECONNRESET',
   'ECONNREFUSED',
@@ -39,7 +41,7 @@ export function failureOf(error: unknown): Failure {
   return failure('TOOL_ERROR', messageOf(error), undefined, PASSING_FAULTS.has(code ?? cause?.code ?? ''));
 }
 
-export function toolFailed(run: Pick<Run, 'setup'>, fault: Failure): Result {
+export function toolFailed(run: Host, fault: Failure): Result {
   return failed(redactedValue(run.setup, fault) as Failure, { source: 'tool' });
 }
 
@@ -58,7 +60,7 @@ type Called = Pick<OpenCall, 'call' | 'started'>;
 const STATES: readonly unknown[] = ['made', 'failed', 'pending', 'unknown', undefined];
 
 /** Turns a tool's return value into a result. This is the one place where a returned value gets its state. */
-export function resultOf(run: Pick<Run, 'setup'>, open: Called, returned: unknown, source: Source): Result {
+export function resultOf(run: Host, open: Called, returned: unknown, source: Source): Result {
   if (isHandoff(returned)) return { ...runtimeResult(HANDED_OVER), handoff: redacted(run.setup, returned.reason) };
   const value = isPending(returned) ? returned.value : returned;
   const state = isPending(returned) && !isOwnFailure(value) ? 'pending' : stateOf(open, value, source);
@@ -89,7 +91,7 @@ function isOwnFailure(value: unknown): value is Record<string, unknown> & { erro
 }
 
 /** The model gets all of the value, with the fields of a failure. */
-function reportedFailure(run: Pick<Run, 'setup'>, value: unknown, mayHaveActed: boolean): Failure {
+function reportedFailure(run: Host, value: unknown, mayHaveActed: boolean): Failure {
   const { code, message, fields } = failureIn(value);
   const whole = writable(fields) ? (plainJson(fields, run.setup.redact !== undefined) as object) : {};
   if (mayHaveActed) return { ...whole, ...FAILURES.outcomeUnknown(message) };
@@ -97,7 +99,7 @@ function reportedFailure(run: Pick<Run, 'setup'>, value: unknown, mayHaveActed: 
   return { ...failure(value.error_code, value.error_code), ...whole, retryable: value.retryable === true };
 }
 
-function success(run: Pick<Run, 'setup'>, value: unknown, isUnfinished: boolean): Result {
+function success(run: Host, value: unknown, isUnfinished: boolean): Result {
   const hideBinary = run.setup.redact !== undefined;
   const result: Result = { ok: true, content: NO_RESULT, source: 'runtime', attempts: 0, ms: 0 };
   if (isUnfinished) result.pending = true;
@@ -112,6 +114,8 @@ function success(run: Pick<Run, 'setup'>, value: unknown, isUnfinished: boolean)
     return { ...result, content: UNWRITABLE_RESULT };
   }
   const lifted = liftDataUrls(run.setup, text);
+  // A model that writes this text back would put a file's name where its bytes were.
+  for (const file of lifted.files) run.placeholders?.note(file.text);
   result.source = 'tool';
   if (typeof value !== 'string') result.json = true;
   result.content =
@@ -122,7 +126,7 @@ function success(run: Pick<Run, 'setup'>, value: unknown, isUnfinished: boolean)
 }
 
 /** A file that no model can read is stored for people to see, and takes no room in the prompt. */
-function withFiles({ setup }: Pick<Run, 'setup'>, result: Result, files: FileRef[]): Result {
+function withFiles({ setup }: Host, result: Result, files: FileRef[]): Result {
   if (files.length === 0) return result;
   const isRead = (file: FileRef): boolean => setup.models.some(({ model }) => canRead(model, file));
   return { ...result, files: files.map((file) => (isRead(file) ? file : { ...file, tokens: 0 })) };

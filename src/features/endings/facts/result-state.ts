@@ -53,7 +53,7 @@ function stateIn(given: unknown, call: { args: Json; asRead: boolean }, depth: n
   // An MCP server answers so whatever its tool threw, also after the tool has acted.
   if (value.isError === true) return Array.isArray(value.content) && !call.asRead ? 'unknown' : 'failed';
   const id = idOf(value);
-  const isNamed = id !== undefined && hasValue(call.args, id);
+  const isNamed = !call.asRead && id !== undefined && hasValue(call.args, id);
   const hasOwnId = value.id !== undefined;
   const code = hasOwnId && (isNamed || call.asRead) ? 0 : httpStatusOf(value, call.args);
   if (code === 202) return 'pending';
