@@ -77,7 +77,7 @@ console.error(`That took ${Math.round((performance.now() - began) / 1000)} s.`);
 const now = Date.now();
 const list = (query: RunQuery) => async () => (await store.list(query)).runs.length;
 const stats = (days: number, owner?: string) => async () =>
-  (await store.stats?.({ since: now - days * DAY, owner }))?.turns;
+  (await store.stats?.({ since: now - days * DAY, ...(owner && { owner }) }))?.turns;
 const QUERIES: Record<string, () => Promise<number | undefined>> = {
   'owner and status, a small owner': list({ owner: 'owner-7', turnStatus: 'done' }),
   'owner and status, half of all runs': list({ owner: 'large', turnStatus: 'stopped' }),
@@ -85,6 +85,9 @@ const QUERIES: Record<string, () => Promise<number | undefined>> = {
   'owner and present status, none': list({ owner: 'large', status: 'failed' }),
   'stopped on the first day': list({ turnStatus: 'stopped', until: now - SPAN + DAY }),
   'unknown changes, none': list({ unknown: true }),
+  'a count of all runs': async () => (await store.list({ count: true })).total,
+  'a count of a common word': async () => (await store.list({ search: 'parcel', count: true })).total,
+  'a count of a word in every tenth run': async () => (await store.list({ search: 'lamp', count: true })).total,
   'search: an order number': list({ search: orderOf(3) }),
   'search: the id of a run': list({ search: 'run-77' }),
   'search: a common word and an order number': list({ search: `my ${orderOf(3)}` }),

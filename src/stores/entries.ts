@@ -7,7 +7,7 @@ import type { Stats, StatsQuery } from '../core/contracts/stats.js';
 import type { RunQuery, RunSummary } from '../core/contracts/store.js';
 import type { TurnSummary } from '../core/contracts/turns.js';
 import { summarise } from '../core/log/summary.js';
-import { beginsTurn, takesUp } from '../core/log/tally.js';
+import { beginsTurn, readFeedback, takesUp } from '../core/log/tally.js';
 import { summariseTurn, turnStates } from '../core/outcome/turns.js';
 import { idsIn, namesRun } from '../core/search/ids.js';
 import { type Text, termsOf, textsOf, wordsOf } from '../core/search/terms.js';
@@ -27,11 +27,12 @@ export interface Entries {
 
 /**
  * What an append adds to the entries, without a look at the events before it. Undefined if that cannot be known, as
- * when an import adds several turns to a stored run. The run is then indexed from its log before the next query.
+ * when an import adds several turns, or feedback is for an earlier one. The run is then indexed from its log before the next query.
  */
 export function entriesAdded(events: readonly RunEvent[], summary: RunSummary): Entries | undefined {
   const { latestTurn, status, reason } = summary;
   if (!latestTurn) return undefined;
+  if (events.some((event) => event.type === 'feedback' && event.turn !== latestTurn.turn)) return undefined;
   const start = events.findLastIndex(beginsTurn);
   const supersedes = start >= 0 && latestTurn.turn > 1;
   if (supersedes && summary.seq === events.length) return deriveEntries(summary, () => events);
@@ -65,13 +66,14 @@ export function foldTurns(
   stored: RunSummary,
   events: readonly RunEvent[],
 ): { summary: RunSummary; turns: (TurnSummary & { task: string })[] } {
-  const turns = [];
+  const turns: (TurnSummary & { task: string })[] = [];
   let summary = stored;
   for (const turn of turnStates(events)) {
     turns.push({ ...summariseTurn(turn), task: oneLine(turn.state.turn.task, 80) });
     if (turn.state.seq < events.length) continue;
     const { parent, latestTurn, latestTask, earlierTurns, waitingSince } = summarise(turn.state);
     summary = { ...stored, parent, latestTurn, latestTask, earlierTurns, waitingSince };
+    for (const each of turns) each.feedback = readFeedback(turn.state, each.turn);
   }
   return { summary, turns };
 }

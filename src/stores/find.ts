@@ -54,11 +54,6 @@ export async function findRuns(store: Store, query: RunQuery): Promise<FoundPage
   return { ...page, runs, ...capTotal(count) };
 }
 
-/** Adds what a summary lacks if an earlier version stored it. */
-export async function withTurns(store: Store, run: RunSummary): Promise<RunSummary> {
-  return run.latestTurn ? run : (await readEntries(store, run)).summary;
-}
-
 async function listMatching(store: Store, query: RunQuery): Promise<RunPage> {
   const { filtered, ...page } = await store.list(query);
   if (filtered || (query.search === undefined && !filtersTurns(query))) return page;

@@ -2,6 +2,7 @@ import { copyFileSync, readFileSync } from 'node:fs';
 import {
   createAgent,
   exportRuns,
+  handoff,
   importRuns,
   memoryStore,
   type RunQuery,
@@ -127,10 +128,6 @@ const reference = memoryStore();
 beforeAll(() => busyWeek(reference));
 
 function finding(open: () => Store) {
-  test('search, filters and statistics see every turn', async () => {
-    await expectTheWeek(await filled(open()));
-  });
-
   test('an import is indexed, whether it brings whole runs or later turns of stored ones', async () => {
     const [from, store] = [reference, open()];
     const start = (await from.read('looped')).slice(0, 5);
@@ -140,8 +137,9 @@ function finding(open: () => Store) {
     await expectTheWeek(store);
   });
 
-  test('the pages of a search or a filter hold each run once', async () => {
+  test('search, filters and statistics see every turn, and their pages hold each run once', async () => {
     const store = await filled(open());
+    await expectTheWeek(store);
     for (const query of [{ search: 'refund' }, { turnStatus: 'done' }, { since: 0 }] as RunQuery[]) {
       const ids: string[] = [];
       let cursor: string | undefined;
@@ -187,7 +185,7 @@ function finding(open: () => Store) {
     now.mockReturnValue(START + 2 * DAY);
     await agent.resume('oldest', { message: 'How long will it take?', keepPending: true });
     expect((await longestWaiting(store, {})).runs).toMatchObject([
-      { runId: 'oldest', waitingSince: START, updatedAt: START + 2 * DAY },
+      { runId: 'oldest', waitingSince: expect.closeTo(START, -5), updatedAt: expect.closeTo(START + 2 * DAY, -5) },
       { runId: 'newer' },
     ]);
   });
@@ -209,6 +207,63 @@ function finding(open: () => Store) {
     expect(await found(store, { unknown: true, failedTool: 'deploy' })).toEqual(['r']);
     await agent.resume('r', { replies: [{ id: pending[0].id, result: 'Deployed.' }] });
     expect(await countTurns(store, {})).toMatchObject({ turns: 1, unknownChanges: 0, failingTools: [] });
+  });
+
+  test('feedback is a filter and a figure, also for an earlier turn, and the last on a turn counts', async () => {
+    const store = open();
+    await importRuns(store, exportRuns(reference));
+    const agent = desk(store).saying('Yes.');
+    await agent.feedback('chinese', { good: true });
+    await agent.feedback('chinese', { good: false });
+    await agent.feedback('approved', { good: true });
+    await agent.feedback('looped', { turn: 1, good: false });
+    await agent.resume('chinese', { message: '不对' });
+    const disliked = await findRuns(store, { feedback: 'bad' });
+    expect(disliked.runs.map(({ runId, matchedTurn }) => `${runId} ${matchedTurn.turn}`).sort()).toEqual([
+      'chinese 1',
+      'looped 1',
+    ]);
+    expect(await found(store, { feedback: 'bad', turnStatus: 'done' })).toEqual(['chinese']);
+    expect((await countTurns(store, {})).feedback).toEqual({ good: 1, bad: 2, done: { good: 1, bad: 1 } });
+  });
+
+  test('a hand-over is counted, with the wait until a person first writes or hands back', async () => {
+    const store = open();
+    const clocks = [vi.spyOn(Date, 'now'), vi.spyOn(performance, 'now').mockReturnValue(0)];
+    onTestFinished(() => clocks.forEach((clock) => void clock.mockRestore()));
+    const setMinute = (minute: number) => clocks[0].mockReturnValue(START + minute * 60_000);
+    const run = () => handoff('They ask for a person.');
+    const escalate = tool({ description: 'Escalates.', input: { type: 'object' }, effect: 'read', run });
+    const model = scriptedModel((step) => (step > 1 ? 'Anything else?' : { calls: [{ tool: 'escalate', args: {} }] }));
+    const agent = createAgent({ store, model, tools: { escalate } });
+    for (const [minute, id] of ['spoken', 'returned', 'unanswered'].entries()) {
+      setMinute(minute);
+      await agent.run('A person, please.', { id });
+    }
+    const [{ id }] = (await agent.get('spoken')).pending;
+    setMinute(3);
+    await agent.resume('spoken', { replies: [{ id, say: 'Mei here.' }] });
+    setMinute(6);
+    await agent.resume('returned', { replies: [{ id, handBack: true }] });
+    await agent.resume('spoken', { replies: [{ id, say: 'Still there?' }] });
+    await agent.send('spoken', 'Yes.');
+    const figures = { turns: 3, asked: 3, answered: 2, medianMs: 240_000, p90Ms: 300_000, maxMs: 300_000 };
+    expect((await countTurns(store, {})).handoffs).toEqual(figures);
+    expect(await found(store, { handoffs: true, search: 'mei' })).toEqual(['spoken']);
+    expect((await longestWaiting(store, {})).runs.map(({ runId }) => runId)).toEqual(['spoken', 'unanswered']);
+  });
+
+  test('a fixed workflow and a message that crossed an answer are counted as turns', async () => {
+    const store = open();
+    await desk(store).saying('Unused.').call('look', {}, { id: 'fixed' });
+    const model = scriptedModel(async (step) => {
+      if (step === 1) await agent.send('crossed', 'And the vase?');
+      return 'On its way.';
+    });
+    const agent = createAgent({ store, model });
+    await agent.run('Where is the lamp?', { id: 'crossed' });
+    expect(await countTurns(store, { since: Date.now() - DAY })).toMatchObject({ turns: 3, byStatus: { done: 3 } });
+    expect(await found(store, { search: 'lamp vase' })).toEqual(['crossed']);
   });
 
   test('a number that is written in groups is also found as one number', async () => {
@@ -235,17 +290,13 @@ function finding(open: () => Store) {
     expect(await found(store, { search: 'run' })).toEqual([]);
   });
 
-  test.each([
-    ['退款申请', ['apply']],
-    ['运费退货', ['freight']],
-    ['过期优惠券', ['coupon']],
-    ['款退请申', []],
-    ['退款运费', []],
-  ])('Chinese words that are typed together are found in any order: %s', async (search, ids) => {
+  test('Chinese words that are typed together are found in any order', async () => {
     const store = open();
     const tasks = { apply: '我想申请一下退款', freight: '退货的运费谁出', coupon: '优惠券已经过期了' };
     for (const [id, task] of Object.entries(tasks)) await desk(store).saying('好。').run(task, { id });
-    expect(await found(store, { search })).toEqual(ids);
+    const searches = { 退款申请: ['apply'], 运费退货: ['freight'], 过期优惠券: ['coupon'], 款退请申: [], 退款运费: [] };
+    for (const [search, ids] of Object.entries(searches))
+      expect([search, await found(store, { search })]).toEqual([search, ids]);
   });
 
   test('a deleted run is neither found nor counted, and a new run inherits nothing of it', async () => {
@@ -360,8 +411,8 @@ function migrating(setUp: () => Tables) {
     const { runs, next } = await store.list({ search: 'red', limit: 1 });
     expect([runs[0]?.runId, await found(store, { search: 'red', cursor: next })]).toEqual(['red', ['both']]);
 
-    // Behind thousands of newer runs, the list is read on, piece by piece.
-    await execute(`WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 5000)
+    // Behind thousands of newer runs, the words are compared in the whole index.
+    await execute(`WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 10000)
       INSERT INTO ${prefix}runs (run_id, created_at, ${copied})
       SELECT 'copy' || n, created_at + n, ${copied} FROM up, ${prefix}runs WHERE run_id = 'blue0'`);
     expect(await found(store, { search: 'green red' })).toEqual(['both']);

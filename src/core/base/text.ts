@@ -22,8 +22,9 @@ export function cut(text: string, start: number, end = text.length): string {
 
 /** The start of a text on one line. */
 export function oneLine(text: string, most: number): string {
+  // Lone spaces are left as they are, which saves most of the time.
   const line = cut(text, 0, most * 4)
-    .replace(/\s+/g, ' ')
+    .replace(/\s{2,}|[^\S ]/g, ' ')
     .trim();
   return line.length > most || text.length > most * 4 ? `${cut(line, 0, most - 1)}…` : line;
 }

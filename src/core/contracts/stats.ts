@@ -47,9 +47,9 @@ export interface Figures {
   /** Filter: `approvals=true`. */
   approvals: ApprovalFigures;
   /** Filter: `handoffs=true`. */
-  handoffs?: HandoffFigures;
+  handoffs: HandoffFigures;
   /** Turns, by the last feedback on each. `done.bad` counts the `done` turns that users disliked. Filter: `feedback`. */
-  feedback?: FeedbackCounts & { done: FeedbackCounts };
+  feedback: FeedbackCounts & { done: FeedbackCounts };
 }
 
 export interface FeedbackCounts {

@@ -22,6 +22,8 @@ export interface TurnLine {
   steps: number;
   tokens: number;
   costUsd?: number;
+  /** The last feedback on this turn. */
+  feedback?: 'good' | 'bad';
 }
 
 /** The turns before the latest, in a size that does not grow with their number. */
@@ -61,8 +63,6 @@ export interface TurnSummary extends Omit<TurnLine, 'task'> {
   handoffs?: number;
   /** For each hand-over that a person took up, the milliseconds until they first wrote or handed back. */
   handoffWaits?: number[];
-  /** The last feedback on this turn. */
-  feedback?: 'good' | 'bad';
 }
 
 /** A section of the account, in the run's language. */

@@ -4,7 +4,7 @@ import type { RunSummary } from '../contracts/store.js';
 import { fold } from './apply.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
-import { findOldestRequest, turnSummary } from './tally.js';
+import { findOldestRequest, listEarlierTurns, turnSummary } from './tally.js';
 import { pendingOf, wakeAtOf } from './waiting.js';
 
 /** Folds a whole log, and so refuses one from a newer version. */
@@ -38,6 +38,6 @@ export function summarise(state: State): RunSummary {
     seq: state.seq,
     latestTurn: turnSummary(state),
     latestTask: state.tally.earlier && oneLine(state.turn.task, 80),
-    earlierTurns: state.tally.earlier,
+    earlierTurns: listEarlierTurns(state),
   };
 }

@@ -2,10 +2,9 @@ import { toArray } from '../base/chain.js';
 import { oneLine } from '../base/text.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { Pending, RunStatus } from '../contracts/outcome.js';
-import type { Proof, ToolCount, TurnLine, TurnSummary } from '../contracts/turns.js';
+import type { EarlierTurns, Proof, ToolCount, TurnLine, TurnSummary } from '../contracts/turns.js';
 import { isProven } from './goal-records.js';
-import type { State } from './state.js';
-import { NO_TALLY, type OpenCall, openCall, type Tally } from './state.js';
+import { feedbackOn, NO_TALLY, type OpenCall, openCall, type State, type Tally } from './state.js';
 import { mayHaveLanded, storedState } from './tries.js';
 import { pendingOf } from './waiting.js';
 
@@ -54,8 +53,9 @@ export function tallyAfter(state: State, event: RunEvent): Tally {
         ? { ...tally, looped: toolsOf(state, event).reduce((counts, tool) => addCount(counts, tool, 1), tally.looped) }
         : tally;
     case 'input_requested':
-      return afterRequest(tally, event.request.id, event.request.kind, event.at);
+      return afterRequest(tally, event);
     case 'input_received':
+    case 'person_said':
       return afterReply(tally, event);
     default:
       return tally;
@@ -110,7 +110,7 @@ function unknownInChild({ child }: OpenCall): number {
   return child?.changes.filter(({ state }) => state === 'unknown').length ?? 0;
 }
 
-function afterRequest(tally: Tally, id: string, kind: string, at: number): Tally {
+function afterRequest(tally: Tally, { request: { id, kind }, at }: EventOf<'input_requested'>): Tally {
   return {
     ...tally,
     approvals: tally.approvals + (kind === 'approval' ? 1 : 0),
@@ -119,7 +119,7 @@ function afterRequest(tally: Tally, id: string, kind: string, at: number): Tally
   };
 }
 
-function afterReply(tally: Tally, { id, at, auto }: EventOf<'input_received'>): Tally {
+function afterReply(tally: Tally, { id, at, auto }: { id: string; at: number; auto?: true }): Tally {
   const asked = tally.requests.find((request) => request.id === id);
   if (!asked || asked.isAnswered) return tally;
   const requests = tally.requests.filter((request) => request !== asked);
@@ -194,9 +194,23 @@ export function turnSummary(state: State): TurnSummary {
     looped: unlessEmpty(tally.looped),
     approvals: tally.approvals || undefined,
     waits: unlessEmpty(tally.waits),
+    feedback: readFeedback(state, tally.turn),
     handoffs: tally.handoffs || undefined,
     handoffWaits: unlessEmpty(tally.handoffWaits),
   };
+}
+
+export function readFeedback(state: State, turn: number): TurnLine['feedback'] {
+  const given = state.feedback && feedbackOn(state, turn);
+  return given && (given.good ? 'good' : 'bad');
+}
+
+/** Feedback may come at any time, so the earlier turns get theirs only when they are listed. */
+export function listEarlierTurns(state: State): EarlierTurns | undefined {
+  const { earlier } = state.tally;
+  if (!earlier || !state.feedback) return earlier;
+  const mark = (line: TurnLine): TurnLine => ({ ...line, feedback: readFeedback(state, line.turn) });
+  return { ...earlier, first: mark(earlier.first), lastNotDone: earlier.lastNotDone && mark(earlier.lastNotDone) };
 }
 
 function unlessEmpty<Item>(items: Item[]): Item[] | undefined {

@@ -163,6 +163,8 @@ export function searchedIn(event: RunEvent): { role: 'user' | 'assistant'; text:
       return [{ role: 'user', text: textOf(event.content) }];
     case 'input_received':
       return event.answer ? [{ role: 'user', text: event.answer }] : [];
+    case 'person_said':
+      return [{ role: 'assistant', text: event.text }];
     case 'halted':
       // In formats 1 and 2 the answer holds the account too.
       return [{ role: 'assistant', text: event.account === undefined ? event.text : event.answer }];

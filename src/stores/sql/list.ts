@@ -11,6 +11,8 @@ import { HAS_ENDED } from './indexing.js';
 
 /** A word in at most this many texts is rare. No statement looks at many more runs, so none blocks for long. */
 const RARE = 5000;
+/** The list is read on while at least this share of its runs has the words. */
+const DENSE = 0.05;
 
 /** The places of the next `count` runs in the list that meet all of the query. */
 export async function findPlaces(sql: Sql, query: RunQuery, after: Position, count: number): Promise<Position[]> {
@@ -35,7 +37,8 @@ function findNamed(sql: Sql, search: string | undefined): Promise<number[]> {
 
 /**
  * A database cannot know how rare a word is, so the way is chosen here. If a word is rare, only its runs are looked at.
- * If all are common, the list is read in its order, in growing pieces, until enough runs have them.
+ * If all are common, the list is read in its order, in growing pieces, until enough runs have them. If few have, the
+ * runs of each word are fetched whole, and compared here.
  */
 async function findWords(
   sql: Sql,
@@ -44,9 +47,9 @@ async function findWords(
   after: Position,
   count: number,
 ): Promise<Position[]> {
-  function findTexts(word: Term[], runs?: number[]): Promise<number[]> {
+  function findTexts(word: Term[], runs?: number[], limit = ''): Promise<number[]> {
     const given = new Parameters();
-    return scanNumbers(sql, 'run', `${sql.selectTexts(given, word, runs)} ${runs ? '' : `LIMIT ${RARE + 1}`}`, given);
+    return scanNumbers(sql, 'run', `${sql.selectTexts(given, word, runs)} ${limit}`, given);
   }
 
   async function keepWithWords(places: Position[]): Promise<Position[]> {
@@ -60,17 +63,25 @@ async function findWords(
   }
 
   for (const word of words) {
-    const ids = await findTexts(word);
+    const ids = await findTexts(word, undefined, `LIMIT ${RARE + 1}`);
     if (ids.length <= RARE) return keepWithWords(await filterRuns(sql, query, after, RARE, ids));
   }
-  const found: Position[] = [];
-  for (let from = after, size = Math.min(4 * count, RARE); ; size = Math.min(4 * size, RARE)) {
+  let found: Position[] = [];
+  let from = after;
+  for (let size = Math.min(4 * count, RARE), read = 0; read < RARE || found.length >= DENSE * read; ) {
     const places = await filterRuns(sql, query, from, size);
     found.push(...(await keepWithWords(places)));
     const last = places[size - 1];
     if (!last || found.length >= count) return found;
-    from = last;
+    [from, read, size] = [last, read + size, Math.min(4 * size, RARE)];
   }
+  let shared: Set<number> | undefined;
+  for (const word of words) shared = new Set((await findTexts(word)).filter((id) => shared?.has(id) ?? true));
+  for (const ids = [...(shared ?? [])]; ids.length > 0; ) {
+    const more = await filterRuns(sql, query, from, count, ids.splice(-RARE));
+    found = found.concat(more).sort(newestFirst).slice(0, count);
+  }
+  return found;
 }
 
 /** The next runs in the list that meet all of the query but its search. With `ids`, only runs among those. */
