@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { placeholdersIn, placeholderWithin } from '../../src/features/calls/placeholders.js';
+import { calling, setUp, spy, told } from '../support/runs.js';
 
 test.each([
   ['DB=postgres://app:hunter2@db/app\nPORT=1', /hunter2/g, '***', ['app:***']],
