@@ -27,30 +27,39 @@ export const isPhrase = (value: Value): boolean =>
 
 /** The values of the arguments that are named as ids. */
 export function idsOf({ args }: TraceCall): Value[] {
-  return isObject(args)
-    ? Object.keys(args).flatMap((key) => (ID_KEY.test(key) ? valuesOf(args[key] as Json) : []))
-    : [];
+  const ids: Value[] = [];
+  if (isObject(args)) for (const key in args) if (ID_KEY.test(key)) ids.push(...valuesOf(args[key] as Json));
+  return ids;
 }
 
 /** Equal for calls that differ only in numbers other than ids, such as two ranges of one file. */
 export function subjectOf(call: TraceCall, values: readonly Value[]): number | undefined {
-  const names = values.filter((value) => typeof value === 'string').concat(idsOf(call).map(String));
-  if (names.length === 0) return undefined;
-  return names.reduce((hash, name) => join(hash, hashText(name.slice(0, MAX_NAME_CHARS))), hashText(call.tool));
+  let hash: number | undefined;
+  const add = (name: string): void => {
+    hash = join(hash ?? hashText(call.tool), hashText(name.slice(0, MAX_NAME_CHARS)));
+  };
+  for (const value of values) if (typeof value === 'string') add(value);
+  for (const id of idsOf(call)) add(String(id));
+  return hash;
 }
 
 /** A number that stands alone, not one in a name such as U17. */
-const NUMBER = /(?<!\w)\d+/g;
+const NUMBER = /\b\d+/g;
 
 /** A call's numbers, also those inside its strings, and a hash of all the rest. */
 export function shapeOf(call: TraceCall, values: readonly Value[]): { shape: number; numbers: number[] } | undefined {
-  if (values.some((value) => typeof value === 'string' && value.length > MAX_NAME_CHARS)) return undefined;
-  const text = values.join(' ');
+  let text = '';
+  for (const value of values) {
+    if (typeof value === 'string' && value.length > MAX_NAME_CHARS) return undefined;
+    text += ` ${value}`;
+  }
   const { offset, limit } = isObject(call.args) ? call.args : ({} as Record<string, Json>);
-  const counted = typeof offset === 'number' && typeof limit === 'number';
-  const numbers = counted ? [offset, offset + limit] : (text.match(NUMBER) ?? []).map(Number);
-  if (numbers.length < 2) return undefined;
-  return { shape: hashText([call.tool, text.replace(NUMBER, '0'), ...idsOf(call)].join()), numbers };
+  const numbers =
+    typeof offset === 'number' && typeof limit === 'number' ? [offset, offset + limit] : text.match(NUMBER);
+  if (!numbers || numbers.length < 2) return undefined;
+  let shape = hashText(text.replace(NUMBER, '0'), hashText(call.tool));
+  for (const id of idsOf(call)) shape = join(shape, hashText(String(id)));
+  return { shape, numbers: numbers.map(Number) };
 }
 
 /** Whether two calls of one shape differ in just the two ends of a range, and the ranges overlap. */

@@ -6,7 +6,7 @@ import { scan } from './scan.js';
 // Many tools say how a call went only in words. These are known in English and Chinese.
 
 /** Only the start of a result is read: that is where a failure is announced, and later text is usually content. */
-const HEAD_CHARS = 300;
+export const HEAD_CHARS = 300;
 
 /** JSON that is longer than this is taken for content, and is not parsed. */
 const FAILURE_CHARS = 2000;
@@ -63,9 +63,8 @@ export function saysRunning({ ok, text }: TraceResult): boolean {
 
 const WORD = /\w+/g;
 
-/** Equal for short failures that differ only where they quote the call's own arguments, whole or by the word. */
-export function signatureOf(values: readonly Value[], { text }: TraceResult): number | undefined {
-  if (text.length > HEAD_CHARS) return undefined;
+/** Equal for failures of up to `HEAD_CHARS` that differ only where they quote the call's own arguments, whole or by the word. */
+export function signatureOf(values: readonly Value[], { text }: TraceResult): number {
   const quoted = values.slice(0, 8).map((value) => String(value).slice(0, HEAD_CHARS));
   const words = new Set(quoted.join(' ').match(WORD));
   const rest = quoted.reduce((rest, value) => rest.replaceAll(value, ''), text);

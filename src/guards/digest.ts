@@ -22,16 +22,20 @@ function hashJson(value: Json, depth = 0): number {
 }
 
 // Every guard asks about the same call and result in turn, so the last answer is all that is worth keeping.
-let lastCall: { tool: string; call: TraceCall; args: Json; key: number } | undefined;
+let lastCall: { tool: string; call: TraceCall; args: Json; essence: Json; key: number } | undefined;
 let lastResult: { text: string; failed: boolean; digest: number; words: number } | undefined;
 
 /** Equal for calls of the same tool with the same arguments, apart from remarks. */
-export function callDigest(call: TraceCall): number {
+export const callDigest = (call: TraceCall): number => readCall(call).key;
+
+/** `essence` is the arguments without remarks. */
+export function readCall(call: TraceCall): { essence: Json; key: number } {
   const { tool, args } = call;
   if (lastCall?.call !== call || lastCall.args !== args || lastCall.tool !== tool) {
-    lastCall = { tool, call, args, key: join(hashText(tool), hashJson(withoutRemarks(call))) };
+    const essence = withoutRemarks(call);
+    lastCall = { tool, call, args, essence, key: join(hashText(tool), hashJson(essence)) };
   }
-  return lastCall.key;
+  return lastCall;
 }
 
 export function scanResult({ text, ok }: TraceResult): Scan {
@@ -59,8 +63,10 @@ export function isStale({ at, staleAfterMs, repeatable }: TraceCall, since: numb
   return staleAfterMs !== undefined && (at === undefined || since === undefined || at - since >= staleAfterMs);
 }
 
-/** Sets an entry as the newest, and drops the oldest once there are more than `REMEMBERED`. */
+/** Sets an entry as the newest, and keeps at least the newest `REMEMBERED`. */
 export function remember<Value>(memory: Map<number, Value>, key: number, value: Value): void {
   memory.delete(key);
-  if (memory.set(key, value).size > REMEMBERED) memory.delete(memory.keys().next().value as number);
+  if (memory.set(key, value).size <= REMEMBERED * 1.25) return;
+  // Many go at once, since a Map steps over its deleted entries each time that it is asked for its oldest.
+  for (const oldest of memory.keys()) if (memory.delete(oldest) && memory.size === REMEMBERED) return;
 }

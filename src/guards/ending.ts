@@ -46,44 +46,59 @@ export interface EndingTracker {
   lastTurn(): LastTurn | undefined;
 }
 
+/** Most calls are never looked at again, so each is read only when a turn is asked for. */
+type KeptCall = () => TurnCall;
+
+function keepCall(id: string, call: Call, result: Result | undefined): KeptCall {
+  const { tool, args, step, effect } = call;
+  const text = result?.text ?? '';
+  // A long result is not kept whole, and its state needs the whole.
+  const state = text.length > 2 * END_CHARS ? stateOf(call, result) : undefined;
+  const short = state && result ? { ...result, text: kept(text) } : result;
+  return readLater(id, { tool, args, step, effect }, short, state);
+}
+
+function readLater(id: string, call: Call, result: Result | undefined, state: ChangeState | undefined): KeptCall {
+  return () => ({
+    call: id,
+    ...call,
+    args: shortened(isObject(call.args) ? call.args : { input: call.args }) as JsonObject,
+    state: state ?? stateOf(call, result),
+    result: result?.text ?? '',
+    // Our own loop gives this code to a tool that throws.
+    code: result?.ok === false ? 'TOOL_ERROR' : undefined,
+  });
+}
+
 export function startCalls(): CallRecord {
-  const calls: TurnCall[] = [];
+  const calls: KeptCall[] = [];
   /** The calls of earlier turns, and the first calls of a turn that has too many. */
-  const before: TurnCall[] = [];
+  const before: KeptCall[] = [];
 
   function setAside(count: number): void {
-    before.push(...calls.splice(0, count));
-    before.splice(0, before.length - MAX_CALLS);
+    if (count > 0 && before.push(...calls.splice(0, count)) > MAX_CALLS) before.splice(0, before.length - MAX_CALLS);
   }
 
   return {
     add(id, call, result) {
       // A read that a guard held back did not fail: the run has its result already, or is ending.
       if (result?.skipped && !isChangeCall(call)) return;
-      const { tool, args, step, effect } = call;
-      calls.push({
-        call: id,
-        tool,
-        args: shortened(isObject(args) ? args : { input: args }) as JsonObject,
-        step,
-        effect,
-        state: stateOf(call, result),
-        result: kept(result?.text ?? ''),
-        // Our own loop gives this code to a tool that throws.
-        code: result?.ok === false ? 'TOOL_ERROR' : undefined,
-      });
-      if (calls.length > MAX_CALLS) setAside(1);
+      if (calls.push(keepCall(id, call, result)) > MAX_CALLS) setAside(1);
     },
     nextTurn: () => setAside(calls.length),
     lastTurn(request, answer, background = []) {
-      const given = [...background, ...before.slice(-MAX_MESSAGES).map(({ result }) => result), request];
+      const [texts, past] = [[...background], [...before]];
+      const given = (): string =>
+        [...texts, ...past.slice(-MAX_MESSAGES).map((read) => read().result), request].join('\n');
       return {
         request,
         answer,
         goals: [],
-        facts: { calls: [...calls], given: () => given.join('\n') },
+        facts: { calls: calls.map((read) => read()), given },
         // A call of unknown effect may have been a change.
-        earlier: before.filter(({ effect }) => effect !== 'read').map((call) => ({ ...call, earlier: true })),
+        get earlier() {
+          return past.map((read) => ({ ...read(), earlier: true as const })).filter(({ effect }) => effect !== 'read');
+        },
         madeUpFor: [],
       };
     },
@@ -128,7 +143,9 @@ export function startEnding(): EndingTracker {
     },
     lastTurn() {
       if (answer === undefined) return undefined;
-      return { ...calls.lastTurn(kept(request), kept(answer), background), userReplied: unanswered !== undefined };
+      const turn = calls.lastTurn(kept(request), kept(answer), background);
+      turn.userReplied = unanswered !== undefined;
+      return turn;
     },
   };
 }

@@ -43,23 +43,20 @@ export interface Monitor {
   /** Reports a call that the model has asked for, before it runs. */
   call(tool: string, args: unknown, details?: CallDetails): MonitoredCall;
   note(note: TraceNote): void;
-  /**
-   * What the calls since the user last spoke hold against the ending. With a `reader`, the answer is read too.
-   * `createMonitor` always gives it; a monitor of your own need not.
-   */
-  doubts?(ending: FinalWords, options?: { reader?: false }): Doubt[];
-  doubts?(ending: FinalWords, options: { reader: Model | Reader }): Promise<Doubt[]>;
+  /** What the calls since the user last spoke hold against the ending. With a `reader`, the answer is read too. */
+  doubts(ending: FinalWords, options?: { reader?: false }): Doubt[];
+  doubts(ending: FinalWords, options: { reader: Model | Reader }): Promise<Doubt[]>;
   /** Why the run should end, once it should. Every later call is refused, until the user speaks. */
   readonly stopped: Notice | undefined;
 }
 
 /** What the adapters need besides. */
-export interface FullMonitor extends Required<Monitor> {
+export interface FullMonitor extends Monitor {
   /** The refusal that a call would meet as number `place` (from 0) of the coming batch. Changes nothing. */
   peek(tool: string, args: unknown, details: CallDetails, place: number): Notice | undefined;
 }
 
-export function createMonitor(options?: MonitorOptions): Required<Monitor> {
+export function createMonitor(options?: MonitorOptions): Monitor {
   return startMonitor(resolveMonitorOptions(options));
 }
 

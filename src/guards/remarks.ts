@@ -12,7 +12,7 @@ const COMMAND = /^(?:command|cmd|script|sql|命令)$/i;
 export function withoutRemarks({ args }: TraceCall): Json {
   if (!isObject(args)) return args;
   const keys = Object.keys(args);
-  if (keys.length < 2) return args;
+  if (keys.length < 2 || !keys.some((key) => MOTIVE.test(key) || LABEL.test(key))) return args;
   const hasCommand = keys.some((key) => COMMAND.test(key));
   const isRemark = (key: string): boolean =>
     typeof args[key] === 'string' && (MOTIVE.test(key) || (hasCommand && LABEL.test(key)));

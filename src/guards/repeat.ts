@@ -137,7 +137,7 @@ function start({ patience }: RepeatSettings): GuardRun {
     remember(entries, key, {
       digest,
       bare,
-      calls: earlier.concat(call.index),
+      calls: needless ? [...earlier, call.index] : [call.index],
       writes,
       news,
       at: result.at ?? call.at,

@@ -1,5 +1,5 @@
 import { Fingerprint } from './fingerprint.js';
-import { hashText, join, mix } from './hash.js';
+import { copyCodes, hashText, join, mix } from './hash.js';
 import { announcesError, endOf, endOfMeasure, endOfOpaqueId, LABELS } from './volatile.js';
 
 /** A text as the guards see it: without spacing or volatile values, and cut into phrases. */
@@ -58,6 +58,7 @@ export function scan(whole: string, knownToFail = false): Scan {
   const length = text.length;
   if (phrases.length < 2 * length + 2) phrases = new Int32Array(Math.min(4 * length, 2 * SCAN_CHARS + 64));
   const out = phrases;
+  const codes = copyCodes(text);
   let size = 0;
   const fingerprint = new Fingerprint();
   let phrase = 0;
@@ -65,9 +66,9 @@ export function scan(whole: string, knownToFail = false): Scan {
   let total = 0;
   let at = 0;
   while (at <= length) {
-    let code = at < length ? text.charCodeAt(at) : 10;
+    let code = codes[at] as number;
     let kind = KINDS[code] as number;
-    if (code === 92 && text.charCodeAt(at + 1) === 110) {
+    if (code === 92 && codes[at + 1] === 110) {
       kind = BREAK;
       at++;
     }
@@ -84,23 +85,23 @@ export function scan(whole: string, knownToFail = false): Scan {
       const start = at;
       const first = kind;
       word = mix(0x2545f491, code);
-      for (at++; first !== GLYPH && at < length; at++) {
-        code = text.charCodeAt(at);
+      for (at++; first !== GLYPH; at++) {
+        code = codes[at] as number;
         const next = KINDS[code] as number;
         if (next < LOWER || next === GLYPH || (next === UPPER && kind === LOWER)) break;
         kind = next;
         word = mix(word, code);
       }
       // A number that a comma or a quote follows is no time or duration, and JSON is full of them.
-      const plain = kind === DIGIT && (code === 44 || code === 34);
-      let skip = first === DIGIT && !plain ? endOfMeasure(text, start) : 0;
-      if (skip === 0 && at - start >= 8 && (failed || opensBracket(text, start))) skip = endOfOpaqueId(text, start);
+      const mayMeasure = first === DIGIT && !(kind === DIGIT && (code === 44 || code === 34));
+      const before = start > 0 ? codes[start - 1] : 0;
+      const mayBeId = at - start >= 8 && (failed || before === 40 || before === 91);
+      const skip = mayMeasure || mayBeId ? endOfVolatile(text, start, mayMeasure, mayBeId) : 0;
       if (skip > 0) {
         at = skip;
         continue;
       }
-      const value = MAY_LABEL[word >>> 20] === 1 ? VALUES.get(word) : undefined;
-      if (value) at = endOf(value, text, at) || at;
+      if (MAY_LABEL[word >>> 20] === 1) at = endOfLabelled(text, at, word);
       // The number of a line in a numbered list is only its place.
       const place = first === DIGIT && at - start < 3 && fingerprint.atLineStart && text.startsWith('. ', at);
       if (!place) fingerprint.word(word, first !== DIGIT);
@@ -119,8 +120,13 @@ export function scan(whole: string, knownToFail = false): Scan {
   return { digest: fingerprint.finish(), words: total, phrases: out, size };
 }
 
-/** An id alone in brackets, as log lines carry them. */
-function opensBracket(text: string, at: number): boolean {
-  const before = text.charCodeAt(at - 1);
-  return before === 40 || before === 91;
+/** Where a time, a duration or an id ends, or 0. An id is volatile in a failure, or alone in brackets as in a log line. */
+function endOfVolatile(text: string, at: number, mayMeasure: boolean, mayBeId: boolean): number {
+  return (mayMeasure ? endOfMeasure(text, at) : 0) || (mayBeId ? endOfOpaqueId(text, at) : 0);
+}
+
+/** Where the value ends that a word labels, or else where the word does. */
+function endOfLabelled(text: string, at: number, word: number): number {
+  const value = VALUES.get(word);
+  return (value && endOf(value, text, at)) || at;
 }

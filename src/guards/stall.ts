@@ -15,15 +15,15 @@ export function stallGuard(settings: StallSettings): Guard {
 }
 
 function start({ warnEvery, refuseAfter }: StallSettings): GuardRun {
-  let last = 0;
-  let from = 1;
+  /** The first call of the stretch. */
+  let from = Infinity;
   let polls = 0;
   let warnings = 0;
   let warnedIn = Infinity;
   let refusedIn = Infinity;
 
   function reset(): void {
-    from = last + 1;
+    from = Infinity;
     polls = warnings = 0;
     warnedIn = refusedIn = Infinity;
   }
@@ -43,7 +43,7 @@ function start({ warnEvery, refuseAfter }: StallSettings): GuardRun {
       return finding(stepOf(call) > refusedIn ? 'stop' : 'refuse', call, say(call.locale).stallsAgain(call, from));
     },
     after(call, result) {
-      last = Math.max(last, call.index);
+      from = Math.min(from, call.index);
       if (result.refusedBy === 'stall') refusedIn = Math.min(refusedIn, stepOf(call));
       if (result.skipped) return undefined;
       if (call.effect === undefined || (call.effect !== 'read' && result.ok !== false)) reset();

@@ -1,21 +1,23 @@
 import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
-import type { Finding, Guard, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
+import type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
 import { saysRunning } from './cues.js';
 import { callDigest, remember, scanResult } from './digest.js';
-import { createMeter } from './gain.js';
+import { Meter } from './gain.js';
 import { PRESETS } from './presets.js';
 
 /** A setting, none, or a list of settings and guards of your own. */
 export type GuardOption = 'careful' | 'eager' | false | readonly (Guard | 'careful' | 'eager')[];
 
-/** All the guards of one run, and its gain. Replaying `after` and `note` rebuilds it. */
+/** All the guards of one run, and its gain. Replaying its results and notes rebuilds it. */
 export interface Watch {
   /** The gravest refusal or stop, if any. Changes nothing. */
   before(call: TraceCall): Finding | undefined;
   /** The result's gain, and the gravest warning or stop, if any. */
   after(call: TraceCall, result: TraceResult): { gain: number; finding?: Finding };
+  /** As `after`, for a result that was judged before. It may not be read until there is another to compare it with. */
+  recall(call: TraceCall, result: TraceResult): void;
   /** The gravest warning or stop for this many idle replies in a row. Changes nothing. */
   idle(replies: number, locale?: Locale): Finding | undefined;
   note(note: TraceNote): void;
@@ -57,58 +59,114 @@ function graver(held: Finding | undefined, found: Finding | undefined): Finding 
 /** How often a call's result is taken for pending on its words alone. */
 const UNMARKED_POLLS = 20;
 
-/** Where nothing is known of a tool, a status such as "running" is the only sign that it is being polled. */
-function pollMarker(): (call: TraceCall, result: TraceResult) => TraceResult {
-  let polls: Map<number, number> | undefined;
-  return (call, result) => {
-    if (call.effect !== undefined || result.pending !== undefined || !saysRunning(result)) return result;
-    polls ??= new Map();
-    const count = (polls.get(callDigest(call)) ?? 0) + 1;
-    remember(polls, callDigest(call), count);
-    return { ...result, pending: count <= UNMARKED_POLLS };
-  };
-}
+/** When the user speaks, the built-in guards and the gain begin afresh if they have had this many results. */
+const FORGET_AFTER = 256;
 
-/** A file that the run has not seen makes its result new, whatever the text beside it says. */
-function fileMemory(): (result: TraceResult) => boolean {
-  let seen: Set<string> | undefined;
-  return ({ files }) => {
-    if (!files) return false;
-    seen ??= new Set();
-    const before = seen.size;
-    for (const digest of files) seen.add(digest);
-    return seen.size > before;
-  };
-}
+/** They find nothing in a run's first call, so they can be told of it late. */
+const BUILT_IN = new Set([...PRESETS.careful, ...PRESETS.eager]);
 
 export function startWatch(guards: readonly Guard[]): Watch {
-  const runs = guards.map((guard) => guard.start());
-  const meter = createMeter();
-  const markPolls = pollMarker();
-  const hasNewFile = fileMemory();
-  return {
-    before(call) {
-      let finding: Finding | undefined;
-      for (const run of runs) finding = graver(finding, run.before?.(call));
-      return finding?.level === 'warn' ? undefined : finding;
-    },
-    after(call, given) {
-      const result = markPolls(call, given);
-      // Rounded up, so that 0 always means that nothing at all was new.
-      const ofText = result.skipped ? 0 : Math.ceil(meter.measure(scanResult(result)) * 1000) / 1000;
-      const gain = hasNewFile(result) ? 1 : ofText;
-      let finding: Finding | undefined;
-      for (const run of runs) finding = graver(finding, run.after?.(call, result, gain));
-      if (!finding) return { gain };
-      // A call that has run can no longer be refused.
-      return { gain, finding: finding.level === 'refuse' ? { ...finding, level: 'warn' } : finding };
-    },
-    idle(replies, locale) {
-      const finding = runs.map((run) => run.idle?.(replies, locale)).reduce(graver, undefined);
-      return finding?.level === 'refuse' ? { ...finding, level: 'warn' } : finding;
-    },
-    note(note) {
-      for (const run of runs) run.note?.(note);
-    },
-  };
+  return new RunWatch(guards);
+}
+
+/** A class, since a process may hold many thousands. What it remembers is made when it is first needed. */
+class RunWatch implements Watch {
+  /** A guard of the user's own is told of everything at once. */
+  private readonly mayWait: boolean;
+  private runs: GuardRun[] | undefined;
+  private meter: Meter | undefined;
+  private polls: Map<number, number> | undefined;
+  private files: Set<string> | undefined;
+  /** What the guards have not been told yet. */
+  private backlog: (TraceNote | [TraceCall, TraceResult])[] = [];
+  private results = 0;
+
+  constructor(private readonly guards: readonly Guard[]) {
+    this.mayWait = guards.every((guard) => BUILT_IN.has(guard));
+    if (!this.mayWait) this.catchUp();
+  }
+
+  before(call: TraceCall): Finding | undefined {
+    if (this.mayWait && this.results < 2) return undefined;
+    let finding: Finding | undefined;
+    for (const run of this.catchUp()) finding = graver(finding, run.before?.(call));
+    return finding?.level === 'warn' ? undefined : finding;
+  }
+
+  after(call: TraceCall, result: TraceResult): { gain: number; finding?: Finding } {
+    if (this.mayWait && this.results === 0 && !result.skipped) {
+      this.recall(call, result);
+      return { gain: 1 };
+    }
+    this.results++;
+    return this.show(this.catchUp(), call, result);
+  }
+
+  recall(call: TraceCall, result: TraceResult): void {
+    this.results++;
+    this.backlog.push([call, result]);
+    if (!this.mayWait) this.catchUp();
+  }
+
+  idle(replies: number, locale?: Locale): Finding | undefined {
+    const finding = this.catchUp()
+      .map((run) => run.idle?.(replies, locale))
+      .reduce(graver, undefined);
+    return finding?.level === 'refuse' ? { ...finding, level: 'warn' } : finding;
+  }
+
+  note(note: TraceNote): void {
+    // So neither the memory of a conversation nor the work of taking it up again grows with its length.
+    if (note.type === 'user' && this.results >= FORGET_AFTER) {
+      const { guards, runs } = this;
+      this.runs = runs && guards.map((guard, at) => (BUILT_IN.has(guard) ? guard.start() : (runs[at] as GuardRun)));
+      this.meter = this.polls = this.files = undefined;
+      this.backlog = [];
+      this.results = 0;
+    }
+    if (this.mayWait && this.results === 0) return;
+    this.backlog.push(note);
+    if (!this.mayWait) this.catchUp();
+  }
+
+  private catchUp(): GuardRun[] {
+    this.runs ??= this.guards.map((guard) => guard.start());
+    if (this.backlog.length === 0) return this.runs;
+    for (const item of this.backlog.splice(0)) {
+      if (Array.isArray(item)) this.show(this.runs, ...item);
+      else for (const run of this.runs) run.note?.(item);
+    }
+    return this.runs;
+  }
+
+  private show(runs: GuardRun[], call: TraceCall, given: TraceResult): { gain: number; finding?: Finding } {
+    const result = this.markPoll(call, given);
+    this.meter ??= new Meter();
+    // Rounded up, so that 0 always means that nothing at all was new.
+    const ofText = result.skipped ? 0 : Math.ceil(this.meter.measure(scanResult(result)) * 1000) / 1000;
+    const gain = this.hasNewFile(result) ? 1 : ofText;
+    let finding: Finding | undefined;
+    for (const run of runs) finding = graver(finding, run.after?.(call, result, gain));
+    if (!finding) return { gain };
+    // A call that has run can no longer be refused.
+    return { gain, finding: finding.level === 'refuse' ? { ...finding, level: 'warn' } : finding };
+  }
+
+  /** Where nothing is known of a tool, a status such as "running" is the only sign that it is being polled. */
+  private markPoll(call: TraceCall, result: TraceResult): TraceResult {
+    if (call.effect !== undefined || result.pending !== undefined || !saysRunning(result)) return result;
+    this.polls ??= new Map();
+    const count = (this.polls.get(callDigest(call)) ?? 0) + 1;
+    remember(this.polls, callDigest(call), count);
+    return { ...result, pending: count <= UNMARKED_POLLS };
+  }
+
+  /** A file that the run has not seen makes its result new, whatever the text beside it says. */
+  private hasNewFile({ files }: TraceResult): boolean {
+    if (!files) return false;
+    this.files ??= new Set();
+    const before = this.files.size;
+    for (const digest of files) this.files.add(digest);
+    return this.files.size > before;
+  }
 }

@@ -1,9 +1,8 @@
 import type { TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
 import { idsOf, isPhrase, overlap, rewordingsOf, shapeOf, subjectOf, type Value, valuesOf } from './arguments.js';
-import { hasFailed, isEmpty, saysDone, signatureOf, soundsFailed } from './cues.js';
-import { BARE_WORDS, callDigest, isStale, remember, summaryOf } from './digest.js';
+import { HEAD_CHARS, hasFailed, isEmpty, saysDone, signatureOf, soundsFailed } from './cues.js';
+import { BARE_WORDS, isStale, readCall, remember, summaryOf } from './digest.js';
 import { join } from './hash.js';
-import { withoutRemarks } from './remarks.js';
 
 /** Rates calls one after another, remembering what it needs. */
 export interface WorthMeter {
@@ -29,6 +28,12 @@ const MAX_REREADS = 50;
 /** Whether a result opens by quoting the search terms, which may then be all that is new in it. */
 const echoes = (values: readonly Value[], { text }: TraceResult): boolean =>
   values.some((value) => isPhrase(value) && text.slice(0, 200).includes(value as string));
+
+function judgeResult(call: TraceCall, result: TraceResult): 'failed' | 'empty' | 'sounds failed' | 'fruitful' {
+  if (hasFailed(result)) return 'failed';
+  if (isEmpty(call, result)) return 'empty';
+  return soundsFailed(call, result) ? 'sounds failed' : 'fruitful';
+}
 
 /** `editChars`: where effects are unknown, a new call whose arguments are this long is taken for an edit. */
 export function createWorthMeter(editChars: number): WorthMeter {
@@ -59,41 +64,45 @@ export function createWorthMeter(editChars: number): WorthMeter {
 
   function mayChange(call: TraceCall, values: readonly Value[], result: TraceResult, words: number): boolean {
     if (call.effect !== undefined) return call.effect !== 'read';
-    if (words <= SHORT_WORDS || saysDone(result)) return true;
-    return values.reduce<number>((sum, value) => sum + String(value).length, 0) > editChars;
+    if (words <= SHORT_WORDS) return true;
+    return values.reduce<number>((sum, value) => sum + String(value).length, 0) > editChars || saysDone(result);
   }
 
   function worth(call: TraceCall, result: TraceResult, gain: number): number | 'barren' {
     if (result.skipped) return 'barren';
-    const key = callDigest(call);
+    const { key, essence } = readCall(call);
     const { digest, words } = summaryOf(result);
-    const values = valuesOf(withoutRemarks(call));
+    const values = valuesOf(essence);
     const search = values.some(isPhrase);
-    const failed = hasFailed(result);
-    const empty = isEmpty(call, result);
-    const fruitless = failed || empty || soundsFailed(call, result);
+    // Reading a result's words for a failure is slow, and a long result that is new seldom needs it.
+    let verdict: ReturnType<typeof judgeResult> | undefined;
+    const judged = (): ReturnType<typeof judgeResult> => (verdict ??= judgeResult(call, result));
+    let repeated = seenBefore(join(key, digest));
+    const rewordings = search && words > ACKNOWLEDGEMENT_WORDS ? rewordingsOf(call, values) : [];
     // A mere acknowledgement is the same whatever was done, so it does not show that two calls did the same.
-    const rewordings = words > ACKNOWLEDGEMENT_WORDS && !saysDone(result) ? rewordingsOf(call, values) : [];
-    const repeated = [key, ...rewordings].filter((hash) => seenBefore(join(hash, digest))).length > 0;
+    for (const hash of rewordings) if (!saysDone(result) && seenBefore(join(hash, digest))) repeated = true;
     const overlaps = overlapsLast(call, values);
     const sameSubject = seenBefore(subjectOf(call, values)) || overlaps;
     // A record that a tool is known to have fetched may itself speak of a failure.
-    const mayRecur = failed || (fruitless && (search || result.ok !== true));
+    const mayRecur =
+      result.text.length <= HEAD_CHARS &&
+      (judged() === 'failed' || (judged() !== 'fruitful' && (search || result.ok !== true)));
     const sameFailure = mayRecur && seenBefore(signatureOf(values, result));
     const value = sameFailure ? 0 : overlaps ? gain : Math.min(1, gain * Math.max(1, words / FULL_WORDS));
-    const changed = !repeated && !fruitless && mayChange(call, values, result, words);
+    const changed = !repeated && mayChange(call, values, result, words) && judged() === 'fruitful';
     const last = calls.get(key);
-    const checksChange = justChanged && !repeated && !fruitless;
+    const followsChange = justChanged && !repeated;
     justChanged = changed;
     if (changed || result.pending) changes++;
     remember(calls, key, { digest, changes, at: result.at ?? call.at });
 
     if (changed) return Math.max(value, CHANGE);
-    if (checksChange || result.pending || value >= LITTLE) return value;
+    if (result.pending || value >= LITTLE || (followsChange && judged() === 'fruitful')) return value;
     if (last && (!repeated || last.changes !== changes || result.retryable || isStale(call, last.at))) return value;
     // The same answer about another record is still an answer; to another wording of a search it is not.
     const otherRecord = !repeated && !sameSubject && !search;
-    if (fruitless) return empty && !failed && otherRecord && idsOf(call).length > 0 ? value : 'barren';
+    if (judged() !== 'fruitful')
+      return judged() === 'empty' && otherRecord && idsOf(call).length > 0 ? value : 'barren';
     if (otherRecord || (!repeated && !sameSubject && value > 0 && !echoes(values, result))) return value;
     if (!repeated && words <= (value > 0 || !search ? SHORT_WORDS : BARE_WORDS)) return value;
     if (rereads === 0) return 'barren';

@@ -63,3 +63,37 @@ test.each([1, 2, 3, 4, 5, 6, 7, 8])(
     expect(stops).toBeGreaterThan(0);
   },
 );
+
+const reading = (index, text) => [
+  { index, tool: 'read', args: { id: 'A1' }, effect: 'read' },
+  {
+    ok: true,
+    reads: 0,
+    get text() {
+      this.reads++;
+      return text;
+    },
+  },
+];
+
+test('a result is not read until there is another to compare it with', () => {
+  const watch = startWatch(resolveGuards());
+  const [first, second] = [reading(1, prose(1)), reading(2, prose(1))];
+  expect([watch.after(...first), watch.before(second[0]), first[1].reads]).toEqual([{ gain: 1 }, undefined, 0]);
+  expect(watch.after(...second)).toMatchObject({ gain: 0, finding: { guard: 'repeat', calls: [1, 2] } });
+});
+
+test('a long conversation is taken up as if it had been watched, without reading its old results', () => {
+  const [live, resumed] = [startWatch(resolveGuards()), startWatch(resolveGuards())];
+  const recalled = Array.from({ length: 600 }, (_, n) => reading(n + 1, prose(n, 10)));
+  for (const [n, past] of recalled.entries()) {
+    for (const watch of [live, resumed]) watch.note({ type: 'user' });
+    live.after(...reading(n + 1, prose(n, 10)));
+    resumed.recall(...past);
+  }
+  const goOn = (watch) => [599, 550, 3].map((seed, n) => watch.after(...reading(601 + n, prose(seed, 10))));
+  const seen = goOn(live);
+  expect(seen).toMatchObject([{ gain: 0, finding: { calls: [600, 601] } }, { gain: 0 }, { gain: 1 }]);
+  expect(goOn(resumed)).toEqual(seen);
+  expect(recalled.filter(([, result]) => result.reads > 0)).toHaveLength(600 - 512);
+});

@@ -40,11 +40,24 @@ const DIALECTS: Dialect[] = [
   { name: 'gemini', is: isGeminiContent, entries: geminiEntries },
 ];
 
-const dialectOf = (message: Fields): Dialect | undefined => DIALECTS.find((dialect) => dialect.is(message));
+function dialectOf(message: Fields): Dialect | undefined {
+  // Most messages are a role and a text, which saves asking every dialect.
+  const isPlain = typeof message.content === 'string' && PLAIN_ROLES.has(message.role) && !hasDialectField(message);
+  return isPlain ? undefined : DIALECTS.find((dialect) => dialect.is(message));
+}
+
+const PLAIN_ROLES = new Set<unknown>(['system', 'user', 'assistant', 'tool']);
+
+function hasDialectField(message: Fields): boolean {
+  for (const key in message)
+    if (key !== 'role' && key !== 'content' && key !== 'tool_call_id' && key !== 'name') return true;
+  return false;
+}
 
 export function messageEntries(record: Fields, dialect = dialectOf(record)): Entry[] {
-  const message: Fields = 'role' in record ? { ...record, role: roleOf(record.role) } : record;
-  const entries = dialect?.entries(message) ?? openaiEntries({ ...message, content: message.content ?? message.parts });
+  const role = roleOf(record.role);
+  const message: Fields = 'role' in record && role !== record.role ? { ...record, role } : record;
+  const entries = dialect?.entries(message) ?? openaiEntries(message);
   // Pydantic AI's structured answer is written as a call.
   return dialect?.name === 'pydantic-ai' ? entries : withUnread(entries, message);
 }

@@ -66,6 +66,7 @@ export function proseOf(content: unknown): string {
 
 /** What a model wrote, with and without its reasoning. Some formats keep the reasoning beside the content. */
 export function wordsOf(content: unknown, reasoning?: unknown): Pick<Reply, 'text' | 'answer'> {
+  if (typeof content === 'string' && !reasoning) return { text: content, answer: content };
   const shown = typeof content === 'string' ? content : listOf(content).filter((part) => !isReasoning(part));
   return { text: joined(reasoning, content), answer: proseOf(shown) };
 }
@@ -123,6 +124,7 @@ const ROLES = new Map([
 
 /** A role under its most common name. */
 export function roleOf(value: unknown): string {
+  if (value === 'assistant' || value === 'tool' || value === 'user') return value;
   const role = (nameOf(value) ?? '').normalize('NFKC').replace(/\W/g, '').toLowerCase();
   return ROLES.get(role) ?? role;
 }

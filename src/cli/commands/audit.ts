@@ -14,9 +14,8 @@ import { HaltwiseError } from '../../core/base/errors.js';
 import { decimal, plural } from '../../core/base/numbers.js';
 import type { Model } from '../../core/contracts/model.js';
 import { resolveGuards } from '../../guards/watch.js';
-import { type ModelOption, resolveModel } from '../../models/resolve.js';
+import type { ModelOption } from '../../models/resolve.js';
 import { createProgress } from '../../terminal/progress.js';
-import { modelOptions } from '../model.js';
 
 export interface AuditOptions {
   json?: boolean;
@@ -154,7 +153,13 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
 
 /** Only the model that is named, and never `HALTWISE_MODEL`: the traces' words are sent to it. */
 async function readerFrom({ model, baseUrl, concurrency }: AuditOptions): Promise<Model | undefined> {
-  if (model?.trim()) return resolveModel(modelOptions({ model, baseUrl }).model as ModelOption);
+  if (model?.trim()) {
+    const [{ resolveModel }, { modelOptions }] = await Promise.all([
+      import('../../models/resolve.js'),
+      import('../model.js'),
+    ]);
+    return resolveModel(modelOptions({ model, baseUrl }).model as ModelOption);
+  }
   if ((model ?? baseUrl ?? concurrency) === undefined) return undefined;
   throw new HaltwiseError('CONFIG', 'Name the model that is to read the answers: --model NAME.');
 }

@@ -24,7 +24,8 @@ export function toJson(value: unknown): Json {
 /** An object or a list is read as JSON. Any other text stays as it is, so that a long number keeps its digits. */
 export function jsonOrText(text: string): Json {
   try {
-    return /^[[{]/.test(text) ? (JSON.parse(text) as Json) : text;
+    // A parse that fails is slow, and much text only begins with a bracket.
+    return /^[[{]/.test(text) && /[\]}]/.test(text.trimEnd().slice(-1)) ? (JSON.parse(text) as Json) : text;
   } catch {
     return text;
   }
