@@ -24,7 +24,7 @@ export const scratch = mkdtempSync(join(cache, 'haltwise-bench-'));
 process.on('SIGINT', () => process.exit(130));
 process.on('exit', () => {
   for (const child of living) child.kill('SIGKILL');
-  if (!process.env.KEEP) rmSync(scratch, { recursive: true, force: true });
+  rmSync(scratch, { recursive: true, force: true });
 });
 
 /** Compiles a script once, so that starting it a thousand times is quick. */

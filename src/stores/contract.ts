@@ -1,4 +1,5 @@
 // The parts of the `Store` contract that every store must enforce in the same way.
+import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { HaltwiseError } from '../core/base/errors.js';
 import { checkOptions, FLAG, oneOf, type Rule, type Rules, STRING, wholeNumber } from '../core/base/options.js';
 import type { RunEvent } from '../core/contracts/events.js';
@@ -161,6 +162,11 @@ export function childrenIn(log: readonly RunEvent[]): string[] {
   return log.flatMap((event) => (event.type === 'call_started' && event.child !== undefined ? event.child : []));
 }
 
+/** The runs to delete: those that match, but for those in `except`. */
+export interface Deletion extends RunFilter {
+  except: readonly string[];
+}
+
 /**
  * Checks the filter, and deletes with `remove`. A run that is named by its id takes its sub-agents' runs with it, and
  * they are counted.
@@ -168,7 +174,7 @@ export function childrenIn(log: readonly RunEvent[]): string[] {
 export async function deleteWithChildren(
   store: Store,
   filter: RunFilter,
-  remove: (filter: RunFilter) => Promise<number>,
+  remove: (deletion: Deletion) => Promise<number>,
 ): Promise<number> {
   // No field may be undefined, since the others alone would delete more than was meant.
   const given = Object.keys(filter ?? {});
@@ -176,13 +182,34 @@ export async function deleteWithChildren(
   if (given.length === 0) {
     throw new HaltwiseError('CONFIG', 'Say which runs to delete: give a runId, an owner or a time in `before`.');
   }
-  const { runId } = filter;
+  const { runId, before } = filter;
   // A log that cannot be read must still be deletable.
   const children = runId === undefined ? [] : childrenIn(await store.read(runId).catch(() => []));
-  let count = await remove(filter);
+  let count = await remove({ ...filter, except: before === undefined ? [] : await findNeededChildren(store, before) });
   for (const child of count > 0 ? children : []) {
     if ((await store.summary(child))?.parent === runId)
       count += await deleteWithChildren(store, { runId: child }, remove);
   }
   return count;
+}
+
+/** The old, unfinished runs of sub-agents whose parents stay. Without its run, a sub-agent would repeat its changes. */
+async function findNeededChildren(store: Store, before: number): Promise<string[]> {
+  async function stays(run: RunSummary | undefined): Promise<boolean> {
+    if (!run || run.updatedAt >= before) return run !== undefined;
+    return run.parent !== undefined && stays(await store.summary(run.parent));
+  }
+
+  const needed: string[] = [];
+  for (const status of ['queued', 'running', 'waiting'] as const) {
+    // A run that began at `before` or later is not old, so the list starts there.
+    let cursor: string | undefined = `${Math.max(0, Math.ceil(before))}-0`;
+    while (cursor) {
+      const page: RunPage = await store.list({ status, cursor, limit: 500 });
+      for (const run of page.runs) if (run.updatedAt < before && (await stays(run))) needed.push(run.runId);
+      cursor = page.next;
+      if (cursor) await letOthersRun();
+    }
+  }
+  return needed;
 }

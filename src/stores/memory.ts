@@ -2,7 +2,7 @@ import { HaltwiseError } from '../core/base/errors.js';
 import { atLeast, checkOptions } from '../core/base/options.js';
 import { sizeOf } from '../core/base/size.js';
 import type { RunEvent } from '../core/contracts/events.js';
-import type { Lease, RunFilter, RunQuery, RunSummary, Store } from '../core/contracts/store.js';
+import type { Lease, RunQuery, RunSummary, Store } from '../core/contracts/store.js';
 import { hasEnded } from '../core/log/tally.js';
 import {
   capTotal,
@@ -10,6 +10,7 @@ import {
   checkStatsQuery,
   childrenIn,
   conflict,
+  type Deletion,
   deleteWithChildren,
   needsIndex,
   newestFirst,
@@ -94,11 +95,11 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     return run;
   }
 
-  async function deleteRuns({ runId, owner, before = Infinity }: RunFilter): Promise<number> {
+  async function deleteRuns({ runId, owner, before = Infinity, except }: Deletion): Promise<number> {
     const matches = (run: Trace): boolean =>
       (runId ?? run.runId) === run.runId && (owner ?? run.owner) === run.owner && run.updatedAt < before;
     const had = runs.size + forgotten.size;
-    for (const [id, { summary }] of runs) if (matches(summary) && !leases.has(id)) remove(id);
+    for (const [id, { summary }] of runs) if (matches(summary) && !leases.has(id) && !except.includes(id)) remove(id);
     for (const [id, trace] of forgotten) if (matches(trace) && forgotten.delete(id)) bytes -= sizeOf(trace);
     return had - runs.size - forgotten.size;
   }

@@ -1,6 +1,6 @@
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { canonical, isObject, toJson } from '../core/base/json.js';
-import { STRING } from '../core/base/options.js';
+import { checkOptions, STRING } from '../core/base/options.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunQuery, RunSummary, Store } from '../core/contracts/store.js';
 import { summaryOf } from '../core/log/summary.js';
@@ -33,7 +33,9 @@ const FRAGILE = /[\u0085\u2028\u2029\ufffd]/g;
  * The runs of a run's sub-agents follow it.
  */
 export async function* exportRuns(store: Store, query: RunQuery & { runId?: string } = {}): AsyncIterable<string> {
-  checkQuery(query, { ...LIST, runId: STRING }, 'exportRuns');
+  if (isObject(query) && 'runId' in query)
+    checkOptions(query, { runId: STRING, owner: STRING }, 'exportRuns with a runId', ['runId']);
+  else checkQuery(query, LIST, 'exportRuns');
   const due = await listRunIds(store, query);
   const given = new Set<string>();
   for (let runId = due.pop(); runId !== undefined; runId = due.pop()) {

@@ -248,6 +248,18 @@ export function conformance(open: () => [Store, Store]) {
     },
   );
 
+  test('an old run of a sub-agent is not deleted while a newer run waits for it', async () => {
+    const [store] = open();
+    const old = { status: 'waiting', createdAt: 1, updatedAt: 10 } as const;
+    await put(store, 'active', 1, { ...old, updatedAt: 30 });
+    await put(store, 'idle', 1, old);
+    for (const [runId, parent] of Object.entries({ child: 'active', grandchild: 'child', other: 'idle' })) {
+      await put(store, runId, 1, { ...old, parent });
+    }
+    expect(await store.delete({ before: 20 })).toBe(2);
+    expect(await listed(store)).toEqual(['grandchild', 'child', 'active']);
+  });
+
   test('a run that is being written is not deleted', async () => {
     const [store, other] = open();
     const lease = await store.lock('r');

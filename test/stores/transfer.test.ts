@@ -1,7 +1,7 @@
 import { exportRuns, importRuns, memoryStore, type Store } from 'haltwise';
 import { expect, test } from 'vitest';
 import { refunds } from '../worker/agent.js';
-import { collect, openSqlite, put } from './support.js';
+import { collect, openSqlite, put, said, summaryAt } from './support.js';
 
 async function twoRuns() {
   const agent = refunds(memoryStore(), { approval: true });
@@ -91,4 +91,15 @@ test.each<[string, (run: string[]) => string[], number, string]>([
   const importing = importRuns(store, [...lines.slice(0, second), ...spoil(lines.slice(second))]);
   await expect(importing).rejects.toThrow(new RegExp(`^Line ${second + line}: .*${words}.*imported before this: 1`));
   expect(await runIds(store)).toEqual(['first']);
+});
+
+test('an export by id is never widened: not by an undefined id or owner, nor to another owner’s run', async () => {
+  const store = memoryStore();
+  await store.append('r', [said(1)], summaryAt('r', 1, { owner: 'bob' }));
+  for (const query of [{ runId: undefined }, { owner: undefined }, { runId: 'r', status: 'failed' as const }]) {
+    await expect(collect(exportRuns(store, query))).rejects.toMatchObject({ code: 'CONFIG' });
+  }
+  await expect(collect(exportRuns(store, { runId: 'r', owner: 'ann' }))).rejects.toMatchObject({
+    code: 'RUN_NOT_FOUND',
+  });
 });

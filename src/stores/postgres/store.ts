@@ -1,13 +1,13 @@
 import { atLeast, checkOptions, type Rule, wholeNumber } from '../../core/base/options.js';
-import type { RunFilter, Store } from '../../core/contracts/store.js';
-import { conflict, deleteWithChildren } from '../contract.js';
+import type { Store } from '../../core/contracts/store.js';
+import { conflict, type Deletion, deleteWithChildren } from '../contract.js';
 import { Parameters, testFilter } from '../sql/dialect.js';
 import { storedName } from '../sql/encoding.js';
 import { createReads, readLastSeqs } from '../sql/reads.js';
 import { createPollingWatchers } from '../watchers.js';
 import { prepareAppend } from './append.js';
 import { type Connection, createConnection } from './connection.js';
-import { createSql, lockIndex } from './dialect.js';
+import { createDialect, createSql, lockIndex } from './dialect.js';
 import { BACKEND, type Backend, callFor, createJobs } from './jobs.js';
 import { createLeases, LAPSED } from './leases.js';
 import { createLiveRelay } from './live.js';
@@ -82,13 +82,13 @@ export function postgresStore(url: string, options: PostgresStoreOptions = {}): 
 }
 
 /** In batches, so that clearing out a year of runs is no long transaction. */
-async function deleteRuns(db: Connection, filter: RunFilter): Promise<number> {
+async function deleteRuns(db: Connection, filter: Deletion): Promise<number> {
   const { schema } = db;
   const given = new Parameters();
   const sql = `
     WITH gone AS (
       DELETE FROM ${schema}.runs WHERE id IN (
-        SELECT id FROM ${schema}.runs WHERE ${testFilter(filter, given)}
+        SELECT id FROM ${schema}.runs WHERE ${testFilter(createDialect(schema), filter, given)}
         AND NOT EXISTS (SELECT FROM ${schema}.leases AS lease WHERE lease.run_id = runs.run_id AND NOT ${LAPSED})
         LIMIT ${DELETE_BATCH} FOR UPDATE SKIP LOCKED
       ) RETURNING run_id

@@ -1,6 +1,6 @@
 // What the queries that SQLite and PostgreSQL share need of each. Parameters are written `$1`, `$2` and so on.
-import type { RunFilter } from '../../core/contracts/store.js';
 import type { Term } from '../../core/search/terms.js';
+import type { Deletion } from '../contract.js';
 import { storedName } from './encoding.js';
 
 export type Value = string | number | null;
@@ -74,9 +74,15 @@ export function allOf(tests: readonly string[]): string {
 }
 
 /** The test of the runs that `delete` is asked for. */
-export function testFilter({ runId, owner, before }: RunFilter, given: Parameters): string {
+export function testFilter(dialect: Dialect, { runId, owner, before, except }: Deletion, given: Parameters): string {
   const isOld = before === undefined ? [] : [`updated_at < ${given.integer(Math.ceil(before))}`];
-  return allOf([...given.equal({ run_id: runId, owner }), ...isOld]);
+  const isFree = except.length === 0 ? [] : [`run_id NOT IN (${selectNames(dialect, except, given)})`];
+  return allOf([...given.equal({ run_id: runId, owner }), ...isOld, ...isFree]);
+}
+
+/** Selects these names, as they are stored. */
+export function selectNames({ items }: Dialect, names: readonly string[], given: Parameters): string {
+  return `SELECT value ->> 0 FROM ${items(given.text(JSON.stringify(names.map((name) => [storedName(name)]))))}`;
 }
 
 /** Selects the numbers in a JSON array, as `run`. */

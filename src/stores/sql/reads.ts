@@ -15,7 +15,7 @@ import {
   readRange,
   TOP,
 } from '../contract.js';
-import { allOf, Parameters, type Sql, selectIds } from './dialect.js';
+import { allOf, Parameters, type Sql, selectIds, selectNames } from './dialect.js';
 import { decode, decodeLog, storedName } from './encoding.js';
 import { catchUp } from './indexing.js';
 import { findPlaces, testRuns } from './list.js';
@@ -45,11 +45,11 @@ export function createReads(sql: Sql): Required<Pick<Store, 'read' | 'summary' |
 
 /** The number of each run's last event, or 0. */
 export async function readLastSeqs(sql: Sql, runIds: readonly string[]): Promise<number[]> {
-  const keys = runIds.map(storedName);
-  const select = `SELECT run_id, seq FROM ${sql.prefix}runs WHERE run_id IN (SELECT value ->> 0 FROM ${sql.items('$1')})`;
-  const rows = await sql.all<{ run_id: string; seq: number }>(select, [JSON.stringify(keys.map((key) => [key]))]);
+  const given = new Parameters();
+  const select = `SELECT run_id, seq FROM ${sql.prefix}runs WHERE run_id IN (${selectNames(sql, runIds, given)})`;
+  const rows = await sql.all<{ run_id: string; seq: number }>(select, given.values);
   const seqs = new Map(rows.map((row) => [row.run_id, row.seq]));
-  return keys.map((key) => seqs.get(key) ?? 0);
+  return runIds.map((runId) => seqs.get(storedName(runId)) ?? 0);
 }
 
 async function readLog({ all, prefix, where }: Sql, runId: string, range: Range): Promise<RunEvent[]> {

@@ -4,10 +4,10 @@ import { existsSync, rmSync, statfsSync, statSync, writeFileSync } from 'node:fs
 import { dirname } from 'node:path';
 import { setTimeout as sleep, setImmediate as yieldToIo } from 'node:timers/promises';
 import { HaltwiseError } from '../../core/base/errors.js';
-import type { RunFilter } from '../../core/contracts/store.js';
+import type { Deletion } from '../contract.js';
 import { Parameters, testFilter } from '../sql/dialect.js';
 import type { Database } from './database.js';
-import { readIndexVersion } from './dialect.js';
+import { readIndexVersion, SQLITE } from './dialect.js';
 import { mayBeFull } from './errors.js';
 import type { Locks } from './locks.js';
 
@@ -31,7 +31,7 @@ const RUNS_PER_LOOK = 1000;
 /** The `created_at` of a run that is partly deleted. No list reaches it, and the next `delete` finishes it. */
 const HIDDEN = Number.MAX_SAFE_INTEGER;
 
-export async function deleteRuns(db: Database, locks: Locks, filter: RunFilter): Promise<number> {
+export async function deleteRuns(db: Database, locks: Locks, filter: Deletion): Promise<number> {
   let pace = USUAL;
   let count = 0;
 
@@ -61,10 +61,10 @@ export async function deleteRuns(db: Database, locks: Locks, filter: RunFilter):
 }
 
 /** Gives the rows that match, a page at a time, without shutting out any writer. The last page may be empty. */
-async function* candidates(db: Database, { before, ...indexed }: RunFilter): AsyncIterable<number[]> {
+async function* candidates(db: Database, { before, ...indexed }: Deletion): AsyncIterable<number[]> {
   const given = new Parameters();
   // The time of the last event has no index, so it is tested here: a look in SQL could read the whole table.
-  const select = `SELECT id, created_at, updated_at FROM runs WHERE ${testFilter(indexed, given)} AND (created_at, id) > (?, ?)
+  const select = `SELECT id, created_at, updated_at FROM runs WHERE ${testFilter(SQLITE, indexed, given)} AND (created_at, id) > (?, ?)
     ORDER BY created_at, id LIMIT ${RUNS_PER_LOOK}`;
   for (let after = [Number.MIN_SAFE_INTEGER, 0]; ; await yieldToIo()) {
     const rows = await db.use(() =>
@@ -82,13 +82,13 @@ async function* candidates(db: Database, { before, ...indexed }: RunFilter): Asy
 function deleteBatch(
   db: Database,
   locks: Locks,
-  filter: RunFilter,
+  filter: Deletion,
   ids: readonly number[],
   pace: Pace,
 ): { seen: number; deleted: number; isLast: boolean } {
   const until = performance.now() + pace.ms;
   const given = new Parameters();
-  const select = `SELECT run_id FROM runs WHERE ${testFilter(filter, given)} AND id = ?`;
+  const select = `SELECT run_id FROM runs WHERE ${testFilter(SQLITE, filter, given)} AND id = ?`;
   const batch = { seen: 0, deleted: 0, isLast: false };
   for (const { id } of db.all<{ id: number }>('SELECT id FROM runs WHERE created_at = ?', HIDDEN)) {
     if (!erase(db, id, pace, until)) return batch;
