@@ -6,21 +6,21 @@ import { documentsIn, syntaxOf } from './document.js';
 /** Long results stay on one line, as they were recorded. */
 const YAML_STYLE = { lineWidth: 0, aliasDuplicateObjects: false };
 
-/** The text of a file of cases with one more at its end, in the file's own form and with its comments. */
-export function withCase(text: string, file: string, added: JsonObject): string {
+/** The text of a file of cases with more at its end, in the file's own form and with its comments. */
+export function withCases(text: string, file: string, added: readonly JsonObject[]): string {
   const documents = documentsIn(text, file);
   const value = documents.at(-1)?.value;
   const path = Array.isArray(value) ? [] : isObject(value) && 'cases' in value ? ['cases'] : undefined;
   const ended = text === '' || text.endsWith('\n') ? text : `${text}\n`;
 
   if (syntaxOf(file, text) === 'yaml') {
-    if (documents.length === 0) return ended + stringify([added], YAML_STYLE);
+    if (documents.length === 0) return ended + stringify(added, YAML_STYLE);
     const [only, ...others] = parseAllDocuments(text);
     const list = path && others.length === 0 && only?.getIn(path, true);
-    if (!only || !isSeq(list)) return `${ended}---\n${stringify(added, YAML_STYLE)}`;
+    if (!only || !isSeq(list)) return ended + added.map((one) => `---\n${stringify(one, YAML_STYLE)}`).join('');
     if (list.flow) {
       list.flow = list.items.length > 0;
-      list.add(only.createNode(added, YAML_STYLE));
+      for (const one of added) list.add(only.createNode(one, YAML_STYLE));
       return only.toString(YAML_STYLE);
     }
     // The lines are put after the list's last one, so that the rest of the file stays as it was written.
@@ -28,13 +28,16 @@ export function withCase(text: string, file: string, added: JsonObject): string 
     const indent = ' '.repeat(start - ended.lastIndexOf('\n', start) - 1);
     const cut = ended.indexOf('\n', end - 1) + 1;
     return (
-      ended.slice(0, cut) + stringify([added], YAML_STYLE).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`) + ended.slice(cut)
+      ended.slice(0, cut) + stringify(added, YAML_STYLE).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`) + ended.slice(cut)
     );
   }
   if (path && documents.length === 1) {
     const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2 };
-    return applyEdits(text, modify(text, [...path, -1], added, { formattingOptions }));
+    return added.reduce(
+      (sofar, one) => applyEdits(sofar, modify(sofar, [...path, -1], one, { formattingOptions })),
+      text,
+    );
   }
   const isNewList = documents.length === 0 && !/\.(jsonl|ndjson)$/i.test(file);
-  return `${ended}${isNewList ? JSON.stringify([added], null, 2) : JSON.stringify(added)}\n`;
+  return `${ended}${isNewList ? JSON.stringify(added, null, 2) : JSON.stringify(added)}\n`;
 }

@@ -1,9 +1,9 @@
-import type { GoalOption, RunOptions } from '../core/contracts/requests.js';
 import type { Json, JsonObject } from '../core/base/json.js';
 import type { LimitOptions } from '../core/contracts/limits.js';
 import type { Content } from '../core/contracts/model.js';
 import type { ChangeState, EndStatus } from '../core/contracts/outcome.js';
 import type { Ending } from '../core/contracts/reading.js';
+import type { GoalOption, RunOptions } from '../core/contracts/requests.js';
 
 /** One conversation with an agent, and what is expected of it. */
 export interface Case {
@@ -34,7 +34,7 @@ export interface CaseTurn {
   expect?: Expectation;
 }
 
-/** It has exactly one of `approved`, `answer`, `result` and `error`. */
+/** It has exactly one of `approved`, `answer`, `result` and `error`, or else is for a hand-over. */
 export interface CaseReply {
   /** These three narrow down the requests that it fits. `when` holds some of the call's arguments. */
   id?: string;
@@ -49,6 +49,8 @@ export interface CaseReply {
   answer?: string;
   result?: Json;
   error?: string | JsonObject;
+  say?: string;
+  handBack?: boolean;
 }
 
 /** How a turn must end. What is absent is not checked. */
@@ -88,7 +90,7 @@ export interface ExpectedChange extends ExpectedCall {
 
 export type Recorded = RecordedCall | RecordedCheck;
 
-/** A call with no `result`, `error` or `job` was proposed and never ran. */
+/** A call with no `result`, `error`, `job` or `handoff` was proposed and never ran. */
 export interface RecordedCall {
   tool: string;
   args?: JsonObject;
@@ -99,6 +101,8 @@ export interface RecordedCall {
   pending?: boolean;
   /** The tool started a job, and gave this to `suspend`. */
   job?: Json;
+  /** The tool asked for a person, with this reason. */
+  handoff?: string;
   /** A failure as the model sees it. */
   error?: JsonObject;
 }

@@ -94,6 +94,8 @@ const reply = z.preprocess(
     answer: words.optional(),
     result: json.optional(),
     error: z.union([words, object], must('text, or { message, code }')).optional(),
+    say: words.optional(),
+    handBack: flag.optional(),
     tool: words.optional(),
     when: argsPattern.optional(),
     id: words.optional(),
@@ -103,9 +105,9 @@ const reply = z.preprocess(
     args: object.optional(),
   })
     .refine(
-      ({ approved, answer, result, error }) =>
-        [approved, answer, result, error].filter((one) => one !== undefined).length === 1,
-      'must have exactly one of approved (for an approval), answer (for a question), and result or error (for a job)',
+      ({ approved, answer, result, error, say, handBack }) =>
+        [approved, answer, result, error, say ?? handBack].filter((one) => one !== undefined).length === 1,
+      'must have exactly one of approved (for an approval), answer (for a question), result or error (for a job), and say or handBack (for a hand-over)',
     )
     .refine(
       ({ approved, always, reason }) => approved !== undefined || (always ?? reason) === undefined,
@@ -168,6 +170,7 @@ const recorded = z
       result: json.optional(),
       pending: flag.optional(),
       job: json.optional(),
+      handoff: words.optional(),
       error: object.optional(),
       check: words.optional(),
       passed: flag.optional(),
@@ -178,9 +181,9 @@ const recorded = z
       check === undefined
         ? call.tool !== undefined &&
           passed === undefined &&
-          [call.result, call.error, call.job].filter((one) => one !== undefined).length <= 1
+          [call.result, call.error, call.job, call.handoff].filter((one) => one !== undefined).length <= 1
         : passed !== undefined && Object.keys(call).length === 0,
-    'must be { tool, args, result }, { tool, args, error }, { tool, args, job } or { check, passed }',
+    'must be { tool, args, result }, { tool, args, error }, { tool, args, job }, { tool, args, handoff } or { check, passed }',
   );
 
 const turn = {

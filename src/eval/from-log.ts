@@ -4,9 +4,8 @@ import { signature, toJson } from '../core/base/json.js';
 import type { Content, FileRef, InputPart, Part } from '../core/contracts/model.js';
 import { filesIn, textOf } from '../core/contracts/parts.js';
 import { parseFailure } from '../core/contracts/tool.js';
-import type { Observation } from '../core/log/state.js';
 import { withData } from '../core/log/files.js';
-import type { State } from '../core/log/state.js';
+import type { Observation, State } from '../core/log/state.js';
 import { stateOf } from '../features/endings/facts/changes.js';
 import type { RecordedCall } from './case.js';
 
@@ -58,8 +57,9 @@ export function callsOf(state: State): RecordedCall[] {
   return [...calls, ...notRun.values()];
 }
 
-function resultOf(seen: Observation, state: State): Pick<RecordedCall, 'result' | 'pending' | 'error'> {
-  const { ok, content, source, pending, files, code = 'FAILED' } = seen.result;
+function resultOf(seen: Observation, state: State): Pick<RecordedCall, 'result' | 'pending' | 'error' | 'handoff'> {
+  const { ok, content, source, pending, files, handoff, code = 'FAILED' } = seen.result;
+  if (handoff) return { handoff };
   if (ok && files) return { result: toJson(partsOfResult(content, files, state)), pending };
   // For a tool that returned nothing, the content is the runtime's own remark.
   if (ok) return { result: source === 'runtime' ? '' : content, pending };

@@ -2,18 +2,22 @@
 import { toArray } from '../core/base/chain.js';
 import { HaltwiseError } from '../core/base/errors.js';
 import { type JsonObject, signature, toJson } from '../core/base/json.js';
+import { cut, oneLine } from '../core/base/text.js';
 import type { EventOf, RunEvent } from '../core/contracts/events.js';
 import type { Pending } from '../core/contracts/outcome.js';
 import { taskOf } from '../core/contracts/parts.js';
 import type { Store } from '../core/contracts/store.js';
 import { apply, fold } from '../core/log/apply.js';
-import { INITIAL, type State } from '../core/log/state.js';
+import { feedbackOn, INITIAL, type State } from '../core/log/state.js';
 import { pendingOf } from '../core/log/waiting.js';
+import { turnsOf } from '../core/outcome/turns.js';
 import { changesOf } from '../features/endings/facts/changes.js';
 import type { CaseReply, CaseTurn, RecordedCall } from './case.js';
 import { callsOf, contentOf } from './from-log.js';
 
 type Turn = Omit<CaseTurn, 'expect'> & { replies: CaseReply[]; expect?: object };
+/** With the number of the run's turn that it begins or joins. */
+type NumberedTurn = Turn & { number: number };
 type Job = Extract<Pending, { kind: 'job' }>;
 
 /** A run's log, its last state, and the runs of its sub-agents by id. */
@@ -23,18 +27,30 @@ interface Tree {
   children: Map<string, Tree>;
 }
 
-/** Each turn is expected to end as it did, with the same changes. The answer's words are left free. */
+/**
+ * Each turn is expected to end as it did, with the same changes. The answer's words are left free. A turn that the user
+ * disliked is the case's last, and is expected to go otherwise.
+ */
 export async function caseFromRun(store: Store, runId: string, name: string): Promise<JsonObject> {
   const tree = await treeOf(store, runId);
   const { status } = tree.whole;
   if (status === 'running' || status === 'queued') {
     throw new HaltwiseError('CONFIG', `Run ${runId} is ${status}. Wait until it ends or waits.`);
   }
+  if (tree.events.some((event) => event.type === 'model_replied' && event.direct)) {
+    throw new HaltwiseError('CONFIG', `Run ${runId} is one direct call, with no model to test.`);
+  }
   const { turns, verdicts, jobs } = conversationOf(tree);
+  const disliked = turns.find(({ number }) => feedbackOn(tree.whole, number)?.good === false)?.number;
+  if (disliked !== undefined) {
+    turns.length = turns.findLastIndex(({ number }) => number === disliked) + 1;
+    const { text = '', answer = '' } = turnsOf(tree.events)[disliked - 1] ?? {};
+    (turns.at(-1) as Turn).expect = expectOtherwise(text, answer, feedbackOn(tree.whole, disliked)?.note);
+  }
   const calls = runsIn(tree).flatMap(({ whole }) => callsOf(whole));
   for (const job of jobs.values()) keepAsJob(calls, job);
   const { context, owner, history } = tree.events[0] as EventOf<'run_started'>;
-  const written = turns.map(({ replies, expect, ...turn }) => ({
+  const written = turns.map(({ replies, expect, number: _number, ...turn }) => ({
     ...turn,
     ...(replies.length > 0 && { replies }),
     expect,
@@ -73,11 +89,11 @@ function runsIn(tree: Tree): Tree[] {
  * needs no reply.
  */
 function conversationOf({ events, whole, children }: Tree): {
-  turns: Turn[];
+  turns: NumberedTurn[];
   verdicts: Map<string, boolean>;
   jobs: Map<string, Job>;
 } {
-  const turns: Turn[] = [];
+  const turns: NumberedTurn[] = [];
   const verdicts = new Map<string, boolean>();
   const jobs = new Map<string, Job>();
   const unseen = new Map(children);
@@ -91,13 +107,17 @@ function conversationOf({ events, whole, children }: Tree): {
     // A message to a busy run is in the log twice: when it came, and when the model heard it.
     if (event.type === 'message_queued' || (event.type === 'user_message' && !event.joins && !event.wasQueued)) {
       noteJobs();
-      turns.push(turnOf(event, state, whole));
+      turns.push({ ...turnOf(event, state, whole), number: state.tally.turn + Number(event.type === 'user_message') });
+    } else if (event.type === 'user_message' && !event.joins && turn) {
+      turn.number = state.tally.turn + 1;
+    } else if (event.type === 'person_said') {
+      turn?.replies.push({ say: event.text, by: event.by });
     } else if (event.type === 'input_received' && turn) {
       const request = requestOf(event, whole);
       waiting = waiting.filter(({ id }) => id !== event.id);
       if (request?.kind === 'question' && event.content) {
         // An answer that holds files can only be sent as a message.
-        turns.push({ task: contentOf(event.content, whole), replies: [] });
+        turns.push({ task: contentOf(event.content, whole), replies: [], number: turn.number });
       } else if (request?.kind !== 'job' || jobs.has(event.id)) turn.replies.push(replyOf(event, whole));
     } else if (event.type === 'child_reported') {
       const child = unseen.get(event.child.runId);
@@ -135,6 +155,7 @@ function requestOf({ id }: EventOf<'input_received'>, whole: State): Pending | u
 
 function replyOf(event: EventOf<'input_received'>, whole: State): CaseReply {
   const { approved, answer, args, by, reason, result = '', content, error } = event;
+  if (event.handBack) return { handBack: true, by };
   const request = requestOf(event, whole);
   if (!request || !('tool' in request)) return { answer };
   const fitting = { tool: request.tool, when: request.args };
@@ -163,4 +184,14 @@ function expectationOf(state: State): object {
   // A refusal is the right ending, and a stop for a fault must not pass for it.
   const reason = state.halt?.reason.code === 'declined' ? 'declined' : undefined;
   return { status: isOwn ? state.status : undefined, reason, changes };
+}
+
+/** The same words fail at no cost, and a judge finds the same fault in other words. */
+function expectOtherwise(text: string, answer: string, note: string | undefined): object {
+  const judge = note
+    ? `The answer gives no cause for this complaint, which a user made of an earlier answer: ${JSON.stringify(note)}`
+    : `The answer differs in substance from this one, which a user disliked: ${JSON.stringify(oneLine(answer, 1000))}`;
+  // A number is matched whole, so the words must not be cut inside one.
+  const words = text.length > 200 ? cut(text, 0, 200).replace(/[\d.,]+$/, '') : text;
+  return { text: words.trim() ? { not: words.trim() } : undefined, judge };
 }

@@ -39,6 +39,12 @@ export function readCases(text: string, file: string, folder = '.'): PlacedCase[
   });
 }
 
+/** The names that a file gives its cases. It may have no case yet. */
+export function namesIn(text: string, file: string): Set<unknown> {
+  const items = documentsIn(text, file).flatMap((document) => itemsOf(document, file));
+  return new Set(items.map(({ value }) => isObject(value) && (value.name ?? value.id)));
+}
+
 /** A document is a list of cases, `{ cases }`, or one case. */
 function itemsOf({ value, lineOf }: Document, file: string): Document[] {
   const within =

@@ -7,7 +7,7 @@ import { isObject, type JsonObject } from '../core/base/json.js';
 import { plainJson } from '../core/base/plain.js';
 import type { HookCall } from '../core/contracts/hooks.js';
 import { suspend } from '../core/contracts/job.js';
-import { type Approval, effectFor, pending, type Tool } from '../core/contracts/tool.js';
+import { type Approval, effectFor, handoff, pending, type Tool } from '../core/contracts/tool.js';
 import { failure } from '../core/wording/results.js';
 import { prepareSchema } from '../runtime/run/schema.js';
 import type { Recorded, RecordedCall } from './case.js';
@@ -132,6 +132,7 @@ function standIn(name: string, real: Tool, find: Finder, tape: Tape): Tool {
       }
       (call.error?.retryable && own !== 'write' ? tape.retried : tape.used).add(call);
       if (call.error) return { error_code: 'FAILED', ...call.error, ok: false };
+      if (call.handoff) return handoff(call.handoff);
       if (call.job !== undefined) return suspend(call.job);
       return call.pending ? pending(call.result) : call.result;
     },
@@ -148,7 +149,7 @@ function isAlwaysAsked(real: Tool, args: unknown): boolean {
 
 /** Equal calls get their results in the recorded order, and the last one stays. */
 function nextOf(calls: readonly RecordedCall[], { used }: Tape): RecordedCall | undefined {
-  const ran = calls.filter(({ result, error, job }) => result !== undefined || job !== undefined || error);
+  const ran = calls.filter((call) => call.result !== undefined || call.job !== undefined || call.error || call.handoff);
   return ran.find((call) => !used.has(call)) ?? ran.at(-1);
 }
 

@@ -1,6 +1,7 @@
 // Gives a case's replies to the requests that a run makes.
-import type { Reply } from '../core/contracts/requests.js';
+
 import type { Pending } from '../core/contracts/outcome.js';
+import type { Reply } from '../core/contracts/requests.js';
 import type { CaseReply } from './case.js';
 import { isCall } from './match.js';
 
@@ -19,7 +20,7 @@ export function replier(replies: readonly CaseReply[] = []): (pending: readonly 
 
 function fitsRequest(reply: CaseReply, request: Pending): boolean {
   if (reply.id !== undefined && reply.id !== request.id) return false;
-  if (request.kind === 'person') return false;
+  if (request.kind === 'person') return (reply.say ?? reply.handBack) !== undefined;
   if (request.kind === 'question') return reply.answer !== undefined;
   if (!isCall({ tool: reply.tool ?? request.tool, args: reply.when }, request)) return false;
   if (request.kind !== 'approval') return reply.result !== undefined || reply.error !== undefined;

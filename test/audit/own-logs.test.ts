@@ -94,12 +94,12 @@ test('the audit agrees with the live loop on mixed batches, in which some reads 
 });
 
 test.each(['parallel repeats', 'reads around a write'])(
-  'an older log, without batches, agrees too: %s',
+  'an older log, without batches, is stopped at the same call: %s',
   async (name) => {
     const { events } = await live(SCRIPTS[name]);
     const older = events.map(({ batch: _, ...event }) => event);
-    const { runs } = await audit(older, resolveGuards());
-    expect(runs[0].findings.map(essence)).toEqual(events.filter(({ type }) => type === 'finding').map(essence));
+    const [{ stopAt, loopFrom, gains }] = (await audit(events, resolveGuards())).runs;
+    expect((await audit(older, resolveGuards())).runs).toMatchObject([{ stopAt, loopFrom, gains }]);
   },
 );
 

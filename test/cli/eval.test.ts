@@ -1,5 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createAgent } from 'haltwise';
+import { sqliteStore } from 'haltwise/sqlite';
+import { scriptedModel } from 'haltwise/testing';
 import { expect, test } from 'vitest';
 import { call, GET, project, REFUND, shop } from './support.js';
 
@@ -80,4 +83,19 @@ test("the report gives the judge's reasons and cost", async () => {
   expect(out).toContain('The judge found "Apologises" not met: No apology.');
   expect(out).toContain('Judged met: "Names the cause": It does.');
   expect(out).toMatch(/Judge +scripted · 2 verdicts · 1k tokens in, 20 out · \$0.01 more/);
+});
+
+test('disliked runs become cases, each once, and they fail', async () => {
+  const { run, dir } = project({ 'agent.mjs': shop([GET, 'The bank was closed.']) });
+  for (const id of ['r1', 'r2', 'r3'])
+    await run(['run', 'Why?', '--agent', 'agent.mjs', '--store', 'a.db', '--id', id]);
+  const store = sqliteStore(join(dir, 'a.db'));
+  for (const id of ['r1', 'r2', 'r3'])
+    await createAgent({ name: 'shop', model: scriptedModel([]), store }).feedback(id, { good: id === 'r2' });
+  await store.close();
+  const add = ['case', '--disliked', 'cases.yaml', '--store', 'a.db'];
+  expect((await run(add)).out).toContain('Added 2 cases to cases.yaml.');
+  expect((await run(add)).out).toContain('No run has a disliked turn that cases.yaml lacks.');
+  const { code, out } = await run([...EVAL, '--repeat', '1', '--json']);
+  expect([code, JSON.parse(out)]).toMatchObject([3, { falseDone: 2, cases: [{ name: 'r3' }, { name: 'r1' }] }]);
 });

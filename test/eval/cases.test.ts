@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import iconv from 'iconv-lite';
 import { afterAll, describe, expect, test } from 'vitest';
-import { withCase } from '../../src/eval/add-case.js';
+import { withCases } from '../../src/eval/add-case.js';
 import { readText } from '../../src/eval/document.js';
 import { preflight } from '../../src/eval/preflight.js';
 import { readCases } from '../../src/eval/read-cases.js';
@@ -52,10 +52,10 @@ describe('a file of cases', () => {
     ['inside.yaml', `cases:\n${YAML.replace(/^(?=.)/gm, '  ')}description: Last`],
   ])('keeps its cases and comments when one is added to %s', (file, text) => {
     const added = { name: 'c', task: 'no: 007\n\n  "x"\n', expect: { changes: [] } };
-    const after = withCase(text, file, added);
+    const after = withCases(text, file, [added, { ...added, name: 'd' }]);
     expect(plain(readCases(after, file))).toEqual([
       ...(text.includes('Total') ? READ : []),
-      { name: 'c', turns: [{ task: added.task, expect: { changes: [] } }] },
+      ...['c', 'd'].map((name) => ({ name, turns: [{ task: added.task, expect: { changes: [] } }] })),
     ]);
     expect(after.includes('first')).toBe(text.includes('first'));
   });

@@ -1,4 +1,4 @@
-import { pending, suspend, ToolError, tool } from 'haltwise';
+import { handoff, pending, suspend, ToolError, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -302,4 +302,48 @@ describe('with live reads', () => {
       'Add "recorded: []"',
     );
   });
+});
+
+test('a hand-over is replayed, with what staff said', async () => {
+  const tools = { escalate: anyTool('read', () => handoff('A dispute.')) };
+  const written = await roundTrip([call('escalate'), 'All settled.'], { tools }, async (agent) => {
+    const { runId, pending } = await agent.run(task);
+    await agent.resume(runId, { replies: [{ id: pending[0].id, say: 'I have refunded it.', by: 'bo' }] });
+    return await agent.resume(runId, { replies: [{ id: pending[0].id, handBack: true }] });
+  });
+  expect(written.recorded).toMatchObject([{ tool: 'escalate', handoff: 'A dispute.' }]);
+});
+
+test('a message that was sent while the answer was written is one turn of the case', async () => {
+  const { agent } = shop(async (step) => {
+    if (step === 1) await agent.send('r', 'And B2?');
+    return `Answer ${step}.`;
+  });
+  await agent.run('And A1?', { id: 'r' });
+  await agent.feedback('r', { turn: 2, good: false });
+  expect((await caseFromRun(agent.store, 'r', 'r')).turns).toMatchObject([
+    { task: 'And A1?' },
+    { task: 'And B2?', expect: { text: { not: 'Answer 2.' } } },
+  ]);
+});
+
+test('a case ends at the turn that the user disliked, and fails while the answer is the same', async () => {
+  const { agent } = shop(['Hello.', GET, 'It cost 921.', 'Goodbye.']);
+  const { runId } = await agent.run('Hi');
+  for (const message of ['What did A1 cost?', 'Bye']) await agent.resume(runId, { message });
+  await agent.feedback(runId, { turn: 1, good: false });
+  await agent.feedback(runId, { turn: 1, good: true });
+  await agent.feedback(runId, { turn: 2, good: false, note: '金额不对' });
+  const written = await caseFromRun(agent.store, runId, 'disliked');
+  expect(written.turns).toEqual([
+    { task: 'Hi', expect: { status: 'done', changes: [] } },
+    {
+      task: 'What did A1 cost?',
+      expect: { text: { not: 'It cost 921.' }, judge: expect.stringContaining('"金额不对"') },
+    },
+  ]);
+  expect((await attempt(agent, written)).verdict).toBe('false_done');
+  const mended = agent.with({ model: scriptedModel(['Hello.', GET, 'It cost 129.']) });
+  const judge = async (criterion) => ({ criterion, met: true, reason: 'Right.' });
+  expect((await attempt(mended, written, undefined, judge)).verdict).toBe('solved');
 });

@@ -15,17 +15,10 @@ export interface Replay {
   end(): Omit<ScoredRun, 'id' | 'format'>;
 }
 
-/** It leaves out the message, which an older log may hold in another language. */
-const sayingOf = (finding: Finding | undefined): string =>
-  finding ? `${finding.level} ${finding.guard} ${finding.calls}` : '';
-
 /** Folds one of our own logs, showing the guards just what the live loop showed them. */
 export function startReplay(guards: readonly Guard[]): Replay {
   const scorer = startScorer(guards);
   let state = INITIAL;
-  /** By open call, each answer that the guards have had for it, under its `sayingOf`. */
-  const answers = new Map<number, Map<string, Finding | undefined>>();
-  let logged: Finding | undefined;
   let batch: { id: string; refusals: Map<number, Finding | undefined> } | undefined;
 
   const openCalls = (): TraceCall[] => state.calls.open.flatMap((open) => traceCall(state, open) ?? []);
@@ -35,23 +28,6 @@ export function startReplay(guards: readonly Guard[]): Replay {
     if (batch?.id !== id) batch = { id, refusals: new Map(openCalls().map((open) => [open.index, scorer.ask(open)])) };
     // A call that was skipped for another cause met no guard.
     return skipped && !refusedBy ? undefined : batch.refusals.get(call.index);
-  }
-
-  /**
-   * Older logs do not say which reads ran together. So every open call is put to the guards before each result,
-   * and an answer that the log bears out stands.
-   */
-  function refusalOf(call: TraceCall, { refusedBy, skipped }: TraceResult): Finding | undefined {
-    for (const waiting of openCalls()) {
-      const answer = scorer.ask(waiting);
-      answers.set(waiting.index, (answers.get(waiting.index) ?? new Map()).set(sayingOf(answer), answer));
-    }
-    const given = answers.get(call.index);
-    answers.delete(call.index);
-    // A call that was skipped for another cause met no guard.
-    if (skipped && !refusedBy) return undefined;
-    const saying = sayingOf(refusedBy ? logged : undefined);
-    return given?.has(saying) ? given.get(saying) : scorer.ask(call);
   }
 
   function spend(step: number, usage: Spend | undefined): void {
@@ -65,11 +41,10 @@ export function startReplay(guards: readonly Guard[]): Replay {
         if ('type' in item) scorer.note(item);
         else {
           const { call, result } = item;
-          const id = event.type === 'call_finished' ? event.batch : undefined;
-          scorer.call(call, id === undefined ? refusalOf(call, result) : refusalIn(id, call, result), result);
+          const id = (event.type === 'call_finished' && event.batch) || `#${call.index}`;
+          scorer.call(call, refusalIn(id, call, result), result);
         }
       }
-      logged = event.type === 'finding' ? event : undefined;
       state = next;
       if (event.type === 'model_replied' || event.type === 'model_failed') spend(state.replies, event.usage);
       if (event.type === 'compacted') spend(state.replies + 1, event.summary?.usage);
