@@ -42,6 +42,7 @@ export const LIST: Record<keyof RunQuery, Rule> = {
   ...WHOSE,
   status: STATUS,
   reason: STRING,
+  subAgents: FLAG,
   search: [
     (value) => typeof value === 'string' && value.length <= LONGEST_SEARCH,
     `text of at most ${LONGEST_SEARCH} characters`,
@@ -82,7 +83,9 @@ export function filtersTurns(query: RunQuery): boolean {
 
 /** Whether the runs' summaries are not enough to answer the query. */
 export function needsIndex(query: RunQuery): boolean {
-  return query.search !== undefined || query.wakeBefore !== undefined || filtersTurns(query);
+  return (
+    query.search !== undefined || query.wakeBefore !== undefined || query.subAgents === false || filtersTurns(query)
+  );
 }
 
 /** A run's place in a list. Lists are ordered by `createdAt`, then by the order of arrival in the store. */

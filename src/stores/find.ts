@@ -56,7 +56,8 @@ export async function findRuns(store: Store, query: RunQuery): Promise<FoundPage
 
 async function listMatching(store: Store, query: RunQuery): Promise<RunPage> {
   const { filtered, ...page } = await store.list(query);
-  if (filtered || (query.search === undefined && !filtersTurns(query))) return page;
+  const needsLog = query.search !== undefined || filtersTurns(query);
+  if (filtered || (!needsLog && query.subAgents !== false)) return page;
   const { status, reason, since = -Infinity, limit = PAGE_SIZE } = query;
   const matches = matchEntries(query);
   const runs: RunSummary[] = [];
@@ -64,7 +65,10 @@ async function listMatching(store: Store, query: RunQuery): Promise<RunPage> {
   do {
     // No more are asked for than the page has room for, so that the store's cursor is also the page's.
     const page = await store.list({ ...pickWhose(query), status, reason, cursor, limit: limit - runs.length });
-    for (const run of page.runs) if (run.updatedAt >= since && matches(await readEntries(store, run))) runs.push(run);
+    for (const run of page.runs) {
+      if (run.updatedAt < since || (query.subAgents === false && run.parent !== undefined)) continue;
+      if (!needsLog || matches(await readEntries(store, run))) runs.push(run);
+    }
     cursor = page.next;
     await letOthersRun();
   } while (cursor && runs.length < limit);

@@ -12,6 +12,7 @@ import {
   conflict,
   type Deletion,
   deleteWithChildren,
+  filtersTurns,
   needsIndex,
   newestFirst,
   nextPage,
@@ -132,7 +133,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     summary: async (runId) => runs.get(runId)?.summary,
     async list(query = {}) {
       const { limit, after } = readPaging(query);
-      const isMatch = needsIndex(query) ? matchEntries(query) : undefined;
+      const isMatch = query.search !== undefined || filtersTurns(query) ? matchEntries(query) : undefined;
       const found: Kept[] = [];
       let count = 0;
       for (const run of select(query)) {
@@ -141,7 +142,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
         if (newestFirst(after, run) < 0 && found.push(run) > limit && !query.count) break;
       }
       const page = { runs: found.slice(0, limit).map(({ summary }) => summary), ...nextPage(found, limit) };
-      return { ...page, ...(query.count && capTotal(count)), ...(isMatch && { filtered: true }) };
+      return { ...page, ...(query.count && capTotal(count)), ...(needsIndex(query) && { filtered: true }) };
     },
     async stats(query = {}) {
       checkStatsQuery(query);
@@ -184,6 +185,7 @@ function couldBeRepeated(events: readonly RunEvent[]): boolean {
 }
 
 function fits(summary: RunSummary, query: RunQuery): boolean {
+  if (query.subAgents === false && summary.parent !== undefined) return false;
   if (query.wakeBefore !== undefined && !((summary.wakeAt ?? Infinity) < query.wakeBefore)) return false;
   return (['agent', 'owner', 'status', 'reason'] as const).every(
     (key) => (query[key] ?? summary[key]) === summary[key],

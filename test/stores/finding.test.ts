@@ -310,12 +310,16 @@ function finding(open: () => Store) {
     expect((await countTurns(store, {})).turns).toBe(1);
   });
 
-  test("a sub-agent's use is counted once, and in full when its own agent is asked for", async () => {
+  test('a sub-agent can be left out of a list, and its use is counted once, and in full when its own agent is asked for', async () => {
     const store = open();
     const log = await reference.read('chinese');
     for (const start of [{ runId: 'parent' }, { runId: 'child', agent: 'helper', parent: 'parent' }]) {
       const events = [{ ...log[0], ...start }, ...log.slice(1)] as typeof log;
       await store.append(start.runId, events, summaryOf(events));
+    }
+    for (const query of [{}, { turnStatus: 'done' }, { search: '巧克力' }] as RunQuery[]) {
+      const page = await findRuns(store, { ...query, subAgents: false, limit: 1, count: true });
+      expect(page).toMatchObject({ runs: [{ runId: 'parent' }], total: 1 });
     }
     const { tokens } = summaryOf(log);
     expect(await countTurns(store, {})).toMatchObject({ turns: 2, steps: 2, tokens });

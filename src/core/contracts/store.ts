@@ -118,6 +118,8 @@ export interface RunQuery extends TurnFilter {
   /** The run's present status and reason. `turnStatus` and `turnReason` also find those of its earlier turns. */
   status?: RunStatus;
   reason?: string;
+  /** With `false`, the runs of sub-agents are left out. */
+  subAgents?: boolean;
   /** Words that must all be in the user's messages or the answers, in any of the run's turns. */
   search?: string;
   /** The run's `wakeAt` is before this time. A store may ignore it, so a caller must accept more. */
@@ -137,7 +139,7 @@ export interface RunPage {
   total?: number;
   totalIsCapped?: true;
   /**
-   * Set by a store that has applied the query's `search` and `TurnFilter`, if it had any. Without it, the server and
+   * Set by a store that has applied the query's `search`, `subAgents` and `TurnFilter`, if it had any. Without it, the server and
    * the command do not trust the page, and read the runs' logs to filter them.
    */
   filtered?: true;

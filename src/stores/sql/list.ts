@@ -122,6 +122,7 @@ function chooseTurnIndex(query: RunQuery): string | undefined {
 function fromTurns(sql: Sql, query: RunQuery, after: Position, given: Parameters, index: string): string {
   const { agent, owner, wakeBefore } = query;
   const tests = [isAfter('run', after, given), ...given.equal({ agent, owner }), ...testTurns(sql, query, given)];
+  if (query.subAgents === false) tests.push('parent IS NULL');
   if (wakeBefore !== undefined) tests.push(`wake_at < ${given.integer(Math.ceil(wakeBefore))}`);
   return `SELECT DISTINCT created_at, run AS id FROM ${sql.prefix}index_turns ${sql.using(index)} WHERE ${allOf(tests)}`;
 }
@@ -135,6 +136,7 @@ function fromRuns(sql: Sql, query: RunQuery, after: Position, given: Parameters,
   const hasTurn = (own: string[]): string =>
     `EXISTS (SELECT 1 FROM ${sql.prefix}index_turns AS turns ${sql.using('index_by_run')}
      WHERE turns.created_at = runs.created_at AND run = runs.id AND ${allOf(own)})`;
+  if (query.subAgents === false) tests.push(hasTurn(['parent IS NULL']));
   if (filtersTurns(query)) tests.push(hasTurn(testTurns(sql, query, given)));
   if (wakeBefore !== undefined) tests.push(hasTurn([`wake_at < ${given.integer(Math.ceil(wakeBefore))}`]));
   return `SELECT created_at, id FROM ${sql.prefix}runs AS runs ${ids ? sql.using() : ''} WHERE ${allOf(tests)}`;

@@ -1,11 +1,9 @@
 // The methods of a SQL store that only read. SQLite and PostgreSQL share them.
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { InboxPage, InboxQuery, RunPage, RunQuery, RunSummary, Store } from '../../core/contracts/store.js';
-import { wordsOf } from '../../core/search/terms.js';
 import {
   capTotal,
   checkInboxQuery,
-  filtersTurns,
   MOST_COUNTED,
   needsIndex,
   nextPage,
@@ -64,7 +62,7 @@ async function readLog({ all, prefix, where }: Sql, runId: string, range: Range)
 async function listPage(sql: Sql, query: RunQuery): Promise<RunPage> {
   const { limit, after } = readPaging(query);
   if (needsIndex(query)) {
-    await catchUp(sql, wordsOf(query.search).length > 0 || filtersTurns(query) ? 'all' : 'waiting');
+    await catchUp(sql, needsIndex({ ...query, wakeBefore: undefined }) ? 'all' : 'waiting');
     const found = await findPlaces(sql, query, after, limit + 1);
     const ids = found.slice(0, limit).map(({ id }) => id);
     return { runs: await readSummaries(sql, ids, query), ...nextPage(found, limit), filtered: true };
