@@ -86,11 +86,14 @@ export function confinedTo({ owner, operator }: Caller<unknown>): { owner?: stri
   return operator ? {} : { owner };
 }
 
-/** By its `runId`, or by the `id` that this caller started it with. Another owner's run is not found. */
+/**
+ * By its `runId`, or by the `id` that this caller started it with. Another owner's run is not found. Nor does
+ * an owner find a sub-agent's run, whose words are for its parent and have passed no guardrail.
+ */
 export async function findRun(store: Store, caller: Caller<unknown>, id: string): Promise<RunSummary | undefined> {
   for (const runId of new Set([scopedId(caller, id), id])) {
     const run = await store.summary(runId);
-    if (run && (caller.operator || run.owner === caller.owner)) return run;
+    if (run && (caller.operator || (run.owner === caller.owner && run.parent === undefined))) return run;
   }
   return undefined;
 }
@@ -99,7 +102,7 @@ export async function findRun(store: Store, caller: Caller<unknown>, id: string)
 export interface View {
   viewer: Viewer;
   outcome<Shown extends Outcome>(outcome: Shown): Shown;
-  run(run: FoundRun): FoundRun;
+  runs(runs: FoundRun[]): FoundRun[];
   asked<Asked extends Pending>(asked: Asked): Asked;
   /** For one stream of a run. */
   events(read: () => Promise<State>): Promise<(event: RunEvent) => RunEvent>;
@@ -112,7 +115,7 @@ const whole = <Value>(value: Value): Value => value;
 const OPERATORS_VIEW: View = {
   viewer: { reasoning: true },
   outcome: whole,
-  run: whole,
+  runs: whole,
   asked: whole,
   // A file's bytes have a route of their own.
   events: async () => withoutBytes,
@@ -127,7 +130,7 @@ export function viewFor(caller?: Caller<unknown>, reasoning = false): View {
   return {
     viewer,
     outcome: (outcome) => visibleOutcome(outcome, viewer),
-    run: (run) => visibleRun(run, viewer),
+    runs: (runs) => runs.filter(({ parent }) => parent === undefined).map((run) => visibleRun(run, viewer)),
     asked: (asked) => visibleAsked(asked, viewer),
     async events(read) {
       let state = await read();

@@ -11,7 +11,7 @@ import { type Caller, confinedTo, findRun, scopedId } from './access.js';
 import { Refusal } from './errors.js';
 import { limitsWithin, standingOf } from './limits.js';
 import type { AnyAgent } from './options.js';
-import type { resumeBody, startBody } from './requests.js';
+import type { feedbackBody, resumeBody, startBody } from './requests.js';
 import type { Applicant, Runner } from './runner.js';
 
 export interface Driver {
@@ -92,6 +92,21 @@ export async function abortRun({ agent, runner }: Driver, caller: Caller<unknown
   });
   if (outcome.loopTerminated) runner.forget(runId);
   return outcome;
+}
+
+export async function giveFeedback(
+  { agent }: Driver,
+  caller: Caller<unknown>,
+  runId: string,
+  { note, ...body }: z.output<typeof feedbackBody>,
+): Promise<Outcome> {
+  const feedback = {
+    ...body,
+    note: note?.trim() || undefined,
+    by: caller.by?.trim() ? caller.by : undefined,
+    ...confinedTo(caller),
+  };
+  return await agent.feedback(runId, feedback).catch((error: unknown) => blame(error, agent, caller.context));
 }
 
 /** The library says CONFIG both of a bad request and of an agent that can take none. This tells the two apart. */

@@ -25,14 +25,14 @@ export async function listRuns({ store, caller, view, query }: Asking<typeof lis
   const page = await confined<FoundPage>(caller, query, nothing, (whose) =>
     findRuns(store, { ...rest, ...ending, ...periodOf(since, until), search: q?.trim() || undefined, ...whose }),
   );
-  return { ...page, runs: page.runs.map(view.run) };
+  return { ...page, runs: view.runs(page.runs) };
 }
 
 export async function listWaiting({ store, caller, view, query }: Asking<typeof inboxQuery>): Promise<InboxPage> {
   const page = await confined(caller, query, { runs: [], total: 0 }, (whose) =>
     longestWaiting(store, { ...query, ...whose }),
   );
-  return { ...page, runs: page.runs.map(view.run) };
+  return { ...page, runs: view.runs(page.runs) };
 }
 
 export function getStats({ store, caller, query }: Asking<typeof statsQuery>): Promise<Stats> {

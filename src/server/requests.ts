@@ -48,8 +48,14 @@ const reply = z.union(
     z.strictObject({ id: text, answer: text }),
     z.strictObject({ id: text, result: jobResult }),
     z.strictObject({ id: text, error: jobError }),
+    z.strictObject({
+      id: text,
+      say: text.describe('For operators: words to the user, during a hand-over.'),
+      handBack: z.boolean().optional(),
+    }),
+    z.strictObject({ id: text, handBack: z.literal(true).describe('For operators: the agent goes on.') }),
   ],
-  'must be { id, approved: true, reason?, args? }, { id, approved: false, reason? }, { id, answer }, { id, result } or { id, error }',
+  'must be { id, approved: true, reason?, args? }, { id, approved: false, reason? }, { id, answer }, { id, result }, { id, error }, { id, say } or { id, handBack: true }',
 );
 
 const part = z.discriminatedUnion('type', [
@@ -91,9 +97,15 @@ export const resumeBody = z.strictObject({
     .optional()
     .describe('The model hears the message, and the approvals and jobs go on waiting.'),
   goals: goals.optional().describe("That turn's goals."),
-  messageId: text.max(128).optional().describe('Makes the message safe to send again.'),
+  messageId: text.max(128).optional().describe('Makes the message, or a `say`, safe to send again.'),
   limits: limits.optional().describe("None may be above the agent's. Alone, even empty, it continues a stopped run."),
   aboveAgent: z.boolean().optional().describe("For operators: the given limits may be above the agent's."),
+});
+
+export const feedbackBody = z.strictObject({
+  turn: count.optional().describe("Default: the latest. A chat's answer has it in its metadata."),
+  good: z.boolean(),
+  note: z.string().max(2000).optional(),
 });
 
 export const emptyBody = z.strictObject({});

@@ -110,6 +110,8 @@ const CHAT_RESPONSES = {
       object({
         id: string(),
         role,
+        from: z.literal('person').optional().describe('A member of staff wrote it.'),
+        refused: z.literal(true).optional().describe('A guardrail refused it.'),
         text: string(),
         content: z.union([string(), parts]).describe('The text, or a list of parts if the message has files.'),
         at: z.int().describe('Epoch milliseconds.'),
@@ -140,7 +142,12 @@ const job = object({
   ownerMayReply: z.literal(true).optional().describe("Without it, only an operator may give the job's result."),
   again: z.literal(true).optional().describe('Its tool has changed nothing yet, and is run again with the result.'),
 });
-const pending = z.discriminatedUnion('kind', [approval, question, job]);
+const person = object({
+  id: string(),
+  kind: z.literal('person'),
+  reason: string().describe('Empty unless you are an operator.'),
+});
+const pending = z.discriminatedUnion('kind', [approval, question, job, person]);
 const parent = string().optional().describe("For a sub-agent's run: the id of the run that started it.");
 
 const changeState = z.enum(['made', 'failed', 'rejected', 'unknown', 'pending', 'not_run']);
@@ -215,6 +222,7 @@ const outcome = object({
     availableTools: array(string()),
   }),
   pending: array(pending),
+  feedback: object({ turn: int(), good: boolean(), note: string().optional(), by: string().optional() }).optional(),
   usage: object({
     steps: int(),
     toolCalls: int(),

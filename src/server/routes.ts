@@ -4,7 +4,7 @@ import { outcomeOf } from '../core/outcome/report.js';
 import { turnsWithTotal } from '../core/outcome/turns.js';
 import { readState } from '../runtime/run/fold-cache.js';
 import { confinedTo } from './access.js';
-import { abortRun, resumeRun, startRun } from './actions.js';
+import { abortRun, giveFeedback, resumeRun, startRun } from './actions.js';
 import { requestsFor } from './asked.js';
 import { CHAT_ROUTES } from './chat/routes.js';
 import { Refusal } from './errors.js';
@@ -14,6 +14,7 @@ import {
   emptyBody,
   eventsHeaders,
   eventsQuery,
+  feedbackBody,
   inboxQuery,
   listQuery,
   resumeBody,
@@ -171,6 +172,17 @@ export const ROUTES: Route[] = [
     errors: ['WRONG_AGENT'],
     handle: async ({ driver, caller, view, run }) =>
       Response.json(view.outcome(await abortRun(needed(driver), caller, run.runId))),
+  }),
+  route({
+    name: 'giveFeedback',
+    method: 'POST',
+    path: '/v1/runs/:id/feedback',
+    summary: 'Say whether a turn was good, in place of earlier feedback on it',
+    body: feedbackBody,
+    responses: { 200: ['The outcome so far.', 'Outcome'] },
+    errors: ['WRONG_AGENT'],
+    handle: async ({ driver, caller, view, run, body }) =>
+      Response.json(view.outcome(await giveFeedback(needed(driver), caller, run.runId, body))),
   }),
   route({
     name: 'getMe',

@@ -1,9 +1,9 @@
 // Drives the agent's runs in this process. The store is the queue: what is held here can always be rebuilt from it.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { DriveOptions } from '../core/contracts/requests.js';
 import { codeOf, HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { Outcome, RunStatus } from '../core/contracts/outcome.js';
+import type { DriveOptions } from '../core/contracts/requests.js';
 import { allRuns } from '../stores/find.js';
 import { Refusal } from './errors.js';
 import { countByOwner, hasRoom, Line, type Owner } from './line.js';

@@ -132,7 +132,7 @@ describe('an approval', () => {
 
     await page.sendMessage({ text: 'Any news?' });
     expect(page.lastMessage.metadata).toMatchObject({ status: 'waiting', pending: [{ id: 'a1' }] });
-    expect(linesOf(page.messages).at(-1)).toMatch(/^assistant: .*pay/);
+    expect(linesOf(page.messages).at(-1)).toMatch(/^assistant: Our staff are reviewing/);
     const waiting = page.resumeStream({ headers: { 'haltwise-wait': 'others' } });
     await until(() => page.status === 'streaming');
     const replies = [{ id: 'a1', approved: true, args: { sum: 3 } }];

@@ -1,5 +1,12 @@
 // What real clients send and need: their own tools, their whole history, and a last step that lets them reply.
-import { jsonSchema, lastAssistantMessageIsCompleteWithToolCalls, validateUIMessages } from 'ai';
+
+import {
+  jsonSchema,
+  lastAssistantMessageIsCompleteWithApprovalResponses,
+  lastAssistantMessageIsCompleteWithToolCalls,
+  validateUIMessages,
+} from 'ai';
+import fc from 'fast-check';
 import { suspend, tool } from 'haltwise';
 import { fromAiSdk } from 'haltwise/ai-sdk';
 import { describe, expect, test, vi } from 'vitest';
@@ -230,4 +237,50 @@ test('a token is sent without a look at the text before it, on both protocols', 
     expect(chunks.flatMap(({ delta }) => delta ?? []).join('')).toBe(tokens.join('').trim());
     expect(show).toHaveBeenCalledTimes(2);
   }
+});
+
+test('whatever waits beside a call, a page that settles all that it is offered reaches the answer', async () => {
+  const tools = {
+    look: make(),
+    mine: make(only('alice@shop')),
+    peek: make({ approval: true }),
+    staff: make(only('operator')),
+    job: make({ run: () => suspend() }),
+    page: make({ run: () => suspend(null, { ownerMayReply: true }) }),
+    both: make({ ...only('alice@shop'), run: () => suspend(null, { ownerMayReply: true }) }),
+  };
+  const names = fc.array(fc.constantFrom(...Object.keys(tools)), { minLength: 1, maxLength: 3 });
+  const property = fc.asyncProperty(fc.array(names, { minLength: 1, maxLength: 2 }), async (steps) => {
+    const script = steps.map((step, n) => ({
+      text: 'One moment.',
+      calls: step.map((name, m) => ({ tool: name, args: { n, m } })),
+    }));
+    const server = mount(testAgent([...script, 'Finished.'], { tools }));
+    const page = pageOn(server, { sendAutomaticallyWhen: undefined });
+    await page.sendMessage({ text: 'Go' });
+    while (page.lastMessage.metadata.status === 'waiting') {
+      const { parts, metadata } = page.lastMessage;
+      const offered = parts.filter(({ type, state, providerExecuted }) =>
+        state === 'approval-requested' ? type !== 'tool-staff' : state === 'input-available' && !providerExecuted,
+      );
+      for (const { state, approval, toolCallId } of offered) {
+        if (state === 'input-available') await page.addToolOutput({ tool: 'page', toolCallId, output: 'ok' });
+        else await page.addToolApprovalResponse({ id: approval.id, approved: true });
+      }
+      const sends =
+        lastAssistantMessageIsCompleteWithApprovalResponses(page) || lastAssistantMessageIsCompleteWithToolCalls(page);
+      expect(sends).toBe(offered.length > 0);
+      if (!sends) {
+        const [{ id, kind }] = metadata.pending;
+        const replies = [kind === 'job' ? { id, result: 'ok' } : { id, approved: true }];
+        await server.operator.post(`/v1/runs/${metadata.runId}/resume`, { replies });
+      }
+      await (sends ? page.sendMessage() : page.resumeStream());
+      expect(page.error).toBeUndefined();
+    }
+    expect(linesOf(page.messages)).toEqual(linesOf(await historyOf(server)));
+    expect(linesOf(page.messages).at(-1)).toBe('assistant: Finished.');
+    await server.handler.close();
+  });
+  await fc.assert(property, { seed: 1, numRuns: 20 });
 });

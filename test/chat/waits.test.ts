@@ -1,6 +1,7 @@
 // Jobs and sub-agents on a chat page.
-import { validateUIMessages } from 'ai';
+import { createUIMessageStreamResponse, validateUIMessages } from 'ai';
 import { createAgent, suspend, tool } from 'haltwise';
+import { toUIMessageStream } from 'haltwise/ai-sdk';
 import { scriptedModel } from 'haltwise/testing';
 import { expect, test } from 'vitest';
 import { call, mount, testAgent } from '../server/support.js';
@@ -108,4 +109,32 @@ test("the user's next message answers a sub-agent's question", async () => {
     'assistant: That is all.',
   ]);
   expect(server.paid).toHaveLength(1);
+});
+
+test("a page hears of a sub-agent's calls while it works, and none of its words", async () => {
+  const {
+    agent: helper,
+    held,
+    release,
+  } = testAgent([call('look'), { ...call('hold'), text: 'Aside' }, 'Report'], { name: 'helper' });
+  const model = scriptedModel([call('helper', { task: 'Look' }), 'That is all.']);
+  const agent = createAgent({ model, tools: { helper: helper.asTool({ description: 'Looks.' }) } });
+  const server = mount({ agent, release });
+  const told = [];
+  const page = pageOn(server, { onData: ({ data }) => told.push(`${data.id} ${data.tool} ${data.state}`) });
+  const sending = page.sendMessage({ text: 'Look' });
+  await until(() => told.length === 3 && held.length > 0);
+  expect(told).toEqual(['c1.c1 look running', 'c1.c1 look done', 'c1.c2 hold running']);
+  const thread = threadOn(server);
+  const following = thread.runAgent();
+  await until(() => thread.events.filter(({ name }) => name === 'haltwise.progress').length === 3);
+  release();
+  await Promise.all([sending, following]);
+  expect(JSON.stringify([page.messages, thread.events])).not.toMatch(/Aside|Report/);
+
+  const text = createUIMessageStreamResponse({ stream: toUIMessageStream(agent.stream('Look')) }).text();
+  await until(() => held.length > 0);
+  release();
+  expect(await text).toContain('{"id":"c1.c2","tool":"hold","state":"done"}');
+  expect(await text).not.toMatch(/Aside|Report/);
 });

@@ -1,6 +1,6 @@
 // Whatever puts a secret into a run's log, its owner gets it on no route and in no stream.
 import { createUIMessageStreamResponse } from 'ai';
-import { createAgent, ModelError, suspend, ToolError, tool } from 'haltwise';
+import { createAgent, handoff, ModelError, suspend, ToolError, tool } from 'haltwise';
 import { toUIMessageStream } from 'haltwise/ai-sdk';
 import { scriptedModel } from 'haltwise/testing';
 import { expect, test } from 'vitest';
@@ -45,6 +45,16 @@ const SOURCES = {
   "an approver's note": [acts, act({ approval: true }), { replies: [{ id: 'a1', approved: false, reason: SECRET }] }],
   "an approver's name": [acts, act({ approval: true }), { replies: [{ id: 'a1', approved: true, by: SECRET }] }],
   "a job's error": [acts, act({ run: () => suspend() }), { replies: [{ id: 'j1', error: SECRET }] }],
+  "a hand-over's reason": [
+    acts,
+    act({ run: () => handoff(SECRET) }),
+    { replies: [{ id: 'p1', say: 'Hello', by: SECRET }] },
+  ],
+  'a guardrail that throws': [acts, { hooks: { beforeMessage: fail } }],
+  'words that a guardrail has not passed': [
+    (step) => [{ ...call('act'), text: SECRET }, SECRET][step - 1] ?? 'That is all.',
+    { ...act({}), hooks: { beforeAnswer: ({ text }) => (text.includes(SECRET) ? { refuse: SECRET } : undefined) } },
+  ],
   "a provider's error": [() => Promise.reject(new ModelError('auth', SECRET)), {}],
   'a reader that throws': [acts, { ...act({}), reader: fail }],
   'a check that throws': [acts, { ...act({}), checks: { paid: fail } }, undefined, [{ text: 'Pay', check: 'paid' }]],
@@ -67,6 +77,10 @@ async function readEvents(client, { runId, seq }) {
 async function readEverything({ alice, agent }) {
   const texts = [];
   for (const run of (await agent.store.list()).runs) {
+    if (run.parent) {
+      expect((await alice.get(`/v1/runs/${run.runId}`)).status).toBe(404);
+      continue;
+    }
     const events = await readEvents(alice, run);
     expect(fold([...events.matchAll(/^data: (.*)$/gm)].map(([, data]) => JSON.parse(data))).status).toBe(run.status);
     const paths = ROUTES.filter(({ method, path }) => method === 'GET' && !/events|files/.test(path));
@@ -78,7 +92,7 @@ async function readEverything({ alice, agent }) {
     texts.push(events, ...(await Promise.all(responses.map((response) => response.text()))));
     expect((await alice.get(`/v1/runs?q=${SECRET}`)).body.runs).toEqual([]);
   }
-  return [...texts, JSON.stringify(await agent.messages('r'))].join('\n');
+  return [...texts, JSON.stringify(await agent.messages((await agent.store.list()).runs.at(-1).runId))].join('\n');
 }
 
 const pageText = (stream, options = undefined) =>
@@ -140,4 +154,31 @@ test('a request says what became of its call, and only an operator is told why',
     { state: 'approved', call: { error: expect.stringContaining('permission') } },
   ]);
   expect(hers.body.requests[0].call).toEqual({ state: all.body.requests[0].call.state });
+});
+
+test("an owner rates a turn of their own, and is not shown an operator's note on another", async () => {
+  const server = mount(testAgent(() => 'Hello.'));
+  const { alice, operator } = server;
+  await alice.start('done', { id: 'r' });
+  await alice.post('/v1/runs/r/resume', { message: 'More' });
+  const { runId } = await alice.until('r', 'done');
+  const rate = (client, body) => client.post(`/v1/runs/${runId}/feedback`, body);
+  expect((await rate(alice, { good: false, note: 'Wrong' })).body.feedback).toEqual({
+    turn: 2,
+    good: false,
+    note: 'Wrong',
+    by: 'alice@shop',
+  });
+  await rate(operator, { turn: 1, good: true, note: SECRET });
+  expect((await rate(alice, { turn: 3, good: true })).status).toBe(400);
+  const { messages } = (await alice.get('/v1/chat/r/messages')).body;
+  expect(messages.flatMap(({ metadata }) => metadata ?? [])).toMatchObject([
+    { turn: 1, feedback: { good: true } },
+    { turn: 2, feedback: { good: false } },
+  ]);
+  expect((await operator.get('/v1/runs?feedback=bad&count=true')).body).toMatchObject({
+    total: 1,
+    runs: [{ matchedTurn: { turn: 2 } }],
+  });
+  expect(await readEverything(server)).not.toContain(SECRET);
 });

@@ -9,7 +9,7 @@ import { filesIn, textOf } from '../../core/contracts/parts.js';
 import type { AnswerEntry, Conversation, Entry } from '../../core/conversation/conversation.js';
 import { stepsOf } from '../../core/conversation/live.js';
 import { type Update, Updater } from '../../core/conversation/updates.js';
-import type { Viewer } from '../../core/conversation/visible.js';
+import type { SubAgentProgress, Viewer } from '../../core/conversation/visible.js';
 import type { ShownCall, ShownStep } from '../../core/conversation/work.js';
 import { waitingOn } from '../../core/log/waiting.js';
 import type { FileUrl, Protocol, Unused } from './protocol.js';
@@ -59,7 +59,7 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     yield* this.start();
     const { entries } = conversation;
     const { messageId, continues } = this.request;
-    const first = messageId === undefined ? conversation.placeOf(continues) : conversation.placeOf(messageId) + 1;
+    const first = conversation.placeOf(conversation.answerTo(messageId ?? '')?.id ?? continues);
     const from = this.answer ? conversation.placeOf(this.answer.id) : Math.max(first, 0);
     for (const answer of entries.slice(from).filter((entry) => entry.role === 'assistant')) {
       const isAnswered = messageId !== undefined && answer !== this.answer && this.answer?.outcome;
@@ -84,16 +84,21 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     return updates.flatMap((update) => [...this.translate(answer, update)]);
   }
 
+  showProgress(value: SubAgentProgress): AgUiEvent {
+    return { type: 'CUSTOM', name: 'haltwise.progress', value };
+  }
+
   *finish(conversation: Conversation): Generator<AgUiEvent> {
     yield* this.close();
     const { threadId, runId } = this.request;
     const answer = this.answer ?? conversation.answer;
     const { status, reason, pending = [] } = answer.outcome ?? {};
     if (status === 'failed' && reason) return yield* this.fail(reason);
-    // A client answers a call of its own tools with a tool message, and would not go on past an interrupt for it.
+    // A client answers a call of its own tools with a tool message, and writes freely during a hand-over. An
+    // interrupt would stand in the way of either.
     const ownCalls = conversation.work.pageCalls.filter(({ tool }) => this.request.tools.includes(tool));
     const interrupts = (status === 'waiting' ? pending : [])
-      .filter(({ id }) => !ownCalls.some(({ pageJob }) => pageJob === id))
+      .filter(({ id, kind }) => kind !== 'person' && !ownCalls.some(({ pageJob }) => pageJob === id))
       .map((request) => interruptOf(conversation, request));
     const success = {
       type: 'success',
@@ -176,9 +181,10 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     const ids = idsOf(answer.id, update.place);
     if (update.type === 'thought' || update.type === 'text') {
       const messageId = ids[update.type];
-      if (this.open?.messageId !== messageId) yield* this.openMessage(update.type, messageId);
+      if (this.open?.messageId !== messageId) yield* this.openMessage(update, messageId);
       const type = update.type === 'text' ? 'TEXT_MESSAGE_CONTENT' : 'REASONING_MESSAGE_CONTENT';
       yield { type, messageId, delta: update.text };
+      if (update.from) yield* this.close();
     } else if (update.type === 'call') {
       const { id: toolCallId, tool: toolCallName, args } = update.call;
       yield* this.close();
@@ -188,10 +194,13 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     } else if (update.type === 'result') yield resultEvent(update.call);
   }
 
-  private *openMessage(type: 'thought' | 'text', messageId: string): Generator<AgUiEvent> {
+  private *openMessage(
+    { type, from }: { type: 'thought' | 'text'; from?: string },
+    messageId: string,
+  ): Generator<AgUiEvent> {
     yield* this.close();
     this.open = { type, messageId };
-    if (type === 'text') return yield { type: 'TEXT_MESSAGE_START', messageId, role: 'assistant' };
+    if (type === 'text') return yield { type: 'TEXT_MESSAGE_START', messageId, role: 'assistant', name: from };
     this.thoughtId = messageId;
     yield { type: 'REASONING_START', messageId };
     yield { type: 'REASONING_MESSAGE_START', messageId, role: 'reasoning' };
@@ -280,7 +289,7 @@ function resultId({ id }: ShownCall): string {
   return `result-${id}`;
 }
 
-function stepMessages(answer: string, { thought, calls, text }: ShownStep, place: number): AgUiMessage[] {
+function stepMessages(answer: string, { thought, calls, text, message }: ShownStep, place: number): AgUiMessage[] {
   const ids = idsOf(answer, place);
   const toolCalls = calls.map(({ id, tool: name, args }) => ({
     id,
@@ -292,7 +301,7 @@ function stepMessages(answer: string, { thought, calls, text }: ShownStep, place
   );
   return [
     ...(thought ? [{ id: ids.thought, role: 'reasoning', content: thought }] : []),
-    ...(text ? [{ id: ids.text, role: 'assistant', content: text }] : []),
+    ...(text ? [{ id: ids.text, role: 'assistant', content: text, name: message?.from }] : []),
     ...(calls.length > 0 ? [{ id: ids.calls, role: 'assistant', toolCalls }, ...results] : []),
   ];
 }

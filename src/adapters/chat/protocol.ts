@@ -1,6 +1,7 @@
 import type { LiveReply } from '../../core/contracts/conversation.js';
 import type { FileRef } from '../../core/contracts/model.js';
 import type { Conversation } from '../../core/conversation/conversation.js';
+import type { SubAgentProgress } from '../../core/conversation/visible.js';
 
 /** Where a client can fetch a file of the run. */
 export type FileUrl = (file: FileRef) => string;
@@ -14,6 +15,7 @@ export interface Protocol<Chunk = object> {
   show(conversation: Conversation, live?: LiveReply): Iterable<Chunk>;
   /** The same as `show`, if only the live reply has changed. Its cost does not grow with the reply. */
   showLive(conversation: Conversation, live: LiveReply): Iterable<Chunk>;
+  showProgress(progress: SubAgentProgress): Chunk;
   /** Ends the stream, after a last `show`. */
   finish(conversation: Conversation): Iterable<Chunk>;
   /** Ends a stream that cannot go on. The run itself may still be going. */

@@ -7,7 +7,7 @@ import type { LiveReply } from '../../core/contracts/conversation.js';
 import type { StreamItem } from '../../core/contracts/events.js';
 import type { Conversation } from '../../core/conversation/conversation.js';
 import { liveAfter, stepsOf } from '../../core/conversation/live.js';
-import { type Viewer, visibleError, visibleReason } from '../../core/conversation/visible.js';
+import { type Viewer, visibleError, visibleProgress, visibleReason } from '../../core/conversation/visible.js';
 import { type UiChunk, UiStream, type UiTarget } from './ui-stream.js';
 
 type Onward = Extract<UiTarget, { kind: 'onward' }>;
@@ -55,9 +55,13 @@ async function* chunksOf(stream: RunStream, options: UIMessageStreamOptions): As
         conversation = await conversationBefore(stream, 'seq' in item ? item.seq - 1 : 0);
         continuation = continuationOf(conversation, viewer);
       }
+      if ('item' in item) {
+        for (const progress of visibleProgress(item.call, item.item)) if (ui) yield ui.showProgress(progress);
+        continue;
+      }
       const before = live;
       if ('seq' in item) conversation.add(item);
-      else if (!('item' in item)) live = liveAfter(live, conversation.state, item);
+      else live = liveAfter(live, conversation.state, item);
       if (AFTER_THE_REQUEST.has(item.type)) {
         ui ??= new UiStream(
           continuation?.of === conversation.answer.id ? continuation : latestAnswer(conversation),

@@ -6,10 +6,14 @@ import { parseFailure } from '../../core/contracts/tool.js';
 import type { AnswerEntry, Conversation } from '../../core/conversation/conversation.js';
 import { type PageViewer, stepsOf } from '../../core/conversation/live.js';
 import type { ShownCall, ShownStep } from '../../core/conversation/work.js';
+import { feedbackOn } from '../../core/log/state.js';
 import type { FileUrl } from './protocol.js';
 
 /** The `metadata` of an answer in a chat page. Its `status` is `running` until the run halts. */
-export type ChatMetadata = { runId: string; turn?: number } & Pick<AnswerOutcome, 'status' | 'pending'> &
+export type ChatMetadata = { runId: string; turn?: number; feedback?: { good: boolean } } & Pick<
+  AnswerOutcome,
+  'status' | 'pending'
+> &
   Partial<AnswerOutcome>;
 
 export type UiPart = { type: string } & Record<string, unknown>;
@@ -39,7 +43,8 @@ export function uiMessagesOf(conversation: Conversation, viewer: PageViewer, url
 export function metadataOf(conversation: Conversation, answer: AnswerEntry): ChatMetadata | undefined {
   const { runId } = conversation.state.header;
   const { turn } = answer;
-  if (answer.outcome) return { runId, turn, ...answer.outcome };
+  const feedback = feedbackOn(conversation.state, turn ?? 0);
+  if (answer.outcome) return { runId, turn, ...answer.outcome, ...(feedback && { feedback: { good: feedback.good } }) };
   const isOpen = answer === conversation.answer || conversation.isAhead(answer);
   return isOpen ? { runId, turn, status: 'running', pending: [] } : undefined;
 }
@@ -49,11 +54,16 @@ function userPart(part: Part, urlOf: FileUrl): UiPart {
   return { type: 'file', mediaType: part.mediaType, filename: part.name, url: urlOf(part) };
 }
 
-function stepParts({ thought, calls, text }: ShownStep): UiPart[] {
+/** How a text part says that a member of staff wrote it. */
+export function markAuthor(from: 'person' | undefined): object | undefined {
+  return from && { providerMetadata: { haltwise: { from } } };
+}
+
+function stepParts({ thought, calls, text, message }: ShownStep): UiPart[] {
   return [
     { type: 'step-start' },
     ...(thought ? [{ type: 'reasoning', text: thought, state: 'done' }] : []),
-    ...(text ? [{ type: 'text', text, state: 'done' }] : []),
+    ...(text ? [{ type: 'text', text, state: 'done', ...markAuthor(message?.from) }] : []),
     ...calls.map(toolPart),
   ];
 }

@@ -3,9 +3,10 @@ import type { LiveReply } from '../../core/contracts/conversation.js';
 import type { AnswerEntry, Conversation } from '../../core/conversation/conversation.js';
 import { type PageViewer, stepsOf } from '../../core/conversation/live.js';
 import { type Held, type Update, Updater } from '../../core/conversation/updates.js';
+import type { SubAgentProgress } from '../../core/conversation/visible.js';
 import type { ShownCall } from '../../core/conversation/work.js';
 import type { Protocol, Unused } from './protocol.js';
-import { decisionOn, metadataOf, outputOf } from './ui-messages.js';
+import { decisionOn, markAuthor, metadataOf, outputOf } from './ui-messages.js';
 
 export type UiChunk = { type: string } & Record<string, unknown>;
 
@@ -65,6 +66,10 @@ export class UiStream implements Protocol<UiChunk> {
     return updates?.flatMap((update) => [...this.translate(update)]) ?? this.show(conversation, live);
   }
 
+  showProgress(data: SubAgentProgress): UiChunk {
+    return { type: 'data-haltwise-progress', data, transient: true };
+  }
+
   *finish({ state: { status } }: Conversation): Generator<UiChunk> {
     yield* this.closeStep();
     // The turn has ended under a later message, and this one must not look busy for ever.
@@ -115,9 +120,11 @@ export class UiStream implements Protocol<UiChunk> {
         if (this.openPart?.id !== id) {
           yield* this.closePart();
           this.openPart = { kind, id };
-          yield { type: `${kind}-start`, id };
+          yield { type: `${kind}-start`, id, ...markAuthor(update.from) };
         }
-        return yield { type: `${kind}-delta`, id, delta: update.text };
+        yield { type: `${kind}-delta`, id, delta: update.text };
+        // What a person has written is whole, though the stream may stay open for long.
+        return update.from ? yield* this.closePart() : undefined;
       }
       case 'call':
         yield* this.closePart();
@@ -140,7 +147,7 @@ export class UiStream implements Protocol<UiChunk> {
 }
 
 function firstPlace(conversation: Conversation, target: UiTarget): number {
-  if (target.kind === 'answer') return conversation.placeOf(target.to) + 1;
+  if (target.kind === 'answer') return conversation.placeOf(conversation.answerTo(target.to)?.id ?? '');
   return 'of' in target ? conversation.placeOf(target.of) : conversation.firstUnsettled();
 }
 

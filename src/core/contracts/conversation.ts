@@ -9,6 +9,10 @@ export interface ConversationMessage {
   /** A user's message keeps the `messageId` that it was sent with. */
   id: string;
   role: 'user' | 'assistant';
+  /** A member of staff wrote it, during a hand-over. */
+  from?: 'person';
+  /** `beforeMessage` refused it. Leave it out of a `history` that you give to a model. */
+  refused?: true;
   /** The words alone. An assistant's are its outcome's `answer`. */
   text: string;
   /** The same text, or a list of parts if the message has files. */

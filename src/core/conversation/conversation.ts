@@ -2,12 +2,13 @@
 import { eventsAfterHalt } from '../../features/mailbox/messages.js';
 import { sizeOf } from '../base/size.js';
 import type { AnswerOutcome } from '../contracts/conversation.js';
-import type { EventOf, RunEvent } from '../contracts/events.js';
+import type { EventOf, RunEvent, StoredMessage } from '../contracts/events.js';
 import type { Part } from '../contracts/model.js';
 import { parts, textOf } from '../contracts/parts.js';
 import { apply } from '../log/apply.js';
-import { INITIAL, type State } from '../log/state.js';
+import { INITIAL, localeOfRun, type State } from '../log/state.js';
 import { outcomeOf } from '../outcome/report.js';
+import { reasonForOwner } from './to-owner.js';
 import { visibleOutcome, visibleResult } from './visible.js';
 import { type ShownStep, Work } from './work.js';
 
@@ -18,6 +19,8 @@ export interface UserEntry {
   content: Part[];
   /** It came while calls were open or waiting, so the answer before it has changed since, or still may. */
   isEarly?: boolean;
+  refused?: true;
+  answer?: AnswerEntry;
 }
 
 export interface AnswerEntry {
@@ -77,7 +80,12 @@ export class Conversation {
         this.answer.turn = this.state.tally.turn;
         break;
       case 'message_queued':
-        this.addMessage(event, event.content);
+        if (event.refused === undefined) this.addMessage(event, event.content);
+        else this.addRefusal(event, event.refused);
+        break;
+      case 'person_said':
+        this.work.addMessage(event.text, { id: `person-${event.seq}`, at: event.at, from: 'person' });
+        Object.assign(this.answer, { text: '', sharesStep: false });
         break;
       case 'queued':
       case 'resumed':
@@ -109,6 +117,11 @@ export class Conversation {
     return this.unheard.some((other) => other.answer === answer);
   }
 
+  answerTo(messageId: string): AnswerEntry | undefined {
+    const entry = this.entries[this.placeOf(messageId)];
+    return entry?.role === 'user' ? entry.answer : undefined;
+  }
+
   /** The place of a message among the entries, or -1. */
   placeOf(id: string): number {
     return this.entries.findLastIndex((entry) => entry.id === id);
@@ -128,15 +141,49 @@ export class Conversation {
     }
   }
 
-  private addMessage({ seq, at, mail, messageId }: RunEvent & { messageId?: string }, content: Part[]): void {
+  private makeEntries(event: RunEvent & StoredMessage, content: Part[]): [UserEntry, AnswerEntry] {
+    const { seq, at, mail, messageId: id = `message-${seq}`, refused } = event;
     const { turn } = this.state.tally;
     const answer: AnswerEntry = { role: 'assistant', id: `answer-${seq}`, at, turn, steps: [], text: '' };
     const isEarly = mail || this.wasWaiting() || this.state.calls.open.length > 0;
-    this.entries.push({ role: 'user', id: messageId ?? `message-${seq}`, at, content, isEarly }, answer);
+    return [
+      { role: 'user', id, at, content, isEarly, answer, ...(refused !== undefined && { refused: true }) },
+      answer,
+    ];
+  }
+
+  private addMessage(event: RunEvent & StoredMessage, content: Part[]): void {
+    const { seq, mail } = event;
+    const [message, answer] = this.makeEntries(event, content);
+    this.entries.push(message, answer);
     this.unheard.push({ seq, answer });
     if (mail && this.state.inbox.at(-1)?.seq === seq) return;
+    // While a person has taken over, the run stores a message and does not move. Its wait goes under that message.
+    const ending = this.state.status === 'waiting' ? this.ending : undefined;
+    if (ending) Object.assign(this.answer, { text: '', outcome: undefined });
     this.work.placeWaiting();
     this.turnToUnheard();
+    if (!ending) return;
+    this.ending = ending;
+    answer.outcome = ending.outcome;
+  }
+
+  /** The run goes on as if the message had not come. So unless it waits, the refusal goes before the answer in hand. */
+  private addRefusal(event: EventOf<'message_queued'>, text: string): void {
+    const { seq, at, content } = event;
+    if (this.state.status === 'waiting') {
+      this.addMessage(event, content);
+      this.work.addMessage(text, { id: `refusal-${seq}`, at });
+      return;
+    }
+    const [message, answer] = this.makeEntries(event, content);
+    const reason = {
+      code: 'guardrail',
+      message: reasonForOwner('guardrail', localeOfRun(this.state)),
+      recoverable: true,
+    };
+    Object.assign(answer, { text, outcome: { status: 'stopped', reason, changes: [], doubts: [], pending: [] } });
+    this.entries.splice(this.placeOf(this.answer.id), 0, { ...message, isEarly: true }, answer);
   }
 
   private wasWaiting(): boolean {
@@ -162,7 +209,9 @@ export class Conversation {
     const { answer, status, reason, changes, doubts, pending, output } = visibleOutcome(outcomeOf(this.state));
     const outcome = { status, reason, changes, doubts, pending, ...(output !== undefined && { output }) };
     this.ending = { text: answer, sharesStep: this.work.endsWithThought, outcome };
-    Object.assign(this.answer, this.ending, { at });
+    // The halt after a refused message repeats the refusal.
+    const { message, text } = this.answer.steps.at(-1) ?? {};
+    Object.assign(this.answer, this.ending, { at }, message && text === answer && { text: '' });
     if (goesOn) this.turnToUnheard(1);
   }
 

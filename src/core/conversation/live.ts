@@ -1,10 +1,11 @@
 // An answer as one page is to show it now: the steps in the log, and then the reply that is still being written.
 import type { LiveReply } from '../contracts/conversation.js';
 import type { Delta } from '../contracts/events.js';
-import type { State } from '../log/state.js';
+import { localeOfRun, type State } from '../log/state.js';
+import { SENTENCES } from '../wording/to-user.js';
 import type { AnswerEntry, Conversation } from './conversation.js';
 import type { Viewer } from './visible.js';
-import type { ShownStep } from './work.js';
+import { isAsked, type ShownStep } from './work.js';
 
 export interface PageViewer extends Viewer {
   /** The ids of the waiting approvals that they may decide. Without it, they may decide all. */
@@ -79,13 +80,20 @@ function stillStanding(conversation: Conversation, answer: AnswerEntry, live: Li
 
 /**
  * The calls that wait stand in place of the sentence that says so. If the viewer can settle some of them, the others
- * are left out for now: beside an undecided call, a page would not send its decisions.
+ * are left out for now: beside an undecided call, a page would not send its decisions. Someone who cannot decide is
+ * told that staff are reviewing the request.
  */
 function endingOf(conversation: Conversation, answer: AnswerEntry, { decides }: PageViewer): Tail {
   const { text, outcome, sharesStep } = answer;
   const waiting = answer === conversation.answer && outcome ? conversation.work.waiting : [];
-  if (waiting.length === 0) return { text, sharesStep };
-  const own = waiting.filter(({ approval }) => !approval || !decides || decides.has(approval.id));
+  if (!waiting.some(isAsked)) {
+    const approvals = outcome?.pending.filter(({ kind }) => kind === 'approval') ?? [];
+    if (!decides || approvals.length === 0 || approvals.some(({ id }) => decides.has(id))) return { text, sharesStep };
+    const { awaitsApproval, staffAreReviewing } = SENTENCES[localeOfRun(conversation.state)];
+    const lines = text.split('\n').map((line) => (line.startsWith(awaitsApproval) ? staffAreReviewing : line));
+    return { text: lines.join('\n'), sharesStep };
+  }
+  const own = waiting.filter(({ approval, decision }) => !approval || decision || !decides || decides.has(approval.id));
   const hasQuestion = outcome?.pending.some(({ kind }) => kind === 'question');
-  return { text: hasQuestion ? text : '', calls: own.length > 0 ? own : waiting };
+  return { text: hasQuestion ? text : '', calls: own.some(isAsked) ? own : waiting };
 }

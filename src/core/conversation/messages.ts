@@ -3,7 +3,7 @@ import type { ConversationMessage } from '../contracts/conversation.js';
 import { textOf } from '../contracts/parts.js';
 import type { Conversation, Entry } from './conversation.js';
 
-/** The user's messages and the answers. Work that has led to no answer is left out. */
+/** The user's messages, the answers and what staff wrote. Work that has led to no answer is left out. */
 export function messagesOf({ entries }: Conversation): ConversationMessage[] {
   return toJson(entries.flatMap(messageOf)) as unknown as ConversationMessage[];
 }
@@ -12,9 +12,20 @@ function messageOf(entry: Entry): ConversationMessage[] {
   const { id, role, at } = entry;
   if (entry.role === 'assistant') {
     const { text, outcome } = entry;
-    return text || outcome ? [{ id, role, text, content: text, at, outcome }] : [];
+    const said = entry.steps.flatMap(({ text, message }) => (message ? { ...message, role, text, content: text } : []));
+    const hasAnswer = text || (outcome && outcome.status !== 'waiting');
+    return hasAnswer ? [...said, { id, role, text, content: text, at, outcome }] : said;
   }
   const words = entry.content.filter((part) => part.type === 'text');
   const text = textOf(words);
-  return [{ id, role, text, content: words.length === entry.content.length ? text : entry.content, at }];
+  return [
+    {
+      id,
+      role,
+      text,
+      content: words.length === entry.content.length ? text : entry.content,
+      at,
+      refused: entry.refused,
+    },
+  ];
 }

@@ -27,7 +27,8 @@ const REASONS: Record<Locale, Record<string, string>> = {
 };
 
 export function reasonForOwner(code: string, locale: Locale): string {
-  const { reasons, wentWrong, notCompleted } = SENTENCES[locale];
+  const { reasons, wentWrong, notCompleted, personTakesOver } = SENTENCES[locale];
+  if (code === 'person') return personTakesOver;
   if (['model_error', 'store_error', 'crashed'].includes(code)) return wentWrong;
   return [REASONS[locale], reasons].find((table) => Object.hasOwn(table, code))?.[code] ?? notCompleted;
 }

@@ -7,7 +7,7 @@ import type { ShownCall, ShownStep } from './work.js';
 export type Update =
   /** `step` begins a step. `retract` empties the current one, which is then sent again as far as it still stands. */
   | { type: 'step' | 'retract'; place: number }
-  | { type: 'thought' | 'text'; place: number; text: string }
+  | { type: 'thought' | 'text'; place: number; text: string; from?: 'person' }
   | { type: 'call' | 'approval' | 'decision' | 'result'; place: number; call: ShownCall };
 
 /** What a client has of an answer from an earlier stream. */
@@ -26,6 +26,7 @@ export class Updater {
   private place = -1;
   private thought = '';
   private text = '';
+  private from: 'person' | undefined;
   /** The current step's calls, as they were when they were last sent. */
   private calls: ShownCall[] = [];
   /** The same, for the calls of earlier steps that had no result. */
@@ -85,19 +86,21 @@ export class Updater {
   }
 
   /** Whether the step only adds to what has been sent of it. */
-  private goesOnIn({ thought, calls, text }: ShownStep): boolean {
+  private goesOnIn({ thought, calls, text, message }: ShownStep): boolean {
     return (
+      (!this.text || this.from === message?.from) &&
       (this.text ? thought === this.thought : thought.startsWith(this.thought)) &&
       (this.calls.length > 0 ? text === this.text : text.startsWith(this.text)) &&
       this.calls.every((sent, place) => callGoesOn(sent, calls[place]))
     );
   }
 
-  private *extend({ thought, calls, text }: ShownStep): Generator<Update> {
+  private *extend({ thought, calls, text, message }: ShownStep): Generator<Update> {
     const { place } = this;
     if (thought !== this.thought) yield { type: 'thought', place, text: thought.slice(this.thought.length) };
     this.thought = thought;
-    if (text !== this.text) yield { type: 'text', place, text: text.slice(this.text.length) };
+    this.from = message?.from;
+    if (text !== this.text) yield { type: 'text', place, text: text.slice(this.text.length), from: this.from };
     this.text = text;
     for (const [index, call] of calls.entries()) {
       if (!this.calls[index]) yield { type: 'call', place, call };

@@ -10,11 +10,13 @@ import type {
   ChildChange,
   ChildReport,
   EventOf,
+  GoalRecord,
   ProposedCall,
   RunConfig,
   RunEvent,
+  StreamItem,
 } from '../contracts/events.js';
-import type { Aborter, Change, Doubt, Goal, Outcome, Pending, Progress, Reason } from '../contracts/outcome.js';
+import type { Aborter, Change, Doubt, Feedback, Outcome, Pending, Progress, Reason } from '../contracts/outcome.js';
 import type { Reading } from '../contracts/reading.js';
 import type { FoundRun } from '../contracts/store.js';
 import type { TurnOutcome } from '../contracts/turns.js';
@@ -78,19 +80,21 @@ const doubt = only<Doubt>(['code', 'calls', 'weak'], {
   },
 });
 
-/** A blocked goal's note is the model's words, and is in the answer. Any other note comes from a check. */
-const goal = only<Goal & { bare?: true; refused?: true }>(['id', 'text', 'state', 'check', 'bare', 'refused'], {
-  evidence: none,
-  note: (note, _viewer, { state }) => (state === 'blocked' ? note : undefined),
-});
+const goal = only<GoalRecord>(['id', 'text', 'state', 'check', 'bare', 'refused'], { evidence: none });
 
 const CHANGE = ['call', 'tool', 'args', 'state', 'files'] as const;
 const reading = only<Reading>(['ending', 'madeUpFor', 'unmet']);
+const feedback = <Given extends Feedback>(given: Given, viewer: Viewer): Given =>
+  only<Given>(given.by !== undefined && given.by === viewer.by ? ['turn', 'good', 'note', 'by'] : ['turn', 'good'])(
+    given,
+    viewer,
+  );
 const aborter = only<Aborter>(['role'], { by: ifOwn });
 
 const REQUESTS: { [Kind in Pending['kind']]?: Show<Extract<Pending, { kind: Kind }>> } = {
   approval: only(['id', 'kind', 'tool', 'args', 'impact', 'warnings', 'expiresAt']),
   question: only(['id', 'kind', 'question']),
+  person: only(['id', 'kind'], { reason: blank }),
   job: only(['id', 'kind', 'tool', 'args', 'info', 'expiresAt', 'ownerMayReply', 'again', 'begun']),
 };
 
@@ -122,6 +126,7 @@ const turn = only<TurnOutcome>(
     account: blank,
     sections: none,
     reading,
+    feedback,
     text: (text, _viewer, { answer }) => (answer.includes(text) ? text : ''),
     goals: each(goal),
     changes: each(only<Change>(CHANGE)),
@@ -158,6 +163,22 @@ export function visibleResult(
   return source === 'user' || (source === 'tool' && !isControlTool(tool) && !isSubAgent(state, tool)) ? content : '';
 }
 
+/** A call that a sub-agent has begun or finished. `id` is the parent's call and then the sub-agent's, as in `c1.c2`. */
+export interface SubAgentProgress {
+  id: string;
+  tool: string;
+  state: 'running' | 'done' | 'failed';
+}
+
+/** Of a sub-agent's work, only its calls are shown. Its words are for its parent, and have passed no guardrail. */
+export function visibleProgress(parentCall: string, item: StreamItem): SubAgentProgress[] {
+  if ('item' in item) return visibleProgress(`${parentCall}.${item.call}`, item.item);
+  const describe = (id: string, tool: string, state: SubAgentProgress['state']): SubAgentProgress[] =>
+    isControlTool(tool) ? [] : [{ id: `${parentCall}.${id}`, tool, state }];
+  if (item.type === 'model_replied') return item.calls.flatMap(({ id, tool }) => describe(id, tool, 'running'));
+  return item.type === 'call_finished' ? describe(item.call, item.tool, item.ok ? 'done' : 'failed') : [];
+}
+
 /** Whether a file is the user's or came with a call's result. A job's reply may hold others, which `afterCall` withheld. */
 export function isVisibleFile({ calls }: State, digest: string): boolean {
   const has = (parts: readonly object[] = []): boolean =>
@@ -178,6 +199,7 @@ const config = only<Partial<RunConfig>>(
     'unattended',
     'reader',
     'verifier',
+    'checksAnswers',
   ],
   {
     tools: each(
@@ -191,12 +213,12 @@ const call = only<ProposedCall>(['id', 'tool', 'effect'], {
   args: (args, _viewer, { tool }) => (isControlTool(tool) ? {} : args),
 });
 
-const child = only<ChildReport>(['runId', 'seq', 'status', 'usage', 'holdsResult'], {
-  changes: each(only<ChildChange>([...CHANGE, 'code', 'settled'], { text: blank })),
+const child = only<ChildReport>(['runId', 'seq', 'status', 'usage', 'toolCalls', 'holdsResult'], {
+  changes: each(only<ChildChange>([...CHANGE, 'code', 'settled', 'waits'], { text: blank })),
 });
 
 const RESULT = [
-  ...(['call', 'tool', 'index', 'batch', 'ok', 'source', 'files', 'changed'] as const),
+  ...(['call', 'tool', 'index', 'batch', 'ok', 'source', 'json', 'files', 'changed'] as const),
   ...(['attempts', 'ms', 'code', 'retryable', 'pending', 'refusedBy', 'gain'] as const),
 ];
 const resultContent = (_content: string, { state }: Following, result: CallResult): string =>
@@ -206,18 +228,21 @@ const resultContent = (_content: string, { state }: Following, result: CallResul
 const EVENTS: { [Type in RunEvent['type']]?: Show<EventOf<Type>, Following> } = {
   run_started: only(['format', 'runId', 'agent', 'owner', 'parent', 'history']),
   configured: only(['unset'], { config }),
-  user_message: only(['content', 'messageId', 'joins', 'wasQueued'], { goals: each(goal) }),
-  message_queued: only(['content', 'messageId'], { goals: each(goal) }),
+  user_message: only(['content', 'messageId', 'joins', 'wasQueued', 'refused'], { goals: each(goal) }),
+  message_queued: only(['content', 'messageId', 'refused'], { goals: each(goal) }),
+  person_said: only(['id', 'text'], { by: ifOwn }),
+  guardrail_decided: only(['hook', 'decision']),
+  feedback,
   file_stored: only(['file']),
   files_removed: only(['why', 'files']),
   queued: only(['fresh']),
   resumed: only(['fresh']),
   notice: only(['kind', 'about', 'keeps'], { text: blank, cause: ({ code, tools }) => ({ code, tools }) }),
   // The text is a draft. What has passed the gate and the hooks comes with `halted`.
-  model_replied: only(['model', 'truncated', 'paused', 'usage', 'ms'], {
+  model_replied: only(['model', 'truncated', 'paused', 'direct', 'usage', 'ms'], {
     text: blank,
     calls: each(call),
-    reasoning: (text, viewer) => (viewer.reasoning ? text : undefined),
+    reasoning: (text, viewer) => (viewer.reasoning && !viewer.state.config.checksAnswers ? text : undefined),
   }),
   model_failed: only(['model', 'kind', 'usage', 'contextWindow'], { message: blank }),
   call_started: only(['call', 'effect', 'args', 'child'], { key: blank }),
@@ -234,7 +259,7 @@ const EVENTS: { [Type in RunEvent['type']]?: Show<EventOf<Type>, Following> } = 
   verifier_replied: only(['model', 'accepted', 'usage', 'ms'], { answer: blank, reason: blank }),
   input_requested: only(['call'], { request: visibleRequest }),
   // A job's result has not passed `afterCall` yet. The owner gets it with the call's result.
-  input_received: only(['id', 'approved', 'args', 'answer', 'messageId', 'auto'], {
+  input_received: only(['id', 'approved', 'args', 'answer', 'messageId', 'auto', 'handBack'], {
     by: ifOwn,
     content: (content, _viewer, { answer }) => (answer === undefined ? undefined : content),
   }),

@@ -5,8 +5,8 @@ import { canonical, type JsonObject } from '../base/json.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';
-import { openCall } from '../log/state.js';
 import type { State } from '../log/state.js';
+import { openCall } from '../log/state.js';
 import { nextCall, pendingOf } from '../log/waiting.js';
 import { visibleRequest, visibleResult } from './visible.js';
 
@@ -26,6 +26,8 @@ export interface ShownStep {
   thought: string;
   text: string;
   calls: ShownCall[];
+  /** Set if its text is a message of its own: what staff wrote, or the answer to a message that was refused. */
+  message?: { id: string; at: number; from?: 'person' };
   /** Set if it is a live reply: that reply's `seq`. */
   liveSeq?: number;
 }
@@ -45,9 +47,9 @@ export class Work {
   /** The step that further calls are added to. */
   private step: ShownStep | undefined;
 
-  /** The calls that wait for a decision or for the page, and are in no step. */
+  /** The calls that are in no step, and wait for a decision, for the page or, once decided, for their turn. */
   get waiting(): ShownCall[] {
-    return [...this.open.values()].filter((call) => !this.placed.has(call) && isAsked(call));
+    return [...this.open.values()].filter((call) => !this.placed.has(call) && (call.approval || call.pageJob));
   }
 
   /** The calls that wait for a result from the page. */
@@ -67,10 +69,16 @@ export class Work {
     this.step = undefined;
   }
 
+  addMessage(text: string, message: ShownStep['message']): void {
+    this.endsWithThought = false;
+    this.step = undefined;
+    this.steps.push({ thought: '', text, calls: [], message });
+  }
+
   add(before: State, event: RunEvent, state: State): void {
     switch (event.type) {
       case 'model_replied':
-        this.addWords(event);
+        this.addWords(state.config.checksAnswers ? { ...event, text: '', reasoning: '' } : event);
         break;
       case 'model_failed':
       case 'resumed':
@@ -105,7 +113,7 @@ export class Work {
     for (const { call } of nextBatch(state)) this.place(this.find(state, call.id));
   }
 
-  /** Text beside a call stays. Any other text is a draft until the gate has ruled on it. */
+  /** Text beside a call stays, unless a guardrail must pass all that is shown. Any other text is a draft until the gate has ruled on it. */
   private addWords({ reasoning = '', text, calls }: EventOf<'model_replied'>): void {
     const isBesideCall = calls.some(({ tool }) => !isControlTool(tool));
     const words = { thought: reasoning.trim(), text: isBesideCall ? text.trim() : '' };
@@ -170,7 +178,8 @@ export class Work {
     if (!step) return;
     for (const call of step.calls) {
       const { started, parked } = openCall(state, call.id) ?? {};
-      if (!call.result && (isAsked(call) || !(call.decision || started || parked))) this.placed.delete(call);
+      const hasBegun = started || parked || call.id.includes('.');
+      if (!call.result && (isAsked(call) || !hasBegun)) this.placed.delete(call);
     }
     step.calls = step.calls.filter((call) => this.placed.has(call));
     if (step.calls.length === 0) this.steps.pop();
@@ -209,6 +218,6 @@ export class Work {
   }
 }
 
-function isAsked({ approval, decision, pageJob }: ShownCall): boolean {
+export function isAsked({ approval, decision, pageJob }: ShownCall): boolean {
   return pageJob !== undefined || (approval !== undefined && !decision);
 }

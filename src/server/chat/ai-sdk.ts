@@ -77,9 +77,9 @@ export async function readChat(chat: Chat, body: Body): Promise<Reading> {
   if (body.trigger !== 'regenerate-message') return { target, submission: { replies } };
 
   // Pages offer `regenerate` as the way to try again after an error.
-  const { state, entries } = chat.conversation;
-  const recovers = state.status === 'failed';
-  if (entries.at(-2)?.id === message.id && (recovers || chat.conversation.isBusy))
+  const { conversation } = chat;
+  const recovers = conversation.state.status === 'failed';
+  if (conversation.answerTo(message.id) === conversation.answer && (recovers || conversation.isBusy))
     return { target, submission: { replies, recovers } };
   throw new Refusal(
     'BAD_REQUEST',

@@ -66,10 +66,8 @@ export async function mayDecide({ driver, caller, runId }: Chat, { id, kind }: P
 
 /** Notes which of the waiting approvals are the caller's to decide, since a page is offered those first. */
 export async function learnWhoDecides(chat: Chat): Promise<void> {
-  const pending = pendingOf(chat.conversation.state);
-  // A request that waits alone is shown to everyone.
-  if (pending.length < 2) return;
-  for (const request of pending) if (await mayDecide(chat, request)) chat.viewer.decides.add(request.id);
+  for (const request of pendingOf(chat.conversation.state))
+    if (await mayDecide(chat, request)) chat.viewer.decides.add(request.id);
 }
 
 function notFound(): Refusal {

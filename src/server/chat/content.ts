@@ -40,7 +40,7 @@ export function contentOf(given: readonly GivenPart[]): Content {
   return wordsIn(parts);
 }
 
-export function wordsIn(content: string | readonly (InputPart | Part)[]): string {
+function wordsIn(content: string | readonly (InputPart | Part)[]): string {
   if (typeof content === 'string') return content;
   return content.flatMap((part) => (part.type === 'text' && part.text.trim() ? part.text : [])).join('\n');
 }

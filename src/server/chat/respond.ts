@@ -3,6 +3,7 @@
 import type { Protocol } from '../../adapters/chat/protocol.js';
 import type { LiveReply } from '../../core/contracts/conversation.js';
 import type { Store } from '../../core/contracts/store.js';
+import { type SubAgentProgress, visibleProgress } from '../../core/conversation/visible.js';
 import { pendingOf } from '../../core/log/waiting.js';
 import { keep } from '../../runtime/run/kept-conversations.js';
 import { liveChannelOf } from '../../stores/live.js';
@@ -97,6 +98,8 @@ async function* follow(following: Following, from: number): AsyncGenerator<objec
 
   await learnWhoDecides(chat);
   if (await isOver()) return yield finish();
+  for (const { started } of conversation.state.calls.open)
+    if (started?.child) feed.followChild(started.child, started.call);
   while (!feed.isClosed) {
     if (feed.hasEvents) {
       feed.hasEvents = false;
@@ -105,14 +108,17 @@ async function* follow(following: Following, from: number): AsyncGenerator<objec
         if (hasReply()) yield showReplies();
         conversation.add(event);
         isShown = false;
-        if (event.type !== 'halted') continue;
+        if (event.type === 'call_started' && event.child) feed.followChild(event.child, event.call);
+        if (event.type !== 'halted' && event.type !== 'message_queued') continue;
         await learnWhoDecides(chat);
         if (await isOver()) return yield finish();
       }
       if (events.length >= PAGE) feed.hasEvents = true;
     }
     yield [...showReplies(), ...(isShown ? [] : show())];
-    if (feed.hasEvents || hasReply()) continue;
+    if (feed.hasProgress && isShown)
+      yield (await feed.readProgress()).map((progress) => protocol.showProgress(progress));
+    if (feed.hasEvents || hasReply() || (feed.hasProgress && isShown)) continue;
     if (chat.streams.isClosing()) throw new Refusal('DRAINING', 'The server is shutting down. Resume the stream.');
     if (!(await feed.news())) yield undefined;
   }
@@ -120,9 +126,9 @@ async function* follow(following: Following, from: number): AsyncGenerator<objec
 
 async function hasAnswered({ chat, messageId, wait }: Following): Promise<boolean> {
   const { conversation } = chat;
-  const { state, entries } = conversation;
-  const answer = messageId === undefined ? undefined : entries[conversation.placeOf(messageId) + 1];
-  const isPast = answer?.role === 'assistant' && answer !== conversation.answer;
+  const { state } = conversation;
+  const answer = messageId === undefined ? undefined : conversation.answerTo(messageId);
+  const isPast = answer !== undefined && answer !== conversation.answer;
   if (isPast && answer.outcome) return true;
   if (conversation.isBusy) return false;
   // What comes next goes under a later message, except for the results of this answer's own calls.
@@ -149,7 +155,15 @@ class Feed {
   private onWake = (): void => {};
   private readonly stops: (() => void)[];
 
-  constructor(store: Store, streams: Streams, runId: string) {
+  /** By run: the sub-agents that are followed, each with its call and the last event that was read. */
+  private readonly children = new Map<string, { call: string; seq: number }>();
+  private readonly changed = new Set<string>();
+
+  constructor(
+    private readonly store: Store,
+    streams: Streams,
+    runId: string,
+  ) {
     const onAppend = (): void => {
       this.hasEvents = true;
       this.onWake();
@@ -160,6 +174,35 @@ class Feed {
       this.onWake();
     };
     this.stops = [streams.reserve(onAppend), store.watch(runId, onAppend), liveChannelOf(store).watch(runId, onReply)];
+  }
+
+  get hasProgress(): boolean {
+    return this.changed.size > 0;
+  }
+
+  followChild(runId: string, call: string): void {
+    if (this.isClosed || this.children.has(runId)) return;
+    this.children.set(runId, { call, seq: 0 });
+    this.changed.add(runId);
+    this.stops.push(
+      this.store.watch(runId, () => {
+        this.changed.add(runId);
+        this.onWake();
+      }),
+    );
+  }
+
+  async readProgress(): Promise<SubAgentProgress[]> {
+    const progress = [];
+    for (const [runId, child] of this.children) {
+      if (!this.changed.delete(runId)) continue;
+      for (const event of await this.store.read(runId, child.seq)) {
+        child.seq = event.seq;
+        if (event.type === 'call_started' && event.child) this.followChild(event.child, `${child.call}.${event.call}`);
+        progress.push(...visibleProgress(child.call, event));
+      }
+    }
+    return progress;
   }
 
   /** False if nothing came before a keep-alive fell due. */

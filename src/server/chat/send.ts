@@ -1,18 +1,19 @@
 // Stores what a chat client has sent. It goes through the same actions, and so the same checks, as any other request.
 
-import { createHash } from 'node:crypto';
+import { findLast } from '../../core/base/chain.js';
 import { codeOf } from '../../core/base/errors.js';
 import type { Json } from '../../core/base/json.js';
-import type { Content, FileRef, Part } from '../../core/contracts/model.js';
-import { filesIn, isTextType } from '../../core/contracts/parts.js';
-import { openCall } from '../../core/log/state.js';
+import type { Content, InputPart, Part } from '../../core/contracts/model.js';
+import { filesIn, parts } from '../../core/contracts/parts.js';
 import type { State } from '../../core/log/state.js';
+import { openCall } from '../../core/log/state.js';
 import { pendingOf } from '../../core/log/waiting.js';
+import { hashOfMessage } from '../../features/mailbox/messages.js';
+import { contentOf as takeContent } from '../../runtime/files/intake.js';
 import { type Driver, enqueueRun, type Resumption, resumeRun } from '../actions.js';
 import { Refusal } from '../errors.js';
 import { needed } from '../route.js';
 import { type Chat, catchUp, mayDecide } from './chat.js';
-import { wordsIn } from './content.js';
 
 export type ChatReply = NonNullable<Resumption['replies']>[number];
 
@@ -31,28 +32,36 @@ export interface Submission {
 }
 
 /** Whether the message is new. Throws if it has the id of an earlier message, and other words or files. */
-export function isNewMessage({ conversation, driver }: Chat, { id, content }: ChatMessage): boolean {
-  const earlier = conversation.entries[conversation.placeOf(id)];
+export function isNewMessage(chat: Chat, message: ChatMessage): boolean {
+  const { conversation } = chat;
+  const earlier = conversation.entries[conversation.placeOf(message.id)];
   if (!earlier) return true;
-  if (earlier.role === 'user' && isSameContent(earlier.content, content, driver?.agent.options.redact)) return false;
+  if (earlier.role === 'user' && isSameMessage(chat, earlier.content, message)) return false;
   throw new Refusal(
     'CONFLICT',
     'A message cannot be edited, since the agent may have acted on it. Send the correction as a new message.',
   );
 }
 
-/** A page that has loaded the history has each file as an address that ends with its digest. */
-function isSameContent(stored: readonly Part[], given: Content, redact = (text: string) => text): boolean {
-  const files = typeof given === 'string' ? [] : given.filter((part) => part.type === 'file');
-  const isSameFile = ({ digest, mediaType }: FileRef, place: number): boolean => {
-    const url = String(files[place]?.data);
-    if (!url.startsWith('data:')) return url.endsWith(`/${digest}`);
-    const bytes = Buffer.from(url.slice(url.indexOf(',') + 1), 'base64');
-    const forms = isTextType(mediaType) ? [bytes, redact(bytes.toString())] : [bytes];
-    return forms.some((form) => createHash('sha256').update(form).digest('hex') === digest);
+/** A page holds a message as it sent it, or as the history gave it: as it was stored, with an address for each file. */
+function isSameMessage({ conversation, driver }: Chat, stored: readonly Part[], { id, content }: ChatMessage): boolean {
+  const { sent } = findLast(conversation.state.header.messages, (message) => message.id === id) ?? {};
+  const take = (part: InputPart, redact?: (text: string) => string): Part[] => {
+    const known = filesIn(stored).find(
+      ({ digest }) => part.type === 'file' && String(part.data).endsWith(`/${digest}`),
+    );
+    return known ? [known] : takeContent({ redact }, [part]);
   };
-  const hasSameWords = [wordsIn(given), redact(wordsIn(given))].includes(wordsIn(stored));
-  return hasSameWords && filesIn(stored).length === files.length && filesIn(stored).every(isSameFile);
+  try {
+    const given = typeof content === 'string' ? parts(content) : content;
+    return [undefined, driver?.agent.options.redact]
+      .map((redact) => hashOfMessage(given.flatMap((part) => take(part, redact))))
+      .some((hash) => hash === sent || hash === hashOfMessage(stored));
+  } catch (error) {
+    // A file that cannot be taken is not the one that was.
+    if (codeOf(error) === 'CONFIG') return false;
+    throw error;
+  }
 }
 
 /**
