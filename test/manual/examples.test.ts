@@ -10,7 +10,7 @@ import * as core from '../../src/core/decide.js';
 import * as models from '../../src/models/resolve.js';
 import * as loop from '../../src/runtime/loop.js';
 import { examples, read } from './pages.js';
-import { makeFiles, REPLIES, STAND_INS } from './stand-ins.js';
+import { LEFT_WAITING, makeFiles, REPLIES, STAND_INS } from './stand-ins.js';
 
 /** An example with one of these needs a server or another program. It is only type-checked. */
 const NEEDS_MORE = /'haltwise\/(postgres|mcp|langchain)'|commandCheck\(/;
@@ -26,11 +26,13 @@ afterAll(() => rmSync(sources, { recursive: true }));
 
 const reading = ({ messages }) => (messages[0].content[0].text.includes('its id.\n"""') ? 'asks' : 'done');
 
+const SCRIPTS = { ...REPLIES, ...LEFT_WAITING };
+
 function replyTo(_step, { messages }) {
   const texts = messages.map(({ role, content }) => (role === 'user' ? content[0].text : ''));
-  const start = texts.findLastIndex((text) => Object.hasOwn(REPLIES, text));
+  const start = texts.findLastIndex((text) => Object.hasOwn(SCRIPTS, text));
   const replied = messages.slice(start).filter(({ role }) => role === 'assistant').length;
-  return REPLIES[texts[start]]?.[replied] ?? 'This is the answer.';
+  return SCRIPTS[texts[start]]?.[replied] ?? 'This is the answer.';
 }
 
 function enterEmptyFolder() {

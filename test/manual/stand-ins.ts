@@ -1,5 +1,6 @@
 // What the manual's examples need in order to run: a model's replies, and the values that they only `declare`.
 
+import { writeFileSync } from 'node:fs';
 import { createAgent, tool } from 'haltwise';
 import { recordModel } from 'haltwise/testing';
 import { z } from 'zod';
@@ -9,6 +10,12 @@ const calling = (tool, args) => ({ calls: [{ tool, args }] });
 const lookUp = calling('get_order', { id: 'A001' });
 const ORDER = { status: 'refund_failed', error: 'CARD_EXPIRED' };
 const CAUSE = 'The refund failed because the card has expired.';
+
+/** The model's replies in a run that its example leaves waiting, by the user's message. */
+export const LEFT_WAITING = {
+  'Refund $129 for A001.': [calling('refund', { id: 'A001', amount: 129 })],
+  'Give me my money back for A001.': [calling('createRefund', { id: 'A001' })],
+};
 
 /** The model's replies, by the user's message. A run with one of these messages must end `done`. */
 export const REPLIES = {
@@ -20,6 +27,9 @@ export const REPLIES = {
   'Why did my refund fail?': [lookUp, CAUSE],
   'My refund has not come. Why?': ['Which order is it? Please give me its id.', lookUp, CAUSE],
   'And the other order?': [calling('get_order', { id: 'A002' }), 'Its refund failed for the same reason.'],
+  'I was charged twice.': [calling('escalate', { reason: 'A double charge.' })],
+  'When will it arrive?': ['It will arrive within three days.'],
+  '"Write my history essay."': ['{"allowed":false}'],
   'Deploy the web app.': [calling('deploy', { app: 'web' }), 'The web app is live.'],
   'Please refund my order A001.': [calling('billing', { task: 'Refund order A001.' }), 'Order A001 is refunded.'],
   'Refund order A001.': [calling('refund', { id: 'A001', amount: 129 }), 'Order A001 is refunded.'],
@@ -49,6 +59,25 @@ const lookUps = () => ({
 });
 const agent = () => createAgent({ tools: lookUps() });
 const nothing = async () => {};
+const refund = () =>
+  tool({
+    description: 'Refund an order.',
+    input: z.object({ id: z.string(), amount: z.number() }),
+    effect: 'write',
+    approval: { impact: ({ id, amount }) => `Refund $${amount} for ${id}` },
+    run: () => 'Refunded.',
+  });
+
+const SHOP_API = `openapi: 3.1.0
+info: { title: Shop, version: '1' }
+paths:
+  /orders/search:
+    post: { operationId: searchOrders, tags: [orders] }
+  /orders/{id}/refunds:
+    post:
+      operationId: createRefund
+      parameters: [{ name: id, in: path, required: true, schema: { type: string } }]
+`;
 
 /** By declared name. `given` holds the values that the example has declared before this one. */
 export const STAND_INS = {
@@ -58,7 +87,7 @@ export const STAND_INS = {
   runId: async (given) => (await given.agent.run('Why did the refund of A001 fail?')).runId,
   user: () => ({ id: 'customer-42' }),
   shop: () => ({ order: () => ORDER }),
-  shopOf: () => () => ({ order: () => ORDER, refund: nothing }),
+  shopTools: () => ({ ...lookUps(), refund: refund() }),
   sendOnce() {
     const sent = new Set();
     return async (key, text) => {
@@ -66,19 +95,25 @@ export const STAND_INS = {
       sent.add(key);
     };
   },
-  payments: () => ({
-    describe: async (id, amount) => `Pays $${amount} for ${id}`,
-    mayRefund: async () => true,
-    isRefunded: async () => true,
-    refund: async () => ({ refund: 'R8', state: 'paid' }),
-    reissue: nothing,
-  }),
-  tickets: () => ({ escalate: nothing, close: nothing }),
+  payments() {
+    let payouts = 0;
+    return {
+      describe: async (id, amount) => `Pays $${amount} for ${id}`,
+      mayRefund: async () => true,
+      isRefunded: async () => true,
+      async refund() {
+        if (++payouts > 1) console.log('The refund was paid twice.');
+        return { refund: 'R8', state: 'paid' };
+      },
+    };
+  },
+  escalate: () => async (account) => console.log(account),
+  tokenFor: () => async () => 'token',
+  readOnly: () => ({ query: async () => ({ rows: [{ id: 'A001' }], rowCount: 1 }) }),
+  readWrite: () => ({ query: async (text) => console.log(`Ran without approval: ${text}`) }),
   refunds: () => ({ find: async () => ORDER }),
-  builds: () => ({ get: async () => ({ state: 'passed' }) }),
   view: () => ({ think() {}, showAnswer() {} }),
   screenshot: () => png(),
-  capture: () => async () => png(),
   verify: () => nothing,
   askGateway: () => async () => ({ busy: false, text: CAUSE, calls: [] }),
 
@@ -101,6 +136,7 @@ export const STAND_INS = {
 
 /** Makes the files that an example reads, in the current folder. */
 export async function makeFiles(code) {
+  if (code.includes('shop.yaml')) writeFileSync('shop.yaml', SHOP_API);
   if (!code.includes('replayModel(')) return;
   const model = await recordModel('scripted', 'test/recordings/refund.jsonl');
   await agent().with({ model }).run('Why did my refund fail?');
