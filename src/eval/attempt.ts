@@ -6,17 +6,19 @@ import { oneLine } from '../core/base/text.js';
 import type { Check } from '../core/contracts/check.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { Content } from '../core/contracts/model.js';
-import type { Outcome } from '../core/contracts/outcome.js';
+import type { Outcome, Pending } from '../core/contracts/outcome.js';
+import type { Reply } from '../core/contracts/requests.js';
+import type { Store } from '../core/contracts/store.js';
 import { apply } from '../core/log/apply.js';
 import { INITIAL, turnObservations } from '../core/log/state.js';
+import { NO_ROOM } from '../features/endings/effects.js';
 import { Clock } from '../runtime/run/clock.js';
-import { type Case, type CaseTurn, runOptions } from './case.js';
+import { type Case, type CaseReply, type CaseTurn, runOptions } from './case.js';
 import { describe, describeRequest, missesOf } from './grade.js';
 import { createJudge, type Judge, type JudgedTurn, type Judgement } from './judge.js';
-import { outageIn } from './outage.js';
-import { textIn } from './parts.js';
+import { isCall } from './match.js';
+import { textIn } from './read-cases.js';
 import { type Replay, replayOf } from './replay.js';
-import { replier } from './replies.js';
 
 /** `false_done` is a turn that ended `done` and missed an expectation. `unmeasured` says nothing about the agent. */
 export type Verdict = 'solved' | 'unsolved' | 'false_done' | 'unmeasured';
@@ -174,4 +176,57 @@ async function checkMisses(agent: Agent, turn: CaseTurn, outcome: Outcome, conte
     if (ok !== true) misses.push(`The check ${name} failed${message ? `: ${oneLine(String(message), 400)}` : '.'}`);
   }
   return misses;
+}
+
+// Gives a case's replies to the requests that a run makes.
+
+/** Each request gets the first reply that fits it and is not used up. A request that none fits gets no reply. */
+function replier(replies: readonly CaseReply[] = []): (pending: readonly Pending[]) => Reply[] {
+  const left = new Set(replies);
+  return (pending) =>
+    pending.flatMap((request) => {
+      const found = [...left].find((reply) => fitsRequest(reply, request));
+      if (!found) return [];
+      const { id: _id, tool: _tool, when: _when, always, ...reply } = found;
+      if (!always) left.delete(found);
+      return [{ ...reply, id: request.id } as Reply];
+    });
+}
+
+function fitsRequest(reply: CaseReply, request: Pending): boolean {
+  if (reply.id !== undefined && reply.id !== request.id) return false;
+  if (request.kind === 'person') return (reply.say ?? reply.handBack) !== undefined;
+  if (request.kind === 'question') return reply.answer !== undefined;
+  if (!isCall({ tool: reply.tool ?? request.tool, args: reply.when }, request)) return false;
+  if (request.kind !== 'approval') return reply.result !== undefined || reply.error !== undefined;
+  // A warning, such as that an earlier try may have landed, needs a decision of its own.
+  return reply.approved !== undefined && !(reply.always && reply.approved && request.warnings);
+}
+
+/** Failures of a reply that the model or the prompt is to blame for. All others are the provider's. */
+const MODEL_FAULTS = ['empty', 'calls_lost', 'repetition', 'overflow', 'interrupted'];
+
+/**
+ * Why a turn says nothing about the agent, if that is so: it ended while the provider, the reader, the verifier or the
+ * store was failing. A failure that a later reply made up for is no outage.
+ */
+async function outageIn(events: readonly RunEvent[], store: Store): Promise<string | undefined> {
+  // A parent goes on after its sub-agent has failed, so the cause is only in the sub-agent's log.
+  const children = new Set(events.flatMap((event) => (event.type === 'child_reported' ? event.child.runId : [])));
+  for (const runId of children) {
+    const outage = await outageIn(await store.read(runId), store);
+    if (outage) return outage;
+  }
+  const end = events.findLast((event) => event.type === 'halted');
+  if (end?.reason.code === 'store_error') return end.reason.message;
+  const last = events.findLast(({ type }) => ['model_replied', 'model_failed', 'verifier_replied'].includes(type));
+  if (last?.type === 'model_failed' && !MODEL_FAULTS.includes(last.kind)) return `${last.model}: ${last.message}`;
+  if (last?.type === 'verifier_replied' && last.accepted === undefined && !last.usage && last.reason !== NO_ROOM) {
+    return `The verifier ${last.model} gave no reply: ${last.reason}`;
+  }
+  const read = events.findLast(({ type }) => type === 'model_replied' || type === 'answer_read');
+  if (read?.type === 'answer_read' && !read.reading && !read.usage && read.problem !== NO_ROOM) {
+    return `The reader ${read.model} gave no reply: ${read.problem}`;
+  }
+  return last === undefined && end?.reason.code === 'time' ? 'The model gave no reply in time.' : undefined;
 }

@@ -1,17 +1,19 @@
-// Reads a file of JSON, JSON Lines or YAML into values that remember their lines.
+// Reads a file of JSON, JSON Lines or YAML into values that remember their lines, and adds cases to one.
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import {
+  applyEdits,
   createScanner,
   findNodeAtLocation,
+  modify,
   type Node,
   type ParseError,
   parseTree,
   printParseErrorCode,
 } from 'jsonc-parser';
-import { isNode, parseAllDocuments, visit, type Document as YamlDocument } from 'yaml';
+import { isNode, isSeq, parseAllDocuments, stringify, visit, type Document as YamlDocument } from 'yaml';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
-import type { Json } from '../core/base/json.js';
+import { isObject, type Json, type JsonObject } from '../core/base/json.js';
 import { oneLine } from '../core/base/text.js';
 import { decodeText, guessEncoding } from '../tools/encoding.js';
 
@@ -41,7 +43,7 @@ export async function readText(path: string, file: string): Promise<string> {
 }
 
 /** The file's name decides, and where it says nothing, the first character does. */
-export function syntaxOf(file: string, text: string): 'json' | 'yaml' {
+function syntaxOf(file: string, text: string): 'json' | 'yaml' {
   if (/\.ya?ml$/i.test(file)) return 'yaml';
   return /\.(jsonc?|jsonl|ndjson)$/i.test(file) || /^\s*[[{/]/.test(text) ? 'json' : 'yaml';
 }
@@ -149,4 +151,43 @@ function jsonOf(node: Node, refuse: (offset: number, problem: string) => never):
     if (key.value !== '//') fields.set(key.value, jsonOf(value, refuse));
   }
   return Object.fromEntries(fields);
+}
+
+/** Long results stay on one line, as they were recorded. */
+const YAML_STYLE = { lineWidth: 0, aliasDuplicateObjects: false };
+
+/** The text of a file of cases with more at its end, in the file's own form and with its comments. */
+export function withCases(text: string, file: string, added: readonly JsonObject[]): string {
+  const documents = documentsIn(text, file);
+  const value = documents.at(-1)?.value;
+  const path = Array.isArray(value) ? [] : isObject(value) && 'cases' in value ? ['cases'] : undefined;
+  const ended = text === '' || text.endsWith('\n') ? text : `${text}\n`;
+
+  if (syntaxOf(file, text) === 'yaml') {
+    if (documents.length === 0) return ended + stringify(added, YAML_STYLE);
+    const [only, ...others] = parseAllDocuments(text);
+    const list = path && others.length === 0 && only?.getIn(path, true);
+    if (!only || !isSeq(list)) return ended + added.map((one) => `---\n${stringify(one, YAML_STYLE)}`).join('');
+    if (list.flow) {
+      list.flow = list.items.length > 0;
+      for (const one of added) list.add(only.createNode(one, YAML_STYLE));
+      return only.toString(YAML_STYLE);
+    }
+    // The lines are put after the list's last one, so that the rest of the file stays as it was written.
+    const [start = 0, end = 0] = list.range ?? [];
+    const indent = ' '.repeat(start - ended.lastIndexOf('\n', start) - 1);
+    const cut = ended.indexOf('\n', end - 1) + 1;
+    return (
+      ended.slice(0, cut) + stringify(added, YAML_STYLE).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`) + ended.slice(cut)
+    );
+  }
+  if (path && documents.length === 1) {
+    const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2 };
+    return added.reduce(
+      (sofar, one) => applyEdits(sofar, modify(sofar, [...path, -1], one, { formattingOptions })),
+      text,
+    );
+  }
+  const isNewList = documents.length === 0 && !/\.(jsonl|ndjson)$/i.test(file);
+  return `${ended}${isNewList ? JSON.stringify(added, null, 2) : JSON.stringify(added)}\n`;
 }

@@ -6,8 +6,7 @@ import { memoryStore } from '../stores/memory.js';
 import { runOptions } from './case.js';
 import type { Path } from './document.js';
 import type { PlacedCase } from './read-cases.js';
-import { silent } from './silent.js';
-import { allTools, sourceOf } from './sub-agents.js';
+import { allTools, silent, sourceOf } from './sub-agents.js';
 
 /** Throws at the first fault. It calls no model and no tool. */
 export async function preflight(given: Agent, cases: readonly PlacedCase[]): Promise<void> {

@@ -1,9 +1,12 @@
+import { readFileSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { messageOf } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
 import { oneLine } from '../core/base/text.js';
+import type { Content } from '../core/contracts/model.js';
 import type { Case } from './case.js';
 import { type Document, documentsIn, fault, type Path } from './document.js';
 import { ONE_TURN, SEVERAL_TURNS } from './fields.js';
-import { textIn, withFilesRead } from './parts.js';
 
 /** A case with the means to report a fault in it. */
 export interface PlacedCase extends Case {
@@ -129,4 +132,33 @@ function withoutBlanks(value: Record<string, unknown>): Record<string, unknown> 
 function fieldName(path: Path): string {
   const name = path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${part}`)).join('');
   return name.slice(1) || 'It';
+}
+
+export function textIn(content: Content): string {
+  if (typeof content === 'string') return content;
+  return content.flatMap((part) => (part?.type === 'text' ? part.text : [])).join('\n');
+}
+
+/** The case with the bytes of each file part that gives a `path`, in its tasks and its history. */
+function withFilesRead(one: Case, folder: string, fault: (path: Path, message: string) => Error): Case {
+  const read = (content: unknown, at: Path): Content => {
+    if (!Array.isArray(content)) return content as string;
+    return content.map((part, index) => {
+      if (!isObject(part) || typeof part.path !== 'string') return part;
+      const { path, ...rest } = part;
+      try {
+        return { type: 'file', name: basename(path), ...rest, data: readFileSync(resolve(folder, path), 'base64') };
+      } catch (error) {
+        throw fault([...at, index], `Cannot read ${path}: ${messageOf(error)}. Paths start from the file of cases.`);
+      }
+    });
+  };
+  return {
+    ...one,
+    history: one.history?.map(({ role, content }, index) => ({
+      role,
+      content: read(content, ['history', index, 'content']),
+    })),
+    turns: one.turns.map((turn, index) => ({ ...turn, task: read(turn.task, ['turns', index, 'task']) })),
+  };
 }

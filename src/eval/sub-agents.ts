@@ -1,6 +1,6 @@
 // An eval reaches into sub-agents, since what must not run or notify in an agent must not do so in them either.
 import { SOURCE, type Source } from '../agent/sub-agent.js';
-import { toolsFor } from '../agent/tools.js';
+import { changeTools, toolsFor } from '../agent/tools.js';
 import type { Agent, Tools } from '../agent/types.js';
 import type { JsonObject } from '../core/base/json.js';
 import { MOST_DEPTH } from '../features/sub-agents/delegation.js';
@@ -23,4 +23,12 @@ export async function allTools(agent: Agent, context: JsonObject, depth = 0): Pr
   const tools = Object.entries(await toolsFor(agent.options.tools, context));
   const children = depth < MOST_DEPTH ? tools.flatMap(([, tool]) => sourceOf(tool)?.agent ?? []) : [];
   return [...tools, ...(await Promise.all(children.map((child) => allTools(child, context, depth + 1)))).flat()];
+}
+
+/** The same agent without what tells others of its runs, or of its sub-agents' runs. */
+export function silent(agent: Agent): Agent {
+  const tools = changeTools(agent.options.tools, (own) =>
+    Object.fromEntries(Object.entries(own).map(([name, tool]) => [name, withSubAgent(tool, silent) ?? tool])),
+  );
+  return agent.with({ tools, onEvent: undefined, telemetry: undefined });
 }

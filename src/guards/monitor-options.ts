@@ -1,5 +1,13 @@
-import { HaltwiseError } from '../core/base/errors.js';
-import { isObject } from '../core/base/json.js';
+import {
+  checkOptions,
+  FUNCTION,
+  isByName,
+  isFunction,
+  LATER,
+  oneOf,
+  type Rule,
+  type Rules,
+} from '../core/base/options.js';
 import type { Guard } from '../core/contracts/guard.js';
 import { type Duration, parseDuration } from '../core/contracts/limits.js';
 import type { Model } from '../core/contracts/model.js';
@@ -44,27 +52,29 @@ export interface MonitorSettings extends Pick<MonitorOptions, 'onFinding'> {
   hintsFor(tool: string): Hints;
 }
 
-const EFFECTS: readonly unknown[] = ['read', 'idempotent', 'write'];
 const NO_HINTS: Hints = { effectFor: () => undefined, pollForMs: 300_000 };
 
-function check(holds: boolean, message: string): void {
-  if (!holds) throw new HaltwiseError('CONFIG', message);
-}
-
-function checkKeys(value: object, known: readonly string[], where: string): void {
-  const unknown = Object.keys(value).find((key) => !known.includes(key));
-  check(unknown === undefined, `Unknown option "${unknown}" in ${where}. Use ${known.join(', ')}.`);
-}
+const [isEffect, EFFECTS] = oneOf('read', 'idempotent', 'write');
+const HINTS: Rules = {
+  effect: [(value) => isEffect(value) || isFunction(value), `${EFFECTS}, or a function of the arguments`],
+  staleAfter: LATER,
+  pending: FUNCTION,
+  pollFor: LATER,
+};
+const OPTIONS: Rules = {
+  guards: LATER,
+  tools: [isByName, "an object such as { get_order: 'read' }"],
+  onFinding: FUNCTION,
+};
+const READER: Rule = [
+  (value) => value === false || isFunction(value) || isFunction(Object(value).generate),
+  'a function that gives a reading, or a Model with a generate method',
+];
 
 function resolveHints(tool: string, given: ToolHints['effect'] | ToolHints): Hints {
-  const hints = typeof given === 'object' && given !== null ? given : { effect: given };
-  checkKeys(hints, ['effect', 'staleAfter', 'pending', 'pollFor'], `tools.${tool}`);
-  const { effect, pending, staleAfter, pollFor = NO_HINTS.pollForMs }: ToolHints = hints;
-  check(
-    effect === undefined || typeof effect === 'function' || EFFECTS.includes(effect),
-    `The effect of tools.${tool} must be 'read', 'idempotent', 'write' or a function of the arguments.`,
-  );
-  check(pending === undefined || typeof pending === 'function', `tools.${tool}.pending must be a function.`);
+  const hints: ToolHints = typeof given === 'object' && given !== null ? given : { effect: given };
+  checkOptions(hints, HINTS, `tools.${tool}`);
+  const { effect, pending, staleAfter, pollFor = NO_HINTS.pollForMs } = hints;
   return {
     effectFor: (args) => effect && effectFor({ effect }, args),
     pending,
@@ -74,24 +84,14 @@ function resolveHints(tool: string, given: ToolHints['effect'] | ToolHints): Hin
 }
 
 export function resolveMonitorOptions(options: MonitorOptions = {}): MonitorSettings {
-  check(isObject(options), "The guards' options must be an object such as { guards: 'eager' }.");
-  checkKeys(options, ['guards', 'tools', 'onFinding'], "the guards' options");
+  checkOptions(options, OPTIONS, 'A monitor');
   const { guards, tools = {}, onFinding } = options;
-  check(isObject(tools), "tools must be an object such as { get_order: 'read' }.");
-  check(onFinding === undefined || typeof onFinding === 'function', 'onFinding must be a function.');
   const hints = new Map(Object.entries(tools).map(([tool, given]) => [tool, resolveHints(tool, given)]));
   return { guards: resolveGuards(guards), onFinding, hintsFor: (tool) => hints.get(tool) ?? NO_HINTS };
 }
 
 /** The reader in the options of `monitor.doubts`. The guards lie below the code that turns a name into a model. */
 export function resolveReader(options: { reader?: Model | Reader | false } = {}): Model | Reader | undefined {
-  check(typeof options === 'object' && options !== null, 'The options of monitor.doubts must be { reader }.');
-  checkKeys(options, ['reader'], 'monitor.doubts');
-  const { reader } = options;
-  if (reader === undefined || reader === false) return undefined;
-  check(
-    typeof reader === 'function' || typeof reader?.generate === 'function',
-    "A monitor's reader must be a function that gives a reading, or a Model with a generate method.",
-  );
-  return reader;
+  checkOptions(options, { reader: READER }, 'monitor.doubts');
+  return options.reader || undefined;
 }

@@ -1,7 +1,9 @@
-import type { Finding, Guard, GuardRun, TraceCall } from '../core/contracts/guard.js';
-import { stepOf } from './digest.js';
+import type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
+import { idsOf, isPhrase, overlap, rewordingsOf, shapeOf, subjectOf, type Value, valuesOf } from './arguments.js';
+import { HEAD_CHARS, hasFailed, isEmpty, saysDone, signatureOf, soundsFailed } from './cues.js';
+import { BARE_WORDS, isStale, readCall, remember, stepOf, summaryOf } from './digest.js';
+import { join } from './hash.js';
 import { say } from './wording.js';
-import { createWorthMeter } from './worth.js';
 
 export interface NoGainSettings {
   /** The debt at which a call is refused. The warning comes two calls sooner. */
@@ -82,6 +84,121 @@ function start({ limit, payback, editChars }: NoGainSettings): GuardRun {
       if (note.type === 'forgotten') return;
       pay(Infinity);
       debtBeforeStep = 0;
+    },
+  };
+}
+
+/** Rates calls one after another, remembering what it needs. */
+export interface WorthMeter {
+  /**
+   * What the call was worth, from 0 to 1, or `'barren'` if it brought nothing and had no excuse.
+   * A call that is worth 0 may have done some good that its result does not show.
+   */
+  worth(call: TraceCall, result: TraceResult, gain: number): number | 'barren';
+  note(note: TraceNote): void;
+}
+
+/** This many new words are worth as much as a wholly new result, however much boilerplate surrounds them. */
+const FULL_WORDS = 100;
+/** A result of up to this many words may be an acknowledgement or a value: "ok", "in stock". */
+const SHORT_WORDS = 20;
+const ACKNOWLEDGEMENT_WORDS = 8;
+/** A failure, or another range of the same thing, has to be worth this much. */
+const LITTLE = 0.15;
+/** The least that a new change is worth, whatever it answers. */
+const CHANGE = 0.25;
+const MAX_REREADS = 50;
+
+/** Whether a result opens by quoting the search terms, which may then be all that is new in it. */
+const echoes = (values: readonly Value[], { text }: TraceResult): boolean =>
+  values.some((value) => isPhrase(value) && text.slice(0, 200).includes(value as string));
+
+function judgeResult(call: TraceCall, result: TraceResult): 'failed' | 'empty' | 'sounds failed' | 'fruitful' {
+  if (hasFailed(result)) return 'failed';
+  if (isEmpty(call, result)) return 'empty';
+  return soundsFailed(call, result) ? 'sounds failed' : 'fruitful';
+}
+
+/** `editChars`: where effects are unknown, a new call whose arguments are this long is taken for an edit. */
+function createWorthMeter(editChars: number): WorthMeter {
+  /** For each call, its last result, and the count of changes and the time when it got it. */
+  const calls = new Map<number, { digest: number; changes: number; at: number | undefined }>();
+  /** Calls with their results, failures and subjects. */
+  const seen = new Map<number, true>();
+  /** For each shape of call, the numbers that it last had. */
+  const ranges = new Map<number, number[]>();
+  let changes = 0;
+  let justChanged = false;
+  let rereads = 0;
+
+  function seenBefore(hash: number | undefined): boolean {
+    if (hash === undefined) return false;
+    const known = seen.has(hash);
+    remember(seen, hash, true);
+    return known;
+  }
+
+  function overlapsLast(call: TraceCall, values: readonly Value[]): boolean {
+    const range = shapeOf(call, values);
+    if (!range) return false;
+    const last = ranges.get(range.shape);
+    remember(ranges, range.shape, range.numbers);
+    return last !== undefined && overlap(last, range.numbers);
+  }
+
+  function mayChange(call: TraceCall, values: readonly Value[], result: TraceResult, words: number): boolean {
+    if (call.effect !== undefined) return call.effect !== 'read';
+    if (words <= SHORT_WORDS) return true;
+    return values.reduce<number>((sum, value) => sum + String(value).length, 0) > editChars || saysDone(result);
+  }
+
+  function worth(call: TraceCall, result: TraceResult, gain: number): number | 'barren' {
+    if (result.skipped) return 'barren';
+    const { key, essence } = readCall(call);
+    const { digest, words } = summaryOf(result);
+    const values = valuesOf(essence);
+    const search = values.some(isPhrase);
+    // Reading a result's words for a failure is slow, and a long result that is new seldom needs it.
+    let verdict: ReturnType<typeof judgeResult> | undefined;
+    const judged = (): ReturnType<typeof judgeResult> => (verdict ??= judgeResult(call, result));
+    let repeated = seenBefore(join(key, digest));
+    const rewordings = search && words > ACKNOWLEDGEMENT_WORDS ? rewordingsOf(call, values) : [];
+    // A mere acknowledgement is the same whatever was done, so it does not show that two calls did the same.
+    for (const hash of rewordings) if (!saysDone(result) && seenBefore(join(hash, digest))) repeated = true;
+    const overlaps = overlapsLast(call, values);
+    const sameSubject = seenBefore(subjectOf(call, values)) || overlaps;
+    // A record that a tool is known to have fetched may itself speak of a failure.
+    const mayRecur =
+      result.text.length <= HEAD_CHARS &&
+      (judged() === 'failed' || (judged() !== 'fruitful' && (search || result.ok !== true)));
+    const sameFailure = mayRecur && seenBefore(signatureOf(values, result));
+    const value = sameFailure ? 0 : overlaps ? gain : Math.min(1, gain * Math.max(1, words / FULL_WORDS));
+    const changed = !repeated && mayChange(call, values, result, words) && judged() === 'fruitful';
+    const last = calls.get(key);
+    const followsChange = justChanged && !repeated;
+    justChanged = changed;
+    if (changed || result.pending) changes++;
+    remember(calls, key, { digest, changes, at: result.at ?? call.at });
+
+    if (changed) return Math.max(value, CHANGE);
+    if (result.pending || value >= LITTLE || (followsChange && judged() === 'fruitful')) return value;
+    if (last && (!repeated || last.changes !== changes || result.retryable || isStale(call, last.at))) return value;
+    // The same answer about another record is still an answer; to another wording of a search it is not.
+    const otherRecord = !repeated && !sameSubject && !search;
+    if (judged() !== 'fruitful')
+      return judged() === 'empty' && otherRecord && idsOf(call).length > 0 ? value : 'barren';
+    if (otherRecord || (!repeated && !sameSubject && value > 0 && !echoes(values, result))) return value;
+    if (!repeated && words <= (value > 0 || !search ? SHORT_WORDS : BARE_WORDS)) return value;
+    if (rereads === 0) return 'barren';
+    rereads--;
+    return value;
+  }
+
+  return {
+    worth,
+    note(note) {
+      if (note.type === 'forgotten') rereads = Math.min(rereads + note.calls.length, MAX_REREADS);
+      else if (note.type === 'user') changes++;
     },
   };
 }

@@ -1,8 +1,6 @@
 import type { Guard } from '../core/contracts/guard.js';
-import { idleGuard } from './idle.js';
 import { noGainGuard } from './no-gain.js';
-import { repeatGuard } from './repeat.js';
-import { rewordGuard } from './reword.js';
+import { idleGuard, repeatGuard, rewordGuard } from './repeat.js';
 import { stallGuard } from './stall.js';
 
 /** The settings of `repeat` and `no_gain` are fitted and checked by bench/guards. */

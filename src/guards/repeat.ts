@@ -1,4 +1,8 @@
+// The guards against repeats: of a call, of a change in other words, and of replies that do nothing.
+
+import type { Locale } from '../core/base/locale.js';
 import type { Finding, Guard, GuardRun, TraceCall, TraceResult } from '../core/contracts/guard.js';
+import { hasProse, rewords } from '../features/calls/rewording.js';
 import { BARE_WORDS, callDigest, isStale, remember, stepOf, summaryOf } from './digest.js';
 import { join } from './hash.js';
 import { say } from './wording.js';
@@ -166,5 +170,57 @@ function start({ patience }: RepeatSettings): GuardRun {
         for (const entry of entries.values()) entry.forgotten ||= gone.has(entry.calls.at(-1) as number);
       }
     },
+  };
+}
+
+/** How many of the latest changes a new one is compared with. */
+const COMPARED = 16;
+
+/**
+ * Warns of a change that only rewords an earlier one, such as one message sent again in other words.
+ * It never refuses, since two texts may be alike and both be wanted. Its findings say `repeat`.
+ */
+export const rewordGuard: Guard = { name: 'reword', start: startReword };
+
+function startReword(): GuardRun {
+  let made: TraceCall[] = [];
+  let warnedIn: number | undefined;
+  return {
+    after(call, result) {
+      const isChange = call.effect !== undefined && call.effect !== 'read';
+      if (!isChange || call.repeatable || result.skipped || result.ok === false) return undefined;
+      const earlier =
+        hasProse(call.args) && made.find(({ tool, args }) => tool === call.tool && rewords(args, call.args));
+      if (made.push(call) > COMPARED) made.shift();
+      if (!earlier || warnedIn === (call.step ?? call.index)) return undefined;
+      warnedIn = call.step ?? call.index;
+      return {
+        guard: 'repeat',
+        level: 'warn',
+        call: call.index,
+        calls: [earlier.index, call.index],
+        message: say(call.locale).reworded(call, earlier.index),
+      };
+    },
+    note(note) {
+      if (note.type === 'user') made = [];
+    },
+  };
+}
+
+const WARN_AT = 2;
+const STOP_AT = 4;
+
+/** Finds a loop on the runtime's own tools. To a user that is one more kind of repeat, so its findings say `repeat`. */
+export const idleGuard: Guard = { name: 'idle', start: () => ({ idle }) };
+
+function idle(replies: number, locale?: Locale): Finding | undefined {
+  if (replies !== WARN_AT && replies < STOP_AT) return undefined;
+  return {
+    guard: 'repeat',
+    level: replies >= STOP_AT ? 'stop' : 'warn',
+    call: 0,
+    calls: [],
+    message: say(locale).idled(replies),
   };
 }

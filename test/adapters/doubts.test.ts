@@ -225,7 +225,7 @@ test('a reader of the wrong kind is refused, with the fix', () => {
   expect(() => createMonitor().doubts(ending, { reader: 'local' })).toThrow(
     'a function that gives a reading, or a Model',
   );
-  expect(() => createMonitor().doubts(ending, { model: 'local' })).toThrow('Unknown option "model"');
+  expect(() => createMonitor().doubts(ending, { model: 'local' })).toThrow('has no option "model"');
 });
 
 test('what is not a finished run is refused, with the fix', () => {

@@ -3,7 +3,7 @@ import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, test } from 'vitest';
 import { holdsText } from '../../src/eval/match.js';
 import { runAll } from '../../src/eval/run-all.js';
-import { silent } from '../../src/eval/silent.js';
+import { silent } from '../../src/eval/sub-agents.js';
 import { attempt, call, GET, refund, shop } from './support.js';
 
 const REFUNDS = [refund(50), 'I refunded 50.'];

@@ -1,7 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { evalProgress } from '../../src/cli/view/eval-progress.js';
-import { baselineText, readBaseline } from '../../src/eval/baseline.js';
-import { compare } from '../../src/eval/compare.js';
+import { baselineText, compare, readBaseline } from '../../src/eval/baseline.js';
 import { reportOf } from '../../src/eval/report.js';
 import { chanceOfDrop, interval } from '../../src/eval/statistics.js';
 

@@ -72,10 +72,10 @@ test('an Error is a failure, and values that JSON cannot hold are taken', () => 
 });
 
 test.each([
-  ['eager', 'must be an object'],
-  [{ guard: 'eager' }, 'Unknown option "guard"'],
-  [{ tools: { a: 'readonly' } }, 'The effect of tools.a'],
-  [{ tools: { a: { pending: true } } }, 'tools.a.pending must be a function'],
+  ['eager', 'takes an object'],
+  [{ guard: 'eager' }, 'has no option "guard"'],
+  [{ tools: { a: 'readonly' } }, 'tools.a: effect must be'],
+  [{ tools: { a: { pending: true } } }, 'tools.a: pending must be a function'],
   [{ tools: { a: { staleAfter: 'soon' } } }, 'tools.a.staleAfter'],
 ])('the options %j get a clear error', (options, message) => {
   expect(() => createMonitor(options)).toThrow(message);

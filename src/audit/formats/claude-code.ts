@@ -1,11 +1,10 @@
 import { isObject } from '../../core/base/json.js';
 import { startRecorder } from '../recorder.js';
 import type { Entry, Fields, FormatName } from '../types.js';
-import { anthropicEntries } from './anthropic.js';
 import { type Format, openRuns } from './format.js';
 import { withUnread } from './messages.js';
-import { isQwenLine, qwenEntries } from './qwen-code.js';
-import { fieldsOf, nameOf } from './values.js';
+import { anthropicEntries, geminiEntries } from './providers.js';
+import { fieldsOf, nameOf, roleOf, tokensOf } from './values.js';
 
 /** How many lines' ids are kept: a run's first, to know them again, and side chains' latest, to find their parents. */
 const MAX_LINES = 10_000;
@@ -71,5 +70,22 @@ function lineEntries(record: Fields): Entry[] {
     if (entry.type === 'reply') return { ...entry, id: nameOf(message.id) };
     if (entry.type === 'user' && (record.isMeta || record.isCompactSummary)) return { ...entry, type: 'context' };
     return entry;
+  });
+}
+
+/** A line of a Qwen Code session, whose messages are Gemini's contents. */
+const isQwenLine = (record: Fields): boolean =>
+  Array.isArray(fieldsOf(record.message).parts) || record.subtype === 'chat_compression';
+
+function qwenEntries(record: Fields): Entry[] {
+  if (record.subtype === 'chat_compression') return [{ type: 'compacted' }];
+  const message = fieldsOf(record.message);
+  const { status, error } = fieldsOf(record.toolCallResult);
+  const failed = status === 'error' || status === 'cancelled' || Boolean(error);
+  return geminiEntries({ ...message, role: roleOf(message.role ?? record.type) }).map((entry) => {
+    if (entry.type === 'reply') return { ...entry, id: nameOf(record.uuid), tokens: tokensOf(record.usageMetadata) };
+    if (entry.type === 'user' && (record.type !== 'user' || record.subtype === 'notification'))
+      return { ...entry, type: 'context' };
+    return entry.type === 'result' && failed ? { ...entry, ok: false } : entry;
   });
 }

@@ -1,7 +1,7 @@
 import { looksLikeCall } from '../coverage.js';
 import type { Entry, Fields } from '../types.js';
 import { type Format, startSessions } from './format.js';
-import { isResponsesItem, responsesEntries } from './openai-responses.js';
+import { isResponsesItem, responsesEntries } from './providers.js';
 import { callOf, fieldsOf, nameOf, proseOf, textOf, tokensOf, unpack, wordsOf } from './values.js';
 
 const ROLLOUT = new Set<unknown>(['session_meta', 'response_item', 'event_msg', 'turn_context', 'compacted']);

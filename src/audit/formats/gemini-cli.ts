@@ -1,7 +1,7 @@
 import { isObject } from '../../core/base/json.js';
 import type { Entry, Fields } from '../types.js';
 import { type Format, startSessions } from './format.js';
-import { geminiEntries, geminiResults } from './gemini.js';
+import { geminiEntries, geminiResults } from './providers.js';
 import { callOf, fieldsOf, listOf, nameOf, textOf, tokensOf, wordsOf } from './values.js';
 
 /** Early versions of Qwen Code wrote this format too. */

@@ -1,4 +1,4 @@
-import { HaltwiseError } from '../../core/base/errors.js';
+import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import type { RunEvent, Spend } from '../../core/contracts/events.js';
 import type { Finding, Guard, TraceCall, TraceResult } from '../../core/contracts/guard.js';
 import { apply } from '../../core/log/apply.js';
@@ -6,7 +6,7 @@ import { INITIAL } from '../../core/log/state.js';
 import { traceCall, traceOf } from '../../core/log/trace.js';
 import { startScorer } from '../scorer.js';
 import type { ScoredRun } from '../types.js';
-import { type Format, openRuns } from './format.js';
+import { type Format, type Host, openRuns } from './format.js';
 import { nameOf } from './values.js';
 
 export interface Replay {
@@ -16,7 +16,7 @@ export interface Replay {
 }
 
 /** Folds one of our own logs, showing the guards just what the live loop showed them. */
-export function startReplay(guards: readonly Guard[]): Replay {
+function startReplay(guards: readonly Guard[]): Replay {
   const scorer = startScorer(guards);
   let state = INITIAL;
   let batch: { id: string; refusals: Map<number, Finding | undefined> } | undefined;
@@ -100,3 +100,33 @@ export const haltwise: Format = {
     };
   },
 };
+
+/** A SQLite file with our application id. Nobody else's database is opened. */
+export function isStore(head: Buffer): boolean {
+  return head.toString('latin1', 0, 16) === 'SQLite format 3\0' && head.toString('latin1', 68, 72) === 'HALT';
+}
+
+/** Replays a store's runs, newest first, and pauses after each. */
+export async function* readStore(path: string, host: Host): AsyncGenerator<void> {
+  const { sqliteStore } = await import('../../stores/sqlite/index.js');
+  const store = sqliteStore(path);
+  try {
+    let cursor: string | undefined;
+    do {
+      const page = await store.list({ cursor });
+      for (const { runId } of page.runs) {
+        try {
+          const replay = startReplay(host.guards);
+          for (const event of await store.read(runId)) replay.add(event);
+          host.emit({ id: runId, format: 'haltwise', ...replay.end() });
+        } catch (error) {
+          host.problem(undefined, `run ${runId} was skipped. ${messageOf(error)}`);
+        }
+        yield;
+      }
+      cursor = page.next;
+    } while (cursor !== undefined);
+  } finally {
+    await store.close();
+  }
+}

@@ -1,18 +1,14 @@
 import type { Fields } from '../types.js';
-import { adk } from './adk.js';
-import { atif } from './atif.js';
 import { claudeCode } from './claude-code.js';
 import { codex } from './codex.js';
 import type { Format } from './format.js';
 import { geminiCli } from './gemini-cli.js';
 import { haltwise } from './haltwise.js';
-import { langfuse } from './langfuse.js';
-import { langsmith } from './langsmith.js';
 import { messages } from './messages.js';
-import { mlflow } from './mlflow.js';
 import { otel } from './otel.js';
 import { pi } from './pi.js';
-import { sweAgent } from './swe-agent.js';
+import { langfuse, langsmith, mlflow } from './platforms.js';
+import { adk, atif, sweAgent } from './trajectories.js';
 
 const FORMATS: Format[] = [
   haltwise,

@@ -1,18 +1,32 @@
 import { holdsCall } from '../coverage.js';
 import { startRecorder } from '../recorder.js';
 import type { Entry, Fields, FormatName } from '../types.js';
-import { agentScopeEntries, isAgentScopeMessage } from './agentscope.js';
-import { aiSdkEntries, isAiSdkMessage } from './ai-sdk.js';
-import { anthropicEntries, isAnthropicMessage } from './anthropic.js';
-import { bedrockEntries, isBedrockMessage } from './bedrock.js';
 import type { Format } from './format.js';
-import { geminiEntries, isGeminiContent } from './gemini.js';
-import { isLangChainMessage, langChainEntries } from './langchain.js';
-import { openaiEntries } from './openai.js';
-import { isResponsesItem, responsesEntries } from './openai-responses.js';
-import { isOtelMessage, otelEntries } from './otel-messages.js';
-import { isPiMessage, piEntries } from './pi-messages.js';
-import { isPydanticMessage, pydanticEntries } from './pydantic-ai.js';
+import {
+  agentScopeEntries,
+  aiSdkEntries,
+  isAgentScopeMessage,
+  isAiSdkMessage,
+  isLangChainMessage,
+  isOtelMessage,
+  isPiMessage,
+  isPydanticMessage,
+  langChainEntries,
+  otelEntries,
+  piEntries,
+  pydanticEntries,
+} from './frameworks.js';
+import {
+  anthropicEntries,
+  bedrockEntries,
+  geminiEntries,
+  isAnthropicMessage,
+  isBedrockMessage,
+  isGeminiContent,
+  isResponsesItem,
+  openaiEntries,
+  responsesEntries,
+} from './providers.js';
 import { listOf, roleOf } from './values.js';
 
 interface Dialect {

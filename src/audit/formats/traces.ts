@@ -2,8 +2,7 @@ import { MB } from '../input/limits.js';
 import { startRecorder } from '../recorder.js';
 import type { Entry, FormatName } from '../types.js';
 import { type Host, openRuns } from './format.js';
-import type { Span } from './otel-span.js';
-import { agentRuns, joinReplies } from './span-runs.js';
+import { agentRuns, joinReplies, type Span } from './span-runs.js';
 
 type Messages = Pick<Span, 'input' | 'output'>;
 

@@ -2,7 +2,7 @@
 
 import { compact, money, percent, plural } from '../../core/base/numbers.js';
 import type { Attempt } from '../../eval/attempt.js';
-import type { Comparison, Difference, Totals } from '../../eval/compare.js';
+import type { Comparison, Difference, Totals } from '../../eval/baseline.js';
 import type { CaseReport, JudgeTotals, Report } from '../../eval/report.js';
 import type { Interval } from '../../eval/statistics.js';
 import { clip, pad, widthOf } from '../../terminal/layout.js';

@@ -1,3 +1,4 @@
+// The report on standard output: a table, or a line of JSON for each run.
 import { styleText } from 'node:util';
 import { percent, plural, whole } from '../../core/base/numbers.js';
 import { bothEnds } from '../../core/base/text.js';
@@ -71,4 +72,16 @@ function totalLines(totals: Totals, paint: Paint): string[] {
   if (tools.length > 0) lines.push('', paint('bold', row('Tools that loop most', TOOL_HEADS, TOOL_HEADS)), ...tools);
   const notes = [...readingNotes(totals), ...caveats(totals)];
   return [...lines, '', ...notes.map((note) => paint('dim', printable(note)))];
+}
+
+/** A line per run. `printable` writes JSON's own escapes, so the values stay the same. */
+export function jsonReport(write: (text: string) => Promise<void>): Report {
+  return {
+    run({ file, id, format, toolCalls, stopAt, findings, doubts, reading }) {
+      const found = findings.map(({ guard, level, call, message }) => ({ guard, level, call, message }));
+      const line = JSON.stringify({ file, id, format, toolCalls, stopAt, findings: found, doubts, reading });
+      return write(`${printable(line)}\n`);
+    },
+    async end() {},
+  };
 }
