@@ -12,8 +12,13 @@ import { createHandler } from 'haltwise/server';
 import { sqliteStore } from 'haltwise/sqlite';
 
 const rounds = Number(parseArgs({ options: { rounds: { type: 'string', default: '40' } } }).values.rounds);
-const moments = { asked: 0, firstToken: 0 };
+const moments = { asked: 0, cpuWhenAsked: 0, firstToken: 0 };
 let answer = '';
+
+function readCpu(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
 
 /** Words that never repeat, from a fixed seed. */
 function makeProse(length: number): string {
@@ -46,6 +51,7 @@ const model: LanguageModelV4 = {
   doGenerate: () => Promise.reject(new Error('This model only streams.')),
   async doStream() {
     moments.asked = performance.now();
+    moments.cpuWhenAsked = readCpu();
     return { stream: ReadableStream.from(writeAnswer()) };
   },
 };
@@ -84,8 +90,12 @@ const ROUTES: Record<string, Route> = {
     ),
 };
 
-async function measure(route: Route, id: string, turn = 1): Promise<Record<'cpu' | 'toModel' | 'toPage', number>> {
-  const [before, began] = [process.cpuUsage(), performance.now()];
+async function measure(
+  route: Route,
+  id: string,
+  turn = 1,
+): Promise<Record<'cpu' | 'toModel' | 'cpuToModel' | 'toPage', number>> {
+  const [before, began] = [readCpu(), performance.now()];
   let shown = 0;
   let bytes = 0;
   for await (const chunk of (await route(id, turn)).body ?? []) {
@@ -93,8 +103,12 @@ async function measure(route: Route, id: string, turn = 1): Promise<Record<'cpu'
     bytes += chunk.length;
   }
   if (!shown || bytes < answer.length) throw new Error('The answer did not reach the page.');
-  const { user, system } = process.cpuUsage(before);
-  return { cpu: (user + system) / 1000, toModel: moments.asked - began, toPage: shown - moments.firstToken };
+  return {
+    cpu: readCpu() - before,
+    cpuToModel: moments.cpuWhenAsked - before,
+    toModel: moments.asked - began,
+    toPage: shown - moments.firstToken,
+  };
 }
 
 const median = (values: number[]): number => Number(values.toSorted((a, b) => a - b)[values.length >> 1]?.toFixed(2));
@@ -109,10 +123,14 @@ answer = makeProse(100);
 for (let round = -rounds; round < rounds; round++) {
   for (const [name, route] of Object.entries(ROUTES)) {
     const id = crypto.randomUUID();
-    const [first, later] = [await measure(route, id), await measure(route, id, 2)];
+    const first = await measure(route, id);
+    // A person does not write in the instant that an answer ends.
+    await new Promise((resolve) => setTimeout(resolve, 5));
+    const later = await measure(route, id, 2);
     if (round < 0) continue;
     record(name, 'to model, new chat', first.toModel);
     record(name, 'to model, later', later.toModel);
+    record(name, 'its CPU', later.cpuToModel);
     record(name, 'token to page', later.toPage);
   }
 }

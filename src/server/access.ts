@@ -130,7 +130,7 @@ export function viewFor(caller?: Caller<unknown>, reasoning = false): View {
   return {
     viewer,
     outcome: (outcome) => visibleOutcome(outcome, viewer),
-    runs: (runs) => runs.filter(({ parent }) => parent === undefined).map((run) => visibleRun(run, viewer)),
+    runs: (runs) => runs.map((run) => visibleRun(run, viewer)),
     asked: (asked) => visibleAsked(asked, viewer),
     async events(read) {
       let state = await read();

@@ -23,7 +23,14 @@ export async function listRuns({ store, caller, view, query }: Asking<typeof lis
   const ending = latest ? { status, reason } : { turnStatus: status, turnReason: reason };
   const nothing = { runs: [], ...(query.count && { total: 0 }) };
   const page = await confined<FoundPage>(caller, query, nothing, (whose) =>
-    findRuns(store, { ...rest, ...ending, ...periodOf(since, until), search: q?.trim() || undefined, ...whose }),
+    findRuns(store, {
+      ...(!caller.operator && { subAgents: false }),
+      ...rest,
+      ...ending,
+      ...periodOf(since, until),
+      search: q?.trim() || undefined,
+      ...whose,
+    }),
   );
   return { ...page, runs: view.runs(page.runs) };
 }

@@ -48,6 +48,7 @@ test("staff's words reach a page as they are written, between the customer's own
   });
   await validateUIMessages({ messages: await historyOf(server) });
   const { messages } = (await server.alice.get('/v1/runs/chat/messages')).body;
+  expect(messages.map(({ content }) => content)).not.toContain('rude');
   expect(
     messages.map(({ role, from, refused, text }) => `${from ?? role}${refused ? ' (refused)' : ''}: ${text}`),
   ).toEqual([

@@ -10,6 +10,7 @@ test("a child's approval is in the inbox once, and only an operator gives its jo
   const path = `/v1/runs/${runId}`;
   expect((await operator.get('/v1/inbox')).body).toMatchObject({ total: 1, runs: [{ runId }] });
   const child = (await operator.get('/v1/runs')).body.runs.find(({ parent }) => parent === runId);
+  expect((await alice.get('/v1/runs?count=true')).body).toMatchObject({ total: 1, runs: [{ runId }] });
   expect(await bob.get(`/v1/runs/${child.runId}`)).toMatchObject(refusal(404, 'RUN_NOT_FOUND'));
   expect(
     await operator.post(`/v1/runs/${child.runId}/resume`, { replies: [{ id: 'a1', approved: true }] }),

@@ -11,7 +11,7 @@ export interface ConversationMessage {
   role: 'user' | 'assistant';
   /** A member of staff wrote it, during a hand-over. */
   from?: 'person';
-  /** `beforeMessage` refused it. Leave it out of a `history` that you give to a model. */
+  /** `beforeMessage` refused it. Its `content` is empty, so that it reaches no model as a part of a `history`. */
   refused?: true;
   /** The words alone. An assistant's are its outcome's `answer`. */
   text: string;

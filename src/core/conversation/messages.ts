@@ -18,14 +18,7 @@ function messageOf(entry: Entry): ConversationMessage[] {
   }
   const words = entry.content.filter((part) => part.type === 'text');
   const text = textOf(words);
-  return [
-    {
-      id,
-      role,
-      text,
-      content: words.length === entry.content.length ? text : entry.content,
-      at,
-      refused: entry.refused,
-    },
-  ];
+  // `content` is what a caller gives to another run as its `history`.
+  if (entry.refused) return [{ id, role, text, content: '', at, refused: true }];
+  return [{ id, role, text, content: words.length === entry.content.length ? text : entry.content, at }];
 }

@@ -114,6 +114,8 @@ async function* follow(following: Following, from: number): AsyncGenerator<objec
         if (await isOver()) return yield finish();
       }
       if (events.length >= PAGE) feed.hasEvents = true;
+      // The response may begin only after the halt, at an event such as feedback.
+      else if (events.length > 0 && (await isOver())) return yield finish();
     }
     yield [...showReplies(), ...(isShown ? [] : show())];
     if (feed.hasProgress && isShown)
