@@ -1,27 +1,24 @@
-import type { State } from '../core/log/state.js';
-import { withData } from '../core/log/files.js';
-import { storedFile } from '../core/log/files.js';
-import type { FileInput } from '../core/contracts/model.js';
 import type { Json, JsonObject } from '../core/base/json.js';
 import { DEFAULT_LIMITS, resolveLimits } from '../core/contracts/limits.js';
-import type { Content } from '../core/contracts/model.js';
+import type { Content, FileInput } from '../core/contracts/model.js';
 import type { Outcome } from '../core/contracts/outcome.js';
+import type { ResumeOptions, RunOptions } from '../core/contracts/requests.js';
 import type { Store } from '../core/contracts/store.js';
 import type { Tool } from '../core/contracts/tool.js';
 import { messagesOf } from '../core/conversation/messages.js';
+import { storedFile, withData } from '../core/log/files.js';
+import type { State } from '../core/log/state.js';
 import { outcomeOf } from '../core/outcome/report.js';
+import { mayDecide } from '../features/approval/effects.js';
 import { resolveGuards } from '../guards/watch.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { memoryStore } from '../stores/memory.js';
-import { mayDecide } from '../features/approval/effects.js';
 import { checkAgentOptions, checkCall, checkDecider, checkRunOptions, checkSendOptions } from './options.js';
 import { prepare } from './prepare.js';
 import * as requests from './requests.js';
 import { streamOf } from './stream.js';
-import { asTool } from './sub-agent.js';
-import { tellAbortTo } from './sub-agent.js';
+import { asTool, tellAbortTo } from './sub-agent.js';
 import type { Agent, AgentOptions } from './types.js';
-import type { ResumeOptions, RunOptions } from '../core/contracts/requests.js';
 
 /** Checks the options at once. Models are resolved on first use, so a missing key shows at the first `run`. */
 export function createAgent<Output = unknown, Context = JsonObject>(
@@ -32,7 +29,11 @@ export function createAgent<Output = unknown, Context = JsonObject>(
 
 /** The run of `agent.call` asks no model, so it needs no key and loads no provider. */
 const WITHOUT_MODEL: AgentOptions = {
-  model: { name: 'none', price: { input: 0, output: 0 }, generate: () => Promise.reject(new Error('This run has no model.')) },
+  model: {
+    name: 'none',
+    price: { input: 0, output: 0 },
+    generate: () => Promise.reject(new Error('This run has no model.')),
+  },
   instructions: '',
   reader: false,
   verifier: false,
@@ -103,7 +104,12 @@ function agentOf<Output, Context>(
     mayDecide: async (runId, reply) => {
       checkDecider(reply);
       const state = await requests.read(host, runId, reply.owner);
-      return mayDecide({ setup: await (state.header.isDirect ? setupForCall() : setup()), store }, state, reply, host.now);
+      return mayDecide(
+        { setup: await (state.header.directCall ? setupForCall() : setup()), store },
+        state,
+        reply,
+        host.now,
+      );
     },
     abort: async (runId, given = {}) => outcomeOf(await requests.abort(host, runId, given)),
     asTool: (given) => asTool(host, agent as unknown as Agent, given) as Tool<{ task: string }, Context>,

@@ -17,15 +17,16 @@ import type { State } from '../core/log/state.js';
 import { haltOf } from '../core/outcome/halt.js';
 import { limitDetails } from '../core/wording/limits.js';
 import {
-  contentOfStart,
+  type Arrival,
+  checkSameStart,
   limitsOf,
   mailEvents,
   type Next,
+  receiveMessage,
   resumeEvents,
   type Start,
   startEvents,
 } from '../features/mailbox/effects.js';
-import { checkSameContent } from '../features/mailbox/messages.js';
 import { drive } from '../runtime/loop.js';
 import { afterInterrupt, storeAbort, type TellAbort } from '../runtime/run/abort.js';
 import { Clock } from '../runtime/run/clock.js';
@@ -75,7 +76,7 @@ export async function start(host: Host, what: Start, options: RunOptions<Json>, 
   const joining = (state: State): State => {
     if (state.header.owner !== options.owner)
       throw new HaltwiseError('CONFLICT', `The id "${id}" is taken by another owner's run. Choose another.`);
-    checkSameContent(`The id "${id}"`, ofAgent(host, state).header.first, contentOfStart(setup, what));
+    checkSameStart(setup, ofAgent(host, state), what, options);
     return state;
   };
 
@@ -100,7 +101,7 @@ export async function start(host: Host, what: Start, options: RunOptions<Json>, 
     joining(state);
     return mode.next === 'queued'
       ? []
-      : resumeEvents({ ...host, setup: bounded, clock }, state, { onlyIfDue: true }, mode.next, host.now());
+      : resumeEvents({ ...host, setup: bounded }, state, { onlyIfDue: true }, mode.next, host.now());
   });
 }
 
@@ -109,8 +110,15 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
   checkId(id);
   const { owner } = options;
   // Another owner must neither take the run's lock nor learn that it is busy.
-  const { header } = await read(host, id, owner);
-  const setup = await (header.isDirect ? host.setupForCall() : host.setup());
+  const before = await read(host, id, owner);
+  const setup = await (before.header.directCall ? host.setupForCall() : host.setup());
+  const clock = new Clock(host.now);
+  const arrival =
+    options.message === undefined
+      ? undefined
+      : await receiveMessage({ setup, clock }, ofAgent(host, before), options.message, options.messageId).finally(() =>
+          clock.stop(),
+        );
   let lease = await host.store.lock(id);
   const isMail = (options.message !== undefined || options.replies?.length) && !options.limits;
   for (const began = performance.now(); !lease; lease = await host.store.lock(id)) {
@@ -121,15 +129,16 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
       (await readState(host.store, id)).halt !== undefined;
     if (isMail ? performance.now() > began + MAIL_WAIT_MS : !(await isLeaving()))
       throw new HaltwiseError('RUN_BUSY', `Run ${id} is busy. Wait until it ends or waits, or abort it.`);
-    const state = isMail ? await post(host, setup, id, options, mode) : await sleep(MAIL_PAUSE_MS, undefined);
+    const state = isMail ? await post(host, setup, id, options, mode, arrival) : await sleep(MAIL_PAUSE_MS, undefined);
     if (state) return state;
   }
-  return await write(host, setup, id, lease, options, mode, async (state, bounded, clock) => {
+  const onLoad = (run: Run): void => notePlaceholders(run, arrival);
+  return await write(host, setup, id, lease, options, { ...mode, onLoad }, async (state, bounded) => {
     // A queue that comes across a sub-agent's run has nothing to do for it.
     if (options.onlyIfDue && state.header.parent !== undefined) return [];
     ofAgent(host, found(id, state, owner));
     if (options.replies?.length || options.autoApprove) await bounded.loadTools();
-    const events = await resumeEvents({ ...host, setup: bounded, clock }, state, options, mode.next, host.now());
+    const events = await resumeEvents({ ...host, setup: bounded }, state, options, mode.next, host.now(), arrival);
     if (events.length === 0 || owner === undefined || !abortedByOperator(state)) return events;
     throw new HaltwiseError(
       'ABORTED_BY_OPERATOR',
@@ -148,6 +157,7 @@ async function post(
   id: string,
   options: ResumeOptions,
   mode: Mode,
+  arrival: Arrival | undefined,
 ): Promise<State | undefined> {
   const run = new Run(id, setup, host.store, new Clock(host.now), false);
   run.state = await readState(host.store, id);
@@ -155,11 +165,16 @@ async function post(
   if (run.state.seq === 0 || run.state.status !== 'running') return await sleep(MAIL_PAUSE_MS, undefined);
   ofAgent(host, found(id, run.state, options.owner));
   if (options.replies) await boundedSetup(run, run.state.config.limits.time, () => {}).loadTools();
-  const events = await mailEvents(run, options);
+  notePlaceholders(run, arrival);
+  const events = await mailEvents(run, options, arrival);
   if (events.length === 0) return run.state;
   const posted = await appendMail(host.store, run.state, events, host.now(), run.placeholders.takeUnstored());
   for (const listener of [mode.onItem, options.onEvent]) if (listener && posted) announce(listener, posted.events);
   return posted?.state;
+}
+
+function notePlaceholders(run: Run, arrival: Arrival | undefined): void {
+  for (const placeholder of arrival?.placeholders ?? []) run.placeholders.note(placeholder);
 }
 
 /** It needs neither the lock nor a model, and does not move the run. */
@@ -280,10 +295,17 @@ async function storeRequest(run: Run, host: Host, limits: DriveOptions['limits']
   const bounded = boundedSetup(run, time, () => {
     timedOut = true;
   });
+  const { seq } = run.state;
   const opening = await open(run.state, bounded, run.clock);
   if (opening.length === 0) return false;
   // The request is dated from before the instructions were made, so that their time counts against the limit.
-  await run.commit(opening, began);
+  let isCurrent = true;
+  await run.commit(() => {
+    isCurrent = run.state.seq === seq;
+    return isCurrent ? opening : [];
+  }, began);
+  // Mail came first, and may be this very request, sent twice.
+  if (!isCurrent) return await storeRequest(run, host, limits, open);
   if (timedOut && run.state.status === 'running') {
     await run.commit([haltOf(run.state, { code: 'time', detail: limitDetails(run.state).instructionsHung })]);
   }

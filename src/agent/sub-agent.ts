@@ -3,6 +3,7 @@
 import { messageOf } from '../core/base/errors.js';
 import { isObject, type Json, toJson } from '../core/base/json.js';
 import { misuse } from '../core/base/options.js';
+import type { StreamItem } from '../core/contracts/events.js';
 import { resolveLimits } from '../core/contracts/limits.js';
 import type { Tool } from '../core/contracts/tool.js';
 import type { OpenCall, State } from '../core/log/state.js';
@@ -104,10 +105,12 @@ async function drive(
     tool: open.call.tool,
     runId: id,
   } as const;
+  // No text is streamed before the parent's `beforeAnswer` has passed it.
+  const isShown = (item: StreamItem): boolean => !parent.state.config.checksAnswers || 'seq' in item;
   const mode: Mode = {
     next: 'resumed',
     onLoad: inherit,
-    onItem: onProgress && ((item) => onProgress({ ...about, item })),
+    onItem: onProgress && ((item) => isShown(item) && onProgress({ ...about, item })),
   };
   const below = setupBelow(parent.setup, parent.setup.askUser ? setup : unattended(setup));
   return await write(host, below, id, lease, options, mode, (child, bounded, clock) => {

@@ -1,4 +1,5 @@
 import { nextBatch } from '../features/calls/admission.js';
+import { abandonCalls } from '../features/calls/results.js';
 import { needsCompaction } from '../features/context/compaction.js';
 import { causeToWaitForPerson, staffEvents } from '../features/handoff/person.js';
 import { wakeEvent } from '../features/jobs/parking.js';
@@ -8,8 +9,8 @@ import type { Cause, EventBody } from './contracts/events.js';
 import { withdrawnTools } from './log/allowance.js';
 import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/budget.js';
 import type { OpenCall, State, Step } from './log/state.js';
-import { isDue, isWaiting, nextCall, pendingOf } from './log/waiting.js';
-import { lateResults } from './wording/results.js';
+import { hasReply, isDue, isWaiting, nextCall, pendingOf } from './log/waiting.js';
+import { FAILURES, lateResults } from './wording/results.js';
 import * as toModel from './wording/to-model.js';
 
 export type Action =
@@ -46,6 +47,9 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   // All the calls of a reply get their results first, so no notice comes between a call and its result.
   const next = nextCall(state, now);
   if (next?.parked && !isDue(next.parked, now)) return { type: 'halt', cause: { code: reasonToWait(state) } };
+  // Once a person has been asked to take over, the rest of the reply is dropped.
+  if (next && state.calls.person && !next.started && !next.parked && !hasReply(next))
+    return { type: 'deliver', events: abandonCalls(state, FAILURES.ending(), [next]) };
   const wake = next && wakeEvent(next, now);
   if (wake) return { type: 'deliver', events: [wake] };
   // A sub-agent that was handed over is taken up by the next writer.
@@ -54,7 +58,7 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   if (next && isControlTool(next.call.tool)) return { type: 'run_control_call', call: next };
   if (next) return { type: 'run_calls', calls: nextBatch(state, now) };
   if (state.calls.person) return { type: 'halt', cause: causeToWaitForPerson(state, state.calls.person) };
-  if (state.header.isDirect) return { type: 'judge_call' };
+  if (state.header.directCall) return { type: 'judge_call' };
   const [unheard] = state.inbox;
   if (unheard && unheard.type !== 'message_queued') return { type: 'deliver', events: staffEvents(state, unheard) };
   // An answer that was written while a message came in is judged first, and the message then begins the next turn.

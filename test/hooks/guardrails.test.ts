@@ -89,5 +89,24 @@ test('an answer and a question may be replaced', async () => {
   const hooks = { beforeAnswer: ({ text }) => ({ text: text.replace('rival', 'shop') }) };
   const answer = await streamed(['Try our rival.'], hooks);
   const question = await streamed([calling('ask_user', { question: 'Our rival?' })], hooks);
-  expect([answer.text, answer.outcome.answer, question.outcome.answer]).toEqual(['Try our shop.', 'Try our shop.', 'Our shop?']);
+  expect([answer.text, answer.outcome.answer, question.outcome.answer]).toEqual([
+    'Try our shop.',
+    'Try our shop.',
+    'Our shop?',
+  ]);
+});
+
+test("a sub-agent's question passes the parent's guardrail, and its words are not streamed", async () => {
+  const child = setUp([{ text: 'Our rival...', ...calling('ask_user', { question: 'Our rival?' }) }]);
+  const tools = { helper: child.agent.asTool({ description: 'Helps.' }) };
+  const { agent } = setUp([calling('helper', { task: 'Help' }), 'Sorry.'], { tools, hooks: { beforeAnswer } });
+  const stream = agent.stream('Hi');
+  for await (const { kind, item } of stream) if (kind === 'progress') expect(item.type).not.toBe('delta');
+  expect(await stream.outcome).toMatchObject({ status: 'stopped', text: 'Sorry.', pending: [] });
+});
+
+test('an output is read again from the text that replaces it', async () => {
+  const hooks = { beforeAnswer: ({ text }) => ({ text: text.replace('4111', '****') }) };
+  const { agent } = setUp(['{"card":"4111"}'], { hooks, output: { type: 'object' } });
+  expect((await agent.run('Which card?')).output).toEqual({ card: '****' });
 });

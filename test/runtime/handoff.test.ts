@@ -10,7 +10,10 @@ test('the model is silent while a person has taken over, and then sees all that 
   const first = calls(call('escalate'), call('finish', { answer: 'Bye.' }));
   const { agent, model } = setUp([first, 'You are welcome.'], { tools: { escalate: escalate('write') }, reader });
   const waiting = await agent.run('Help!', { id: 'r', owner: 'ann' });
-  expect(waiting).toMatchObject({ status: 'waiting', pending: [{ id: 'p1', kind: 'person', reason: 'A disputed charge.' }] });
+  expect(waiting).toMatchObject({
+    status: 'waiting',
+    pending: [{ id: 'p1', kind: 'person', reason: 'A disputed charge.' }],
+  });
   expect(waiting.answer).toBe('A person will take over and write to you here.');
   await agent.resume('r', { message: 'Hello?' });
   await reply(agent, { say: 'I have refunded it.', by: 'staff' }, { messageId: 's' });
@@ -31,7 +34,10 @@ test('only an operator replies, with words or a hand-back', async () => {
   const { agent } = setUp([calling('escalate')], { tools: { escalate: escalate() } });
   await agent.run('Help!', { id: 'r', owner: 'ann' });
   await expect(reply(agent, { handBack: true }, { owner: 'ann' })).rejects.toMatchObject({ code: 'NOT_APPROVER' });
-  expect([await agent.mayDecide('r', { id: 'p1', owner: 'ann' }), await agent.mayDecide('r', { id: 'p1' })]).toEqual([false, true]);
+  expect([await agent.mayDecide('r', { id: 'p1', owner: 'ann' }), await agent.mayDecide('r', { id: 'p1' })]).toEqual([
+    false,
+    true,
+  ]);
   for (const bad of [{}, { say: ' ' }, { approved: true }, { handBack: 'yes' }])
     await expect(reply(agent, bad)).rejects.toMatchObject({ code: 'BAD_REPLY' });
   expect((await agent.abort('r')).pending).toEqual([]);
@@ -41,7 +47,17 @@ test("a sub-agent's hand-over is its parent's", async () => {
   const child = setUp([calling('escalate')], { tools: { escalate: escalate() } });
   const tools = { billing: child.agent.asTool({ description: 'Bills.' }) };
   const { agent } = setUp([calling('billing', { task: 'Help' }), 'Anything else?'], { tools });
-  expect((await agent.run('Help!', { id: 'r' })).pending).toEqual([{ id: 'p1', kind: 'person', reason: 'A disputed charge.' }]);
+  expect((await agent.run('Help!', { id: 'r' })).pending).toEqual([
+    { id: 'p1', kind: 'person', reason: 'A disputed charge.' },
+  ]);
   expect((await reply(agent, { say: 'Done.', handBack: true })).text).toBe('Anything else?');
   expect(child.model.requests).toHaveLength(1);
+});
+
+test('the rest of a reply is dropped once a person has been asked for', async () => {
+  const refund = spy('write', () => 'ok', { approval: false });
+  const reply = calls(call('escalate'), call('refund'), call('ask_user', { question: 'Which?' }));
+  const { agent } = setUp([reply], { tools: { escalate: escalate(), refund } });
+  expect((await agent.run('Help!')).pending).toMatchObject([{ kind: 'person' }]);
+  expect(refund.seen).toEqual([]);
 });

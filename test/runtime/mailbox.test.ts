@@ -21,17 +21,20 @@ test('a message sent while a tool runs is stored at once, and heard before the n
   expect(heard).toEqual((await events(outcome)).map(({ seq }) => seq));
 });
 
-test.each(['model', 'reader'])('a message sent while the %s works on the answer gets an answer of its own', async (who) => {
-  const send = (here) => here === who && agent.send('r', 'And B2?', { messageId: 'm' });
-  const { agent, events } = setUp(async (step) => (step === 1 ? (await send('model'), 'A1 is sent.') : 'B2 too.'), {
-    reader: async () => (await send('reader'), { ending: 'done' }),
-  });
-  const turns = turnsOf(await events(await agent.run('A1?', { id: 'r' })));
-  expect(turns.map(({ task, status, answer }) => [task, status, answer])).toEqual([
-    ['A1?', 'done', 'A1 is sent.'],
-    ['And B2?', 'done', 'B2 too.'],
-  ]);
-});
+test.each(['model', 'reader'])(
+  'a message sent while the %s works on the answer gets an answer of its own',
+  async (who) => {
+    const send = (here) => here === who && agent.send('r', 'And B2?', { messageId: 'm' });
+    const { agent, events } = setUp(async (step) => (step === 1 ? (await send('model'), 'A1 is sent.') : 'B2 too.'), {
+      reader: async () => (await send('reader'), { ending: 'done' }),
+    });
+    const turns = turnsOf(await events(await agent.run('A1?', { id: 'r' })));
+    expect(turns.map(({ task, status, answer }) => [task, status, answer])).toEqual([
+      ['A1?', 'done', 'A1 is sent.'],
+      ['And B2?', 'done', 'B2 too.'],
+    ]);
+  },
+);
 
 test.each([
   ['a question', calling('ask_user', { question: 'Close your account too?' }), 'waiting: question'],
@@ -47,7 +50,8 @@ test.each([
 });
 
 test('the model is told that an early message does not answer its plain question', async () => {
-  const script = async (step) => (step === 1 ? (await agent.send('r', 'yes please'), 'Close it too?') : 'So, close it?');
+  const script = async (step) =>
+    step === 1 ? (await agent.send('r', 'yes please'), 'Close it too?') : 'So, close it?';
   const { agent, model, events } = setUp(script, { reader: reads('asks') });
   const outcome = await agent.run('Refund A1.', { id: 'r' });
   expect(outcome.pending).toMatchObject([{ question: 'So, close it?' }]);
@@ -57,7 +61,9 @@ test('the model is told that an early message does not answer its plain question
 
 test('a message that the model has not heard is no reason to repeat a change', async () => {
   const refund = spy('write', () => 'ok', { approval: false });
-  const script = async (step) => (step === 2 && (await agent.send('r', 'thanks')), step < 3 ? calling('refund') : 'Done.');
+  const script = async (step) => (
+    step === 2 && (await agent.send('r', 'thanks')), step < 3 ? calling('refund') : 'Done.'
+  );
   const { agent } = setUp(script, { tools: { refund } });
   await agent.run('Refund A1.', { id: 'r' });
   expect(refund.seen).toHaveLength(1);
@@ -121,4 +127,52 @@ test('an owner that is undefined is refused by every method', async () => {
     agent.mayDecide('r', { id: 'a1', ...slip }),
   ];
   await Promise.all(tries.map((tried) => expect(tried).rejects.toThrow('owner is undefined')));
+});
+
+test.each([
+  ['Close it too?', 'waiting: question'],
+  [calling('refund'), 'waiting: approval'],
+])('a message that a slow guardrail holds until the run waits settles nothing: %j', async (reply, waits) => {
+  let sent: Promise<unknown> | undefined;
+  let checks = 0;
+  const beforeMessage = async ({ text }) => void (text === 'yes please' && ++checks && (await running));
+  const script = () => {
+    sent ??= agent.resume('r', { message: 'yes please' });
+    return reply;
+  };
+  const { agent, events } = setUp(script, {
+    hooks: { beforeMessage },
+    reader: reads('asks'),
+    tools: { refund: spy('write', () => 'ok') },
+  });
+  const running = agent.run('Refund A1.', { id: 'r' });
+  await running;
+  const outcome = await sent;
+  expect([ending(outcome), checks]).toEqual([waits, 1]);
+  expect([...(await events(outcome, 'input_received')), ...(await events(outcome, 'call_finished'))]).toEqual([]);
+});
+
+test("a job's early result stands although its tool then throws", async () => {
+  const deploy = spy('write', async (_args, { job }) => {
+    await agent.resume(job.runId, { replies: [{ id: job.id, result: 'live' }] });
+    throw new Error('socket hang up');
+  });
+  const { agent } = setUp([calling('deploy'), 'Live.'], { tools: { deploy } });
+  expect((await agent.run('Go', { autoApprove: true })).changes).toMatchObject([{ state: 'made' }]);
+});
+
+test('a message that joins a turn lets a write run again only if a person approves', async () => {
+  const tools = { refund: spy('write', () => 'ok', { approval: false }), check: spy('read', () => suspend()) };
+  const { agent } = setUp([calling('refund'), calling('check'), calling('refund')], { tools });
+  await agent.run('Refund A1.', { id: 'r' });
+  await agent.resume('r', { message: 'How long?' });
+  expect(ending(await agent.resume('r', { replies: [{ id: 'j2', result: 'ok' }] }))).toBe('waiting: approval');
+  expect(tools.refund.seen).toHaveLength(1);
+});
+
+test('a known id with another context is a conflict', async () => {
+  const { agent } = setUp(() => 'Noted.');
+  await agent.run('Hi', { id: 'r', context: { shop: 'a' } });
+  await agent.run('Hi', { id: 'r', context: { shop: 'a' } });
+  await expect(agent.run('Hi', { id: 'r', context: { shop: 'b' } })).rejects.toMatchObject({ code: 'CONFLICT' });
 });

@@ -569,17 +569,34 @@ test.each([
   [false, 'Look at it.', [], 0],
   [false, 'Look at log.txt.', [], 1],
   [true, 'Look at it.', ['Hello', 'Hi.', 'What is this?'], 1],
-])('with conversation: %s, the task %j brings the child %j and %i files', async (conversation, task, earlier, files) => {
-  const child = setUp(['A log.']);
-  const tools = { helper: child.agent.asTool({ description: 'Looks.', conversation }) };
-  const { agent } = setUp(['Hi.', calling('helper', { task }), 'A log.'], { tools });
-  const { runId } = await agent.run('Hello');
-  const file = { type: 'file', mediaType: 'text/plain', name: 'log.txt', data: Buffer.from('boot') };
-  const progress = [];
-  for await (const item of agent.resumeStream(runId, { message: [{ type: 'text', text: 'What is this?' }, file] }))
-    if (item.kind === 'progress' && item.item.type === 'halted') progress.push([item.call, item.tool, item.item.answer]);
-  const { messages } = child.model.requests[0];
-  expect(messages.slice(0, -1).map((one) => one.text ?? one.content[0].text.split('\n')[0])).toEqual(earlier);
-  expect(messages.at(-1).content.filter(({ type }) => type === 'file')).toHaveLength(files);
-  expect(progress).toEqual([['c1', 'helper', 'A log.']]);
+])(
+  'with conversation: %s, the task %j brings the child %j and %i files',
+  async (conversation, task, earlier, files) => {
+    const child = setUp(['A log.']);
+    const tools = { helper: child.agent.asTool({ description: 'Looks.', conversation }) };
+    const { agent } = setUp(['Hi.', calling('helper', { task }), 'A log.'], { tools });
+    const { runId } = await agent.run('Hello');
+    const file = { type: 'file', mediaType: 'text/plain', name: 'log.txt', data: Buffer.from('boot') };
+    const progress = [];
+    for await (const item of agent.resumeStream(runId, { message: [{ type: 'text', text: 'What is this?' }, file] }))
+      if (item.kind === 'progress' && item.item.type === 'halted')
+        progress.push([item.call, item.tool, item.item.answer]);
+    const { messages } = child.model.requests[0];
+    expect(messages.slice(0, -1).map((one) => one.text ?? one.content[0].text.split('\n')[0])).toEqual(earlier);
+    expect(messages.at(-1).content.filter(({ type }) => type === 'file')).toHaveLength(files);
+    expect(progress).toEqual([['c1', 'helper', 'A log.']]);
+  },
+);
+
+test("a key that another agent's own tool has used is put to a person, not taken for done", async () => {
+  const [hotel, flight] = [0, 1].map(() => refunds({ key: ({ order }) => order }));
+  expect((await sharing(['first', 'second'], hotel, { other: flight })).pending).toMatchObject([{ id: 'c2.a1' }]);
+});
+
+test('a change that a child made and undid is not taken for done', async () => {
+  const set = spy('write', () => 'ok', { approval: false });
+  const child = setUp([calling('set', { on: true }), calling('set', { on: false }), 'Tried.'], { tools: { set } });
+  const tools = { set, helper: child.agent.asTool({ description: 'Tries.' }) };
+  const { agent } = setUp([calling('helper', { task: 'Try' }), calling('set', { on: true })], { tools });
+  expect(ending(await agent.run('Switch it on.'))).toBe('waiting: approval');
 });

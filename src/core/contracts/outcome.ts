@@ -124,7 +124,7 @@ export interface Usage {
   costUsd?: number;
   /** Active time. */
   ms: number;
-  /** Some tokens were estimated, because the provider reported none. */
+  /** Some tokens were estimated, because the provider reported none, or the cost leaves out a model with no price. */
   estimated?: true;
 }
 

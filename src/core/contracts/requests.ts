@@ -1,9 +1,7 @@
-import type { Part } from './model.js';
-import type { InputPart } from './model.js';
-import type { Content } from './model.js';
-import type { LimitOptions } from './limits.js';
-import type { RunEvent } from './events.js';
 import type { JsonObject } from '../base/json.js';
+import type { RunEvent } from './events.js';
+import type { LimitOptions } from './limits.js';
+import type { Content, InputPart, Part } from './model.js';
 
 export interface DriveOptions {
   limits?: LimitOptions;
@@ -17,10 +15,8 @@ export interface DriveOptions {
   autoApprove?: boolean;
 }
 
-
 /** `check` names one of the agent's checks. A `bare` goal is met by the answer alone, as an unlisted task is. */
 export type GoalOption = string | { text: string; check?: string; bare?: boolean };
-
 
 export interface RunOptions<Context = JsonObject> extends DriveOptions {
   goals?: readonly GoalOption[];
@@ -28,13 +24,16 @@ export interface RunOptions<Context = JsonObject> extends DriveOptions {
   context?: Context;
   owner?: string;
   /** An earlier conversation. It is never evidence. */
-  history?: readonly { role: 'user' | 'assistant'; content: string | readonly (InputPart | Part)[] }[];
+  history?: readonly {
+    role: 'user' | 'assistant';
+    content: string | readonly (InputPart | Part)[];
+    refused?: boolean;
+  }[];
   /** If a run has this id already, no second one starts: you get that run's outcome. */
   id?: string;
   /** The id of the task among the run's `messages`. */
   messageId?: string;
 }
-
 
 export type Reply =
   | {
@@ -54,12 +53,10 @@ export type Reply =
   | { id: string; say: string; handBack?: boolean; by?: string }
   | { id: string; handBack: true; by?: string };
 
-
 export interface OwnerOptions {
   /** Acts for this owner: any other run is `RUN_NOT_FOUND`. Without it, the caller is an operator. */
   owner?: string;
 }
-
 
 export interface ResumeOptions extends DriveOptions, OwnerOptions {
   replies?: readonly Reply[];
@@ -74,4 +71,3 @@ export interface ResumeOptions extends DriveOptions, OwnerOptions {
   /** For workers: goes on only with a run that is queued, interrupted, or waiting on a request that has expired. */
   onlyIfDue?: boolean;
 }
-

@@ -125,7 +125,7 @@ export function headerAfter(header: Header, event: RunEvent): Header {
     const { runId, nonce, agent, owner, parent, lineage, context, at } = event;
     return { ...header, runId, nonce, agent, owner, parent, lineage, context: context ?? {}, createdAt: at };
   }
-  if (event.type === 'model_replied' && event.direct) return { ...header, isDirect: true };
+  if (event.type === 'model_replied' && event.direct) return { ...header, directCall: event.calls[0] };
   if (event.type === 'person_said' && event.messageId !== undefined)
     return { ...header, messages: append(header.messages, { id: event.messageId, content: parts(event.text) }) };
   if (event.type !== 'user_message' && event.type !== 'message_queued' && event.type !== 'input_received')
@@ -180,6 +180,8 @@ function spentSince(total: Spend, counted: Spend | undefined): Spend {
 }
 
 function plus(usage: Usage, more: Partial<Usage>, steps = 0): Usage {
+  const isPartlyPriced =
+    Boolean(more.inputTokens && usage.inputTokens) && (more.costUsd === undefined) !== (usage.costUsd === undefined);
   const sum = (a: number | undefined, b: number | undefined): number | undefined =>
     b === undefined ? a : (a ?? 0) + b;
   return {
@@ -190,7 +192,8 @@ function plus(usage: Usage, more: Partial<Usage>, steps = 0): Usage {
     cachedInputTokens: sum(usage.cachedInputTokens, more.cachedInputTokens || undefined),
     costUsd: sum(usage.costUsd, more.costUsd),
     ms: usage.ms + (more.ms ?? 0),
-    estimated: usage.estimated ?? more.estimated,
+    // A cost that leaves out a model with no price is too low.
+    estimated: usage.estimated ?? more.estimated ?? (isPartlyPriced || undefined),
   };
 }
 

@@ -67,8 +67,8 @@ export interface Header {
   /** The first turn's task. */
   task: string;
   createdAt: number;
-  /** It is the run of one call, with no model. */
-  isDirect: boolean;
+  /** Set for the run of one call, with no model. */
+  directCall: ProposedCall | undefined;
   /** The first message, and each later one that has an id. They tell a retry from other content under the same id. */
   first: KnownMessage;
   messages: Chain<KnownMessage & { id: string }>;
@@ -220,8 +220,9 @@ export interface Tries {
   all: Chain<Try>;
   /** How many of them came before the user last spoke. */
   beforeUser: number;
-  /** How many came before the latest message that was sent to the busy run. It counts once the model has heard it. */
-  beforeMail?: number;
+  /** How many came before the latest stored message, and before the latest that has joined the turn. */
+  beforeStored?: number;
+  beforeJoined?: number;
 }
 
 export interface Files {
@@ -337,7 +338,7 @@ export const NO_HEADER: Header = {
   context: {},
   task: '',
   createdAt: 0,
-  isDirect: false,
+  directCall: undefined,
   first: { content: [] },
   messages: undefined,
 };

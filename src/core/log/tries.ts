@@ -11,10 +11,12 @@ export function triesAfterUser({ all }: Tries): Tries {
 
 export function triesAfterMessage(tries: Tries, event: EventOf<'user_message' | 'message_queued'>): Tries {
   if (event.refused !== undefined) return tries;
-  if (event.type === 'message_queued')
-    return event.mail ? { ...tries, beforeMail: tries.all?.length ?? 0 } : triesAfterUser(tries);
-  if (!event.joins && !event.wasQueued) return triesAfterUser(tries);
-  return { all: tries.all, beforeUser: Math.max(tries.beforeUser, tries.beforeMail ?? 0) };
+  if (event.type === 'message_queued') return { ...tries, beforeStored: tries.all?.length ?? 0 };
+  // A stored message counts only once the model has heard it, and only for the changes that were made before it came.
+  if (event.joins) return { ...tries, beforeJoined: tries.beforeStored };
+  return event.wasQueued
+    ? { ...tries, beforeUser: Math.max(tries.beforeUser, tries.beforeStored ?? 0) }
+    : triesAfterUser(tries);
 }
 
 export function triesAfterResult(tries: Tries, open: OpenCall, result: EventOf<'call_finished'>): Tries {

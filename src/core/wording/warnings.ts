@@ -7,6 +7,7 @@ export type Warnings = Record<
 > & {
   changed(before: string): string;
   prompted: string;
+  unheard: string;
 };
 
 export const WARNINGS: Record<Locale, Warnings> = {
@@ -18,6 +19,7 @@ export const WARNINGS: Record<Locale, Warnings> = {
     reworded: (call) => `A change that differs only in its wording was already made: ${call}.`,
     rejected: (call) => `The same call was rejected earlier in this run: ${call}.`,
     changed: (before) => `The impact has changed since it was approved. It was: ${before}`,
+    unheard: 'The user has written again, and the model has not read it yet. Read the conversation before you approve.',
     prompted: 'The model proposed this only after its answer was sent back. Check that the user wants it.',
   },
   zh: {
@@ -27,6 +29,7 @@ export const WARNINGS: Record<Locale, Warnings> = {
     reworded: (call) => `已做过一项仅措辞不同的改动：${call}。`,
     rejected: (call) => `本次运行中相同的调用曾被拒绝：${call}。`,
     changed: (before) => `批准之后影响已发生变化。原先为：${before}`,
+    unheard: '用户又发来了消息，模型尚未读到。批准前请先查看对话。',
     prompted: '模型是在回答被退回之后才提出此操作的。请确认用户确实需要。',
   },
 };

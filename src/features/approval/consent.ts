@@ -5,9 +5,7 @@ import { canonical, type Json, type JsonObject } from '../../core/base/json.js';
 import { inlineArgs, oneLine } from '../../core/base/text.js';
 import type { EventBody, MayRepeat } from '../../core/contracts/events.js';
 import type { Pending } from '../../core/contracts/outcome.js';
-import type { OpenCall } from '../../core/log/state.js';
-import type { State } from '../../core/log/state.js';
-import type { Try } from '../../core/log/state.js';
+import type { OpenCall, State, Try } from '../../core/log/state.js';
 import { WARNINGS } from '../../core/wording/warnings.js';
 import { sameAs, wasTried } from '../calls/repeats.js';
 import { hasProse, rewords } from '../calls/rewording.js';
@@ -119,6 +117,7 @@ export function warningsFor(state: State, open: OpenCall, args: JsonObject, befo
     open.mayRepeat === its ? { args: open.call.args, result: { tool } } : undefined;
   const same = made.findLast(isSame) ?? elsewhere('made');
   return [
+    ...(state.inbox.some(({ type }) => type === 'message_queued') ? [say.unheard] : []),
     ...(state.turn.wasPrompted && open.effect !== 'read' ? [say.prompted] : []),
     ...about(
       unknown.findLast(isSame) ?? elsewhere('unknown') ?? unknown.findLast((one) => one.result.tool === tool),

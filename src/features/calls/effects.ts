@@ -22,8 +22,8 @@ import type { Proposal } from '../approval/consent.js';
 import { approvalRequests, seekApproval } from '../approval/effects.js';
 import { handOverEvents } from '../handoff/person.js';
 import { afterCall, beforeCall, type Call } from '../hooks/effects.js';
-import { jobResult, parkJob } from '../jobs/effects.js';
-import { isParking, jobAddress, type Parking, parkEvents } from '../jobs/parking.js';
+import { correctChildJobs, jobResult, parkJob } from '../jobs/effects.js';
+import { hasNewJobResult, isParking, jobAddress, type Parking, parkEvents } from '../jobs/parking.js';
 import { childIdOf } from '../sub-agents/delegation.js';
 import { delegate, findCodeIn, spentCallLimit, type Worked } from '../sub-agents/effects.js';
 import { ledgerFor } from '../sub-agents/ledger.js';
@@ -76,7 +76,9 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
       await run.commit(() => [...first, ...parkEvents(openCall(run.state, open.call.id) ?? open, ending)], at);
     } else {
       const result = Object.assign(ending, { batch: batch[0]?.open.call.id });
-      await run.commit([...first, ...resultEvents(run, open, result, finding, at)], at);
+      const events = [...first, ...resultEvents(run, open, result, finding, at)];
+      await run.commit(() => (!result.ok && hasNewJobResult(run.state, open) ? [] : events), at);
+      if (open.started?.child !== undefined) await correctChildJobs(run, open);
       run.counted.delete(open.call.id);
       run.children?.delete(open.call.id);
     }

@@ -1,18 +1,16 @@
 // The rules on a call that repeats an earlier one, so that a change is made only once.
 
-import { isSubAgent } from '../sub-agents/delegation.js';
-import type { Effect } from '../../core/contracts/tool.js';
-import { entryFor } from '../../core/base/maps.js';
 import { keysOfChain } from '../../core/base/chain.js';
 import { canonical, isObject, isSameJson, type JsonObject, realArgs, signature, toJson } from '../../core/base/json.js';
+import { entryFor } from '../../core/base/maps.js';
 import type { CallResult, MayRepeat } from '../../core/contracts/events.js';
-import type { OpenCall } from '../../core/log/state.js';
+import type { Effect } from '../../core/contracts/tool.js';
+import type { OpenCall, Try } from '../../core/log/state.js';
 import { type State, succeeded } from '../../core/log/state.js';
-import type { Try } from '../../core/log/state.js';
 import { alreadyDone, FAILURES } from '../../core/wording/results.js';
+import { isSubAgent } from '../sub-agents/delegation.js';
 import type { LedgerEntry } from '../sub-agents/ledger.js';
-import { type Refusal, refusal } from './results.js';
-import { runtimeResult } from './results.js';
+import { type Refusal, refusal, runtimeResult } from './results.js';
 
 /** A valid call's identity: its arguments as they would run and as the log shows them, its key and its function. */
 export interface Identity {
@@ -37,18 +35,19 @@ export function screenRepeat(
   const { tool } = open.call;
   const isNamed = key !== undefined && key !== ownKey(state, open);
   const named = isNamed ? succeeded(state, tool, key) : undefined;
-  if (named) return done(named.result);
+  if (named && !named.inChild) return done(named.result);
   const underWay = state.calls.open.find((other) => other.parked && isSameChange(other, open, identity));
   if (underWay) return refusal(FAILURES.held(underWay.call.id));
-  if (!isInTree && !wasTried(state, open, args)) return undefined;
+  if (!isInTree && !named && !wasTried(state, open, args)) return undefined;
 
   const ledger = readLedger();
   const spec = state.config.tools.find(({ name }) => name === tool);
   const keyed = ledger.findLast(
     (one) => isNamed && one.elsewhere && one.result.tool === tool && one.result.key === key,
   );
-  if (keyed?.state === 'made') return done(keyed.result);
-  if (keyed?.state === 'pending') return refusal(FAILURES.held(keyed.result.call));
+  const isOtherTool = (one: LedgerEntry): boolean => (one.code ?? code) !== code;
+  if (keyed?.state === 'made') return isOtherTool(keyed) ? 'made' : done(keyed.result);
+  if (keyed?.state === 'pending') return isOtherTool(keyed) ? 'unknown' : refusal(FAILURES.held(keyed.result.call));
   if (keyed?.state === 'unknown') return 'unknown';
 
   const tries = ledger.filter(({ isOld }) => !isOld);
@@ -58,8 +57,8 @@ export function screenRepeat(
   const same = tries.filter((one) => isSame(one) || (one.elsewhere && looksSame(one)));
   const last = same.at(-1);
   if (!last) return undefined;
-  const isInDoubt = last.elsewhere && (!isSame(last) || (last.code ?? code) !== code);
-  if (last.state === 'rejected' && !isInDoubt && open.input?.approved !== true)
+  const isInDoubt = last.elsewhere && (!isSame(last) || isOtherTool(last));
+  if (last.state === 'rejected' && !isInDoubt && !last.isBeforeMessage && open.input?.approved !== true)
     return refusal(FAILURES.rejectedBefore(last.result.call));
   if (spec?.repeatable === true) return undefined;
   if (last.state === 'pending') return isInDoubt ? 'unknown' : refusal(FAILURES.held(last.result.call));
@@ -69,15 +68,16 @@ export function screenRepeat(
   if (spec?.repeatable === 'guarded' && hasSeenResult) return undefined;
   if (now - last.result.at >= (spec?.staleAfterMs ?? Number.POSITIVE_INFINITY)) return undefined;
   if (isInDoubt) return 'made';
+  if (last.isBeforeMessage) return open.effect === 'write' ? 'made' : undefined;
 
   // In A, B, A the second A may be needed, since B may have undone the first. A third A needs a change that has not
-  // been tried before. What one sub-agent did counts as one change.
+  // been tried before. What one sub-agent did with other tools belongs to the same piece of work.
   const since = tries.slice(tries.indexOf(last) + 1).filter(({ state }) => state !== 'rejected' && state !== 'failed');
   const isSecondTime = same.filter((other) => other.state === 'made').length === 1;
   const callOf = (one: Try): string => one.elsewhere?.call ?? one.result.call;
   const reasons = since.filter(
     (other) =>
-      !(last.elsewhere && callOf(other) === callOf(last)) &&
+      !(last.elsewhere && callOf(other) === callOf(last) && other.result.tool !== tool) &&
       !isProposedAgain(state, other) &&
       (isSecondTime || isFirst(tries, other)),
   );
@@ -150,7 +150,6 @@ export function ownKey({ header: { runId, nonce } }: State, { call }: OpenCall):
   return nonce ? `${runId}:${nonce}:${call.id}` : `${runId}:${call.id}`;
 }
 
-
 /**
  * The idempotency key of a call whose tool has no `key` function. A call that tries an earlier one again takes over
  * its key. A read has none, unless a person was asked about it or it is a sub-agent's.
@@ -160,4 +159,3 @@ export function defaultKey(state: State, open: OpenCall, effect: Effect): string
   if (effect === 'read' && !open.request) return undefined;
   return entryFor(state.calls.retryKeys, open.call) ?? ownKey(state, open);
 }
-

@@ -30,7 +30,7 @@ import { caseFor, filesForCase, verdictIn } from './verifier.js';
 /** Takes a plain reply or a `finish` through the completion gate, and commits what the gate decided. */
 export async function judgeAnswer(run: Run, step: Step): Promise<void> {
   const given = answerIn(run.state, step);
-  const output = await readOutput(run, given);
+  let output = await readOutput(run, given);
   const withOutput = (one: Answer): Answer =>
     one.text || output.value === undefined ? one : { ...one, text: JSON.stringify(output.value) };
   let answer = withOutput(given);
@@ -41,6 +41,9 @@ export async function judgeAnswer(run: Run, step: Step): Promise<void> {
     if (isRefusal(decided)) return await run.commit(refusedAnswerEvents(run.state, decided));
     if (!step.checked) await run.commit([decided]);
     answer = { ...answer, text: decided.text ?? answer.text };
+    // If the text was the output, so is the text that replaces it.
+    if (decided.text && (given.args.output === undefined || !given.text))
+      output = await readOutput(run, { ...answer, args: {}, written: decided.text });
   }
   const isReadable = run.state.config.reader !== undefined && defectsOf(run.state, step, answer).length === 0;
   // A model that only repeats its answer is not read again.

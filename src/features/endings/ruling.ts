@@ -3,10 +3,9 @@
 import type { Json } from '../../core/base/json.js';
 import type { EventBody, GoalRecord } from '../../core/contracts/events.js';
 import { applyAhead } from '../../core/log/apply.js';
-import type { Observation } from '../../core/log/state.js';
 import { isProven } from '../../core/log/goal-records.js';
+import type { Observation, Step } from '../../core/log/state.js';
 import { localeOfRun, type State, turnObservations } from '../../core/log/state.js';
-import type { Step } from '../../core/log/state.js';
 import { haltOf } from '../../core/outcome/halt.js';
 import { ANSWER_TAKEN, FAILURES } from '../../core/wording/results.js';
 import * as toModel from '../../core/wording/to-model.js';
@@ -90,9 +89,8 @@ export function directCallEnding(state: State): EventBody[] {
   const suspicions = factualDoubts(factsOf(state));
   const isDone = result.ok && !suspicions.some(isFirm);
   const goals = state.turn.goals.map((goal): GoalRecord => ({ ...goal, state: 'supported' }));
-  const events: EventBody[] = [
-    isDone ? { type: 'goals_changed', goals } : { type: 'doubted', doubts: doubtsOf(suspicions, localeOfRun(state)) },
-  ];
+  const events: EventBody[] = [{ type: 'doubted', doubts: doubtsOf(suspicions, localeOfRun(state)) }];
+  if (isDone) events.push({ type: 'goals_changed', goals });
   const code = isDone ? 'complete' : suspicions[0]?.code === 'change_rejected' ? 'blocked' : 'incomplete';
   const output =
     result.ok && result.source === 'tool' ? (result.json ? parseOutput(result.content) : result.content) : undefined;

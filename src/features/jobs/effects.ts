@@ -1,5 +1,6 @@
 // A tool that returns `suspend(...)` has started a job. Its call is parked until a reply or the deadline.
 
+import { toArray } from '../../core/base/chain.js';
 import type { Json, JsonObject } from '../../core/base/json.js';
 import { realArgs } from '../../core/base/json.js';
 import { plainJson } from '../../core/base/plain.js';
@@ -7,8 +8,8 @@ import type { EventBody } from '../../core/contracts/events.js';
 import type { Suspension } from '../../core/contracts/job.js';
 import type { Doubt } from '../../core/contracts/outcome.js';
 import { applyAhead } from '../../core/log/apply.js';
-import type { Observation, OpenCall } from '../../core/log/state.js';
 import { withData } from '../../core/log/files.js';
+import type { Observation, OpenCall } from '../../core/log/state.js';
 import { localeOfRun } from '../../core/log/state.js';
 import { haltAgain } from '../../core/outcome/halt.js';
 import type { Run } from '../../runtime/run/run.js';
@@ -22,9 +23,10 @@ import { doubtsOf } from '../endings/doubts.js';
 import { changesOf } from '../endings/facts/changes.js';
 import { factualDoubts } from '../endings/facts/doubts.js';
 import { factsOf } from '../endings/facts/turn-facts.js';
+import { directCallEnding } from '../endings/ruling.js';
 import { type Asker, afterCall } from '../hooks/effects.js';
 import type { Input } from '../mailbox/replies.js';
-import { expiredJob, jobIdOf, jobParking, type Parking } from './parking.js';
+import { expiredJob, givenUpCall, isJobId, jobIdOf, jobParking, type Parking } from './parking.js';
 
 /** `validated` are the arguments that the tool got. */
 export function parkJob(run: Run, open: OpenCall, validated: unknown, suspension: Suspension): Parking {
@@ -68,6 +70,7 @@ export async function correctionEvents(run: Asker, input: Input, seen: Observati
   ];
 
   const { halt, turn } = run.state;
+  if (halt && run.state.header.directCall) return [...events, ...directCallEnding(applyAhead(run.state, events))];
   if (!halt || !changesOf(run.state).some(({ call }) => call === id)) return events;
   const now = doubtsOf(factualDoubts(factsOf(applyAhead(run.state, events)), turn.madeUpFor), localeOfRun(run.state));
   const isAbout = ({ calls }: Doubt): boolean => calls.includes(id);
@@ -77,6 +80,19 @@ export async function correctionEvents(run: Asker, input: Input, seen: Observati
     ...events,
     haltAgain(applyAhead(run.state, events), halt, wordsToShow(run.state, halt.text, turn.read?.reading)),
   ];
+}
+
+/** A result that came after a sub-agent had given its job up corrects the call once that sub-agent has ended. */
+export async function correctChildJobs(run: Run, { call }: OpenCall): Promise<void> {
+  for (const input of toArray(run.state.calls.inputs)) {
+    const seen = input.id.startsWith(`${call.id}.`) && isJobId(input.id) ? givenUpCall(run.state, input.id) : undefined;
+    if (
+      seen &&
+      resultIn(run, { call: { id: '', tool: seen.result.tool, args: seen.args }, effect: seen.effect }, input).code !==
+        'OUTCOME_UNKNOWN'
+    )
+      await run.commit(await correctionEvents(run, input, seen));
+  }
 }
 
 function resultIn(run: Asker, open: OpenCall, { result, error, content }: Input): Result {

@@ -7,9 +7,9 @@ import type { EventBody } from '../../core/contracts/events.js';
 import type { JobAddress, Suspension } from '../../core/contracts/job.js';
 import { DEFAULT_DEADLINE_MS } from '../../core/contracts/job.js';
 import type { Pending } from '../../core/contracts/outcome.js';
-import type { Observation, OpenCall } from '../../core/log/state.js';
+import type { Observation, OpenCall, State } from '../../core/log/state.js';
+import { openCall } from '../../core/log/state.js';
 import { runsAgain } from '../../core/log/waiting.js';
-import type { State } from '../../core/log/state.js';
 import { FAILURES, JOB_EXPIRED } from '../../core/wording/results.js';
 import { failed, type Result } from '../calls/results.js';
 
@@ -126,6 +126,12 @@ export function parkForEarlyResult(state: State, id: string, now: number): Event
   const { requests = [], wakeAt, attempts = 1, ms = 0 } = open.parked ?? {};
   const job = unshownJob(id, { tool: open.call.tool, args: open.started?.args ?? open.call.args }, now);
   return parkEvents(open, { requests: [...requests, job], wakeAt, attempts, ms });
+}
+
+/** Whether a job's result has come by mail since the call was as `before`. It says more than a failure of the tool. */
+export function hasNewJobResult(state: State, before: OpenCall): boolean {
+  const { parked, started } = openCall(state, before.call.id) ?? {};
+  return started?.child === undefined && (parked?.inputs.length ?? 0) > (before.parked?.inputs.length ?? 0);
 }
 
 /** The call of this job, if it has ended without the job's result. */

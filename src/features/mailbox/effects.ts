@@ -1,6 +1,7 @@
 // The events with which a request enters a run's log, before the loop takes over.
+
 import { HaltwiseError, messageOf } from '../../core/base/errors.js';
-import { canonical, type Json, type JsonObject, signature, toJson } from '../../core/base/json.js';
+import { canonical, isSameJson, type Json, type JsonObject, signature, toJson } from '../../core/base/json.js';
 import { misuse } from '../../core/base/options.js';
 import { plainJson } from '../../core/base/plain.js';
 import {
@@ -9,6 +10,7 @@ import {
   FORMAT,
   type GoalRecord,
   type Lineage,
+  type ProposedCall,
   type RunConfig,
 } from '../../core/contracts/events.js';
 import { type Limits, resolveLimits } from '../../core/contracts/limits.js';
@@ -26,6 +28,7 @@ import { FAILURES } from '../../core/wording/results.js';
 import { contentOf, resultParts } from '../../runtime/files/intake.js';
 import { stopChildren } from '../../runtime/run/abort.js';
 import { Clock } from '../../runtime/run/clock.js';
+import { Placeholders } from '../../runtime/run/redaction.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redacted, redactedValue, type Setup, storedArgs } from '../../runtime/run/setup.js';
 import { needsPerson } from '../approval/consent.js';
@@ -35,10 +38,10 @@ import { cannotRead } from '../context/files.js';
 import { MOST_GOALS } from '../endings/goals.js';
 import { personEvents } from '../handoff/person.js';
 import { checkMessage } from '../hooks/effects.js';
-import { refusedMessageEvents } from '../hooks/guardrails.js';
+import { type CheckedMessage, refusedMessageEvents } from '../hooks/guardrails.js';
 import { correctionEvents } from '../jobs/effects.js';
 import { givenUpCall, mayGiveResult, parkForEarlyResult, requestIdIn } from '../jobs/parking.js';
-import { cancelledByJoin, goOnEvents, isNewMessage, joinEvents, resumptionOf, turnEvents } from './messages.js';
+import { cancelledByJoin, checkSameContent, goOnEvents, isNewMessage, resumptionOf, turnEvents } from './messages.js';
 import { badReply, checkReply, type GivenReply, type Input, isDueToExpire, isJobReply, isNew } from './replies.js';
 
 /** Who takes the run from here: this process, or whichever picks it from the queue. */
@@ -47,7 +50,7 @@ export type Next = 'resumed' | 'queued';
 /** How a run begins: with a task for the model, or with the one call of `agent.call`. */
 export type Start = { task: Content } | { call: { tool: string; args: JsonObject } };
 
-export function contentOfStart(setup: Setup, start: Start): (TextPart | FilePart)[] {
+function contentOfStart(setup: Setup, start: Start): (TextPart | FilePart)[] {
   return contentOf(
     setup,
     'task' in start ? start.task : signature({ ...start.call, args: storedArgs(setup, start.call.args).args }),
@@ -62,7 +65,8 @@ export async function startEvents(
 ): Promise<EventBody[]> {
   const context = contextOf(options.context);
   const history = options.history
-    ?.map(({ role, content }) => ({ role, content: contentOf(setup, content) }))
+    ?.filter(({ refused }) => !refused)
+    .map(({ role, content }) => ({ role, content: contentOf(setup, content) }))
     .filter(({ content }) => textOf(content).trim() !== '');
   const task = contentOfStart(setup, run);
   checkReadable(setup, [...(history ?? []).flatMap(({ content }) => content), ...task]);
@@ -108,35 +112,79 @@ function directCallEvents(
   if (!known)
     throw misuse(`call: the agent has no tool "${tool}". It has ${[...setup.tools.keys()].join(', ') || 'none'}.`);
   const effect = typeof known.definition.effect === 'function' && { effect: effectFor(known.definition, args) };
-  const calls = [{ id: 'c1', tool, ...storedArgs(setup, args), ...effect }];
-  return [
-    ...turnEvents({ ...config, planning: 'off' }, { content, goals: [] }),
-    {
-      type: 'model_replied',
-      direct: true,
-      model: '',
-      text: '',
-      calls,
-      usage: { inputTokens: 0, outputTokens: 0 },
-      ms: 0,
-    },
-  ];
+  const call = { id: 'c1', tool, ...storedArgs(setup, args), ...effect };
+  return [...turnEvents({ ...config, planning: 'off' }, { content, goals: [] }), directReply(call)];
+}
+
+function directReply(call: ProposedCall): EventBody {
+  return {
+    type: 'model_replied',
+    direct: true,
+    model: '',
+    text: '',
+    calls: [call],
+    usage: { inputTokens: 0, outputTokens: 0 },
+    ms: 0,
+  };
+}
+
+/** Throws unless a request under a run's id is the one that began the run. */
+export function checkSameStart(setup: Setup, { header }: State, start: Start, { context }: RunOptions<Json>): void {
+  const what = `The id "${header.runId}"`;
+  checkSameContent(what, header.first, contentOfStart(setup, start));
+  const isOtherCall = 'call' in start && signature(start.call) !== (header.directCall && signature(header.directCall));
+  if (isOtherCall || (context !== undefined && !isSameJson(header.context, contextOf(context))))
+    throw new HaltwiseError(
+      'CONFLICT',
+      `${what} has been used with other ${isOtherCall ? 'arguments' : 'context'}. Give this run an id of its own.`,
+    );
+}
+
+/** A message as it stood when it arrived, which may be well before it is stored. */
+export interface Arrival {
+  content: Part[];
+  /** Absent if the run had the message already. */
+  checked: CheckedMessage | undefined;
+  /** How many requests for input the run had made. The message settles and cancels none that is later. */
+  requests: number;
+  /** What `redact` put into it. */
+  placeholders: ReadonlySet<string>;
+}
+
+export async function receiveMessage(
+  host: Pick<Run, 'setup' | 'clock'>,
+  state: State,
+  message: Content,
+  messageId?: string,
+): Promise<Arrival> {
+  const { runId, directCall } = state.header;
+  if (directCall)
+    throw misuse(`Run ${runId} is one call with no model, so it takes no message. Reply to it, or abort it.`);
+  const placeholders = new Placeholders();
+  const content = contentOf(placeholders.track(host.setup), message);
+  checkReadable(host.setup, content);
+  const isKnown = messageId !== undefined && !isNewMessage(state, { message: content, messageId });
+  return {
+    content,
+    checked: isKnown ? undefined : await checkMessage(host, state, content),
+    requests: state.calls.requests,
+    placeholders: placeholders.known,
+  };
 }
 
 /** None if the request leaves the run as it is. Throws, with nothing stored, if a reply fits no request. */
 export async function resumeEvents(
-  { setup, store, clock, limits: { total } }: Pick<Run, 'setup' | 'store' | 'clock'> & { limits: Limits },
+  { setup, store, limits: { total } }: Pick<Run, 'setup' | 'store'> & { limits: Limits },
   state: State,
   options: ResumeOptions,
   next: Next,
   now: number,
+  arrival?: Arrival,
 ): Promise<EventBody[]> {
   const { messageId, goals, replies = [], limits, keepPending = false, onlyIfDue = false } = options;
-  const given = options.message === undefined ? undefined : messageOfRequest(setup, state, options.message);
-  const checked =
-    given && isNewMessage(state, { message: given, messageId })
-      ? await checkMessage({ setup, clock }, state, given)
-      : undefined;
+  const given = arrival?.content;
+  const checked = given && isNewMessage(state, { message: given, messageId }) ? arrival.checked : undefined;
+  const isEarly = arrival !== undefined && state.calls.requests > arrival.requests;
   if (checked?.message.refused !== undefined) return refusedMessageEvents(state, checked, messageId);
   const stored = { content: [], ...checked?.message, goals: goalsOf(setup, goals), messageId };
   // While a person has taken over, a message is only stored.
@@ -149,6 +197,7 @@ export async function resumeEvents(
       hasGoals: goals !== undefined && goals.length > 0,
       replies: { given: replies.length, new: inputs.length },
       keepPending,
+      isEarly,
       hasLimits: limits !== undefined,
       onlyIfDue,
     },
@@ -182,46 +231,43 @@ export async function resumeEvents(
     return [...events, { type: 'input_received', id: awaitedQuestion(state)?.id ?? '', ...reply }];
   }
   if (resumption.message === 'join') {
-    const queued = { type: 'message_queued', ...stored } as const;
-    const stopped = await stopChildren(
-      store,
-      state,
-      cancelledByJoin(state, keepPending, now),
-      undefined,
-      () => now,
-      setup.tellAbort,
-    );
-    return [...events, ...stopped, ...joinEvents(applyAhead(state, stopped), queued, keepPending, now)];
+    const cancelled = isEarly ? [] : cancelledByJoin(state, keepPending, now);
+    const stopped = await stopChildren(store, state, cancelled, undefined, () => now, setup.tellAbort);
+    const after = applyAhead(state, stopped);
+    const open = after.calls.open.filter(({ call }) => cancelled.some((one) => one.call.id === call.id));
+    return [
+      ...events,
+      ...stopped,
+      ...abandonCalls(after, FAILURES.cancelled(), open),
+      { type: 'message_queued', ...stored },
+    ];
   }
   if (resumption.message === 'turn') {
     const turn = turnEvents(config, stored);
     const stopped = await stopChildren(store, state, state.calls.open, undefined, () => now, setup.tellAbort);
     return [...events, ...stopped, ...abandonCalls(applyAhead(state, stopped), FAILURES.cancelled()), ...turn];
   }
-  return fresh ? [...events, ...goOnEvents(state)] : events;
+  if (!fresh) return events;
+  const { directCall } = state.header;
+  if (!directCall) return [...events, ...goOnEvents(state)];
+  // A direct call is tried again like one that a model proposes again: under the same key, and never twice unasked.
+  return state.status === 'waiting'
+    ? events
+    : [...events, directReply({ ...directCall, id: `c${state.calls.proposed + 1}` })];
 }
 
 /** What a request adds to a run that is at work. It cancels nothing, and a message settles no request. */
-export async function mailEvents(run: Run, options: ResumeOptions): Promise<EventBody[]> {
+export async function mailEvents(run: Run, options: ResumeOptions, arrival?: Arrival): Promise<EventBody[]> {
   const { setup, state } = run;
-  const { message, messageId, goals } = options;
-  if (message === undefined) {
+  const { messageId, goals } = options;
+  if (!arrival) {
     const { inputs, quiet } = await inputEvents(run, state, { ...options, autoApprove: false }, run.clock.now(), false);
     return [...quiet, ...inputs];
   }
-  const content = messageOfRequest(setup, state, message);
+  const { content, checked } = arrival;
   // Without an id, the same words may well be meant again.
-  if (messageId !== undefined && !isNewMessage(state, { message: content, messageId })) return [];
-  const checked = await checkMessage(run, state, content);
+  if (!checked || (messageId !== undefined && !isNewMessage(state, { message: content, messageId }))) return [];
   return [...checked.decided, { type: 'message_queued', ...checked.message, goals: goalsOf(setup, goals), messageId }];
-}
-
-function messageOfRequest(setup: Setup, { header }: State, message: Content): (TextPart | FilePart)[] {
-  if (header.isDirect)
-    throw misuse(`Run ${header.runId} is one call with no model, so it takes no message. Reply to it, or abort it.`);
-  const content = contentOf(setup, message);
-  checkReadable(setup, content);
-  return content;
 }
 
 function goalsOf(setup: Setup, listed: readonly GoalOption[] = []): GoalRecord[] {
@@ -279,8 +325,6 @@ function contextOf(context: unknown): Json | undefined {
   }
 }
 
-// Replies, checked with the tools' own code and turned into events.
-
 /**
  * A request's replies as events. One that was already given is passed over. If one is refused, none is taken.
  * `drives` says that the caller drives the run and gets its outcome. What does not move the run is `quiet`:
@@ -318,12 +362,14 @@ export async function inputEvents(
       }
       const shown = { ...read.input, args: read.input.args && storedArgs(setup, read.input.args).args };
       if (!isNew(state, { ...read, input: shown }, accepted, now)) continue;
-      if (read.input.answer !== undefined) {
-        const checked = await checkMessage(host, state, parts(read.input.answer));
+      // The model reads an owner's reason too.
+      const field = owner !== undefined && read.input.reason ? 'reason' : 'answer';
+      if (read.input[field] !== undefined) {
+        const checked = await checkMessage(host, state, parts(read.input[field]));
         const { content, sent, refused } = checked.message;
         if (refused !== undefined) return { inputs: [], quiet: refusedMessageEvents(stored, checked, messageId) };
         quiet.push(...checked.decided);
-        Object.assign(read.input, { answer: textOf(content), sent });
+        Object.assign(read.input, { [field]: textOf(content), sent });
       }
       const input =
         messageId !== undefined && read.input.answer !== undefined ? { ...read.input, messageId } : read.input;

@@ -5,9 +5,8 @@ import { HaltwiseError } from '../../core/base/errors.js';
 import type { EventBody, EventOf, GoalRecord, RunConfig } from '../../core/contracts/events.js';
 import type { Part } from '../../core/contracts/model.js';
 import { filesIn, taskOf, textOf, wordsOf } from '../../core/contracts/parts.js';
-import type { OpenCall } from '../../core/log/state.js';
 import { isProven, openGoal } from '../../core/log/goal-records.js';
-import type { KnownMessage } from '../../core/log/state.js';
+import type { KnownMessage, OpenCall } from '../../core/log/state.js';
 import { hasTools, type State } from '../../core/log/state.js';
 import { awaitedQuestion, awaitedRequests, hasReply, waitingOn, wakeAtOf } from '../../core/log/waiting.js';
 import { FAILURES, MESSAGE_CROSSED } from '../../core/wording/results.js';
@@ -25,6 +24,8 @@ export interface ResumeRequest {
   /** How many replies it holds, and how many of them the run has not had yet. */
   replies: { given: number; new: number };
   keepPending: boolean;
+  /** The message arrived before the run made the requests that it now waits for. */
+  isEarly?: boolean;
   hasLimits: boolean;
   onlyIfDue: boolean;
 }
@@ -44,6 +45,7 @@ export function resumptionOf(state: State, request: ResumeRequest, now: number):
 
   const awaitsReply = status === 'waiting' && (state.calls.question ?? state.calls.person) !== undefined;
   if (request.message === 'new') {
+    if (request.isEarly && status === 'waiting') return { message: 'join', fresh: false };
     if (awaitedQuestion(state) && !request.hasGoals) return { message: 'reply', fresh: awaitsReply };
     return { message: joinsTurn(state, request.keepPending, now) ? 'join' : 'turn', fresh: false };
   }
@@ -88,7 +90,8 @@ export function isNewMessage(
   const message = textOf(content);
   const hasReplied = state.status === 'done' || state.status === 'stopped' || state.halt?.reason.code === 'question';
   if (hasReplied || state.calls.person) return true;
-  const lastReply = findLast(state.calls.inputs, ({ answer }) => answer !== undefined)?.answer;
+  const input = state.calls.inputs?.last;
+  const lastReply = input && input.seq > (state.step?.reply.seq ?? 0) ? input.answer : undefined;
   const lastMessage =
     textOf(state.inbox.findLast((one) => one.type === 'message_queued')?.content ?? []) || state.turn.lastMessage;
   return message !== lastMessage && message !== lastReply;
@@ -113,8 +116,6 @@ export function goOnEvents(state: State): EventBody[] {
 // A message that comes while a turn is unfinished must not discard what the run has accepted. So it joins that turn:
 // it is stored at once, and the model hears it when the calls of its latest reply have their results.
 
-type Queued = Extract<EventBody, { type: 'message_queued' }>;
-
 /** Whether a new message joins the turn, and does not begin the next one. */
 export function joinsTurn(state: State, keepPending: boolean, now: number): boolean {
   const { status, calls, turn } = state;
@@ -129,11 +130,7 @@ export function joinsTurn(state: State, keepPending: boolean, now: number): bool
   return turn.goals.some((goal) => goal.check !== undefined && !isProven(goal) && goal.state !== 'blocked');
 }
 
-/** Stores the message. Unless they are kept, it cancels the calls that no person has replied to. */
-export function joinEvents(state: State, message: Queued, keepPending: boolean, now: number): EventBody[] {
-  return [...abandonCalls(state, FAILURES.cancelled(), cancelledByJoin(state, keepPending, now)), message];
-}
-
+/** Unless they are kept, a message cancels the calls that no person has replied to. */
 export function cancelledByJoin(state: State, keepPending: boolean, now: number): OpenCall[] {
   return isAtWork(state) || (keepPending && canKeepWaiting(state, now))
     ? []

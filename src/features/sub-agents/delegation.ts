@@ -7,11 +7,11 @@ import type { FilePart, FileRef } from '../../core/contracts/model.js';
 import type { ReasonCode } from '../../core/contracts/outcome.js';
 import { fileId } from '../../core/contracts/parts.js';
 import { budgetLeft, timeLeft, totalBehind, usedOf } from '../../core/log/budget.js';
-import type { OpenCall } from '../../core/log/state.js';
 import { withData } from '../../core/log/files.js';
-import type { State } from '../../core/log/state.js';
+import type { OpenCall, State } from '../../core/log/state.js';
 import { isUsersOwn, messageText, promptTokens } from '../../core/log/transcript.js';
 import { pendingOf, wakeAtOf } from '../../core/log/waiting.js';
+import { STAFF_WROTE } from '../handoff/person.js';
 import type { Parking } from '../jobs/parking.js';
 
 /** How many levels of sub-agents there may be below a run. */
@@ -110,7 +110,10 @@ export function conversationForChild({ transcript }: State): { role: 'user' | 'a
       const questions = message.calls.flatMap(({ tool, args }) => (tool === 'ask_user' ? String(args.question) : []));
       return [{ role: 'assistant', content: message.calls.length === 0 ? message.text : questions.join('\n') }];
     }
-    const isUsers = isUsersOwn(message) || (message.role === 'tool' && message.tool === 'ask_user' && message.ok);
+    const isUsers =
+      isUsersOwn(message) ||
+      (message.role === 'user' && messageText(message).startsWith(STAFF_WROTE)) ||
+      (message.role === 'tool' && message.tool === 'ask_user' && message.ok);
     return isUsers ? [{ role: 'user', content: messageText(message) }] : [];
   });
 }

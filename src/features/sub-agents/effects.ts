@@ -14,6 +14,7 @@ import type { State } from '../../core/log/state.js';
 import { type OpenCall, openCall } from '../../core/log/state.js';
 import { wakeAtOf } from '../../core/log/waiting.js';
 import { toldOf } from '../../core/outcome/halt.js';
+import { HOOK_FAILURES } from '../../core/wording/hooks.js';
 import { CHILD_IS_GONE, FAILURES } from '../../core/wording/results.js';
 import { stopChild } from '../../runtime/run/abort.js';
 import { type Run, StoreFailure } from '../../runtime/run/run.js';
@@ -22,6 +23,8 @@ import { redacted, redactedValue, type Setup, type Toolset } from '../../runtime
 import { resultOf, toolFailed } from '../../runtime/run/tool-result.js';
 import { failed, type Result } from '../calls/results.js';
 import { canRead } from '../context/files.js';
+import { askGuardrail } from '../hooks/effects.js';
+import { isRefusal } from '../hooks/guardrails.js';
 import type { Parking } from '../jobs/parking.js';
 import { configChanges, limitsOf, startEvents } from '../mailbox/effects.js';
 import {
@@ -69,7 +72,16 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
   const { halt } = child;
   // After an abort the call stays open, so that a resume goes on with the same child.
   const goesOn = !halt || halt.status === 'waiting' || run.clock.aborted;
-  if (goesOn && subAgent) return { report, ending: childParking(open, child) };
+  if (goesOn && subAgent) {
+    const parking = childParking(open, child);
+    const { decided, refusal } = await checkQuestions(run, open, parking);
+    if (refusal === undefined) return { report: [...report, ...decided], ending: parking };
+    const stopped = (await stopChild(run.store, run.state, open, undefined, run.clock.now)) as State;
+    return {
+      report: [...decided, ...reportEvents(open, stopped)],
+      ending: ran(failed(HOOK_FAILURES.refused(refusal))),
+    };
+  }
   const { answer: words, account } = toldOf(child);
   const told = [words, account].filter(Boolean).join('\n\n');
   if (halt?.status !== 'done') {
@@ -85,6 +97,23 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
   const value = output === undefined || told === JSON.stringify(output) ? told : { answer: told, output };
   // It is read as a read's result, since the child's own gate has ruled on words such as "failed" in it.
   return { report, ending: ran(resultOf(run, open, value, { effect: 'read' }), child.usage.ms) };
+}
+
+/** A child's question is shown to the user, so it passes the parent's `beforeAnswer`, which may change it in place. */
+async function checkQuestions(
+  run: Run,
+  { parked }: OpenCall,
+  { requests }: Parking,
+): Promise<{ decided: EventBody[]; refusal?: string }> {
+  const decided: EventBody[] = [];
+  for (const request of run.setup.hooks.beforeAnswer ? requests : []) {
+    if (request.kind !== 'question' || parked?.requests.some(({ id }) => id === request.id)) continue;
+    const event = await askGuardrail(run, run.state, 'beforeAnswer', { text: request.question });
+    decided.push(event);
+    if (isRefusal(event)) return { decided, refusal: event.reason ?? '' };
+    request.question = event.text ?? request.question;
+  }
+  return { decided };
 }
 
 /** An abort is passed on to the child, which is then awaited. Its own limits bound its time. */

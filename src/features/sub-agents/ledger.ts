@@ -1,9 +1,7 @@
 // One ledger for a run and its sub-agents: the changes that bind a call, whichever run of the tree made them.
 import { toArray } from '../../core/base/chain.js';
-import type { OpenCall } from '../../core/log/state.js';
-import type { State } from '../../core/log/state.js';
+import type { OpenCall, State, Try } from '../../core/log/state.js';
 import { childTries } from '../../core/log/tries.js';
-import { type Try } from '../../core/log/state.js';
 import { isSubAgent } from './delegation.js';
 
 /** A try as the ledger has it. */
@@ -12,6 +10,8 @@ export interface LedgerEntry extends Try {
   code?: unknown;
   /** The user has spoken since, so only its key binds. */
   isOld?: boolean;
+  /** A message has joined the turn since. It may ask for the change again, or only ask how things are going. */
+  isBeforeMessage?: boolean;
 }
 
 /** Gives the function behind a tool of the run, or of one of its sub-agents. */
@@ -27,34 +27,44 @@ export function ledgerFor(
   above: readonly LedgerEntry[],
   findCode: FindCode,
 ): LedgerEntry[] {
-  const { all, beforeUser } = state.calls.tries;
+  const { all, beforeUser, beforeJoined = 0 } = state.calls.tries;
+  const own = toArray(all, (all?.length ?? 0) - beforeUser).map((one, place) => ({
+    ...one,
+    isBeforeMessage: beforeUser + place < beforeJoined,
+  }));
   const others = state.calls.open.filter(({ call, child }) => child && call.id !== open.call.id);
-  const tries = [
-    ...toArray(all, (all?.length ?? 0) - beforeUser),
+  const entries: LedgerEntry[] = [
+    ...keyedChanges(state),
+    ...own,
     ...others.flatMap((one) => childTries(one, state.at)),
   ];
-  return [...above, ...tries.map((one) => ({ ...one, code: findCode(one.result.tool, one.elsewhere?.subAgent) }))];
+  return [...above, ...entries.map((one) => ({ ...one, code: findCode(one.result.tool, one.elsewhere?.subAgent) }))];
 }
 
-/** The ledger as the sub-agent of `open` gets it. All of it was made elsewhere, and keys bind for the whole run. */
+/** A key binds for the whole run. */
+function keyedChanges({ calls, at }: State): LedgerEntry[] {
+  const actions = toArray(calls.actions);
+  const tools = new Map(actions.map(({ result }) => [result.call, result.tool]));
+  return actions
+    .filter(({ effect, result }) => result.ok && (effect === 'write' || !result.pending))
+    .map(({ args, result, inChild }) => ({
+      state: 'made',
+      args,
+      signatures: [],
+      result: { ...result, at },
+      isOld: true,
+      elsewhere: inChild && { call: inChild.by, subAgent: tools.get(inChild.by) },
+    }));
+}
+
+/** The ledger as the sub-agent of `open` gets it. All of it was made elsewhere. */
 export function ledgerBelow(
   state: State,
   open: OpenCall,
   above: readonly LedgerEntry[],
   findCode: FindCode,
 ): LedgerEntry[] {
-  const keyed = toArray(state.calls.actions)
-    .filter(({ effect, result }) => result.ok && (effect === 'write' || !result.pending))
-    .map(
-      ({ args, result }): LedgerEntry => ({
-        state: 'made',
-        args,
-        signatures: [],
-        result: { ...result, at: state.at },
-        isOld: true,
-      }),
-    );
-  return [...keyed, ...ledgerFor(state, open, above, findCode)]
+  return ledgerFor(state, open, above, findCode)
     .filter(({ result, elsewhere }) => elsewhere || !isSubAgent(state, result.tool))
     .map((entry) => ({ ...entry, elsewhere: entry.elsewhere ?? { call: entry.result.call } }));
 }
