@@ -102,7 +102,8 @@ test("a sub-agent's question passes the parent's guardrail, and its words are no
   const { agent } = setUp([calling('helper', { task: 'Help' }), 'Sorry.'], { tools, hooks: { beforeAnswer } });
   const stream = agent.stream('Hi');
   for await (const { kind, item } of stream) if (kind === 'progress') expect(item.type).not.toBe('delta');
-  expect(await stream.outcome).toMatchObject({ status: 'stopped', text: 'Sorry.', pending: [] });
+  const { status, text, pending } = await stream.outcome;
+  expect([status, text, pending]).toEqual(['stopped', 'Sorry.', []]);
 });
 
 test('an output is read again from the text that replaces it', async () => {

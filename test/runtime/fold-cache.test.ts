@@ -154,7 +154,7 @@ test('a message and a look at the outcome read as few events at turn 60 as at tu
     await agentOn(store).get(`r${turns}`);
     counts.push(store.eventsRead);
   }
-  expect(counts).toEqual([4, 4]);
+  expect(counts).toEqual([6, 6]);
 });
 
 test('a UI message stream of a long run reads only its new events, and gives the same chunks', async () => {

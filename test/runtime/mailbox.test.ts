@@ -3,6 +3,7 @@ import { scriptedModel } from 'haltwise/testing';
 import { expect, test } from 'vitest';
 import { call, calling, calls, ending, expectWellFormed, reads, setUp, spy, told } from '../support/runs.js';
 
+const after = (sending, value) => Promise.resolve(sending).then(() => value);
 const approve = (id) => ({ replies: [{ id, approved: true }] });
 
 test('a message sent while a tool runs is stored at once, and heard before the next model call', async () => {
@@ -25,8 +26,8 @@ test.each(['model', 'reader'])(
   'a message sent while the %s works on the answer gets an answer of its own',
   async (who) => {
     const send = (here) => here === who && agent.send('r', 'And B2?', { messageId: 'm' });
-    const { agent, events } = setUp(async (step) => (step === 1 ? (await send('model'), 'A1 is sent.') : 'B2 too.'), {
-      reader: async () => (await send('reader'), { ending: 'done' }),
+    const { agent, events } = setUp(async (step) => (step === 1 ? after(send('model'), 'A1 is sent.') : 'B2 too.'), {
+      reader: async () => after(send('reader'), { ending: 'done' }),
     });
     const turns = turnsOf(await events(await agent.run('A1?', { id: 'r' })));
     expect(turns.map(({ task, status, answer }) => [task, status, answer])).toEqual([
@@ -40,7 +41,7 @@ test.each([
   ['a question', calling('ask_user', { question: 'Close your account too?' }), 'waiting: question'],
   ['an approval', calling('refund'), 'waiting: approval'],
 ])('an early message does not settle %s', async (_name, reply, waits) => {
-  const { agent, events } = setUp(async () => (await agent.send('r', 'yes please'), reply), {
+  const { agent, events } = setUp(async () => after(agent.send('r', 'yes please'), reply), {
     tools: { refund: spy('write', () => 'ok') },
     askUser: true,
   });
@@ -50,8 +51,7 @@ test.each([
 });
 
 test('the model is told that an early message does not answer its plain question', async () => {
-  const script = async (step) =>
-    step === 1 ? (await agent.send('r', 'yes please'), 'Close it too?') : 'So, close it?';
+  const script = async (step) => (step === 1 ? after(agent.send('r', 'yes please'), 'Close it too?') : 'So, close it?');
   const { agent, model, events } = setUp(script, { reader: reads('asks') });
   const outcome = await agent.run('Refund A1.', { id: 'r' });
   expect(outcome.pending).toMatchObject([{ question: 'So, close it?' }]);
@@ -61,9 +61,7 @@ test('the model is told that an early message does not answer its plain question
 
 test('a message that the model has not heard is no reason to repeat a change', async () => {
   const refund = spy('write', () => 'ok', { approval: false });
-  const script = async (step) => (
-    step === 2 && (await agent.send('r', 'thanks')), step < 3 ? calling('refund') : 'Done.'
-  );
+  const script = (step) => after(step === 2 && agent.send('r', 'thanks'), step < 3 ? calling('refund') : 'Done.');
   const { agent } = setUp(script, { tools: { refund } });
   await agent.run('Refund A1.', { id: 'r' });
   expect(refund.seen).toHaveLength(1);

@@ -99,7 +99,7 @@ function fitToRun(flags: ResumeFlags, own: Agent | undefined, state: State): Res
   if (!own && agent !== TERMINAL_AGENT)
     throw usage(`This run belongs to the agent "${agent}". Name its file with --agent.`);
   const named = flags.model ?? own?.options.model ?? modelInEnvironment();
-  if (named === undefined && !state.header.isDirect && !/^(text:)?local\b/.test(config.model)) {
+  if (named === undefined && !state.header.directCall && !/^(text:)?local\b/.test(config.model)) {
     throw usage(
       `This run used the model ${config.model}. Name it or another with --model, and --base-url if it had one.`,
     );

@@ -15,8 +15,8 @@ import { parseFailure } from '../contracts/tool.js';
 import type { AccountSection } from '../contracts/turns.js';
 import { withdrawnTools } from '../log/allowance.js';
 import { totalBehind } from '../log/budget.js';
-import type { Observation } from '../log/state.js';
 import { isProven } from '../log/goal-records.js';
+import type { Observation } from '../log/state.js';
 import { isObserved, localeOfRun, type State, turnObservations } from '../log/state.js';
 import { pendingOf } from '../log/waiting.js';
 import { PHRASES, type Phrases } from '../wording/to-user.js';
@@ -62,7 +62,8 @@ export function accountOf(state: State, ending: Ending | undefined = state.halt)
       .filter(([kind, lines]) => lines.length > 0 || kind === 'done')
       .map(([kind, lines]) => ({ kind, title: titles[kind], lines }));
 
-  if (status === 'done' || status === 'waiting') {
+  // A person who takes over needs the whole account.
+  if (status === 'done' || (status === 'waiting' && !state.calls.person)) {
     const doubted = (seen: Observation): boolean => doubts.some(({ calls }) => calls.includes(seen.result.call));
     return sections({
       requests: status === 'waiting' ? requests(state) : [],
@@ -75,7 +76,8 @@ export function accountOf(state: State, ending: Ending | undefined = state.halt)
   }
   const next = ending && explain(state, { code: ending.reason.code, tools: withdrawnTools(state) }).next;
   return sections({
-    reason: ending ? [ending.reason.message] : [],
+    requests: status === 'waiting' ? requests(state) : [],
+    reason: ending && status !== 'waiting' ? [ending.reason.message] : [],
     doubts: doubts.filter(({ weak, code }) => !weak && !TOLD_AS_GOALS.has(code)).map(({ message }) => message),
     ...goalLines(state, phrases),
     changed: abridge(calls.made.map(line), phrases),

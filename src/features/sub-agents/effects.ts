@@ -76,7 +76,8 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
     const parking = childParking(open, child);
     const { decided, refusal } = await checkQuestions(run, open, parking);
     if (refusal === undefined) return { report: [...report, ...decided], ending: parking };
-    const stopped = (await stopChild(run.store, run.state, open, undefined, run.clock.now)) as State;
+    const started = openCall(run.state, open.call.id) as OpenCall;
+    const stopped = (await stopChild(run.store, run.state, started, undefined, run.clock.now)) as State;
     return {
       report: [...decided, ...reportEvents(open, stopped)],
       ending: ran(failed(HOOK_FAILURES.refused(refusal))),

@@ -179,7 +179,7 @@ export class Run {
 
   private tellGuards(before: State, event: RunEvent): void {
     for (const item of traceOf(before, event)) {
-      if ('call' in item) this.watch.after(item.call, item.result);
+      if ('call' in item) this.watch.recall(item.call, item.result);
       else this.watch.note(item);
     }
   }
