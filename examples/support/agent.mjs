@@ -1,4 +1,4 @@
-import { createAgent, ToolError, tool } from 'haltwise';
+import { createAgent, handoff, ToolError, tool } from 'haltwise';
 import { z } from 'zod';
 
 /**
@@ -20,14 +20,36 @@ export function supportAgent({ shop, notify, model, store }) {
     instructions:
       "You are a shop's support agent. When the customer wants a refund, call refund at once: our staff check it. " +
       "If they name no amount, first call list_orders, and then call refund with that order's price. " +
-      "Afterwards, answer in one sentence in the customer's language, with the amount that the result shows.",
+      'If they ask for a person, or for something that your tools cannot do, call ask_staff. ' +
+      "After a refund, answer in one sentence in the customer's language, with the amount that the result shows.",
     tools: (/** @type {Context} */ { customer }) => toolsOf(shop, customer),
+    hooks: { beforeMessage: screenMessage },
     limits: { steps: 8, total: { tokens: 200_000 } },
     onEvent(event, { runId, owner }) {
-      if (event.type === 'input_requested' && event.request.kind === 'approval')
-        return notify({ runId, text: `${owner} is waiting for an approval: ${event.request.impact}` });
+      if (event.type !== 'input_requested') return;
+      const { request } = event;
+      if (request.kind === 'approval') return notify({ runId, text: `${owner} is waiting for an approval: ${request.impact}` });
+      if (request.kind === 'person') return notify({ runId, text: `${owner} is waiting for a person: ${request.reason}` });
     },
   });
+}
+
+const CARD_NUMBER = /\b\d{4}(?:[ -]?\d){11,15}\b/g;
+const LINK = /(?:https?:\/\/|www\.)\S+/gi;
+
+/**
+ * The guardrail. No card number is stored, and no link reaches the model.
+ * @param {{ text: string }} message
+ */
+function screenMessage({ text }) {
+  // A refused message is stored as it is, so one with a card number is cleaned instead.
+  if (text.match(CARD_NUMBER)) return { text: text.replace(CARD_NUMBER, '****').replace(LINK, '****') };
+  if (!text.match(LINK)) return undefined;
+  return {
+    refuse: /\p{Script=Han}/u.test(text)
+      ? '为了安全，我们不接收链接。请用文字说明，或添加图片。'
+      : 'For safety, we do not accept links. Please describe the problem, or attach a picture.',
+  };
 }
 
 /**
@@ -49,6 +71,12 @@ function toolsOf(shop, customer) {
       input: z.object({}),
       effect: 'read',
       run: () => shop.orders(customer),
+    }),
+    ask_staff: tool({
+      description: 'Hand this chat over to a person on our staff.',
+      input: z.object({ reason: z.string().trim().min(1).describe('What the customer needs, in one sentence.') }),
+      effect: 'read',
+      run: ({ reason }) => handoff(reason),
     }),
     refund: tool({
       description: 'Pay money back for an order. The amount is in dollars.',

@@ -32,28 +32,33 @@ export function keepLooking(look: (signal: AbortSignal) => Promise<void>, pauseM
   };
 }
 
-/** What a path answers, kept up to date. The last good value stays through an error. */
-export function usePolled<Value>(path: string): { value?: Value; error?: unknown } {
+/**
+ * What a path answers, kept up to date. The last good value stays through an error. With a `version`, it is asked for
+ * again only when that changes.
+ */
+export function usePolled<Value>(path: string, version?: number): { value?: Value; error?: unknown } {
   const [latest, setLatest] = useState<{ path?: string; value?: Value; error?: unknown }>({});
-  useEffect(
-    () =>
-      keepLooking(async (signal) => {
-        try {
-          const value = await get<Value>(path, signal);
-          if (!signal.aborted) setLatest({ path, value });
-        } catch (error) {
-          if (!signal.aborted) setLatest((last) => ({ ...(last.path === path && last), path, error }));
-        }
-      }),
-    [path],
-  );
+  useEffect(() => {
+    const stop = keepLooking(async (signal) => {
+      try {
+        const value = await get<Value>(path, signal);
+        if (signal.aborted) return;
+        setLatest({ path, value });
+        if (version !== undefined) stop();
+      } catch (error) {
+        if (!signal.aborted) setLatest((last) => ({ ...(last.path === path && last), path, error }));
+      }
+    });
+    return stop;
+  }, [path, version]);
   return latest.path === path ? latest : {};
 }
 
 interface Action {
   busy: boolean;
   error?: unknown;
-  act(work: () => Promise<unknown>): Promise<void>;
+  /** Whether the work succeeded. */
+  act(work: () => Promise<unknown>): Promise<boolean>;
 }
 
 /** Runs one request at a time. What went wrong is kept until the next try, or until one of `about` changes. */
@@ -61,8 +66,8 @@ export function useAction(...about: unknown[]): Action {
   const [state, setState] = useState<Omit<Action, 'act'>>({ busy: false });
   const underWay = useRef(false);
   useLayoutEffect(() => setState((last) => (last.error ? { busy: false } : last)), about);
-  async function act(work: () => Promise<unknown>): Promise<void> {
-    if (underWay.current) return;
+  async function act(work: () => Promise<unknown>): Promise<boolean> {
+    if (underWay.current) return false;
     underWay.current = true;
     setState({ busy: true });
     const error = await work().then(
@@ -71,6 +76,7 @@ export function useAction(...about: unknown[]): Action {
     );
     underWay.current = false;
     setState({ busy: false, error });
+ return error === undefined;
   }
   return { ...state, act };
 }

@@ -37,7 +37,7 @@ export function Chat({ id, history }: { id: string; history: ChatMessage[] }): R
       <main role="log">
         {messages.length + unsent.length === 0 && <p className="note">{words.hint}</p>}
         {messages.map((message) => (
-          <Message key={message.id} message={message} />
+          <Message key={message.id} chat={id} message={message} />
         ))}
         {wait && <p className="note">{words[wait]}</p>}
         {isWorking && (
@@ -57,7 +57,7 @@ export function Chat({ id, history }: { id: string; history: ChatMessage[] }): R
         )}
         {unsent.map((each) => (
           <div key={each.message.id} className="unsent">
-            <Message message={each.message} />
+            <Message chat={id} message={each.message} />
             <p role="alert">
               {words.notSent} {words.problems[each.problem]} {!isWorking && offer(each)}{' '}
               <Link label={words.remove} onClick={() => discard(each.message)} />

@@ -18,6 +18,10 @@ export interface Decision {
   answer?: string;
   result?: unknown;
   error?: string;
+  say?: string;
+ handBack?: true;
+  /** Makes `say` safe to send again. */
+ messageId?: string;
 }
 
 export interface Card<Run extends Asker = Asker> {
@@ -55,6 +59,7 @@ export function useCards<Run extends Asker>(runs: Run[] | undefined): Cards<Run>
     );
     for (const card of cards.values()) {
       if (card.run.runId !== run.runId || !mayChange(card)) continue;
+      card.run = { ...card.run, seq: run.seq };
       // A request that is no longer in the log went with its run, which was deleted.
       card.request = latest.get(card.key) ?? { ...card.request, state: 'cancelled', canDecide: false };
     }
@@ -90,11 +95,11 @@ export function useCards<Run extends Asker>(runs: Run[] | undefined): Cards<Run>
   return {
     ...status,
     cards: [...cards.values()],
-    async reply(card, decision) {
+    async reply(card, { messageId, ...decision }) {
       card.sent = decision;
       let isAnswered = true;
       try {
-        await post(`${runPath(card.run.runId)}/resume`, { replies: [{ id: card.request.id, ...decision }] });
+        await post(`${runPath(card.run.runId)}/resume`, { replies: [{ id: card.request.id, ...decision }], messageId });
       } catch (error) {
         // Without an answer from the server, the reply may have been taken.
         isAnswered = !hasCode(error, 'UNCONFIRMED');

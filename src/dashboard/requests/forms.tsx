@@ -21,7 +21,8 @@ export interface FormProps {
   disabled: boolean;
   draft: Draft | undefined;
   setDraft(draft: Draft | undefined): void;
-  reply(decision: Decision): void;
+  /** Whether the server took it. */
+ reply(decision: Decision): Promise<boolean>;
 }
 
 export function Decide({ args, ...props }: FormProps & { args: JsonObject }): VNode {
@@ -187,11 +188,12 @@ export function Answer({ disabled, draft, setDraft, reply }: FormProps): VNode {
 
 interface DraftTextProps extends Pick<FormProps, 'draft' | 'setDraft'> {
   label: string;
+  readOnly?: boolean;
   onKeyDown?: (event: KeyboardEvent) => void;
 }
 
-/** The field for an answer, or for what came of a job. */
-function DraftText({ label, draft, setDraft, onKeyDown }: DraftTextProps): VNode {
+/** The field for an answer, for words to a customer, or for what came of a job. */
+export function DraftText({ label, draft, setDraft, ...rest }: DraftTextProps): VNode {
   return (
     <textarea
       rows={1}
@@ -200,7 +202,7 @@ function DraftText({ label, draft, setDraft, onKeyDown }: DraftTextProps): VNode
       placeholder={label}
       value={draft?.answer ?? ''}
       onInput={(event) => setDraft({ answer: event.currentTarget.value })}
-      onKeyDown={onKeyDown}
+      {...rest}
     />
   );
 }

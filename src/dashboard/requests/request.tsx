@@ -13,6 +13,7 @@ import { t } from '../text/index.js';
 import type { Card, Decision } from './cards.js';
 import { Answer, Decide, type Draft, JobForm } from './forms.js';
 import { describeEdits, Fields, Impact } from './values.js';
+import { Briefing, HandoverForm } from './handover.js';
 
 const LOOKS: Record<Asked['state'], [icon: IconName, tone: string]> = {
   waiting: ['waiting', 'waiting'],
@@ -38,13 +39,13 @@ interface Props {
   reply(decision: Decision): Promise<void>;
 }
 
-/** An approval, a question or a job. Once it is settled, it says how, and keeps its height so that nothing below it moves. */
+/** An approval, a question, a job or a hand-over. Once it is settled, it says how, and keeps its height so that nothing below it moves. */
 export function Request({ me, card, reply }: Props): VNode {
   const { request } = card;
   const [draft, setDraft] = useDraft<Draft>(card.key);
   const { busy, error, act } = useAction(draft);
   const approval = request.kind === 'approval' ? request : undefined;
-  const call = request.kind === 'question' ? undefined : request;
+  const call = 'tool' in request ? request : undefined;
   const isLate = useHasPassed(approval?.expiresAt);
   const state = request.state === 'waiting' && isLate ? 'expired' : request.state;
 
@@ -57,12 +58,13 @@ export function Request({ me, card, reply }: Props): VNode {
   }, [request.state]);
 
   function controls(): VNode {
-    const form = { disabled: busy, draft, setDraft, reply: (decision: Decision) => void act(() => reply(decision)) };
+    const form = { disabled: busy, draft, setDraft, reply: (decision: Decision) => act(() => reply(decision)) };
     if (approval && state === 'expired' && whileOpen.canDecide) {
       return <Decide {...form} args={approval.args} draft={undefined} disabled />;
     }
     if (state !== 'waiting' || !request.canDecide)
       return <Result state={state} request={request} isOwn={isOwn(card, me)} />;
+    if (request.kind === 'person') return <HandoverForm {...form} name={card.key} />;
     if (request.kind === 'job') return <JobForm {...form} />;
     return approval ? <Decide {...form} args={approval.args} /> : <Answer {...form} />;
   }
@@ -87,13 +89,11 @@ export function Request({ me, card, reply }: Props): VNode {
           {spellHidden(warning)}
         </Problem>
       ))}
-      {request.kind === 'question' ? (
-        <p class="text ask">{request.question}</p>
-      ) : (
-        (request.kind === 'approval' || request.info !== null) && (
-          <Impact impact={request.kind === 'job' ? request.info : request.impact} />
-        )
-      )}
+      {request.kind === 'question' && <p class="text ask">{request.question}</p>}
+      {request.kind === 'approval' && <Impact impact={request.impact} />}
+      {request.kind === 'job' && request.info !== null && <Impact impact={request.info} />}
+      {request.kind === 'person' && <p class="text ask">{request.reason}</p>}
+      {request.kind === 'person' && <Briefing {...card.run} askedAt={request.askedAt} />}
       {call && <Fields value={call.args} edits={request.edits} code />}
       {controls()}
       <Failure error={state === 'waiting' && error} />
@@ -118,16 +118,9 @@ function Result({ state, request, isOwn }: { state: Asked['state']; request: Ask
   const call = state === 'approved' || state === 'answered' ? request.call : undefined;
   const [icon, tone] = request.failed ? CALL_LOOKS.failed : call ? CALL_LOOKS[call.state] : LOOKS[state];
   const fate = state === 'approved' && t.request.calls[call?.state ?? 'awaited'];
-  const isReplied = state === 'approved' || state === 'rejected' || state === 'answered';
-  const title = request.failed
-    ? t.job.markedFailed(request.by)
-    : isReplied
-      ? (isOwn ? t.request : t.request.already)[state](request.by)
-      : request.kind === 'job' && state === 'waiting'
-        ? t.job.waiting
-        : t.request[state];
+  const title = describeResult(state, request, isOwn);
   const edits = request.edits && describeEdits(request.edits);
-  const detail = [call?.error, edits, request.reason, request.answer].filter(Boolean).join(' · ');
+  const detail = [call?.error, edits, request.kind !== 'person' && request.reason, request.answer].filter(Boolean).join(' · ');
   return (
     <p
       ref={line}
@@ -142,4 +135,12 @@ function Result({ state, request, isOwn }: { state: Asked['state']; request: Ask
       </span>
     </p>
   );
+}
+
+function describeResult(state: Asked['state'], { kind, failed, by }: Asked, isOwn: boolean): string {
+  if (failed) return t.job.markedFailed(by);
+  if (kind === 'job' && state === 'waiting') return t.job.waiting;
+  if (kind === 'person' && state === 'answered') return t.handoff.handedBack(by);
+  const isReplied = state === 'approved' || state === 'rejected' || state === 'answered';
+  return isReplied ? (isOwn ? t.request : t.request.already)[state](by) : t.request[state];
 }

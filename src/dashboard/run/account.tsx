@@ -13,7 +13,7 @@ import { Icon } from '../parts/icon.js';
 import { useCards } from '../requests/cards.js';
 import { Request } from '../requests/request.js';
 import { named, t } from '../text/index.js';
-import { Continue, ContinueWithLimit, raiseFor } from './controls.js';
+import { Continue, ContinueWithLimit, raiseFor, Rating } from './controls.js';
 import { Doubts } from './notes.js';
 import { TurnHeading } from './panels.js';
 
@@ -22,10 +22,11 @@ interface Props {
   state: State;
   outcome: Outcome;
   canResume: boolean;
+ canRate: boolean;
   onCall(call: string): void;
 }
 
-export function Account({ me, state, outcome, canResume, onCall }: Props): VNode {
+export function Account({ me, state, outcome, canResume, canRate, onCall }: Props): VNode {
   const { runId, status, reason, pending, loopTerminated } = outcome;
   const isMoving = status === 'queued' || status === 'running';
   const { cards, error, reply } = useCards(
@@ -56,7 +57,8 @@ export function Account({ me, state, outcome, canResume, onCall }: Props): VNode
       ))}
       <Failure error={cards.length === 0 && error} />
       <Ending {...{ state, outcome, onCall }} />
-      <dl class="facts">
+      <Rating state={state} turn={state.tally.turn} canRate={canRate && loopTerminated} />
+<dl class="facts">
         {(['goalComplete', 'loopTerminated', 'runCompleted'] as const).map((fact) => (
           <div key={fact}>
             <dt>{t.run[fact]}</dt>
@@ -80,6 +82,7 @@ export function Ending({ state, outcome, onCall }: Pick<Props, 'state' | 'outcom
     () => (isMoving ? [] : accountOf(state, { status, reason, text: '' }).filter(({ kind }) => kind !== 'requests')),
     [state],
   );
+  const files = new Set(outcome.changes.flatMap((change) => change.files ?? []));
   if (isMoving) {
     const latest = { kind: 'found' as const, title: t.run.latest, lines: [progress.latestSummary] };
     return <Sections state={state} sections={progress.latestSummary ? [latest] : []} onCall={onCall} />;
@@ -92,6 +95,7 @@ export function Ending({ state, outcome, onCall }: Pick<Props, 'state' | 'outcom
       {loopTerminated && reading && <p class="reading soft">{t.readings.as(t.readings.endings[reading.ending])}</p>}
       {loopTerminated && <Told state={state} text={text} />}
       <Sections {...{ state, sections, onCall }} />
+      {files.size > 0 && (<dl class="sections"><div><dt>{t.files.changed}</dt>{[...files].map((path) => (<dd class="mono">{spellHidden(path)}</dd>))}</div></dl>)}
       <Doubts doubts={outcome.doubts.filter(({ weak }) => weak)} onCall={onCall} />
     </>
   );

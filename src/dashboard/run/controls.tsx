@@ -2,19 +2,19 @@
 
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { findLast } from '../../core/base/chain.js';
 import type { LimitOptions, Limits } from '../../core/contracts/limits.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { totalBehind } from '../../core/log/budget.js';
-import type { State } from '../../core/log/state.js';
+import { type State, feedbackOn } from '../../core/log/state.js';
 import { post, runPath } from '../api.js';
 import { useDraft, useOutgoing } from '../drafts.js';
 import { useAction } from '../hooks.js';
-import { Failure, once, onSubmit, submitOnEnter } from '../parts/basics.js';
+import { Failure, once, onSubmit, submitOnEnter, LongText } from '../parts/basics.js';
 import { Attach, contentWith } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import type { Text } from '../text/en.js';
 import { t } from '../text/index.js';
+import type { Story } from './story.js';
 
 export function Abort({ runId }: { runId: string }): VNode {
   return <Action icon="square" label={t.run.abort} send={() => post(`${runPath(runId)}/abort`)} />;
@@ -83,8 +83,8 @@ function Action({ icon, label, send }: { icon: IconName; label: string; send(): 
 }
 
 /** With `keepPending`, the run's approvals go on waiting. */
-export function FollowUp({ state, keepPending }: { state: State; keepPending: boolean }): VNode {
-  const { runId, messageIds } = state.header;
+export function FollowUp({ story, keepPending }: { story: Story; keepPending: boolean }): VNode {
+  const { runId } = story.state.header;
   const [draft = '', setDraft] = useDraft<string>(`message ${runId}`);
   const outgoing = useOutgoing(`message ${runId}`);
   const { files, triedId } = outgoing;
@@ -100,7 +100,7 @@ export function FollowUp({ state, keepPending }: { state: State; keepPending: bo
     clear();
   }
   // The response may have been lost, but the log shows that the message came.
-  const hasCome = findLast(messageIds, (id) => id === triedId) !== undefined;
+  const hasCome = triedId !== undefined && story.events.some((event) => 'messageId' in event && event.messageId === triedId);
   useLayoutEffect(() => {
     if (hasCome) clear();
   }, [hasCome]);
@@ -183,4 +183,58 @@ export function raiseFor(state: State, agent: Limits, isOperator: boolean): Rais
     isTotal: false,
     limitsFor: (value) => ({ [name]: name === 'time' ? Math.round(value * unit) : value }),
   };
+}
+
+/** What was thought of a turn, and the buttons to say so. */
+export function Rating({ state, turn, canRate }: { state: State; turn: number; canRate: boolean }): VNode | null {
+  const { runId } = state.header;
+  const given = feedbackOn(state, turn);
+  const [note, setNote] = useDraft<string>(`note ${runId} ${turn}`);
+  const { busy, error, act } = useAction(given?.good, note);
+  if (!given && !canRate) return null;
+  const rate = (good: boolean, note?: string): Promise<boolean> =>
+    act(() => post(`${runPath(runId)}/feedback`, { turn, good, note }));
+  const word = /^\w[\w.~-]*$/.test(runId) ? runId : `'${runId.replaceAll("'", "'\\''")}'`;
+  return (
+    <div class={`rating ${given?.good === false ? 'failed' : 'done'}`}>
+      <div class="buttons">
+        {canRate &&
+          (['like', 'dislike'] as const).map((name) => {
+            const isGiven = given?.good === (name === 'like');
+            return (
+              <button
+                key={name}
+                type="button"
+                class="quiet square"
+                aria-label={t.feedback[name]}
+                title={t.feedback[name]}
+                aria-pressed={isGiven}
+                disabled={busy}
+                onClick={() => isGiven || rate(name === 'like')}
+              >
+                <Icon name={name} />
+              </button>
+            );
+          })}
+        {given && (
+          <p>
+            <b>{t.feedback.given(given.good ? t.feedback.good : t.feedback.bad, given.by)}</b> {given.note}
+          </p>
+        )}
+      </div>
+      {canRate && given?.good === false && !given.note && (
+        <form class="buttons" onSubmit={onSubmit(async () => note?.trim() && (await rate(false, note.trim())) && setNote(undefined))}>
+          <input required aria-label={t.feedback.note} placeholder={t.feedback.note} value={note ?? ''} onInput={(event) => setNote(event.currentTarget.value)} />
+          <button type="submit" disabled={busy}>{t.feedback.save}</button>
+        </form>
+      )}
+      {given?.good === false && (
+        <details class="aside">
+          <summary>{t.feedback.toCase}</summary>
+          <LongText text={`haltwise case ${word} cases.yaml`} code />
+        </details>
+      )}
+      <Failure error={error} />
+    </div>
+  );
 }

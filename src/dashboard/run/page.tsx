@@ -59,7 +59,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
 
   const outcome = outcomeOf(state);
   const canAct = state.header.agent === me.agent?.name && state.header.parent === undefined;
-  const awaitsApproval = outcome.status === 'waiting' && outcome.pending.every(({ kind }) => kind !== 'question');
+  const awaitsApproval = outcome.status === 'waiting' && outcome.pending.every(({ kind }) => kind === 'approval' || kind === 'job');
   const canResume = canAct && (me.operator || !abortedByOperator(state));
   const step = selected === undefined ? undefined : steps[selected - 1];
   function showQuote({ call: id, quote }: Quoted): void {
@@ -76,8 +76,8 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
       </div>
       <div class="run">
         <div class="accounts">
-          {state.tally.turn > 1 && <EarlierTurns story={story} wanted={turn} onQuote={showQuote} />}
-          <Account {...{ me, state, outcome, canResume }} onCall={(call) => showQuote({ call })} />
+          {state.tally.turn > 1 && <EarlierTurns story={story} wanted={turn} canRate={canAct} onQuote={showQuote} />}
+          <Account {...{ me, state, outcome, canResume }} canRate={canAct} onCall={(call) => showQuote({ call })} />
         </div>
         <aside>
           <Goals state={state} onQuote={showQuote} />
@@ -87,7 +87,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
           {steps.length > 1 && <Charts runId={runId} steps={steps} onSelect={setSelected} />}
           {timeline}
           {canResume && (outcome.loopTerminated || awaitsApproval) && (
-            <FollowUp state={state} keepPending={awaitsApproval} />
+            <FollowUp story={story} keepPending={awaitsApproval} />
           )}
         </div>
       </div>

@@ -21,8 +21,10 @@ export interface CallEntry {
 
 export type Note =
   | EventOf<'user_message' | 'message_queued' | 'model_failed' | 'verifier_replied' | 'queued' | 'resumed'>
-  | EventOf<'files_removed' | 'answer_read'>
-  /** The reply to a question that the model asked in plain words. */
+  | EventOf<'files_removed' | 'answer_read' | 'person_said' | 'guardrail_decided'>
+  /** A hand-over. */
+ | EventOf<'input_requested'>
+  /** The reply to a question that the model asked in plain words, or a hand-back. */
   | EventOf<'input_received'>
   /** With the doubts that sent an answer back, or that stood at the end. */
   | (EventOf<'notice' | 'halted'> & { doubts: readonly Doubt[] })
@@ -82,12 +84,13 @@ export function extend(story: Story, event: RunEvent): void {
       beginStep(story, event, before);
       return;
     case 'input_requested':
+ if (event.request.kind === 'person') story.notes.push(event);
       // A job leaves the approval of its call in view.
       if (event.request.kind !== 'job' || !story.calls.get(event.call)?.input)
         Object.assign(story.calls.get(event.call) ?? {}, { request: event.request, input: undefined });
       break;
     case 'input_received':
-      if (event.id === before.calls.question?.id) {
+      if (event.id === before.calls.question?.id || event.handBack) {
         story.notes.push(event);
         return;
       }
@@ -118,21 +121,24 @@ export function extend(story: Story, event: RunEvent): void {
       if (event.fresh) story.notes.push(event);
       return;
     case 'notice':
-      // A warning is shown at the call that earned it.
-      if (event.kind === 'warning') return;
+      // A warning is shown at the call that earned it, and staff's words have their own notes.
+      if (event.kind === 'warning' || event.kind === 'staff') return;
       story.notes.push({
         ...event,
         doubts: event.kind === 'sent_back' || event.kind === 'nudge' ? after.turn.doubts : [],
       });
       return;
     case 'user_message': {
-      // A message that was queued is now heard, and is shown only once.
-      const queued =
-        event.joins || event.wasQueued ? story.notes.findIndex(({ type }) => type === 'message_queued') : -1;
-      if (queued >= 0) story.notes.splice(queued, 1);
-      story.notes.push(event);
+      // A message that was queued is shown only once, where it came.
+      const isQueued = (note: Note): boolean => note.type === 'message_queued' && note.refused === undefined;
+      const queued = event.joins || event.wasQueued ? story.notes.findIndex(isQueued) : -1;
+      story.notes[queued < 0 ? story.notes.length : queued] = event;
       return;
     }
+    case 'guardrail_decided':
+ if (event.decision !== 'passed') story.notes.push(event);
+ return;
+ case 'person_said':
     case 'message_queued':
     case 'files_removed':
     case 'model_failed':
@@ -144,6 +150,7 @@ export function extend(story: Story, event: RunEvent): void {
       story.format = event.format;
       return;
     case 'configured':
+ case 'feedback':
       return;
   }
   // A new turn or allowance has its own goals and budget, which are no part of the step before it.

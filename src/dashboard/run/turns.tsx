@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { oneLine } from '../../core/base/text.js';
 import type { TurnOutcome } from '../../core/contracts/turns.js';
-import type { State } from '../../core/log/state.js';
+import { type State, feedbackOn } from '../../core/log/state.js';
 import { isFault, turnSummary } from '../../core/log/tally.js';
 import { turnOutcome, turnStates } from '../../core/outcome/turns.js';
 import { Marks, Status } from '../parts/basics.js';
@@ -12,6 +12,8 @@ import { Ending } from './account.js';
 import type { Quoted } from './call.js';
 import { Goals, TurnHeading } from './panels.js';
 import type { Story } from './story.js';
+import { Rating } from './controls.js';
+import type { Feedback } from '../../core/contracts/outcome.js';
 
 interface Turn {
   state: State;
@@ -22,15 +24,15 @@ const MOST_LISTED = 4;
 
 const wentWrong = ({ outcome }: Turn): boolean => isFault(outcome.status, outcome.reason.code);
 
-/** Of many turns, only the first, the last, and the last two that went wrong are listed at first. */
-function foldedOf(turns: Turn[]): Set<number> {
-  const notDone = turns.filter(wentWrong).slice(-2);
+/** Of many turns, only the first, the last, and the last two that went wrong or were disliked are listed at first. */
+function foldedOf(turns: Turn[], state: State): Set<number> {
+  const notDone = turns.filter((turn) => wentWrong(turn) || feedbackOn(state, turn.outcome.turn)?.good === false).slice(-2);
   const folded = turns.length > MOST_LISTED ? turns.slice(1, -1).filter((turn) => !notDone.includes(turn)) : [];
   return new Set(folded.map(({ outcome }) => outcome.turn));
 }
 
 /** `wanted` is the number of a turn that the address names. */
-export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quoted: Quoted): void }): VNode {
+export function EarlierTurns(props: { story: Story; wanted?: number; canRate: boolean; onQuote(quoted: Quoted): void }): VNode {
   const { story, wanted, onQuote } = props;
   const turns = useMemo(
     (): Turn[] =>
@@ -41,7 +43,7 @@ export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quo
   );
   const [isWhole, setWhole] = useState(false);
   // These are chosen once, so that a new turn takes none away from the reader.
-  const [folded] = useState(() => foldedOf(turns));
+  const [folded] = useState(() => foldedOf(turns, story.state));
   const listed = turns.filter(({ outcome: { turn } }) => isWhole || turn === wanted || !folded.has(turn));
   // An open account would push a request that waits for the reader out of sight.
   const recent = story.state.status === 'waiting' ? [] : turns.slice(-2);
@@ -61,6 +63,8 @@ export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quo
             {...{ ...turn, onQuote }}
             startsOpen={number === opened}
             isWanted={number === wanted}
+ feedback={feedbackOn(story.state, number)}
+ rating={<Rating state={story.state} turn={number} canRate={props.canRate} />}
           />
         );
       })}
@@ -68,7 +72,11 @@ export function EarlierTurns(props: { story: Story; wanted?: number; onQuote(quo
   );
 }
 
-function EarlierTurn(props: Turn & { startsOpen: boolean; isWanted: boolean; onQuote(quoted: Quoted): void }): VNode {
+interface TurnProps extends Turn { startsOpen: boolean; isWanted: boolean;
+ /** It may have come after the turn. */
+ feedback: Feedback | undefined; rating: VNode; onQuote(quoted: Quoted): void }
+
+function EarlierTurn(props: TurnProps): VNode {
   const { state, outcome, isWanted, onQuote } = props;
   const { status, reason, text } = outcome;
   const [isOpen, setOpen] = useState(props.startsOpen);
@@ -87,12 +95,13 @@ function EarlierTurn(props: Turn & { startsOpen: boolean; isWanted: boolean; onQ
           {status !== 'done' && <b>{named(t.reasons, reason.code)}</b>}
           {!isOpen && <span>{oneLine(text, 200)}</span>}
         </span>
-        {!isOpen && <Marks {...turnSummary(state)} />}
+        {!isOpen && <Marks {...turnSummary(state)} feedback={props.feedback?.good === false ? 'bad' : undefined} />}
       </summary>
       {isOpen && (
         <div class="account">
           <Ending state={state} outcome={outcome} onCall={(call) => onQuote({ call })} />
           {status === 'done' && state.turn.goals.some(({ bare }) => !bare) && <Goals state={state} onQuote={onQuote} />}
+{props.rating}
         </div>
       )}
     </details>

@@ -17,6 +17,7 @@ export const EN = {
   close: 'Close',
   loading: 'Loading…',
   handoff: {
+conversation: 'Conversation', changes: 'Changes in this conversation', speakers: { user: 'Customer', assistant: 'Agent', person: 'Staff' }, write: 'Write to the customer', handBack: 'Hand back to the agent', handedBack: (by?: string) => (by ? `Handed back by ${by}` : 'Handed back'), wrote: (by?: string) => `${by ?? 'Staff'} wrote to the customer`,
     waits: 'How long customers wait for a person',
     waitsUnit: 'Median time until a person answers',
     asked: 'Hand-overs',
@@ -24,6 +25,7 @@ export const EN = {
     wait: 'Median wait for a person',
   },
   feedback: {
+like: 'Good answer', dislike: 'Bad answer', given: (verdict: string, by?: string) => (by ? `${verdict} by ${by}` : verdict), note: 'What was wrong? Optional.', save: 'Save note', toCase: 'Make an eval case of this run',
     title: 'Feedback',
     good: 'Liked',
     bad: 'Disliked',
@@ -56,6 +58,7 @@ export const EN = {
     failed: 'Failed',
   },
   reasons: open({
+person: 'Waiting for a person', guardrail: 'Refused by a guardrail',
     complete: 'All goals met',
     approval: 'Needs approval',
     question: 'Needs an answer',
@@ -221,11 +224,11 @@ export const EN = {
   },
   inbox: {
     title: 'Inbox',
-    help: 'Approvals and questions that runs are waiting for, oldest first.',
+    help: 'Approvals, questions and hand-overs that runs are waiting for, oldest first.',
     clear: 'Clear settled',
     more: (count: number) => `Show more (${plural(count, 'run')} not shown)`,
     empty: 'Nothing is waiting for you',
-    emptyHelp: 'When a run needs an approval or an answer, it appears here.',
+    emptyHelp: 'When a run needs an approval, an answer or a person, it appears here.',
   },
   job: {
     late: 'This result came after the job had been given up.',
@@ -243,6 +246,7 @@ export const EN = {
     child: 'Open the sub-agent’s run',
   },
   request: {
+person: 'Hand-over',
     calls: {
       awaited: 'Not run yet',
       made: 'Carried out',
@@ -386,6 +390,7 @@ export const EN = {
     compaction: 'Compaction',
   },
   files: {
+changed: 'Files changed',
     missing: 'Attach again',
     enlarge: 'Enlarge or shrink',
     save: 'Save this file',
@@ -397,6 +402,7 @@ export const EN = {
     },
   },
   timeline: {
+guardrails: { beforeMessage: { refused: 'A guardrail refused the message', replaced: 'A guardrail changed the message', failed: 'The guardrail on the message failed' }, beforeAnswer: { refused: 'A guardrail refused the answer', replaced: 'A guardrail changed the answer', failed: 'The guardrail on the answer failed' } }, refused: (answer: string) => `No model saw this. The user was told: ${answer}`,
     title: 'Timeline',
     step: (number: number) => `Step ${number}`,
     steps: (count: number) => plural(count, 'step'),

@@ -15,6 +15,7 @@ export const ZH: Text = {
   close: '关闭',
   loading: '加载中…',
   handoff: {
+conversation: '对话', changes: '本次对话中的改动', speakers: { user: '客户', assistant: '智能体', person: '人工客服' }, write: '给客户留言', handBack: '交还给智能体', handedBack: (by) => (by ? `${by} 已交还给智能体` : '已交还给智能体'), wrote: (by) => `${by ?? '人工客服'} 回复了客户`,
     waits: '客户等待人工的时间',
     waitsUnit: '人工回应所需时间的中位数',
     asked: '转人工次数',
@@ -22,6 +23,7 @@ export const ZH: Text = {
     wait: '等待人工中位数',
   },
   feedback: {
+like: '回答得好', dislike: '回答不好', given: (verdict, by) => (by ? `${by} 给了${verdict}` : verdict), note: '哪里不对？（可选）', save: '保存备注', toCase: '把这次运行做成评测用例',
     title: '用户评价',
     good: '好评',
     bad: '差评',
@@ -47,6 +49,7 @@ export const ZH: Text = {
   },
   status: { queued: '排队中', running: '运行中', waiting: '等待中', done: '已完成', stopped: '已停止', failed: '失败' },
   reasons: {
+person: '等待人工处理', guardrail: '被护栏拦截',
     complete: '目标全部达成',
     approval: '需要审批',
     question: '需要回答',
@@ -195,11 +198,11 @@ export const ZH: Text = {
   },
   inbox: {
     title: '待办',
-    help: '各运行正在等待的审批和提问，等待最久的在前。',
+    help: '各运行正在等待的审批、提问和转人工请求，等待最久的在前。',
     clear: '清除已处理',
     more: (runs) => `显示更多（还有 ${whole(runs)} 个运行）`,
     empty: '没有需要你处理的事项',
-    emptyHelp: '运行需要审批或回答时，会出现在这里。',
+    emptyHelp: '运行需要审批、回答或人工接手时，会出现在这里。',
   },
   job: {
     late: '这个结果在任务被放弃之后才返回。',
@@ -217,6 +220,7 @@ export const ZH: Text = {
     child: '查看子智能体的运行',
   },
   request: {
+person: '转人工',
     calls: {
       awaited: '尚未执行',
       made: '已执行',
@@ -357,6 +361,7 @@ export const ZH: Text = {
     compaction: '压缩',
   },
   files: {
+changed: '改动的文件',
     missing: '需重新添加',
     enlarge: '放大或缩小',
     save: '保存此文件',
@@ -365,6 +370,7 @@ export const ZH: Text = {
     removed: { room: '为节省空间，较早的文件已移出提示词', refused: '服务商拒绝了文件，已将其移出提示词' },
   },
   timeline: {
+guardrails: { beforeMessage: { refused: '护栏拦截了这条消息', replaced: '护栏修改了这条消息', failed: '消息护栏出错' }, beforeAnswer: { refused: '护栏拦截了回答', replaced: '护栏修改了回答', failed: '回答护栏出错' } }, refused: (answer) => `模型没有看到这条消息。用户收到的答复：${answer}`,
     title: '时间线',
     step: (number) => `第 ${number} 步`,
     steps: (steps) => `共 ${whole(steps)} 步`,
