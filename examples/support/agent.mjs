@@ -28,8 +28,10 @@ export function supportAgent({ shop, notify, model, store }) {
     onEvent(event, { runId, owner }) {
       if (event.type !== 'input_requested') return;
       const { request } = event;
-      if (request.kind === 'approval') return notify({ runId, text: `${owner} is waiting for an approval: ${request.impact}` });
-      if (request.kind === 'person') return notify({ runId, text: `${owner} is waiting for a person: ${request.reason}` });
+      if (request.kind === 'approval')
+        return notify({ runId, text: `${owner} is waiting for an approval: ${request.impact}` });
+      if (request.kind === 'person')
+        return notify({ runId, text: `${owner} is waiting for a person: ${request.reason}` });
     },
   });
 }

@@ -76,7 +76,7 @@ export function useAction(...about: unknown[]): Action {
     );
     underWay.current = false;
     setState({ busy: false, error });
- return error === undefined;
+    return error === undefined;
   }
   return { ...state, act };
 }

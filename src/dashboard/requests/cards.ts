@@ -19,9 +19,9 @@ export interface Decision {
   result?: unknown;
   error?: string;
   say?: string;
- handBack?: true;
+  handBack?: true;
   /** Makes `say` safe to send again. */
- messageId?: string;
+  messageId?: string;
 }
 
 export interface Card<Run extends Asker = Asker> {

@@ -22,7 +22,7 @@ export interface FormProps {
   draft: Draft | undefined;
   setDraft(draft: Draft | undefined): void;
   /** Whether the server took it. */
- reply(decision: Decision): Promise<boolean>;
+  reply(decision: Decision): Promise<boolean>;
 }
 
 export function Decide({ args, ...props }: FormProps & { args: JsonObject }): VNode {

@@ -23,7 +23,8 @@ export function Briefing({ runId, seq, askedAt }: Asker & { askedAt: number }): 
   const { value: history, error } = usePolled<{ messages: ConversationMessage[] }>(`${runPath(runId)}/messages`, seq);
   const { value: account } = usePolled<{ turns: TurnOutcome[] }>(`${runPath(runId)}/turns`, askedAt);
   const changes = account?.turns.flatMap((turn) => turn.changes) ?? [];
-  const sections = account?.turns.at(-1)?.sections.filter(({ kind, lines }) => SHOWN.includes(kind) && lines.length > 0) ?? [];
+  const sections =
+    account?.turns.at(-1)?.sections.filter(({ kind, lines }) => SHOWN.includes(kind) && lines.length > 0) ?? [];
 
   const log = useRef<HTMLElement>(null);
   const { scrollTop = 0, clientHeight = 0, scrollHeight = 0 } = log.current ?? {};
@@ -46,7 +47,8 @@ export function Briefing({ runId, seq, askedAt }: Asker & { askedAt: number }): 
         {account && changes.length === 0 && <p class="soft">{t.none}</p>}
         {changes.map((change) => (
           <p>
-            <b>{t.request.calls[change.state]}</b> <code>{spellHidden([callText(change), ...(change.files ?? [])].join(' '))}</code>
+            <b>{t.request.calls[change.state]}</b>{' '}
+            <code>{spellHidden([callText(change), ...(change.files ?? [])].join(' '))}</code>
           </p>
         ))}
         {sections.map(({ title, lines }) => [<h3>{title}</h3>, ...lines.map((line) => <p>{spellHidden(line)}</p>)])}
@@ -55,7 +57,11 @@ export function Briefing({ runId, seq, askedAt }: Asker & { askedAt: number }): 
   );
 }
 
-function Message({ message: { role, from, text, content, at, outcome } }: { message: ConversationMessage }): VNode | null {
+function Message({
+  message: { role, from, text, content, at, outcome },
+}: {
+  message: ConversationMessage;
+}): VNode | null {
   // This only says that the run waits.
   if (outcome?.reason.code === 'person' && !from) return null;
   const speaker = from ?? role;

@@ -12,8 +12,8 @@ import { Icon, type IconName } from '../parts/icon.js';
 import { t } from '../text/index.js';
 import type { Card, Decision } from './cards.js';
 import { Answer, Decide, type Draft, JobForm } from './forms.js';
-import { describeEdits, Fields, Impact } from './values.js';
 import { Briefing, HandoverForm } from './handover.js';
+import { describeEdits, Fields, Impact } from './values.js';
 
 const LOOKS: Record<Asked['state'], [icon: IconName, tone: string]> = {
   waiting: ['waiting', 'waiting'],
@@ -120,7 +120,9 @@ function Result({ state, request, isOwn }: { state: Asked['state']; request: Ask
   const fate = state === 'approved' && t.request.calls[call?.state ?? 'awaited'];
   const title = describeResult(state, request, isOwn);
   const edits = request.edits && describeEdits(request.edits);
-  const detail = [call?.error, edits, request.kind !== 'person' && request.reason, request.answer].filter(Boolean).join(' · ');
+  const detail = [call?.error, edits, request.kind !== 'person' && request.reason, request.answer]
+    .filter(Boolean)
+    .join(' · ');
   return (
     <p
       ref={line}

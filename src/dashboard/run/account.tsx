@@ -13,7 +13,7 @@ import { Icon } from '../parts/icon.js';
 import { useCards } from '../requests/cards.js';
 import { Request } from '../requests/request.js';
 import { named, t } from '../text/index.js';
-import { Continue, ContinueWithLimit, raiseFor, Rating } from './controls.js';
+import { Continue, ContinueWithLimit, Rating, raiseFor } from './controls.js';
 import { Doubts } from './notes.js';
 import { TurnHeading } from './panels.js';
 
@@ -22,7 +22,7 @@ interface Props {
   state: State;
   outcome: Outcome;
   canResume: boolean;
- canRate: boolean;
+  canRate: boolean;
   onCall(call: string): void;
 }
 
@@ -58,7 +58,7 @@ export function Account({ me, state, outcome, canResume, canRate, onCall }: Prop
       <Failure error={cards.length === 0 && error} />
       <Ending {...{ state, outcome, onCall }} />
       <Rating state={state} turn={state.tally.turn} canRate={canRate && loopTerminated} />
-<dl class="facts">
+      <dl class="facts">
         {(['goalComplete', 'loopTerminated', 'runCompleted'] as const).map((fact) => (
           <div key={fact}>
             <dt>{t.run[fact]}</dt>
@@ -95,7 +95,16 @@ export function Ending({ state, outcome, onCall }: Pick<Props, 'state' | 'outcom
       {loopTerminated && reading && <p class="reading soft">{t.readings.as(t.readings.endings[reading.ending])}</p>}
       {loopTerminated && <Told state={state} text={text} />}
       <Sections {...{ state, sections, onCall }} />
-      {files.size > 0 && (<dl class="sections"><div><dt>{t.files.changed}</dt>{[...files].map((path) => (<dd class="mono">{spellHidden(path)}</dd>))}</div></dl>)}
+      {files.size > 0 && (
+        <dl class="sections">
+          <div>
+            <dt>{t.files.changed}</dt>
+            {[...files].map((path) => (
+              <dd class="mono">{spellHidden(path)}</dd>
+            ))}
+          </div>
+        </dl>
+      )}
       <Doubts doubts={outcome.doubts.filter(({ weak }) => weak)} onCall={onCall} />
     </>
   );

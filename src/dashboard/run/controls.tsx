@@ -5,11 +5,11 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import type { LimitOptions, Limits } from '../../core/contracts/limits.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { totalBehind } from '../../core/log/budget.js';
-import { type State, feedbackOn } from '../../core/log/state.js';
+import { feedbackOn, type State } from '../../core/log/state.js';
 import { post, runPath } from '../api.js';
 import { useDraft, useOutgoing } from '../drafts.js';
 import { useAction } from '../hooks.js';
-import { Failure, once, onSubmit, submitOnEnter, LongText } from '../parts/basics.js';
+import { Failure, LongText, once, onSubmit, submitOnEnter } from '../parts/basics.js';
 import { Attach, contentWith } from '../parts/files.js';
 import { Icon, type IconName } from '../parts/icon.js';
 import type { Text } from '../text/en.js';
@@ -100,7 +100,8 @@ export function FollowUp({ story, keepPending }: { story: Story; keepPending: bo
     clear();
   }
   // The response may have been lost, but the log shows that the message came.
-  const hasCome = triedId !== undefined && story.events.some((event) => 'messageId' in event && event.messageId === triedId);
+  const hasCome =
+    triedId !== undefined && story.events.some((event) => 'messageId' in event && event.messageId === triedId);
   useLayoutEffect(() => {
     if (hasCome) clear();
   }, [hasCome]);
@@ -223,9 +224,20 @@ export function Rating({ state, turn, canRate }: { state: State; turn: number; c
         )}
       </div>
       {canRate && given?.good === false && !given.note && (
-        <form class="buttons" onSubmit={onSubmit(async () => note?.trim() && (await rate(false, note.trim())) && setNote(undefined))}>
-          <input required aria-label={t.feedback.note} placeholder={t.feedback.note} value={note ?? ''} onInput={(event) => setNote(event.currentTarget.value)} />
-          <button type="submit" disabled={busy}>{t.feedback.save}</button>
+        <form
+          class="buttons"
+          onSubmit={onSubmit(async () => note?.trim() && (await rate(false, note.trim())) && setNote(undefined))}
+        >
+          <input
+            required
+            aria-label={t.feedback.note}
+            placeholder={t.feedback.note}
+            value={note ?? ''}
+            onInput={(event) => setNote(event.currentTarget.value)}
+          />
+          <button type="submit" disabled={busy}>
+            {t.feedback.save}
+          </button>
         </form>
       )}
       {given?.good === false && (

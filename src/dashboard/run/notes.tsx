@@ -36,19 +36,44 @@ function describe(note: Note): [icon: IconName, tone: string, content: Component
     case 'message_queued': {
       const unheard = note.type === 'message_queued' && t.timeline.unheard;
       const remark = note.refused === undefined ? unheard : t.timeline.refused(note.refused);
-      return ['user', 'said', <><Said content={note.content} />{remark && <small>{remark}</small>}</>];
+      return [
+        'user',
+        'said',
+        <>
+          <Said content={note.content} />
+          {remark && <small>{remark}</small>}
+        </>,
+      ];
     }
     case 'input_requested':
-      return ['user', 'waiting', <p>{[t.request.person, 'reason' in note.request && note.request.reason].filter(Boolean).join(' · ')}</p>];
+      return [
+        'user',
+        'waiting',
+        <p>{[t.request.person, 'reason' in note.request && note.request.reason].filter(Boolean).join(' · ')}</p>,
+      ];
     case 'person_said':
-      return ['user', 'waiting', <><LongText text={note.text} most={600} /><small>{t.handoff.wrote(note.by)}</small></>];
+      return [
+        'user',
+        'waiting',
+        <>
+          <LongText text={note.text} most={600} />
+          <small>{t.handoff.wrote(note.by)}</small>
+        </>,
+      ];
     case 'guardrail_decided': {
       const remark = note.reason ?? note.text;
       const line = named(t.timeline.guardrails[note.hook], note.decision);
-      return ['verified', note.decision === 'failed' ? 'failed' : 'stopped', <><p>{line}</p>{remark && <p class="text remark">{remark}</p>}</>];
+      return [
+        'verified',
+        note.decision === 'failed' ? 'failed' : 'stopped',
+        <>
+          <p>{line}</p>
+          {remark && <p class="text remark">{remark}</p>}
+        </>,
+      ];
     }
     case 'input_received':
- if (note.handBack) return ['play', '', <p>{t.handoff.handedBack(note.by)}</p>];
+      if (note.handBack) return ['play', '', <p>{t.handoff.handedBack(note.by)}</p>];
       return [
         'user',
         'said',

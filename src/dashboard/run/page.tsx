@@ -59,7 +59,8 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
 
   const outcome = outcomeOf(state);
   const canAct = state.header.agent === me.agent?.name && state.header.parent === undefined;
-  const awaitsApproval = outcome.status === 'waiting' && outcome.pending.every(({ kind }) => kind === 'approval' || kind === 'job');
+  const awaitsApproval =
+    outcome.status === 'waiting' && outcome.pending.every(({ kind }) => kind === 'approval' || kind === 'job');
   const canResume = canAct && (me.operator || !abortedByOperator(state));
   const step = selected === undefined ? undefined : steps[selected - 1];
   function showQuote({ call: id, quote }: Quoted): void {

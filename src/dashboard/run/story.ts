@@ -23,7 +23,7 @@ export type Note =
   | EventOf<'user_message' | 'message_queued' | 'model_failed' | 'verifier_replied' | 'queued' | 'resumed'>
   | EventOf<'files_removed' | 'answer_read' | 'person_said' | 'guardrail_decided'>
   /** A hand-over. */
- | EventOf<'input_requested'>
+  | EventOf<'input_requested'>
   /** The reply to a question that the model asked in plain words, or a hand-back. */
   | EventOf<'input_received'>
   /** With the doubts that sent an answer back, or that stood at the end. */
@@ -84,7 +84,7 @@ export function extend(story: Story, event: RunEvent): void {
       beginStep(story, event, before);
       return;
     case 'input_requested':
- if (event.request.kind === 'person') story.notes.push(event);
+      if (event.request.kind === 'person') story.notes.push(event);
       // A job leaves the approval of its call in view.
       if (event.request.kind !== 'job' || !story.calls.get(event.call)?.input)
         Object.assign(story.calls.get(event.call) ?? {}, { request: event.request, input: undefined });
@@ -136,9 +136,9 @@ export function extend(story: Story, event: RunEvent): void {
       return;
     }
     case 'guardrail_decided':
- if (event.decision !== 'passed') story.notes.push(event);
- return;
- case 'person_said':
+      if (event.decision !== 'passed') story.notes.push(event);
+      return;
+    case 'person_said':
     case 'message_queued':
     case 'files_removed':
     case 'model_failed':
@@ -150,7 +150,7 @@ export function extend(story: Story, event: RunEvent): void {
       story.format = event.format;
       return;
     case 'configured':
- case 'feedback':
+    case 'feedback':
       return;
   }
   // A new turn or allowance has its own goals and budget, which are no part of the step before it.

@@ -2,18 +2,18 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { oneLine } from '../../core/base/text.js';
+import type { Feedback } from '../../core/contracts/outcome.js';
 import type { TurnOutcome } from '../../core/contracts/turns.js';
-import { type State, feedbackOn } from '../../core/log/state.js';
+import { feedbackOn, type State } from '../../core/log/state.js';
 import { isFault, turnSummary } from '../../core/log/tally.js';
 import { turnOutcome, turnStates } from '../../core/outcome/turns.js';
 import { Marks, Status } from '../parts/basics.js';
 import { named, t } from '../text/index.js';
 import { Ending } from './account.js';
 import type { Quoted } from './call.js';
+import { Rating } from './controls.js';
 import { Goals, TurnHeading } from './panels.js';
 import type { Story } from './story.js';
-import { Rating } from './controls.js';
-import type { Feedback } from '../../core/contracts/outcome.js';
 
 interface Turn {
   state: State;
@@ -26,13 +26,20 @@ const wentWrong = ({ outcome }: Turn): boolean => isFault(outcome.status, outcom
 
 /** Of many turns, only the first, the last, and the last two that went wrong or were disliked are listed at first. */
 function foldedOf(turns: Turn[], state: State): Set<number> {
-  const notDone = turns.filter((turn) => wentWrong(turn) || feedbackOn(state, turn.outcome.turn)?.good === false).slice(-2);
+  const notDone = turns
+    .filter((turn) => wentWrong(turn) || feedbackOn(state, turn.outcome.turn)?.good === false)
+    .slice(-2);
   const folded = turns.length > MOST_LISTED ? turns.slice(1, -1).filter((turn) => !notDone.includes(turn)) : [];
   return new Set(folded.map(({ outcome }) => outcome.turn));
 }
 
 /** `wanted` is the number of a turn that the address names. */
-export function EarlierTurns(props: { story: Story; wanted?: number; canRate: boolean; onQuote(quoted: Quoted): void }): VNode {
+export function EarlierTurns(props: {
+  story: Story;
+  wanted?: number;
+  canRate: boolean;
+  onQuote(quoted: Quoted): void;
+}): VNode {
   const { story, wanted, onQuote } = props;
   const turns = useMemo(
     (): Turn[] =>
@@ -63,8 +70,8 @@ export function EarlierTurns(props: { story: Story; wanted?: number; canRate: bo
             {...{ ...turn, onQuote }}
             startsOpen={number === opened}
             isWanted={number === wanted}
- feedback={feedbackOn(story.state, number)}
- rating={<Rating state={story.state} turn={number} canRate={props.canRate} />}
+            feedback={feedbackOn(story.state, number)}
+            rating={<Rating state={story.state} turn={number} canRate={props.canRate} />}
           />
         );
       })}
@@ -72,9 +79,14 @@ export function EarlierTurns(props: { story: Story; wanted?: number; canRate: bo
   );
 }
 
-interface TurnProps extends Turn { startsOpen: boolean; isWanted: boolean;
- /** It may have come after the turn. */
- feedback: Feedback | undefined; rating: VNode; onQuote(quoted: Quoted): void }
+interface TurnProps extends Turn {
+  startsOpen: boolean;
+  isWanted: boolean;
+  /** It may have come after the turn. */
+  feedback: Feedback | undefined;
+  rating: VNode;
+  onQuote(quoted: Quoted): void;
+}
 
 function EarlierTurn(props: TurnProps): VNode {
   const { state, outcome, isWanted, onQuote } = props;
@@ -101,7 +113,7 @@ function EarlierTurn(props: TurnProps): VNode {
         <div class="account">
           <Ending state={state} outcome={outcome} onCall={(call) => onQuote({ call })} />
           {status === 'done' && state.turn.goals.some(({ bare }) => !bare) && <Goals state={state} onQuote={onQuote} />}
-{props.rating}
+          {props.rating}
         </div>
       )}
     </details>
