@@ -126,10 +126,11 @@ describe.skipIf(!CHROMIUM)(
       await card.getByLabel('Write to the customer').fill('A new grinder is on its way.');
       await staff.button('Send').click();
       conversation.push('I want a person. My card is ****.', 'A new grinder is on its way.');
-      await ann.shows(conversation);
+      await ann.sees('A new grinder is on its way.');
 
       await shop.crash();
       await shop.restart();
+      await ann.shows(conversation);
       await ann.send('Thank you.');
       await card.getByRole('log').getByText('Thank you.').waitFor();
       expect(shop.model.requests).toHaveLength(4);

@@ -21,7 +21,15 @@ export interface Quoted {
   quote?: string;
 }
 
-export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning: boolean; quoted?: Quoted }): VNode {
+interface Props {
+  entry: CallEntry;
+  isRunning: boolean;
+  /** An owner cannot open a sub-agent's run. */
+  isOperator: boolean;
+  quoted?: Quoted;
+}
+
+export function Call({ entry, isRunning, isOperator, quoted }: Props): VNode {
   const { call, result, input, findings } = entry;
   const [isOpen, setOpen] = useState(false);
   const box = useRef<HTMLDetailsElement>(null);
@@ -65,7 +73,7 @@ export function Call({ entry, isRunning, quoted }: { entry: CallEntry; isRunning
           <code>{result.changed.map(spellHidden).join(', ')}</code>
         </p>
       )}
-      {entry.child !== undefined && (
+      {isOperator && entry.child !== undefined && (
         <p class="flag">
           <a class="family" href={runLink(entry.child)}>
             {t.family.child}

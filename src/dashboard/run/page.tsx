@@ -40,7 +40,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
   const shownFocus = selected === undefined ? focus : undefined;
   // A timeline is slow to draw, and stays as it is while the reader moves through the steps or their tabs.
   const timeline = useMemo(
-    () => <Timeline {...{ story, selected }} focus={shownFocus} onSelect={setSelected} />,
+    () => <Timeline {...{ story, selected }} isOperator={me.operator} focus={shownFocus} onSelect={setSelected} />,
     [state, shownFocus, turn, t.code],
   );
   useSteadyTimeline(state.seq);

@@ -14,6 +14,7 @@ export interface Focus extends Quoted {
 
 interface Props {
   story: Story;
+  isOperator: boolean;
   /** The step that is among those drawn at first. */
   selected: number | undefined;
   focus: Focus | undefined;
@@ -39,7 +40,7 @@ function shownAround(last: number, wanted = last): Shown {
 }
 
 /** A step that is drawn stays drawn, as the same element, until the reader goes to another part of the run. */
-export function Timeline({ story, selected, focus, onSelect }: Props): VNode {
+export function Timeline({ story, isOperator, selected, focus, onSelect }: Props): VNode {
   const { steps, state } = story;
   const [{ from, to }, setShown] = useState(() => shownAround(steps.length, selected));
   /** The first steps of the loops that the reader has folded away. */
@@ -65,7 +66,7 @@ export function Timeline({ story, selected, focus, onSelect }: Props): VNode {
       <Fragment key={step.number}>
         {(isFirst || isOpen) && <Notes notes={step.notes} isLooped={!isFirst} />}
         {loop && isFirst && <LoopHeading loop={loop} isOpen={isOpen} onToggle={(open) => toggle(loop.from, open)} />}
-        {isOpen && <Row {...{ step, focus, onSelect, look }} isRunning={state.status === 'running'} />}
+        {isOpen && <Row {...{ step, focus, onSelect, look, isOperator }} isRunning={state.status === 'running'} />}
       </Fragment>
     );
   }
@@ -126,7 +127,9 @@ function LoopHeading({
   );
 }
 
-function Row(props: Pick<Props, 'focus' | 'onSelect'> & { step: Step; look: string; isRunning: boolean }): VNode {
+function Row(
+  props: Pick<Props, 'focus' | 'onSelect' | 'isOperator'> & { step: Step; look: string; isRunning: boolean },
+): VNode {
   const { step, focus, onSelect } = props;
   const { reasoning, text } = step.reply;
   return (
@@ -153,6 +156,7 @@ function Row(props: Pick<Props, 'focus' | 'onSelect'> & { step: Step; look: stri
             key={entry.call.id}
             entry={entry}
             isRunning={props.isRunning}
+            isOperator={props.isOperator}
             quoted={focus?.call === entry.call.id ? focus : undefined}
           />
         ))}
