@@ -45,6 +45,7 @@ export async function enqueueRun(
   isChat = false,
 ): Promise<Outcome> {
   const { owner, context } = caller;
+  checkGoals(agent, caller, goals);
   try {
     const limits = limitsWithin(agent.limits, agent.limits, asked);
     const options = { goals, limits, ...(owner && { owner }), context, messageId, id: id && scopedId(caller, id) };
@@ -67,6 +68,7 @@ export async function resumeRun(
   isChat = false,
 ): Promise<Outcome> {
   const standing = standingOf(caller, aboveAgent);
+  checkGoals(agent, caller, body.goals);
   const { runId, owner, context } = state.header;
   const replies = body.replies?.map((reply) => ({ ...reply, by: caller.by }));
   try {
@@ -107,6 +109,12 @@ export async function giveFeedback(
     ...confinedTo(caller),
   };
   return await agent.feedback(runId, feedback).catch((error: unknown) => blame(error, agent, caller.context));
+}
+
+/** The model reads goals, and `beforeMessage` does not. */
+function checkGoals({ options }: AnyAgent, { operator }: Caller<unknown>, goals: readonly unknown[] = []): void {
+  if (operator || goals.length === 0 || !options.hooks?.beforeMessage) return;
+  throw new Refusal('NOT_OPERATOR', 'Only an operator can give this agent goals. Put them in the message.');
 }
 
 /** The library says CONFIG both of a bad request and of an agent that can take none. This tells the two apart. */

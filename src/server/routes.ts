@@ -33,7 +33,7 @@ export const ROUTES: Route[] = [
     summary: 'Start a run',
     body: startBody,
     responses: { 202: ['The run is stored and queued.', 'Outcome'], 200: ['You have a run with this id.', 'Outcome'] },
-    errors: ['CONFIG', 'CONFLICT', 'WRONG_AGENT', 'QUEUE_FULL'],
+    errors: ['CONFIG', 'CONFLICT', 'NOT_OPERATOR', 'WRONG_AGENT', 'QUEUE_FULL'],
     async handle({ driver, caller, view, body }) {
       const { outcome, isNew } = await startRun(needed(driver), caller, body);
       return Response.json(view.outcome(outcome), { status: isNew ? 202 : 200 });

@@ -115,3 +115,22 @@ test('a message that a guardrail has refused or replaced can be sent again', asy
   }
   expect(server.agent.options.model.requests).toHaveLength(1);
 });
+
+test("an owner's words reach the model past the guardrail neither as goals nor as the answer to a question", async () => {
+  const script = [call('ask_user', { question: 'Which one?' }), 'Noted.'];
+  const server = mount(testAgent(script, { askUser: true, hooks: { beforeMessage } }));
+  const page = pageOn(server);
+  await page.sendMessage({ text: 'Help' });
+  for (const [path, body] of [
+    ['', { task: 'Hi' }],
+    ['/chat/resume', { message: 'Hi' }],
+  ])
+    expect(await server.alice.post(`/v1/runs${path}`, { ...body, goals: ['rude'] })).toMatchObject(
+      refusal(403, 'NOT_OPERATOR'),
+    );
+  await page.sendMessage({ text: 'rude' });
+  expect([page.error, linesOf(page.messages).at(-1)]).toEqual([undefined, 'assistant: Please be polite.']);
+  await page.sendMessage({ text: 'The first' });
+  expect(linesOf(page.messages).at(-1)).toBe('assistant: Noted.');
+  expect(JSON.stringify(server.agent.options.model.requests.at(-1).messages)).not.toContain('rude');
+});
