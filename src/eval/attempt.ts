@@ -9,8 +9,8 @@ import type { Content } from '../core/contracts/model.js';
 import type { Outcome, Pending } from '../core/contracts/outcome.js';
 import type { Reply } from '../core/contracts/requests.js';
 import type { Store } from '../core/contracts/store.js';
-import { apply } from '../core/log/apply.js';
-import { INITIAL, turnObservations } from '../core/log/state.js';
+import { apply, fold } from '../core/log/apply.js';
+import { INITIAL, type State, turnObservations } from '../core/log/state.js';
 import { NO_ROOM } from '../features/endings/effects.js';
 import { Clock } from '../runtime/run/clock.js';
 import { type Case, type CaseReply, type CaseTurn, runOptions } from './case.js';
@@ -113,9 +113,7 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal, 
 
       const outage = signal.aborted ? 'It was interrupted.' : await outageIn(events, agent.store);
       if (outage) return end('unmeasured', [outage]);
-      const calls = turnObservations(state)
-        .filter(({ result }) => result.attempts > 0)
-        .map(({ result, args, ran }) => ({ tool: result.tool, args: ran ?? args, result: result.content }));
+      const calls = await callsThatRan(state, events, agent.store);
       misses.push(
         // With real tools it might have been made, so the case cannot vouch for this run.
         ...(replay?.unrecorded ?? [])
@@ -151,6 +149,21 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal, 
   } catch (error) {
     return end('unmeasured', [messageOf(error)]);
   }
+}
+
+const childrenIn = (events: readonly RunEvent[]): Set<string> =>
+  new Set(events.flatMap((event) => (event.type === 'child_reported' ? event.child.runId : [])));
+
+/** The calls of the latest turn, whose `events` these are, and then those of its sub-agents. */
+async function callsThatRan(state: State, events: readonly RunEvent[], store: Store): Promise<JudgedTurn['calls']> {
+  const calls = turnObservations(state)
+    .filter(({ result }) => result.attempts > 0)
+    .map(({ result, args, ran }) => ({ tool: result.tool, args: ran ?? args, result: result.content }));
+  for (const runId of childrenIn(events)) {
+    const own = await store.read(runId);
+    calls.push(...(await callsThatRan(fold(own), own, store)));
+  }
+  return calls;
 }
 
 function answeredQuestion(event: RunEvent): JudgedTurn['conversation'] {
@@ -212,8 +225,7 @@ const MODEL_FAULTS = ['empty', 'calls_lost', 'repetition', 'overflow', 'interrup
  */
 async function outageIn(events: readonly RunEvent[], store: Store): Promise<string | undefined> {
   // A parent goes on after its sub-agent has failed, so the cause is only in the sub-agent's log.
-  const children = new Set(events.flatMap((event) => (event.type === 'child_reported' ? event.child.runId : [])));
-  for (const runId of children) {
+  for (const runId of childrenIn(events)) {
     const outage = await outageIn(await store.read(runId), store);
     if (outage) return outage;
   }

@@ -91,17 +91,18 @@ function replaying(agent: Agent, tape: Tape): Agent {
   });
 }
 
-/** It takes the real tool's fields one by one, so that no function of it comes along unnoticed. */
+/** It takes the real tool's functions one by one, so that none comes along unnoticed. */
 function standIn(name: string, real: Tool, find: Finder, tape: Tape): Tool {
-  const { description, input, jsonSchema, effect, key } = real;
-  const { repeatable, acceptsPlaceholders, staleAfter, pollFor, timeout } = real;
+  const { description, input, effect, key } = real;
+  const settings = Object.fromEntries(Object.entries(real).filter(([, value]) => typeof value !== 'function'));
   const { when, authorize } = typeof real.approval === 'object' ? real.approval : ({} as Approval<unknown, unknown>);
   const isLive = (args: unknown): boolean =>
     tape.liveReads && !sourceOf(real) && effectFor(real, args) === 'read' && find(args).length === 0;
   tape.isLive.set(name, isLive);
   const liveResults = new Set<unknown>();
   return {
-    ...{ description, input, jsonSchema, effect, key, repeatable, acceptsPlaceholders, staleAfter, pollFor, timeout },
+    ...settings,
+    ...{ description, input, effect, key },
     classify(result) {
       if (liveResults.delete(result)) return real.classify?.(result);
       // The recording says what became of a call, whatever its result looks like.

@@ -347,3 +347,17 @@ test('a case ends at the turn that the user disliked, and fails while the answer
   const judge = async (criterion) => ({ criterion, met: true, reason: 'Right.' });
   expect((await attempt(mended, written, undefined, judge)).verdict).toBe('solved');
 });
+
+test("a sub-agent's reads count among the calls", async () => {
+  const clerk = shop([GET, 'It is 129.']).agent.asTool({ description: 'Looks orders up.' });
+  const { agent } = shop([call('clerk', { task: 'Total of A1?' }), '129.'], { tools: { clerk } });
+  expect((await attempt(agent, { task, expect: { calls: ['clerk', 'get_order'] } })).problems).toEqual([]);
+});
+
+test('a case holds nothing that redact removed', async () => {
+  const tools = { note: anyTool('write', ({ text }) => `Saved ${text}`) };
+  const redact = (text) => text.replaceAll('4242424242424242', '[card]');
+  const { agent } = shop([call('note', { text: 'card 4242424242424242' }), 'Saved.'], { tools, redact });
+  const { runId } = await agent.run('Save 4242424242424242');
+  expect(JSON.stringify(await caseFromRun(agent.store, runId, 'r'))).not.toContain('4242424242424242');
+});
