@@ -14,7 +14,7 @@ export type Piece =
 /** A line on which JSON begins. */
 const OPENING = /^[ \t]*(?:\{ *(?:["}]|$)|\[ *(?:["{[\]]|$)).*/gm;
 /** Python writes these where JSON has no number. */
-const NOT_A_NUMBER = /(?<=[:,[]\s{0,400})(?:NaN|-?Infinity)(?=\s*(?:[,\]}]|$))/g;
+const NOT_A_NUMBER = /(NaN|-?Infinity)(?=\s*(?:[,\]}]|$))(?<=[:,[]\s{0,400}\1)/g;
 
 /** Undefined if it is not JSON. */
 export function parseJson(text: string): unknown {
@@ -107,7 +107,7 @@ async function* readDocument(
   wholeBytes: number,
 ): AsyncGenerator<Piece[]> {
   const { JSONParser, TokenType } = await import('@streamparser/json');
-  const parser = new JSONParser({ separator: '' });
+  const parser = new JSONParser({ separator: '', stringBufferSize: HEAD_SIZE });
   const pieces: Piece[] = [];
   let line = 1;
   let depth = 0;
