@@ -6,6 +6,7 @@ import type { RunConfig } from '../core/contracts/events.js';
 import type { Model, Price } from '../core/contracts/model.js';
 import * as toModel from '../core/wording/to-model.js';
 import { controlTools } from '../features/calls/control-tools.js';
+import { arrangeTools } from '../features/tool-search/offer.js';
 import { resolveGuards } from '../guards/watch.js';
 import { type ModelOption, resolveModel } from '../models/resolve.js';
 import { RunningChanges } from '../runtime/run/running-changes.js';
@@ -57,11 +58,18 @@ export async function prepare(options: AgentOptions<unknown, Json>): Promise<Set
     parallelReads: options.parallelReads,
   };
   const toolsetOf = ({ tools, specs }: typeof fixedTools): Toolset => {
+    const arranged = arrangeTools({
+      specs,
+      ownTools,
+      isPinned: (name) => tools.get(name)?.definition.pinned === true,
+      toolSearch: options.toolSearch,
+      window: config.contextWindow,
+    });
     const configWith = (own: unknown): Omit<RunConfig, 'limits'> => {
       if (typeof own !== 'string') throw misuse('The instructions function must return a string.');
       return {
         ...config,
-        tools: tools.size > 0 ? [...specs, ...ownTools] : [],
+        tools: tools.size > 0 ? arranged : [],
         reader: readerName ?? (options.reader !== false && tools.size > 0 ? models[0]?.name : undefined),
         instructions: toModel.instructions(own, { tools: tools.size > 0, output: output?.json }),
       };

@@ -1,6 +1,3 @@
-import { type ResumeOptions } from '../core/contracts/requests.js';
-import { type OwnerOptions } from '../core/contracts/requests.js';
-import { type RunOptions } from '../core/contracts/requests.js';
 import type { JsonObject } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
 import type { Check } from '../core/contracts/check.js';
@@ -11,6 +8,7 @@ import type { LimitOptions, Limits } from '../core/contracts/limits.js';
 import type { Content, FileInput, InputPart, ModelSettings, Part, Price } from '../core/contracts/model.js';
 import type { Feedback, Outcome } from '../core/contracts/outcome.js';
 import type { Reader } from '../core/contracts/reading.js';
+import type { OwnerOptions, ResumeOptions, RunOptions } from '../core/contracts/requests.js';
 import type { Store } from '../core/contracts/store.js';
 import type { Schema, Tool } from '../core/contracts/tool.js';
 import type { GuardOption } from '../guards/watch.js';
@@ -43,6 +41,8 @@ export interface AgentOptions<Output = unknown, Context = JsonObject> {
   instructions?: string | ((context: Context) => string | Promise<string>);
   /** By name. A function is called with the run's context and owner when the run starts, and again on every resume. */
   tools?: ToolsOption<Context>;
+  /** Offers a search in place of the tools that are not `pinned`. Default: when they are large, or more than 128. */
+  toolSearch?: boolean;
   /** Your code around every message, call and answer. Each hook may refuse it or replace it. */
   hooks?: Hooks<Context>;
   limits?: LimitOptions;

@@ -16,7 +16,7 @@ import { askGuardrail } from '../features/hooks/effects.js';
 import { isRefusal } from '../features/hooks/guardrails.js';
 import type { Run } from './run/run.js';
 
-/** Answers a call of `update_goals`, `ask_user` or `recall`. `finish` goes to the gate instead. */
+/** Answers a call of `update_goals`, `ask_user`, `recall` or `search_tools`. `finish` goes to the gate instead. */
 export async function runControlCall(run: Run, open: OpenCall): Promise<void> {
   await run.commit(await controlEvents(run, open));
 
@@ -33,6 +33,7 @@ async function controlEvents(run: Run, open: OpenCall): Promise<EventBody[]> {
   if (refusal) return answer(failed(refusal));
   if (open.input) return answer(userAnswer(state, open.input));
   if (call.tool === 'ask_user') return await putQuestions(run);
+  if (call.isSearch) return [(await import('../features/tool-search/effects.js')).searchTools(run, open)];
   if (call.tool === 'recall') return answer(recall(state, call.args));
   return await changeGoals(run, open);
 }

@@ -7,3 +7,8 @@ const NAMES = new Set(['update_goals', 'finish', 'ask_user', 'recall']);
 export function isControlTool(name: string): boolean {
   return NAMES.has(name);
 }
+
+/** A call of one of those, or a search for tools. */
+export function isControlCall({ tool, isSearch }: { tool: string; isSearch?: true }): boolean {
+  return isSearch ?? isControlTool(tool);
+}

@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '../base/json.js';
 import type { Locale } from '../base/locale.js';
 import type { Finding } from './guard.js';
 import type { Limits } from './limits.js';
-import type { Call, FileRef, Part, PromptForm, ProviderCall, TokenUsage, ToolSpec } from './model.js';
+import type { Call, FileRef, FoundTools, Part, PromptForm, ProviderCall, TokenUsage, ToolSpec } from './model.js';
 import type {
   Aborter,
   Change,
@@ -35,6 +35,10 @@ export interface RunConfig {
   tools: (ToolSpec & {
     effect?: Effect;
     whenCut?: true;
+    /** It is not offered, and must be searched for. Its description and schema are left empty here. */
+    deferred?: true;
+    /** Marks the two tools of tool search: the one that finds tools, and the one that calls them. */
+    role?: 'search' | 'call';
     staleAfterMs?: number;
     repeatable?: true | 'guarded';
     subAgent?: true;
@@ -72,6 +76,10 @@ export interface ProposedCall extends Call {
   real?: JsonObject;
   /** Set if its tool's `effect` is a function. */
   effect?: Effect;
+  /** It is a search for tools. The name cannot tell, since an agent may have a `search_tools` of its own. */
+  isSearch?: true;
+  /** The model wrote it inside a call of this tool, `call_tool`, and later prompts show it so. */
+  via?: string;
   /** Set when the call can never run: the reply was cut off, or `args` could not be read (they are then empty). */
   defect?: { code: 'REPLY_TRUNCATED' | 'INVALID_ARGUMENTS'; message: string };
 }
@@ -306,6 +314,8 @@ export type EventBody =
       /** The prompt's first `drop` messages, except the user's own, are replaced by these notes. */
       summary?: { drop: number; text: string; usage?: Spend };
       tokensBefore: number;
+      /** Tools that searches had found, which are offered until the next compaction. */
+      kept?: ToolSpec[];
     }
   /**
    * Comes just before a `compacted` that needs the room of the user's earlier messages. `place` counts the prompt's
@@ -385,6 +395,8 @@ export interface CallResult {
   shown?: string;
   /** The files that the tool returned. `content` names them. */
   files?: FileRef[];
+  /** For a search for tools. */
+  found?: FoundTools;
   /** `content` is the JSON of a value that was not a string. */
   json?: true;
   /** The tool has asked a person to take over, for this reason. */

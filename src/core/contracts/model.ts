@@ -48,6 +48,16 @@ export interface ToolSpec {
   schema: JsonObject;
 }
 
+/** What a search for tools showed. The result's `content` says all of it in words, so a model may ignore this. */
+export interface FoundTools {
+  /** Those shown whole. */
+  tools: ToolSpec[];
+  /** The names of those shown in a line each. */
+  listed: string[];
+  /** The result's text without the whole definitions. */
+  rest: string;
+}
+
 export interface TextPart {
   type: 'text';
   text: string;
@@ -107,7 +117,7 @@ export type Message<File extends FileRef = FilePart> =
    * Each call's result follows its reply, before any other message, though not always in the calls' order. Its
    * `content` names each of its `files`.
    */
-  | { role: 'tool'; call: string; tool: string; ok: boolean; content: string; files?: File[] };
+  | { role: 'tool'; call: string; tool: string; ok: boolean; content: string; files?: File[]; found?: FoundTools };
 
 export interface Prompt<File extends FileRef = FilePart> {
   instructions: string;
@@ -122,6 +132,8 @@ export interface ModelRequest extends Prompt {
   purpose: 'step' | 'wrap_up' | 'summary' | 'read' | 'verify';
   /** On a `read`: the JSON Schema of the reply. The prompt asks for the same, so a model may ignore it. */
   replySchema?: JsonObject;
+  /** Set if the agent has tool search, so that a result in this prompt or a later one may have `found`. */
+  findsTools?: true;
   /** A tool that the reply should call. */
   forceTool?: string;
   settings: ModelSettings;

@@ -78,6 +78,10 @@ export interface Tool<Args = unknown, Context = unknown> {
   repeatable?: boolean | 'guarded';
   /** Lets a change run although its arguments hold a placeholder that `redact` put in place of a real value. */
   acceptsPlaceholders?: boolean;
+  /** With tool search, it is always offered, and need not be searched for. */
+  pinned?: boolean;
+  /** More words that tool search finds it by, such as the name of its service. The model does not see them. */
+  keywords?: readonly string[];
   /** Default `'60s'`. */
   timeout?: Duration;
   /** After this long, asking again is not a repeat. */

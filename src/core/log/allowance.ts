@@ -1,6 +1,6 @@
 import { signature } from '../base/json.js';
 import { EMPTY_MAP, withEntry } from '../base/maps.js';
-import { isControlTool } from '../contracts/control-names.js';
+import { isControlCall } from '../contracts/control-names.js';
 import type { EventOf, GoalRecord, RunEvent } from '../contracts/events.js';
 import type { Usage } from '../contracts/outcome.js';
 import { type Allowance, BUSY, type Idling, newAllowance, type OpenCall, openCall, type State } from './state.js';
@@ -100,7 +100,7 @@ export function withdrawnTools({ allowance, config }: State): string[] {
 /** `state` is the one before the event. */
 export function idlingAfter({ allowance: { idling }, calls: { open }, turn }: State, event: RunEvent): Idling {
   if (event.type === 'model_replied') {
-    const isIdle = event.calls.length > 0 && event.calls.every(({ tool }) => isControlTool(tool) && tool !== 'finish');
+    const isIdle = event.calls.length > 0 && event.calls.every((call) => isControlCall(call) && call.tool !== 'finish');
     if (isIdle) return { ...idling, replies: idling.replies + 1 };
     return idling.replies > 0 ? { ...idling, replies: 0 } : idling;
   }
@@ -112,6 +112,7 @@ export function idlingAfter({ allowance: { idling }, calls: { open }, turn }: St
   }
   if (event.type !== 'call_finished') return idling;
   if (event.index !== undefined || event.source === 'user') return BUSY;
+  if (event.found && event.gain) return { ...idling, replies: 0 };
   const call = event.tool === 'recall' && event.ok && open.find(({ call }) => call.id === event.call)?.call;
   if (!call || idling.recalled.includes(signature(call))) return idling;
   return { replies: 0, recalled: [...idling.recalled, signature(call)] };

@@ -91,6 +91,10 @@ export interface Transcript {
   scale: number;
   /** A result was cut or the prompt was compacted, so the log holds text that the prompt does not. */
   isCut: boolean;
+  /** The names of the tools that searches have shown whole, the latest first. */
+  found: readonly string[];
+  /** Found tools that are offered since the last compaction. */
+  kept: readonly ToolSpec[];
   /** The model's window, as an overflow showed it to be. */
   learnedWindow: number | undefined;
 }
@@ -363,6 +367,8 @@ export const EMPTY_TRANSCRIPT: Transcript = {
   counted: UNCOUNTED,
   scale: 1,
   isCut: false,
+  found: [],
+  kept: [],
   learnedWindow: undefined,
 };
 
@@ -490,8 +496,9 @@ export function turnObservations(state: State, most = Number.POSITIVE_INFINITY):
 
 export function offeredTools({ config, transcript }: State): ToolSpec[] {
   return config.tools
-    .filter(({ whenCut }) => !whenCut || transcript.isCut)
-    .map(({ name, description, schema }) => ({ name, description, schema }));
+    .filter(({ whenCut, deferred }) => !deferred && (!whenCut || transcript.isCut))
+    .map(({ name, description, schema }) => ({ name, description, schema }))
+    .concat(transcript.kept);
 }
 
 export function feedbackOn(state: State, turn: number): Feedback | undefined {

@@ -1,12 +1,10 @@
-import { UNCOUNTED } from './state.js';
-import { type Entry } from './state.js';
-import { type Transcript } from './state.js';
 import { append, type Chain, toArray } from '../base/chain.js';
 import { estimateTokens } from '../base/tokens.js';
-import type { EventOf, RunConfig, RunEvent } from '../contracts/events.js';
-import type { FileRef, Message, Part, TextPart, ToolSpec } from '../contracts/model.js';
+import type { EventOf, ProposedCall, RunConfig, RunEvent } from '../contracts/events.js';
+import type { Call, FileRef, Message, Part, TextPart, ToolSpec } from '../contracts/model.js';
 import { filesIn, filesOf, isTextType, parts, textOf } from '../contracts/parts.js';
 import type { State } from './state.js';
+import { type Entry, type Transcript, UNCOUNTED } from './state.js';
 
 const TOKENS_AROUND_A_MESSAGE = 4;
 
@@ -18,7 +16,10 @@ export function transcriptAfter({ transcript, calls }: State, event: RunEvent, c
     case 'configured': {
       const isNewModel = 'model' in event.config || 'contextWindow' in event.config;
       const learnedWindow = isNewModel ? undefined : transcript.learnedWindow;
-      return { ...transcript, preamble: preambleTokens(config), learnedWindow };
+      const kept = transcript.kept.filter(({ name }) =>
+        config.tools.some((tool) => tool.deferred && tool.name === name),
+      );
+      return { ...transcript, kept, preamble: preambleTokens(config, kept), learnedWindow };
     }
     case 'user_message':
       return event.refused === undefined ? add(transcript, { role: 'user', content: event.content }) : transcript;
@@ -33,18 +34,24 @@ export function transcriptAfter({ transcript, calls }: State, event: RunEvent, c
     case 'model_failed':
       return event.contextWindow === undefined ? transcript : afterOverflow(transcript, event.contextWindow);
     case 'call_finished': {
-      const { call, tool, ok, shown, content, index, note, files, filesHidden } = event;
+      const { call, tool, ok, shown, content, index, note, files, filesHidden, found } = event;
       const marked = shown === undefined ? transcript : { ...transcript, isCut: true };
       const text = note ? `${note}\n${shown ?? content}` : (shown ?? content);
       const message = { role: 'tool' as const, call, tool, ok, content: text };
+      if (found) {
+        const names = new Set([...found.tools.map(({ name }) => name), ...transcript.found]);
+        return add({ ...transcript, found: [...names] }, { ...message, found });
+      }
       return add(marked, files && !filesHidden ? { ...message, files } : message, index);
     }
     case 'files_removed':
       return removeFiles(transcript, event);
     case 'messages_trimmed':
       return trim(transcript, event);
-    case 'compacted':
-      return compact({ ...transcript, isCut: true }, event);
+    case 'compacted': {
+      const { kept = [] } = event;
+      return compact({ ...transcript, isCut: true, kept, preamble: preambleTokens(config, kept) }, event);
+    }
     default:
       return transcript;
   }
@@ -60,10 +67,17 @@ function addHistory(transcript: Transcript, { role, content }: { role: string; c
 
 function afterReply(transcript: Transcript, reply: EventOf<'model_replied'>): Transcript {
   const { text, reasoning, model, providerData, usage } = reply;
-  const isSound = reply.calls.every((call) => !call.defect && !call.effect && !call.real);
-  const calls = isSound ? reply.calls : reply.calls.map(({ id, tool, args }) => ({ id, tool, args }));
+  const isSound = reply.calls.every(
+    (call) => !call.defect && !call.effect && !call.real && !call.isSearch && !call.via,
+  );
+  const calls = isSound ? reply.calls : reply.calls.map(restoreWritten);
   const counted = usage.estimated ? transcript : calibrate(transcript, usage.inputTokens);
   return add(counted, { role: 'assistant', text, calls, reasoning, model, providerData });
+}
+
+/** A call as the model wrote it, so that it sees only calls of tools that it is offered. */
+function restoreWritten({ id, tool, args, via }: ProposedCall): Call {
+  return via ? { id, tool: via, args: { name: tool, arguments: args } } : { id, tool, args };
 }
 
 /** The prompt did not fit, so it is at least as large as the window, whatever we had estimated. */
@@ -90,12 +104,16 @@ function add(transcript: Transcript, message: Message<FileRef>, index?: number):
 /** The tokens of a list of tools. All the runs of an agent share one list, so it is counted once. */
 const TOOL_TOKENS = new WeakMap<RunConfig['tools'], number>();
 
-function preambleTokens({ instructions, tools }: RunConfig): number {
+function preambleTokens({ instructions, tools }: RunConfig, kept: readonly ToolSpec[]): number {
+  const toolTokens = TOOL_TOKENS.get(tools) ?? countToolTokens(tools.filter(({ deferred }) => !deferred));
+  TOOL_TOKENS.set(tools, toolTokens);
+  return estimateTokens(instructions) + toolTokens + countToolTokens(kept);
+}
+
+export function countToolTokens(tools: readonly ToolSpec[]): number {
   const count = (sum: number, { name, description, schema }: ToolSpec): number =>
     sum + estimateTokens(name + description + JSON.stringify(schema));
-  const toolTokens = TOOL_TOKENS.get(tools) ?? tools.reduce(count, 0);
-  TOOL_TOKENS.set(tools, toolTokens);
-  return estimateTokens(instructions) + toolTokens;
+  return tools.reduce(count, 0);
 }
 
 /** The size of the next prompt: the provider's last count, and our estimate of what came since. */
@@ -194,7 +212,7 @@ function compact(
     const { message } = entry;
     const stub = message.role === 'tool' ? stubbed.get(message.call) : undefined;
     if (message.role === 'tool' && stub !== undefined)
-      next = add(next, { ...message, content: stub, files: undefined });
+      next = add(next, { ...message, content: stub, files: undefined, found: undefined });
     else next = keep(next, entry);
   }
   return next;

@@ -13,11 +13,15 @@ export function failure(code: string, message: string, hint?: string, retryable 
 const NO_RETRY = 'Do not try this again. Tell the user.';
 
 export const FAILURES = {
-  unknownTool: (name: string, tools: readonly string[]) =>
+  unknownTool: (name: string, tools: readonly string[], search?: string) =>
     failure(
       'UNKNOWN_TOOL',
       `There is no tool "${oneLine(name, 80)}".`,
-      tools.length > 0 ? `Use one of: ${tools.join(', ')}.` : 'Answer without tools.',
+      search
+        ? `Find one with ${search}.`
+        : tools.length > 0
+          ? `Use one of: ${tools.join(', ')}.`
+          : 'Answer without tools.',
     ),
   invalidArguments: (issues: string, schema?: JsonObject) =>
     failure(

@@ -4,6 +4,7 @@ import type { Json, JsonObject } from '../base/json.js';
 import { duration, oneLine } from '../base/text.js';
 import type { Cause, GoalRecord } from '../contracts/events.js';
 import type { Finding } from '../contracts/guard.js';
+import type { FoundTools } from '../contracts/model.js';
 import { spendLimits, type Used } from '../log/budget.js';
 import type { State } from '../log/state.js';
 
@@ -28,6 +29,21 @@ export const TOOLS = {
     'Ask the user and wait. Use it when the request is incomplete, no tool has a fact you need, several causes fit, or going on is costly or risky.',
   recall:
     'Read a result that was cut or removed from this conversation, by its call id; or find calls by text. It fetches nothing new.',
+};
+
+export const TOOL_SEARCH = {
+  search: (languages: readonly string[]): string =>
+    `Find tools. You have many more than those listed here, so search before you answer that something cannot be done or known. Give keywords for the action and its object, in English${languages.map((language) => ` and ${language}`).join('')}, or a tool's exact name.`,
+  call: (search: string): string => `Run a tool that ${search} has shown, by its name and with its arguments.`,
+  howToCall: (call: string): string => `To run one, call ${call} with its name and arguments.`,
+  listed: (lines: readonly string[]): string =>
+    `Other matches. Search for a name to get its whole definition.\n${lines.join('\n')}`,
+  again: (names: readonly string[]): string => `Shown before: ${names.join(', ')}.`,
+  loaded: ({ tools, rest }: FoundTools): string =>
+    `The search has loaded ${tools.map(({ name }) => name).join(', ')}.\n${rest}`.trim(),
+  nothing: 'No tool matches. Try other or more general words.',
+  needsQuery: (most: number): string => `query: give keywords as a string of at most ${most} characters`,
+  needsName: 'name: give the name of the tool to run',
 };
 
 // Notices

@@ -1,9 +1,8 @@
 // The first rules on whether a call may run. Those on repeats are in once.ts, and those on approval in consent.ts.
-import { refusal } from './results.js';
-import { type Refusal } from './results.js';
+
 import type { JsonObject } from '../../core/base/json.js';
 import { entryFor } from '../../core/base/maps.js';
-import { isControlTool } from '../../core/contracts/control-names.js';
+import { isControlCall } from '../../core/contracts/control-names.js';
 import type { Finding } from '../../core/contracts/guard.js';
 import type { Effect, Failure } from '../../core/contracts/tool.js';
 import { budgetLeft, timeLeft } from '../../core/log/budget.js';
@@ -13,7 +12,8 @@ import { hasExpired, nextCall } from '../../core/log/waiting.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { needsPerson } from '../approval/consent.js';
 import { depthOf, isSubAgent, MOST_DEPTH } from '../sub-agents/delegation.js';
-import { failed, type Result, unknownOutcome } from './results.js';
+import { nameOfRole } from '../tool-search/offer.js';
+import { failed, type Refusal, type Result, refusal, unknownOutcome } from './results.js';
 
 /** What the rules need to know and the state does not hold. */
 export interface Circumstances {
@@ -66,8 +66,10 @@ function screenInterrupted(state: State, open: OpenCall, { now, tool }: Circumst
 }
 
 function unknownTool({ config }: State, { call }: OpenCall): Refusal {
+  if (call.defect && call.tool === nameOfRole(config, 'call'))
+    return refusal(FAILURES.invalidArguments(call.defect.message));
   const names = config.tools.flatMap(({ name, effect }) => (effect ? [name] : []));
-  return refusal(FAILURES.unknownTool(call.tool, names));
+  return refusal(FAILURES.unknownTool(call.tool, names, nameOfRole(config, 'search')));
 }
 
 const PARALLEL_READS = 10;
@@ -82,7 +84,7 @@ export function nextBatch(state: State, now = state.at): OpenCall[] {
     if (open.parked?.requests.length && open.effect === 'read') continue;
     if (!mayShare(state, open) || batch.length >= (state.config.parallelReads ?? PARALLEL_READS)) break;
     // A call of the runtime's own tools, such as `recall`, does not end a batch. It is answered after the batch.
-    if (!isControlTool(open.call.tool)) batch.push(open);
+    if (!isControlCall(open.call)) batch.push(open);
   }
   return batch.length > 0 ? batch : [first];
 }

@@ -4,9 +4,8 @@ import { estimateTokens } from '../../core/base/tokens.js';
 import type { EventOf } from '../../core/contracts/events.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import { filesOf, taskOf, wordsOf } from '../../core/contracts/parts.js';
-import { observationsByCall, type State } from '../../core/log/state.js';
+import { type Entry, observationsByCall, type State } from '../../core/log/state.js';
 import { isUsersOwn, promptTokens } from '../../core/log/transcript.js';
-import { type Entry } from '../../core/log/state.js';
 import { gap, isNotes, stubText } from '../../core/wording/context.js';
 import { fileRemoved } from '../../core/wording/files.js';
 
@@ -71,6 +70,13 @@ export function filesFit(state: State, files: readonly FileRef[]): boolean {
 /** The tokens for a summary, and again for the list of failures beside it. */
 export function notesRoom(state: State): number {
   return Math.floor(Math.min(1500, thresholdOf(state) / 14));
+}
+
+/** The tokens for found tools that stay offered. `state` is the one after the compaction. */
+export function keptRoom(state: State): number {
+  const { transcript } = state;
+  const left = (thresholdOf(state) * MOST - promptTokens(transcript)) / transcript.scale;
+  return Math.min(left, resultRoom(state));
 }
 
 export function needsCompaction(state: State): boolean {

@@ -12,7 +12,16 @@ import { limitDetails } from '../../core/wording/limits.js';
 import { generate, spendOf } from '../../runtime/model/generate.js';
 import { type Run, stamp } from '../../runtime/run/run.js';
 import { redacted, type Setup } from '../../runtime/run/setup.js';
-import { type CompactionPlan, fits, notesRoom, oversizedMessage, planCompaction, windowOf } from './compaction.js';
+import { chooseKept, readCatalog } from '../tool-search/offer.js';
+import {
+  type CompactionPlan,
+  fits,
+  keptRoom,
+  notesRoom,
+  oversizedMessage,
+  planCompaction,
+  windowOf,
+} from './compaction.js';
 
 /** The share of the window that the summariser's input may take. */
 const SUMMARY_INPUT = 0.5;
@@ -25,7 +34,13 @@ export async function compact(run: Run): Promise<void> {
   const withoutSummary = compactionEvents(state, plan, '');
   const smallest = after(withoutSummary);
   if (!fits(smallest)) return await run.commit([haltOf(state, state.allowance.wrapUp?.cause ?? noRoom(state))]);
-  if (plan.dropped.length === 0) return await run.commit(withoutSummary);
+  const commit = (events: EventBody[]): Promise<void> => {
+    const kept = chooseKept(after(events), readCatalog(state.config, run.setup.tools), keptRoom(after(events)));
+    return run.commit(
+      events.map((event) => (event.type === 'compacted' && kept.length > 0 ? { ...event, kept } : event)),
+    );
+  };
+  if (plan.dropped.length === 0) return await commit(withoutSummary);
 
   const { text, usage } = await summarise(run, plan, promptTokens(smallest.transcript));
   if (run.clock.aborted) {
@@ -35,7 +50,7 @@ export async function compact(run: Run): Promise<void> {
     return;
   }
   const whole = compactionEvents(state, plan, text || digest(state, plan), usage);
-  await run.commit(fits(after(whole)) ? whole : compactionEvents(state, plan, '', usage));
+  await commit(fits(after(whole)) ? whole : compactionEvents(state, plan, '', usage));
 }
 
 function noRoom(state: State): Cause {

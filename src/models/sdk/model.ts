@@ -21,6 +21,7 @@ import { classify, refusesThinking } from '../failures.js';
 import { fileTypesOf } from '../file-types.js';
 import { isPortable, portableInput } from '../portable-schema.js';
 import { type Truncation, truncationCheck } from '../truncation.js';
+import { findLoader, type Loads, planLoads } from './found-tools.js';
 import { isWorthKeeping, pausedLayout } from './layout.js';
 import { cachePoints, fileStyleOf, type PromptStyle, toSdkPrompt } from './prompt.js';
 import { replyFromParts } from './reply.js';
@@ -112,10 +113,14 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
     request: ModelRequest,
     dropThinking: boolean,
     more?: Partial<LanguageModelV4CallOptions>,
+    loads?: Loads,
   ): Promise<ModelReply> => {
-    const { tools, restore } = wireTools(request.tools, isClaude(sdk));
-    const prompt = toSdkPrompt(request, style, dropThinking);
-    const options = { ...callOptions(sdk, request, prompt, tools, style.author), ...more };
+    const { tools, restore } = wireTools([...request.tools, ...(loads?.deferred ?? [])], isClaude(sdk));
+    const prompt = toSdkPrompt(request, style, dropThinking, loads?.results);
+    const options = {
+      ...callOptions(sdk, request, prompt, loads ? tools.map(loads.defer) : tools, style.author),
+      ...more,
+    };
     const hasFiles = request.messages.some((message) => filesOf(message).length > 0);
     try {
       const refusal = hasFiles && (await profile.fileRefusal?.(request.signal));
@@ -145,6 +150,20 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
       return await askToRead(request, form + 1);
     }
   };
+  // A gateway may not know the provider's way to load tools. Once text has worked where that was refused, text is kept.
+  let loader = findLoader(sdk);
+  const askToAct = async (request: ModelRequest, dropThinking: boolean): Promise<ModelReply> => {
+    const loads = loader && request.findsTools && request.tools.length > 0 ? planLoads(request, loader) : undefined;
+    try {
+      return await ask(request, dropThinking, undefined, loads);
+    } catch (error) {
+      const isRefused = error instanceof ModelError && error.kind === 'refused' && !refusesThinking(error);
+      if (!isRefused || !loads?.deferred.length) throw error;
+      const reply = await ask(request, dropThinking);
+      loader = undefined;
+      return reply;
+    }
+  };
   return {
     name,
     ...(contextWindow ? { contextWindow } : { assumedWindow }),
@@ -154,11 +173,11 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
     async generate(request: ModelRequest): Promise<ModelReply> {
       watchBytes(request.signal, () => request.onDelta('arguments', ''));
       try {
-        return await (request.purpose === 'read' ? askToRead(request) : ask(request, false));
+        return await (request.purpose === 'read' ? askToRead(request) : askToAct(request, false));
       } catch (error) {
         // Claude binds thinking to all that came before it, so a compaction or a new tool makes it invalid.
         if (!refusesThinking(error)) throw error;
-        return await ask(request, true);
+        return await askToAct(request, true);
       }
     },
   };

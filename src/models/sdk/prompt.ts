@@ -9,7 +9,9 @@ import type {
 } from '@ai-sdk/provider';
 import type { Call, FilePart, Message, Prompt } from '../../core/contracts/model.js';
 import { isTextType } from '../../core/contracts/parts.js';
+import { notice } from '../../core/wording/to-model.js';
 import { textInFile } from '../../features/context/files.js';
+import type { Loads } from './found-tools.js';
 import { type AssistantMessage, layoutOf, pausedLayout, type Slot } from './layout.js';
 
 type ToolMessage = Extract<Message, { role: 'tool' }>;
@@ -39,6 +41,7 @@ export function toSdkPrompt(
   { instructions, tools, messages }: Prompt,
   style: PromptStyle,
   dropThinking = false,
+  loads?: Loads['results'],
 ): LanguageModelV4Prompt {
   const prompt: LanguageModelV4Prompt = instructions.trim() ? [{ role: 'system', content: clean(instructions) }] : [];
   const results = new Map(messages.flatMap((message) => (message.role === 'tool' ? [[message.call, message]] : [])));
@@ -89,8 +92,11 @@ export function toSdkPrompt(
         type: 'tool-result' as const,
         ...call,
         output: outputOf(results.get((message.calls[index] as Call).id), style.files),
+        ...loads?.get((message.calls[index] as Call).id)?.result,
       }));
       if (content.length > 0) prompt.push({ role: 'tool', content });
+      const loaded = message.calls.flatMap(({ id }) => loads?.get(id)?.after ?? []);
+      if (loaded.length > 0) addUser(loaded.map((text) => ({ type: 'text', text: notice(text) })));
       const after = message.calls.flatMap(({ id }) => filesAfter(results.get(id), style.files));
       if (after.length > 0) {
         addUser([

@@ -16,6 +16,7 @@ import type {
 import { costOf, spendLimits } from '../../core/log/budget.js';
 import type { State } from '../../core/log/state.js';
 import { messagesFor } from '../../features/context/files.js';
+import { nameOfRole } from '../../features/tool-search/offer.js';
 import { isTooDeep } from '../../reply/arguments.js';
 import { repetitionDetector } from '../../reply/repetition.js';
 import { type Scope, withSignal } from '../run/clock.js';
@@ -111,6 +112,7 @@ function requestOf(state: State, model: Model, question: PromptParts, scope: Sco
   const onDelta: ModelRequest['onDelta'] = (kind, text) => heard.add(scope, kind, text);
   const step = state.replies + 1;
   const request = { instructions, tools, step, purpose, forceTool, replySchema, settings, onDelta, onProviderCall };
+  if (tools.length > 0 && nameOfRole(state.config, 'search')) Object.assign(request, { findsTools: true });
   let messages: readonly Message[] | undefined;
   return withMessages(withSignal(request, scope), () => (messages ??= messagesFor(state, model, build())));
 }

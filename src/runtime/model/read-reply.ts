@@ -1,10 +1,12 @@
 import { type JsonObject, realArgs, toJson } from '../../core/base/json.js';
-import { isControlTool } from '../../core/contracts/control-names.js';
+import { isControlCall } from '../../core/contracts/control-names.js';
 import type { EventOf, ProposedCall } from '../../core/contracts/events.js';
 import type { ModelReply, ToolSpec } from '../../core/contracts/model.js';
 import { effectFor } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
+import { TOOL_SEARCH } from '../../core/wording/to-model.js';
+import { nameOfRole, unwrapCall } from '../../features/tool-search/offer.js';
 import { readArguments } from '../../reply/arguments.js';
 import { fitArguments, toolMeant } from '../../reply/fit.js';
 import { callableTools, findTextCalls } from '../../reply/text-calls.js';
@@ -20,8 +22,13 @@ const NO_ARGS = Object.freeze({});
 export async function readReply(state: State, tools: readonly ToolSpec[], raw: ModelReply): Promise<Reply> {
   const inText = !raw.calls?.length && raw.text && tools.length > 0 ? findTextCalls(raw.text, tools) : undefined;
   const calls: ProposedCall[] = [];
-  for (const { tool, args } of inText?.calls ?? raw.calls ?? []) {
-    const spec = toolMeant(String(tool), callableTools(tools));
+  const callable = callableTools(tools);
+  const [search, via] = [nameOfRole(state.config, 'search'), nameOfRole(state.config, 'call')];
+  for (const written of inText?.calls ?? raw.calls ?? []) {
+    const isWrapped = via !== undefined && !raw.truncated && toolMeant(String(written.tool), callable)?.name === via;
+    const inner = isWrapped ? await unwrap(written.args) : undefined;
+    const { tool, args } = inner ?? written;
+    const spec = toolMeant(String(tool), callable);
     const call: ProposedCall = {
       id: `c${state.calls.proposed + calls.length + 1}`,
       tool: spec?.name ?? String(tool),
@@ -30,7 +37,10 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
     const read = raw.truncated ? undefined : await argumentsOf(args, spec);
     if (!read) call.defect = { code: 'REPLY_TRUNCATED', message: FAILURES.truncated().message };
     else if ('problem' in read) call.defect = { code: 'INVALID_ARGUMENTS', message: read.problem };
+    else if (call.tool === via) call.defect = { code: 'INVALID_ARGUMENTS', message: TOOL_SEARCH.needsName };
     else call.args = frozen(read.args);
+    if (inner) call.via = via;
+    if (call.tool === search) call.isSearch = true;
     calls.push(Object.freeze(call));
   }
   // `slice` drops the spare capacity that `push` reserved. That saves memory, since the list lives as long as the run.
@@ -40,6 +50,11 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
   if (raw.paused && calls.length === 0) reply.paused = true;
   if (raw.providerData !== undefined) reply.providerData = toJson(raw.providerData);
   return reply;
+}
+
+async function unwrap(raw: unknown): Promise<ReturnType<typeof unwrapCall>> {
+  const read = await readArguments(raw);
+  return 'args' in read ? unwrapCall(read.args) : undefined;
 }
 
 export function hasOwnEffect({ setup }: Run, call: ProposedCall): boolean {
@@ -77,7 +92,7 @@ export function redactedReply<Given extends Reply>(setup: Pick<Setup, 'redact'>,
   const text = redacted(setup, reply.text);
   const reasoning = reply.reasoning && redacted(setup, reply.reasoning);
   const calls = reply.calls.map((call) =>
-    isControlTool(call.tool)
+    isControlCall(call)
       ? { ...call, args: redactedValue(setup, call.args) as JsonObject }
       : Object.freeze({ ...call, ...storedArgs(setup, call.args) }),
   );
