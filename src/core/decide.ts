@@ -4,7 +4,7 @@ import { needsCompaction } from '../features/context/compaction.js';
 import { causeToWaitForPerson, staffEvents } from '../features/handoff/person.js';
 import { wakeEvent } from '../features/jobs/parking.js';
 import { deliveryEvents } from '../features/mailbox/messages.js';
-import { isControlTool } from './contracts/control-names.js';
+import { isControlCall } from './contracts/control-names.js';
 import type { Cause, EventBody } from './contracts/events.js';
 import { withdrawnTools } from './log/allowance.js';
 import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/budget.js';
@@ -55,7 +55,7 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   // A sub-agent that was handed over is taken up by the next writer.
   if (draining && next?.started?.child !== undefined) return { type: 'hand_over' };
   if (next?.request && isWaiting(next, now)) return { type: 'halt', cause: { code: next.request.kind } };
-  if (next && isControlTool(next.call.tool)) return { type: 'run_control_call', call: next };
+  if (next && isControlCall(next.call)) return { type: 'run_control_call', call: next };
   if (next) return { type: 'run_calls', calls: nextBatch(state, now) };
   if (state.calls.person) return { type: 'halt', cause: causeToWaitForPerson(state, state.calls.person) };
   if (state.header.directCall) return { type: 'judge_call' };

@@ -1,7 +1,7 @@
 import { append, findLast, mapChain } from '../base/chain.js';
 import { realArgs, signature } from '../base/json.js';
 import { withEntry } from '../base/maps.js';
-import { isControlTool } from '../contracts/control-names.js';
+import { isControlCall } from '../contracts/control-names.js';
 import type { CallResult, EventOf, RunEvent } from '../contracts/events.js';
 import type { State } from './state.js';
 import { type Calls, type Observation, type OpenCall, openCall } from './state.js';
@@ -22,7 +22,7 @@ export function callsAfter(state: State, event: RunEvent): Calls {
       let { traced } = calls;
       const open = event.calls.map((call) => ({
         call,
-        index: isControlTool(call.tool) ? undefined : ++traced,
+        index: isControlCall(call) ? undefined : ++traced,
         effect: call.effect ?? state.config.tools.find(({ name }) => name === call.tool)?.effect ?? 'read',
       }));
       return { ...withProviderCalls(state, event), open, proposed: calls.proposed + open.length, traced };

@@ -1,7 +1,7 @@
 // What the open calls wait for, and which of them can go on.
 
 import { signature } from '../base/json.js';
-import { isControlTool } from '../contracts/control-names.js';
+import { isControlCall } from '../contracts/control-names.js';
 import type { EventOf } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';
 import type { OpenCall, Parked, State } from './state.js';
@@ -100,7 +100,7 @@ export function isDue({ requests, inputs, wakeAt }: Parked, now: number): boolea
  * started again with other arguments. Any other call may depend on the parked one, so it keeps its place.
  */
 export function mayPass({ call, effect }: OpenCall, parked: OpenCall): boolean {
-  if (isControlTool(call.tool)) return false;
+  if (isControlCall(call)) return false;
   if (effect === 'read' && parked.effect === 'read') return true;
   return call.tool === parked.call.tool && signature(call) !== signature(parked.call);
 }
