@@ -10,6 +10,7 @@ export interface Policy {
   effect?: Effect;
   approval?: boolean | Approval;
   repeatable?: boolean;
+  pinned?: boolean;
   timeoutMs?: number;
 }
 
@@ -22,7 +23,7 @@ export interface Overrides {
 }
 
 const EFFECTS: readonly unknown[] = ['read', 'idempotent', 'write'];
-const POLICY_KEYS = ['effect', 'approval', 'repeatable', 'timeout'];
+const POLICY_KEYS = ['effect', 'approval', 'repeatable', 'pinned', 'timeout'];
 const APPROVAL_KEYS = ['when', 'impact', 'approvers', 'authorize', 'expires'];
 /** Some clients read a bare number as seconds, up to this many, and others as milliseconds. */
 const AMBIGUOUS_TIMEOUT = 3600;
@@ -41,7 +42,7 @@ export function readOverrides(entry: Record<string, unknown>, what: string): Ove
     if (hasOnly(policy, POLICY_KEYS)) return [name, readPolicy(policy, where)];
     throw new HaltwiseError(
       'CONFIG',
-      `${where}: use false, or an object with only effect, approval, repeatable and timeout.`,
+      `${where}: use false, or an object with only effect, approval, repeatable, pinned and timeout.`,
     );
   });
   return { all, tools: new Map(policies), closed: false };
@@ -58,7 +59,7 @@ export function policyFor(tool: string, sources: Overrides[]): Policy | undefine
   return policy;
 }
 
-function readPolicy({ effect, approval, repeatable, timeout }: Record<string, unknown>, what: string): Policy {
+function readPolicy({ effect, approval, repeatable, pinned, timeout }: Record<string, unknown>, what: string): Policy {
   const refuse = (problem: string): HaltwiseError => new HaltwiseError('CONFIG', `${what}: ${problem}.`);
   const policy: Policy = {};
   if (effect != null) {
@@ -74,6 +75,10 @@ function readPolicy({ effect, approval, repeatable, timeout }: Record<string, un
   if (repeatable != null) {
     if (typeof repeatable !== 'boolean') throw refuse('repeatable must be true or false, without quotes');
     policy.repeatable = repeatable;
+  }
+  if (pinned != null) {
+    if (typeof pinned !== 'boolean') throw refuse('pinned must be true or false, without quotes');
+    policy.pinned = pinned;
   }
   if (timeout != null) {
     if (typeof timeout === 'number' && timeout > 0 && timeout <= AMBIGUOUS_TIMEOUT) {

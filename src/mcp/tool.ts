@@ -75,6 +75,8 @@ function createTool(remote: Remote, listed: ListedTool, name: string, policy: Po
     input: schema,
     effect,
     repeatable: policy.repeatable,
+    pinned: policy.pinned,
+    keywords: [server.name, listed.title ?? ''].filter((word) => word.trim()),
     approval: approval && { impact, ...(approval === true ? {} : approval) },
     // A call may have to restart its server first.
     timeout: Math.max(timeoutMs, LONGEST_CALL_MS) + remote.connectMs + 1000,
@@ -88,6 +90,8 @@ function createSignInTool({ server, sessionFor, connectMs }: Remote): Tool {
     description: `Asks the user to sign in to ${server.name}. Its tools are offered after that.`,
     input: { type: 'object', properties: {} },
     effect: 'read',
+    // No search could find the server's own tools yet.
+    pinned: true,
     timeout: DEFAULT_TIMEOUT_MS + 2 * connectMs,
     async run(_args, info) {
       const session = sessionFor(info.owner);

@@ -10,6 +10,8 @@ export interface McpOverride {
   approval?: boolean | Approval;
   /** Identical calls are meant to recur, as in scrolling. */
   repeatable?: boolean;
+  /** With tool search, it is always offered. */
+  pinned?: boolean;
   /** For one call, counted from the server's last report of progress. Default `'60s'`. */
   timeout?: Duration;
 }

@@ -43,7 +43,7 @@ test.each([
   [{ command: 'x', effect: 'readonly' }, 'effect must be'],
   [{ command: 'x', approval: 'false' }, 'approval must be true or false'],
   [{ command: 'x', timeout: 60 }, 'timeout 60 needs a unit'],
-  [{ command: 'x', tools: { a: { aproval: true } } }, 'only effect, approval, repeatable and timeout'],
+  [{ command: 'x', tools: { a: { aproval: true } } }, 'only effect, approval, repeatable, pinned and timeout'],
   [{ url: 'server.invalid/hunter2' }, 'url must start with http'],
   [{ url: 'http://me:hunter2@server.invalid' }, 'cannot hold a user or password'],
   [{ url: 'http://server.invalid', type: 'sse' }, 'SSE transport is not supported'],

@@ -11,7 +11,13 @@ const SCRIPT = [search('order'), through('get_order', { id: 'A1' }), search('wea
 /** What a provider caches, in its order. Deferred tools and the marks for its cache are no part of that. */
 function listCached({ body }) {
   const { tools, system, messages, input, contents } = body;
-  const pieces = (messages ?? input ?? contents).flatMap((one) => (Array.isArray(one.content) ? one.content : one));
+  const pieces = (messages ?? input ?? contents).flatMap((one) =>
+    typeof one.content === 'string' && !one.tool_calls
+      ? { type: 'text', text: one.content }
+      : Array.isArray(one.content)
+        ? one.content
+        : one,
+  );
   return [tools.filter((tool) => !tool.defer_loading), system, ...pieces].map((piece) =>
     JSON.stringify(piece, (key, value) => (key === 'cache_control' ? undefined : value)),
   );
@@ -64,7 +70,7 @@ test('a tool whose definition has changed is shown again as text', async () => {
 test('GPT-5.4 gets found tools after the result, and never in the list of tools', async () => {
   const { url, requests, rejections } = await serve(responses, SCRIPT);
   setEnv({ OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `${url}/v1` });
-  await createAgent({ model: 'openai/gpt-5.4', tools: shop() }).run('Where is A1?');
+  await createAgent({ model: 'openai/gpt-5.4', tools: shop(), reader: false }).run('Where is A1?');
   expect(rejections).toEqual([]);
   const { type, tools } = requests[1].body.input.at(-1);
   expect(type).toBe('additional_tools');

@@ -39,7 +39,10 @@ test.each([
 test('ten are shown at most, the best whole, and a name gives the whole of another', async () => {
   const input = { type: 'object', properties: { cents: { type: 'integer', description: 'In cents.' } } };
   const tools = Object.fromEntries(
-    Array.from({ length: 15 }, (_, n) => [`pay_${n + 10}`, spy(n % 2 ? 'read' : 'write', () => 1, { description: `Pays. ${prose(n, 80)}`, input })]),
+    Array.from({ length: 15 }, (_, n) => [
+      `pay_${n + 10}`,
+      spy(n % 2 ? 'read' : 'write', () => 1, { description: `Pays. ${prose(n, 80)}`, input }),
+    ]),
   );
   const [first, second, third] = await show(tools, 'pay', 'pay_19', 'pay_19');
   expect([first.tools.length, first.listed.length]).toEqual([2, 8]);
@@ -73,8 +76,13 @@ To run one, call call_tool with its name and arguments.`);
 });
 
 test('a huge definition is cut to the room of one result, and keeps its arguments', async () => {
-  const fields = Object.fromEntries(Array.from({ length: 900 }, (_, n) => [`f${n}`, { type: 'string', description: prose(n) }]));
-  const input = { type: 'object', properties: { id: { type: 'string' }, body: { type: 'object', properties: fields } } };
+  const fields = Object.fromEntries(
+    Array.from({ length: 900 }, (_, n) => [`f${n}`, { type: 'string', description: prose(n) }]),
+  );
+  const input = {
+    type: 'object',
+    properties: { id: { type: 'string' }, body: { type: 'object', properties: fields } },
+  };
   const [{ text }] = await show({ huge: read(prose(1, 9000), { input }) }, 'huge');
   expect(estimateTokens(text)).toBeLessThan(6600);
   expect(text).toMatch(/id\?: string[\s\S]*body\?[\s\S]*characters left out/);

@@ -54,7 +54,10 @@ test.each([
   ['by its own name', calling('get_order', { id: 'A1' })],
   ['with its arguments as text', through('get_order', '{"id":"A1"}')],
   ['with its arguments beside the name', calling('call_tool', { name: 'get_order', id: 'A1' })],
-  ['with the marks of a chat format', calling('functions.call_tool', '{"name":"functions.get_order","arguments":{"id":"A1"}}')],
+  [
+    'with the marks of a chat format',
+    calling('functions.call_tool', '{"name":"functions.get_order","arguments":{"id":"A1"}}'),
+  ],
   ['in the text of the reply', '<tool_call>{"name":"get_order","arguments":{"id":"A1"}}</tool_call>'],
 ])('a found tool can be called %s', async (_name, reply) => {
   const tools = shop();
@@ -67,18 +70,22 @@ test('approval, hooks and the reader see the found tool, and never the search', 
   const hooked = [];
   const reader = reads('done');
   const hooks = { beforeCall: ({ tool }) => void hooked.push(tool) };
-  const { agent } = setUp([search('refund'), through('refund_order', { id: 'A1' }), 'Refunded.'], { tools, hooks, reader });
+  const { agent } = setUp([search('refund'), through('refund_order', { id: 'A1' }), 'Refunded.'], {
+    tools,
+    hooks,
+    reader,
+  });
   const { runId, pending } = await agent.run('Refund A1.');
   expect(pending).toMatchObject([{ kind: 'approval', tool: 'refund_order', args: { id: 'A1' } }]);
   expect(tools.refund_order.seen).toEqual([]);
-  const outcome = await agent.resume(runId, { replies: [{ id: pending[0].id, approve: true }] });
+  const outcome = await agent.resume(runId, { replies: [{ id: pending[0].id, approved: true }] });
   expect(outcome).toMatchObject({ status: 'done', changes: [{ tool: 'refund_order', state: 'made' }] });
   expect(new Set(hooked)).toEqual(new Set(['refund_order']));
   expect(reader.seen[0].calls.map(({ tool }) => tool)).toEqual(['refund_order']);
 });
 
 test('a search that shows nothing new is no gain, and a loop of them is stopped', async () => {
-  const { agent, model, events } = setUp((step) => search(step % 2 ? 'order' : 'find the orders'), { tools: shop() });
+  const { agent, model, events } = setUp((step) => search(step % 2 ? 'order' : 'the orders'), { tools: shop() });
   const outcome = await agent.run('Go.');
   expect(outcome).toMatchObject({ status: 'stopped', reason: { code: 'repeat' } });
   expect((await events(outcome, 'call_finished')).slice(0, 3).map(({ gain }) => gain)).toEqual([1, 0, 0]);
@@ -93,12 +100,21 @@ test('searches that each show something new are left alone', async () => {
 });
 
 test('the guards stop a loop on a found tool', async () => {
-  const { agent } = setUp((step) => (step === 1 ? search('order') : through('get_order', { id: 'A1' })), { tools: shop() });
+  const { agent } = setUp((step) => (step === 1 ? search('order') : through('get_order', { id: 'A1' })), {
+    tools: shop(),
+  });
   expect(await agent.run('Go.')).toMatchObject({ status: 'stopped', reason: { code: 'repeat' } });
 });
 
 test('bad calls are told how to go on, without a list of all tools', async () => {
-  const script = [through('get_ordr'), calling('call_tool', { id: 'A1' }), through('get_order'), search(' '), search('zebra'), 'No.'];
+  const script = [
+    through('get_ordr'),
+    calling('call_tool', { id: 'A1' }),
+    through('get_order'),
+    search(' '),
+    search('zebra'),
+    'No.',
+  ];
   const { agent, model, events } = setUp(script, { tools: shop(), guards: false });
   const log = await events(await agent.run('Go.'));
   expect(transcript(log).slice(0, 5)).toEqual([
@@ -115,7 +131,8 @@ test('bad calls are told how to go on, without a list of all tools', async () =>
 });
 
 test('found tools are offered after a compaction, and after a resume', async () => {
-  const tools = { ...shop(), read_page: spy('read', ({ n }) => prose(1000 + n, 350), { pinned: true }) };
+  const tools = { ...shop(), read_page: spy('read', ({ n }) => prose(1000 + n, 420), { pinned: true }) };
+  tools.refund_order = { ...tools.refund_order, description: prose(999, 80) };
   const script = (step) => {
     if (step === 1) return search('order');
     if (step === 11) return through('get_order', { id: 'A1' });
@@ -135,7 +152,14 @@ test('found tools are offered after a compaction, and after a resume', async () 
 
 test('a list that is reordered, and then loses a tool, breaks neither the run nor its prefix', async () => {
   let tools = shop();
-  const script = [search('order'), 'Which?', through('get_order', { id: 'A1' }), 'Shipped.', through('get_order', { id: 'A2' }), 'Gone.'];
+  const script = [
+    search('order'),
+    'Which?',
+    through('get_order', { id: 'A1' }),
+    'Shipped.',
+    through('get_order', { id: 'A2' }),
+    'Gone.',
+  ];
   const { agent, model, events } = setUp(script, { tools: () => tools });
   const outcome = await agent.run('Go.');
   tools = Object.fromEntries(Object.entries(tools).reverse());
@@ -143,7 +167,11 @@ test('a list that is reordered, and then loses a tool, breaks neither the run no
   expect(await events(outcome, 'configured')).toHaveLength(1);
   tools = { ...tools, get_order: undefined, added: spy('read', () => 'x') };
   await agent.resume(outcome.runId, { message: 'A2.' });
-  expect(transcript(await events(outcome, 'call_finished'))).toEqual(['search_tools: ok', 'get_order: ok', 'get_order: UNKNOWN_TOOL']);
+  expect(transcript(await events(outcome, 'call_finished'))).toEqual([
+    'search_tools: ok',
+    'get_order: ok',
+    'get_order: UNKNOWN_TOOL',
+  ]);
   expect(model.requests.at(-1).tools).toEqual(model.requests[0].tools);
   expect(model.requests.at(-1).messages.slice(0, 3)).toEqual(model.requests[1].messages);
 });
@@ -168,7 +196,10 @@ test.each([
 });
 
 test('a sub-agent is found like any tool, and searches its own', async () => {
-  const child = setUp([search('refund'), through('refund_order', { id: 'A1' }), 'Refunded.'], { name: 'billing', tools: shop() });
+  const child = setUp([search('refund'), through('refund_order', { id: 'A1' }), 'Refunded.'], {
+    name: 'billing',
+    tools: shop(),
+  });
   const billing = child.agent.asTool({ description: 'Handles invoices.' });
   const script = [search('invoice'), through('billing', { task: 'Refund A1.' }), 'Refunded.'];
   const { agent } = setUp(script, { tools: { ...filler(130), billing } });

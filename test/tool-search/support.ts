@@ -1,6 +1,10 @@
 import { calling, prose, spy } from '../support/runs.js';
 
-const ID = { type: 'object', properties: { id: { type: 'string', description: 'The order number.' } }, required: ['id'] };
+const ID = {
+  type: 'object',
+  properties: { id: { type: 'string', description: 'The order number.' } },
+  required: ['id'],
+};
 
 /** Tools that share no word with each other or with a search. */
 export function filler(count, words = 12) {

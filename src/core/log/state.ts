@@ -91,7 +91,7 @@ export interface Transcript {
   scale: number;
   /** A result was cut or the prompt was compacted, so the log holds text that the prompt does not. */
   isCut: boolean;
-  /** The names of the tools that searches have shown whole, the latest first. */
+  /** The names of the tools that searches have shown, the latest first. */
   found: readonly string[];
   /** Found tools that are offered since the last compaction. */
   kept: readonly ToolSpec[];

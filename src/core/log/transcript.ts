@@ -39,7 +39,7 @@ export function transcriptAfter({ transcript, calls }: State, event: RunEvent, c
       const text = note ? `${note}\n${shown ?? content}` : (shown ?? content);
       const message = { role: 'tool' as const, call, tool, ok, content: text };
       if (found) {
-        const names = new Set([...found.tools.map(({ name }) => name), ...transcript.found]);
+        const names = new Set([...found.tools.map(({ name }) => name), ...found.listed, ...transcript.found]);
         return add({ ...transcript, found: [...names] }, { ...message, found });
       }
       return add(marked, files && !filesHidden ? { ...message, files } : message, index);

@@ -4,6 +4,7 @@ import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { canonical, isSameJson, type Json, type JsonObject, signature, toJson } from '../../core/base/json.js';
 import { misuse } from '../../core/base/options.js';
 import { plainJson } from '../../core/base/plain.js';
+import { oneLine } from '../../core/base/text.js';
 import {
   type EventBody,
   type EventOf,
@@ -110,7 +111,9 @@ function directCallEvents(
 ): EventBody[] {
   const known = setup.tools.get(tool);
   if (!known)
-    throw misuse(`call: the agent has no tool "${tool}". It has ${[...setup.tools.keys()].join(', ') || 'none'}.`);
+    throw misuse(
+      `call: the agent has no tool "${tool}". It has ${oneLine([...setup.tools.keys()].join(', '), 600) || 'none'}.`,
+    );
   const effect = typeof known.definition.effect === 'function' && { effect: effectFor(known.definition, args) };
   const call = { id: 'c1', tool, ...storedArgs(setup, args), ...effect };
   return [...turnEvents({ ...config, planning: 'off' }, { content, goals: [] }), directReply(call)];

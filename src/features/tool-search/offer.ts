@@ -129,10 +129,11 @@ export function unwrapCall({ name, ...rest }: JsonObject): { tool: string; args:
 export function chooseKept(state: State, catalog: Catalog, room: number): ToolSpec[] {
   const { config, transcript, calls } = state;
   const called = toArray(calls.observations).map(({ result }) => result.tool);
-  const { whole } = listShown(state);
+  const { whole, names } = listShown(state);
+  const lost = transcript.found.filter((name) => !names.has(name));
   const most = Math.min(MOST_KEPT, MOST_OFFERED - (config.tools.length - catalog.size));
   const kept: ToolSpec[] = [];
-  for (const name of new Set([...called.reverse(), ...transcript.found])) {
+  for (const name of new Set([...called.reverse(), ...lost])) {
     const spec = whole.has(name) ? undefined : catalog.get(name);
     if (spec && kept.length < most && countToolTokens([...kept, spec]) <= room) kept.push(dropKeywords(spec));
   }
