@@ -144,9 +144,11 @@ test('found tools are offered after a compaction, and after a resume', async () 
   expect((await events(outcome, 'compacted')).length).toBeGreaterThan(1);
   await createAgent({ ...options, model, store: agent.store }).resume(outcome.runId, { message: 'Where is A1?' });
   const request = model.requests.find(({ step, purpose }) => step === 11 && purpose === 'step');
-  const definitions = JSON.stringify(request.tools) + promptText(request);
-  expect(definitions.split('Look up an order.')).toHaveLength(2);
-  expect(offered(request)).toContain('get_order');
+  expect(request.tools).toContainEqual({
+    name: 'get_order',
+    description: 'Look up an order.',
+    schema: tools.get_order.input,
+  });
   expect(tools.get_order.seen).toHaveLength(1);
 });
 
