@@ -78,11 +78,15 @@ test('after a kill during a write, --yes does not repeat it, and the person is t
 
 test('a run that another process drives takes a message, but is neither resumed nor deleted', async () => {
   const app = project({ 'agent.mjs': shop([call('hang')]) });
-  await app.start(RUN).shows(/hanging/);
+  await app.start([...RUN, '--owner', 'ann']).shows(/hanging/);
   expect(await app.run(['resume', 'r1'])).toMatchObject({ code: 2, err: expect.stringContaining('busy') });
   expect((await app.run(['resume', 'r1', '--message', 'Hurry'])).out).toContain('Another process drives this run');
   expect((await app.run(['show', 'r1'])).out).toContain('Hurry');
-  expect(await app.run(['delete', 'r1'])).toMatchObject({ code: 2, err: expect.stringContaining('Still running') });
+  for (const which of [['r1'], ['--owner', 'ann']])
+    expect(await app.run(['delete', ...which])).toMatchObject({
+      code: 2,
+      err: expect.stringContaining('Still running'),
+    });
 });
 
 const WRITE = call('write', { path: 'ok.txt', content: 'ok\n' });

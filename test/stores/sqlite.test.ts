@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sqliteStore } from 'haltwise/sqlite';
@@ -26,6 +26,14 @@ async function usedStore() {
   writeFileSync(path, readFileSync(original));
   return path;
 }
+
+test('a new store and its journal can be read only by their user', async () => {
+  const path = scratchPath();
+  const store = sqliteStore(path);
+  await put(store, 'r', 1);
+  expect([path, `${path}-wal`].map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600]);
+  await store.close();
+});
 
 describe('conformance', () => {
   conformance(() => {

@@ -94,7 +94,9 @@ export function deleteCommand(runIds: string[], flags: DeleteFlags): Promise<num
     const { store, home } = place;
     for (const runId of runIds) if (!(await store.summary(runId))) throw noSuchRun(runId, place);
     let deleted = filtered ? await store.delete(filter) : 0;
-    const busy: string[] = [];
+    // Erasing an owner's runs must not look complete while one of them is still being written.
+    const left = flags.owner !== undefined && age === undefined ? (await store.list({ owner: flags.owner })).runs : [];
+    const busy = left.map(({ runId }) => runId);
     for (const runId of new Set(runIds)) {
       if ((await store.delete({ runId })) > 0) deleted++;
       else busy.push(runId);

@@ -1,4 +1,4 @@
-import { mkdirSync, realpathSync, statSync } from 'node:fs';
+import { chmodSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Libsql from 'libsql';
@@ -67,9 +67,12 @@ export function openDatabase(path: string): Database {
     let connection: Libsql.Database | undefined;
     try {
       mkdirSync(dirname(path), { recursive: true });
+      const size = statSync(path, { throwIfNoEntry: false })?.size;
       // SQLite takes a file of one byte for an empty one.
-      if (statSync(path, { throwIfNoEntry: false })?.size === 1) throw foreign(path);
+      if (size === 1) throw foreign(path);
       connection = new Libsql(path);
+      // A new store is private to its user. SQLite gives its journal the same mode.
+      if (size === undefined) chmodSync(path, 0o600);
       setUp(connection, path);
       return wrap(connection, realpathSync(path));
     } catch (error) {
