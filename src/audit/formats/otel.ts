@@ -1,5 +1,5 @@
 import { isObject } from '../../core/base/json.js';
-import type { Entry, Fields } from '../types.js';
+import type { Fields } from '../types.js';
 import type { Format } from './format.js';
 import { messageEntries } from './messages.js';
 import type { Span } from './span-runs.js';
