@@ -2,6 +2,7 @@
 import { checkSetup } from '../agent/check-setup.js';
 import type { Agent, Tools } from '../agent/types.js';
 import { messageOf } from '../core/base/errors.js';
+import { oneLine } from '../core/base/text.js';
 import { memoryStore } from '../stores/memory.js';
 import { runOptions } from './case.js';
 import type { Path } from './document.js';
@@ -29,7 +30,8 @@ function checkNames(agent: Agent, one: PlacedCase, tools: [string, Tools[string]
   const known = { tool: [...new Set(tools.map(([name]) => name))], check: Object.keys(agent.options.checks ?? {}) };
   const need = (kind: keyof typeof known, name: string | undefined, path: Path): void => {
     if (name === undefined || known[kind].includes(name)) return;
-    const instead = known[kind].length > 0 ? `Its ${kind}s are ${known[kind].join(', ')}.` : `It has no ${kind}s.`;
+    const instead =
+      known[kind].length > 0 ? `Its ${kind}s are ${oneLine(known[kind].join(', '), 600)}.` : `It has no ${kind}s.`;
     throw one.fault(path, `The agent has no ${kind} ${JSON.stringify(name)}. ${instead}`);
   };
   for (const [index, { replies = [], expect = {}, keepPending }] of one.turns.entries()) {
