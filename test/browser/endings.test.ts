@@ -93,6 +93,16 @@ describe.skipIf(!CHROMIUM)('how a run ended, in Chromium', { timeout: 120_000 },
     );
   });
 
+  test('a fixed call shows the files that it changed, and no prompt', async () => {
+    const run = (_args, { changed }) => changed(['notes/a.md']) ?? 'Saved.';
+    const save = tool({ description: 'Save.', input: { type: 'object' }, effect: 'write', approval: false, run });
+    const agent = agentWith([], { tools: { save } });
+    await agent.call('save', {}, { id: 'r' });
+    const { sees } = await open({ agent }, '#/runs/r?step=1&tab=prompt');
+    await sees('.account.done', 'Files changednotes/a.md');
+    await sees('dialog', 'No model was asked');
+  });
+
   test('a doubt that the model put right stays in the timeline, and leaves the account', async () => {
     const claim = 'I have refunded order A1.';
     const agent = agentWith([claim, call('refund', { order: 'A1' }), claim], {

@@ -7,7 +7,7 @@ import { CHROMIUM, launch } from './chromium.js';
 const SERVER = join(ROOT, 'examples', 'support', 'server.mjs');
 const REFUND = { text: 'I will submit that now.', ...call('refund', { order_id: 'A100', amount: 129 }) };
 const REFUSAL = 'For safety, we do not accept links. Please describe the problem, or attach a picture.';
-const REVIEWING = 'Our staff are reviewing this';
+const REVIEWING = 'Our staff are reviewing your request. You will get the answer here.';
 
 describe.skipIf(!CHROMIUM)(
   'the support example, with a scripted model behind an endpoint',
@@ -97,8 +97,7 @@ describe.skipIf(!CHROMIUM)(
         REFUND.text,
         'How long will it take?',
       ];
-      await ann.shows(conversation);
-      await ann.sees(REVIEWING);
+      await ann.shows([...conversation, REVIEWING]);
 
       const chat = new URL(ann.page.url()).searchParams.get('chat');
       const own = await ann.page.request.post(`${shop.home}agent/v1/runs/${chat}/resume`, {
@@ -116,7 +115,7 @@ describe.skipIf(!CHROMIUM)(
       expect(JSON.stringify(shop.model.requests[2])).toContain('\\"refunded\\":50');
 
       await ann.send('I want a person. My card is 4242 4242 4242 4242.');
-      await ann.sees('A member of our staff is taking over');
+      await ann.sees('A person will take over');
       const card = staff.page.locator('.request', { hasText: 'Ann wants the rest.' });
       await card.getByRole('log').getByText('My order A100 arrived broken.').waitFor();
       await card
@@ -130,6 +129,9 @@ describe.skipIf(!CHROMIUM)(
 
       await shop.crash();
       await shop.restart();
+      await ann.shows(conversation);
+      await ann.send('It is www.example.com');
+      conversation.push('It is www.example.com', REFUSAL);
       await ann.shows(conversation);
       await ann.send('Thank you.');
       await card.getByRole('log').getByText('Thank you.').waitFor();

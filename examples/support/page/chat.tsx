@@ -8,7 +8,8 @@ import { words } from './words.js';
 export function Chat({ id, history }: { id: string; history: ChatMessage[] }): ReactNode {
   const { messages, unsent, problem, isWorking, send, discard, retry } = useSupportChat(id, history);
   const last = messages.at(-1);
-  const wait = waitsForStaff(last);
+  // Where the server has said what the chat waits for, or staff have written, no note is needed.
+  const wait = last?.parts.at(-1)?.type === 'text' ? undefined : waitsForStaff(last);
   const [fileName, setFileName] = useState<string>();
   const followEnd = useFollowEnd();
 

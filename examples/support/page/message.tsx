@@ -1,4 +1,3 @@
-import { isToolUIPart } from 'ai';
 import type { ChatMetadata } from 'haltwise/ai-sdk';
 import { Fragment, memo, type ReactNode, useState } from 'react';
 import Markdown, { type Options } from 'react-markdown';
@@ -27,11 +26,10 @@ const MARKDOWN: Options = {
 
 export const Message = memo(({ chat, message }: { chat: string; message: ChatMessage }): ReactNode => {
   const { role, parts, metadata } = message;
-  const hidden = findWaitingText(message);
   return (
     <article className={role} data-status={metadata?.status}>
       {[...parts.entries()].map(([place, part]) => (
-        <Fragment key={place}>{part !== hidden && show(part, role)}</Fragment>
+        <Fragment key={place}>{show(part, role)}</Fragment>
       ))}
       {metadata && ['done', 'stopped'].includes(metadata.status) && <Rating chat={chat} metadata={metadata} />}
     </article>
@@ -68,13 +66,6 @@ function Rating({ chat, metadata: { turn, feedback } }: { chat: string; metadata
 }
 
 const isByStaff = (part: Part): boolean => part.type === 'text' && part.providerMetadata?.haltwise?.from === 'person';
-
-/** While the run waits for staff, its last text says so. This page has its own words for that. */
-function findWaitingText({ parts, metadata }: ChatMessage): Part | undefined {
-  if (metadata?.status !== 'waiting' || metadata.reason?.code === 'question') return undefined;
-  const last = parts.findLast((part) => part.type === 'text' || isToolUIPart(part));
-  return last && !isByStaff(last) ? last : undefined;
-}
 
 /** Calls are not shown: their names mean nothing to a customer. */
 function show(part: Part, role: ChatMessage['role']): ReactNode {

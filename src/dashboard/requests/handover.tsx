@@ -58,7 +58,7 @@ export function Briefing({ runId, seq, askedAt }: Asker & { askedAt: number }): 
 }
 
 function Message({
-  message: { role, from, text, content, at, outcome },
+  message: { role, from, text, content, at, outcome, refused },
 }: {
   message: ConversationMessage;
 }): VNode | null {
@@ -68,7 +68,7 @@ function Message({
   return (
     <div class={`by-${speaker}`}>
       <small>
-        <b>{t.handoff.speakers[speaker]}</b> <When at={at} />
+        <b>{t.handoff.speakers[speaker]}</b> <When at={at} /> {refused && `· ${t.reasons.guardrail}`}
       </small>
       <LongText text={text} most={600} />
       {typeof content !== 'string' && <Files files={filesIn(content)} />}

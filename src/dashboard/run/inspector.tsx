@@ -113,6 +113,7 @@ function Prompt({ step, format, isOperator }: { step: Step; format: number; isOp
   const { instructions, tools, messages } = forms?.includes('text') ? inTextForm(given) : given;
   const isFormUnknown = !forms && format === 1 && tools.length > 0;
   const [count, setCount] = useState(MESSAGES);
+  if (step.reply.direct) return <p class="soft">{t.step.direct}</p>;
   const hidden = Math.max(0, messages.length - count);
   return (
     <div class="prompt">

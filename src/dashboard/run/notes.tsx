@@ -61,7 +61,9 @@ function describe(note: Note): [icon: IconName, tone: string, content: Component
         </>,
       ];
     case 'guardrail_decided': {
-      const remark = note.reason ?? note.text;
+      // The refusal of a message is shown with that message.
+      const isTold = note.hook === 'beforeMessage' && note.decision === 'refused';
+      const remark = !isTold && (note.reason ?? note.text);
       const line = named(t.timeline.guardrails[note.hook], note.decision);
       return [
         'verified',

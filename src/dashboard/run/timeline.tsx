@@ -131,7 +131,7 @@ function Row(
   props: Pick<Props, 'focus' | 'onSelect' | 'isOperator'> & { step: Step; look: string; isRunning: boolean },
 ): VNode {
   const { step, focus, onSelect } = props;
-  const { reasoning, text } = step.reply;
+  const { reasoning, providerCalls, text } = step.reply;
   return (
     <div class={`entry step ${props.look}`}>
       <button
@@ -148,6 +148,12 @@ function Row(
           <details class="aside">
             <summary>{t.timeline.reasoning}</summary>
             <LongText text={reasoning} />
+          </details>
+        )}
+        {providerCalls && (
+          <details class="aside">
+            <summary>{t.timeline.providerCalls}</summary>
+            <LongText text={JSON.stringify(providerCalls, null, 2)} code />
           </details>
         )}
         {text && <LongText text={text} most={600} />}

@@ -414,6 +414,7 @@ export const EN = {
     },
   },
   timeline: {
+    providerCalls: 'Calls that the provider ran',
     guardrails: {
       beforeMessage: {
         refused: 'A guardrail refused the message',
@@ -469,6 +470,7 @@ export const EN = {
     }),
   },
   step: {
+    direct: 'No model was asked. The application made this call itself.',
     previous: 'Previous step',
     next: 'Next step',
     state: 'State',

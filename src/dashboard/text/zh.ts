@@ -382,6 +382,7 @@ export const ZH: Text = {
     removed: { room: '为节省空间，较早的文件已移出提示词', refused: '服务商拒绝了文件，已将其移出提示词' },
   },
   timeline: {
+    providerCalls: '服务商执行的调用',
     guardrails: {
       beforeMessage: { refused: '护栏拦截了这条消息', replaced: '护栏修改了这条消息', failed: '消息护栏出错' },
       beforeAnswer: { refused: '护栏拦截了回答', replaced: '护栏修改了回答', failed: '回答护栏出错' },
@@ -425,6 +426,7 @@ export const ZH: Text = {
     },
   },
   step: {
+    direct: '这一步没有询问模型，调用由应用程序直接发起。',
     previous: '上一步',
     next: '下一步',
     state: '状态',
