@@ -64,7 +64,7 @@ describe.skipIf(!CHROMIUM)('how a run ended, in Chromium', { timeout: 120_000 },
   test('a reader that failed is in the timeline, and a run of an older format keeps its doubt', async () => {
     const agent = agentWith(['Hello.'], { reader: () => Promise.reject(new Error('No route.')) });
     await agent.run('Hi', { id: 'r' });
-    await storeOldRun(agent.store, 'old');
+    await storeOldRun(agent.store, 'old', 'ann');
     const { page, server, sees } = await open({ agent }, '#/runs/r');
     await sees('.note', /The answer was not read.*No route/);
     await sees('.account.done .doubts', 'Weak doubt');

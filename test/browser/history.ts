@@ -1,5 +1,5 @@
 // Weeks of runs for the Overview. Each scene is played once, and its log is stored again at other times.
-import { createAgent, tool } from 'haltwise';
+import { createAgent, handoff, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { summaryOf } from '../../src/core/log/summary.js';
 import { call, SCENES, shopAgent } from './scenes.js';
@@ -31,6 +31,15 @@ function mailer() {
   return createAgent({ name: 'mail', model, tools: { send_email } });
 }
 
+function helpdesk() {
+  const run = () => handoff('The customer disputes a charge.');
+  const ask_staff = tool({ description: 'Hand over.', input: { type: 'object' }, effect: 'read', run });
+  const model = scriptedModel([call('ask_staff', {}), 'Our staff have settled it.'], {
+    price: { input: 3, output: 15 },
+  });
+  return createAgent({ name: 'refunds', model, tools: { ask_staff } });
+}
+
 export async function playScenes() {
   const shop = (options = {}) => shopAgent(options).agent;
   const approve = { replies: [{ id: 'a1', approved: true, by: 'operator' }] };
@@ -44,6 +53,7 @@ export async function playScenes() {
     steps: await logOf(shop(), SCENES.refund, { limits: { steps: 3 } }),
     doubted: await logOf(shop(), SCENES.doubted, { autoApprove: true }),
     failed: await logOf(shop(), SCENES.failing),
+    handed: await logOf(helpdesk(), { task: 'I was charged twice.' }, {}, { replies: [{ id: 'p1', handBack: true }] }),
     question: await logOf(shop(), SCENES.question),
     unknown: await logOf(mailer(), { task: 'Send the receipt to li@example.com' }, { autoApprove: true }),
   };
@@ -53,7 +63,7 @@ export async function playScenes() {
 export async function storeAt(store, log, runId: string, at: number, waitMs = 0): Promise<void> {
   let shift = at - log[0].at;
   const events = log.map((event) => {
-    if (event.type === 'resumed') shift += waitMs;
+    if (event.type === 'resumed' || event.handBack) shift += waitMs;
     return { ...event, at: event.at + shift, ...(event.type === 'run_started' && { runId }) };
   });
   await store.append(runId, events, summaryOf(events));
@@ -72,6 +82,7 @@ export async function storeWeeks(store, weeks: number): Promise<void> {
     doubted: 3,
     failed: 2,
     unknown: 1,
+    handed: 4,
   };
   const usual = Object.entries(mix).flatMap(([name, count]) => Array(count).fill(name));
   const worse = [...usual, ...Array(8).fill('circle'), ...Array(8).fill('doubted')];
@@ -84,12 +95,9 @@ export async function storeWeeks(store, weeks: number): Promise<void> {
   for (let at = now - weeks * 7 * DAY; at < now - 36e5; at += random() * (new Date(at).getDay() % 6 ? 6e6 : 12e6)) {
     const names = now - at < 7 * DAY ? usual : worse;
     const runId = `run_${Math.floor(random() * 36 ** 6).toString(36)}`;
-    await storeAt(
-      store,
-      logs[names[Math.floor(random() * names.length)]],
-      runId,
-      Math.round(at),
-      Math.round(2e4 + random() ** 3 * 2e6),
-    );
+    const log = logs[names[Math.floor(random() * names.length)]];
+    const { seq, at: end } = log.at(-1);
+    const rating = random() < 0.3 ? [{ type: 'feedback', turn: 1, good: random() < 0.85, seq: seq + 1, at: end }] : [];
+    await storeAt(store, [...log, ...rating], runId, Math.round(at), Math.round(2e4 + random() ** 3 * 2e6));
   }
 }

@@ -320,7 +320,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     },
   );
 
-  test("an owner sees who aborted their run, and is offered no way to undo an operator's abort", async () => {
+  test("an owner sees that an operator aborted their run, and is offered no way to undo an operator's abort", async () => {
     const { agent, ask } = deskAgent();
     await ask('A1', { owner: 'ann' });
     await agent.abort('A1', { by: 'mei' });
@@ -329,7 +329,7 @@ describe.skipIf(!CHROMIUM)('acting on runs in Chromium', { timeout: 120_000 }, (
     await page.goto(`${server.url}/#token=ann`);
     await sees('.who', 'ann');
     await page.locator('tbody a').click();
-    await sees('.account', 'Aborted by mei');
+    await sees('.account', 'Aborted by an operator');
     expect(await page.locator('.action button, textarea').count()).toBe(0);
   });
 

@@ -104,7 +104,7 @@ await page.goto(full.link);
 await page.goto(`${full.url}/#/runs/${circle.runId}`);
 await page.waitForSelector('.loop');
 await page.screenshot({ path: join(folder, 'readme.png') });
-await page.setViewportSize({ width: 1240, height: 964 });
+await page.setViewportSize({ width: 1240, height: 884 });
 await page.goto(`${full.url}/#/overview`);
 await page.waitForSelector('.columns');
 await page.screenshot({ path: join(folder, 'overview.png') });

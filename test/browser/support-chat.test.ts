@@ -218,6 +218,7 @@ describe.skipIf(!CHROMIUM)(
       await ann.sees('We cannot use this file');
       await ann.send('Hello');
       await ann.shows(['Hello', 'Hello, Ann.']);
+      await ann.page.reload();
       expect(await ann.page.locator('.unsent').innerText()).toMatch(/See this\..*Not sent/s);
 
       await ann.page.getByText('Your chats').click();

@@ -2,7 +2,7 @@
 import { useChat } from '@ai-sdk/react';
 import { DefaultChatTransport } from 'ai';
 import { useEffect, useRef, useState } from 'react';
-import { type ChatMessage, loadHistory, readProblem, request } from './api.js';
+import { type ChatMessage, loadHistory, readProblem, request, session } from './api.js';
 import type { Problem } from './words.js';
 
 const RECONNECT_MS = 1000;
@@ -13,7 +13,7 @@ export interface Unsent {
 }
 
 export function useSupportChat(id: string, history: ChatMessage[]) {
-  const [unsent, setUnsent] = useState<Unsent[]>([]);
+  const [unsent, setUnsent] = useUnsent(id, history);
   /** Why the last try to reconnect failed. It is a new object each time, which starts the next try. */
   const [outage, setOutage] = useState<{ problem: Problem }>();
   /** The message that is on its way. The server answers 200 once it has stored it. */
@@ -69,8 +69,7 @@ export function useSupportChat(id: string, history: ChatMessage[]) {
         const stored = await loadHistory(id);
         if (!isWanted) return;
         setMessages(stored);
-        // Only the response to such a message was lost.
-        setUnsent((all) => all.filter(({ message }) => !stored.some((other) => other.id === message.id)));
+        setUnsent((all) => dropStored(all, stored));
         setOutage(undefined);
         clearError();
         await resumeStream();
@@ -94,6 +93,24 @@ export function useSupportChat(id: string, history: ChatMessage[]) {
     discard,
     retry: () => chat.regenerate(),
   };
+}
+
+/** They outlast a reload of the tab, unless their files are too large for the browser to keep. */
+function useUnsent(chat: string, history: ChatMessage[]) {
+  const key = `unsent ${session.customer} ${chat}`;
+  const state = useState(() => dropStored(JSON.parse(sessionStorage.getItem(key) ?? '[]'), history));
+  const [unsent] = state;
+  useEffect(() => {
+    try {
+      sessionStorage.setItem(key, JSON.stringify(unsent));
+    } catch {}
+  }, [key, unsent]);
+  return state;
+}
+
+/** A message may have been stored although its response was lost. */
+function dropStored(unsent: Unsent[], stored: ChatMessage[]): Unsent[] {
+  return unsent.filter(({ message }) => !stored.some(({ id }) => id === message.id));
 }
 
 export function waitsForStaff(message: ChatMessage | undefined): 'approval' | 'person' | undefined {

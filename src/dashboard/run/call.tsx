@@ -150,11 +150,12 @@ function lookOf({ call, result, request, input }: CallEntry, isRunning: boolean)
 }
 
 /** A refusal is told by its finding, and the runtime's own tools mostly only acknowledge. */
-function isTelling({ ok, index, source, refusedBy }: CallResult): boolean {
-  return !refusedBy && (!ok || index !== undefined || source === 'user');
+function isTelling({ ok, index, source, refusedBy, found }: CallResult): boolean {
+  return !refusedBy && (!ok || index !== undefined || found !== undefined || source === 'user');
 }
 
-function preview({ ok, content }: CallResult): string {
+function preview({ ok, content, found }: CallResult): string {
+  if (found?.tools.length) return oneLine(found.tools.map(({ name }) => name).join(', '), 200);
   const failure = ok ? undefined : parseFailure(content);
   return oneLine(failure ? `${failure.error_code}: ${failure.message}` : content, 200);
 }

@@ -2,6 +2,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { money, percent, whole } from '../../core/base/numbers.js';
+import { oneLine } from '../../core/base/text.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Evidence } from '../../core/contracts/outcome.js';
 import { filesOf } from '../../core/contracts/parts.js';
@@ -87,7 +88,7 @@ function Progress({ state }: { state: State }): VNode {
     [t.step.gain, percent(evidenceGain)],
     [t.step.failures, whole(failures)],
     [t.step.retries, whole(retryCount)],
-    [t.step.tools, availableTools.join(', '), true],
+    [t.step.tools, oneLine(availableTools.join(', '), 400), true],
   ];
   return (
     <section class="card panel" aria-label={t.step.progress}>
