@@ -56,7 +56,7 @@ test('the public API is as it was reviewed, and has no any', async () => {
   await expect(api).toMatchFileSnapshot('api.snapshot.txt');
 });
 
-test('programs that were written against the released types still compile, and so do the newer uses', () => {
+test('a program that names the types compiles', () => {
   const tsc = ['node_modules/typescript/bin/tsc', '-p', 'test/api-programs'];
   const { stdout, status } = spawnSync(process.execPath, tsc, { encoding: 'utf8' });
   expect({ stdout, status }).toEqual({ stdout: '', status: 0 });

@@ -1,4 +1,4 @@
-// What came after release 868a251 compiles beside what it released.
+// Uses of the types that the manual's examples do not cover.
 
 import { type Agent, type AgentOptions, createAgent, type Outcome, type Tool } from 'haltwise';
 import { connectMcp } from 'haltwise/mcp';
@@ -21,5 +21,4 @@ export const changed: string[] = outcome.changes.map(({ tool }) => tool);
 export const parent = createAgent<unknown, Tenant>({ tools: { child: agent.asTool({ description: 'Helps.' }) } });
 export const instructions: string = (await connectMcp('mcp.json')).instructions;
 
-// @ts-expect-error An `Agent` may be a caller's own, which takes only text.
 await narrow.run([file]);
