@@ -99,7 +99,7 @@ for (const [size, width, height] of [
   }
 }
 
-const page = await browser.newPage({ viewport: { width: 1240, height: 1236 }, deviceScaleFactor: 1.25 });
+const page = await browser.newPage({ viewport: { width: 1240, height: 1620 }, deviceScaleFactor: 1.25 });
 await page.goto(full.link);
 await page.goto(`${full.url}/#/runs/${circle.runId}`);
 await page.waitForSelector('.loop');
