@@ -14,6 +14,10 @@ const CAUSE = 'The refund failed because the card has expired.';
 /** The model's replies in a run that its example leaves waiting, by the user's message. */
 export const LEFT_WAITING = {
   'Refund $129 for A001.': [calling('refund', { id: 'A001', amount: 129 })],
+  'I want my money back for A001.': [
+    calling('search_tools', { query: 'money back' }),
+    calling('call_tool', { name: 'refund', arguments: { id: 'A001', amount: 129 } }),
+  ],
   'Give me my money back for A001.': [calling('createRefund', { id: 'A001' })],
 };
 
