@@ -28,11 +28,12 @@ const reading = ({ messages }) => (messages[0].content[0].text.includes('its id.
 
 const SCRIPTS = { ...REPLIES, ...LEFT_WAITING };
 
-function replyTo(_step, { messages }) {
+/** An agent without tools gives the script's answer at once. */
+function replyTo(_step, { messages, tools }) {
   const texts = messages.map(({ role, content }) => (role === 'user' ? content[0].text : ''));
   const start = texts.findLastIndex((text) => Object.hasOwn(SCRIPTS, text));
   const replied = messages.slice(start).filter(({ role }) => role === 'assistant').length;
-  return SCRIPTS[texts[start]]?.[replied] ?? 'This is the answer.';
+  return SCRIPTS[texts[start]]?.at(tools.length > 0 ? replied : -1) ?? 'This is the answer.';
 }
 
 function enterEmptyFolder() {
