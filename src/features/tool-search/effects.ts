@@ -60,7 +60,7 @@ function buildIndex(documents: object[]): LookUp {
     searchOptions: {
       tokenize: (term) => [term],
       boost: FIELD_WEIGHTS,
-      bm25: { k: 1.2, b: 0.9, d: 0.3 },
+      bm25: { k: 1.5, b: 0.9, d: 0.1 },
       prefix: (term) => term.length >= PREFIX_LENGTH,
       weights: { prefix: 0.4, fuzzy: 0 },
     },

@@ -54,7 +54,13 @@ email mail|spreadsheet excel xlsx|presentation slide powerpoint ppt pptx|docx wo
 news headline story|trending popular hot|location place|address geocode|route direction|nearby near|stock ticker share equity
 price quote cost|finance financial|crypto cryptocurrency bitcoin|currency forex|customer client|issue ticket bug|repository repo
 database db sql|config configuration setting|info information detail|meeting event appointment|task todo|audio sound music
-movie film|recipe dish cook|hotel accommodation lodging|train railway|weather forecast|current latest recent|package library dependency`;
+movie film|recipe dish cook|hotel accommodation lodging|train railway|weather forecast|current latest recent|package library dependency
+fetch scrape crawl curl wget|script python shell|visualize visualization chart|geocode coordinates latitude gps|restaurant cafe poi amenity
+academic scholar literature paper|encyclopedia wiki wikipedia|security vulnerability cve|subtitle caption transcript|log history
+compare diff|summary summarize overview|extract parse|analyze analysis statistics|calendar schedule|user member account|invoice bill
+pay payment charge|message chat|notify notification alert|note memo|store save memory|move rename|copy duplicate clone|open load
+navigate visit browse|screenshot capture snapshot|rank ranking leaderboard top|recommend recommendation suggest|medical clinical health
+earnings revenue income|shop shopping product|travel trip|drive commute route|food meal recipe|documentation docs manual`;
 
 export const STOP_WORDS = `a about an and any are as at be by can do for from how i if in into is it its like me my need of on or
 that the their this to tool tools use using want what when which will with you your`;
