@@ -1,13 +1,31 @@
 export { createAgent } from './agent/create-agent.js';
-export type { AbortOptions, Agent, AgentOptions, AsToolOptions, CallOptions, FeedbackOptions, EventInfo, RunStream, SendOptions, Tools } from './agent/types.js';
-export type { DriveOptions, GoalOption, OwnerOptions, Reply, ResumeOptions, RunOptions } from './core/contracts/requests.js';
+export type {
+  AbortOptions,
+  Agent,
+  AgentOptions,
+  AsToolOptions,
+  CallOptions,
+  EventInfo,
+  FeedbackOptions,
+  RunStream,
+  SendOptions,
+  Tools,
+} from './agent/types.js';
 export { type ErrorCode, HaltwiseError } from './core/base/errors.js';
 export type { Json, JsonObject } from './core/base/json.js';
 export type { Check, CheckInfo, CheckResult } from './core/contracts/check.js';
 export type { AnswerOutcome, ConversationMessage, LiveChannel, LiveReply } from './core/contracts/conversation.js';
 export type { ChildProgress, Delta, EventOf, RunEvent, StreamItem } from './core/contracts/events.js';
 export type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from './core/contracts/guard.js';
-export type { FinishedCall, GuardrailDecision, HookAnswer, HookCall, HookMessage, HookDecision, Hooks } from './core/contracts/hooks.js';
+export type {
+  FinishedCall,
+  GuardrailDecision,
+  HookAnswer,
+  HookCall,
+  HookDecision,
+  HookMessage,
+  Hooks,
+} from './core/contracts/hooks.js';
 export { type JobAddress, type SuspendOptions, type Suspension, suspend } from './core/contracts/job.js';
 export type { Budget, Duration, LimitOptions, Limits } from './core/contracts/limits.js';
 export {
@@ -15,6 +33,7 @@ export {
   type FileInput,
   type FilePart,
   type FileRef,
+  type FoundTools,
   type InputPart,
   type Message,
   type Model,
@@ -48,6 +67,14 @@ export type {
   Usage,
 } from './core/contracts/outcome.js';
 export type { Ending, Reader, ReaderCall, ReaderInput, Reading } from './core/contracts/reading.js';
+export type {
+  DriveOptions,
+  GoalOption,
+  OwnerOptions,
+  Reply,
+  ResumeOptions,
+  RunOptions,
+} from './core/contracts/requests.js';
 export type { Stats, StatsPoint, StatsQuery } from './core/contracts/stats.js';
 export type {
   InboxPage,

@@ -68,7 +68,7 @@ let solved = 0;
 for (const task of tasks) {
   let largest = 0;
   const agent = createAgent({
-    model: { name: values.model, baseUrl: values['base-url'], stallMs: 600_000 },
+    model: { name: values.model, baseUrl: values['base-url'] },
     contextWindow: Number(values.window),
     settings: { temperature: 0, maxOutputTokens: 200 },
     limits: { steps: 7, time: '20m' },

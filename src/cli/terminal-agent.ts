@@ -30,10 +30,12 @@ export function workspaceOptions(cwd: string, { allow, allowNetwork, env, sandbo
 export async function terminalAgent(cwd: string, flags: AgentFlags): Promise<Agent> {
   const { createAgent } = await import('../agent/create-agent.js');
   const { readAgentsFile, workspaceTools } = await import('../tools/index.js');
+  const tools = Object.entries(workspaceTools(workspaceOptions(cwd, flags)));
   return createAgent({
     name: TERMINAL_AGENT,
     instructions: terminalInstructions(flags.readOnly === true, await readAgentsFile(cwd)),
-    tools: workspaceTools(workspaceOptions(cwd, flags)),
+    // The instructions rely on these, however many tools a server or an API adds.
+    tools: Object.fromEntries(tools.map(([name, tool]) => [name, { ...tool, pinned: true }])),
     limits: { steps: 200, toolCalls: 400, time: '1h' },
   });
 }

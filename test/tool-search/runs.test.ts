@@ -214,3 +214,13 @@ test('the options are checked', () => {
   expect(() => createAgent({ tools: { a: spy('read', () => 1, { pinned: 1 }) } })).toThrow(/pinned/);
   expect(() => createAgent({ tools: { a: spy('read', () => 1, { keywords: 'b' }) } })).toThrow(/keywords/);
 });
+
+test.each([
+  [9, 'in English and Chinese,'],
+  [99, 'in English,'],
+])('with one Chinese tool beside %i others, the model is told to search %s', async (count, words) => {
+  const tools = { ...filler(count), get_forecast: shop().get_forecast };
+  const { agent, model } = setUp(['Hello.'], { tools, toolSearch: true });
+  await agent.run('Hi.');
+  expect(model.requests[0].tools[0].description).toContain(words);
+});

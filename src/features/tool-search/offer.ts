@@ -20,6 +20,8 @@ const SMALL = 2000;
 const FEW = 5;
 /** The most found tools that are offered after a compaction. */
 const MOST_KEPT = 20;
+/** A language is named to the model if this share of the tools is described in it. */
+const COMMON = 0.05;
 
 const TEXT = { type: 'string' };
 const NO_SCHEMA = Object.freeze({});
@@ -79,10 +81,9 @@ function needsSearch({ specs, ownTools, window = Number.POSITIVE_INFINITY }: Off
 /** The model translates better than any word list, so it is told which languages to search in. */
 function nameLanguages(tools: Tools): string[] {
   const scripts = { Japanese: /[\u3040-\u30ff]/, Korean: /[\uac00-\ud7af]/, Chinese: /[\u4e00-\u9fff]/ };
-  const used = new Set(
-    tools.map(({ description }) => Object.values(scripts).find((script) => script.test(description))),
-  );
-  return Object.entries(scripts).flatMap(([language, script]) => (used.has(script) ? language : []));
+  const used = tools.map(({ description }) => Object.values(scripts).find((script) => script.test(description)));
+  const isCommon = (script: RegExp): boolean => used.filter((one) => one === script).length >= tools.length * COMMON;
+  return Object.entries(scripts).flatMap(([language, script]) => (isCommon(script) ? language : []));
 }
 
 /** The definitions of the tools that must be searched for, in the order of their names. */
