@@ -1,7 +1,8 @@
 // Tool search beside the AI SDK, with and without its own: tokens, cost at cache prices, recall and time.
 // The model is a script. It searches with recorded words, and then calls the tool that was used, if it was shown.
-// Usage: npx tsx bench/tool-search/index.ts FOLDER [TOKENS_IN_A_RESULT]
+// Usage: npx tsx bench/tool-search/index.ts FOLDER [--result TOKENS] [--ten-steps]
 import { join } from 'node:path';
+import { parseArgs } from 'node:util';
 import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4Content } from '@ai-sdk/provider';
 import { generateText, jsonSchema, stepCountIs, type ToolSet, tool, toolSearch } from 'ai';
 import { countTokens } from 'gpt-tokenizer';
@@ -14,7 +15,12 @@ const PRICE = { read: 0.1, write: 1.25, output: 5 };
 const SEARCHES = 3;
 const TASK = 'Gather what is needed for the report, and tell me what you found.';
 
-const [folder, resultTokens = '300'] = process.argv.slice(2);
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { result: { type: 'string', default: '300' }, 'ten-steps': { type: 'boolean' } },
+});
+const [folder] = positionals;
+const { result: resultTokens, 'ten-steps': isMissFree } = values;
 if (!folder) {
   console.error('Give the folder with catalog.json and searches.jsonl: npx tsx bench/tool-search/index.ts FOLDER');
   process.exit(2);
@@ -114,11 +120,11 @@ function findShown(sent: Sent, name: string): 'whole' | 'line' | undefined {
   return shows('(') ? 'line' : undefined;
 }
 
-/** A tool that was not shown whole costs one more search, by its name. Without a search, that step is not made. */
+/** A tool that was not shown whole costs one more search, by its name, except with `--ten-steps`. */
 function* playTask({ search, isOurs }: Arm, task: Search[]): Script {
   for (const { query, used } of task) {
     let sent = search && (yield search(query));
-    if (search && sent && findShown(sent, used.name) !== 'whole') sent = yield search(used.name);
+    if (search && sent && !isMissFree && findShown(sent, used.name) !== 'whole') sent = yield search(used.name);
     const isOffered = !isOurs || sent?.tools?.some(({ name }) => name === used.name);
     for (const page of [1, 2])
       yield isOffered

@@ -2,6 +2,7 @@ import { createAgent } from 'haltwise';
 import { expect, test } from 'vitest';
 import { fold } from '../../src/core/log/apply.js';
 import { promptOf } from '../../src/core/log/state.js';
+import { connect, everything } from '../support/mcp/servers.js';
 import { calling, promptText, prose, reads, setUp, spy, told, transcript } from '../support/runs.js';
 import { filler, offered, search, shop, through } from './support.js';
 
@@ -223,4 +224,12 @@ test.each([
   const { agent, model } = setUp(['Hello.'], { tools, toolSearch: true });
   await agent.run('Hi.');
   expect(model.requests[0].tools[0].description).toContain(words);
+});
+
+test("an MCP tool is found by its server's name, or pinned by its overrides", async () => {
+  const { tools } = await connect({ zoo: { ...everything(), tools: { echo: { pinned: true } } } });
+  const { agent, model, events } = setUp([search('zoo'), 'Done.'], { tools, toolSearch: true });
+  const [{ found }] = await events(await agent.run('Go.'), 'call_finished');
+  expect(offered(model.requests[0])).toEqual(['echo', ...SEARCHING]);
+  expect(found.tools.length + found.listed.length).toBe(10);
 });
