@@ -6,6 +6,7 @@ import { isObject, type Json, type JsonObject, jsonOrText } from '../core/base/j
 import { isByName } from '../core/base/options.js';
 import type { InputPart } from '../core/contracts/model.js';
 import { type Effect, type ResultState, type ToolCallInfo, ToolError } from '../core/contracts/tool.js';
+import { within } from '../mcp/sdk.js';
 import { describeFault, readBounded, retryAfter, send, wasNotSent } from './http.js';
 import { buildRequest, type Endpoint } from './request.js';
 
@@ -27,13 +28,15 @@ export interface Call<Context> {
   info: ToolCallInfo<Context>;
 }
 
-/** `status` is missing if no response came. */
+/** `status` is missing if no response says what became of the call. */
 type Result = { status?: number; message?: string; headers?: HeaderValues; body?: Json };
 
 const MAX_RESPONSE_BYTES = 2 * 2 ** 20;
 /** They lead to the next page, to what was made, or to the next try. */
 const SHOWN_HEADERS = ['location', 'link', 'etag', 'retry-after'];
 const CREDENTIAL = /auth|token|key|secret|cookie|session|passw|signature|credential|jwt/i;
+/** They say how to read a request, and a refusal needs to quote them. */
+const PLAIN_HEADER = /^(?:accept|content-|user-agent)|version/;
 const SHORTEST_SECRET = 8;
 const SHOWN_AS_FILE = /^(?:image\/(?:png|jpeg|gif|webp)|application\/pdf)\b/i;
 
@@ -46,24 +49,41 @@ export async function callOperation<Context>(
   const signal = AbortSignal.any([info.signal, AbortSignal.timeout(timeoutMs)]);
   const waiter = `${info.runId} ${endpoint.method} ${endpoint.path}`;
   requireWaitOver(service.waits, waiter);
-  const own = await makeHeaders(service, info.context);
+  const own = await makeHeaders(service, call);
   const request = buildRequest(endpoint, args, own, info.idempotencyKey);
-  const hide = secretsHider(own, endpoint.server, service.credentials);
+  const hideInError = secretsHider(own, endpoint.server, (_place, name) => !PLAIN_HEADER.test(name));
   if (signal.aborted)
     throw new ToolError({ code: 'NOT_SENT', message: 'The time ran out before the request was sent.' });
 
+  // A change may have been made before a 503, whatever goes wrong when it is sent again.
+  let mayHaveActed = false;
+  const onRetry = (status: number): void => {
+    mayHaveActed ||= status >= 500 && effect !== 'read';
+  };
+  const mayRepeat = effect !== 'write' || endpoint.keys.length > 0;
   let response: Response;
   try {
-    response = await send(request, { signal, deadline, mayRepeat: effect !== 'write' || endpoint.keys.length > 0 });
+    response = await send(request, { signal, deadline, mayRepeat, onRetry });
   } catch (error) {
-    const message = signal.aborted ? 'No response came in time.' : `The request failed: ${hide(describeFault(error))}.`;
-    if (wasNotSent(error)) throw new ToolError({ code: 'NOT_SENT', message, retryable: true });
+    const fault = hideInError(describeFault(error));
+    const message = signal.aborted ? 'No response came in time.' : `The request failed: ${fault}.`;
+    if (wasNotSent(error) && !mayHaveActed) throw new ToolError({ code: 'NOT_SENT', message, retryable: true });
     if (effect !== 'read') return { message };
     throw new ToolError({ code: signal.aborted ? 'TIMEOUT' : 'NO_RESPONSE', message, retryable: !signal.aborted });
   }
   const wait = retryAfter(response);
   if (wait) service.waits.set(waiter, Date.now() + wait);
-  const result = await readResult(response, hide);
+  // Data is of no use without its ids, so only credentials are hidden there.
+  const isCredential = (place: string, name: string): boolean =>
+    CREDENTIAL.test(name) || service.credentials.includes(`${place} ${name}`);
+  const result = await readResult(
+    response,
+    response.ok ? secretsHider(own, endpoint.server, isCredential) : hideInError,
+  );
+  if (mayHaveActed && classifyResult(result, false) === 'failed') {
+    const { status, ...rest } = result as Result;
+    return { ...rest, message: `The service answered 503, and ${status} when the request was sent again.` };
+  }
   if (effect === 'read' && response.status >= 500 && wait === undefined) {
     throw new ToolError({ code: `HTTP_${response.status}`, message: JSON.stringify(result), retryable: true });
   }
@@ -76,7 +96,7 @@ export function classifyResult(result: unknown, isRead: boolean): ResultState {
   // After 301 or 302, some services have acted and some have not.
   if (status === undefined || status >= 500 || status === 301 || status === 302) return 'unknown';
   if (status === 202) return 'pending';
-  if (status >= 305) return 'failed';
+  if (status >= 300 && status !== 303 && !(isRead && status === 304)) return 'failed';
   // Some services answer 200 to everything, and say in the body that they refused.
   const refused = isObject(body) && (body.ok === false || body.success === false || Boolean(Number(body.errcode)));
   return refused && !isRead ? 'failed' : 'made';
@@ -90,9 +110,9 @@ function requireWaitOver(waits: Map<string, number>, waiter: string): void {
   throw new ToolError({ code: 'RETRY_LATER', message });
 }
 
-async function makeHeaders<Context>(service: Service<Context>, context: Context): Promise<Headers> {
+async function makeHeaders<Context>(service: Service<Context>, { timeoutMs, info }: Call<Context>): Promise<Headers> {
   try {
-    return toHeaders(await service.headers(context));
+    return toHeaders(await within(timeoutMs, info.signal, Promise.resolve(service.headers(info.context))));
   } catch (error) {
     throw new ToolError({ code: 'NOT_SENT', message: `The request was not sent: ${messageOf(error)}` });
   }
@@ -113,19 +133,32 @@ export function toHeaders(values: HeaderValues): Headers {
 }
 
 /** A service may repeat a credential, as in "the token ... has expired". */
-function secretsHider(own: Headers, server: URL, credentials: string[]): (text: string) => string {
-  const isSecret = (place: string, name: string): boolean =>
-    CREDENTIAL.test(name) || credentials.includes(`${place} ${name.toLowerCase()}`);
-  const inHeaders = [...own]
-    .filter(([name]) => isSecret('header', name))
-    .flatMap(([name, value]) =>
-      name === 'cookie' ? value.split(';').map((one) => one.replace(/^.*?=/, '')) : value.replace(/^[a-z]+ +/i, ''),
-    );
-  const inQuery = [...server.searchParams].filter(([name]) => isSecret('query', name)).map(([, value]) => value);
+function secretsHider(
+  own: Headers,
+  server: URL,
+  isSecret: (place: string, name: string) => boolean,
+): (text: string) => string {
+  const inHeaders = [...own].flatMap(([name, value]) => (isSecret('header', name) ? splitHeader(value) : []));
+  const inQuery = [...server.searchParams].flatMap(([name, value]) =>
+    isSecret('query', name.toLowerCase()) ? value : [],
+  );
   const forms = [...inHeaders, ...inQuery]
     .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)]);
-  return (text) => forms.reduce((rest, form) => rest.replaceAll(form, '[hidden]'), text);
+    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])
+    .flatMap((form) => [form, form.replaceAll('/', '\\/')])
+    .sort((a, b) => b.length - a.length);
+  return (text) => [...new Set(forms)].reduce((rest, form) => rest.replaceAll(form, '[hidden]'), text);
+}
+
+/** The secret parts of a value: itself without its scheme, its fields as in a cookie, and the password of Basic. */
+function splitHeader(value: string): string[] {
+  const token = value.replace(/^[a-z]+ +/i, '');
+  const fields = [...token.matchAll(/[^=;,]="?([^=";,][^";,]*)/g)].map(([, field = '']) => field);
+  // Where the password is empty, the key is given as the user.
+  const [, user, password] = /^basic /i.test(value)
+    ? (/^(.*?):(.*)$/s.exec(Buffer.from(token, 'base64').toString()) ?? [])
+    : [];
+  return [token, ...fields, password || user || ''];
 }
 
 async function readResult(response: Response, hide: (text: string) => string): Promise<Result | InputPart[]> {
@@ -148,6 +181,9 @@ async function readResult(response: Response, hide: (text: string) => string): P
   // Parsing would round an integer of 16 digits or more, so such a body stays text.
   const body = /(?:^|[:,[])\s*-?\d{16,}\s*(?:[,}\]]|$)/.test(text) ? text : jsonOrText(text);
   // JSON can spell one text in many ways, so secrets are looked for in what was parsed.
-  const hidden = (_name: string, value: unknown): unknown => (typeof value === 'string' ? hide(value) : value);
+  const hidden = (_name: string, value: unknown): unknown => {
+    if (!isObject(value)) return typeof value === 'string' ? hide(value) : value;
+    return Object.fromEntries(Object.entries(value).map(([name, field]) => [hide(name), field]));
+  };
   return { ...result, body: JSON.parse(JSON.stringify(body, hidden)) };
 }

@@ -11,6 +11,7 @@ import { misuse } from '../core/base/options.js';
 import { oneLine } from '../core/base/text.js';
 import { decodeText } from '../tools/encoding.js';
 import { contains } from '../tools/paths.js';
+import { isWithheld } from '../tools/permissions.js';
 import { describeFault, readBounded } from './http.js';
 
 /** An object of the document. Real documents break the specification in many ways, so no field is trusted. */
@@ -59,7 +60,7 @@ export function follow(root: Fields, value: unknown): Fields {
 
 async function parse(spec: URL | object, allowed: URL[]): Promise<Fields> {
   const source = spec instanceof URL ? spec : undefined;
-  const places = source?.protocol === 'file:' ? [pathToFileURL(dirname(fileURLToPath(source))), ...allowed] : allowed;
+  const home = source?.protocol === 'file:' ? [pathToFileURL(dirname(fileURLToPath(source)))] : [];
   const texts = new Map<string, Promise<string>>();
   // The parser wraps an error in one of its own, which does not say the cause.
   let cause: unknown;
@@ -68,7 +69,8 @@ async function parse(spec: URL | object, allowed: URL[]): Promise<Fields> {
     throw error;
   };
   const read = ({ url }: FileInfo): Promise<string> => {
-    const text = texts.get(url) ?? (source && texts.size === 0 ? readText(source) : readReference(toUrl(url), places));
+    const text =
+      texts.get(url) ?? (source && texts.size === 0 ? readText(source) : readReference(toUrl(url), allowed, home));
     texts.set(url, text);
     return text.catch(keepCause);
   };
@@ -105,7 +107,8 @@ async function parseText({ data }: FileInfo): Promise<unknown> {
   });
 }
 
-async function readReference(url: URL, places: URL[]): Promise<string> {
+async function readReference(url: URL, allowed: URL[], home: URL[]): Promise<string> {
+  const places = isWithheld(decodeURIComponent(url.pathname).slice(1)) ? allowed : [...home, ...allowed];
   for (const place of places) if (await isUnder(place, url)) return readText(url, 'error');
   throw new Error(`it refers to ${showUrl(url)}. To let that be read, name its folder in the option references`);
 }

@@ -16,6 +16,8 @@ export interface Sending {
   deadline: number;
   /** Whether it is safe to send again a request that may have taken effect. */
   mayRepeat: boolean;
+  /** Told the status of each response after which the request is sent again. */
+  onRetry(status: number): void;
 }
 
 const MAX_REDIRECTS = 5;
@@ -26,13 +28,15 @@ const NOT_CONNECTED =
   /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|UNABLE_TO_VERIFY_LEAF_SIGNATURE|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT/;
 
 /** Tries again if the service says when, and that is soon enough. */
-export async function send(request: HttpRequest, { signal, deadline, mayRepeat }: Sending): Promise<Response> {
+export async function send(request: HttpRequest, sending: Sending): Promise<Response> {
+  const { signal, deadline, mayRepeat, onRetry } = sending;
   for (let attempt = 1; ; attempt++) {
     const response = await followRedirects(request, signal);
     const wait = response.status === 429 || mayRepeat ? retryAfter(response) : undefined;
     if (wait === undefined || attempt === MAX_ATTEMPTS || Date.now() + wait + REQUEST_MS > deadline) return response;
     await sleep(wait, undefined, { signal }).catch(() => {});
     if (signal.aborted) return response;
+    onRetry(response.status);
     await response.body?.cancel().catch(() => {});
   }
 }
@@ -92,5 +96,5 @@ export function describeFault(error: unknown): string {
 
 /** Whether `fetch` failed before the service could have seen the request. */
 export function wasNotSent(error: unknown): boolean {
-  return NOT_CONNECTED.test(describeFault(error));
+  return Object(Object(error).cause).syscall === 'connect' || NOT_CONNECTED.test(describeFault(error));
 }

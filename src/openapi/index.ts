@@ -29,7 +29,7 @@ export interface OpenApiOptions<Context = JsonObject> {
   include?: readonly string[] | ((operation: OpenApiOperation) => boolean);
   /** Fields that replace those of a tool, by its name or its operation's id. */
   overrides?: Record<string, Partial<Omit<Tool<JsonObject, Context>, 'run'>>>;
-  /** The folders and URLs under which a `$ref` may be read. A file's own folder is always allowed. */
+  /** The folders and URLs under which a `$ref` may be read. A file's own folder is allowed, but for files such as `.env`. */
   references?: readonly string[];
 }
 
@@ -100,9 +100,15 @@ export async function openApiTools<Context = JsonObject>(
 function select(all: Operation[], include: OpenApiOptions['include']): Operation[] {
   if (all.length === 0) throw misuse('The OpenAPI document has no operations under "paths".');
   if (include === undefined) return all;
-  if (typeof include === 'function') return all.filter(({ fields: _fields, ...operation }) => include(operation));
+  if (typeof include === 'function') {
+    return all.filter(({ fields: _fields, ...operation }) => {
+      const verdict: unknown = include(operation);
+      if (verdict instanceof Promise) throw misuse('include must return true or false, so it cannot be async.');
+      return verdict;
+    });
+  }
   const chosen = include.flatMap((entry) => {
-    const matches = picomatch(entry, { bash: true });
+    const matches = picomatch(entry, { bash: true, nonegate: true });
     const found = all.filter(({ name, operationId = name, tags }) =>
       [name, operationId, ...tags].some((one) => matches(one)),
     );

@@ -111,7 +111,9 @@ export function readSignature(root: Fields, operation: Operation, supplied: stri
     ({ name, place }) =>
       !supplied.includes(`${place} ${name.toLowerCase()}`) && !(place === 'header' && OWN_HEADERS.test(name)),
   );
-  const isKey = ({ name, place }: Parameter): boolean => place !== 'path' && IDEMPOTENCY_KEY.test(name);
+  // In the query of a GET, such a name is a filter: it finds what was made with that key.
+  const keyPlaces = operation.method === 'GET' ? ['header'] : ['header', 'query', 'cookie'];
+  const isKey = ({ name, place }: Parameter): boolean => keyPlaces.includes(place) && IDEMPOTENCY_KEY.test(name);
   const parameters = offered.filter((parameter) => !isKey(parameter));
   const taken = new Set(body ? ['body'] : []);
   for (const parameter of parameters) {

@@ -55,7 +55,9 @@ export function buildRequest(endpoint: Endpoint, args: JsonObject, own: Headers,
   const key = Object.fromEntries(keys('body'));
   const value = Object.keys(key).length > 0 ? { ...fieldsOf(args.body), ...key } : args.body;
   const body = endpoint.body && value !== undefined ? writeBody(endpoint.body, value as Json, headers) : undefined;
-  for (const [name, text] of own) headers.set(name, text);
+  // Many users give every request the type of JSON, with which a form could not be read.
+  const isForm = endpoint.body?.kind === 'form' || endpoint.body?.kind === 'multipart';
+  for (const [name, text] of own) if (name !== 'content-type' || !isForm) headers.set(name, text);
 
   const ownCookies = own.get('cookie')?.split(/;\s*/) ?? [];
   const cookies = given('cookie')

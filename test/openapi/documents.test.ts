@@ -155,3 +155,14 @@ test.each([
     message: expect.stringContaining(message),
   });
 });
+
+test('a reference reads a file of secrets beside the document only if that is allowed', async () => {
+  const document = JSON.stringify(posting({ description: { $ref: './.env' } }));
+  const { path } = workspace({ 'api.json': document, '.env': 'TOKEN=made-up' });
+  await expect(bodySchema(path('api.json'))).rejects.toThrow('option references');
+  expect(await bodySchema(path('api.json'), { references: [path('.env')] })).toEqual({ description: 'TOKEN=made-up' });
+});
+
+test.each([[['!nothing']], [async () => false]])('include never offers everything by mistake: %#', async (include) => {
+  await expect(openApiTools(SHOP, { baseUrl, include })).rejects.toMatchObject({ code: 'CONFIG' });
+});

@@ -180,3 +180,21 @@ test.each([
   expect([run.outcome.changes[0].state, requests]).toEqual(['failed', []]);
   expect(JSON.stringify(run)).not.toContain('made-up');
 });
+
+test("a read's idempotency_key is a filter, which the model sets", async () => {
+  const { call, requests } = await service({ parameters: [{ name: 'idempotency_key', in: 'query' }] });
+  await call();
+  await call({ idempotency_key: 'k1' });
+  expect(requests.map(({ url }) => url)).toEqual(['/v1/orders', '/v1/orders?idempotency_key=k1']);
+});
+
+test.each([
+  ['application/x-www-form-urlencoded', /^application\/x-www-form-urlencoded$/],
+  ['multipart/form-data', /^multipart\/form-data; boundary=/],
+  ['application/json', /^application\/vnd\.shop\+json$/],
+])("the user's content type does not mislabel a body of %s", async (type, sent) => {
+  const options = { headers: { 'Content-Type': 'application/vnd.shop+json' } };
+  const { call, requests } = await service({ method: 'post', requestBody: bodyOf({}, type), options });
+  await call({ body: { a: '1' } });
+  expect(requests[0].headers['content-type']).toMatch(sent);
+});

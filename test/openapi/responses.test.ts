@@ -118,3 +118,50 @@ test.each([
   const { call } = await service({ reply: () => [200, body, { 'content-type': type }] });
   expect(await call()).toMatchObject(result);
 });
+
+const KEYED = [{ name: 'Idempotency-Key', in: 'header' }];
+
+test.each([
+  ['post', 503, 409, 'unknown'],
+  ['delete', 503, 404, 'unknown'],
+  ['put', 503, 429, 'unknown'],
+  ['post', 503, 201, 'made'],
+  ['post', 429, 409, 'failed'],
+])('a %s that gets %i, and %i when it is sent again, is %s', async (method, first, second, state) => {
+  const reply = (_, count) => (count === 1 ? [first, '', { 'retry-after': '0' }] : [second]);
+  expect(await stateOf(await service({ method, parameters: KEYED, reply }))).toBe(state);
+});
+
+test('a change that got 503 stays unknown if the service is gone at the next try', async () => {
+  const reply = (_, __, response) =>
+    void response.writeHead(503, { 'retry-after': '0.05', connection: 'close' }).end(() => api.close());
+  const api = await service({ method: 'post', parameters: KEYED, reply });
+  expect(await stateOf(api)).toBe('unknown');
+});
+
+test.each([300, 304])('a change that gets %i was not made', async (status) => {
+  expect(await stateOf(await service({ method: 'post', reply: () => [status] }))).toBe('failed');
+});
+
+test('a change whose headers never come has failed', async () => {
+  const options = { headers: () => new Promise(() => {}), overrides: { op: { timeout: 50 } } };
+  expect(await stateOf(await service({ method: 'post', options }))).toBe('failed');
+});
+
+test.each([
+  ['a header of any name, in a refusal', { 'x-shop': 'made-up-0123' }, 401, 'Unknown: made-up-0123'],
+  ['the password of Basic', { authorization: `Basic ${btoa('ada:made-up-0123')}` }, 401, 'Wrong: made-up-0123'],
+  ['a field of a header', { authorization: 'Token token="made-up-0123", id=1' }, 200, 'made-up-0123'],
+  ['a name in JSON', { 'x-api-key': 'made-up-0123' }, 200, { 'made-up-0123': { left: 5 } }],
+  ['escaped JSON', { 'x-api-key': 'made-up/0123' }, 200, '{"id":9007199254740993,"key":"made-up\\/0123"}'],
+])('a credential that is repeated stays hidden: %s', async (_what, headers, status, body) => {
+  const { call } = await service({ options: { headers }, reply: () => [status, body] });
+  const seen = JSON.stringify(await call());
+  expect([seen.includes('made-up'), seen.includes('[hidden]')]).toEqual([false, true]);
+});
+
+test('a header that is no credential is not hidden in data', async () => {
+  const options = { headers: { 'x-shop': 'north-0123' } };
+  const { call } = await service({ options, reply: () => [200, { shop: 'north-0123' }] });
+  expect((await call()).body).toEqual({ shop: 'north-0123' });
+});
