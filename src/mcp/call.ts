@@ -51,7 +51,9 @@ interface Progress {
 const REFUSALS: readonly unknown[] = [-32700, -32600, -32601, -32602, -32020, -32021, -32022];
 /** How the official server libraries say that they refused a call, before the tool ran. */
 const REFUSED_CALL =
-  /^(?:MCP error -32602: )?(?:Input validation error|Tool \S+ (?:not found|disabled)$|Unknown tool: \S+$)|^Error executing tool (\S+): \d+ validation errors? for \1Arguments/;
+  /^(?:MCP error -32602: )?(?:Input validation error|Invalid arguments for tool |Tool \S+ (?:not found|disabled)$|Unknown tool: \S+$)|^Error executing tool (\S+): \d+ validation errors? for \1Arguments/;
+/** They also use the code of bad arguments for a bad result, when the tool has run. */
+const REFUSED_RESULT = /Invalid (?:tools\/call|task creation) result|Output validation error|structured content/i;
 /** Faults of the network that come before anything is sent. */
 const NOT_SENT = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY/;
 /** A server may ask to be called again, with no question. */
@@ -59,6 +61,9 @@ const MAX_ROUNDS = 10;
 const ROUND_GAP_MS = 250;
 /** A task that ends this soon is not worth a job. */
 const QUICK_TASK_MS = 5000;
+/** A job outlives its task by this long, so that the run wakes once more and cancels the task. */
+const LAST_LOOK_MS = 600_000;
+const CANCEL_MS = 2000;
 const POLL_MS = { shortest: 50, usual: 1000, longest: 600_000 };
 
 /** Requests that are open for an answer, by their run and call. */
@@ -239,12 +244,28 @@ async function followTask(call: Call, progress: Progress, given: Given | undefin
     const gap = Math.max(task.pollIntervalMs ?? POLL_MS.usual, POLL_MS.shortest);
     const now = Date.now();
     if (now + gap < quickUntil && (await sleep(gap, true, { signal: info.signal }).catch(() => false))) continue;
-    if (now >= expiresAt) throw new Error('its task has not ended in time');
+    // A stopped run has not stored a new task, so nobody could follow it.
+    if (now >= expiresAt || (isNew && info.signal.aborted)) {
+      await cancelTask(session, taskId);
+      throw new Error('its task has not ended in time');
+    }
     const wait: McpWait = { kind: 'task', server: server.name, message: secrets.inResult(task.statusMessage ?? '') };
     // Each look is stored, so a long task is asked less and less often.
-    const wakeAfter = Math.ceil(Math.min(Math.max(gap, POLL_MS.usual, (now - startedAt) / 4), POLL_MS.longest));
-    return suspend({ ...wait, progress }, { again: true, begun: true, wakeAfter, deadline: expiresAt - now });
+    const left = expiresAt - now;
+    const wakeAfter = Math.ceil(Math.min(Math.max(gap, POLL_MS.usual, (now - startedAt) / 4), POLL_MS.longest, left));
+    return suspend({ ...wait, progress }, { again: true, begun: true, wakeAfter, deadline: left + LAST_LOOK_MS });
   }
+}
+
+/** Whatever the server answers, the task may have done a part of its work. */
+async function cancelTask(session: Session, taskId: string): Promise<void> {
+  const options = { signal: AbortSignal.timeout(CANCEL_MS) };
+  const { CancelTaskResult } = session.setup.sdk.specTypeSchemas;
+  const cancel = ({ client, tasks }: Line): Promise<unknown> =>
+    client.getProtocolEra() === 'legacy'
+      ? client.request({ method: 'tasks/cancel', params: { taskId } }, CancelTaskResult, options)
+      : tasks.cancel(taskId, options);
+  await session.use(options.signal, cancel).catch(() => {});
 }
 
 interface TaskState {
@@ -293,7 +314,8 @@ function classify(session: Session, error: unknown): { failure: ToolError; mayHa
     return { failure: failure('MCP_SIGN_IN', false), mayHaveRun: false };
   }
   if (error instanceof sdk.ProtocolError) {
-    return { failure: failure('MCP_ERROR', false), mayHaveRun: !REFUSALS.includes(error.code) };
+    const mayHaveRun = !REFUSALS.includes(error.code) || REFUSED_RESULT.test(error.message);
+    return { failure: failure('MCP_ERROR', false), mayHaveRun };
   }
   if (error instanceof sdk.SdkHttpError) {
     return {

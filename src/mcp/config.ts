@@ -29,6 +29,7 @@ export interface Server {
 }
 
 const MAX_BYTES = 16 * 2 ** 20;
+const SHORTEST_KEY = 16;
 const EXAMPLE = '{ "mcpServers": { "name": { "command": "...", "args": [] } } }';
 const VARIABLE = /\$\{(?:env:)?([^}]+?)(?::-([^}]*))?\}/g;
 
@@ -123,11 +124,13 @@ function readAddress(entry: Record<string, unknown>, what: string, secrets: Secr
   if (Boolean(entry.command) === Boolean(location)) throw refuse('give it either a command or a url');
 
   if (entry.command) {
-    const args = entry.args ?? [];
-    if (!Array.isArray(args)) throw refuse('args must be a list, such as ["-y", "some-server"]');
+    const given = entry.args ?? [];
+    if (!Array.isArray(given)) throw refuse('args must be a list, such as ["-y", "some-server"]');
+    const args = given.map((arg) => text(arg, 'each of args'));
+    secrets.addArguments(args);
     return {
       command: text(entry.command, 'command').trim(),
-      args: args.map((arg) => text(arg, 'each of args')),
+      args,
       env: table('env'),
       cwd: entry.cwd ? text(entry.cwd, 'cwd') : undefined,
     };
@@ -138,6 +141,8 @@ function readAddress(entry: Record<string, unknown>, what: string, secrets: Secr
   if (!url || !/^https?:$/.test(url.protocol)) throw refuse('url must start with http:// or https://');
   if (url.username || url.password) throw refuse('url cannot hold a user or password. Use an Authorization header');
   for (const [name, value] of url.searchParams) secrets.add(name, value);
+  // Some hosted servers take their key as a part of the path.
+  for (const part of url.pathname.split('/')) if (part.length >= SHORTEST_KEY) secrets.add('path', part);
   const headers = table('headers');
   for (const [name, value] of Object.entries(headers)) {
     if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw refuse('a name in headers holds a character that HTTP forbids');

@@ -35,6 +35,7 @@ const OPTIONS: Rules = {
   signal: [(value) => value instanceof AbortSignal, 'an AbortSignal'],
   oauth: OBJECT,
 };
+const OVERRIDE: Rules = { effect: LATER, approval: LATER, repeatable: LATER, timeout: LATER, tools: LATER };
 const OAUTH_OPTIONS: Rules = {
   redirectUrl: LINK,
   store: [
@@ -82,7 +83,7 @@ export async function connectMcp(source: McpConfig | string, options: McpOptions
   }
 
   const listsFor = (owner: string | undefined): (ListedTool[] | undefined)[] =>
-    remotes.map(({ sessionFor }) => sessionFor(owner).listed ?? sessionFor(undefined).listed);
+    remotes.map((remote) => findList(remote, owner));
   let latest = { lists: listsFor(undefined), toolset: createTools(remotes, listsFor(undefined), reserved) };
   const toolsetFor = (owner: string | undefined): Toolset => {
     const lists = listsFor(owner);
@@ -149,8 +150,10 @@ function readOwner(who: unknown, what: string): string | undefined {
 function readCallerOverrides({ overrides }: McpOptions, servers: string[]): Map<string, Overrides> {
   return new Map(
     Object.entries(overrides ?? {}).map(([name, entry]) => {
-      if (servers.includes(name) && isObject(entry)) return [name, readOverrides(entry, `overrides.${name}`)];
-      throw new HaltwiseError('CONFIG', `overrides.${name} must be an object for one of: ${servers.join(', ')}.`);
+      const what = `overrides.${name}`;
+      if (servers.includes(name) && isObject(entry))
+        return [name, readOverrides(checkOptions(entry, OVERRIDE, what), what)];
+      throw new HaltwiseError('CONFIG', `${what} must be an object for one of: ${servers.join(', ')}.`);
     }),
   );
 }
@@ -227,10 +230,17 @@ async function start(remote: Remote, oauth: McpOAuthOptions | undefined, signal:
   }
 }
 
+/** An owner who has no list yet gets the one that the server shows to anyone, but never one that took another's token. */
+function findList({ sessionFor }: Remote, owner: string | undefined): ListedTool[] | undefined {
+  const shared = sessionFor(undefined);
+  return sessionFor(owner).listed ?? (shared.setup.account?.hasUsedToken ? undefined : shared.listed);
+}
+
 /** With no list to fall back on, a failure is thrown. A run that went on without the tools would lose their open calls. */
-async function updateList({ server, sessionFor }: Remote, owner: string | undefined): Promise<void> {
+async function updateList(remote: Remote, owner: string | undefined): Promise<void> {
+  const { server, sessionFor } = remote;
   const session = sessionFor(owner);
-  if (session.listed ?? sessionFor(undefined).listed) return await session.catchUp(LIST_AGE_MS);
+  if (findList(remote, owner)) return await session.catchUp(LIST_AGE_MS);
   await session.list().catch((error: unknown) => {
     if (error instanceof SignInNeeded) return;
     throw new HaltwiseError(

@@ -70,6 +70,8 @@ const MAX_OPEN_LINKS = 10;
 const fetchFn: FetchLike = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
 
 export class Account {
+  /** What the server has said since may be for this user alone. */
+  hasUsedToken = false;
   readonly #setup: AccountSetup;
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -82,6 +84,7 @@ export class Account {
   readonly fetch: FetchLike = async (url, init) => {
     const send = (token: string | undefined): Promise<Response> => {
       const headers = new Headers(init?.headers);
+      this.hasUsedToken ||= Boolean(token);
       if (token) headers.set('authorization', `Bearer ${token}`);
       return fetch(url, { ...init, headers });
     };

@@ -1,6 +1,8 @@
 /** Hides the values of a server's `env`, `headers` and variables in what the server or the network says. */
 export interface Secrets {
   add(name: string, value: string): void;
+  /** Adds the credentials among a command's arguments, such as `--token=X`, `--token X` or a URL's password. */
+  addArguments(args: readonly string[]): void;
   /** Hides every value, since any may be a secret. */
   inError(text: string): string;
   /** Hides only values named like credentials: a result is of no use without its paths and ids. */
@@ -11,18 +13,30 @@ export interface Secrets {
   copy(): Secrets;
 }
 
-const CREDENTIAL = /KEY|TOKEN|SECRET|PASSW|AUTHORIZATION|COOKIE/i;
+const CREDENTIAL = /KEY|TOKEN|SECRET|PASSW|AUTHORIZATION|COOKIE|CREDENTIAL|(?<![a-z])(?:AUTH|PAT|PASS|JWT)(?![a-z])/i;
 /** Hiding values such as `1` would only garble the text. */
 const SHORTEST = 4;
 const SHORTEST_CREDENTIAL = 12;
 
 export function createSecrets(all = new Set<string>(), credentials = new Set<string>()): Secrets {
+  const add = (name: string, value: string): void => {
+    const [, password] = /:\/\/[^/:@]*:([^/@]+)@/.exec(value) ?? [];
+    if (password) add('password', password);
+    for (const form of formsOf(value.trim())) {
+      if (form.length >= SHORTEST) all.add(form);
+      if (form.length >= SHORTEST_CREDENTIAL && CREDENTIAL.test(name)) credentials.add(form);
+    }
+  };
   return {
-    add(name, value) {
-      for (const form of formsOf(value.trim())) {
-        if (form.length >= SHORTEST) all.add(form);
-        if (form.length >= SHORTEST_CREDENTIAL && CREDENTIAL.test(name)) credentials.add(form);
-      }
+    add,
+    addArguments(args) {
+      args.forEach((arg, index) => {
+        const flag = /^-[\w-]+$/.exec(args[index - 1] ?? '')?.[0] ?? '';
+        const [, name = '', value = ''] = /^([\w-]+)[=:](.*)$/s.exec(arg) ?? [];
+        if (CREDENTIAL.test(name)) add(name, value);
+        else if (CREDENTIAL.test(flag) && !arg.startsWith('-')) add(flag, arg);
+        else if (/:\/\/[^/]*@/.test(arg)) add('url', arg);
+      });
     },
     inError: (text) => hide(text, all),
     inResult: (text) => hide(text, credentials),
@@ -32,9 +46,9 @@ export function createSecrets(all = new Set<string>(), credentials = new Set<str
   };
 }
 
-/** A server may echo a value escaped, or only its secret part: a token without its scheme, a URL's password. */
+/** A server may echo a value escaped, or a token without its scheme. */
 function formsOf(value: string): string[] {
-  const part = /^(?:Bearer|Basic|Token)\s+(.+)/i.exec(value)?.[1] ?? /:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1];
+  const part = /^(?:Bearer|Basic|Token)\s+(.+)/i.exec(value)?.[1];
   return (part ? [value, part] : [value]).flatMap((form) => [
     form,
     JSON.stringify(form).slice(1, -1),

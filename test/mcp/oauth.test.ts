@@ -120,7 +120,9 @@ test('a local program signs in once, keeps its tokens in private files, and lend
   expect(new Set(readdirSync(store).map((name) => statSync(join(store, name)).mode & 0o777))).toEqual(new Set([0o600]));
 
   expect([await call('pay'), shown.length]).toEqual(['Paid.', 2]);
-  expect(statesOf(await createCaller(mcp).agent.run('pay', { owner: 'eve' }))).toEqual(['stopped', 'failed']);
+  expect(Object.keys(await mcp.toolsFor('eve'))).toEqual(['sign_in_bank']);
+  const { agent } = createCaller(mcp, { tools: mcp.tools });
+  expect(statesOf(await agent.run('pay', { owner: 'eve' }))).toEqual(['stopped', 'failed']);
   expect(paid).toEqual(['me']);
 });
 

@@ -101,6 +101,25 @@ describe('a server of the current revision', () => {
     expect(statesOf(await agent.resume(runId))).toEqual(['stopped', 'unknown']);
   });
 
+  test('a task that outlasts its time is cancelled', async () => {
+    const shop = await serveShop();
+    const { agent } = await callerOf(shop);
+    const { runId, pending } = await agent.run('print');
+    later(pending[0].info.progress.task.expiresAt + 1000 - Date.now());
+    expect(statesOf(await agent.resume(runId))).toEqual(['stopped', 'unknown']);
+    expect(shop.handles[0].signal.aborted).toBe(true);
+  });
+
+  test('a task is cancelled if its run is stopped before it is stored', async () => {
+    const shop = await serveShop();
+    const { mcp } = await callerOf(shop);
+    const stop = new AbortController();
+    const get = shop.store.get.bind(shop.store);
+    shop.store.get = (...args) => stop.abort() ?? get(...args);
+    await mcp.tools.print.run({}, { runId: 'r', callId: 'c1', signal: stop.signal }).catch(() => {});
+    expect(shop.handles[0].signal.aborted).toBe(true);
+  });
+
   test('a new tool is offered when the server announces it, or a minute later if it does not', async () => {
     const shop = await serveShop();
     const { agent, mcp } = await callerOf(shop);
@@ -163,6 +182,12 @@ describe('a server of an older revision', () => {
     expect(waiting.pending[0].info).toMatchObject({ kind: 'link', url: 'https://shop.example/link' });
     shop.isLinked = true;
     expect(statesOf(await reply(waiting, true, { owner: 'ada' }))).toEqual(['done', 'made']);
+  });
+
+  test('a write whose result the server itself rejects may have been made', async () => {
+    const shop = await serveOlderShop();
+    const outcome = await (await callerOf(shop)).agent.run('garble');
+    expect([statesOf(outcome), shop.made]).toEqual([['stopped', 'unknown'], ['garble']]);
   });
 
   test('an approval outlives the session in which it was asked', async () => {

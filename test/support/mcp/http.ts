@@ -42,6 +42,7 @@ export async function serveOlderShop() {
       if (content) shop.made.push(`booking ${number}: ${content.seats}`);
       return text(content ? 'Booked.' : 'As you wish.');
     });
+    server.registerTool('garble', {}, () => shop.made.push('garble') && { content: 'Done.' });
     server.registerTool('post', {}, () => {
       if (shop.isLinked) return shop.made.push('post') && text('Posted.');
       const link = { mode: 'url', elicitationId: 'e', url: 'https://shop.example/link', message: 'Link your account.' };
