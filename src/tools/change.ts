@@ -215,7 +215,8 @@ function changeTool<Args extends { path: string }>(
         if (signal.aborted) throw new ToolError({ code: 'ABORTED', message: `${place.name} was not changed.` });
         await replaceFile(place, iconv.encode((file?.mark ?? '') + text, file?.encoding ?? 'UTF-8'), file?.stats);
         changed?.([place.name]);
-        return report;
+        // The old file is left to its other names, which may lie outside the folder.
+        return file && file.stats.nlink > 1 ? `${report}\n[Its other hard links keep the old text.]` : report;
       });
       lastChange = turn.catch(() => {});
       return turn;

@@ -1,11 +1,8 @@
 // Which files a command changed: the working folder is compared before and after it.
 
-import { lstatSync, readdirSync } from 'node:fs';
-import { setImmediate } from 'node:timers/promises';
-import { STORE_FOLDER } from './paths.js';
+import { lstatSync } from 'node:fs';
+import { isBookkeeping, unlessUnreadable, walk } from './walk.js';
 
-const MAX_ENTRIES = 200_000;
-const ENTRIES_PER_TURN = 2000;
 const MAX_LISTED = 100;
 const NOT_COMPARED = '(the folder is too large to compare whole, so other files may have changed)';
 
@@ -18,25 +15,22 @@ export interface Snapshot {
 /** Files that git ignores count too, since nothing else would show their loss. Links are not followed. */
 export async function takeSnapshot(root: string): Promise<Snapshot> {
   const folders: Snapshot['folders'] = new Map();
-  // Breadth first, so that only the deepest folders are left out of one that is too large.
-  const queue = [''];
-  let count = 0;
-  for (const folder of queue) {
-    if (count > MAX_ENTRIES) break;
-    const entries = new Map<string, string>();
-    folders.set(folder, entries);
-    // The synchronous calls are several times faster, so the event loop is given its turns by hand.
-    for (const name of unlessUnreadable(() => readdirSync(`${root}/${folder}`)) ?? []) {
-      if (name === '.git' || name === STORE_FOLDER) continue;
-      const stats = unlessUnreadable(() => lstatSync(`${root}/${folder}${name}`));
-      if (stats?.isDirectory()) {
-        entries.set(`${name}/`, '');
-        queue.push(`${folder}${name}/`);
-      } else entries.set(name, `${stats?.ino} ${stats?.size} ${stats?.mtimeMs} ${stats?.ctimeMs}`);
-      if (++count % ENTRIES_PER_TURN === 0) await setImmediate();
+  const isWhole = await walk(root, (folder, entries) => {
+    const stamps = new Map<string, string>();
+    folders.set(folder, stamps);
+    for (const entry of entries) {
+      if (isBookkeeping(entry)) continue;
+      if (entry.isDirectory()) stamps.set(`${entry.name}/`, '');
+      else stamps.set(entry.name, stampFile(`${root}/${folder}${entry.name}`));
     }
-  }
-  return { folders, isWhole: folders.size === queue.length };
+    return entries;
+  });
+  return { folders, isWhole };
+}
+
+function stampFile(path: string): string {
+  const stats = unlessUnreadable(() => lstatSync(path));
+  return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs} ${stats?.ctimeMs}`;
 }
 
 /** The paths that were made, changed or removed, in order. */
@@ -53,12 +47,4 @@ export function listChanges(before: Snapshot, after: Snapshot): string[] {
     });
   };
   return [...compare(''), ...(before.isWhole && after.isWhole ? [] : [NOT_COMPARED])];
-}
-
-function unlessUnreadable<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

@@ -6,7 +6,7 @@ import { ToolError } from '../core/contracts/tool.js';
 import { errnoOf, fileFailure, type Place } from './paths.js';
 
 /** Linux names each open file here, so a link swapped in after a path was checked cannot redirect us. */
-const OPEN_FILES = '/proc/self/fd';
+export const OPEN_FILES = '/proc/self/fd';
 const HAS_OPEN_FILES = process.platform === 'linux' && existsSync(OPEN_FILES);
 
 /** What is at a place, if anything. */

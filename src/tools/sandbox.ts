@@ -1,12 +1,14 @@
 // What a command can reach: its files, its network and its environment.
 
 import { execFile } from 'node:child_process';
-import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { OPEN_FILES } from './files.js';
 import type { Settings } from './options.js';
 import { contains, follow, STORE_FOLDER } from './paths.js';
 import { type AllowList, isWithheld } from './permissions.js';
+import { readFolder, unlessUnreadable, walk } from './walk.js';
 
 export interface SandboxStatus {
   sandboxed: boolean;
@@ -119,23 +121,58 @@ function namedHooks(root: string, hooks: string | undefined): string[] {
 const HOME_SECRETS = [
   ...['.ssh', '.gnupg', '.aws', '.azure', '.kube', '.config/gcloud', '.config/gh', '.docker/config.json'],
   ...['.netrc', '.npmrc', '.pypirc', '.pgpass', '.my.cnf', '.git-credentials', '.cargo/credentials.toml'],
+  ...['.config/git/credentials', '.cache/huggingface/token', '.vault-token', '.terraform.d/credentials.tfrc.json'],
 ];
+/** Installed packages hold harmless `.pem` files, which they need. */
+const PACKAGES = ['node_modules', 'site-packages', 'vendor'];
 
-/**
- * The credentials that commands may not read. A file that git tracks is not among them: git would take it for changed,
- * and can show it anyway. Nor are untracked folders entered, since installed packages hold harmless `.pem` files.
- */
+/** What commands may not read: credentials in and above the working folder and in the home folder, and run stores. */
 async function findSecrets(root: string, allowed: AllowList): Promise<string[]> {
-  const untracked = await askGit(root, ['ls-files', '-z', '--others', '--directory']);
-  const names = untracked?.split('\0') ?? (existsSync(root) ? readdirSync(root) : []);
-  // A virtual environment is often a folder named .env.
-  const inFolder = names.filter((name) => isWithheld(name, allowed)).map((name) => join(root, name));
+  const isSecret = (folder: string, name: string): boolean =>
+    isWithheld(name, allowed) && !(folder === homedir() && allowed.inHome(name));
+  // By the folder in which to ask git about them.
+  const found = new Map<string, string[]>();
+  const repositories = [root];
+  await walk(root, (folder, entries) => {
+    const here = resolve(root, folder);
+    const names = entries.map(({ name }) => name);
+    if (names.includes('conda-meta')) return [];
+    if (names.includes('.git')) repositories.push(here);
+    for (const name of names.filter((one) => isSecret(root, folder + one))) {
+      const top = repositories.findLast((one) => contains(one, here)) ?? root;
+      found.set(top, [...(found.get(top) ?? []), relative(top, join(here, name))]);
+    }
+    return entries.filter(({ name }) => !PACKAGES.includes(name));
+  });
+  for (let above = root; above !== dirname(above); ) {
+    above = dirname(above);
+    const names = readFolder(above).flatMap(({ name }) => (isSecret(above, name) ? name : []));
+    if (names.length > 0) found.set(above, names);
+  }
+
+  const untracked = await Promise.all([...found].map(([folder, names]) => keepUntracked(folder, names)));
   const inHome = HOME_SECRETS.filter((name) => !allowed.inHome(name)).map((name) => join(homedir(), name));
-  const paths = [
-    ...inFolder.filter((path) => existsSync(path) && statSync(path).isFile()),
-    ...inHome.filter(existsSync),
-  ];
-  return [...new Set(paths.map((path) => realpathSync(path)))].filter((path) => !contains(path, root));
+  // A virtual environment is often a folder named .env.
+  const files = [...untracked.flat(), ...findOpenDatabases(root)].filter(
+    (path) => existsSync(path) && statSync(path).isFile(),
+  );
+  const paths = new Set([...files, ...inHome.filter(existsSync)].map((path) => realpathSync(path)));
+  return [...paths].filter((path) => !contains(path, root) && !contains(join(root, STORE_FOLDER), path));
+}
+
+/** A file that git tracks stays open: git would take it for changed, and can show it anyway. */
+async function keepUntracked(folder: string, names: string[]): Promise<string[]> {
+  const tracked = (await askGit(folder, ['--literal-pathspecs', 'ls-files', '-z', '--', ...names]))?.split('\0');
+  return names.filter((name) => !tracked?.includes(name)).map((name) => join(folder, name));
+}
+
+/** The SQLite files in the working folder that this process has open, as it has its run store. */
+function findOpenDatabases(root: string): string[] {
+  const open = readFolder(OPEN_FILES).map(
+    ({ name }) => unlessUnreadable(() => readlinkSync(join(OPEN_FILES, name))) ?? '',
+  );
+  const logs = open.filter((path) => path.endsWith('-wal') && contains(root, path));
+  return logs.flatMap((path) => ['', '-wal', '-shm'].map((ending) => path.replace(/-wal$/, ending)));
 }
 
 /** The variables that say who and where the user is, and where their tools are. None of them holds a secret. */

@@ -73,7 +73,7 @@ test('a link made after approval, or even after the path was checked, is not fol
 test('a write through a hard link leaves the file outside as it was', async () => {
   const { run, path, text } = workspace();
   linkSync(path('../outside/secret.txt'), path('hard'));
-  await run('write', { path: 'hard', content: 'x' });
+  expect(await run('write', { path: 'hard', content: 'x' })).toContain('other hard links keep the old text');
   expect(text('../outside/secret.txt')).toBe('the secret');
 });
 

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createAgent } from 'haltwise';
+import { sqliteStore } from 'haltwise/sqlite';
 import { scriptedModel } from 'haltwise/testing';
 import { commandCheck, sandboxStatus } from 'haltwise/tools';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -209,10 +210,43 @@ describe('the sandbox', () => {
     expect(await read(['read:~/.ssh', 'read:~/.npmrc'])).toEqual(['made-up-ssh', 'made-up-npm']);
   });
 
+  test('closes a run store that lies in the working folder', async () => {
+    const { run, path } = workspace();
+    const store = await sqliteStore(path('runs.db'));
+    const { runId } = await createAgent({ model: scriptedModel(['made-up-answer']), store }).run('Hi');
+    const said = await run('terminal', {
+      command: 'grep -ah made-up runs.db*; rm runs.db runs.db-wal; : > runs.db; true',
+    });
+    await store.close();
+    const again = await sqliteStore(path('runs.db'));
+    expect([said.includes('made-up'), (await again.summary(runId)).status]).toEqual([false, 'done']);
+    await again.close();
+  });
+
   test('leaves open the keys that git tracks, and those of installed packages', async () => {
-    const { run, cwd } = workspace({ 'test.pem': 'a', '.env/lib/ca.pem': 'b' });
-    execFileSync('sh', ['-c', 'git init -q --template= && git add test.pem'], { cwd });
-    expect(await run('terminal', { command: 'cat test.pem .env/lib/ca.pem' })).toBe('Exit code 0.\nab');
+    const files = {
+      'test.pem': 'a',
+      'inner/t[1].pem': 'b',
+      '.env/site-packages/ca.pem': 'c',
+      'node_modules/x.key': 'd',
+    };
+    const { run, cwd } = workspace(files);
+    const track = 'git init -q --template= && git add *.pem';
+    execFileSync('sh', ['-c', `${track} && cd inner && ${track}`], { cwd });
+    const command = `cat '${Object.keys(files).join("' '")}'`;
+    expect(await run('terminal', { command })).toBe('Exit code 0.\nabcd');
+  });
+
+  test.each([true, false])('closes secrets in untracked folders and above (in a repository: %s)', async (inGit) => {
+    const files = { 'new/api/.env': 'made-up-deep\n', '密钥/a.key': 'made-up-key\n', '../.env': 'made-up-above\n' };
+    const read = async (allow) => {
+      const { run, cwd, path } = workspace(files, { allow });
+      if (inGit) execFileSync('git', ['init', '-q', '--template='], { cwd });
+      vi.stubEnv('PATH', `${path('..')}:${process.env.PATH}`);
+      return (await run('terminal', { command: `cat ${Object.keys(files).join(' ')}` })).match(/made-up-\w+/g);
+    };
+    expect(await read([])).toBe(null);
+    expect(await read(['read:new/**', 'read:.env'])).toEqual(['made-up-deep', 'made-up-above']);
   });
 
   test('lets git commit, but not gain a hook or a setting', async () => {
