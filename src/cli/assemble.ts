@@ -3,7 +3,6 @@ import { changeTools, toolsFor } from '../agent/tools.js';
 import type { Agent, AgentOptions, Tools } from '../agent/types.js';
 import type { GoalOption } from '../core/contracts/requests.js';
 import type { McpConnection } from '../mcp/types.js';
-import { contains } from '../tools/paths.js';
 import { usage } from './failure.js';
 import { type AgentFlags, type DriveFlags, fromOrigin, workingFolder } from './flags.js';
 import { modelOptions } from './model.js';
@@ -20,7 +19,7 @@ export interface Assembly {
 }
 
 /** The agent of a file, or else the terminal agent, as the flags would have it. */
-export async function assemble(flags: AgentFlags, own: Agent | undefined, { store, file }: Place): Promise<Assembly> {
+export async function assemble(flags: AgentFlags, own: Agent | undefined, { store }: Place): Promise<Assembly> {
   const { check = [], readOnly } = flags;
   const cwd = workingFolder(flags);
   if (own) refuseStrayFlags(flags);
@@ -34,7 +33,7 @@ export async function assemble(flags: AgentFlags, own: Agent | undefined, { stor
     // A check goes by its command, so that no other command can verify the goal when the run is resumed.
     const checks = check.map((command) => [command, commandCheck(command, workspaceOptions(cwd, flags))]);
     changes.checks = { ...base.options.checks, ...Object.fromEntries(checks) };
-    warnings.push(...(await checkSandbox(flags, file)));
+    warnings.push(...(await checkSandbox(flags)));
   }
 
   const api = await loadApiTools(flags);
@@ -71,13 +70,10 @@ function refuseStrayFlags(flags: AgentFlags): void {
 }
 
 /** Gives what the user should know of the commands. Throws if they would have to run unasked, and cannot. */
-async function checkSandbox(flags: AgentFlags, storeFile: string | undefined): Promise<string[]> {
+async function checkSandbox(flags: AgentFlags): Promise<string[]> {
   if (flags.sandbox === false) return ['Commands are not sandboxed. They can do whatever you can.'];
   const { sandboxed, reason } = await (await import('../tools/index.js')).sandboxStatus();
-  if (sandboxed) {
-    const isOpen = storeFile && contains(workingFolder(flags), storeFile) && !contains(homeOf(flags), storeFile);
-    return isOpen ? ['Commands can read and change the run store. To hide it, keep it in .haltwise/.'] : [];
-  }
+  if (sandboxed) return [];
   const fix = 'To run them unasked, with all your rights, add --no-sandbox.';
   const flag = flags.check ? '--check' : flags.yes && '--yes';
   if (flag) throw usage(`${flag} needs a sandbox for its commands, and there is none: ${reason}. ${fix}`);

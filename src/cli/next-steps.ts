@@ -42,9 +42,7 @@ export function nextStepLines(look: Look, situation: Situation): string[] {
     ...(cleaned(flags.store)
       ? [look.paint('dim', "The store's password is left out: set PGPASSWORD, or put it back.")]
       : []),
-    ...([flags.baseUrl, flags.openapi, flags.openapiUrl].some(cleaned)
-      ? [look.paint('dim', "A URL's query or password is left out: put it back.")]
-      : []),
+    ...(cleaned(flags.baseUrl) ? [look.paint('dim', "A URL's query or password is left out: put it back.")] : []),
   ];
 }
 

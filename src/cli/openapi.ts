@@ -19,31 +19,50 @@ export async function loadApiTools(flags: ApiFlags): Promise<Tools> {
   }
   const headers = openapiHeader && Object.fromEntries(openapiHeader.map(readHeader));
   const { openApiTools } = await import('../openapi/index.js');
-  return await openApiTools(isUrl(openapi) ? openapi : fromOrigin(openapi), { baseUrl, headers, include });
+  const spec = isUrl(openapi) ? fillUrl(openapi, '--openapi') : fromOrigin(openapi);
+  return await openApiTools(spec, { baseUrl: baseUrl && fillUrl(baseUrl, '--openapi-url'), headers, include });
+}
+
+function fillUrl(url: string, flag: string): string {
+  return url.replace(VARIABLE, (_all, variable: string) => encodeURIComponent(readVariable(variable, flag)));
+}
+
+function readVariable(variable: string, flag: string): string {
+  const found = process.env[variable]?.trim();
+  if (found) return found;
+  throw usage(`${flag} needs ${variable}, which is not set. Set it, or give ${flag} again with the value.`);
 }
 
 function readHeader(text: string): [string, string] {
   const [, name, value] = HEADER.exec(text) ?? [];
   // The text is not quoted, since it may hold a key.
   if (!name || !value) throw usage(`--openapi-header takes one line, such as 'Authorization: Bearer \${API_TOKEN}'.`);
-  const expand = (_all: string, variable: string): string => {
-    const found = process.env[variable]?.trim();
-    if (found) return found;
-    throw usage(`The header ${name} needs ${variable}, which is not set. Set it, or give --openapi-header the value.`);
-  };
-  return [name, value.replace(VARIABLE, expand)];
+  return [name, value.replace(VARIABLE, (_all, variable: string) => readVariable(variable, '--openapi-header'))];
 }
 
-/** The flags in a form that may be printed and kept. A header's own value gives way to a variable for the user to set. */
+const toVariable = (name: string): string => `\${OPENAPI_${name.toUpperCase().replace(/\W/g, '_')}}`;
+
+/** A field of the query cannot be left out, since the request may mean something else without it. */
+function withoutQueryKeys(url: string): string {
+  const [place = '', query] = url.split(/\?(.*)/s);
+  const fields = query?.split('&').map((field) => {
+    const [name = '', value] = field.split(/=(.*)/s);
+    const isHarmless = !value || /^\$\{\w+\}$/.test(value) || withoutSecrets(`${place}?${field}`).includes('?');
+    return isHarmless ? field : `${name}=${toVariable(name)}`;
+  });
+  return withoutSecrets(place) + (fields ? `?${fields.join('&')}` : '');
+}
+
+/** The flags in a form that may be printed and kept. A value that may be a key gives way to a variable for the user to set. */
 export function withoutKeys({ openapi, openapiUrl, openapiHeader, openapiInclude }: ApiFlags): ApiFlags {
   return {
-    openapi: openapi && (isUrl(openapi) ? withoutSecrets(openapi) : fromOrigin(openapi)),
-    openapiUrl: openapiUrl && withoutSecrets(openapiUrl),
+    openapi: openapi && (isUrl(openapi) ? withoutQueryKeys(openapi) : fromOrigin(openapi)),
+    openapiUrl: openapiUrl && withoutQueryKeys(openapiUrl),
     openapiInclude,
     openapiHeader: openapiHeader?.map((text) => {
       const [, name = '', value = ''] = HEADER.exec(text) ?? [];
       if (/^((Bearer|Basic|Token) )?\$\{\w+\}$/i.test(value)) return text;
-      return `${name}: \${OPENAPI_${name.toUpperCase().replace(/\W/g, '_')}}`;
+      return `${name}: ${toVariable(name)}`;
     }),
   };
 }

@@ -1,8 +1,8 @@
 // The replies that the flags of `resume` give to what a run waits for.
 
-import type { Reply } from '../core/contracts/requests.js';
 import { findLast } from '../core/base/chain.js';
 import type { Json, JsonObject } from '../core/base/json.js';
+import type { Reply } from '../core/contracts/requests.js';
 import type { State } from '../core/log/state.js';
 import { pendingOf } from '../core/log/waiting.js';
 import { usage } from './failure.js';

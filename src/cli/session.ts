@@ -1,10 +1,10 @@
 // Drives a run before the user's eyes: shows its steps, and puts its requests to the person, if one is there.
 
 import type { Agent, RunStream } from '../agent/types.js';
-import type { DriveOptions, GoalOption, Reply } from '../core/contracts/requests.js';
 import { codeOf, type ErrorCode, messageOf } from '../core/base/errors.js';
 import type { ChildProgress, RunEvent } from '../core/contracts/events.js';
 import type { Outcome } from '../core/contracts/outcome.js';
+import type { DriveOptions, GoalOption, Reply } from '../core/contracts/requests.js';
 import { fold } from '../core/log/apply.js';
 import { INITIAL, type State } from '../core/log/state.js';
 import { nextCall } from '../core/log/waiting.js';

@@ -14,8 +14,6 @@ export interface Place {
   store: Store;
   /** For people. It holds no password. */
   name: string;
-  /** The SQLite file, if the command chose it. */
-  file?: string;
   /** The `.haltwise` folder, when the store is the one kept there. */
   home?: string;
 }
@@ -51,7 +49,7 @@ export async function openPlace(flags: PlaceFlags, agent: Agent | undefined, mis
   };
   if (existsSync(path)) await reach();
   const close = async (): Promise<void> => (await opened?.catch(() => undefined))?.close();
-  return { store: { ...onFirstUse(reach), close }, name: path, file: path, ...(path === usual && { home }) };
+  return { store: { ...onFirstUse(reach), close }, name: path, ...(path === usual && { home }) };
 }
 
 /** For the commands that need no agent, except to find its store. */

@@ -45,6 +45,17 @@ test('a key that is typed into a header is neither printed nor kept, and no call
   expect(app.seen).toEqual([`DELETE /orders/A1 ${KEY}`]);
 });
 
+test("the query of the service's URL is not kept either, and no call goes out without it", async () => {
+  const app = await withApi();
+  const { out, err } = await app.run([...RUN, '--openapi-url', `${app.flags[1]}?api-version=2&key=${KEY}`]);
+  const notes = app.list('.haltwise/flags').map((name) => app.read(`.haltwise/flags/${name}`));
+  expect([out, err, ...notes].join()).not.toContain(KEY);
+  const refusal = { code: 2, err: expect.stringContaining('needs OPENAPI_KEY') };
+  expect(await app.run(['resume', 'r1', '--approve', 'a1'])).toMatchObject(refusal);
+  expect((await app.paste(printed(out, 'To approve'), { env: { OPENAPI_KEY: KEY } })).code).toBe(0);
+  expect(app.seen).toEqual([`DELETE /orders/A1?api-version=2&key=${KEY} undefined`]);
+});
+
 test("an operation never replaces the agent's tool of that name", async () => {
   const app = await withApi('refund');
   expect(await app.run([...RUN, ...app.flags])).toMatchObject({ code: 2, err: expect.stringContaining('"refund"') });

@@ -112,3 +112,11 @@ test('a store that came from elsewhere chooses no endpoint and runs no check', a
   expect(server.requests).toHaveLength(1);
   expect(mine.list()).toEqual(['.haltwise']);
 });
+
+test("an agent file's run stays read-only when it is resumed by hand from another store", async () => {
+  const app = project({ 'agent.mjs': shop(['Hello.', REFUND, 'That is all.']) });
+  const flags = ['--agent', 'agent.mjs', '--store', 'runs.db'];
+  await app.run(['run', 'Hi', '--id', 'r1', '--read-only', ...flags]);
+  const { err } = await app.run(['resume', 'r1', '--message', 'Refund A1', '--yes', ...flags]);
+  expect([err.includes('only tools that read'), app.list('.').includes('refunds.txt')]).toEqual([true, false]);
+});

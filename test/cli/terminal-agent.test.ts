@@ -112,7 +112,7 @@ test('a command that Ctrl-C cuts short has an unknown outcome, and is not listed
   expect(out).not.toContain('Changes made');
 });
 
-test('a store elsewhere in the folder is closed to the file tools, and the user is told of commands', async () => {
+test('a store elsewhere in the folder is closed to the file tools', async () => {
   const app = project({ 'wayland/a.txt': 'a', 'wayland-shm/b.txt': 'b' });
   const server = await endpoint([
     call('read', { path: 'runs.db' }),
@@ -120,9 +120,8 @@ test('a store elsewhere in the folder is closed to the file tools, and the user 
     call('read', { path: 'wayland' }),
     { text: 'Closed.' },
   ]);
-  const { out, err } = await app.run(['run', 'Look', ...server.flags, '--store', 'runs.db', '--yes']);
+  const { out } = await app.run(['run', 'Look', ...server.flags, '--store', 'runs.db', '--yes']);
   expect(out.match(/[✓✗] \w+/g)).toEqual(['✗ PROTECTED', '✗ PROTECTED', '✓ ok']);
-  expect(err).toMatch(/^! Commands (can read and change the run store|are not sandboxed)/);
 });
 
 test("an endpoint's key is called by the name that the command reads it from", async () => {

@@ -44,11 +44,14 @@ export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<
     if (state.seq === 0) throw noSuchRun(runId, place);
     const { lineage } = state.header;
     if (lineage) throw usage(`This is a sub-agent's run. Resume the run ${lineage.root}, which drives it.`);
-    const flags = fitToRun(known, own, state);
+    // Only the usual store keeps a run's flags.
+    const wasReadOnly = !place.home && !known.readOnly && own !== undefined && hadOnlyReads(own, state);
+    const flags = fitToRun(wasReadOnly ? { ...known, readOnly: true } : known, own, state);
     const { message, keepPending, chat = false } = flags;
     const replies = readReplies({ by: userName(), ...flags }, state);
     const assembly = await assemble(flags, own, place);
     const { agent, warnings } = assembly;
+    if (wasReadOnly) warnings.push('This run had only tools that read, so it stays so. For changes, start a new run.');
     // What a `tools` function gives is meant to change, and it is not called before the run is resumed.
     const { tools = {} } = agent.options;
     const lost =
@@ -120,6 +123,12 @@ function fitToRun(flags: ResumeFlags, own: Agent | undefined, state: State): Res
   return own
     ? flags
     : { ...flags, ...(!had('terminal') && { readOnly: true }), ...(config.unattended && { ask: false }) };
+}
+
+/** Whether the agent has tools that make changes, and the run had none. */
+function hadOnlyReads({ options: { tools = {} } }: Agent, { config }: State): boolean {
+  const changes = ({ effect = 'read' }: { effect?: unknown }): boolean => effect !== 'read';
+  return typeof tools !== 'function' && Object.values(tools).some(changes) && !config.tools.some(changes);
 }
 
 function addedCheck({ check = [] }: ResumeFlags, { turn }: State): string | undefined {
