@@ -112,8 +112,7 @@ export interface View {
 
 const whole = <Value>(value: Value): Value => value;
 
-const OPERATORS_VIEW: View = {
-  viewer: { reasoning: true },
+const OPERATORS_VIEW: Omit<View, 'viewer'> = {
   outcome: whole,
   runs: whole,
   asked: whole,
@@ -125,7 +124,7 @@ const OPERATORS_VIEW: View = {
 
 /** Someone who is not known yet is treated as an owner. */
 export function viewFor(caller?: Caller<unknown>, reasoning = false): View {
-  if (caller?.operator) return OPERATORS_VIEW;
+  if (caller?.operator) return { ...OPERATORS_VIEW, viewer: { by: caller.by, reasoning: true } };
   const viewer = { by: caller?.by, reasoning };
   return {
     viewer,

@@ -73,7 +73,7 @@ function requestsIn(log: readonly RunEvent[], now: number): Asked[] {
     }
     if (event.type !== 'input_requested') continue;
     const asked = open.find(({ id }) => id === event.request.id);
-    if (asked) unfinished.set(asked, event.call);
+    if (asked && 'tool' in asked) unfinished.set(asked, event.call);
   }
   // A job takes its result until the run has given it up.
   for (const request of open) if (request.kind !== 'job' && hasExpired({ request }, now)) request.state = 'expired';

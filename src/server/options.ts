@@ -1,5 +1,6 @@
+import { toolsFor } from '../agent/tools.js';
 import type { Agent } from '../agent/types.js';
-import { messageOf } from '../core/base/errors.js';
+import { codeOf, messageOf } from '../core/base/errors.js';
 import type { JsonObject } from '../core/base/json.js';
 import { FLAG, FUNCTION, isFunction, LATER, misuse, type Rule } from '../core/base/options.js';
 import type { Store } from '../core/contracts/store.js';
@@ -101,7 +102,7 @@ export function resolveSettings<Output, Context>(options: HandlerOptions<Output,
     throw misuse("Workers drive this store's runs. Give concurrency to startWorker, and not to the server.");
   }
   return {
-    agent: agent && agent.store !== store ? agent.with({ store }) : agent,
+    agent: agent && withOwnFaults(agent.store !== store ? agent.with({ store }) : agent),
     store,
     token,
     authenticate,
@@ -120,6 +121,25 @@ export function resolveSettings<Output, Context>(options: HandlerOptions<Output,
       }
     },
   };
+}
+
+/** What the app's own functions throw is the server's fault. With a code, it would be sent as a mistake of the caller's. */
+function withOwnFaults(agent: AnyAgent): AnyAgent {
+  const { tools, instructions } = agent.options;
+  const own =
+    <Given extends unknown[], Value>(work: (...given: Given) => Value | Promise<Value>) =>
+    async (...given: Given): Promise<Value> => {
+      try {
+        return await work(...given);
+      } catch (error) {
+        throw codeOf(error) ? new Error(messageOf(error), { cause: error }) : error;
+      }
+    };
+  if (typeof tools !== 'function' && typeof instructions !== 'function') return agent;
+  return agent.with({
+    tools: typeof tools === 'function' ? own((context, { owner }) => toolsFor(tools, context, owner)) : tools,
+    instructions: typeof instructions === 'function' ? own(instructions) : instructions,
+  });
 }
 
 export function resolveToken(given: string | undefined): string | undefined {

@@ -15,7 +15,13 @@ const json = z.unknown() as z.ZodType<Json>;
 const time = int().describe('Epoch milliseconds.');
 
 const use = { steps: int(), tokens: number(), costUsd: number().optional() };
-const ending = { turn: int(), status, reason: string().optional(), ...use };
+const ending = {
+  turn: int(),
+  status,
+  reason: string().optional(),
+  ...use,
+  feedback: z.enum(['good', 'bad']).optional(),
+};
 const line = object({ ...ending, task: string() });
 const toolCount = object({ tool: string(), count: int() });
 const byStatus = z.partialRecord(status, int());
@@ -33,7 +39,6 @@ const latestTurn = object({
   waits: array(number()).optional().describe('Milliseconds that each decided approval had waited.'),
   handoffs: int().optional(),
   handoffWaits: array(number()).optional(),
-  feedback: z.enum(['good', 'bad']).optional(),
 }) satisfies z.ZodType<TurnSummary>;
 
 const earlierTurns = object({
@@ -141,6 +146,7 @@ const job = object({
   expiresAt: time,
   ownerMayReply: z.literal(true).optional().describe("Without it, only an operator may give the job's result."),
   again: z.literal(true).optional().describe('Its tool has changed nothing yet, and is run again with the result.'),
+  begun: z.literal(true).optional().describe('With `again`: its change may be under way all the same.'),
 });
 const person = object({
   id: string(),

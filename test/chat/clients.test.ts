@@ -9,7 +9,7 @@ import {
 import fc from 'fast-check';
 import { suspend, tool } from 'haltwise';
 import { fromAiSdk } from 'haltwise/ai-sdk';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { AgUiStream } from '../../src/adapters/chat/ag-ui.js';
 import { UiStream } from '../../src/adapters/chat/ui-stream.js';
 import { Conversation } from '../../src/core/conversation/conversation.js';
@@ -141,6 +141,41 @@ describe('a tool that runs in the page', () => {
     expect(page.lastMessage.metadata.pending).toMatchObject([{ kind: 'job' }]);
     await page.sendMessage({ text: 'Forget it' }, { body: { keepPending: false } });
     expect(page.lastMessage.metadata).toMatchObject({ pending: [], changes: [{ state: 'unknown' }] });
+  });
+
+  test.each(['useChat', 'AG-UI'])('corrects an unknown change with a result that %s sends too late', async (client) => {
+    const tools = { save: make({ effect: 'write', approval: false, run: () => suspend({}, { ownerMayReply: true }) }) };
+    const server = mount(testAgent((step) => (step === 1 ? call('save') : 'Noted.'), { tools }));
+    const [page, thread] = [pageOn(server), threadOn(server)];
+    const own = { tools: [{ name: 'save', description: 'Save.', parameters: {} }] };
+    await (client === 'useChat' ? page.sendMessage({ text: 'Save' }) : thread.say('Save', own));
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 25 * 3600_000, shouldAdvanceTime: true });
+    onTestFinished(() => void vi.useRealTimers());
+    const stateOfChange = async () => (await server.alice.get('/v1/runs/chat')).body.changes[0].state;
+    await vi.waitUntil(async () => (await stateOfChange()) === 'unknown', { timeout: 20_000 });
+    await server.alice.until('chat', 'stopped');
+
+    // A client that holds only the server's own word on the call sends no result.
+    const other = threadOn(server);
+    for (const _again of [1, 2]) await other.runAgent(own);
+    await (await reload(server)).sendMessage();
+    expect(await stateOfChange()).toBe('unknown');
+
+    if (client === 'useChat') await page.addToolOutput({ tool: 'save', toolCallId: 'c1', output: 'Saved' });
+    else thread.addMessage({ id: 'own', role: 'tool', toolCallId: 'c1', content: 'Saved' });
+    await (client === 'useChat' ? page.sendMessage() : thread.runAgent(own));
+    expect(await stateOfChange()).toBe('made');
+  });
+
+  test('shows the message and the link of a form that it waits for', async () => {
+    const form = { message: 'Sign in first.', url: 'https://example.com/in' };
+    const tools = { mail: make({ run: () => suspend(form, { ownerMayReply: true, again: true }) }) };
+    const page = pageOn(mount(testAgent([call('mail')], { tools })));
+    await page.sendMessage({ text: 'Read my mail' });
+    expect(linesOf(page.messages).slice(1)).toEqual([
+      `assistant: ${form.message}\n${form.url}`,
+      'tool-mail input-available',
+    ]);
   });
 
   test("is answered by an AG-UI client's tool message", async () => {

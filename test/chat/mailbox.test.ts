@@ -97,6 +97,33 @@ test('two servers that each get a first message keep both', async () => {
   expect(linesOf(await historyOf(servers[0]))).toEqual(expect.arrayContaining(['user: Text 0', 'user: Text 1']));
 });
 
+test.each(['Red', 'Blue'])(
+  'two messages that answer one question at once are both heard: Red and %s',
+  async (second) => {
+    const store = memoryStore();
+    const script = (step) => (step === 1 ? call('ask_user', { question: 'Which one?' }) : 'Noted.');
+    const servers = [1, 2].map(() => mount(testAgent(() => script(steps++), { store, askUser: true })));
+    let steps = 1;
+    await (await post(servers[0], 'u', 'Paint it')).text();
+    const responses = await Promise.all(['Red', second].map((text, n) => post(servers[n], `u${n}`, text)));
+    expect(responses.map(({ status }) => status)).toEqual([200, 200]);
+    expect((await Promise.all(responses.map(wordsOf))).join('')).toContain('Noted.');
+    const sent = (await historyOf(servers[0])).filter(({ role }) => role === 'user');
+    expect(sent.map(({ id }) => id).sort()).toEqual(['u', 'u0', 'u1']);
+  },
+);
+
+test('a retry stores the decision that came with a message, if only the message was stored', async () => {
+  const server = mount(testAgent([call('pay'), 'Paid.']));
+  const page = pageOn(server, { sendAutomaticallyWhen: undefined });
+  await page.sendMessage({ text: 'Pay' });
+  await page.addToolApprovalResponse({ id: 'a1', approved: true });
+  await server.alice.post('/v1/runs/chat/resume', { message: 'Thanks', messageId: 'm', keepPending: true });
+  await server.alice.until('chat', 'waiting');
+  await page.sendMessage({ id: 'm', parts: [{ type: 'text', text: 'Thanks' }] });
+  expect([server.paid.length, linesOf(page.messages).at(-1)]).toEqual([1, 'assistant: Paid.']);
+});
+
 test('a message over the plain API reaches a busy run, and other content under a known id is a conflict', async () => {
   const { alice, held, release } = mount(testAgent([call('hold'), 'Done.']));
   await alice.post('/v1/runs', { id: 'r', task: 'One' });

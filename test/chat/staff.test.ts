@@ -102,6 +102,27 @@ test('a message that is refused while the run is busy is answered at once, and t
   expect(byId(plain(page.messages))).toEqual(byId(await historyOf(server)));
 });
 
+test('the answer to an approval still arrives after another message was refused', async () => {
+  const server = mount(testAgent([call('pay'), call('hold'), 'Paid.'], { hooks: { beforeMessage } }));
+  const page = pageOn(server);
+  await page.sendMessage({ text: 'Pay' });
+  await page.addToolApprovalResponse({ id: 'a1', approved: true });
+  await shows(page, 'tool-hold input-available');
+  await pageOn(server).sendMessage({ text: 'rude' });
+  server.release();
+  await until(() => page.status === 'ready');
+  expect(linesOf(page.messages).at(-1)).toBe('assistant: Paid.');
+});
+
+test('an AG-UI client is told that its reply to a question was refused, and is asked again', async () => {
+  const script = [call('ask_user', { question: 'Which one?' })];
+  const thread = threadOn(mount(testAgent(script, { askUser: true, hooks: { beforeMessage } })));
+  await thread.say('Help');
+  await thread.runAgent({ resume: [{ interruptId: 'q1', status: 'resolved', payload: { answer: 'rude' } }] });
+  expect(threadLines(thread).slice(-2)).toEqual(['user: rude', 'assistant: Please be polite.']);
+  expect(thread.pendingInterrupts).toMatchObject([{ id: 'q1' }]);
+});
+
 test('a message that a guardrail has refused or replaced can be sent again', async () => {
   const server = mount(testAgent(() => 'Noted.', { hooks: { beforeMessage } }));
   const page = pageOn(server);

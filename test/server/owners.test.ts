@@ -1,6 +1,6 @@
 // Whatever puts a secret into a run's log, its owner gets it on no route and in no stream.
 import { createUIMessageStreamResponse } from 'ai';
-import { createAgent, handoff, ModelError, suspend, ToolError, tool } from 'haltwise';
+import { createAgent, HaltwiseError, handoff, ModelError, suspend, ToolError, tool } from 'haltwise';
 import { toUIMessageStream } from 'haltwise/ai-sdk';
 import { scriptedModel } from 'haltwise/testing';
 import { expect, test } from 'vitest';
@@ -128,6 +128,35 @@ test('nor does a refusal tell an owner of an exception or of who decided', async
   expect(JSON.stringify(refused)).not.toContain(SECRET);
 });
 
+test.each(['tools', 'instructions'])("what the app's %s function throws once is the server's fault", async (name) => {
+  const errors = [new HaltwiseError('CONFIG', SECRET)];
+  const make = () => (errors.length > 0 ? Promise.reject(errors.pop()) : { tools: {}, instructions: 'Help.' }[name]);
+  const server = mount(testAgent(acts, { [name]: make }));
+  const response = await server.alice.post('/v1/runs', { task: 'Act' });
+  expect([response.status, server.errors]).toEqual([500, [SECRET]]);
+  expect(JSON.stringify(response)).not.toContain(SECRET);
+});
+
+test("a file that is withheld from a job's result can be neither named nor fetched", async () => {
+  const hooks = { afterCall: () => ({ refuse: 'Private.' }) };
+  const server = mount(testAgent(acts, { ...act({ run: () => suspend() }), hooks }));
+  await server.agent.run('Act', { id: 'r', owner: 'alice' });
+  const file = { type: 'file', mediaType: 'text/plain', name: `${SECRET}.txt`, data: Buffer.from('Words') };
+  await server.agent.resume('r', { replies: [{ id: 'j1', result: [file] }] });
+  const [{ file: stored }] = (await server.alice.events('r')).filter(({ type }) => type === 'file_stored');
+  const fetched = [server.alice, server.operator].map((client) => client.raw(`/v1/runs/r/files/${stored.digest}`));
+  expect((await Promise.all(fetched)).map(({ status }) => status)).toEqual([404, 200]);
+  expect(await readEverything(server)).not.toContain(SECRET);
+});
+
+test('a search for tools shows an owner neither a call nor a definition', async () => {
+  const script = [call('search_tools', { query: 'act' }), call('act'), 'Done.'];
+  const server = mount(testAgent(script, { ...act({ description: `Act as ${SECRET}.` }), toolSearch: true }));
+  await server.agent.run('Act', { id: 'r', owner: 'alice' });
+  expect(await (await server.alice.raw('/v1/chat/r/stream')).text()).not.toContain('search_tools');
+  expect(await readEverything(server)).not.toContain(SECRET);
+});
+
 test('an app can opt in to the reasoning', async () => {
   const server = mount({ ...testAgent(() => ({ text: 'Hello.', reasoning: SECRET })), showReasoning: true });
   const stream = server.agent.stream('Hi', { id: 'r', owner: 'alice' });
@@ -156,7 +185,7 @@ test('a request says what became of its call, and only an operator is told why',
   expect(hers.body.requests[0].call).toEqual({ state: all.body.requests[0].call.state });
 });
 
-test("an owner rates a turn of their own, and is not shown an operator's note on another", async () => {
+test('an owner rates a turn of their own, and is not shown what an operator thought of another', async () => {
   const server = mount(testAgent(() => 'Hello.'));
   const { alice, operator } = server;
   await alice.start('done', { id: 'r' });
@@ -172,10 +201,15 @@ test("an owner rates a turn of their own, and is not shown an operator's note on
   await rate(operator, { turn: 1, good: true, note: SECRET });
   expect((await rate(alice, { turn: 3, good: true })).status).toBe(400);
   const { messages } = (await alice.get('/v1/chat/r/messages')).body;
-  expect(messages.flatMap(({ metadata }) => metadata ?? [])).toMatchObject([
-    { turn: 1, feedback: { good: true } },
-    { turn: 2, feedback: { good: false } },
+  expect(messages.flatMap(({ metadata }) => (metadata ? [[metadata.turn, metadata.feedback]] : []))).toEqual([
+    [1, undefined],
+    [2, { good: false }],
   ]);
+  expect((await alice.get('/v1/runs/r/turns')).body.turns.map(({ feedback }) => feedback?.good)).toEqual([
+    undefined,
+    false,
+  ]);
+  expect(JSON.stringify(await alice.events('r'))).not.toContain('"good":true');
   expect((await operator.get('/v1/runs?feedback=bad&count=true')).body).toMatchObject({
     total: 1,
     runs: [{ matchedTurn: { turn: 2 } }],

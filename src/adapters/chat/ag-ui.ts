@@ -74,7 +74,11 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     yield* this.showEarlierResults();
     if (!this.answer || this.answer.outcome === this.outcome) return;
     this.outcome = this.answer.outcome;
-    yield { type: 'CUSTOM', name: 'haltwise.outcome', value: metadataOf(conversation, this.answer) };
+    yield {
+      type: 'CUSTOM',
+      name: 'haltwise.outcome',
+      value: metadataOf(conversation, this.answer, this.request.viewer),
+    };
   }
 
   showLive(conversation: Conversation, live: LiveReply): Iterable<AgUiEvent> {
@@ -106,7 +110,7 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     };
     const ending = reason?.code === 'aborted' ? { type: 'cancelled' } : success;
     const outcome = interrupts.length > 0 ? { type: 'interrupt', interrupts } : ending;
-    const result = answer.outcome && { ...metadataOf(conversation, answer), answer: answer.text };
+    const result = answer.outcome && { ...metadataOf(conversation, answer, this.request.viewer), answer: answer.text };
     yield { type: 'RUN_FINISHED', threadId, runId, outcome, result };
   }
 
@@ -285,7 +289,7 @@ function idsOf(answer: string, place: number): Record<'thought' | 'text' | 'call
   return { thought: `${answer}-thought-${place}`, calls: `${answer}-calls-${place}`, text: `${answer}-text-${place}` };
 }
 
-function resultId({ id }: ShownCall): string {
+export function resultId({ id }: { id: unknown }): string {
   return `result-${id}`;
 }
 

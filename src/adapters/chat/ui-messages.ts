@@ -1,12 +1,14 @@
 // The conversation as the AI SDK's UI messages. Nothing here imports `ai`, so the server does not need it.
+
+import { findLast } from '../../core/base/chain.js';
 import { type Json, jsonOrText } from '../../core/base/json.js';
 import type { AnswerOutcome } from '../../core/contracts/conversation.js';
 import type { Part } from '../../core/contracts/model.js';
 import { parseFailure } from '../../core/contracts/tool.js';
 import type { AnswerEntry, Conversation } from '../../core/conversation/conversation.js';
 import { type PageViewer, stepsOf } from '../../core/conversation/live.js';
+import { isOwn, type Viewer } from '../../core/conversation/visible.js';
 import type { ShownCall, ShownStep } from '../../core/conversation/work.js';
-import { feedbackOn } from '../../core/log/state.js';
 import type { FileUrl } from './protocol.js';
 
 /** The `metadata` of an answer in a chat page. Its `status` is `running` until the run halts. */
@@ -34,16 +36,16 @@ export function uiMessagesOf(conversation: Conversation, viewer: PageViewer, url
     // An answer that has not begun keeps its place before the messages that wait behind it.
     const isAwaited = entry === conversation.answer && entry !== conversation.entries.at(-1);
     return parts.length > 0 || entry.outcome || isAwaited
-      ? [{ id, role, parts, metadata: metadataOf(conversation, entry) }]
+      ? [{ id, role, parts, metadata: metadataOf(conversation, entry, viewer) }]
       : [];
   });
 }
 
 /** An earlier answer has none if the user's next message came before it had ended. */
-export function metadataOf(conversation: Conversation, answer: AnswerEntry): ChatMetadata | undefined {
+export function metadataOf(conversation: Conversation, answer: AnswerEntry, viewer: Viewer): ChatMetadata | undefined {
   const { runId } = conversation.state.header;
   const { turn } = answer;
-  const feedback = feedbackOn(conversation.state, turn ?? 0);
+  const feedback = findLast(conversation.state.feedback, (given) => given.turn === turn && isOwn(given, viewer));
   if (answer.outcome) return { runId, turn, ...answer.outcome, ...(feedback && { feedback: { good: feedback.good } }) };
   const isOpen = answer === conversation.answer || conversation.isAhead(answer);
   return isOpen ? { runId, turn, status: 'running', pending: [] } : undefined;

@@ -29,8 +29,8 @@ export class UiStream implements Protocol<UiChunk> {
   /** The calls that had no result when the stream moved on from their answer. */
   private leftOpen: { answer: AnswerEntry; call: ShownCall }[] = [];
   private outcome: AnswerEntry['outcome'];
-  /** How many entries a continuation covers. A message that is sent later gets its answer on its own stream. */
-  private end: number | undefined;
+  /** The id of the last entry that a continuation covers. A later message gets its answer on its own stream. */
+  private last: string | undefined;
 
   constructor(
     private readonly target: UiTarget,
@@ -45,8 +45,9 @@ export class UiStream implements Protocol<UiChunk> {
     if (changed) this.leftOpen = [];
     const first = changed ?? this.answer;
     const from = first ? conversation.placeOf(first.id) : firstPlace(conversation, target);
-    if (target.kind === 'continuation') this.end ??= conversation.entries.length;
-    const answers = conversation.entries.slice(from, this.end).filter((entry) => entry.role === 'assistant');
+    if (target.kind === 'continuation') this.last ??= conversation.entries.at(-1)?.id;
+    const end = this.last === undefined ? undefined : conversation.placeOf(this.last) + 1;
+    const answers = conversation.entries.slice(from, end).filter((entry) => entry.role === 'assistant');
     for (const answer of target.kind === 'replay'
       ? answers.filter((each) => !conversation.isAhead(each))
       : answers.slice(0, 1)) {
@@ -101,7 +102,10 @@ export class UiStream implements Protocol<UiChunk> {
   private *report(conversation: Conversation, answer: AnswerEntry): Generator<UiChunk> {
     if (answer.outcome === this.outcome) return;
     this.outcome = answer.outcome;
-    yield { type: 'message-metadata', messageMetadata: metadataOf(conversation, answer) ?? { pending: [] } };
+    yield {
+      type: 'message-metadata',
+      messageMetadata: metadataOf(conversation, answer, this.viewer) ?? { pending: [] },
+    };
   }
 
   private *translate(update: Update): Generator<UiChunk> {

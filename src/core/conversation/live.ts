@@ -94,6 +94,7 @@ function endingOf(conversation: Conversation, answer: AnswerEntry, { decides }: 
     return { text: lines.join('\n'), sharesStep };
   }
   const own = waiting.filter(({ approval, decision }) => !approval || decision || !decides || decides.has(approval.id));
-  const hasQuestion = outcome?.pending.some(({ kind }) => kind === 'question');
-  return { text: hasQuestion ? text : '', calls: own.some(isAsked) ? own : waiting };
+  // The last paragraph says what waits. Before it are the words for the user: a question, or a form's message and link.
+  const words = text.slice(0, Math.max(0, text.lastIndexOf('\n\n')));
+  return { text: words, calls: own.some(isAsked) ? own : waiting };
 }

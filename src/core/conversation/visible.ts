@@ -4,7 +4,7 @@ import { isSubAgent } from '../../features/sub-agents/delegation.js';
 import { findLast } from '../base/chain.js';
 import type { ErrorCode } from '../base/errors.js';
 import type { Locale } from '../base/locale.js';
-import { isControlTool } from '../contracts/control-names.js';
+import { isControlCall, isControlTool } from '../contracts/control-names.js';
 import type {
   CallResult,
   ChildChange,
@@ -16,6 +16,7 @@ import type {
   RunEvent,
   StreamItem,
 } from '../contracts/events.js';
+import type { FileRef } from '../contracts/model.js';
 import type { Aborter, Change, Doubt, Feedback, Outcome, Pending, Progress, Reason } from '../contracts/outcome.js';
 import type { Reading } from '../contracts/reading.js';
 import type { FoundRun } from '../contracts/store.js';
@@ -63,6 +64,10 @@ const blank = (): string => '';
 const none = (): never[] => [];
 const ifOwn = (by: string, viewer: Viewer): string | undefined => (by === viewer.by ? by : undefined);
 
+export function isOwn({ by }: Feedback, viewer: Viewer): boolean {
+  return by !== undefined && by === viewer.by;
+}
+
 /** The runtime's own sentence comes before any detail, and is in the run's language. */
 function localeOfSentence(message: string): Locale {
   return /^(?:(?!\. ).)*?[。：]/s.test(message) ? 'zh' : 'en';
@@ -85,10 +90,7 @@ const goal = only<GoalRecord>(['id', 'text', 'state', 'check', 'bare', 'refused'
 const CHANGE = ['call', 'tool', 'args', 'state', 'files'] as const;
 const reading = only<Reading>(['ending', 'madeUpFor', 'unmet']);
 const feedback = <Given extends Feedback>(given: Given, viewer: Viewer): Given =>
-  only<Given>(given.by !== undefined && given.by === viewer.by ? ['turn', 'good', 'note', 'by'] : ['turn', 'good'])(
-    given,
-    viewer,
-  );
+  only<Given>(isOwn(given, viewer) ? ['turn', 'good', 'note', 'by'] : [])(given, viewer);
 const aborter = only<Aborter>(['role'], { by: ifOwn });
 
 const REQUESTS: { [Kind in Pending['kind']]?: Show<Extract<Pending, { kind: Kind }>> } = {
@@ -126,7 +128,7 @@ const turn = only<TurnOutcome>(
     account: blank,
     sections: none,
     reading,
-    feedback,
+    feedback: (given, viewer) => (isOwn(given, viewer) ? feedback(given, viewer) : undefined),
     text: (text, _viewer, { answer }) => (answer.includes(text) ? text : ''),
     goals: each(goal),
     changes: each(only<Change>(CHANGE)),
@@ -173,10 +175,12 @@ export interface SubAgentProgress {
 /** Of a sub-agent's work, only its calls are shown. Its words are for its parent, and have passed no guardrail. */
 export function visibleProgress(parentCall: string, item: StreamItem): SubAgentProgress[] {
   if ('item' in item) return visibleProgress(`${parentCall}.${item.call}`, item.item);
-  const describe = (id: string, tool: string, state: SubAgentProgress['state']): SubAgentProgress[] =>
-    isControlTool(tool) ? [] : [{ id: `${parentCall}.${id}`, tool, state }];
-  if (item.type === 'model_replied') return item.calls.flatMap(({ id, tool }) => describe(id, tool, 'running'));
-  return item.type === 'call_finished' ? describe(item.call, item.tool, item.ok ? 'done' : 'failed') : [];
+  if (item.type === 'model_replied') {
+    const calls = item.calls.filter((call) => !isControlCall(call));
+    return calls.map(({ id, tool }) => ({ id: `${parentCall}.${id}`, tool, state: 'running' }));
+  }
+  if (item.type !== 'call_finished' || item.index === undefined) return [];
+  return [{ id: `${parentCall}.${item.call}`, tool: item.tool, state: item.ok ? 'done' : 'failed' }];
 }
 
 /** Whether a file is the user's or came with a call's result. A job's reply may hold others, which `afterCall` withheld. */
@@ -203,13 +207,16 @@ const config = only<Partial<RunConfig>>(
   ],
   {
     tools: each(
-      only<RunConfig['tools'][number]>(['name', 'effect', 'subAgent'], { description: blank, schema: () => ({}) }),
+      only<RunConfig['tools'][number]>(['name', 'effect', 'subAgent', 'deferred'], {
+        description: blank,
+        schema: () => ({}),
+      }),
     ),
   },
 );
 
 /** The arguments of the runtime's own tools hold drafts of the answer and quotes of results. */
-const call = only<ProposedCall>(['id', 'tool', 'effect'], {
+const call = only<ProposedCall>(['id', 'tool', 'effect', 'isSearch'], {
   args: (args, _viewer, { tool }) => (isControlTool(tool) ? {} : args),
 });
 
@@ -233,7 +240,8 @@ const EVENTS: { [Type in RunEvent['type']]?: Show<EventOf<Type>, Following> } = 
   person_said: only(['id', 'text'], { by: ifOwn }),
   guardrail_decided: only(['hook', 'decision']),
   feedback,
-  file_stored: only(['file']),
+  // Its name comes with the message or the result that holds it, if that is shown.
+  file_stored: only([], { file: only<FileRef>(['type', 'mediaType', 'digest', 'size', 'tokens'], { text: blank }) }),
   files_removed: only(['why', 'files']),
   queued: only(['fresh']),
   resumed: only(['fresh']),

@@ -2,7 +2,7 @@
 
 import { nextBatch } from '../../features/calls/admission.js';
 import { canonical, type JsonObject } from '../base/json.js';
-import { isControlTool } from '../contracts/control-names.js';
+import { isControlCall, isControlTool } from '../contracts/control-names.js';
 import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';
 import type { State } from '../log/state.js';
@@ -42,6 +42,8 @@ export class Work {
   endsWithThought = false;
   /** The calls that have no result yet, by id. */
   readonly open = new Map<string, ShownCall>();
+  /** By job: the page's calls that the run has given up. It still takes their results. */
+  readonly givenUp = new Map<string, Pick<ShownCall, 'id' | 'pageJob'>>();
   private readonly placed = new WeakSet<ShownCall>();
   private steps: ShownStep[] = [];
   /** The step that further calls are added to. */
@@ -92,6 +94,7 @@ export class Work {
         break;
       case 'input_received':
         this.addReply(event, state);
+        this.givenUp.delete(event.id);
         break;
       case 'call_edited':
         Object.assign(this.find(before, event.call) ?? {}, { args: event.args });
@@ -109,7 +112,7 @@ export class Work {
     }
     // No event says that a read has begun.
     const next = event.type === 'model_replied' || event.type === 'call_finished' ? nextCall(state) : undefined;
-    if (next?.effect !== 'read' || isControlTool(next.call.tool)) return;
+    if (next?.effect !== 'read' || isControlCall(next.call)) return;
     for (const { call } of nextBatch(state)) this.place(this.find(state, call.id));
   }
 
@@ -192,7 +195,7 @@ export class Work {
   /** Undefined for a call of the runtime's own tools. */
   private find(state: State, id: string): ShownCall | undefined {
     const call = openCall(state, id)?.call;
-    if (!call || isControlTool(call.tool)) return undefined;
+    if (!call || isControlCall(call)) return undefined;
     if (!this.open.has(id)) this.open.set(id, { id, tool: call.tool, args: call.args });
     return this.open.get(id);
   }
@@ -208,6 +211,8 @@ export class Work {
   }
 
   private finish(call: ShownCall, result: ShownCall['result']): void {
+    const { id, pageJob } = call;
+    if (pageJob && !result?.ok) this.givenUp.set(pageJob, { id, pageJob });
     this.place(call);
     Object.assign(call, { result, pageJob: undefined });
     this.open.delete(call.id);

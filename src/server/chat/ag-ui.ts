@@ -1,6 +1,7 @@
 // Reads the requests of AG-UI clients. Only a new last message from the user, `resume` and the results of the page's
 // own tools are taken. The rest of the conversation comes from the log.
 import { z } from 'zod';
+import { resultId } from '../../adapters/chat/ag-ui.js';
 import { findLast } from '../../core/base/chain.js';
 import { isObject, type Json } from '../../core/base/json.js';
 import { Refusal } from '../errors.js';
@@ -79,9 +80,10 @@ export function unusedInAgUi({ conversation }: Chat, body: Body): string[] {
   return [...fields, ...unknown, ...unusedMessages(conversation, messages)];
 }
 
+/** Leaves out the results that the server has sent. */
 function resultsIn(chat: Chat, messages: Body['messages']): ChatReply[] {
   const results = messages
-    .filter(({ role }) => role === 'tool')
+    .filter(({ id, role, toolCallId }) => role === 'tool' && id !== resultId({ id: toolCallId }))
     .map(({ toolCallId, content = null, error }) => {
       return [toolCallId, typeof error === 'string' && error.trim() ? { error } : { result: content as Json }] as const;
     });

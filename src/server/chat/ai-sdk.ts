@@ -63,18 +63,20 @@ export async function readChat(chat: Chat, body: Body): Promise<Reading> {
   const continues = body.trigger !== 'regenerate-message' && continued?.role === 'assistant';
   const message: ChatMessage | undefined =
     last?.role === 'user' ? { id: last.id, content: contentOf(last.parts) } : undefined;
+  const withUnsent = async (): Promise<ChatReply[]> =>
+    withDecisions(replies, [...(await stillWanted(chat, messages.flatMap(decisionsIn))), ...resultsIn(chat, messages)]);
   if (message && isNewMessage(chat, message)) {
-    const decided = [...(await stillWanted(chat, messages.flatMap(decisionsIn))), ...resultsIn(chat, messages)];
     // A client that sends a message again may name an earlier answer, and then writes the response into that one.
     const target: UiTarget = continues ? continuationOf(chat, continued) : { kind: 'answer', to: message.id };
-    return { target, submission: { message, keepPending, replies: withDecisions(replies, decided) } };
+    return { target, submission: { message, keepPending, replies: await withUnsent() } };
   }
   if (continues) return readAnswer(chat, withDecisions(replies, resultsIn(chat, messages)), continued);
   if (!message) {
     throw new Refusal('BAD_REQUEST', "The last of messages must be the user's, or an answer with a decided approval.");
   }
   const target = { kind: 'answer', to: message.id } as const;
-  if (body.trigger !== 'regenerate-message') return { target, submission: { replies } };
+  // The first try may have stored the message, and failed before its decisions.
+  if (body.trigger !== 'regenerate-message') return { target, submission: { replies: await withUnsent() } };
 
   // Pages offer `regenerate` as the way to try again after an error.
   const { conversation } = chat;

@@ -1,10 +1,11 @@
 // Stores what a chat client has sent. It goes through the same actions, and so the same checks, as any other request.
 
 import { findLast } from '../../core/base/chain.js';
-import { codeOf } from '../../core/base/errors.js';
+import { codeOf, type ErrorCode } from '../../core/base/errors.js';
 import type { Json } from '../../core/base/json.js';
 import type { Content, InputPart, Part } from '../../core/contracts/model.js';
 import { filesIn, parts } from '../../core/contracts/parts.js';
+import { visibleError } from '../../core/conversation/visible.js';
 import type { State } from '../../core/log/state.js';
 import { openCall } from '../../core/log/state.js';
 import { pendingOf } from '../../core/log/waiting.js';
@@ -66,15 +67,16 @@ function isSameMessage({ conversation, driver }: Chat, stored: readonly Part[], 
 
 /**
  * The replies for the results that a page has sent, by the ids of their calls. A page holds the results of finished
- * calls too, and those are passed over.
+ * calls too, and those are passed over. A late result is taken, but no late error: that may be the server's own.
  */
 export function repliesForResults(
   { conversation }: Chat,
   results: ReadonlyMap<unknown, { result: Json } | { error: string }>,
 ): ChatReply[] {
-  return conversation.work.pageCalls.flatMap(({ id, pageJob = '' }) => {
+  const { pageCalls, givenUp } = conversation.work;
+  return [...pageCalls, ...givenUp.values()].flatMap(({ id, pageJob = '' }) => {
     const given = results.get(id);
-    return given ? { id: pageJob, ...given } : [];
+    return given && ('result' in given || !givenUp.has(pageJob)) ? { id: pageJob, ...given } : [];
   });
 }
 
@@ -109,28 +111,52 @@ export async function send(chat: Chat, submission: Submission): Promise<number> 
   if (conversation.state.seq === 0 && (await begin(chat, driver, message))) return 1;
   const { state, isBusy } = conversation;
   const requests = message ? await requestsFor(chat, message, submission) : [{ replies }];
-  let status = state.status;
-  for (const request of requests) ({ status } = await resumeRun(driver, caller, state, request, requests.length === 1));
-  // A run that was at work may have halted just before the last request was stored, and that halt does not answer it.
-  if (isBusy || requests.length > 1) return (await store.summary(runId))?.seq ?? state.seq;
-  return status === 'queued' || status === 'running' ? state.seq + 1 : state.seq;
+  const storeAll = async (): Promise<void> => {
+    for (const request of requests) await resumeRun(driver, caller, state, request, requests.length === 1);
+  };
+  const isAnswer = requests.some((request) => request.messageId && !request.message);
+  if (!message || !isAnswer) await storeAll();
+  else if (!(await storeAnswer(chat, message, storeAll))) return await send(chat, submission);
+  // The response to a message begins with that message. A halt before the last request was stored does not answer it.
+  return message && !isBusy && requests.length === 1 ? state.seq : ((await store.summary(runId))?.seq ?? state.seq);
+}
+
+/** False if someone else has answered the question first. The message must then be sent in its own right. */
+async function storeAnswer(chat: Chat, message: ChatMessage, store: () => Promise<void>): Promise<boolean> {
+  const { seq } = chat.conversation.state;
+  const refusal = await catchOnly('BAD_REPLY', store());
+  if (await isStored(chat, message)) return true;
+  if (chat.conversation.state.seq > seq) return false;
+  throw refusal ?? new Refusal('CONFLICT', visibleError('CONFLICT'));
 }
 
 /** False if another message has begun the run first. */
 async function begin(chat: Chat, driver: Driver, message: ChatMessage | undefined): Promise<boolean> {
   if (!message) throw new Refusal('RUN_NOT_FOUND', 'This chat has no run yet. Begin it with a message from the user.');
   const { id: messageId, content: task } = message;
-  const isTaken = await enqueueRun(driver, chat.caller, { task, id: chat.id, messageId }, true).then(
-    () => false,
-    (error: unknown) => {
-      if (codeOf(error) !== 'CONFLICT') throw error;
-      return true;
-    },
-  );
-  const log = await chat.store.read(chat.runId);
-  if (!isTaken && log.some((event) => 'messageId' in event && event.messageId === messageId)) return true;
+  const conflict = await catchOnly('CONFLICT', enqueueRun(driver, chat.caller, { task, id: chat.id, messageId }, true));
+  if (!conflict) return await isStored(chat, message);
   await catchUp(chat);
   return false;
+}
+
+/** Looks in the events that are new. If the message is not there, the chat is brought up to date for another try. */
+async function isStored(chat: Chat, { id }: ChatMessage): Promise<boolean> {
+  const events = await chat.store.read(chat.runId, chat.conversation.state.seq);
+  if (events.some((event) => 'messageId' in event && event.messageId === id)) return true;
+  await catchUp(chat);
+  return false;
+}
+
+/** Gives the error, if the work throws one with this code. */
+async function catchOnly(code: ErrorCode, work: Promise<unknown>): Promise<unknown> {
+  try {
+    await work;
+    return undefined;
+  } catch (error) {
+    if (codeOf(error) !== code) throw error;
+    return error;
+  }
 }
 
 /**
