@@ -241,8 +241,11 @@ async function updateList(remote: Remote, owner: string | undefined): Promise<vo
   const { server, sessionFor } = remote;
   const session = sessionFor(owner);
   if (findList(remote, owner)) return await session.catchUp(LIST_AGE_MS);
-  await session.list().catch((error: unknown) => {
-    if (error instanceof SignInNeeded) return;
+  await session.list().catch(async (error: unknown) => {
+    if (error instanceof SignInNeeded) {
+      session.listed ??= await session.setup.account?.recallTools();
+      return;
+    }
     throw new HaltwiseError(
       'CONFIG',
       `MCP server ${JSON.stringify(server.name)} did not list its tools: ${session.explain(error)}. Try again.`,

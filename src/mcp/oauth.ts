@@ -9,6 +9,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import type {
   FetchLike,
+  Tool as ListedTool,
   OAuthClientProvider,
   OAuthDiscoveryState,
   OAuthTokens,
@@ -50,6 +51,8 @@ interface Grant {
   resource?: string;
   tokens?: OAuthTokens;
 }
+
+type Kind = 'client' | 'links' | 'tokens' | 'tools';
 
 export interface AccountSetup extends Omit<McpOAuthOptions, 'store'> {
   sdk: Sdk;
@@ -186,9 +189,19 @@ export class Account {
     }
   }
 
+  /** A new process cannot list the tools once the sign-in has ended, and would lose the calls that are open. */
+  async keepTools(tools: ListedTool[]): Promise<void> {
+    if (this.hasUsedToken) await this.#inTurn(() => this.#write('tools', tools)).catch(() => {});
+  }
+
+  recallTools(): Promise<ListedTool[] | undefined> {
+    this.hasUsedToken = true;
+    return this.#read<ListedTool[]>('tools').catch(this.#fail);
+  }
+
   signOut(): Promise<void> {
     return this.#inTurn(async () => {
-      for (const kind of ['tokens', 'links'] as const) await this.#setup.store.delete(this.#key(kind));
+      for (const kind of ['tokens', 'links', 'tools'] as const) await this.#setup.store.delete(this.#key(kind));
     });
   }
 
@@ -275,13 +288,13 @@ export class Account {
   }
 
   /** The app's registration as a client is shared by its users. */
-  #key(kind: 'client' | 'links' | 'tokens'): string {
+  #key(kind: Kind): string {
     const { url, server, owner } = this.#setup;
     const identity = JSON.stringify([server, url.href, kind === 'client' ? null : (owner ?? null)]);
     return `mcp-${kind}-${createHash('sha256').update(identity).digest('hex')}`;
   }
 
-  async #read<Value>(kind: 'client' | 'links' | 'tokens'): Promise<Value | undefined> {
+  async #read<Value>(kind: Kind): Promise<Value | undefined> {
     const text = await this.#setup.store.get(this.#key(kind));
     try {
       return text ? (JSON.parse(text) as Value) : undefined;
@@ -291,7 +304,7 @@ export class Account {
     }
   }
 
-  async #write(kind: 'client' | 'links' | 'tokens', value: unknown): Promise<void> {
+  async #write(kind: Kind, value: unknown): Promise<void> {
     try {
       await this.#setup.store.set(this.#key(kind), JSON.stringify(value));
     } catch (error) {

@@ -4,7 +4,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
-import { promisify } from 'node:util';
+import { isDeepStrictEqual, promisify } from 'node:util';
 import type {
   Client,
   ElicitRequestParams,
@@ -109,15 +109,17 @@ export class Session {
 
   /** Reads the list of tools. */
   list(): Promise<void> {
-    const { connectMs, secrets } = this.setup;
+    const { connectMs, secrets, account } = this.setup;
     this.#listing ??= this.use(undefined, async ({ client }) => {
       const changes = this.#changes;
       const options = { timeout: 2 * connectMs, cacheMode: 'refresh' } as const;
       const { tools } = await within(connectMs, undefined, client.listTools(undefined, options));
       const cleaned = tools.map((tool) => ({ ...tool, description: secrets.inResult(tool.description ?? '') }));
+      const before = this.listed;
       this.listed = [...new Map(cleaned.map((tool) => [tool.name, tool])).values()];
       this.instructions = secrets.inResult(client.getInstructions()?.trim() ?? '');
       if (changes === this.#changes) this.#listedAt = Date.now();
+      if (account && !isDeepStrictEqual(before, this.listed)) await account.keepTools(this.listed);
     }).finally(() => {
       this.#listing = undefined;
     });

@@ -145,3 +145,15 @@ test('a process that cannot list the tools of an owner keeps their approval for 
   bank.isDown = false;
   expect(statesOf(await approve(asked))).toEqual(['done', 'made']);
 });
+
+test('an approval outlives both its process and the sign-in', async () => {
+  const first = await setUp({ entry: { oauth: { scopes: ['write'] } } });
+  await first.signIn('ada');
+  const asked = await first.agent.run('pay', { owner: 'ada' });
+  const { bank, approve, comeBack } = await setUp({ ...first, options: { store: first.agent.store } });
+  bank.access.clear();
+  bank.refresh.clear();
+  const waiting = await approve(asked);
+  expect(waiting.pending[0]?.info).toMatchObject({ kind: 'link' });
+  expect([statesOf(await comeBack(waiting, 'ada')), bank.paid]).toEqual([['done', 'made'], ['ada']]);
+});
