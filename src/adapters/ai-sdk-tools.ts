@@ -1,4 +1,4 @@
-// Turns tools that were written for the AI SDK into Haltwise tools. It loads nothing from the SDK.
+// Turns tools that were written for the AI SDK into Haltwise tools.
 
 import type { InferToolInput, ModelMessage, ToolExecutionOptions, ToolResultPart, ToolSet } from 'ai';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
@@ -66,7 +66,7 @@ function optionsOf(name: string, given: unknown): ToolOptions<unknown, unknown> 
 }
 
 function convert(name: string, sdk: SdkTool, { inPage, ...options }: ToolOptions<unknown, unknown>): Tool {
-  if (sdk?.type === 'provider')
+  if (['provider', 'provider-defined'].includes(String(sdk?.type)))
     throw misuse(`"${name}" is a provider's own tool, which Haltwise cannot offer to a model. Write it with tool().`);
   if (typeof sdk?.execute !== 'function' && !inPage)
     throw misuse(
@@ -98,7 +98,8 @@ function convert(name: string, sdk: SdkTool, { inPage, ...options }: ToolOptions
       const isRead = effectFor(options, input) === 'read';
       let converted: Parameters<typeof valueIn>[0];
       try {
-        converted = await sdk.toModelOutput({ toolCallId: given.toolCallId, input: input as never, output });
+        const call = { toolCallId: given.toolCallId, input: input as never, output };
+        converted = await sdk.toModelOutput((await isAiSdk5()) ? (output as never) : call);
       } catch (error) {
         if (isRead) throw error;
         // The tool has run, and its output says what became of the change.
@@ -109,6 +110,16 @@ function convert(name: string, sdk: SdkTool, { inPage, ...options }: ToolOptions
       return withState(state, valueIn(converted));
     },
   };
+}
+
+/** There, `toModelOutput` takes the output alone. Nothing in a tool says which version it was written for. */
+async function isAiSdk5(): Promise<boolean> {
+  try {
+    const names = Object.keys(await import(/* turbopackOptional: true */ 'ai'));
+    return names.includes('stepCountIs') && !names.includes('ToolLoopAgent');
+  } catch {
+    return false;
+  }
 }
 
 /** Gives a value as a tool does whose call has this state. */
@@ -160,6 +171,8 @@ function sdkOptionsFor(name: string, { contextSchema }: SdkTool): (info: CallInf
     toolCallId: `${info.runId}:${info.callId}`,
     abortSignal: info.signal,
     context: (await contextOf(info.context)) as never,
+    // Its name in AI SDK 5 and 6.
+    ...{ experimental_context: info.context },
     get messages() {
       return modelMessages(promptOf(info));
     },

@@ -42,7 +42,8 @@ const DEFAULT_STEPS = 20;
 
 // Settings are shared between runs, so a run is known by objects of its own: its first step, and a message of each prompt.
 const runs = new WeakMap<object, Run>();
-const prompts = new WeakMap<ModelMessage, { follower: Follower; checked: number }>();
+// AI SDK 5 and 6 give a tool the list of messages as it was before `prepareStep`, so that list counts too.
+const prompts = new WeakMap<object, { follower: Follower; checked: number }>();
 
 /**
  * Adds the guards to the settings of `generateText`, `streamText` or `ToolLoopAgent`. Your own `stopWhen` and
@@ -64,6 +65,7 @@ export function withGuards<Settings extends object>(settings: Settings, options?
         run.follower.userSpoke();
         run.untold = undefined;
       }
+      prompts.set(step.messages, { follower: run.follower, checked: 0 });
       return { ...own, messages: promptFor(run, own?.messages ?? step.messages) };
     },
   };
@@ -112,7 +114,7 @@ function guardTool(name: string, tool: ToolSet[string]): ToolSet[string] {
   const { execute } = tool;
   if (!execute) return tool;
   const guarded = (input: unknown, info: ToolExecutionOptions<never>): unknown => {
-    const ours = info?.messages?.findLast((message) => prompts.has(message));
+    const ours = info?.messages?.findLast((message) => prompts.has(message)) ?? info?.messages;
     const step = ours && prompts.get(ours);
     const refusal = step?.follower.check(name, input, step.checked++);
     if (refusal) throw new Error(refusal.notice);
@@ -122,7 +124,10 @@ function guardTool(name: string, tool: ToolSet[string]): ToolSet[string] {
 }
 
 type RunPrompt = string | readonly ModelMessage[];
-type FinishedRun = { readonly responseMessages: readonly ModelMessage[] };
+/** The second form is that of AI SDK 5 and 6. */
+type FinishedRun =
+  | { readonly responseMessages: readonly ModelMessage[] }
+  | { readonly response: { readonly messages: readonly ModelMessage[] } };
 
 /**
  * What a run's calls hold against its ending. `prompt` is what the run was given: its text, or its messages.
@@ -136,14 +141,15 @@ export function findDoubts(
   result: FinishedRun,
   options?: DoubtOptions | ReaderOptions,
 ): Doubt[] | Promise<Doubt[]> {
-  if ((typeof prompt !== 'string' && !Array.isArray(prompt)) || !Array.isArray(result?.responseMessages)) {
+  const replies = result && ('responseMessages' in result ? result.responseMessages : result.response?.messages);
+  if ((typeof prompt !== 'string' && !Array.isArray(prompt)) || !Array.isArray(replies)) {
     throw new HaltwiseError(
       'CONFIG',
       'findDoubts needs the prompt and a finished run: findDoubts(prompt, { responseMessages: await result.responseMessages }).',
     );
   }
   const given: readonly ModelMessage[] = typeof prompt === 'string' ? [{ role: 'user', content: prompt }] : prompt;
-  return doubtsOf(entriesOf([...given, ...result.responseMessages]), options);
+  return doubtsOf(entriesOf([...given, ...replies]), options);
 }
 
 function entriesOf(messages: readonly ModelMessage[]): Entry[] {
