@@ -1,6 +1,6 @@
 import { memoryStore, suspend } from 'haltwise';
 import { afterEach, expect, test, vi } from 'vitest';
-import { call, calling, calls, ending, expectWellFormed, reads, setUp, spy, told } from '../support/runs.js';
+import { call, calling, calls, ending, expectWellFormed, setUp, spy, told } from '../support/runs.js';
 
 afterEach(() => void vi.useRealTimers());
 
@@ -176,7 +176,9 @@ test("a deleted run's job cannot settle the job of a new run with its id", async
 });
 
 test('a tool that asks to run again gets the reply, under one key and one approval', async () => {
-  const book = spy('write', (_args, { reply }) => (reply?.result === 'yes' ? 'booked' : suspend('Sure?', { again: true })));
+  const book = spy('write', (_args, { reply }) =>
+    reply?.result === 'yes' ? 'booked' : suspend('Sure?', { again: true }),
+  );
   const { agent, outcome } = await parked(book);
   const answer = async ({ pending }, fields) => agent.resume('r', { replies: [{ id: pending[0].id, ...fields }] });
   const first = await answer(outcome, { approved: true });
@@ -283,4 +285,18 @@ test("a copy of a tool's suspension parks the run too, as when a wrapper adds a 
 test('suspend refuses options that it cannot use', () => {
   expect(() => suspend({}, { deadline: 'soon' })).toThrow('suspend: deadline must be a positive duration');
   expect(() => suspend({}, { timeout: '1h' })).toThrow('has no option "timeout"');
+});
+
+test('a tool that runs again gets its info and the reply as they were, and nobody else does', async () => {
+  const form = spy('read', (_args, { reply }) =>
+    reply ? `${reply.info}${reply.result}`.length : suspend('secret 1', { again: true }),
+  );
+  const heard = [];
+  const { reply, model } = await parked(form, {
+    redact: (text) => text.replaceAll('secret', '*'),
+    onEvent: (event) => heard.push(event),
+  });
+  await reply({ result: 'secret 2' });
+  expect(told(model, 2)).toBe('16');
+  expect(JSON.stringify(heard)).not.toContain('secret');
 });

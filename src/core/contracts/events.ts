@@ -235,8 +235,9 @@ export type EventBody =
   /**
    * The call has begun and goes on without the loop: its tool has started a job, or its sub-agent has halted. What it
    * waits for follows as `input_requested`. Of its earlier requests, only those in `keeps` still wait.
+   * For a tool that runs again, `real` is the job's info as it was given, if the agent has `redact`.
    */
-  | { type: 'call_parked'; call: string; attempts: number; ms: number; wakeAt?: number; keeps?: string[] }
+  | { type: 'call_parked'; call: string; attempts: number; ms: number; wakeAt?: number; keeps?: string[]; real?: Json }
   /**
    * Where a call's sub-agent stands. It replaces the call's earlier report. `spent` names the limit of this run that
    * the child has used up.

@@ -85,7 +85,7 @@ export function callsAfter(state: State, event: RunEvent): Calls {
       if (call && parked) {
         const asked = parked.requests.find(runsAgain);
         const again = asked && {
-          info: asked.info,
+          info: parked.real ?? asked.info,
           result: event.real ?? event.result ?? null,
           round: (jobReply?.round ?? 0) + 1,
           begun: asked.begun,

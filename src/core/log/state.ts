@@ -205,6 +205,7 @@ export interface Parked {
   /** The attempts and the active time that the call has taken so far. */
   attempts: number;
   ms: number;
+  real?: Json;
 }
 
 /** A change that was made or may have been, or a call that a person rejected. Later calls are compared with these. */

@@ -79,11 +79,11 @@ export function runsAgain(request: Pending): request is Extract<Pending, { kind:
 // requests that it waits for and a time to wake, until there is something to take up.
 
 export function parkedAfter(before: Parked | undefined, event: EventOf<'call_parked'>): Parked {
-  const { wakeAt, attempts, ms, keeps = [] } = event;
+  const { wakeAt, attempts, ms, real, keeps = [] } = event;
   // A reply may have come while the call's tool or sub-agent was still at work.
   const kept = <One extends { id: string }>(all: readonly One[] = []): One[] =>
     all.filter(({ id }) => keeps.includes(id));
-  return { requests: kept(before?.requests), inputs: kept(before?.inputs), wakeAt, attempts, ms };
+  return { requests: kept(before?.requests), inputs: kept(before?.inputs), wakeAt, attempts, ms, real };
 }
 
 export function unanswered({ requests, inputs }: Parked): Pending[] {

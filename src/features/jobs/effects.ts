@@ -32,8 +32,10 @@ import { expiredJob, givenUpCall, isJobId, jobIdOf, jobParking, type Parking } f
 export function parkJob(run: Run, open: OpenCall, validated: unknown, suspension: Suspension): Parking {
   const { call } = open;
   const args = redactedValue(run.setup, argumentsThatRun(realArgs(call), validated)) as JsonObject;
-  const info = redactedValue(run.setup, infoOf(run, suspension));
-  return jobParking({ id: jobIdOf(open), tool: call.tool }, { ...suspension, args, info }, run.clock.now());
+  const real = infoOf(run, suspension);
+  const info = redactedValue(run.setup, real);
+  const parking = jobParking({ id: jobIdOf(open), tool: call.tool }, { ...suspension, args, info }, run.clock.now());
+  return suspension.again && run.setup.redact ? { ...parking, real } : parking;
 }
 
 function infoOf(run: Run, { info }: Suspension): Json {

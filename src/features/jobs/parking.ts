@@ -19,6 +19,7 @@ export interface Parking {
   wakeAt: number | undefined;
   attempts: number;
   ms: number;
+  real?: Json;
 }
 
 export function isParking(ending: Result | Parking): ending is Parking {
