@@ -2,6 +2,7 @@
 import truncate from 'cli-truncate';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
+import { cut } from '../core/base/text.js';
 
 /** Where text is shown. */
 export interface Output {
@@ -27,7 +28,11 @@ export function pad(text: string, columns: number, align: 'left' | 'right' = 'le
 
 /** A line that fits, with an ellipsis in place of its end or another part. */
 export function clip(line: string, columns: number, position: 'start' | 'middle' | 'end' = 'end'): string {
-  return Number.isFinite(columns) ? truncate(line, columns, { position }) : line;
+  if (!Number.isFinite(columns)) return line;
+  // Measuring is slow, and the start of a long line is nearly always enough to fill the row.
+  const start = position === 'end' ? cut(line, 0, columns * 2) : line;
+  const clipped = truncate(start, columns, { position });
+  return clipped === start && start !== line ? truncate(line, columns) : clipped;
 }
 
 /** Rows of prose, broken between words. */

@@ -3,8 +3,12 @@ export function whole(value: number): string {
   return Math.round(value).toLocaleString('en');
 }
 
+/** With options, `toLocaleString` would make a new one at each call. */
+let oneDecimal: Intl.NumberFormat | undefined;
+
 export function decimal(value: number): string {
-  return value.toLocaleString('en', { maximumFractionDigits: 1 });
+  oneDecimal ??= new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
+  return oneDecimal.format(value);
 }
 
 export function plural(count: number, noun: string): string {

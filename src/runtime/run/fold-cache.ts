@@ -9,6 +9,7 @@ import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Store } from '../../core/contracts/store.js';
 import { apply } from '../../core/log/apply.js';
 import { INITIAL, type State } from '../../core/log/state.js';
+import { type TraceItem, traceOf } from '../../core/log/trace.js';
 import type { Watch } from '../../guards/watch.js';
 
 /** A run's log, folded up to its event `last`. */
@@ -21,10 +22,12 @@ export interface Folded {
   since: number;
 }
 
-/** What a writer builds from the log besides the state. It changes in place, so only one writer may have it. */
+/** What a writer needs from the log besides the state. It changes in place, so only one writer may have it. */
 export interface Handover extends Folded {
-  guards: readonly Guard[];
-  watch: Watch;
+  /** The last writer's guards. */
+  watched?: { guards: readonly Guard[]; watch: Watch };
+  /** If a reader left this: all that new guards must be told. */
+  trace?: readonly TraceItem[];
   placeholders: readonly string[];
   /** The prompt's messages as last asked for, and the end of the transcript that they were made from. */
   messages: { list: Message<FileRef>[]; upTo: State['transcript']['entries'] };
@@ -60,26 +63,27 @@ export class FoldCache {
   async read(runId: string): Promise<State> {
     const known = this.#entries.get(runId)?.folded;
     const later = known && (await this.#eventsAfter(runId, known));
-    const before = known && later ? known : nothingFolded();
-    const events = later ?? (await this.store.read(runId));
-    const state = events.reduce(apply, before.state);
+    let first: Handover | undefined;
+    let folded: Folded;
+    if (known && later) folded = foldedWith(known, later, later.reduce(apply, known.state));
+    else folded = first = foldForWriter(await this.store.read(runId));
     // A writer may have left a newer fold while the store was being read.
     const entry = this.#entries.get(runId);
-    if (!entry || entry.folded === known)
-      this.#set(runId, { folded: foldedWith(before, events, state), handover: entry?.handover });
-    return state;
+    if (!entry || entry.folded === known) this.#set(runId, { folded, handover: entry?.handover ?? first });
+    return folded.state;
   }
 
   /**
-   * For the holder of the run's lock: what the last writer with the same guards left, and the events since then.
-   * If there is no such thing, `events` is the whole log.
+   * For the holder of the run's lock: what the first reader or the last writer with the same guards left, and the events
+   * since then. If there is no such thing, `events` is the whole log.
    */
   async take(runId: string, guards: readonly Guard[]): Promise<{ handover?: Handover; events: RunEvent[] }> {
     const entry = this.#entries.get(runId);
     const handover = entry?.handover;
     if (entry) entry.handover = undefined;
-    const fits = handover?.guards.length === guards.length && handover.guards.every((one, at) => one === guards[at]);
-    const later = fits ? await this.#eventsAfter(runId, handover) : undefined;
+    const own = handover?.watched?.guards ?? guards;
+    const fits = own.length === guards.length && own.every((one, at) => one === guards[at]);
+    const later = handover && fits ? await this.#eventsAfter(runId, handover) : undefined;
     return later ? { handover, events: later } : { events: await this.store.read(runId) };
   }
 
@@ -116,6 +120,19 @@ export class FoldCache {
       this.forget(oldest);
     }
   }
+}
+
+/** A request reads a run before it takes the lock. This saves it from reading the whole log again afterwards. */
+function foldForWriter(events: readonly RunEvent[]): Handover {
+  const trace: TraceItem[] = [];
+  const placeholders: string[] = [];
+  let state = INITIAL;
+  for (const event of events) {
+    trace.push(...traceOf(state, event));
+    if (event.placeholders) placeholders.push(...event.placeholders);
+    state = apply(state, event);
+  }
+  return { ...foldedWith(nothingFolded(), events, state), trace, placeholders, messages: { list: [], upTo: undefined } };
 }
 
 export function begins({ header }: State, first: RunEvent | undefined): boolean {

@@ -8,7 +8,7 @@ import { timeLeft } from '../../core/log/budget.js';
 import { withFilesStored, withoutBytes } from '../../core/log/files.js';
 import { INITIAL, type State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
-import { traceOf } from '../../core/log/trace.js';
+import { type TraceItem, traceOf } from '../../core/log/trace.js';
 import { eventsAfterHalt } from '../../features/mailbox/messages.js';
 import type { LedgerEntry } from '../../features/sub-agents/ledger.js';
 import { startWatch, type Watch } from '../../guards/watch.js';
@@ -66,11 +66,12 @@ export class Run {
   /** Catches up with what is stored, from where this process's last writer of the run left off if it can. */
   async load(): Promise<void> {
     const { handover, events } = await foldCacheOf(this.store).take(this.id, this.setup.guards);
-    this.watch = handover?.watch ?? startWatch(this.setup.guards);
+    this.watch = handover?.watched?.watch ?? startWatch(this.setup.guards);
     if (handover) {
       this.state = handover.state;
       this.messages = handover.messages;
       this.placeholders.replay(handover);
+      this.tellGuards(handover.trace ?? []);
     }
     this.replay(events);
     this.loaded = foldedWith(handover ?? this.loaded, events, this.state);
@@ -85,7 +86,7 @@ export class Run {
     const { setup, watch, messages } = this;
     const folded = foldedWith(this.loaded, this.committed, this.state);
     const placeholders = this.placeholders.stored();
-    foldCacheOf(this.store).leave(this.id, { guards: setup.guards, watch, placeholders, messages, ...folded });
+    foldCacheOf(this.store).leave(this.id, { watched: { guards: setup.guards, watch }, placeholders, messages, ...folded });
   }
 
   /**
@@ -108,7 +109,7 @@ export class Run {
       }
       for (const [place, event] of events.entries()) {
         // A result with a gain has been shown to the guards: that is where the gain came from.
-        if (event.type !== 'call_finished' || event.gain === undefined) this.tellGuards(states[place] as State, event);
+        if (event.type !== 'call_finished' || event.gain === undefined) this.tellGuards(traceOf(states[place] as State, event));
       }
       this.state = state;
       this.publish(events);
@@ -128,7 +129,7 @@ export class Run {
 
   private replay(events: readonly RunEvent[]): void {
     for (const event of events) {
-      this.tellGuards(this.state, event);
+      this.tellGuards(traceOf(this.state, event));
       this.placeholders.replay(event);
       this.state = apply(this.state, event);
     }
@@ -177,8 +178,8 @@ export class Run {
     return () => list.slice(0, length);
   }
 
-  private tellGuards(before: State, event: RunEvent): void {
-    for (const item of traceOf(before, event)) {
+  private tellGuards(trace: readonly TraceItem[]): void {
+    for (const item of trace) {
       if ('call' in item) this.watch.recall(item.call, item.result);
       else this.watch.note(item);
     }
