@@ -41,6 +41,8 @@ async function writeOut(text, onDelta) {
 
 function makeModel(seed) {
   async function generate(request) {
+    // A real reply comes from a socket, so other work gets a turn first.
+    await nextTick();
     if (request.purpose === 'read') return { text: 'done' };
     const { messages } = request;
     const from = messages.findLastIndex(({ role, notice }) => role === 'user' && !notice);

@@ -49,6 +49,11 @@ function runOf(script) {
   };
 }
 
+function runAtOnce(count, run) {
+  const tasks = Array.from({ length: count }, (_, at) => `steps 2 from ${at * 2}`);
+  return () => Promise.all(tasks.map(async (task) => checkRun(await run(task), /^Saw 2 results/)));
+}
+
 const PROTOCOLS = {
   useChat: {
     path: 'chat',
@@ -106,6 +111,15 @@ function audit(bench, runs, calls) {
 
 export const FEATURES = {
   run: { usual: 20, unit: 'steps', ...runOf('steps') },
+  'runs-at-once': {
+    usual: 20,
+    unit: 'runs of 2 steps',
+    library: (bench, size) => runAtOnce(size, makeAgent(bench.seed).run),
+    async http(bench, size) {
+      const request = await bench.serve();
+      return runAtOnce(size, (task) => runByHttp(request, task));
+    },
+  },
   stream: {
     usual: 4000,
     unit: 'characters',

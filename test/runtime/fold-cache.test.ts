@@ -157,6 +157,15 @@ test('a message and a look at the outcome read as few events at turn 60 as at tu
   expect(counts).toEqual([6, 6]);
 });
 
+test("a process's first message reads the log once", async () => {
+  const inner = memoryStore();
+  await talk(agentOn(inner), 'r', LONG);
+  const { seq } = await inner.summary('r');
+  const store = ownStore(inner);
+  await agentOn(store).resume('r', { message: 'Hello look:1' });
+  expect(store.eventsRead).toBe(seq + 2);
+});
+
 test('a UI message stream of a long run reads only its new events, and gives the same chunks', async () => {
   const [store, other] = [ownStore(), memoryStore()];
   const chunksOf = async (on, message) => {

@@ -27,6 +27,24 @@ async function usedStore() {
   return path;
 }
 
+test('appends that share a transaction fail or succeed each on its own, and closing waits for them', async () => {
+  const path = scratchPath();
+  const store = sqliteStore(path);
+  for (const id of ['a', 'b']) await store.lock(id);
+  await put(store, 'a', 1);
+  const exec = vi.spyOn(Libsql.prototype, 'exec');
+  await Promise.all([put(store, 'a', 2), put(store, 'b', 1), put(store, 'c', 1)]);
+  const commits = exec.mock.calls.filter(([sql]) => sql === 'COMMIT');
+  exec.mockRestore();
+  expect(commits).toHaveLength(1);
+
+  const appends = Promise.allSettled([put(store, 'a', 3), put(store, 'a', 3), put(store, 'd', 2), put(store, 'b', 2)]);
+  await store.close();
+  expect((await appends).map(({ reason }) => reason?.code)).toEqual([undefined, 'CONFLICT', 'CONFLICT', undefined]);
+  const { runs } = await openSqlite(path).list();
+  expect(Object.fromEntries(runs.map(({ runId, seq }) => [runId, seq]))).toEqual({ a: 3, b: 2, c: 1 });
+});
+
 test('a new store and its journal can be read only by their user', async () => {
   const path = scratchPath();
   const store = sqliteStore(path);

@@ -1,3 +1,4 @@
+import truncate from 'cli-truncate';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { compact, duration, money, percent, plural } from '../../src/core/base/numbers.js';
@@ -15,6 +16,7 @@ test('wrapping loses nothing, and wrapped and clipped text fits, in any script',
     expect(exact.join('')).toBe(line);
     expect(prose.join('').replaceAll(' ', '')).toBe(line.replaceAll(' ', ''));
     for (const row of [...prose, ...exact, clip(line, columns)]) expect(widthOf(row)).toBeLessThanOrEqual(columns);
+    expect(clip(line, columns)).toBe(truncate(line, columns));
     expect(clip(line, columns) === line).toBe(widthOf(line) <= columns);
   };
   fc.assert(fc.property(text, fc.integer({ min: 4, max: 60 }), fits), { seed: 1 });

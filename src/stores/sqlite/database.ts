@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as letOthersRun, setTimeout as sleep } from 'node:timers/promises';
 import Libsql from 'libsql';
 import { closed } from '../contract.js';
 import type { Value } from '../sql/dialect.js';
@@ -58,6 +58,13 @@ export interface Database {
   use<Result>(work: () => Result): Promise<Result>;
   /** Like `use`, in a transaction that shuts out every other writer. */
   transact<Result>(work: () => Result): Promise<Result>;
+  /**
+   * Like `transact`, but it shares its transaction with all others that come in this turn of the event loop. So they
+   * wait for the disk once. `work` may be run again, after a rollback.
+   */
+  transactTogether(work: () => void): Promise<void>;
+  /** Resolves once the work that waits for its shared transaction has had it. */
+  finishGroup(): Promise<unknown>;
   close(): void;
 }
 
@@ -157,13 +164,46 @@ function wrap(connection: Libsql.Database, path: string): Database {
     }
   }
 
+  const transact: Database['transact'] = (work) => use(() => inTransaction(connection, work));
+
+  /** False if any work failed, and so none was stored. */
+  function commitAll(works: readonly (() => void)[]): boolean {
+    try {
+      inTransaction(connection, () => {
+        for (const work of works) work();
+      });
+      return true;
+    } catch (error) {
+      if (isBusy(error)) throw error;
+      return false;
+    }
+  }
+
+  let group: { works: (() => void)[]; committed: Promise<boolean> } | undefined;
+
+  function startGroup(): NonNullable<typeof group> {
+    const works: (() => void)[] = [];
+    const committed = letOthersRun().then(() => {
+      group = undefined;
+      return use(() => commitAll(works));
+    });
+    return { works, committed };
+  }
+
   return {
     path,
     all: <Row>(sql: string, ...values: Value[]) => prepared(sql).all(values) as Row[],
     run: (sql, ...values) => prepared(sql).run(values).changes,
     exec: (sql) => void connection.exec(sql),
     use,
-    transact: (work) => use(() => inTransaction(connection, work)),
+    transact,
+    async transactTogether(work) {
+      group ??= startGroup();
+      group.works.push(work);
+      // Alone, each meets only its own failure.
+      if (!(await group.committed)) await transact(work);
+    },
+    finishGroup: async () => await group?.committed.catch(() => {}),
     close() {
       statements.clear();
       if (connection.open) connection.close();

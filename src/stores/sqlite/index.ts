@@ -43,7 +43,8 @@ export function sqliteStore(path: string): Store {
     async append(runId, events, summary) {
       if (events.length === 0) return;
       await sql.makeIndex();
-      await db.transact(() => writeRun(db, runId, events, summary));
+      const transact = locks.count() > 1 ? db.transactTogether : db.transact;
+      await transact(() => writeRun(db, runId, events, summary));
       wrote = true;
       keepReserve(db);
       watchers.notify(runId);
@@ -55,6 +56,7 @@ export function sqliteStore(path: string): Store {
     async close() {
       watchers.clear();
       await locks.releaseAll();
+      await db.finishGroup();
       if (wrote) await emptyLog(db, 1);
       db.close();
     },

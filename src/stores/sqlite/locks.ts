@@ -12,12 +12,14 @@ import { isBusy } from './errors.js';
 
 const INTERRUPT_EVERY_MS = 50;
 
-/** All but `releaseAll` must be called inside a transaction, which puts them in one order. */
+/** The first three must be called inside a transaction, which puts them in one order. */
 export interface Locks {
   take(key: string): Lease | undefined;
   /** Also clears away what a dead writer left. */
   isHeld(key: string): boolean;
   interrupt(key: string, aborter?: Aborter): boolean;
+  /** How many this store holds. */
+  count(): number;
   releaseAll(): Promise<void>;
 }
 
@@ -64,6 +66,7 @@ export function createLocks(storePath: string): Locks {
       if (own) queueMicrotask(() => deliverInterrupt(own, file));
       return true;
     },
+    count: () => leases.size,
     async releaseAll() {
       await Promise.all([...leases.values()].map((lease) => lease.release()));
     },
