@@ -17,11 +17,13 @@ const SCRIPTS = {
   delegate: (count, results) =>
     results.length < count && { calls: [call('helper', { task: `steps 2 from ${results.length * 2}` })] },
   /** Calls one of many tools, and searches for it first if it is not offered. */
-  use(number, results, { tools }) {
-    const name = `get_item_${number}`;
+  use(number, results, { tools }, seed) {
+    const { name, description } = makeOperations(seed, number + 1)[number];
     if (results.at(-1)?.tool === name) return { text: `Used ${name} after ${results.length - 1} searches.` };
-    const isOffered = tools.some((offered) => offered.name === name);
-    return { calls: [isOffered || results.length > 0 ? call(name, { id: 1 }) : call('search_tools', { query: name })] };
+    if (tools.some((offered) => offered.name === name)) return { calls: [call(name, { id: 1 })] };
+    if (results.length === 0) return { calls: [call('search_tools', { query: description.slice(0, 50) })] };
+    if (!results[0].content.includes(name)) return { text: 'The search did not find it.' };
+    return { calls: [call('call_tool', { name, arguments: { id: 1 } })] };
   },
   files(_count, _results, { messages }) {
     const files = messages[0].content.filter(({ type }) => type === 'file');
@@ -50,7 +52,7 @@ function makeModel(seed) {
     if (script === 'write') return await writeOut(makeProse(seed, Number(number)), request.onDelta);
     const results = messages.slice(from).filter(({ role, ok }) => role === 'tool' && ok);
     if (first && results.length < number) return { calls: [call('tag', { id: Number(first) + results.length })] };
-    return SCRIPTS[script](Number(number), results, request) || { text: `Saw ${results.length} results.` };
+    return SCRIPTS[script](Number(number), results, request, seed) || { text: `Saw ${results.length} results.` };
   }
   return { name: 'scripted', contextWindow: 1e8, generate };
 }

@@ -149,7 +149,9 @@ export const FEATURES = {
       return async () => checkFiles(await runByCommand(bench, [`files ${size}`, ...flags]), size);
     },
     async http(bench, size) {
-      const task = withFiles(makeFiles(bench.seed, size).map((file) => ({ ...file, data: file.data.toString('base64') })));
+      const task = withFiles(
+        makeFiles(bench.seed, size).map((file) => ({ ...file, data: file.data.toString('base64') })),
+      );
       const request = await bench.serve();
       return async () => checkFiles(await runByHttp(request, task), size);
     },

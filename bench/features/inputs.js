@@ -21,7 +21,9 @@ export function makeProse(seed, length) {
   const character = () => String.fromCodePoint(0x4e00 + random(3000));
   let text = '';
   while (text.length < length) {
-    text += random(5) ? `${repeat(4 + random(12), word).join(' ')}.` : `${repeat(6 + random(20), character).join('')}。`;
+    text += random(5)
+      ? `${repeat(4 + random(12), word).join(' ')}.`
+      : `${repeat(6 + random(20), character).join('')}。`;
     text += random(6) ? ' ' : '\n\n';
   }
   return text.trim();

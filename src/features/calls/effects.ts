@@ -138,7 +138,7 @@ async function identify(run: Run, open: OpenCall): Promise<Ready | Refusal> {
     { args, shown: redactedValue(setup, args) as JsonObject, key, code: tool.definition.run },
     {
       now: run.clock.now(),
-      isInTree: above !== undefined || state.config.tools.some(({ subAgent }) => subAgent),
+      above: above?.ledger,
       readLedger: () => ledgerFor(state, open, above?.ledger ?? [], findCodeIn(run)),
     },
   );

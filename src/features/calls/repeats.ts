@@ -9,7 +9,7 @@ import type { OpenCall, Try } from '../../core/log/state.js';
 import { type State, succeeded } from '../../core/log/state.js';
 import { alreadyDone, FAILURES } from '../../core/wording/results.js';
 import { isSubAgent } from '../sub-agents/delegation.js';
-import type { LedgerEntry } from '../sub-agents/ledger.js';
+import { type LedgerEntry, triesOfOtherChildren } from '../sub-agents/ledger.js';
 import { type Refusal, refusal, runtimeResult } from './results.js';
 
 /** A valid call's identity: its arguments as they would run and as the log shows them, its key and its function. */
@@ -29,7 +29,7 @@ export function screenRepeat(
   state: State,
   open: OpenCall,
   identity: Identity,
-  { now, isInTree, readLedger }: { now: number; isInTree: boolean; readLedger(): LedgerEntry[] },
+  { now, above, readLedger }: { now: number; above: readonly Try[] | undefined; readLedger(): LedgerEntry[] },
 ): Refusal | MayRepeat | undefined {
   const { args, shown, key, code } = identity;
   const { tool } = open.call;
@@ -38,7 +38,9 @@ export function screenRepeat(
   if (named && !named.inChild) return done(named.result);
   const underWay = state.calls.open.find((other) => other.parked && isSameChange(other, open, identity));
   if (underWay) return refusal(FAILURES.held(underWay.call.id));
-  if (!isInTree && !named && !wasTried(state, open, args)) return undefined;
+  const isInTree = above !== undefined || state.config.tools.some(({ subAgent }) => subAgent);
+  const mayMatter = isInTree ? isNamed || wasTriedInTree(state, open, identity, above) : named;
+  if (!mayMatter && !wasTried(state, open, args)) return undefined;
 
   const ledger = readLedger();
   const spec = state.config.tools.find(({ name }) => name === tool);
@@ -108,6 +110,12 @@ const signaturesIn = keysOfChain<Try>(({ signatures }) => signatures);
 export function wasTried({ calls }: State, open: OpenCall, args: JsonObject): boolean {
   const tried = signaturesIn(calls.tries.all);
   return signaturesOf(open, args).some((form) => tried.has(form));
+}
+
+/** Whether any run of the tree may have tried this call. It is far quicker than reading the ledger. */
+function wasTriedInTree(state: State, open: OpenCall, { args, shown }: Identity, above: readonly Try[] = []): boolean {
+  const elsewhere = [...above, ...triesOfOtherChildren(state, open)];
+  return wasTried(state, open, shown) || [args, shown].some((form) => elsewhere.some(sameAs(open, form)));
 }
 
 /** Whether the latest reply also repeats this earlier change. If so, that change is no reason to repeat another. */

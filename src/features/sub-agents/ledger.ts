@@ -32,13 +32,14 @@ export function ledgerFor(
     ...one,
     isBeforeMessage: beforeUser + place < beforeJoined,
   }));
-  const others = state.calls.open.filter(({ call, child }) => child && call.id !== open.call.id);
-  const entries: LedgerEntry[] = [
-    ...keyedChanges(state),
-    ...own,
-    ...others.flatMap((one) => childTries(one, state.at)),
-  ];
+  const entries: LedgerEntry[] = [...keyedChanges(state), ...own, ...triesOfOtherChildren(state, open)];
   return [...above, ...entries.map((one) => ({ ...one, code: findCode(one.result.tool, one.elsewhere?.subAgent) }))];
+}
+
+/** The tries of the run's sub-agents that have not ended, apart from that of `open`. */
+export function triesOfOtherChildren({ calls, at }: State, open: OpenCall): Try[] {
+  const others = calls.open.filter(({ call, child }) => child && call.id !== open.call.id);
+  return others.flatMap((one) => childTries(one, at));
 }
 
 /** A key binds for the whole run. */

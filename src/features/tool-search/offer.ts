@@ -64,7 +64,8 @@ export function arrangeTools(offer: Offer): Tools {
       role: 'call',
     },
     ...ownTools,
-    ...others.map((spec) => ({ ...spec, description: '', schema: NO_SCHEMA, deferred: true as const })).sort(byName),
+    // With the spread first, Node 20 would give each a layout of its own, which makes every look through them slow.
+    ...others.map((spec) => ({ deferred: true as const, ...spec, description: '', schema: NO_SCHEMA })).sort(byName),
   ];
 }
 

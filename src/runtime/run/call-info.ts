@@ -1,8 +1,7 @@
 import { type Chain, toArray } from '../../core/base/chain.js';
 import { type Json, toJson } from '../../core/base/json.js';
 import type { CallInfo } from '../../core/contracts/tool.js';
-import type { State } from '../../core/log/state.js';
-import type { Entry } from '../../core/log/state.js';
+import type { Entry, State } from '../../core/log/state.js';
 import { type Scope, withSignal } from './clock.js';
 
 /** A registered symbol, since a tool's adapter and its agent may come from different copies of this module. */

@@ -132,7 +132,12 @@ function foldForWriter(events: readonly RunEvent[]): Handover {
     if (event.placeholders) placeholders.push(...event.placeholders);
     state = apply(state, event);
   }
-  return { ...foldedWith(nothingFolded(), events, state), trace, placeholders, messages: { list: [], upTo: undefined } };
+  return {
+    ...foldedWith(nothingFolded(), events, state),
+    trace,
+    placeholders,
+    messages: { list: [], upTo: undefined },
+  };
 }
 
 export function begins({ header }: State, first: RunEvent | undefined): boolean {

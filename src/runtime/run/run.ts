@@ -86,7 +86,12 @@ export class Run {
     const { setup, watch, messages } = this;
     const folded = foldedWith(this.loaded, this.committed, this.state);
     const placeholders = this.placeholders.stored();
-    foldCacheOf(this.store).leave(this.id, { watched: { guards: setup.guards, watch }, placeholders, messages, ...folded });
+    foldCacheOf(this.store).leave(this.id, {
+      watched: { guards: setup.guards, watch },
+      placeholders,
+      messages,
+      ...folded,
+    });
   }
 
   /**
@@ -109,7 +114,8 @@ export class Run {
       }
       for (const [place, event] of events.entries()) {
         // A result with a gain has been shown to the guards: that is where the gain came from.
-        if (event.type !== 'call_finished' || event.gain === undefined) this.tellGuards(traceOf(states[place] as State, event));
+        if (event.type !== 'call_finished' || event.gain === undefined)
+          this.tellGuards(traceOf(states[place] as State, event));
       }
       this.state = state;
       this.publish(events);
