@@ -33,8 +33,9 @@ if (![seed, scale].every((number) => Number.isInteger(number) && number > 0))
   refuse('--seed and --scale must be whole numbers of at least 1.');
 const ways = choose(values.way ? [values.way] : [], WAYS);
 
-async function measure(prepare, size) {
-  const bench = new Bench(seed);
+/** Each `round` has other inputs, so that no cache is filled by the one before. */
+async function measure(prepare, size, round) {
+  const bench = new Bench((seed * 12 + round) * 1e5);
   try {
     const work = await prepare(bench, size);
     const [cpu, start] = [process.cpuUsage(), performance.now()];
@@ -46,12 +47,14 @@ async function measure(prepare, size) {
   }
 }
 
-async function compare(prepare, size, isCold) {
-  if (!isCold) await measure(prepare, size);
-  const usual = await measure(prepare, size);
-  let large = await measure(prepare, size * 10);
+async function compare(feature, way, size) {
+  let round = WAYS.indexOf(way) * 4;
+  const measureAt = (times) => measure(feature[way], size * times, round++);
+  if (way !== 'command') await measureAt(1);
+  const usual = await measureAt(1);
+  let large = await measureAt(10);
   // One collection of garbage can outweigh a short task, so a bad result must come twice.
-  if (large.cpu > usual.cpu * MOST_GROWTH) large = await measure(prepare, size * 10);
+  if (large.cpu > usual.cpu * MOST_GROWTH) large = await measureAt(10);
   const growth = large.cpu / usual.cpu;
   if (growth > MOST_GROWTH) process.exitCode = 1;
   const both = (field) => `${usual[field].toFixed(0)}; ${large[field].toFixed(0)}`;
@@ -69,7 +72,7 @@ for (const name of names) {
   const feature = FEATURES[name];
   const size = feature.usual * scale;
   for (const way of ways.filter((way) => feature[way])) {
-    const cells = await compare(feature[way], size, way === 'command').catch((error) => {
+    const cells = await compare(feature, way, size).catch((error) => {
       process.exitCode = 1;
       return [`FAILED: ${error.message.replace(/\s+/g, ' ').slice(0, 300)}`];
     });

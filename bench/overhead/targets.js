@@ -27,8 +27,16 @@ export function targets(figure) {
     ...steps('haltwise', ''),
     ...steps('haltwise-json', ', JSON Schema'),
     ...steps('haltwise-reads', ', reading'),
-    ['1,000 runs at once, s', figure('runs-1000', 'haltwise', 'seconds'), best('runs-1000', 'seconds', PEERS)],
-    ['1,000 runs at once, MB', figure('runs-1000', 'haltwise', 'mb'), best('runs-1000', 'mb', PEERS)],
+    [
+      '1,000 runs at once, s',
+      figure('runs-1000', 'haltwise', 'seconds'),
+      times(1.5, figure('runs-1000', 'pi', 'seconds'), 'pi'),
+    ],
+    [
+      '1,000 runs at once, MB',
+      figure('runs-1000', 'haltwise', 'mb'),
+      times(1.5, figure('runs-1000', 'pi', 'mb'), 'pi'),
+    ],
     ['10,000 runs at once, MB', figure('runs-10000', 'haltwise', 'mb'), { bound: 1024, of: '1 GB' }],
     ['Import, ms', figure('import', 'haltwise', 'ms'), best('import', 'ms', PEERS)],
     ['haltwise --help, ms', figure('help', 'haltwise', 'ms'), times(2, figure('help', 'bare', 'ms'), 'a bare start')],

@@ -52,16 +52,25 @@ function indexTools(catalog: Catalog): LookUp {
   return lookUp;
 }
 
+/**
+ * For each term, MiniSearch walks through all the first characters that it has seen, which in Chinese are thousands. So
+ * a pair of such characters is spelt as numbers.
+ */
+function spellTerm(term: string): string {
+  if (term.length > 2 || term.charCodeAt(0) < 128) return term;
+  return `#${term.charCodeAt(0).toString(36)}.${term.charCodeAt(1).toString(36)}`;
+}
+
 function buildIndex(documents: object[]): LookUp {
   const index = new MiniSearch({
     idField: 'name',
     fields: Object.keys(FIELD_WEIGHTS),
-    tokenize: splitTerms,
+    tokenize: (text) => splitTerms(text).map(spellTerm),
     searchOptions: {
-      tokenize: (term) => [term],
+      tokenize: (term) => [spellTerm(term)],
       boost: FIELD_WEIGHTS,
       bm25: { k: 1.5, b: 0.9, d: 0.1 },
-      prefix: (term) => term.length >= PREFIX_LENGTH,
+      prefix: (term) => term.length >= PREFIX_LENGTH && !term.startsWith('#'),
       weights: { prefix: 0.4, fuzzy: 0 },
     },
   });
