@@ -1,10 +1,10 @@
 // The `tools` and `instructions` functions run before a request is stored. They must not hold the run's lock for ever.
 
-import { toolsetWithin } from '../runtime/run/setup.js';
 import { misuse } from '../core/base/options.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Run } from '../runtime/run/run.js';
 import type { Setup, Toolset, Whose } from '../runtime/run/setup.js';
+import { toolsetWithin } from '../runtime/run/setup.js';
 
 export interface BoundedSetup extends Setup {
   /** Gives the run its tools before `configFor` would. An abort does not cut it off, as replies are checked with them. */
@@ -42,4 +42,3 @@ async function loadTools(run: Run, whose: Whose, clock: Clock, ms: number): Prom
   const toolset = await toolsetWithin(run.setup, whose, clock, ms);
   if (toolset) run.setup = { ...run.setup, ...toolset, toolsetFor: undefined };
 }
-

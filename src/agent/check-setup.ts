@@ -7,5 +7,5 @@ export async function checkSetup<Context>(agent: Agent<unknown, Context>, contex
   const tools = typeof agent.options.tools === 'function' ? undefined : agent.options.tools;
   const plain = context === undefined ? agent.with({ instructions: undefined, tools }) : agent;
   // This run is only a test, so nobody hears of it.
-  await plain.with({ store: memoryStore(), onEvent: undefined }).enqueue('Hello', { context });
+  await plain.with({ store: memoryStore(), onEvent: undefined, hooks: undefined }).enqueue('Hello', { context });
 }

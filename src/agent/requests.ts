@@ -82,10 +82,11 @@ export async function start(host: Host, what: Start, options: RunOptions<Json>, 
 
   // A request that was sent twice joins the run that it started the first time.
   let lease = await host.store.lock(id);
-  for (let tries = 1; !lease; tries++) {
-    const looks = tries === 1 || mode.next === 'queued' || options.signal?.aborted;
-    const stored = looks ? await readState(host.store, id) : undefined;
-    const state = stored?.seq ? joining(stored) : undefined;
+  for (let tries = 1, wasSeen = false; !lease; tries++) {
+    const looks: boolean = !wasSeen || mode.next === 'queued' || options.signal?.aborted === true;
+    const stored: State | undefined = looks ? await readState(host.store, id) : undefined;
+    const state: State | undefined = stored?.seq ? joining(stored) : undefined;
+    wasSeen ||= state !== undefined;
     if (state && (mode.next === 'queued' || options.signal?.aborted)) return state;
     await sleep(Math.min(LOOK_AGAIN_MS * tries, 1000));
     lease = await host.store.lock(id);

@@ -17,7 +17,6 @@ const MOST_ITEMS = 5;
 
 export function answerOf(state: State, status: EndStatus, reason: string, words: string): string {
   const say = SENTENCES[localeOfRun(state)];
-  const { config } = state;
   const listing = (lead: string, items: readonly string[]): string[] => {
     const distinct = [...new Set(items)];
     const hidden = distinct.length - MOST_ITEMS;
@@ -32,10 +31,13 @@ export function answerOf(state: State, status: EndStatus, reason: string, words:
   const about = (...states: ChangeState[]): string[] =>
     changes.filter(({ state }) => states.includes(state)).map(nameOf);
   const hasEnded = status === 'stopped' || status === 'failed';
-  const goals = hasEnded && reason !== 'declined' ? state.turn.goals.filter(({ bare }) => !bare) : [];
+  // The model may have written a goal or its note, and those have passed no guardrail.
+  const goals =
+    hasEnded && reason !== 'declined' && !state.config.checksAnswers
+      ? state.turn.goals.filter(({ bare }) => !bare)
+      : [];
   const goalText = ({ text, state, note }: (typeof goals)[number]): string =>
-    oneLine(text, 200).replace(/[.。]$/, '') +
-    (state === 'blocked' && note && !config.checksAnswers ? say.remark(oneLine(note, 200)) : '');
+    oneLine(text, 200).replace(/[.。]$/, '') + (state === 'blocked' && note ? say.remark(oneLine(note, 200)) : '');
 
   const questions = requests.flatMap(wordsOfRequest);
   // While the run waits, an earlier answer that stands is still shown. A question in a plain reply holds it already.
