@@ -1,9 +1,8 @@
 // The `tools` and `instructions` functions run before a request is stored. They must not hold the run's lock for ever.
 
-import { misuse } from '../core/base/options.js';
 import { Clock } from '../runtime/run/clock.js';
 import type { Run } from '../runtime/run/run.js';
-import type { Setup, Toolset, Whose } from '../runtime/run/setup.js';
+import type { Setup, Whose } from '../runtime/run/setup.js';
 import { toolsetWithin } from '../runtime/run/setup.js';
 
 export interface BoundedSetup extends Setup {

@@ -5,7 +5,7 @@ import type { ConversationMessage } from '../core/contracts/conversation.js';
 import type { Planning, RunEvent, StreamItem } from '../core/contracts/events.js';
 import type { Hooks } from '../core/contracts/hooks.js';
 import type { LimitOptions, Limits } from '../core/contracts/limits.js';
-import type { Content, FileInput, InputPart, ModelSettings, Part, Price } from '../core/contracts/model.js';
+import type { Content, FileInput, ModelSettings, Price } from '../core/contracts/model.js';
 import type { Feedback, Outcome } from '../core/contracts/outcome.js';
 import type { Reader } from '../core/contracts/reading.js';
 import type { OwnerOptions, ResumeOptions, RunOptions } from '../core/contracts/requests.js';

@@ -2,8 +2,8 @@ import { toArray } from '../base/chain.js';
 import { realArgs } from '../base/json.js';
 import type { CallResult, RunEvent } from '../contracts/events.js';
 import type { TraceCall, TraceNote, TraceResult } from '../contracts/guard.js';
-import type { OpenCall } from './state.js';
 import { isProven } from './goal-records.js';
+import type { OpenCall } from './state.js';
 import { localeOfRun, type State } from './state.js';
 
 /**

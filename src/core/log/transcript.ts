@@ -1,4 +1,4 @@
-import { append, type Chain, toArray } from '../base/chain.js';
+import { append, toArray } from '../base/chain.js';
 import { estimateTokens } from '../base/tokens.js';
 import type { EventOf, ProposedCall, RunConfig, RunEvent } from '../contracts/events.js';
 import type { Call, FileRef, Message, Part, TextPart, ToolSpec } from '../contracts/model.js';

@@ -1,15 +1,11 @@
-import { NO_TURN } from './state.js';
-import { NO_ANSWER } from './state.js';
-import { type Turn } from './state.js';
-import { type Locale, localeOf } from '../base/locale.js';
+import { localeOf } from '../base/locale.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { EventOf, GoalRecord, RunEvent } from '../contracts/events.js';
-import type { Doubt, Usage } from '../contracts/outcome.js';
+import type { Usage } from '../contracts/outcome.js';
 import { taskOf, textOf, wordsOf } from '../contracts/parts.js';
-import type { Observation } from './state.js';
 import { correctedBy } from './calls.js';
-import type { State } from './state.js';
-import { NOTHING_USED } from './state.js';
+import type { Observation, State } from './state.js';
+import { NO_ANSWER, NO_TURN, type Turn } from './state.js';
 
 /** `usage` already includes the event. */
 export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {

@@ -4,8 +4,7 @@ import { signature } from '../base/json.js';
 import { headAndTail, oneLine } from '../base/text.js';
 import { estimateTokens } from '../base/tokens.js';
 import type { FileRef, Message } from '../contracts/model.js';
-import type { Observation } from '../log/state.js';
-import type { State } from '../log/state.js';
+import type { Observation, State } from '../log/state.js';
 import { goalLines, MARK } from './to-model.js';
 
 const REMOVED = `${MARK} Earlier steps were removed to save room; recall has their results.`;

@@ -1,40 +1,39 @@
 // The approval workflow: it runs a tool's approval hooks, and core/calls/consent.ts says what follows from them.
 
-import { storedArgs } from '../../runtime/run/setup.js';
-import { type Input } from '../mailbox/replies.js';
-import { wasEdited } from '../../core/wording/results.js';
-import { HaltwiseError } from '../../core/base/errors.js';
-import type { Setup } from '../../runtime/run/setup.js';
-import { Clock } from '../../runtime/run/clock.js';
-import { requestIdIn } from '../jobs/parking.js';
-import { awaitedRequests } from '../../core/log/waiting.js';
-import type { State } from '../../core/log/state.js';
-import type { Store } from '../../core/contracts/store.js';
-import { codeOf } from '../../core/base/errors.js';
-import { mayGiveResult } from '../jobs/parking.js';
-import { toolsetWithin } from '../../runtime/run/setup.js';
-import { readState } from '../../runtime/run/fold-cache.js';
-import { idInChild } from '../sub-agents/delegation.js';
-import { setupBelow } from '../../runtime/run/setup.js';
-import { messageOf } from '../../core/base/errors.js';
+import { codeOf, HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { canonical, isObject, type JsonObject, realArgs, signature, toJson } from '../../core/base/json.js';
 import { plainJson } from '../../core/base/plain.js';
 import type { EventBody } from '../../core/contracts/events.js';
-import type { OpenCall } from '../../core/log/state.js';
-import { FAILURES } from '../../core/wording/results.js';
+import type { Store } from '../../core/contracts/store.js';
+import type { OpenCall, State } from '../../core/log/state.js';
+import { awaitedRequests } from '../../core/log/waiting.js';
+import { FAILURES, wasEdited } from '../../core/wording/results.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import type { Scope } from '../../runtime/run/clock.js';
+import { Clock } from '../../runtime/run/clock.js';
+import { readState } from '../../runtime/run/fold-cache.js';
 import { seal } from '../../runtime/run/redaction.js';
 import type { Run } from '../../runtime/run/run.js';
 import type { Validation } from '../../runtime/run/schema.js';
-import { type Ready, type ReadyTool, redacted, redactedValue } from '../../runtime/run/setup.js';
+import type { Setup } from '../../runtime/run/setup.js';
+import {
+  type Ready,
+  type ReadyTool,
+  redacted,
+  redactedValue,
+  setupBelow,
+  storedArgs,
+  toolsetWithin,
+} from '../../runtime/run/setup.js';
 import { failureOf, toolFailed } from '../../runtime/run/tool-result.js';
 import { validate } from '../../runtime/run/validate.js';
 import { isHeld } from '../calls/admission.js';
-import { type Refusal, refusal } from '../calls/results.js';
 import { argumentsThatRun } from '../calls/repeats.js';
+import { type Refusal, refusal } from '../calls/results.js';
 import { beforeCall } from '../hooks/effects.js';
-import { badReply } from '../mailbox/replies.js';
+import { mayGiveResult, requestIdIn } from '../jobs/parking.js';
+import { badReply, type Input } from '../mailbox/replies.js';
+import { idInChild } from '../sub-agents/delegation.js';
 import { type Asking, approvalHolds, needsPerson, type Proposal, requestEvents } from './consent.js';
 import { edited, strayFields } from './edits.js';
 
@@ -231,7 +230,6 @@ export async function argumentsAfter(
 /** A run as a reply is checked against it. */
 export type Holder = Pick<Run, 'setup' | 'state' | 'clock' | 'store'>;
 
-
 /** The run and the call that asked for the approval `id`, however far down. Throws if they cannot be reached. */
 export async function holderOf(holder: Holder, id: string, shownId = id): Promise<{ holder: Holder; open: OpenCall }> {
   const { setup, state, clock, store } = holder;
@@ -275,7 +273,6 @@ export async function mayDecide(
   }
 }
 
-
 /** Throws unless this person may decide on the call, both as it was asked and as they edited it. */
 export async function decisionEvents(host: Holder, input: Input): Promise<EventBody[]> {
   const { id, by, args: edit } = input;
@@ -305,4 +302,3 @@ export async function decisionEvents(host: Holder, input: Input): Promise<EventB
       ]
     : [{ ...input, args: shown, edited }];
 }
-

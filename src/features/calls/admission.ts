@@ -4,7 +4,7 @@ import type { JsonObject } from '../../core/base/json.js';
 import { entryFor } from '../../core/base/maps.js';
 import { isControlCall } from '../../core/contracts/control-names.js';
 import type { Finding } from '../../core/contracts/guard.js';
-import type { Effect, Failure } from '../../core/contracts/tool.js';
+import type { Effect } from '../../core/contracts/tool.js';
 import { budgetLeft, timeLeft } from '../../core/log/budget.js';
 import type { OpenCall } from '../../core/log/state.js';
 import { effectOf, type State } from '../../core/log/state.js';
@@ -13,7 +13,7 @@ import { FAILURES } from '../../core/wording/results.js';
 import { needsPerson } from '../approval/consent.js';
 import { depthOf, isSubAgent, MOST_DEPTH } from '../sub-agents/delegation.js';
 import { nameOfRole } from '../tool-search/offer.js';
-import { failed, type Refusal, type Result, refusal, unknownOutcome } from './results.js';
+import { failed, type Refusal, refusal, unknownOutcome } from './results.js';
 
 /** What the rules need to know and the state does not hold. */
 export interface Circumstances {

@@ -1,9 +1,8 @@
-import type { Finding } from '../../core/contracts/guard.js';
 import { headAndTail } from '../../core/base/text.js';
 import type { CallResult, EventBody } from '../../core/contracts/events.js';
+import type { Finding } from '../../core/contracts/guard.js';
 import type { Failure } from '../../core/contracts/tool.js';
-import type { OpenCall } from '../../core/log/state.js';
-import type { State } from '../../core/log/state.js';
+import type { OpenCall, State } from '../../core/log/state.js';
 import { gap, gapInResult } from '../../core/wording/context.js';
 import { fileNotShown } from '../../core/wording/files.js';
 import { FAILURES, INTERRUPTED } from '../../core/wording/results.js';
@@ -85,8 +84,6 @@ export interface Refusal {
   finding?: Finding;
 }
 
-
 export function refusal(failure: Failure): Refusal {
   return { result: failed(failure) };
 }
-

@@ -2,8 +2,8 @@
 
 import type { Json, JsonObject } from '../../core/base/json.js';
 import type { Reading } from '../../core/contracts/reading.js';
-import { type State, turnObservations } from '../../core/log/state.js';
 import type { Step } from '../../core/log/state.js';
+import { type State, turnObservations } from '../../core/log/state.js';
 import { NO_REASON_GIVEN } from '../../core/wording/to-model.js';
 import { changesOf } from './facts/changes.js';
 import { saysNothing } from './goals.js';

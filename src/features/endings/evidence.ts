@@ -1,7 +1,6 @@
 import type { Evidence } from '../../core/contracts/outcome.js';
 import { parseFailure } from '../../core/contracts/tool.js';
-import type { Observation } from '../../core/log/state.js';
-import type { State } from '../../core/log/state.js';
+import type { Observation, State } from '../../core/log/state.js';
 import type { QuoteFault } from '../../core/wording/to-model.js';
 import { isChange } from './facts/changes.js';
 import { type Forms, holds, normalise, withoutEllipses } from './quotes.js';

@@ -1,34 +1,24 @@
 // Runs the agent's hooks: those on calls, and the guardrails. The files beside this one say what follows.
 
-import { verdictIn } from './results.js';
-import { type Verdict } from './results.js';
-import { wordsOf } from '../../core/contracts/parts.js';
 import { messageOf } from '../../core/base/errors.js';
-import { isObject, type Json, type JsonObject, realArgs, toJson } from '../../core/base/json.js';
+import { type JsonObject, realArgs, toJson } from '../../core/base/json.js';
 import type { EventBody } from '../../core/contracts/events.js';
-import type {
-  FinishedCall,
-  HookAnswer,
-  HookCall,
-  HookDecision,
-  HookMessage,
-  Hooks,
-} from '../../core/contracts/hooks.js';
-import { isSuspension } from '../../core/contracts/job.js';
+import type { FinishedCall, HookAnswer, HookMessage } from '../../core/contracts/hooks.js';
 import type { FilePart, TextPart } from '../../core/contracts/model.js';
+import { wordsOf } from '../../core/contracts/parts.js';
 import { type Effect, parseFailure } from '../../core/contracts/tool.js';
-import { type OpenCall, openCall } from '../../core/log/state.js';
 import type { State } from '../../core/log/state.js';
+import { type OpenCall, openCall } from '../../core/log/state.js';
 import { CHECK_FAILED, HOOK_FAILURES } from '../../core/wording/hooks.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redacted } from '../../runtime/run/setup.js';
 import { resultOf, returnedValue } from '../../runtime/run/tool-result.js';
-import type { Refusal } from '../calls/results.js';
 import { argumentsThatRun } from '../calls/repeats.js';
+import type { Refusal } from '../calls/results.js';
 import { failed, type Result } from '../calls/results.js';
 import { type CheckedMessage, type Decided, type Decision, messageAfter, readDecision } from './guardrails.js';
-import { answeredResult, replacedResult, withheldResult } from './results.js';
+import { answeredResult, replacedResult, type Verdict, verdictIn, withheldResult } from './results.js';
 
 export type HookEvent = Extract<EventBody, { type: 'hook_decided' }>;
 export type Call = { tool: { effect: Effect; timeoutMs: number }; args: unknown };

@@ -1,12 +1,11 @@
 // What follows from the decisions of `beforeMessage` and `beforeAnswer`.
 
-import { wordsOf } from '../../core/contracts/parts.js';
 import { isObject } from '../../core/base/json.js';
 import { localeOf } from '../../core/base/locale.js';
 import { isText } from '../../core/base/options.js';
 import type { EventBody, StoredMessage } from '../../core/contracts/events.js';
 import type { Part } from '../../core/contracts/model.js';
-import { filesIn, parts, taskOf, textOf } from '../../core/contracts/parts.js';
+import { filesIn, parts, taskOf, textOf, wordsOf } from '../../core/contracts/parts.js';
 import { applyAhead } from '../../core/log/apply.js';
 import { openGoal } from '../../core/log/goal-records.js';
 import type { State } from '../../core/log/state.js';

@@ -1,11 +1,9 @@
 // What a hook's decision makes of a call's result. A hook chooses what the model reads, never what became of a change.
 
-import { isSuspension } from '../../core/contracts/job.js';
-import type { Hooks } from '../../core/contracts/hooks.js';
-import type { HookDecision } from '../../core/contracts/hooks.js';
-import type { HookCall } from '../../core/contracts/hooks.js';
-import { isObject } from '../../core/base/json.js';
 import type { Json } from '../../core/base/json.js';
+import { isObject } from '../../core/base/json.js';
+import type { HookCall, HookDecision, Hooks } from '../../core/contracts/hooks.js';
+import { isSuspension } from '../../core/contracts/job.js';
 import { type Effect, type Failure, parseFailure } from '../../core/contracts/tool.js';
 import { HOOK_FAILURES, withheld } from '../../core/wording/hooks.js';
 import { failed, type Result } from '../calls/results.js';
@@ -67,7 +65,6 @@ export type Verdict =
   | { decision: 'refused' | 'failed'; reason: string }
   | { decision: 'replaced'; value: unknown };
 
-
 export function verdictIn(returned: unknown): Verdict {
   if (returned === undefined || returned === null) return { decision: 'passed' };
   if (isObject(returned) && Object.keys(returned).length === 1) {
@@ -78,7 +75,6 @@ export function verdictIn(returned: unknown): Verdict {
   }
   throw new Error("A hook must return nothing, { refuse: 'the reason' } or { result }.");
 }
-
 
 /** The hooks of a sub-agent. Its parent has the first word on a call, and the last on a result. */
 export function chainHooks(parent: Hooks<Json>, child: Hooks<Json>): Hooks<Json> {
@@ -101,4 +97,3 @@ export function chainHooks(parent: Hooks<Json>, child: Hooks<Json>): Hooks<Json>
     afterCall: chain(child.afterCall, parent.afterCall),
   };
 }
-

@@ -1,21 +1,16 @@
-import { factsOf } from '../endings/facts/turn-facts.js';
-import { unsettledChanges } from '../endings/facts/settling.js';
-import { finishedChanges } from '../endings/facts/changes.js';
-import { changesOf } from '../endings/facts/changes.js';
-import { hasReply } from '../../core/log/waiting.js';
-import type { State } from '../../core/log/state.js';
-import { openCall } from '../../core/log/state.js';
-import type { OpenCall } from '../../core/log/state.js';
-import { usedOf } from '../../core/log/budget.js';
-import type { ReasonCode } from '../../core/contracts/outcome.js';
-import type { EventBody } from '../../core/contracts/events.js';
-import type { ChildReport } from '../../core/contracts/events.js';
-import type { ChildChange } from '../../core/contracts/events.js';
 import { cut } from '../../core/base/text.js';
+import type { ChildChange, ChildReport, EventBody } from '../../core/contracts/events.js';
+import type { ReasonCode } from '../../core/contracts/outcome.js';
+import { usedOf } from '../../core/log/budget.js';
+import type { OpenCall, State } from '../../core/log/state.js';
+import { openCall } from '../../core/log/state.js';
+import { hasReply } from '../../core/log/waiting.js';
+import { changesOf, finishedChanges } from '../endings/facts/changes.js';
+import { unsettledChanges } from '../endings/facts/settling.js';
+import { factsOf } from '../endings/facts/turn-facts.js';
 
 /** The child's own log has the whole result. */
 const LONGEST_TEXT = 2000;
-
 
 /** Tells a parent's log where the sub-agent of one of its calls stands. None if it knows already. */
 export function reportEvents({ call, child: known }: OpenCall, child: State, spent?: ReasonCode): EventBody[] {
@@ -32,7 +27,6 @@ export function reportEvents({ call, child: known }: OpenCall, child: State, spe
   };
   return [{ type: 'child_reported', call: call.id, child: report, ...(spent && { spent }) }];
 }
-
 
 function changesIn(child: State): ChildChange[] {
   const results = new Map(finishedChanges(child).map((seen) => [seen.result.call, seen]));

@@ -5,14 +5,13 @@ import type { EventBody, RunEvent } from '../../core/contracts/events.js';
 import type { Aborter } from '../../core/contracts/outcome.js';
 import type { Store } from '../../core/contracts/store.js';
 import { apply } from '../../core/log/apply.js';
-import type { OpenCall } from '../../core/log/state.js';
-import type { State } from '../../core/log/state.js';
+import type { OpenCall, State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { haltOf } from '../../core/outcome/halt.js';
 import { abortCalls } from '../../features/calls/results.js';
-import { reportEvents } from '../../features/sub-agents/report.js';
 import { parkEvents } from '../../features/jobs/parking.js';
 import { childParking, forwardedInputs } from '../../features/sub-agents/delegation.js';
+import { reportEvents } from '../../features/sub-agents/report.js';
 import { readState } from './fold-cache.js';
 import { type Run, stamp } from './run.js';
 

@@ -1,8 +1,6 @@
-import { chainHooks } from '../../features/hooks/results.js';
-import { Clock } from './clock.js';
-import { misuse } from '../../core/base/options.js';
 import type { Json } from '../../core/base/json.js';
 import { isSameJson, type JsonObject } from '../../core/base/json.js';
+import { misuse } from '../../core/base/options.js';
 import type { Check } from '../../core/contracts/check.js';
 import type { MayRepeat, RunConfig, RunEvent } from '../../core/contracts/events.js';
 import type { Guard } from '../../core/contracts/guard.js';
@@ -11,10 +9,10 @@ import type { Limits } from '../../core/contracts/limits.js';
 import type { Model, ModelSettings, Price } from '../../core/contracts/model.js';
 import type { Reader } from '../../core/contracts/reading.js';
 import { type Approval, type Effect, effectFor, type Tool } from '../../core/contracts/tool.js';
-import type { OpenCall } from '../../core/log/state.js';
-import type { Header } from '../../core/log/state.js';
-import type { State } from '../../core/log/state.js';
+import type { Header, OpenCall, State } from '../../core/log/state.js';
+import { chainHooks } from '../../features/hooks/results.js';
 import type { TellAbort } from './abort.js';
+import type { Clock } from './clock.js';
 import type { Run } from './run.js';
 import type { RunningChanges } from './running-changes.js';
 import type { ReadySchema } from './schema.js';
@@ -158,4 +156,3 @@ export function setupBelow(parent: Setup, child: Setup): Setup {
   const redact = inner && outer ? (text: string): string => outer(inner(text)) : (inner ?? outer);
   return { ...child, redact, hooks: chainHooks(parent.hooks, child.hooks) };
 }
-

@@ -1,8 +1,8 @@
 import { toArray } from '../../../core/base/chain.js';
 import type { JsonObject } from '../../../core/base/json.js';
 import type { ReaderCall } from '../../../core/contracts/reading.js';
-import type { Observation } from '../../../core/log/state.js';
 import { storedFile } from '../../../core/log/files.js';
+import type { Observation } from '../../../core/log/state.js';
 import { effectOf, type State, turnObservations } from '../../../core/log/state.js';
 import { messageText } from '../../../core/log/transcript.js';
 import { isChange, stateOf } from './changes.js';
