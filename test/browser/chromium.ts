@@ -1,7 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { chromium } from 'playwright-core';
 
 /** The headless shell comes first, since it opens a page with a third less work. */
@@ -32,16 +31,15 @@ const DISABLED_FEATURES = [
   'PaintHolding',
 ];
 
-export function buildDashboard() {
-  execFileSync(process.execPath, [fileURLToPath(new URL('../../scripts/build-dashboard.mjs', import.meta.url))]);
-}
+/** Without a graphics card, Chromium would imitate one, which makes a page cost a quarter more. */
+const NO_GPU = ['--disable-gpu', '--disable-software-rasterizer'];
 
-/** With the page built from today's source. */
+/** With the page built from today's source, which a test run has seen to already. */
 export function launch() {
   if (!CHROMIUM) throw new Error('Chromium is not on PATH. Install it, or name it in HALTWISE_TEST_CHROMIUM.');
-  buildDashboard();
+  if (!process.env.VITEST) execFileSync(process.execPath, [join(import.meta.dirname, '../../scripts/build-dashboard.mjs')]);
   return chromium.launch({
     executablePath: CHROMIUM,
-    args: ['--font-render-hinting=none', `--disable-features=${DISABLED_FEATURES}`],
+    args: [...NO_GPU, '--font-render-hinting=none', `--disable-features=${DISABLED_FEATURES}`],
   });
 }

@@ -3,6 +3,8 @@ import { serve } from 'haltwise/server';
 import { scriptedModel } from 'haltwise/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { reader } from '../../bench/server/long-run.js';
+import { deskWithChild } from '../support/family.js';
+import { search, shop as shopTools, through } from '../tool-search/support.js';
 import { CHROMIUM } from './chromium.js';
 import { useBrowser } from './page.js';
 import { call, SCENES, shopAgent } from './scenes.js';
@@ -180,6 +182,27 @@ describe.skipIf(!CHROMIUM)('the dashboard in Chromium', { timeout: 120_000 }, ()
     await button('Step 301').waitFor();
     await sees('.agent', 'Read-only');
     expect(await page.locator('textarea, .top .primary').count()).toBe(0);
+  });
+
+  test('a search for tools is shown as a call with its query, and the tool that it found by its own name', async () => {
+    const model = scriptedModel([search('look up order'), through('get_order', { id: 'A1' }), 'Shipped.']);
+    const agent = createAgent({ model, tools: shopTools() });
+    await agent.run('Where is A1?', { id: 'r' });
+    const { page, sees } = await open({ agent }, '#/runs/r');
+    await sees('.account.done', 'Shipped.');
+    expect(await page.locator('.call').allTextContents()).toEqual([
+      expect.stringMatching(/search_tools.*look up order.*get_order/s),
+      expect.stringMatching(/^get_order.*A1.*A1 was shipped/s),
+    ]);
+  });
+
+  test("the list marks a sub-agent's run, and not its parent", async () => {
+    const { agent } = deskWithChild();
+    await agent.run('I was charged twice');
+    const { page, sees } = await open({ agent });
+    await sees('tbody', 'I was charged twice');
+    const tasks = await page.locator('.of-task > a').allTextContents();
+    expect(tasks.map((task) => task.trim()).sort()).toEqual(['I was charged twice', 'Sub-agent Refund order A1']);
   });
 
   test('under a base path, an owner signs in with their own token and sees only what is theirs', async () => {

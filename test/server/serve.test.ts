@@ -3,7 +3,6 @@ import { memoryStore } from 'haltwise';
 import { createHandler, serve } from 'haltwise/server';
 import { Hono } from 'hono';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { buildDashboard } from '../browser/chromium.js';
 import { byName, call, clientOf, mount, refusal, TOKEN, testAgent } from './support.js';
 
 afterEach(() => vi.unstubAllEnvs());
@@ -122,7 +121,6 @@ test('over a socket, a body over the limit gets its 413, and a client that hangs
 });
 
 test("the handler mounts in a user's app under a base path, dashboard and all", async () => {
-  buildDashboard();
   const { handler } = mount({ ...testAgent(['Finished.']), basePath: '/admin/agent' });
   const app = new Hono().all('/admin/agent/*', (context) => handler.fetch(context.req.raw));
   const client = clientOf(app.fetch, 'http://localhost/admin/agent', TOKEN);
