@@ -37,7 +37,8 @@ const NO_GPU = ['--disable-gpu', '--disable-software-rasterizer'];
 /** With the page built from today's source, which a test run has seen to already. */
 export function launch() {
   if (!CHROMIUM) throw new Error('Chromium is not on PATH. Install it, or name it in HALTWISE_TEST_CHROMIUM.');
-  if (!process.env.VITEST) execFileSync(process.execPath, [join(import.meta.dirname, '../../scripts/build-dashboard.mjs')]);
+  if (!process.env.VITEST)
+    execFileSync(process.execPath, [join(import.meta.dirname, '../../scripts/build-dashboard.mjs')]);
   return chromium.launch({
     executablePath: CHROMIUM,
     args: [...NO_GPU, '--font-render-hinting=none', `--disable-features=${DISABLED_FEATURES}`],

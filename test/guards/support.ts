@@ -1,4 +1,5 @@
 import { resolveGuards, startWatch } from '../../src/guards/watch.js';
+import { prose as proseOf } from '../support/runs.js';
 
 /**
  * Drives a watch as the live loop does. `script(n)` gives step n: a call with its result, or a list of them.
@@ -28,14 +29,7 @@ export function play(script, { steps = 19, guards = 'careful', effects = true } 
 }
 
 /** Text that shares nothing with that of another seed. */
-export function prose(seed, words = 60) {
-  let state = Math.imul(seed + 1, 2654435761);
-  const letter = () => {
-    state = Math.imul(state, 1664525) + 1013904223;
-    return String.fromCharCode(97 + ((state >>> 16) % 26));
-  };
-  return Array.from({ length: words }, () => Array.from({ length: 6 }, letter).join('')).join(' ');
-}
+export const prose = (seed, words = 60) => proseOf(seed, words);
 
 export const lines = (from, to) => Array.from({ length: to - from + 1 }, (_, n) => prose(from + n, 8)).join('\n');
 

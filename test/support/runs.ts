@@ -39,12 +39,14 @@ export const never = () => new Promise(() => {});
 
 /** Text that shares no wording with that of any other seed. */
 export function prose(seed, words = 12) {
-  let state = Math.imul(seed + 1, 2654435761) >>> 0;
-  const letter = () => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return 'abcdefghijklmnopqrstuvwxyz'[(state >>> 16) % 26];
-  };
-  return Array.from({ length: words }, () => Array.from({ length: 6 }, letter).join('')).join(' ');
+  let state = Math.imul(seed + 1, 2654435761);
+  const text = Buffer.alloc(Math.max(words * 7 - 1, 0), ' ');
+  for (let at = 0; at < text.length; at++) {
+    if (at % 7 === 6) continue;
+    state = Math.imul(state, 1664525) + 1013904223;
+    text[at] = 97 + ((state >>> 16) % 26);
+  }
+  return text.toString();
 }
 
 export function setUp(script, options = {}, modelOptions = {}) {
