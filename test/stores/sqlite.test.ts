@@ -154,12 +154,15 @@ describe('the file', () => {
       await put(store, run.mark, ++run.seq, { owner: run.mark, task: text.slice(0, 200) }, text);
     }
     // Another process reads the files: closing one here would drop this process's locks on it.
-    const isOnDisk = (mark: string) => spawnSync('grep', ['-rqF', mark, dirname(path)]).status === 0;
+    const marksOnDisk = () =>
+      spawnSync('grep', ['-rhoaE', 'secret[0-9]+!', dirname(path)], { encoding: 'utf8', maxBuffer: Infinity }).stdout;
     const left = [];
+    let onDisk = marksOnDisk();
     for (const { mark } of runs) {
-      expect(isOnDisk(mark)).toBe(true);
+      expect(onDisk.includes(mark)).toBe(true);
       await store.delete({ owner: mark });
-      if (isOnDisk(mark)) left.push(mark);
+      onDisk = marksOnDisk();
+      if (onDisk.includes(mark)) left.push(mark);
     }
     expect(left).toEqual([]);
   });
