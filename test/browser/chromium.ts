@@ -31,9 +31,6 @@ const DISABLED_FEATURES = [
   'PaintHolding',
 ];
 
-/** Without a graphics card, Chromium would imitate one, which makes a page cost a quarter more. */
-const NO_GPU = ['--disable-gpu', '--disable-software-rasterizer'];
-
 /** With the page built from today's source, which a test run has seen to already. */
 export function launch() {
   if (!CHROMIUM) throw new Error('Chromium is not on PATH. Install it, or name it in HALTWISE_TEST_CHROMIUM.');
@@ -41,6 +38,6 @@ export function launch() {
     execFileSync(process.execPath, [join(import.meta.dirname, '../../scripts/build-dashboard.mjs')]);
   return chromium.launch({
     executablePath: CHROMIUM,
-    args: [...NO_GPU, '--font-render-hinting=none', `--disable-features=${DISABLED_FEATURES}`],
+    args: ['--font-render-hinting=none', `--disable-features=${DISABLED_FEATURES}`],
   });
 }

@@ -13,8 +13,7 @@ export function useBrowser() {
   // Any script error, breach of the page's policy or request to another server fails the test.
   return async function open(options, hash = '', settings = {}) {
     const server = await serve({ port: 0, ...options });
-    // A spinner would have the page drawn sixty times a second.
-    const context = await browser.newContext({ locale: 'en', reducedMotion: 'reduce', ...settings });
+    const context = await browser.newContext({ locale: 'en', ...settings });
     const faults = [];
     context.on('weberror', (error) => faults.push(error.error().message));
     context.on('console', (line) => /Content.Security|Trusted/i.test(line.text()) && faults.push(line.text()));

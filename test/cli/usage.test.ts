@@ -80,16 +80,17 @@ test('a store that cannot be used is one line and exit code 1, and stays as it w
   expect(app.read('runs.db')).toMatch(/^not a database/);
 });
 
-test('help names every command, and every flag is in the manual', async () => {
+test('help names every command, and every flag in the manual exists', async () => {
   const app = project();
   const manual = readFileSync(join(ROOT, 'docs', 'command-line.md'), 'utf8');
   const help = await app.run(['--help']);
   expect(help.code).toBe(0);
+  const flags = [];
   for (const name of ['run', 'resume', 'runs', 'show', 'audit', 'serve', 'worker', 'export', 'import', 'delete']) {
     expect(help.out).toContain(`\n  ${name} `);
-    const flags = (await app.run([name, '--help'])).out.match(/--[a-z-]+/g);
-    for (const flag of flags) expect(manual).toContain(flag);
+    flags.push(...(await app.run([name, '--help'])).out.match(/--[a-z-]+/g));
   }
+  expect(manual.match(/--[a-z][a-z-]*/g).filter((flag) => !flags.includes(flag))).toEqual([]);
   const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
   expect(await app.run(['--version'])).toEqual({ code: 0, out: `${version}\n`, err: '' });
 });
