@@ -33,7 +33,7 @@ export const REPLIES = {
   'And the other order?': [calling('get_order', { id: 'A002' }), 'Its refund failed for the same reason.'],
   'I was charged twice.': [calling('escalate', { reason: 'A double charge.' })],
   'When will it arrive?': ['It will arrive within three days.'],
-  '"Write my history essay."': ['{"allowed":false}'],
+  '"Write my history essay."': ['{"topic":"other"}'],
   'Deploy the web app.': [calling('deploy', { app: 'web' }), 'The web app is live.'],
   'Please refund my order A001.': [calling('billing', { task: 'Refund order A001.' }), 'Order A001 is refunded.'],
   'Refund order A001.': [calling('refund', { id: 'A001', amount: 129 }), 'Order A001 is refunded.'],

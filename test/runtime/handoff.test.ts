@@ -61,3 +61,15 @@ test('the rest of a reply is dropped once a person has been asked for', async ()
   expect((await agent.run('Help!')).pending).toMatchObject([{ kind: 'person' }]);
   expect(refund.seen).toEqual([]);
 });
+
+test('after staff have dealt with the user, a change needs a person until the user writes again', async () => {
+  const refund = spy('write', () => 'ok', { approval: false });
+  const { agent } = setUp([calling('escalate'), calling('refund'), calling('refund'), 'Done.'], {
+    tools: { escalate: escalate(), refund },
+  });
+  await agent.run('Refund me!', { id: 'r' });
+  expect(ending(await reply(agent, { say: 'I have refunded it.', handBack: true }))).toBe('waiting: approval');
+  expect(refund.seen).toEqual([]);
+  await agent.resume('r', { message: 'And the other order too.' });
+  expect(refund.seen).toHaveLength(1);
+});

@@ -125,6 +125,10 @@ test.each(['write', 'idempotent'])('past its deadline, the job of a %s tool is u
   expect(await reply({ result: 'release 77' })).toEqual(corrected);
   await agent.resume('r', { message: 'And now?' });
   expect(told(model, 3)).toContain('release 77');
+  expect(model.requests[2].messages.find(({ role }) => role === 'tool')).toMatchObject({
+    ok: true,
+    content: 'release 77',
+  });
 });
 
 test('past its deadline, the job of a read has timed out', async () => {

@@ -55,8 +55,16 @@ test('the model is told that an early message does not answer its plain question
   const { agent, model, events } = setUp(script, { reader: reads('asks') });
   const outcome = await agent.run('Refund A1.', { id: 'r' });
   expect(outcome.pending).toMatchObject([{ question: 'So, close it?' }]);
-  expect(told(model, 2)).toMatch(/before they saw your last reply.*\nyes please/);
+  expect(told(model, 2)).toMatch(/^yes please\n.*before they saw your question/);
   expect(await events(outcome, 'input_received')).toEqual([]);
+});
+
+test('a model that takes an early message for its answer all the same makes no change unasked', async () => {
+  const close = spy('write', () => 'closed', { approval: false });
+  const script = (step) => (step === 1 ? after(agent.send('r', 'yes please'), 'Close it too?') : calling('close'));
+  const { agent } = setUp(script, { reader: reads('asks'), tools: { close } });
+  expect(ending(await agent.run('Refund A1.', { id: 'r', autoApprove: true }))).toBe('waiting: approval');
+  expect(close.seen).toEqual([]);
 });
 
 test('a message that the model has not heard is no reason to repeat a change', async () => {

@@ -192,6 +192,8 @@ export type EventBody =
       shown?: string;
       about?: Question;
       keeps?: true;
+      /** What it tells could lead the model to a change that the user did not ask for, so changes then need a person. */
+      holdsChanges?: true;
     }
   | {
       type: 'model_replied';

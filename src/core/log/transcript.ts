@@ -44,6 +44,8 @@ export function transcriptAfter({ transcript, calls }: State, event: RunEvent, c
       }
       return add(marked, files && !filesHidden ? { ...message, files } : message, index);
     }
+    case 'call_corrected':
+      return correct(transcript, event);
     case 'files_removed':
       return removeFiles(transcript, event);
     case 'messages_trimmed':
@@ -191,6 +193,17 @@ export function withFilesReplaced<File extends FileRef>(
   const files = filesIn(replaced);
   const content = textOf([...parts(result.content), ...replaced.filter(({ type }) => type === 'text')]);
   return { ...result, content, ...(files.length > 0 && { files }) };
+}
+
+/** A model believes a call's own result over a later note, so that result is replaced, though this loses the cache once. */
+function correct(transcript: Transcript, { call, ok, shown, content }: EventOf<'call_corrected'>): Transcript {
+  return toArray(transcript.entries).reduce<Transcript>(
+    (next, entry) =>
+      entry.message.role === 'tool' && entry.message.call === call
+        ? add(next, { ...entry.message, ok, content: shown ?? content }, entry.index)
+        : keep(next, entry),
+    { ...transcript, entries: undefined, tokens: 0, counted: UNCOUNTED },
+  );
 }
 
 function keep(transcript: Transcript, entry: Entry): Transcript {

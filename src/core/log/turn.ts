@@ -32,6 +32,7 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
       return { ...turn, goals: [...goals.values()] };
     }
     case 'notice':
+      if (event.holdsChanges) return { ...turn, wasPrompted: true };
       return event.kind === 'sent_back' || event.kind === 'nudge' ? afterSendBack(turn, event) : turn;
     case 'model_replied': {
       const onlyKeepsBooks = event.calls.every(({ tool }) => isControlTool(tool));

@@ -18,7 +18,9 @@ export const FAILURES = {
       'UNKNOWN_TOOL',
       `There is no tool "${oneLine(name, 80)}".`,
       search
-        ? `Find one with ${search}.`
+        ? tools.length > 0
+          ? `Use the exact name of a tool that you found: ${tools.join(', ')}.`
+          : `Find one with ${search}.`
         : tools.length > 0
           ? `Use one of: ${tools.join(', ')}.`
           : 'Answer without tools.',
@@ -137,11 +139,14 @@ export function alreadyDone(result: CallResult, changedSince: boolean): string {
 export function lateResults(results: readonly CallResult[]): string {
   return results
     .map(
-      ({ call, tool, content }) =>
-        `The job of call ${call} (${tool}) has ended after all. Its result: ${oneLine(content, 2000)}`,
+      ({ call, tool, ok, content }) =>
+        `The outcome of your earlier call of ${tool} (${call}) is now known. It ${ok ? 'succeeded' : 'failed'}: ${oneLine(content, 2000)}`,
     )
     .join('\n');
 }
+
+export const QUESTION_IS_OPEN =
+  'The user wrote that before they saw your question, so the question has no answer yet. Ask it again.';
 
 export const MESSAGE_CROSSED =
   'The user wrote the next message before they saw your last reply, so it does not answer that.';

@@ -20,7 +20,8 @@ export const WARNINGS: Record<Locale, Warnings> = {
     rejected: (call) => `The same call was rejected earlier in this run: ${call}.`,
     changed: (before) => `The impact has changed since it was approved. It was: ${before}`,
     unheard: 'The user has written again, and the model has not read it yet. Read the conversation before you approve.',
-    prompted: 'The model proposed this only after its answer was sent back. Check that the user wants it.',
+    prompted:
+      "The model proposed this after a note from the runtime, not on the user's word. Check that it is wanted, and not done already.",
   },
   zh: {
     mayHaveLanded: (call) => `此前的一次尝试可能已经生效：${call} 的结果未知。批准前请先核实。`,
@@ -30,6 +31,6 @@ export const WARNINGS: Record<Locale, Warnings> = {
     rejected: (call) => `本次运行中相同的调用曾被拒绝：${call}。`,
     changed: (before) => `批准之后影响已发生变化。原先为：${before}`,
     unheard: '用户又发来了消息，模型尚未读到。批准前请先查看对话。',
-    prompted: '模型是在回答被退回之后才提出此操作的。请确认用户确实需要。',
+    prompted: '模型是在收到运行时的提示之后才提出此操作的，并非应用户要求。请确认确实需要，且尚未办理。',
   },
 };

@@ -65,11 +65,14 @@ function screenInterrupted(state: State, open: OpenCall, { now, tool }: Circumst
   return isSafe && timeLeft(state, now) > 0 ? undefined : { result: unknownOutcome(open) };
 }
 
-function unknownTool({ config }: State, { call }: OpenCall): Refusal {
+function unknownTool({ config, transcript }: State, { call }: OpenCall): Refusal {
   if (call.defect && call.tool === nameOfRole(config, 'call'))
     return refusal(FAILURES.invalidArguments(call.defect.message));
-  const names = config.tools.flatMap(({ name, effect }) => (effect ? [name] : []));
-  return refusal(FAILURES.unknownTool(call.tool, names, nameOfRole(config, 'search')));
+  const search = nameOfRole(config, 'search');
+  const names = search
+    ? transcript.found.slice(0, 10)
+    : config.tools.flatMap(({ name, effect }) => (effect ? [name] : []));
+  return refusal(FAILURES.unknownTool(call.tool, names, search));
 }
 
 const PARALLEL_READS = 10;

@@ -9,7 +9,8 @@ import { badReply, type GivenReply } from '../mailbox/replies.js';
 
 export const HANDED_OVER = 'A person from staff has been asked to take over.';
 export const STAFF_WROTE = 'Staff wrote to the user: ';
-const HANDED_BACK = 'Staff have handed the conversation back to you. Do not do again what they have done.';
+const HANDED_BACK =
+  'Staff have handed the conversation back to you. What they wrote of is done already. Reply to the user.';
 
 /** What follows a result that asks for a person. In a sub-agent the run then stops, and its parent asks in its turn. */
 export function handOverEvents({ calls }: State, { handoff: reason }: Result): EventBody[] {
@@ -41,5 +42,7 @@ export function personEvents(state: State, reply: GivenReply, messageId: string 
 /** Tells the model what staff wrote, or that they have handed back. Only a `finish` can still be open. */
 export function staffEvents(state: State, event: EventOf<'person_said' | 'input_received'>): EventBody[] {
   const text = event.type === 'person_said' ? STAFF_WROTE + event.text : HANDED_BACK;
-  return [...abandonCalls(state, FAILURES.ending()), { type: 'notice', kind: 'staff', text }];
+  // The log does not show what staff have done, so the model could do it a second time.
+  const holds = event.type !== 'person_said' && state.turn.staffSaid.length > 0 && { holdsChanges: true as const };
+  return [...abandonCalls(state, FAILURES.ending()), { type: 'notice', kind: 'staff', text, ...holds }];
 }

@@ -9,7 +9,7 @@ import { isProven, openGoal } from '../../core/log/goal-records.js';
 import type { KnownMessage, OpenCall } from '../../core/log/state.js';
 import { hasTools, type State } from '../../core/log/state.js';
 import { awaitedQuestion, awaitedRequests, hasReply, waitingOn, wakeAtOf } from '../../core/log/waiting.js';
-import { FAILURES, MESSAGE_CROSSED } from '../../core/wording/results.js';
+import { FAILURES, MESSAGE_CROSSED, QUESTION_IS_OPEN } from '../../core/wording/results.js';
 import { goalsListed, goOn, PLAN_FIRST } from '../../core/wording/to-model.js';
 import { hashText } from '../../guards/hash.js';
 import { abandonCalls } from '../calls/results.js';
@@ -160,8 +160,12 @@ export function deliveryEvents(state: State, { content, goals, seq }: EventOf<'m
     .map((goal, place) => ({ ...goal, id: openGoal(before.length + place + 1, goal.text).id }));
   return [
     ...abandonCalls(state, FAILURES.cancelled()),
-    ...(hasAsked ? [CROSSED] : []),
+    ...(hasAsked && !state.calls.question ? [CROSSED] : []),
     { type: 'user_message', content, goals: [...before, ...added], joins: true },
+    // A small model takes an early "yes" for its answer whatever it is told.
+    ...(state.calls.question
+      ? [{ type: 'notice', kind: 'crossed', text: QUESTION_IS_OPEN, holdsChanges: true } as const]
+      : []),
     ...(added.length > 0
       ? [{ type: 'notice', kind: 'goals', text: goalsListed([...before, ...added], hasTools(state)) } as const]
       : []),
