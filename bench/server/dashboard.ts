@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { serve } from 'haltwise/server';
 import { sqliteStore } from 'haltwise/sqlite';
-import { summaryOf } from '../../src/core/log/summary.js';
+import { summariseLog } from '../../src/core/log/summary.js';
 import { launch } from '../../test/browser/chromium.js';
 import { reader } from './long-run.js';
 
@@ -22,7 +22,7 @@ async function fill(steps: number, ids: string[], limits = {}, task = 'Read the 
   const log = await agent.store.read((await agent.run(task, { limits })).runId);
   for (const runId of ids) {
     const events = log.map((event) => (event.type === 'run_started' ? { ...event, runId } : event));
-    await store.append(runId, events, summaryOf(events));
+    await store.append(runId, events, summariseLog(events));
   }
 }
 

@@ -2,7 +2,7 @@
 // The logs are not copied, because no query that is measured reads them.
 import { createAgent, type Store, ToolError, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
-import { termsOf } from '../../src/core/search/terms.js';
+import { splitTerms } from '../../src/core/search/terms.js';
 
 export const DAY = 86_400_000;
 /** The runs are spread evenly over this time, which ends now. */
@@ -86,7 +86,10 @@ export function orderOf(place: number): string {
 }
 
 function realOrders(runs: number): [run: number, terms: number[]][] {
-  return Array.from({ length: ORDERS }, (_, place) => [SEEDS + 1 + (place * runs) / ORDERS, termsOf(orderOf(place))]);
+  return Array.from({ length: ORDERS }, (_, place) => [
+    SEEDS + 1 + (place * runs) / ORDERS,
+    splitTerms(orderOf(place)),
+  ]);
 }
 
 export interface SeedText {

@@ -6,7 +6,7 @@ import { createAgent, type JsonObject, type RunEvent } from 'haltwise';
 import { messageOf } from '../../src/core/base/errors.js';
 import { attemptCase, type Verdict, verdictOf } from '../../src/eval/attempt.js';
 import { resolveModel } from '../../src/models/resolve.js';
-import { failureOf } from '../../src/runtime/run/tool-result.js';
+import { toFailure } from '../../src/runtime/run/tool-result.js';
 import { caseOf, isAchieved } from './grade.js';
 import type { Task } from './task.js';
 import { INSTRUCTIONS, type ShopTool, type World } from './world.js';
@@ -133,7 +133,7 @@ function sdkTool({ description, input, run }: ShopTool, rejection: string | unde
       try {
         return run(args);
       } catch (error) {
-        return failureOf(error);
+        return toFailure(error);
       }
     },
   });

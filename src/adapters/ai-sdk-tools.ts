@@ -17,7 +17,7 @@ import {
 } from '../core/contracts/tool.js';
 import { UNWRITABLE_RESULT } from '../core/wording/results.js';
 import { stateOfReturned } from '../features/endings/facts/result-state.js';
-import { promptOf } from '../runtime/run/call-info.js';
+import { buildPrompt } from '../runtime/run/call-info.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
 
 /** What an AI SDK tool does not say of itself. `description` and `approval` replace the tool's own. */
@@ -174,7 +174,7 @@ function sdkOptionsFor(name: string, { contextSchema }: SdkTool): (info: CallInf
     // Its name in AI SDK 5 and 6.
     ...{ experimental_context: info.context },
     get messages() {
-      return modelMessages(promptOf(info));
+      return modelMessages(buildPrompt(info));
     },
   });
 }

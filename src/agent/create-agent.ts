@@ -8,7 +8,7 @@ import type { Tool } from '../core/contracts/tool.js';
 import { messagesOf } from '../core/conversation/messages.js';
 import { storedFile, withData } from '../core/log/files.js';
 import type { State } from '../core/log/state.js';
-import { outcomeOf } from '../core/outcome/report.js';
+import { buildOutcome } from '../core/outcome/report.js';
 import { mayDecide } from '../features/approval/effects.js';
 import { resolveGuards } from '../guards/watch.js';
 import type { Setup } from '../runtime/run/setup.js';
@@ -16,7 +16,7 @@ import { memoryStore } from '../stores/memory.js';
 import { checkAgentOptions, checkCall, checkDecider, checkRunOptions, checkSendOptions } from './options.js';
 import { prepare } from './prepare.js';
 import * as requests from './requests.js';
-import { streamOf } from './stream.js';
+import { startStream } from './stream.js';
 import { asTool, tellAbortTo } from './sub-agent.js';
 import type { Agent, AgentOptions } from './types.js';
 
@@ -71,10 +71,10 @@ function agentOf<Output, Context>(
     mode: requests.Mode,
   ): Promise<Outcome<Output>> => {
     checkRunOptions(task, runOptions);
-    return outcomeOf(await requests.start(host, { task }, runOptions as RunOptions<Json>, mode));
+    return buildOutcome(await requests.start(host, { task }, runOptions as RunOptions<Json>, mode));
   };
   const resume = async (runId: string, resumeOptions: ResumeOptions, mode: requests.Mode): Promise<Outcome<Output>> =>
-    outcomeOf(await requests.resume(host, runId, resumeOptions, mode));
+    buildOutcome(await requests.resume(host, runId, resumeOptions, mode));
 
   const agent: Agent<Output, Context> = {
     name,
@@ -84,9 +84,9 @@ function agentOf<Output, Context>(
     run: (task, given = {}) => start(task, given, { next: 'resumed' }),
     resume: (runId, given = {}) => resume(runId, given, { next: 'resumed' }),
     stream: (task, given = {}) =>
-      streamOf((onItem) => start(task, given, { next: 'resumed', onItem }), { store, runId: given?.id }),
+      startStream((onItem) => start(task, given, { next: 'resumed', onItem }), { store, runId: given?.id }),
     resumeStream: (runId, given = {}) =>
-      streamOf((onItem) => resume(runId, given, { next: 'resumed', onItem }), { store, runId }),
+      startStream((onItem) => resume(runId, given, { next: 'resumed', onItem }), { store, runId }),
     enqueue: (task, given = {}) => start(task, given, { next: 'queued' }),
     enqueueResume: (runId, given = {}) => resume(runId, given, { next: 'queued' }),
     send: async (runId, message, given = {}) => {
@@ -95,10 +95,10 @@ function agentOf<Output, Context>(
     },
     call: async (tool, args, given = {}) => {
       const call = { tool, args: checkCall(tool, args, given) };
-      return outcomeOf(await requests.start(host, { call }, given as RunOptions<Json>, { next: 'resumed' }));
+      return buildOutcome(await requests.start(host, { call }, given as RunOptions<Json>, { next: 'resumed' }));
     },
-    feedback: async (runId, given) => outcomeOf(await requests.giveFeedback(host, options.redact, runId, given)),
-    get: async (runId, given = {}) => outcomeOf(await requests.get(host, runId, given)),
+    feedback: async (runId, given) => buildOutcome(await requests.giveFeedback(host, options.redact, runId, given)),
+    get: async (runId, given = {}) => buildOutcome(await requests.get(host, runId, given)),
     file: async (runId, digest, given = {}) => fileOf(await requests.get(host, runId, given), digest),
     messages: async (runId, given = {}) => messagesOf(await requests.conversation(host, runId, given)),
     mayDecide: async (runId, reply) => {
@@ -111,7 +111,7 @@ function agentOf<Output, Context>(
         host.now,
       );
     },
-    abort: async (runId, given = {}) => outcomeOf(await requests.abort(host, runId, given)),
+    abort: async (runId, given = {}) => buildOutcome(await requests.abort(host, runId, given)),
     asTool: (given) => asTool(host, agent as unknown as Agent, given) as Tool<{ task: string }, Context>,
     with: (changes) => agentOf({ ...options, ...changes, store: changes.store ?? options.store }, store),
   };

@@ -255,10 +255,10 @@ export function checkTool(name: string, definition: unknown): void {
   }
   const fields = checkOptions(definition, TOOL, what, ['description', 'input', 'effect', 'run']);
   if (isObject(fields.approval)) checkOptions(fields.approval, APPROVAL, `${what}'s approval`);
-  durationsOf(name, definition as Tool);
+  parseDurations(name, definition as Tool);
 }
 
-export function durationsOf(
+export function parseDurations(
   name: string,
   { timeout, pollFor, staleAfter, approval }: Tool,
 ): { timeoutMs: number; pollForMs: number; staleAfterMs?: number; expiresMs: number | undefined } {

@@ -4,7 +4,7 @@ import type { RunConfig } from '../core/contracts/events.js';
 import { effectFor, type JsonSchema, type Schema, type Tool } from '../core/contracts/tool.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
 import type { ReadyTool, SubAgent } from '../runtime/run/setup.js';
-import { durationsOf } from './options.js';
+import { parseDurations } from './options.js';
 import type { Tools } from './types.js';
 
 /** On the `run` of a tool made by `asTool`: a function that prepares the sub-agent, given the tool's own time-out. */
@@ -24,7 +24,7 @@ export async function prepareTools(
     const input = await inputOf(name, definition, schemas);
     const { description } = definition;
     const effect = typeof definition.effect === 'function' ? 'write' : definition.effect;
-    const { staleAfterMs, ...durations } = durationsOf(name, definition);
+    const { staleAfterMs, ...durations } = parseDurations(name, definition);
     const subAgent = await (definition.run as { [SUB_AGENT]?: (ms: number) => Promise<SubAgent> })[SUB_AGENT]?.(
       definition.timeout === undefined ? Number.POSITIVE_INFINITY : durations.timeoutMs,
     );

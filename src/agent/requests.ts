@@ -14,15 +14,15 @@ import { Conversation } from '../core/conversation/conversation.js';
 import { liveAfter } from '../core/conversation/live.js';
 import { abortApplies, abortedByOperator } from '../core/log/aborts.js';
 import type { State } from '../core/log/state.js';
-import { haltOf } from '../core/outcome/halt.js';
+import { buildHalt } from '../core/outcome/halt.js';
 import { limitDetails } from '../core/wording/limits.js';
 import {
   type Arrival,
   checkSameStart,
-  limitsOf,
   mailEvents,
   type Next,
   receiveMessage,
+  resolveRunLimits,
   resumeEvents,
   type Start,
   startEvents,
@@ -71,7 +71,7 @@ const MAIL_WAIT_MS = 30_000;
 export async function start(host: Host, what: Start, options: RunOptions<Json>, mode: Mode): Promise<State> {
   const setup = await ('call' in what ? host.setupForCall() : host.setup());
   // Limits that cannot hold are refused before the store is touched, so that no file is left behind.
-  limitsOf(setup, host.limits, options);
+  resolveRunLimits(setup, host.limits, options);
   const id = options.id ?? newId();
   const joining = (state: State): State => {
     if (state.header.owner !== options.owner)
@@ -308,7 +308,7 @@ async function storeRequest(run: Run, host: Host, limits: DriveOptions['limits']
   // Mail came first, and may be this very request, sent twice.
   if (!isCurrent) return await storeRequest(run, host, limits, open);
   if (timedOut && run.state.status === 'running') {
-    await run.commit([haltOf(run.state, { code: 'time', detail: limitDetails(run.state).instructionsHung })]);
+    await run.commit([buildHalt(run.state, { code: 'time', detail: limitDetails(run.state).instructionsHung })]);
   }
   return true;
 }

@@ -37,7 +37,7 @@ export function keepConversation(stream: RunStream, conversation: Conversation):
 }
 
 /** Starts `work` at once, and holds what it pushes until that is read. */
-export function streamOf<Output>(
+export function startStream<Output>(
   work: (push: (item: StreamItem) => void) => Promise<Outcome<Output>>,
   source?: Source,
 ): RunStream<Output> {

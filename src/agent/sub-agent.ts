@@ -7,8 +7,8 @@ import type { StreamItem } from '../core/contracts/events.js';
 import { resolveLimits } from '../core/contracts/limits.js';
 import type { Tool } from '../core/contracts/tool.js';
 import type { OpenCall, State } from '../core/log/state.js';
-import { limitsOf } from '../features/mailbox/effects.js';
-import { childIdOf, childLimits } from '../features/sub-agents/delegation.js';
+import { resolveRunLimits } from '../features/mailbox/effects.js';
+import { childLimits, makeChildId } from '../features/sub-agents/delegation.js';
 import { findCodeIn, firstEvents, lockChild, takeUpEvents, unattended } from '../features/sub-agents/effects.js';
 import { ledgerBelow } from '../features/sub-agents/ledger.js';
 import type { TellAbort } from '../runtime/run/abort.js';
@@ -46,7 +46,7 @@ export function asTool(host: Host, agent: Agent, options: AsToolOptions): Tool {
   const load = async (timeoutMs: number): Promise<SubAgent> => {
     const limits = { ...own, time: Math.min(own.time, timeoutMs) };
     const setup = await host.setup();
-    limitsOf(setup, limits, {});
+    resolveRunLimits(setup, limits, {});
     return {
       setup,
       limits,
@@ -83,7 +83,7 @@ async function drive(
   open: OpenCall,
   signal: AbortSignal,
 ): Promise<State | undefined> {
-  const id = childIdOf(parent.state, open);
+  const id = makeChildId(parent.state, open);
   const lease = await lockChild(parent, id, signal);
   if (!lease) return undefined;
   const host = { ...own, store: parent.store, now: parent.clock.now };

@@ -1,4 +1,4 @@
-import { type Locale, localeOf } from '../core/base/locale.js';
+import { detectLocale, type Locale } from '../core/base/locale.js';
 import { estimateTokens } from '../core/base/tokens.js';
 import type { TraceNote } from '../core/contracts/guard.js';
 import { doubtsAbout } from '../guards/doubts.js';
@@ -62,7 +62,7 @@ export function startRecorder({ guards, coverage, emit }: Host): Recorder {
     else {
       scorer.note({ type: 'user' });
       ending.user(item.text);
-      locale = localeOf(item.text, locale);
+      locale = detectLocale(item.text, locale);
     }
   }
 

@@ -4,7 +4,7 @@ import { findLast } from '../core/base/chain.js';
 import type { Json, JsonObject } from '../core/base/json.js';
 import type { Reply } from '../core/contracts/requests.js';
 import type { State } from '../core/log/state.js';
-import { pendingOf } from '../core/log/waiting.js';
+import { listPending } from '../core/log/waiting.js';
 import { usage } from './failure.js';
 import { quote } from './shell.js';
 
@@ -38,7 +38,7 @@ function readDecisions(
   { approve = [], edit, reject = [], answer = [], reason, by }: ReplyFlags,
   state: State,
 ): Reply[] {
-  const pending = pendingOf(state);
+  const pending = listPending(state);
   const questions = pending.filter(({ kind }) => kind === 'question').map(({ id }) => id);
   const question = [...approve, ...reject].find((id) => questions.includes(id));
   if (question) throw usage(`${question} is a question. Reply with --answer TEXT.`);
@@ -82,7 +82,7 @@ function readEdits(texts: string[], state: State, id: string): JsonObject {
 
 /** `--result` and `--error` take `ID=TEXT`. The id may be left out while one job is pending. */
 function readJobResults({ by, ...flags }: ReplyFlags, state: State): Reply[] {
-  const jobs = pendingOf(state).flatMap(({ id, kind }) => (kind === 'job' ? id : []));
+  const jobs = listPending(state).flatMap(({ id, kind }) => (kind === 'job' ? id : []));
   const read = (flag: string, given: string): { id: string; text: string } => {
     const [, named, text = ''] = /^((?:c\d+\.)*j\d+(?:-[\w-]+)?)=(.*)$/s.exec(given) ?? [];
     if (named !== undefined) return { id: named, text };

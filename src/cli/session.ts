@@ -8,7 +8,7 @@ import type { DriveOptions, GoalOption, Reply } from '../core/contracts/requests
 import { fold } from '../core/log/apply.js';
 import { INITIAL, type State } from '../core/log/state.js';
 import { nextCall } from '../core/log/waiting.js';
-import { outcomeOf } from '../core/outcome/report.js';
+import { buildOutcome } from '../core/outcome/report.js';
 import type { Person } from './person.js';
 import { accountLines, titleLine } from './view/account.js';
 import type { Look } from './view/look.js';
@@ -73,7 +73,7 @@ export function createSession(
     if (event.type === 'halted') lastEnding = timeline.state;
     // A message that came during the answer begins the next turn at once.
     if (event.type === 'user_message' && event.wasQueued && lastEnding) {
-      lines.unshift(...accountLines(look, lastEnding, outcomeOf(lastEnding)));
+      lines.unshift(...accountLines(look, lastEnding, buildOutcome(lastEnding)));
     }
     if (!titled && (lines.length > 0 || event.type === 'user_message' || event.type === 'halted')) {
       lines.unshift(titleLine(look, timeline.state));

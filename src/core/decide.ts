@@ -7,9 +7,9 @@ import { deliveryEvents } from '../features/mailbox/messages.js';
 import { isControlCall } from './contracts/control-names.js';
 import type { Cause, EventBody } from './contracts/events.js';
 import { withdrawnTools } from './log/allowance.js';
-import { exhausted, nearlyExhausted, runsLow, type Used, usedOf } from './log/budget.js';
+import { countUsed, exhausted, nearlyExhausted, runsLow, type Used } from './log/budget.js';
 import type { OpenCall, State, Step } from './log/state.js';
-import { hasReply, isDue, isWaiting, nextCall, pendingOf } from './log/waiting.js';
+import { hasReply, isDue, isWaiting, listPending, nextCall } from './log/waiting.js';
 import { FAILURES, lateResults } from './wording/results.js';
 import * as toModel from './wording/to-model.js';
 
@@ -68,7 +68,7 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   if (state.calls.question) return { type: 'halt', cause: { code: 'question' } };
 
   const { wrapUp, stop } = state.allowance;
-  const used = usedOf(state, now);
+  const used = countUsed(state, now);
   const spent = wrapUp?.replied ? wrapUp.cause : exhausted(state, used);
   if (spent) return { type: 'halt', cause: wrapUp?.cause ?? stop ?? spent };
   if (draining) return { type: 'hand_over' };
@@ -80,7 +80,7 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
 
 /** A request that a person can answer says more than a job does. */
 function reasonToWait(state: State): Cause['code'] {
-  return pendingOf(state).find(({ kind }) => kind !== 'job')?.kind ?? 'job';
+  return listPending(state).find(({ kind }) => kind !== 'job')?.kind ?? 'job';
 }
 
 function dueNotice(state: State, used: Used): EventBody | undefined {

@@ -12,9 +12,9 @@ import { parseFailure } from '../core/contracts/tool.js';
 import { apply, fold } from '../core/log/apply.js';
 import { withData } from '../core/log/files.js';
 import { feedbackOn, INITIAL, type Observation, type State } from '../core/log/state.js';
-import { pendingOf } from '../core/log/waiting.js';
+import { listPending } from '../core/log/waiting.js';
 import { turnsOf } from '../core/outcome/turns.js';
-import { changesOf, stateOf } from '../features/endings/facts/changes.js';
+import { listChanges, stateOf } from '../features/endings/facts/changes.js';
 import type { CaseReply, CaseTurn, RecordedCall } from './case.js';
 
 type Turn = Omit<CaseTurn, 'expect'> & { replies: CaseReply[]; expect?: object };
@@ -127,7 +127,7 @@ function conversationOf({ events, whole, children }: Tree): {
       if (child) turn?.replies.push(...runsIn(child).flatMap(automaticApprovals));
     }
     state = apply(state, event);
-    if (event.type === 'halted' && turn) [turn.expect, waiting] = [expectationOf(state), pendingOf(state)];
+    if (event.type === 'halted' && turn) [turn.expect, waiting] = [expectationOf(state), listPending(state)];
     for (const goal of state.turn.goals) if (goal.check) verdicts.set(goal.check, goal.state === 'verified');
   }
   noteJobs();
@@ -142,7 +142,7 @@ function turnOf(event: EventOf<'user_message' | 'message_queued'>, before: State
     !event.goals[0].check &&
     event.goals[0].text === taskOf(event.content);
   const goals = event.goals.map(({ text, check, bare }) => (check || bare ? { text, check, bare } : text));
-  const keepsPending = pendingOf(before).some(({ kind }) => kind !== 'question');
+  const keepsPending = listPending(before).some(({ kind }) => kind !== 'question');
   return {
     task,
     ...(!isUnlisted && goals.length > 0 && { goals }),
@@ -180,7 +180,7 @@ function keepAsJob(calls: RecordedCall[], { tool, args, info }: Job): void {
 /** An ending that came from outside, such as an abort or an outage, is not one to expect again. */
 function expectationOf(state: State): object {
   const isOwn = state.status !== 'failed' && state.halt?.reason.code !== 'aborted';
-  const changes = changesOf(state)
+  const changes = listChanges(state)
     .filter((change) => ['made', 'unknown', 'pending'].includes(change.state))
     .map(({ tool, args, state: became }) => ({ tool, args, ...(became !== 'made' && { state: became }) }));
   // A refusal is the right ending, and a stop for a fault must not pass for it.

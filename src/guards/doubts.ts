@@ -1,10 +1,10 @@
 // The doubts about the ending of another loop's run: from the facts alone, or from the facts and a reading.
-import { localeOf } from '../core/base/locale.js';
+import { detectLocale } from '../core/base/locale.js';
 import type { Model } from '../core/contracts/model.js';
 import type { Doubt } from '../core/contracts/outcome.js';
 import type { Reader } from '../core/contracts/reading.js';
 import type { Read } from '../features/endings/asking.js';
-import { doubtsOf, readDoubts } from '../features/endings/doubts.js';
+import { describeDoubts, readDoubts } from '../features/endings/doubts.js';
 import { factualDoubts } from '../features/endings/facts/doubts.js';
 import type { LastTurn } from './ending.js';
 
@@ -16,7 +16,7 @@ export function doubtsAbout(turn: LastTurn | undefined, read?: Read): Doubt[] {
     doubt.code === 'asks_user' && turn.userReplied ? { ...doubt, weak: true } : doubt,
   );
   const fromFacts = factualDoubts(turn.facts, read?.reading?.madeUpFor);
-  return doubtsOf([...fromFacts, ...fromReading], localeOf(turn.request, 'en'));
+  return describeDoubts([...fromFacts, ...fromReading], detectLocale(turn.request, 'en'));
 }
 
 export function hasAnswer(turn: LastTurn | undefined): turn is LastTurn {

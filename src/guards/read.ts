@@ -6,7 +6,7 @@ import type { Spend } from '../core/contracts/events.js';
 import type { Model, ModelError, ModelReply } from '../core/contracts/model.js';
 import { parts } from '../core/contracts/parts.js';
 import type { Reader } from '../core/contracts/reading.js';
-import { type Read, readOf, retryWait } from '../features/endings/asking.js';
+import { parseReading, type Read, retryWait } from '../features/endings/asking.js';
 import {
   checkedReading,
   READER_SETTINGS,
@@ -62,7 +62,7 @@ async function askModel(turn: ReaderCase, model: Model): Promise<Read> {
         outputTokens: estimateTokens(said + reasoning),
         estimated: true,
       };
-  return { ...readOf(said, turn), usage };
+  return { ...parseReading(said, turn), usage };
 }
 
 /** Rejects, and aborts the signal, once `work` has gone for `ms` without calling `heard`. */

@@ -4,7 +4,7 @@ import type { Cause } from '../core/contracts/events.js';
 import { type Action, decide } from '../core/decide.js';
 import { apply } from '../core/log/apply.js';
 import type { State } from '../core/log/state.js';
-import { haltOf } from '../core/outcome/halt.js';
+import { buildHalt } from '../core/outcome/halt.js';
 import { runCalls } from '../features/calls/effects.js';
 import { compact } from '../features/context/effects.js';
 import { judgeAnswer } from '../features/endings/effects.js';
@@ -68,7 +68,9 @@ async function halt(run: Run, cause: Cause): Promise<void> {
   if (cause.code === 'aborted') await abortOpenCalls(run);
   const { seq } = run.state;
   // Mail may bring what the run was about to wait for, so after any mail the loop decides again.
-  await run.commit(() => (run.state.seq === seq ? [{ ...haltOf(run.state, cause), ...(aborter && { aborter }) }] : []));
+  await run.commit(() =>
+    run.state.seq === seq ? [{ ...buildHalt(run.state, cause), ...(aborter && { aborter }) }] : [],
+  );
 }
 
 /**
@@ -82,7 +84,7 @@ async function fail(run: Run, error: unknown): Promise<State> {
   } catch {
     detail = 'The redact hook threw.';
   }
-  const halted = haltOf(run.state, { code: error instanceof StoreFailure ? 'store_error' : 'crashed', detail });
+  const halted = buildHalt(run.state, { code: error instanceof StoreFailure ? 'store_error' : 'crashed', detail });
   const unstored = stamp(run.state, [halted], run.clock.now()).reduce(apply, run.state);
   if (error instanceof StoreFailure) return unstored;
   return await run.commit([halted]).then(

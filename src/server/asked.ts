@@ -9,7 +9,7 @@ import type { RunSummary, Store } from '../core/contracts/store.js';
 import { parseFailure } from '../core/contracts/tool.js';
 import { apply } from '../core/log/apply.js';
 import { INITIAL, type State } from '../core/log/state.js';
-import { hasExpired, pendingOf } from '../core/log/waiting.js';
+import { hasExpired, listPending } from '../core/log/waiting.js';
 import { stateOf } from '../features/endings/facts/changes.js';
 import type { AnyAgent } from './options.js';
 import type { settlement } from './responses.js';
@@ -56,7 +56,7 @@ function requestsIn(log: readonly RunEvent[], now: number): Asked[] {
   for (const event of log) {
     state = apply(state, event);
     const before = open;
-    open = pendingOf(state).map(
+    open = listPending(state).map(
       (pending) =>
         before.find(({ id }) => id === pending.id) ?? {
           ...pending,

@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { codeOf, messageOf } from '../core/base/errors.js';
 import type { Stats } from '../core/contracts/stats.js';
 import type { FoundPage, InboxPage, Store } from '../core/contracts/store.js';
-import { statsOf } from '../core/stats/figures.js';
+import { computeStats } from '../core/stats/figures.js';
 import { parseTime } from '../core/stats/periods.js';
 import { countTurns, findRuns, longestWaiting } from '../stores/find.js';
 import type { Caller, View } from './access.js';
@@ -43,7 +43,7 @@ export async function listWaiting({ store, caller, view, query }: Asking<typeof 
 }
 
 export function getStats({ store, caller, query }: Asking<typeof statsQuery>): Promise<Stats> {
-  return confined(caller, query, statsOf({}, undefined, []), (whose) =>
+  return confined(caller, query, computeStats({}, undefined, []), (whose) =>
     countTurns(store, { ...query, ...periodOf(query.since, query.until), ...whose }),
   );
 }

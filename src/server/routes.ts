@@ -1,6 +1,6 @@
 import { storedFile, withData } from '../core/log/files.js';
 import { hasEnded } from '../core/log/tally.js';
-import { outcomeOf } from '../core/outcome/report.js';
+import { buildOutcome } from '../core/outcome/report.js';
 import { turnsWithTotal } from '../core/outcome/turns.js';
 import { readState } from '../runtime/run/fold-cache.js';
 import { confinedTo } from './access.js';
@@ -72,7 +72,8 @@ export const ROUTES: Route[] = [
     path: '/v1/runs/:id',
     summary: "Get a run's outcome so far",
     responses: { 200: ['The outcome so far.', 'Outcome'] },
-    handle: async ({ store, view, run }) => Response.json(view.outcome(outcomeOf(await readState(store, run.runId)))),
+    handle: async ({ store, view, run }) =>
+      Response.json(view.outcome(buildOutcome(await readState(store, run.runId)))),
   }),
   route({
     name: 'listTurns',

@@ -10,10 +10,10 @@ import { summarise } from '../core/log/summary.js';
 import { beginsTurn, readFeedback, takesUp } from '../core/log/tally.js';
 import { summariseTurn, turnStates } from '../core/outcome/turns.js';
 import { idsIn, namesRun } from '../core/search/ids.js';
-import { type Text, termsOf, textsOf, wordsOf } from '../core/search/terms.js';
-import { type Group, statsOf } from '../core/stats/figures.js';
-import { marksOf, matchTurns } from '../core/stats/marks.js';
-import { periodsOf } from '../core/stats/periods.js';
+import { splitTerms, type Text, textsOf, wordsOf } from '../core/search/terms.js';
+import { computeStats, type Group } from '../core/stats/figures.js';
+import { listMarks, matchTurns } from '../core/stats/marks.js';
+import { splitPeriods } from '../core/stats/periods.js';
 
 export interface Entries {
   /** The run's summary, with the fields that an earlier version did not store. */
@@ -58,7 +58,7 @@ export function deriveEntries(summary: RunSummary, read: () => readonly RunEvent
   }
   const { status, reason, steps, toolCalls, tokens, costUsd, createdAt } = summary;
   const turn = { turn: 1, startedAt: createdAt, status, reason, steps, toolCalls, tokens, costUsd };
-  return { summary, turns: [turn], texts: [{ seq: 1, terms: termsOf(summary.task) }] };
+  return { summary, turns: [turn], texts: [{ seq: 1, terms: splitTerms(summary.task) }] };
 }
 
 /** The run's turns, each with the start of its task, and its summary with all of this version's fields. */
@@ -112,17 +112,17 @@ export async function countEntries(
     if (run.updatedAt < (since ?? -Infinity)) continue;
     for (const turn of (await read(run)).turns) if (isInPeriod(turn)) counted.push({ turn, parent: run.parent });
   }
-  if (counted.length === 0) return statsOf(query, undefined, []);
+  if (counted.length === 0) return computeStats(query, undefined, []);
   const times = counted.map(({ turn }) => turn.startedAt).sort((a, b) => a - b);
-  const periods = periodsOf(query, times[0] ?? 0, times.at(-1) ?? 0, Date.now());
+  const periods = splitPeriods(query, times[0] ?? 0, times.at(-1) ?? 0, Date.now());
   const groups = counted.map(
     ({ turn, parent }): Group => ({
       ...turn,
       point: Math.floor((turn.startedAt - periods.origin) / periods.intervalMs),
-      marks: marksOf(turn),
+      marks: listMarks(turn),
       turns: 1,
       isInParent: parent !== undefined && runIds.has(parent),
     }),
   );
-  return statsOf(query, periods, groups);
+  return computeStats(query, periods, groups);
 }

@@ -1,6 +1,6 @@
 import { HaltwiseError } from '../core/base/errors.js';
 import { atLeast, checkOptions } from '../core/base/options.js';
-import { sizeOf } from '../core/base/size.js';
+import { estimateSize } from '../core/base/size.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { Lease, RunQuery, RunSummary, Store } from '../core/contracts/store.js';
 import { hasEnded } from '../core/log/tally.js';
@@ -75,7 +75,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     if (!couldBeRepeated(events)) return;
     const trace = { runId, owner, updatedAt };
     forgotten.set(runId, trace);
-    bytes += sizeOf(trace);
+    bytes += estimateSize(trace);
   }
 
   const isOver = (): boolean => ended.size > keep || bytes > maxBytes;
@@ -101,7 +101,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
       (runId ?? run.runId) === run.runId && (owner ?? run.owner) === run.owner && run.updatedAt < before;
     const had = runs.size + forgotten.size;
     for (const [id, { summary }] of runs) if (matches(summary) && !leases.has(id) && !except.includes(id)) remove(id);
-    for (const [id, trace] of forgotten) if (matches(trace) && forgotten.delete(id)) bytes -= sizeOf(trace);
+    for (const [id, trace] of forgotten) if (matches(trace) && forgotten.delete(id)) bytes -= estimateSize(trace);
     return had - runs.size - forgotten.size;
   }
 
@@ -116,7 +116,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
       if (seqBefore(runId, events, summary) !== (known?.events.length ?? 0)) throw conflict(runId);
       const run = known ?? admit(runId, summary);
       for (const event of events) run.events.push(event);
-      const added = sizeOf(events);
+      const added = estimateSize(events);
       run.bytes += added;
       bytes += added;
       if (hasEnded(run.summary.status)) ended.delete(runId);

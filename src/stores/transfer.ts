@@ -3,8 +3,8 @@ import { canonical, isObject, toJson } from '../core/base/json.js';
 import { checkOptions, STRING } from '../core/base/options.js';
 import type { RunEvent } from '../core/contracts/events.js';
 import type { RunQuery, RunSummary, Store } from '../core/contracts/store.js';
-import { summaryOf } from '../core/log/summary.js';
-import { foldCacheOf } from '../runtime/run/fold-cache.js';
+import { summariseLog } from '../core/log/summary.js';
+import { getFoldCache } from '../runtime/run/fold-cache.js';
 import { checkQuery, childrenIn, LIST } from './contract.js';
 import { allRuns } from './find.js';
 
@@ -139,7 +139,7 @@ function summarise({ runId, line, announced, events }: ReadRun): RunSummary {
     throw fault(line, `${name} should have ${counts}. The file was cut off or edited; export again.`);
   }
   try {
-    return summaryOf(events);
+    return summariseLog(events);
   } catch (error) {
     const at = `Line ${line}: ${name} cannot be read`;
     if (error instanceof HaltwiseError) throw new HaltwiseError(error.code, `${at}. ${error.message}`);
@@ -160,7 +160,7 @@ async function importRun(store: Store, run: ReadRun): Promise<boolean> {
     const missing = await missingEvents(store, run);
     if (missing.length > 0) await store.append(run.runId, missing, summary);
     // The run may be an edited copy of one that was deleted.
-    foldCacheOf(store).forget(run.runId);
+    getFoldCache(store).forget(run.runId);
     return missing.length > 0;
   } finally {
     await lease.release();

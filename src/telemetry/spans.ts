@@ -5,7 +5,7 @@ import type { FileRef, Message } from '../core/contracts/model.js';
 import type { Change, Doubt } from '../core/contracts/outcome.js';
 import { textOf } from '../core/contracts/parts.js';
 import type { State } from '../core/log/state.js';
-import { outcomeOf } from '../core/outcome/report.js';
+import { buildOutcome } from '../core/outcome/report.js';
 import { installed, peerError } from '../runtime/run/optional.js';
 import type { Observer } from '../runtime/run/setup.js';
 
@@ -99,7 +99,7 @@ export async function spanObserver(content: boolean): Promise<Observer> {
         lastAt = event.at;
       });
 
-      const { status, reason, goalComplete, answer, account, reading, doubts, changes } = outcomeOf(state);
+      const { status, reason, goalComplete, answer, account, reading, doubts, changes } = buildOutcome(state);
       runSpan.setAttributes({
         'haltwise.status': status,
         'haltwise.reason': reason.code,

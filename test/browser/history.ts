@@ -1,7 +1,7 @@
 // Weeks of runs for the Overview. Each scene is played once, and its log is stored again at other times.
 import { createAgent, handoff, tool } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
-import { summaryOf } from '../../src/core/log/summary.js';
+import { summariseLog } from '../../src/core/log/summary.js';
 import { call, SCENES, shopAgent } from './scenes.js';
 
 export const DAY = 864e5;
@@ -66,7 +66,7 @@ export async function storeAt(store, log, runId: string, at: number, waitMs = 0)
     if (event.type === 'resumed' || event.handBack) shift += waitMs;
     return { ...event, at: event.at + shift, ...(event.type === 'run_started' && { runId }) };
   });
-  await store.append(runId, events, summaryOf(events));
+  await store.append(runId, events, summariseLog(events));
 }
 
 /** About 25 runs a day, which go better in the last week. */

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { screen } from '../../src/features/calls/admission.js';
-import { defaultKey } from '../../src/features/calls/repeats.js';
-import { screenRepeat } from '../../src/features/calls/repeats.js';
+import { defaultKey, screenRepeat } from '../../src/features/calls/repeats.js';
 import { asked, decided, ended, NOW, replied, started, stateAfter } from './states.js';
 
 const toolOf = (effect) => ({ effect, schema: {}, pollForMs: 500 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { haltOf } from '../../src/core/outcome/halt.js';
-import { resumptionOf } from '../../src/features/mailbox/messages.js';
+import { buildHalt } from '../../src/core/outcome/halt.js';
+import { planResumption } from '../../src/features/mailbox/messages.js';
 import { asked, NOW, replied, stateAfter } from './states.js';
 
 const NOTHING = {
@@ -11,7 +11,7 @@ const NOTHING = {
   onlyIfDue: false,
 };
 
-const halted = (code, events = []) => [...events, haltOf(stateAfter(events), { code })];
+const halted = (code, events = []) => [...events, buildHalt(stateAfter(events), { code })];
 const waiting = (request = {}) => halted('approval', [replied('pay'), asked('c1', request)]);
 const GOES_ON = { fresh: false };
 
@@ -33,5 +33,5 @@ test.each([
   ['but not for a decision that was sent twice', halted('aborted'), { replies: { given: 1, new: 0 } }, undefined],
   ['nor for a worker that takes only what is due', halted('aborted'), { onlyIfDue: true }, undefined],
 ])('%s', (_name, events, request, resumption) => {
-  expect(resumptionOf(stateAfter(events), { ...NOTHING, ...request }, NOW)).toEqual(resumption);
+  expect(planResumption(stateAfter(events), { ...NOTHING, ...request }, NOW)).toEqual(resumption);
 });

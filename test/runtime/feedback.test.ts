@@ -3,7 +3,10 @@ import { expect, test } from 'vitest';
 import { calling, setUp, spy } from '../support/runs.js';
 
 test('feedback belongs to a turn, is taken while the run is busy, and replaces what was said before', async () => {
-  const look = spy('read', async () => void (await agent.feedback('r', { turn: 1, good: false, note: 'Wrong.', owner: 'ann' })));
+  const look = spy(
+    'read',
+    async () => void (await agent.feedback('r', { turn: 1, good: false, note: 'Wrong.', owner: 'ann' })),
+  );
   const { agent, events } = setUp(['One.', calling('look'), 'Two.'], { tools: { look } });
   const first = await agent.run('First', { id: 'r', owner: 'ann' });
   expect(await agent.feedback('r', { good: true })).toEqual({ ...first, feedback: { turn: 1, good: true } });

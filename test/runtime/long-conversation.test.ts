@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { estimateTokens } from '../../src/core/base/tokens.js';
 import { fold } from '../../src/core/log/apply.js';
-import { promptOf } from '../../src/core/log/state.js';
+import { buildPrompt } from '../../src/core/log/state.js';
 import { calling, ending, expectWellFormed, promptText, prose, setUp, spy, textOf } from '../support/runs.js';
 
 const WINDOW = 6000;
@@ -34,7 +34,7 @@ test.each([
     0,
     log.findLastIndex(({ type }) => type === 'model_replied'),
   );
-  expect(promptOf(fold(beforeReply)).messages).toEqual(model.requests.at(-1).messages);
+  expect(buildPrompt(fold(beforeReply)).messages).toEqual(model.requests.at(-1).messages);
 });
 
 test('a long history is summarised from the user’s words too', async () => {

@@ -3,7 +3,7 @@ import { scriptedModel } from 'haltwise/testing';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { apply, fold } from '../../src/core/log/apply.js';
-import { INITIAL, promptOf } from '../../src/core/log/state.js';
+import { buildPrompt, INITIAL } from '../../src/core/log/state.js';
 import {
   call,
   calling,
@@ -296,7 +296,7 @@ test('each prompt extends the one before, and the log alone rebuilds every one',
     expectWellFormed(prompt.messages);
   }
   const replies = log.filter(({ type }) => type === 'model_replied');
-  expect(replies.map(({ seq }) => promptOf(fold(log.slice(0, seq - 1))))).toEqual(sent);
+  expect(replies.map(({ seq }) => buildPrompt(fold(log.slice(0, seq - 1))))).toEqual(sent);
 });
 
 test('apply changes nothing that it is given, and refuses what it does not know', async () => {

@@ -2,7 +2,7 @@ import { HaltwiseError, memoryStore } from 'haltwise';
 import { createHandler } from 'haltwise/server';
 import { expect, test } from 'vitest';
 import { fold } from '../../src/core/log/apply.js';
-import { outcomeOf } from '../../src/core/outcome/report.js';
+import { buildOutcome } from '../../src/core/outcome/report.js';
 import { ROUTES } from '../../src/server/routes.js';
 import { OLD, storeOldRun } from './old-run.js';
 import { call, mount, refusal, TOKEN, testAgent } from './support.js';
@@ -126,7 +126,7 @@ test("only an operator's events hold the context, instructions, tool definitions
   }
   expect(all).toEqual(await agent.store.read(runId));
   const { status, answer, changes, usage } = await agent.get(runId);
-  expect(outcomeOf(fold(hers))).toMatchObject({ status, answer, changes, usage });
+  expect(buildOutcome(fold(hers))).toMatchObject({ status, answer, changes, usage });
 });
 
 /** All that a caller is sent about how a run ended, route by route. */

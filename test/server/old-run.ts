@@ -1,6 +1,6 @@
 import { createAgent } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
-import { summaryOf } from '../../src/core/log/summary.js';
+import { summariseLog } from '../../src/core/log/summary.js';
 
 export const OLD = { text: 'It costs 40.', doubt: 'No result holds the number 40.' };
 
@@ -17,5 +17,5 @@ export async function storeOldRun(store, id: string, owner?: string): Promise<vo
     { type: 'doubted', doubts: [{ code: 'no_source', message: OLD.doubt, calls: [] }] },
     { type: 'halted', status: 'stopped', reason, text: OLD.text, answer },
   ].map((event, place) => ({ ...event, seq: place + 1, at: started.at }));
-  await store.append(id, events, summaryOf(events));
+  await store.append(id, events, summariseLog(events));
 }

@@ -14,7 +14,7 @@ import {
 import { scriptedModel } from 'haltwise/testing';
 import Libsql from 'libsql';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { summaryOf } from '../../src/core/log/summary.js';
+import { summariseLog } from '../../src/core/log/summary.js';
 import { countTurns, findRuns, longestWaiting } from '../../src/stores/find.js';
 import { describePostgres, freshDatabase, sql } from '../support/postgres.js';
 import { busyWeek, DAY, desk, START } from './desk.js';
@@ -131,7 +131,7 @@ function finding(open: () => Store) {
   test('an import is indexed, whether it brings whole runs or later turns of stored ones', async () => {
     const [from, store] = [reference, open()];
     const start = (await from.read('looped')).slice(0, 5);
-    await store.append('looped', start, summaryOf(start));
+    await store.append('looped', start, summariseLog(start));
     expect(await found(store, { search: 'thanks' })).toEqual([]);
     await importRuns(store, exportRuns(from));
     await expectTheWeek(store);
@@ -315,13 +315,13 @@ function finding(open: () => Store) {
     const log = await reference.read('chinese');
     for (const start of [{ runId: 'parent' }, { runId: 'child', agent: 'helper', parent: 'parent' }]) {
       const events = [{ ...log[0], ...start }, ...log.slice(1)] as typeof log;
-      await store.append(start.runId, events, summaryOf(events));
+      await store.append(start.runId, events, summariseLog(events));
     }
     for (const query of [{}, { turnStatus: 'done' }, { search: '巧克力' }] as RunQuery[]) {
       const page = await findRuns(store, { ...query, subAgents: false, limit: 1, count: true });
       expect(page).toMatchObject({ runs: [{ runId: 'parent' }], total: 1 });
     }
-    const { tokens } = summaryOf(log);
+    const { tokens } = summariseLog(log);
     expect(await countTurns(store, {})).toMatchObject({ turns: 2, steps: 2, tokens });
     expect(await countTurns(store, { agent: 'helper' })).toMatchObject({ turns: 1, tokens });
   });
@@ -408,7 +408,7 @@ function migrating(setUp: () => Tables) {
     for (const id of ['red', 'green']) {
       const log = await store.read(id);
       const halts = Array.from({ length: 5001 }, (_, n) => ({ ...log.at(-1), answer: id, seq: log.length + n + 1 }));
-      await store.append(id, halts as typeof log, { ...summaryOf(log), seq: log.length + halts.length });
+      await store.append(id, halts as typeof log, { ...summariseLog(log), seq: log.length + halts.length });
     }
     for (let n = 0; n < 12; n++) await saying('Yes.').run('blue', { id: `blue${n}` });
     expect(await found(store, { search: 'green red', limit: 1 })).toEqual(['both']);
@@ -463,7 +463,7 @@ describe('SQLite', () => {
     const first = openSqlite(path);
     const log = await from.read('chinese');
     // They are more than one batch.
-    for (let n = 0; n < 300; n++) await first.append(`r${n}`, log, { ...summaryOf(log), latestTurn: undefined });
+    for (let n = 0; n < 300; n++) await first.append(`r${n}`, log, { ...summariseLog(log), latestTurn: undefined });
     const counting = countTurns(first, {}).catch((error) => error.code);
     while (!(await first.summary('r0'))?.latestTurn) await new Promise(setImmediate);
     await first.close();

@@ -1,7 +1,7 @@
 import { createAgent } from 'haltwise';
 import { expect, test } from 'vitest';
 import { fold } from '../../src/core/log/apply.js';
-import { promptOf } from '../../src/core/log/state.js';
+import { buildPrompt } from '../../src/core/log/state.js';
 import { connect, everything } from '../support/mcp/servers.js';
 import { calling, promptText, prose, reads, setUp, spy, told, transcript } from '../support/runs.js';
 import { filler, offered, search, shop, through } from './support.js';
@@ -44,7 +44,7 @@ test('each prompt extends the one before, and the log rebuilds it', async () => 
   for (const [step, { instructions, tools, messages }] of model.requests.entries()) {
     expect(tools).toEqual(model.requests[0].tools);
     expect(model.requests.at(-1).messages.slice(0, messages.length)).toEqual(messages);
-    expect(promptOf(fold(log.slice(0, replies[step].seq - 1)))).toEqual({ instructions, tools, messages });
+    expect(buildPrompt(fold(log.slice(0, replies[step].seq - 1)))).toEqual({ instructions, tools, messages });
   }
   expect(replies[1].calls).toMatchObject([{ tool: 'get_order', args: { id: 'A1' } }]);
   expect(model.requests[2].messages[3].calls).toEqual([{ id: 'c2', ...script[1].calls[0] }]);

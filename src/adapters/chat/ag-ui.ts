@@ -7,7 +7,7 @@ import type { Part } from '../../core/contracts/model.js';
 import type { Pending } from '../../core/contracts/outcome.js';
 import { filesIn, textOf } from '../../core/contracts/parts.js';
 import type { AnswerEntry, Conversation, Entry } from '../../core/conversation/conversation.js';
-import { stepsOf } from '../../core/conversation/live.js';
+import { listSteps } from '../../core/conversation/live.js';
 import { type Update, Updater } from '../../core/conversation/updates.js';
 import type { SubAgentProgress, Viewer } from '../../core/conversation/visible.js';
 import type { ShownCall, ShownStep } from '../../core/conversation/work.js';
@@ -64,7 +64,7 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     for (const answer of entries.slice(from).filter((entry) => entry.role === 'assistant')) {
       const isAnswered = messageId !== undefined && answer !== this.answer && this.answer?.outcome;
       if (isAnswered || conversation.isAhead(answer)) break;
-      const steps = stepsOf(conversation, answer, this.request.viewer, live).map(withoutRequests);
+      const steps = listSteps(conversation, answer, this.request.viewer, live).map(withoutRequests);
       if (answer !== this.answer) yield* this.begin(conversation, answer, steps);
       for (const update of this.updater.updates(steps)) {
         if (update.type === 'retract') yield* this.retract(conversation, answer, steps.slice(0, update.place));
@@ -271,7 +271,7 @@ function agUiMessagesOf(
 ): AgUiMessage[] {
   return entries.flatMap((entry) => {
     if (entry.role === 'user') return { id: entry.id, role: 'user', content: contentOf(entry.content, urlOf) };
-    return stepsOf(conversation, entry, viewer).flatMap((step, place) => stepMessages(entry.id, step, place));
+    return listSteps(conversation, entry, viewer).flatMap((step, place) => stepMessages(entry.id, step, place));
   });
 }
 

@@ -6,7 +6,7 @@ import { checkOptions, FLAG, FUNCTION } from '../../core/base/options.js';
 import type { LiveReply } from '../../core/contracts/conversation.js';
 import type { StreamItem } from '../../core/contracts/events.js';
 import type { Conversation } from '../../core/conversation/conversation.js';
-import { liveAfter, stepsOf } from '../../core/conversation/live.js';
+import { listSteps, liveAfter } from '../../core/conversation/live.js';
 import { type Viewer, visibleError, visibleProgress, visibleReason } from '../../core/conversation/visible.js';
 import { type UiChunk, UiStream, type UiTarget } from './ui-stream.js';
 
@@ -93,7 +93,7 @@ function latestAnswer(conversation: Conversation): Onward {
 
 /** The client is taken to hold the latest answer as the log had it before this stream. */
 function continuationOf(conversation: Conversation, viewer: Viewer): Onward {
-  const steps = stepsOf(conversation, conversation.answer, viewer);
+  const steps = listSteps(conversation, conversation.answer, viewer);
   const openCalls = steps.flatMap(({ calls }) => calls.flatMap(({ id, result }) => (result ? [] : id)));
   return { kind: 'onward', of: conversation.answer.id, held: { steps: steps.length, openCalls } };
 }

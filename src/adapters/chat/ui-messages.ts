@@ -6,7 +6,7 @@ import type { AnswerOutcome } from '../../core/contracts/conversation.js';
 import type { Part } from '../../core/contracts/model.js';
 import { parseFailure } from '../../core/contracts/tool.js';
 import type { AnswerEntry, Conversation } from '../../core/conversation/conversation.js';
-import { type PageViewer, stepsOf } from '../../core/conversation/live.js';
+import { listSteps, type PageViewer } from '../../core/conversation/live.js';
 import { isOwn, type Viewer } from '../../core/conversation/visible.js';
 import type { ShownCall, ShownStep } from '../../core/conversation/work.js';
 import type { FileUrl } from './protocol.js';
@@ -32,7 +32,7 @@ export function uiMessagesOf(conversation: Conversation, viewer: PageViewer, url
   return conversation.entries.flatMap((entry): UiMessage[] => {
     const { id, role } = entry;
     if (entry.role === 'user') return [{ id, role, parts: entry.content.map((part) => userPart(part, urlOf)) }];
-    const parts = stepsOf(conversation, entry, viewer).flatMap(stepParts);
+    const parts = listSteps(conversation, entry, viewer).flatMap(stepParts);
     // An answer that has not begun keeps its place before the messages that wait behind it.
     const isAwaited = entry === conversation.answer && entry !== conversation.entries.at(-1);
     return parts.length > 0 || entry.outcome || isAwaited

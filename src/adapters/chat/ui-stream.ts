@@ -1,7 +1,7 @@
 // The updates of an answer as the chunks of the AI SDK's UI message stream.
 import type { LiveReply } from '../../core/contracts/conversation.js';
 import type { AnswerEntry, Conversation } from '../../core/conversation/conversation.js';
-import { type PageViewer, stepsOf } from '../../core/conversation/live.js';
+import { listSteps, type PageViewer } from '../../core/conversation/live.js';
 import { type Held, type Update, Updater } from '../../core/conversation/updates.js';
 import type { SubAgentProgress } from '../../core/conversation/visible.js';
 import type { ShownCall } from '../../core/conversation/work.js';
@@ -54,7 +54,7 @@ export class UiStream implements Protocol<UiChunk> {
       if (answer !== this.answer) yield* this.begin(conversation, answer);
       const shown = 'of' in target ? answers : [answer];
       for (const update of this.updater.updates(
-        shown.flatMap((each) => stepsOf(conversation, each, this.viewer, live)),
+        shown.flatMap((each) => listSteps(conversation, each, this.viewer, live)),
       )) {
         yield* this.translate(update);
       }

@@ -3,7 +3,7 @@ import type { RunEvent, Spend } from '../../core/contracts/events.js';
 import type { Finding, Guard, TraceCall, TraceResult } from '../../core/contracts/guard.js';
 import { apply } from '../../core/log/apply.js';
 import { INITIAL } from '../../core/log/state.js';
-import { traceCall, traceOf } from '../../core/log/trace.js';
+import { toTrace, traceCall } from '../../core/log/trace.js';
 import { startScorer } from '../scorer.js';
 import type { ScoredRun } from '../types.js';
 import { type Format, type Host, openRuns } from './format.js';
@@ -37,7 +37,7 @@ function startReplay(guards: readonly Guard[]): Replay {
   return {
     add(event) {
       const next = apply(state, event);
-      for (const item of traceOf(state, event)) {
+      for (const item of toTrace(state, event)) {
         if ('type' in item) scorer.note(item);
         else {
           const { call, result } = item;

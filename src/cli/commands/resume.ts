@@ -1,4 +1,4 @@
-import { streamOf } from '../../agent/stream.js';
+import { startStream } from '../../agent/stream.js';
 import type { Agent } from '../../agent/types.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import { fold } from '../../core/log/apply.js';
@@ -67,7 +67,7 @@ export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<
     // With nothing to do, no model is loaded.
     const request: Request =
       ended && message === undefined && replies.length === 0
-        ? () => streamOf(() => agent.get(runId))
+        ? () => startStream(() => agent.get(runId))
         : (drive) => agent.resumeStream(runId, { ...drive, limits, replies, message: content, keepPending, goals });
     const plan = { runId, flags, first: { request }, chat, unmoved: chat ? () => undefined : nothingToDo };
     return await conduct(stage, place, assembly, plan).finally(assembly.close);

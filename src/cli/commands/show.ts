@@ -1,7 +1,7 @@
 import { plural } from '../../core/base/numbers.js';
 import { INITIAL } from '../../core/log/state.js';
 import { beginsTurn, takesUp } from '../../core/log/tally.js';
-import { outcomeOf } from '../../core/outcome/report.js';
+import { buildOutcome } from '../../core/outcome/report.js';
 import { type TurnState, turnOutcome, turnStates } from '../../core/outcome/turns.js';
 import type { PlaceFlags } from '../flags.js';
 import { nextStepLines } from '../next-steps.js';
@@ -21,7 +21,7 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
     if (events.length === 0) throw noSuchRun(runId, place);
     const turns = [...turnStates(events)];
     const { state } = turns.at(-1) as TurnState;
-    const outcome = outcomeOf(state);
+    const outcome = buildOutcome(state);
     // Feedback on a turn may come after the next one has begun.
     const earlier = turns
       .slice(0, -1)
@@ -44,7 +44,7 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
         return [
           ...(beginsTurn(event) ? heading : []),
           ...timeline.add(event),
-          ...(isEnding ? accountLines(look, timeline.state, outcomeOf(timeline.state)) : []),
+          ...(isEnding ? accountLines(look, timeline.state, buildOutcome(timeline.state)) : []),
         ];
       });
       return [...steps, ...accountLines(look, superseded ?? state, earlier[place] ?? outcome)];

@@ -2,7 +2,7 @@ import type { Change, Feedback, Outcome, RunStatus } from '../../core/contracts/
 import type { AccountSection } from '../../core/contracts/turns.js';
 import type { State } from '../../core/log/state.js';
 import { proofOf } from '../../core/log/tally.js';
-import { accountOf, accountText } from '../../core/outcome/account.js';
+import { accountText, buildAccount } from '../../core/outcome/account.js';
 import { wrap } from '../../terminal/layout.js';
 import { dotted, usageLine } from './figures.js';
 import type { Look, Tone } from './look.js';
@@ -86,7 +86,7 @@ function sectionLines(look: Look, state: State, { status, reason }: Outcome): st
   // Without the model's words, the account of a run that is done lists its changes too.
   const ending = status === 'running' || status === 'queued' ? undefined : { status, reason, text: '' };
   // A request is put to the person whole, with its id.
-  const sections = accountOf(state, ending).filter(({ kind }) => kind !== 'requests');
+  const sections = buildAccount(state, ending).filter(({ kind }) => kind !== 'requests');
   return sections.flatMap((section) => {
     const [heading = '', ...items] = accountText(state, [{ ...section, lines: section.lines.map(inline) }]).split('\n');
     return [

@@ -7,11 +7,11 @@ import { textOf } from '../../core/contracts/parts.js';
 import { parseFailure } from '../../core/contracts/tool.js';
 import { withdrawnTools } from '../../core/log/allowance.js';
 import { apply } from '../../core/log/apply.js';
-import { usedOf } from '../../core/log/budget.js';
+import { countUsed } from '../../core/log/budget.js';
 import type { State } from '../../core/log/state.js';
 import { openCall } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
-import { nextCall, pendingOf, waitingOn } from '../../core/log/waiting.js';
+import { listPending, nextCall, waitingOn } from '../../core/log/waiting.js';
 import { explain } from '../../core/outcome/account.js';
 import { clip } from '../../terminal/layout.js';
 import { dotted } from './figures.js';
@@ -175,7 +175,7 @@ export function createTimeline(
   function inputLines(event: EventOf<'input_received'>, before: State): string[] {
     if (timeline.asked.has(event.id)) return [];
     const open = before.calls.open.find((one) => waitingOn(one).some(({ id }) => id === event.id));
-    const request = pendingOf(before).find(({ id }) => id === event.id) ?? before.calls.question;
+    const request = listPending(before).find(({ id }) => id === event.id) ?? before.calls.question;
     const by = event.auto ? ' automatically' : event.by ? ` by ${event.by}` : '';
     if (request?.kind === 'job')
       return note('↩', `Job ${event.id} was ${event.error ? 'reported as failed' : 'given its result'}${by}.`, 'dim');
@@ -236,7 +236,7 @@ export function createTimeline(
 /** The step's number, and what the allowance has used so far against each limit. */
 function stepLine(look: Look, state: State): string {
   const { limits } = state.config;
-  const used = usedOf(state, state.at);
+  const used = countUsed(state, state.at);
   const of = (limit: number | undefined, show: (limit: number) => string): string => (limit ? `/${show(limit)}` : '');
   const budget = dotted(
     `${used.toolCalls}/${limits.toolCalls} calls`,

@@ -2,7 +2,7 @@
  * The language to answer a message in. If the message is too short to tell ("ok", an order id), the language stays as
  * it was.
  */
-export function localeOf(message: string, soFar: Locale): Locale {
+export function detectLocale(message: string, soFar: Locale): Locale {
   // Pasted logs and code use Latin letters whatever the user's language. The user's own words come before or after
   // them.
   const text = message.length > 400 ? `${message.slice(0, 200)} ${message.slice(-200)}` : message;

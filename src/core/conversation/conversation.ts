@@ -1,13 +1,13 @@
 // A run's log as its user sees it: their messages, and the work and the answer that follow each.
 import { eventsAfterHalt } from '../../features/mailbox/messages.js';
-import { sizeOf } from '../base/size.js';
+import { estimateSize } from '../base/size.js';
 import type { AnswerOutcome } from '../contracts/conversation.js';
 import type { EventOf, RunEvent, StoredMessage } from '../contracts/events.js';
 import type { Part } from '../contracts/model.js';
 import { parts, textOf } from '../contracts/parts.js';
 import { apply } from '../log/apply.js';
 import { INITIAL, localeOfRun, type State } from '../log/state.js';
-import { outcomeOf } from '../outcome/report.js';
+import { buildOutcome } from '../outcome/report.js';
 import { reasonForOwner } from './to-owner.js';
 import { visibleOutcome, visibleResult } from './visible.js';
 import { type ShownStep, Work } from './work.js';
@@ -65,7 +65,7 @@ export class Conversation {
   add(event: RunEvent): void {
     const before = this.state;
     this.state = apply(before, event);
-    this.bytes += sizeOf(event);
+    this.bytes += estimateSize(event);
     this.work.add(before, event, this.state);
     if (event.type === 'model_replied') this.written.beforeReply = this.written.last;
     if (!event.mail) this.written.last = event.seq;
@@ -206,7 +206,7 @@ export class Conversation {
   private addEnding({ at }: EventOf<'halted'>): void {
     const goesOn = this.isBusy;
     if (!goesOn) this.turnToUnheard();
-    const { answer, status, reason, changes, doubts, pending, output } = visibleOutcome(outcomeOf(this.state));
+    const { answer, status, reason, changes, doubts, pending, output } = visibleOutcome(buildOutcome(this.state));
     const outcome = { status, reason, changes, doubts, pending, ...(output !== undefined && { output }) };
     this.ending = { text: answer, sharesStep: this.work.endsWithThought, outcome };
     // The halt after a refused message repeats the refusal.

@@ -45,7 +45,7 @@ type Tail = Partial<ShownStep> & { sharesStep?: boolean };
  * A live reply is always a new step, and keeps that place once it is stored. So only the last step that a client was
  * sent ever has to be taken back.
  */
-export function stepsOf(
+export function listSteps(
   conversation: Conversation,
   answer: AnswerEntry,
   viewer: PageViewer,

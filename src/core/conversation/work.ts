@@ -7,7 +7,7 @@ import type { EventOf, RunEvent } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';
 import type { State } from '../log/state.js';
 import { openCall } from '../log/state.js';
-import { nextCall, pendingOf } from '../log/waiting.js';
+import { listPending, nextCall } from '../log/waiting.js';
 import { visibleRequest, visibleResult } from './visible.js';
 
 export interface ShownCall {
@@ -106,7 +106,7 @@ export class Work {
         this.addResult(before, event);
         break;
       case 'halted':
-        this.dropRequestsNotIn(pendingOf(state), state);
+        this.dropRequestsNotIn(listPending(state), state);
         this.closeStep(state);
         break;
     }

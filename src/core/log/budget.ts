@@ -19,7 +19,7 @@ export interface Used {
   costUsd: number;
 }
 
-export function usedOf(state: State, now: number): Used {
+export function countUsed(state: State, now: number): Used {
   const { usage } = state;
   const { from } = state.allowance;
   return {
@@ -50,7 +50,7 @@ export function spendLimits({ config: { limits }, allowance }: State): Budget {
 /** What the run may still spend, under both its allowance and its total. Undefined where there is no limit. */
 export function budgetLeft(state: State): Budget {
   const limits = spendLimits(state);
-  const used = usedOf(state, state.at);
+  const used = countUsed(state, state.at);
   const left = (name: keyof Budget): number | undefined =>
     limits[name] === undefined ? undefined : Math.max(0, limits[name] - used[name]);
   return { tokens: left('tokens'), costUsd: left('costUsd') };
@@ -83,7 +83,7 @@ export function usageSince(usage: Usage, from: Usage): Usage {
 
 /** Milliseconds until work must stop or, once the run is wrapping up, until the deadline. */
 export function timeLeft(state: State, now: number): number {
-  return state.config.limits.time * (state.allowance.wrapUp ? 1 : WORK_SHARE) - usedOf(state, now).time;
+  return state.config.limits.time * (state.allowance.wrapUp ? 1 : WORK_SHARE) - countUsed(state, now).time;
 }
 
 /** The limit that is used up, if any. There is then no room even for a wrap-up. */
@@ -125,7 +125,7 @@ export function runsLow(state: State, used: Used): boolean {
   );
 }
 
-export function costOf(usage: TokenUsage, price: Price): number {
+export function computeCost(usage: TokenUsage, price: Price): number {
   return price.calculate?.(usage) ?? costAtRates(usage, price);
 }
 
@@ -162,8 +162,8 @@ export function nextPromptUsage({ transcript, step }: State, model: string): Tok
 /** The token or cost limit that a model call would break, if it used this much. */
 export function limitBrokenBy(state: State, usage: TokenUsage, price: Price | undefined): Cause | undefined {
   const { tokens, costUsd } = spendLimits(state);
-  const used = usedOf(state, state.at);
+  const used = countUsed(state, state.at);
   if (tokens !== undefined && used.tokens + usage.inputTokens + usage.outputTokens > tokens) return { code: 'tokens' };
-  if (costUsd !== undefined && price && used.costUsd + costOf(usage, price) > costUsd) return { code: 'cost' };
+  if (costUsd !== undefined && price && used.costUsd + computeCost(usage, price) > costUsd) return { code: 'cost' };
   return undefined;
 }

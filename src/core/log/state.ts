@@ -480,7 +480,7 @@ export const INITIAL: State = {
 };
 
 /** The prompt that a model would be sent in this state, without the bytes of its files. */
-export function promptOf(state: State): Prompt<FileRef> {
+export function buildPrompt(state: State): Prompt<FileRef> {
   const { config } = state;
   return {
     instructions: config.instructions,

@@ -5,17 +5,17 @@ import { fold } from './apply.js';
 import { isProven } from './goal-records.js';
 import type { State } from './state.js';
 import { findOldestRequest, listEarlierTurns, turnSummary } from './tally.js';
-import { pendingOf, wakeAtOf } from './waiting.js';
+import { listPending, nextWakeTime } from './waiting.js';
 
 /** Folds a whole log, and so refuses one from a newer version. */
-export function summaryOf(events: readonly RunEvent[]): RunSummary {
+export function summariseLog(events: readonly RunEvent[]): RunSummary {
   return summarise(fold(events));
 }
 
 export function summarise(state: State): RunSummary {
   const { usage, status } = state;
   const { goals } = state.turn;
-  const pending = status === 'waiting' ? pendingOf(state) : [];
+  const pending = status === 'waiting' ? listPending(state) : [];
   return {
     runId: state.header.runId,
     agent: state.header.agent,
@@ -32,7 +32,7 @@ export function summarise(state: State): RunSummary {
     costUsd: usage.costUsd,
     pending,
     waitingSince: pending.length > 0 ? findOldestRequest(state.tally, pending) : undefined,
-    wakeAt: status === 'waiting' && state.header.parent === undefined ? wakeAtOf(state) : undefined,
+    wakeAt: status === 'waiting' && state.header.parent === undefined ? nextWakeTime(state) : undefined,
     createdAt: state.header.createdAt,
     updatedAt: state.at,
     seq: state.seq,

@@ -6,7 +6,7 @@ import type { EarlierTurns, Proof, ToolCount, TurnLine, TurnSummary } from '../c
 import { isProven } from './goal-records.js';
 import { feedbackOn, NO_TALLY, type OpenCall, openCall, type State, type Tally } from './state.js';
 import { mayHaveLanded, storedState } from './tries.js';
-import { pendingOf } from './waiting.js';
+import { listPending } from './waiting.js';
 
 /** How a turn is counted if the next one began before it had ended. */
 export const SUPERSEDED = { status: 'stopped', reason: 'superseded' } as const;
@@ -67,7 +67,7 @@ function nextTurn(state: State, at: number): Tally {
   if (turn === 0) return { ...NO_TALLY, turn: 1, startedAt: at };
   const { steps, tokens, costUsd } = turnSummary(state);
   const { status, reason } = hasEnded(before.status) ? before : SUPERSEDED;
-  const pending = pendingOf(state);
+  const pending = listPending(state);
   const line: TurnLine = { turn, task: oneLine(state.turn.task, 80), status, reason, steps, tokens, costUsd };
   return {
     ...NO_TALLY,

@@ -15,7 +15,7 @@ const NEAR_WITHDRAWAL = 3;
 export type TraceItem = { call: TraceCall; result: TraceResult } | TraceNote;
 
 /** What an event means to the guards. Live runs, resumed runs and audits of our logs all read this. */
-export function traceOf(before: State, event: RunEvent): TraceItem[] {
+export function toTrace(before: State, event: RunEvent): TraceItem[] {
   switch (event.type) {
     case 'call_finished': {
       const open = before.calls.open.find((open) => open.call.id === event.call);

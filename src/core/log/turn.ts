@@ -1,4 +1,4 @@
-import { localeOf } from '../base/locale.js';
+import { detectLocale } from '../base/locale.js';
 import { isControlTool } from '../contracts/control-names.js';
 import type { EventOf, GoalRecord, RunEvent } from '../contracts/events.js';
 import type { Usage } from '../contracts/outcome.js';
@@ -19,7 +19,7 @@ export function turnAfter(state: State, event: RunEvent, usage: Usage): Turn {
         ...NO_TURN,
         task,
         lastMessage,
-        locale: localeOf(wordsOf(event.content), turn.locale),
+        locale: detectLocale(wordsOf(event.content), turn.locale),
         goals: event.goals,
         from: usage,
         observationsBefore,

@@ -6,7 +6,7 @@ import type { EventOf } from '../contracts/events.js';
 import type { Pending } from '../contracts/outcome.js';
 import type { OpenCall, Parked, State } from './state.js';
 
-export function pendingOf(state: State): Pending[] {
+export function listPending(state: State): Pending[] {
   if (state.calls.question) return state.status === 'stopped' ? [] : [state.calls.question];
   const { open, person } = state.calls;
   return person ? [...open.flatMap(waitingOn), person] : open.flatMap(waitingOn);
@@ -29,7 +29,7 @@ export function awaitedRequests({ calls }: State, now: number): Pending[] {
 /** The question that the user's next message answers: a plain one, or a sub-agent's if nothing else is pending. */
 export function awaitedQuestion(state: State): Pending | undefined {
   if (state.status !== 'waiting') return undefined;
-  const [only, other] = pendingOf(state);
+  const [only, other] = listPending(state);
   const isChilds =
     only?.kind === 'question' && !other && state.calls.open.some(({ parked }) => parked?.requests.includes(only));
   return state.calls.question ?? (isChilds ? only : undefined);
@@ -48,7 +48,7 @@ export function nextCall({ calls: { open }, at }: State, now = at): OpenCall | u
 }
 
 /** When a waiting run has something to do even without a reply. */
-export function wakeAtOf(state: State): number | undefined {
+export function nextWakeTime(state: State): number | undefined {
   const next = nextCall(state);
   const expiry = !next?.parked && next?.request?.kind === 'approval' ? next.request.expiresAt : undefined;
   const times = [expiry, ...state.calls.open.map(({ parked }) => parked?.wakeAt)].filter((time) => time !== undefined);

@@ -18,7 +18,7 @@ import { totalBehind } from '../log/budget.js';
 import { isProven } from '../log/goal-records.js';
 import type { Observation } from '../log/state.js';
 import { isObserved, localeOfRun, type State, turnObservations } from '../log/state.js';
-import { pendingOf } from '../log/waiting.js';
+import { listPending } from '../log/waiting.js';
 import { PHRASES, type Phrases } from '../wording/to-user.js';
 
 /** The account has other lines for these doubts. */
@@ -47,7 +47,7 @@ type Ending = { status: RunStatus; reason: Reason; text: string };
  * The account of the latest turn, by section. A run that is done has only the changes that went wrong, and one that
  * waits has its requests too. Only the section `done` is given when it is empty.
  */
-export function accountOf(state: State, ending: Ending | undefined = state.halt): AccountSection[] {
+export function buildAccount(state: State, ending: Ending | undefined = state.halt): AccountSection[] {
   const status = ending?.status ?? state.status;
   const phrases = phrasesOf(state);
   const { doubts } = state.turn;
@@ -125,7 +125,7 @@ function phrasesOf(state: State): Phrases {
 /** A question is the model's own words, so it is in the answer. */
 function requests(state: State): string[] {
   const { approve, job, colon, reasons } = phrasesOf(state);
-  return pendingOf(state).flatMap((pending) => {
+  return listPending(state).flatMap((pending) => {
     if (pending.kind === 'question') return [];
     if (pending.kind === 'person')
       return `${reasons.person?.({ limits: state.config.limits, tools: '' })[0]} ${pending.reason}`;

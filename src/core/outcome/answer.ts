@@ -1,21 +1,21 @@
 // The answer for whoever asked: the model's words, and plain sentences for what those may leave out or misstate. It
 // holds no result, error or note.
 
-import { changesOf, finishedChanges, isUnaccounted } from '../../features/endings/facts/changes.js';
+import { finishedChanges, isUnaccounted, listChanges } from '../../features/endings/facts/changes.js';
 import { isIdField } from '../../features/endings/facts/result-state.js';
 import { unsettledChanges } from '../../features/endings/facts/settling.js';
-import { factsOf } from '../../features/endings/facts/turn-facts.js';
+import { collectFacts } from '../../features/endings/facts/turn-facts.js';
 import { isObject } from '../base/json.js';
 import { oneLine } from '../base/text.js';
 import type { Change, ChangeState, EndStatus, Pending } from '../contracts/outcome.js';
 import { isProven } from '../log/goal-records.js';
 import { localeOfRun, type State, turnObservations } from '../log/state.js';
-import { pendingOf } from '../log/waiting.js';
+import { listPending } from '../log/waiting.js';
 import { SENTENCES, type Sentences } from '../wording/to-user.js';
 
 const MOST_ITEMS = 5;
 
-export function answerOf(state: State, status: EndStatus, reason: string, words: string): string {
+export function composeAnswer(state: State, status: EndStatus, reason: string, words: string): string {
   const say = SENTENCES[localeOfRun(state)];
   const listing = (lead: string, items: readonly string[]): string[] => {
     const distinct = [...new Set(items)];
@@ -24,7 +24,7 @@ export function answerOf(state: State, status: EndStatus, reason: string, words:
       ? [say.list(lead, hidden > 1 ? [...distinct.slice(0, MOST_ITEMS), say.more(hidden)] : distinct)]
       : [];
   };
-  const requests = status === 'waiting' ? pendingOf(state) : [];
+  const requests = status === 'waiting' ? listPending(state) : [];
   const asked = (kind: string): string[] =>
     requests.flatMap((one) => (one.kind === kind && 'tool' in one ? nameOf(one) : []));
   const changes = changesToTell(state, status, words);
@@ -83,13 +83,13 @@ function whyItEnded({ turn }: State, status: EndStatus, reason: string, words: s
 function changesToTell(state: State, status: EndStatus, words: string): Change[] {
   const spokeAt = turnObservations(state).findLast(({ result }) => result.source === 'user')?.step ?? 0;
   const isNew = ({ step = 0 }: { step?: number }): boolean => step > spokeAt;
-  const facts = factsOf(state);
+  const facts = collectFacts(state);
   const unsettled = unsettledChanges(facts, state.turn.madeUpFor);
   const finished = new Set(finishedChanges(state).map(({ result }) => result.call));
   const own = new Set(facts.calls.map(({ call }) => call));
   const open = state.calls.open.filter(({ started }) => started && status !== 'waiting');
   // These are outside the turn's own calls: under way, in a sub-agent that has not ended, or cut short by its message.
-  const others = changesOf({ ...state, status }).flatMap((change): Change[] => {
+  const others = listChanges({ ...state, status }).flatMap((change): Change[] => {
     if (finished.has(change.call))
       return own.has(change.call) || !['unknown', 'made'].includes(change.state) ? [] : [change];
     const begun = open.find(({ call }) => call.id === change.call);

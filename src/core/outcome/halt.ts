@@ -5,8 +5,8 @@ import type { Cause, EventBody, EventOf } from '../contracts/events.js';
 import type { EndStatus } from '../contracts/outcome.js';
 import { withdrawnTools } from '../log/allowance.js';
 import type { State } from '../log/state.js';
-import { accountOf, accountText, explain } from './account.js';
-import { answerOf } from './answer.js';
+import { accountText, buildAccount, explain } from './account.js';
+import { composeAnswer } from './answer.js';
 
 const STATUS: Record<string, EndStatus> = {
   complete: 'done',
@@ -29,7 +29,7 @@ interface Words {
   output?: Json;
 }
 
-export function haltOf(
+export function buildHalt(
   state: State,
   given: Cause,
   { text, shown, output }: Words = { text: state.turn.draft, shown: state.turn.shown },
@@ -45,8 +45,8 @@ export function haltOf(
     reason,
     text: said,
     ...(output !== undefined && { output }),
-    answer: answerOf(state, status, reason.code, shown),
-    account: accountText(state, accountOf(state, { status, reason, text: said })),
+    answer: composeAnswer(state, status, reason.code, shown),
+    account: accountText(state, buildAccount(state, { status, reason, text: said })),
   };
 }
 
@@ -56,7 +56,7 @@ export function haltAgain(
   { status, reason, text, output, aborter }: EventOf<'halted'>,
   shown: string,
 ): Extract<EventBody, { type: 'halted' }> {
-  const answer = answerOf(state, status, reason.code, shown);
+  const answer = composeAnswer(state, status, reason.code, shown);
   return {
     type: 'halted',
     status,
@@ -65,12 +65,12 @@ export function haltAgain(
     output,
     aborter,
     answer,
-    account: accountText(state, accountOf(state)),
+    account: accountText(state, buildAccount(state)),
   };
 }
 
 /** The answer and the account of a run that has halted. Formats 1 and 2 stored both as one text, which is parted here. */
-export function toldOf(state: State): { answer: string; account: string } {
+export function splitAnswer(state: State): { answer: string; account: string } {
   if (!state.halt) return { answer: '', account: '' };
   const { status, reason, text, answer, account } = state.halt;
   if (account !== undefined) return { answer, account };
@@ -79,5 +79,5 @@ export function toldOf(state: State): { answer: string; account: string } {
   const isFalse = state.turn.doubts.some(
     ({ code, weak }) => !weak && ['claims_action', 'imitates_call'].includes(code),
   );
-  return { answer: answerOf(state, status, reason.code, isFalse ? '' : text), account: rest };
+  return { answer: composeAnswer(state, status, reason.code, isFalse ? '' : text), account: rest };
 }

@@ -1,20 +1,20 @@
-import { changesOf } from '../../features/endings/facts/changes.js';
+import { listChanges } from '../../features/endings/facts/changes.js';
 import { findLast } from '../base/chain.js';
 import { toJson } from '../base/json.js';
 import type { Outcome, Progress } from '../contracts/outcome.js';
 import { withdrawnTools } from '../log/allowance.js';
-import { exhausted, usageSince, usedOf } from '../log/budget.js';
+import { countUsed, exhausted, usageSince } from '../log/budget.js';
 import { isProven } from '../log/goal-records.js';
 import { feedbackOn, isObserved, type State, turnObservations } from '../log/state.js';
-import { pendingOf } from '../log/waiting.js';
+import { listPending } from '../log/waiting.js';
 import { explain, observationLine } from './account.js';
-import { toldOf } from './halt.js';
+import { splitAnswer } from './halt.js';
 
 /** How many of the latest observations `evidenceGain` averages. */
 const RECENT = 3;
 
 /** The outcome so far. It shares nothing with the state, so the caller may change it. */
-export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
+export function buildOutcome<Output = unknown>(state: State): Outcome<Output> {
   const { status, halt, turn, allowance } = state;
   const reason = halt?.reason ?? explain(state, { code: status }).reason;
   const ended = status === 'done' || status === 'stopped';
@@ -38,16 +38,16 @@ export function outcomeOf<Output = unknown>(state: State): Outcome<Output> {
     canContinue:
       !bounded &&
       !(ended && allowance.wrapUp && reason.code !== 'aborted') &&
-      !exhausted(state, usedOf(state, state.at)),
-    ...toldOf(state),
+      !exhausted(state, countUsed(state, state.at)),
+    ...splitAnswer(state),
     reading: turn.read?.reading,
     text,
     output: halt?.output,
     goals: turn.goals.map(({ bare: _bare, refused: _refused, ...goal }) => goal),
-    changes: changesOf(state),
+    changes: listChanges(state),
     doubts: [...turn.doubts],
     progress: progressOf(state),
-    pending: pendingOf(state),
+    pending: listPending(state),
     feedback: feedbackOn(state, state.tally.turn),
     usage: usageSince(state.usage, turn.from),
   };

@@ -1,12 +1,12 @@
-import { changesOf } from '../../features/endings/facts/changes.js';
+import { listChanges } from '../../features/endings/facts/changes.js';
 import type { RunEvent } from '../contracts/events.js';
 import type { Usage } from '../contracts/outcome.js';
 import type { TurnOutcome, TurnSummary } from '../contracts/turns.js';
 import { apply } from '../log/apply.js';
 import { INITIAL, type State } from '../log/state.js';
 import { beginsTurn, hasEnded, proofOf, SUPERSEDED, takesUp, turnSummary } from '../log/tally.js';
-import { accountOf, accountText, explain } from './account.js';
-import { outcomeOf } from './report.js';
+import { accountText, buildAccount, explain } from './account.js';
+import { buildOutcome } from './report.js';
 
 export interface TurnState {
   /** The state at the turn's last event: before the request that began the next turn, or at the end of the log. */
@@ -53,10 +53,10 @@ export function turnsWithTotal(events: readonly RunEvent[]): { turns: TurnOutcom
 
 export function turnOutcome({ state, firstSeq, superseded }: TurnState): TurnOutcome {
   const { turn, startedAt } = state.tally;
-  const outcome = { turn, task: state.turn.task, startedAt, firstSeq, lastSeq: state.seq, ...outcomeOf(state) };
-  if (!superseded) return { ...outcome, proof: proofOf(state), sections: accountOf(state) };
+  const outcome = { turn, task: state.turn.task, startedAt, firstSeq, lastSeq: state.seq, ...buildOutcome(state) };
+  if (!superseded) return { ...outcome, proof: proofOf(state), sections: buildAccount(state) };
   const { reason } = explain(state, { code: SUPERSEDED.reason });
-  const sections = accountOf(superseded, { status: SUPERSEDED.status, reason, text: '' });
+  const sections = buildAccount(superseded, { status: SUPERSEDED.status, reason, text: '' });
   return {
     ...outcome,
     status: SUPERSEDED.status,
@@ -64,7 +64,7 @@ export function turnOutcome({ state, firstSeq, superseded }: TurnState): TurnOut
     loopTerminated: true,
     canContinue: false,
     pending: [],
-    changes: changesOf(superseded),
+    changes: listChanges(superseded),
     account: accountText(superseded, sections),
     sections,
   };

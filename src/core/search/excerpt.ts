@@ -3,7 +3,7 @@ import { cut } from '../base/text.js';
 import type { RunEvent } from '../contracts/events.js';
 import type { MatchedText } from '../contracts/store.js';
 import { beginsTurn } from '../log/tally.js';
-import { locateTerms, searchedIn, type Term, termsOf, wordsOf } from './terms.js';
+import { locateTerms, searchedIn, splitTerms, type Term, wordsOf } from './terms.js';
 
 const LENGTH = 160;
 /** How much of the excerpt comes before the first match. */
@@ -17,7 +17,7 @@ export function findExcerpt(events: readonly RunEvent[], search: string): Matche
   for (const event of events) {
     if (beginsTurn(event)) turn++;
     for (const message of searchedIn(event)) {
-      const terms = new Set(termsOf(message.text));
+      const terms = new Set(splitTerms(message.text));
       const has = words.filter((word) => word.every((term) => terms.has(term)));
       if (has.length > (best?.words.length ?? 0)) best = { ...message, turn: Math.max(1, turn), words: has };
     }

@@ -59,14 +59,14 @@ function* unitsOf(text: string, normalise = (unit: string) => unit): Generator<U
     const kind = word ? 'word' : 'character';
     const isPair =
       last?.kind === kind && (index === last.end || (kind === 'word' && JOINER.test(text.slice(last.end, index))));
-    const unit: Unit = { text: word ? stemOf(normalise(word)) : normalise(found), kind, start: index, end };
+    const unit: Unit = { text: word ? toStem(normalise(word)) : normalise(found), kind, start: index, end };
     yield isPair ? { ...unit, after: last } : unit;
     last = unit;
   }
 }
 
 /** Takes the common English endings off, so that "refund" also finds "refunds" and "refunded". */
-export function stemOf(word: string): string {
+export function toStem(word: string): string {
   if (!/^[a-z]{4,}$/.test(word)) return word;
   return word
     .replace(/(?<=..)ie[sd]$/, 'y')
@@ -93,7 +93,7 @@ function pairOf(first: Unit, second: Unit): Term {
 }
 
 /** A number that is written in groups is found by its groups, and also as one number. */
-export function termsOf(text: string): Term[] {
+export function splitTerms(text: string): Term[] {
   const terms = new Set<Term>();
   const written = normalised(text);
   for (const form of new Set([written, written.replace(BETWEEN_GROUPS, '')])) {
@@ -149,7 +149,7 @@ export function textsOf(events: readonly RunEvent[]): Text[] {
     const text = searchedIn(event)
       .map((message) => message.text)
       .join('\n');
-    return text ? { seq: event.seq, terms: termsOf(text) } : [];
+    return text ? { seq: event.seq, terms: splitTerms(text) } : [];
   });
 }
 

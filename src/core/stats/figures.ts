@@ -24,7 +24,11 @@ const MOST_TOOLS = 10;
 const DAY = 86_400_000;
 
 /** `periods` is absent if there are no turns. */
-export function statsOf({ since, until }: StatsQuery, periods: Periods | undefined, groups: readonly Group[]): Stats {
+export function computeStats(
+  { since, until }: StatsQuery,
+  periods: Periods | undefined,
+  groups: readonly Group[],
+): Stats {
   const { origin = 0, intervalMs = DAY, count = 0 } = periods ?? {};
   const byPoint = Array.from({ length: count }, (): Group[] => []);
   for (const group of groups) byPoint[group.point]?.push(group);

@@ -17,7 +17,7 @@ export type Condition =
   | [field: 'marks', test: 'has' | 'lacks', piece: string];
 
 /** JSON, or empty. The usual proof, `claimed`, has no mark. */
-export function marksOf(turn: TurnSummary): string {
+export function listMarks(turn: TurnSummary): string {
   const { proof, doubts, unknownChanges, failed, looped, approvals, waits, handoffs, feedback } = turn;
   const marks: Mark[] = [];
   if (proof && proof !== 'claimed') marks.push(['proof', proof, 1]);
@@ -69,7 +69,7 @@ export function matchTurns(filter: TurnFilter): (turn: TurnSummary) => boolean {
   const conditions = listConditions(filter);
   return (turn) =>
     conditions.every(([field, test, value]) => {
-      if (field === 'marks') return marksOf(turn).includes(value) === (test === 'has');
+      if (field === 'marks') return listMarks(turn).includes(value) === (test === 'has');
       return field === 'startedAt' ? turn.startedAt >= value === (test === '>=') : turn[field] === value;
     });
 }

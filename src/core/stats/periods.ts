@@ -19,7 +19,7 @@ export interface Periods {
 }
 
 /** The points that cover the query. `first` and `last` are the times of the first and the last turn in it. */
-export function periodsOf(query: StatsQuery, first: number, last: number, now: number): Periods {
+export function splitPeriods(query: StatsQuery, first: number, last: number, now: number): Periods {
   const { since, until, interval, utcOffset = 0 } = query;
   const from = since || first;
   // A period that has no end runs up to now. With no beginning either, it ends where the turns do.

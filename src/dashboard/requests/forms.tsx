@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { spellHidden } from '../../core/base/hidden.js';
 import { isObject, type Json, type JsonObject, jsonOrText } from '../../core/base/json.js';
-import { editOf } from '../../features/approval/edits.js';
+import { diffArguments } from '../../features/approval/edits.js';
 import { once, onSubmit, Problem, submitOnEnter } from '../parts/basics.js';
 import { Icon } from '../parts/icon.js';
 import { t } from '../text/index.js';
@@ -100,7 +100,10 @@ function Edit(props: FormProps & { args: JsonObject; onCancel(): void }): VNode 
     .filter(([name, text]) => text !== plain(args[name]))
     .map(([name, text]) => [name, readEdit(args[name], text)] as const);
   const [unreadable] = values.find(([, value]) => value === undefined) ?? [];
-  const edits = editOf(args, Object.fromEntries(values.filter(([, value]) => value !== undefined)) as JsonObject);
+  const edits = diffArguments(
+    args,
+    Object.fromEntries(values.filter(([, value]) => value !== undefined)) as JsonObject,
+  );
 
   function submit(): void {
     setTried(true);

@@ -5,7 +5,7 @@ import { callText } from '../../core/base/text.js';
 import type { Outcome } from '../../core/contracts/outcome.js';
 import type { AccountSection } from '../../core/contracts/turns.js';
 import { localeOfRun, type State, turnObservations } from '../../core/log/state.js';
-import { accountOf, observationLine } from '../../core/outcome/account.js';
+import { buildAccount, observationLine } from '../../core/outcome/account.js';
 import { PHRASES } from '../../core/wording/to-user.js';
 import type { Me } from '../../server/responses.js';
 import { Failure, LongText } from '../parts/basics.js';
@@ -79,7 +79,7 @@ export function Ending({ state, outcome, onCall }: Pick<Props, 'state' | 'outcom
   const isMoving = status === 'queued' || status === 'running';
   // Without the model's words, the account of a run that is done lists its changes too. A request has its own card.
   const sections = useMemo(
-    () => (isMoving ? [] : accountOf(state, { status, reason, text: '' }).filter(({ kind }) => kind !== 'requests')),
+    () => (isMoving ? [] : buildAccount(state, { status, reason, text: '' }).filter(({ kind }) => kind !== 'requests')),
     [state],
   );
   const files = new Set(outcome.changes.flatMap((change) => change.files ?? []));

@@ -6,9 +6,9 @@ import { oneLine } from '../../core/base/text.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Evidence } from '../../core/contracts/outcome.js';
 import { filesOf } from '../../core/contracts/parts.js';
-import { promptOf, type State } from '../../core/log/state.js';
+import { buildPrompt, type State } from '../../core/log/state.js';
 import { messageText } from '../../core/log/transcript.js';
-import { outcomeOf } from '../../core/outcome/report.js';
+import { buildOutcome } from '../../core/outcome/report.js';
 import { inTextForm } from '../../models/text-form.js';
 import { duration } from '../format.js';
 import { LongText } from '../parts/basics.js';
@@ -82,7 +82,7 @@ export function Inspector({ step, last, tab, format, isOperator, onSelect, onQuo
 }
 
 function Progress({ state }: { state: State }): VNode {
-  const { latestSummary, evidenceGain, failures, retryCount, availableTools } = outcomeOf(state).progress;
+  const { latestSummary, evidenceGain, failures, retryCount, availableTools } = buildOutcome(state).progress;
   const rows: [label: string, value: string, isCode?: true][] = [
     [t.run.latest, latestSummary, true],
     [t.step.gain, percent(evidenceGain)],
@@ -110,7 +110,7 @@ const MESSAGES = 40;
 /** It is rebuilt from the log by the code that built it for the model. */
 function Prompt({ step, format, isOperator }: { step: Step; format: number; isOperator: boolean }): VNode {
   const forms = step.reply.promptForms;
-  const given = promptOf(step.before);
+  const given = buildPrompt(step.before);
   const { instructions, tools, messages } = forms?.includes('text') ? inTextForm(given) : given;
   const isFormUnknown = !forms && format === 1 && tools.length > 0;
   const [count, setCount] = useState(MESSAGES);

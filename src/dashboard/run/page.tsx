@@ -3,7 +3,7 @@ import { useMemo, useState } from 'preact/hooks';
 import { oneLine } from '../../core/base/text.js';
 import type { Spend } from '../../core/contracts/events.js';
 import { abortedByOperator } from '../../core/log/aborts.js';
-import { outcomeOf } from '../../core/outcome/report.js';
+import { buildOutcome } from '../../core/outcome/report.js';
 import type { Me } from '../../server/responses.js';
 import { hasCode } from '../api.js';
 import { costText } from '../format.js';
@@ -57,7 +57,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
   }
   if (!state.header.task) return error ? <Failure error={error} /> : <Loading />;
 
-  const outcome = outcomeOf(state);
+  const outcome = buildOutcome(state);
   const canAct = state.header.agent === me.agent?.name && state.header.parent === undefined;
   const awaitsApproval =
     outcome.status === 'waiting' && outcome.pending.every(({ kind }) => kind === 'approval' || kind === 'job');

@@ -4,7 +4,7 @@ import { compact, money, whole } from '../../core/base/numbers.js';
 import { oneLine } from '../../core/base/text.js';
 import type { Evidence, GoalState, Usage } from '../../core/contracts/outcome.js';
 import type { TurnOutcome } from '../../core/contracts/turns.js';
-import { spentIn, usedOf } from '../../core/log/budget.js';
+import { countUsed, spentIn } from '../../core/log/budget.js';
 import type { State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { promptTokens } from '../../core/log/transcript.js';
@@ -59,7 +59,7 @@ type Gauge = [label: string, used: number, limit: number | undefined, show: (val
 /** What the current allowance has used of each limit. */
 export function Budget({ state, isLive = false }: { state: State; isLive?: boolean }): VNode {
   const now = useNow(isLive && state.status === 'running');
-  const used = usedOf(state, isLive ? now : state.at);
+  const used = countUsed(state, isLive ? now : state.at);
   const { limits } = state.config;
   const gauges: Gauge[] = [
     [t.budget.steps, used.steps, limits.steps, whole],

@@ -3,11 +3,11 @@
 import { canonical, isObject, type Json, type JsonObject } from '../../core/base/json.js';
 
 /** The part of `given` that differs from what was shown. Undefined if nothing does, as in a reply that spreads its request. */
-export function editOf(shown: JsonObject, given: JsonObject): JsonObject | undefined {
+export function diffArguments(shown: JsonObject, given: JsonObject): JsonObject | undefined {
   const fields = Object.entries(given).flatMap(([name, value]): [string, Json][] => {
     const before = fieldOf(shown, name);
     if (isJsonObject(before) && isJsonObject(value)) {
-      const inner = editOf(before, value);
+      const inner = diffArguments(before, value);
       return inner ? [[name, inner]] : [];
     }
     return canonical(before ?? null) === canonical(value) ? [] : [[name, value]];

@@ -25,7 +25,7 @@ import {
   storedArgs,
   toolsetWithin,
 } from '../../runtime/run/setup.js';
-import { failureOf, toolFailed } from '../../runtime/run/tool-result.js';
+import { toFailure, toolFailed } from '../../runtime/run/tool-result.js';
 import { validate } from '../../runtime/run/validate.js';
 import { isHeld } from '../calls/admission.js';
 import { argumentsThatRun } from '../calls/repeats.js';
@@ -57,7 +57,7 @@ export async function seekApproval(run: Run, open: OpenCall, ready: Ready): Prom
     return allowed === true ? undefined : refusal(FAILURES.notAuthorized());
   });
   if ('value' in ending) return ending.value;
-  return 'error' in ending ? { result: toolFailed(run, failureOf(ending.error)) } : refusal(FAILURES.timeout(ms));
+  return 'error' in ending ? { result: toolFailed(run, toFailure(ending.error)) } : refusal(FAILURES.timeout(ms));
 }
 
 /** Undefined if these arguments need no approval. */
@@ -231,7 +231,11 @@ export async function argumentsAfter(
 export type Holder = Pick<Run, 'setup' | 'state' | 'clock' | 'store'>;
 
 /** The run and the call that asked for the approval `id`, however far down. Throws if they cannot be reached. */
-export async function holderOf(holder: Holder, id: string, shownId = id): Promise<{ holder: Holder; open: OpenCall }> {
+export async function findHolder(
+  holder: Holder,
+  id: string,
+  shownId = id,
+): Promise<{ holder: Holder; open: OpenCall }> {
   const { setup, state, clock, store } = holder;
   const own = state.calls.open.find(({ request }) => request?.id === id);
   if (own) return { holder, open: own };
@@ -246,7 +250,7 @@ export async function holderOf(holder: Holder, id: string, shownId = id): Promis
   const child = await readState(store, open.started.child);
   const toolset = await toolsetWithin(subAgent.setup, state.header, clock, state.config.limits.time);
   const below = { ...holder, state: child, setup: setupBelow(setup, { ...subAgent.setup, ...toolset }) };
-  return await holderOf(below, idInChild(id), shownId);
+  return await findHolder(below, idInChild(id), shownId);
 }
 
 /** Whether a reply by this person to this request would be taken now. A sub-agent's own run takes none. */
@@ -263,7 +267,7 @@ export async function mayDecide(
   const clock = new Clock(now);
   try {
     const toolset = setup.toolsetFor && (await toolsetWithin(setup, state.header, clock, state.config.limits.time));
-    const { holder, open } = await holderOf({ setup: { ...setup, ...toolset }, store, state, clock }, id);
+    const { holder, open } = await findHolder({ setup: { ...setup, ...toolset }, store, state, clock }, id);
     return (await mayApprove(holder, open.call, by)) === true;
   } catch (error) {
     if (codeOf(error) === 'BAD_REPLY') return false;
@@ -276,7 +280,7 @@ export async function mayDecide(
 /** Throws unless this person may decide on the call, both as it was asked and as they edited it. */
 export async function decisionEvents(host: Holder, input: Input): Promise<EventBody[]> {
   const { id, by, args: edit } = input;
-  const { holder, open } = await holderOf(host, id);
+  const { holder, open } = await findHolder(host, id);
   const { call } = open;
   const checkApprover = async (args: JsonObject, what: string): Promise<void> => {
     const verdict = await mayApprove(holder, { tool: call.tool, args }, by);

@@ -16,7 +16,7 @@ import { callInfo } from '../../runtime/run/call-info.js';
 import { type Run, StoreFailure } from '../../runtime/run/run.js';
 import type { RunningChange } from '../../runtime/run/running-changes.js';
 import { forCall, type Ready, type ReadyTool, redacted, redactedValue } from '../../runtime/run/setup.js';
-import { failureOf, resultOf, toolFailed } from '../../runtime/run/tool-result.js';
+import { toFailure, toolFailed, toResult } from '../../runtime/run/tool-result.js';
 import { validate } from '../../runtime/run/validate.js';
 import type { Proposal } from '../approval/consent.js';
 import { approvalRequests, seekApproval } from '../approval/effects.js';
@@ -24,7 +24,7 @@ import { handOverEvents } from '../handoff/person.js';
 import { afterCall, beforeCall, type Call } from '../hooks/effects.js';
 import { correctChildJobs, jobResult, parkJob } from '../jobs/effects.js';
 import { hasNewJobResult, isParking, jobAddress, type Parking, parkEvents } from '../jobs/parking.js';
-import { childIdOf } from '../sub-agents/delegation.js';
+import { makeChildId } from '../sub-agents/delegation.js';
 import { delegate, findCodeIn, spentCallLimit, type Worked } from '../sub-agents/effects.js';
 import { ledgerFor } from '../sub-agents/ledger.js';
 import { screen } from './admission.js';
@@ -113,7 +113,7 @@ async function admit(run: Run, open: OpenCall): Promise<Admission> {
     return hooked ?? (await seekApproval(run, open, ready)) ?? screenOverlap(run, open, ready) ?? { ready };
   } catch (error) {
     if (error instanceof StoreFailure) throw error;
-    return { result: started ? unknownOutcome(open) : toolFailed(run, failureOf(error)) };
+    return { result: started ? unknownOutcome(open) : toolFailed(run, toFailure(error)) };
   }
 }
 
@@ -178,7 +178,7 @@ function startOf(run: Run, admitted: Admitted): EventBody[] {
   if (key === undefined) return [];
   const ran = argumentsThatRun(realArgs(call), admitted.ready.args);
   const differs = !isSameJson(ran, realArgs(call)) && { args: redactedValue(run.setup, ran) as JsonObject };
-  const child = tool.subAgent && { child: childIdOf(run.state, admitted.open) };
+  const child = tool.subAgent && { child: makeChildId(run.state, admitted.open) };
   return [{ type: 'call_started', call: call.id, effect: tool.effect, key, ...differs, ...child }];
 }
 
@@ -285,8 +285,8 @@ async function attempt(
   if ('value' in ending)
     return isSuspension(ending.value)
       ? parkJob(run, open, args, ending.value)
-      : resultOf(run, open, ending.value, tool);
-  if ('error' in ending && isToolError(ending.error)) return toolFailed(run, failureOf(ending.error));
+      : toResult(run, open, ending.value, tool);
+  if ('error' in ending && isToolError(ending.error)) return toolFailed(run, toFailure(ending.error));
 
   const timeout = FAILURES.timeout(ms);
   if (effect === 'write') {
@@ -299,5 +299,5 @@ async function attempt(
     return failed(FAILURES.outcomeUnknown(why));
   }
   if (run.clock.aborted) return failed(FAILURES.aborted());
-  return 'error' in ending ? toolFailed(run, failureOf(ending.error)) : failed(timeout);
+  return 'error' in ending ? toolFailed(run, toFailure(ending.error)) : failed(timeout);
 }

@@ -6,10 +6,10 @@ import { apply } from '../../core/log/apply.js';
 import { limitBrokenBy } from '../../core/log/budget.js';
 import { observationsByCall, type State } from '../../core/log/state.js';
 import { messageText, promptTokens } from '../../core/log/transcript.js';
-import { haltOf } from '../../core/outcome/halt.js';
+import { buildHalt } from '../../core/outcome/halt.js';
 import { callLine, gap, newestLines, notesText, summaryInstructions } from '../../core/wording/context.js';
 import { limitDetails } from '../../core/wording/limits.js';
-import { generate, spendOf } from '../../runtime/model/generate.js';
+import { generate, measureSpend } from '../../runtime/model/generate.js';
 import { type Run, stamp } from '../../runtime/run/run.js';
 import { redacted, type Setup } from '../../runtime/run/setup.js';
 import { chooseKept, readCatalog } from '../tool-search/offer.js';
@@ -33,7 +33,7 @@ export async function compact(run: Run): Promise<void> {
   const after = (events: EventBody[]): State => stamp(state, events, state.at).reduce(apply, state);
   const withoutSummary = compactionEvents(state, plan, '');
   const smallest = after(withoutSummary);
-  if (!fits(smallest)) return await run.commit([haltOf(state, state.allowance.wrapUp?.cause ?? noRoom(state))]);
+  if (!fits(smallest)) return await run.commit([buildHalt(state, state.allowance.wrapUp?.cause ?? noRoom(state))]);
   const commit = (events: EventBody[]): Promise<void> => {
     const kept = chooseKept(after(events), readCatalog(state.config, run.setup.tools), keptRoom(after(events)));
     return run.commit(
@@ -107,10 +107,11 @@ async function summarise(run: Run, plan: CompactionPlan, nextPrompt: number): Pr
     messages: () => [{ role: 'user', content: parts(input) }],
   });
   if (!outcome) return { text: '' };
-  if (!('reply' in outcome)) return { text: '', usage: outcome.wasted && spendOf(outcome.wasted, inputTokens, price) };
+  if (!('reply' in outcome))
+    return { text: '', usage: outcome.wasted && measureSpend(outcome.wasted, inputTokens, price) };
   const { reply } = outcome;
   const text = reply.calls?.length ? '' : redacted(setup, reply.text?.trim() ?? '');
-  return { text: cut(text, 0, charsWithin(text, room)), usage: spendOf(reply, inputTokens, price) };
+  return { text: cut(text, 0, charsWithin(text, room)), usage: measureSpend(reply, inputTokens, price) };
 }
 
 /** A summary that needs no model. It has a line for each dropped call and each dropped message of the user. */

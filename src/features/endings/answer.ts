@@ -5,7 +5,7 @@ import type { Reading } from '../../core/contracts/reading.js';
 import type { Step } from '../../core/log/state.js';
 import { type State, turnObservations } from '../../core/log/state.js';
 import { NO_REASON_GIVEN } from '../../core/wording/to-model.js';
-import { changesOf } from './facts/changes.js';
+import { listChanges } from './facts/changes.js';
 import { saysNothing } from './goals.js';
 import { locateQuote } from './quotes.js';
 import { drawsOn } from './sources.js';
@@ -60,7 +60,7 @@ export function hasAnswerAlready(state: State): boolean {
 
 /** With a change made, an answer without words still tells the user of that. */
 export function hasActed(state: State): boolean {
-  return changesOf(state).some(({ state }) => state === 'made');
+  return listChanges(state).some(({ state }) => state === 'made');
 }
 
 /** The part of an answer that the user may read. It ends before a false claim, or before a call that is written out. */

@@ -15,7 +15,7 @@ const PATIENCE_MS = 5000;
 const RETRY_MS = 250;
 
 /** A reply that is no reading is quoted in the problem, after `redact`. */
-export function readOf(said: string, given: ReaderCase, redact = (text: string): string => text): Read {
+export function parseReading(said: string, given: ReaderCase, redact = (text: string): string => text): Read {
   const reading = readingIn(said, given);
   return reading ? { reading } : { problem: `Its reply was no reading: "${oneLine(redact(said), 120)}"` };
 }

@@ -24,7 +24,7 @@ export function readDoubts({ reading, problem }: Read): Suspicion[] {
 }
 
 /** In words, those that keep the run from being done first. */
-export function doubtsOf(suspicions: readonly Suspicion[], locale: Locale): Doubt[] {
+export function describeDoubts(suspicions: readonly Suspicion[], locale: Locale): Doubt[] {
   return [...suspicions.filter(isFirm), ...suspicions.filter(({ weak }) => weak)].map(
     ({ code, calls, subject, weak }) => ({
       code,

@@ -12,7 +12,7 @@ import type { Step } from '../../core/log/state.js';
 import { gap } from '../../core/wording/context.js';
 import { fileNotShown } from '../../core/wording/files.js';
 import { badOutput, CHECK, VERIFIER_INSTRUCTIONS } from '../../core/wording/to-model.js';
-import { generate, spendOf } from '../../runtime/model/generate.js';
+import { generate, measureSpend } from '../../runtime/model/generate.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redacted, type Setup } from '../../runtime/run/setup.js';
@@ -20,11 +20,11 @@ import { validate } from '../../runtime/run/validate.js';
 import { askGuardrail } from '../hooks/effects.js';
 import { isRefusal, refusedAnswerEvents } from '../hooks/guardrails.js';
 import { type Answer, answerIn, wordsToShow } from './answer.js';
-import { type Read, readOf, retryWait } from './asking.js';
+import { parseReading, type Read, retryWait } from './asking.js';
 import { judge } from './gate.js';
 import { updateGoals } from './goals.js';
 import { checkedReading, READER_SETTINGS, type ReaderCase, readerCase, readerInput, readerRequest } from './reader.js';
-import { candidateOf, defectsOf, type Output, verdictEvents } from './ruling.js';
+import { buildCandidate, findDefects, type Output, verdictEvents } from './ruling.js';
 import { caseFor, filesForCase, verdictIn } from './verifier.js';
 
 /** Takes a plain reply or a `finish` through the completion gate, and commits what the gate decided. */
@@ -45,7 +45,7 @@ export async function judgeAnswer(run: Run, step: Step): Promise<void> {
     if (decided.text && (given.args.output === undefined || !given.text))
       output = await readOutput(run, { ...answer, args: {}, written: decided.text });
   }
-  const isReadable = run.state.config.reader !== undefined && defectsOf(run.state, step, answer).length === 0;
+  const isReadable = run.state.config.reader !== undefined && findDefects(run.state, step, answer).length === 0;
   // A model that only repeats its answer is not read again.
   const isRead = step.isRead || (run.state.turn.read?.reading && answer.text === run.state.turn.draft);
   if (isReadable && !isRead) {
@@ -64,7 +64,7 @@ export async function judgeAnswer(run: Run, step: Step): Promise<void> {
   const goals = await runChecks(run, update.goals, () => true, { answer: answer.text, output: output.value });
   if (run.clock.aborted) return;
 
-  const candidate = candidateOf(state, step, { answer, output, update, goals, read });
+  const candidate = buildCandidate(state, step, { answer, output, update, goals, read });
   const verdict = judge(state, candidate);
   const events = verdictEvents(state, candidate, output, verdict);
   const { ruling } = verdict;
@@ -160,12 +160,12 @@ async function askModel(run: Run, choice: Choice, given: ReaderCase, mayRetry = 
   if (!outcome) return { problem: TOO_SLOW };
   if ('reply' in outcome) {
     const isFree = outcome.reply.costUsd === 0 && outcome.reply.usage?.inputTokens === 0;
-    const usage = isFree ? undefined : spendOf(outcome.reply, size, price);
-    return { ...readOf(outcome.reply.text ?? '', given, (said) => redacted(run.setup, said)), usage };
+    const usage = isFree ? undefined : measureSpend(outcome.reply, size, price);
+    return { ...parseReading(outcome.reply.text ?? '', given, (said) => redacted(run.setup, said)), usage };
   }
   const { message, wasted } = outcome;
   const wait = mayRetry && !wasted ? retryWait(outcome, run.clock.now() - began, run.timeLeft()) : undefined;
-  if (wait === undefined) return { problem: message, usage: wasted && spendOf(wasted, size, price) };
+  if (wait === undefined) return { problem: message, usage: wasted && measureSpend(wasted, size, price) };
   await run.clock.pause(wait);
   return await askModel(run, choice, given, false);
 }
@@ -235,8 +235,13 @@ export async function verify(run: Run, answer: string): Promise<EventBody> {
   const ms = run.clock.now() - began;
   if (!outcome) return { ...event, ms, reason: 'It did not finish in time.' };
   if (!('reply' in outcome)) {
-    return { ...event, ms, reason: outcome.message, usage: outcome.wasted && spendOf(outcome.wasted, size, price) };
+    return {
+      ...event,
+      ms,
+      reason: outcome.message,
+      usage: outcome.wasted && measureSpend(outcome.wasted, size, price),
+    };
   }
   const verdict = verdictIn(redacted(setup, outcome.reply.text ?? ''));
-  return { ...event, ms, ...verdict, usage: spendOf(outcome.reply, size, price) };
+  return { ...event, ms, ...verdict, usage: measureSpend(outcome.reply, size, price) };
 }

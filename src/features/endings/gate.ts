@@ -9,7 +9,7 @@ import { type Answer, hasActed } from './answer.js';
 import type { Read } from './asking.js';
 import { isFirm, readDoubts } from './doubts.js';
 import { factualDoubts, type Suspicion } from './facts/doubts.js';
-import { factsOf } from './facts/turn-facts.js';
+import { collectFacts } from './facts/turn-facts.js';
 import { closeGoals } from './goals.js';
 
 const MOST_SEND_BACKS = 2;
@@ -122,7 +122,7 @@ function noteFor(
 
 /** The caller's own checks say more than the log does, but not that a rejection or the only change went through. */
 function standingFacts(state: State, goals: readonly GoalRecord[]): Suspicion[] {
-  const found = factualDoubts(factsOf(state), state.turn.madeUpFor);
+  const found = factualDoubts(collectFacts(state), state.turn.madeUpFor);
   const isChecked =
     goals.some(({ state }) => state === 'verified') && goals.every(({ state, bare }) => bare || state === 'verified');
   if (!isChecked) return found;

@@ -6,7 +6,7 @@ import { hasTools, type State } from '../../core/log/state.js';
 import * as toModel from '../../core/wording/to-model.js';
 import { findEvidence } from './evidence.js';
 import type { Suspicion } from './facts/doubts.js';
-import { sourcesOf } from './sources.js';
+import { findSources } from './sources.js';
 
 export const MOST_GOALS = 100;
 
@@ -136,7 +136,7 @@ export function closeGoals(
     (ending === 'done' || !isNamed(goal));
   if (!hasTools(state) || !knowsWhich || (ending === 'done' && hasFailedChange)) return [...goals];
 
-  const sources = sourcesOf(state, goals.filter(isMet), answer);
+  const sources = findSources(state, goals.filter(isMet), answer);
   const takesWord = reading !== undefined && facts.length === 0 && !state.allowance.wrapUp;
   return goals.map((goal): GoalRecord => {
     const { note: _note, ...rest } = goal;

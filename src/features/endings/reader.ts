@@ -8,9 +8,9 @@ import { ENDINGS, type Ending, type ReaderInput, type Reading } from '../../core
 import { type State, turnObservations } from '../../core/log/state.js';
 import { CUT, KINDS, READER_INSTRUCTIONS, REQUESTS, readerText } from '../../core/wording/reader.js';
 import { stoppedSubAgents } from './facts/doubts.js';
-import { leavesOf } from './facts/result-state.js';
+import { listLeaves } from './facts/result-state.js';
 import { idsIn, mayBeMadeUpFor, shareName, unsettledChanges } from './facts/settling.js';
-import { earlierChanges, factsOf, type TurnCall, type TurnFacts } from './facts/turn-facts.js';
+import { collectFacts, earlierChanges, type TurnCall, type TurnFacts } from './facts/turn-facts.js';
 import { awaitsReading } from './goals.js';
 
 /** A turn to be read, from our loop or anyone's. */
@@ -38,7 +38,7 @@ export function readerCase(state: State, answer: string): ReaderCase {
     request: [task, ...replies, ...state.turn.staffSaid.map((text) => `Staff: ${text}`)].join('\n'),
     answer,
     goals: goals.filter(awaitsReading).map(({ id, text }) => ({ id, text })),
-    facts: factsOf(state),
+    facts: collectFacts(state),
     earlier: earlierChanges(state),
     madeUpFor,
   };
@@ -122,7 +122,7 @@ function repairableIn({ facts, madeUpFor }: ReaderCase): Repair[] {
 }
 
 function callLine({ tool, args }: TurnCall): string {
-  const values = leavesOf(args)
+  const values = listLeaves(args)
     .slice(0, 8)
     .map(([, value]) => oneLine(value, 70));
   return `${oneLine(tool, 64)}(${shortened(values.join(', '), 20, 1)})`;

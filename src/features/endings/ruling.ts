@@ -6,14 +6,14 @@ import { applyAhead } from '../../core/log/apply.js';
 import { isProven } from '../../core/log/goal-records.js';
 import type { Observation, Step } from '../../core/log/state.js';
 import { localeOfRun, type State, turnObservations } from '../../core/log/state.js';
-import { haltOf } from '../../core/outcome/halt.js';
+import { buildHalt } from '../../core/outcome/halt.js';
 import { ANSWER_TAKEN, FAILURES } from '../../core/wording/results.js';
 import * as toModel from '../../core/wording/to-model.js';
 import { failed, finished, runtimeResult } from '../calls/results.js';
 import { type Answer, hasActed, wordsToShow } from './answer.js';
-import { doubtsOf, isFirm } from './doubts.js';
+import { describeDoubts, isFirm } from './doubts.js';
 import { factualDoubts } from './facts/doubts.js';
-import { factsOf } from './facts/turn-facts.js';
+import { collectFacts } from './facts/turn-facts.js';
 import type { Candidate, Verdict } from './gate.js';
 import { changedGoals, type GoalUpdate, strayBlocks } from './goals.js';
 
@@ -24,7 +24,7 @@ export interface Output {
 }
 
 /** What is wrong with a reply that makes it no whole answer. Such a reply is not read. */
-export function defectsOf(state: State, step: Step, { text, written }: Answer): string[] {
+export function findDefects(state: State, step: Step, { text, written }: Answer): string[] {
   const finish = state.calls.open[0]?.call;
   return [
     step.reply.truncated && written
@@ -35,7 +35,7 @@ export function defectsOf(state: State, step: Step, { text, written }: Answer): 
 }
 
 /** `goals` are those of `update` after their checks have run. */
-export function candidateOf(
+export function buildCandidate(
   state: State,
   step: Step,
   given: Pick<Candidate, 'answer' | 'goals' | 'read'> & { output: Output; update: GoalUpdate },
@@ -43,7 +43,7 @@ export function candidateOf(
   const { answer, output, update, goals, read } = given;
   const refused = update.problems.filter(({ goal }) => goals.some((other) => other.id === goal && !isProven(other)));
   const faults = [
-    ...defectsOf(state, step, answer),
+    ...findDefects(state, step, answer),
     ...(output.fault ? [output.fault] : []),
     ...strayBlocks(goals, answer.args),
     ...refused.map((problem) => problem.text),
@@ -66,7 +66,7 @@ export function verdictEvents(
     const isTaken = place === 0 && ruling.type !== 'send_back';
     events.push(finished(state, open, isTaken ? runtimeResult(ANSWER_TAKEN) : failed(FAILURES.answerRefused())));
   }
-  const doubts = doubtsOf(suspicions, localeOfRun(state));
+  const doubts = describeDoubts(suspicions, localeOfRun(state));
   if (doubts.length > 0 || state.turn.doubts.length > 0) events.push({ type: 'doubted', doubts });
 
   const { text } = answer;
@@ -80,21 +80,21 @@ export function verdictEvents(
     events.push({ type: 'input_requested', call: '', request });
   }
   const cause = ruling.type === 'end' ? ruling.cause : { code: 'question' };
-  return [...events, haltOf(applyAhead(state, events), cause, { text, shown, output: output.value })];
+  return [...events, buildHalt(applyAhead(state, events), cause, { text, shown, output: output.value })];
 }
 
 /** Ends the run of `agent.call`. There is no answer, so the facts decide alone. */
 export function directCallEnding(state: State): EventBody[] {
   const { result } = turnObservations(state).at(-1) as Observation;
-  const suspicions = factualDoubts(factsOf(state));
+  const suspicions = factualDoubts(collectFacts(state));
   const isDone = result.ok && !suspicions.some(isFirm);
   const goals = state.turn.goals.map((goal): GoalRecord => ({ ...goal, state: 'supported' }));
-  const events: EventBody[] = [{ type: 'doubted', doubts: doubtsOf(suspicions, localeOfRun(state)) }];
+  const events: EventBody[] = [{ type: 'doubted', doubts: describeDoubts(suspicions, localeOfRun(state)) }];
   if (isDone) events.push({ type: 'goals_changed', goals });
   const code = isDone ? 'complete' : suspicions[0]?.code === 'change_rejected' ? 'blocked' : 'incomplete';
   const output =
     result.ok && result.source === 'tool' ? (result.json ? parseOutput(result.content) : result.content) : undefined;
-  return [...events, haltOf(applyAhead(state, events), { code }, { text: '', shown: '', output })];
+  return [...events, buildHalt(applyAhead(state, events), { code }, { text: '', shown: '', output })];
 }
 
 /** A result that was too long for the log has been cut, and is then no JSON. */

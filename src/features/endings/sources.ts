@@ -4,7 +4,7 @@ import type { GoalRecord } from '../../core/contracts/events.js';
 import type { Evidence } from '../../core/contracts/outcome.js';
 import type { Observation } from '../../core/log/state.js';
 import { type State, turnObservations } from '../../core/log/state.js';
-import { stemOf } from '../../core/search/terms.js';
+import { toStem } from '../../core/search/terms.js';
 import { isChange } from './facts/changes.js';
 import { LONGEST_QUOTE } from './quotes.js';
 
@@ -12,7 +12,7 @@ import { LONGEST_QUOTE } from './quotes.js';
 const TERM = /[a-z]*\d(?:[.,]?\d|[a-z])*|(?=([\p{sc=Han}\p{sc=Hangul}\p{sc=Katakana}]{2}))|[\p{Ll}\p{M}]{4,}/gu;
 
 function termsIn(text: string): Set<string> {
-  return new Set(Array.from(bothEnds(text).toLowerCase().matchAll(TERM), ([word, pair]) => pair ?? stemOf(word)));
+  return new Set(Array.from(bothEnds(text).toLowerCase().matchAll(TERM), ([word, pair]) => pair ?? toStem(word)));
 }
 
 /** The field or sentence of a result whose values the answer uses most. The call's own arguments do not count. */
@@ -46,7 +46,7 @@ const MOST_SOURCES = 200;
  * The call to cite for each goal, by its id. A call can be cited if it made a change, or if the answer uses its result.
  * Each goes to one goal, those with the most words in common first, and a goal with none in common takes one that is left.
  */
-export function sourcesOf(state: State, goals: readonly GoalRecord[], answer: string): Map<string, Evidence> {
+export function findSources(state: State, goals: readonly GoalRecord[], answer: string): Map<string, Evidence> {
   const sources = new Map<string, Evidence>();
   if (goals.length === 0) return sources;
   const inAnswer = termsIn(answer);

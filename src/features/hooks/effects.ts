@@ -13,7 +13,7 @@ import { CHECK_FAILED, HOOK_FAILURES } from '../../core/wording/hooks.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redacted } from '../../runtime/run/setup.js';
-import { resultOf, returnedValue } from '../../runtime/run/tool-result.js';
+import { returnedValue, toResult } from '../../runtime/run/tool-result.js';
 import { argumentsThatRun } from '../calls/repeats.js';
 import type { Refusal } from '../calls/results.js';
 import { failed, type Result } from '../calls/results.js';
@@ -111,7 +111,7 @@ async function ask(
 
 /** A hook's value goes the same way as that of a read, through `redact` too. */
 function asRead(run: Asker, open: OpenCall, value: unknown): Result {
-  return resultOf(run, open, value, { effect: 'read' });
+  return toResult(run, open, value, { effect: 'read' });
 }
 
 function eventOf(hook: HookEvent['hook'], { call }: OpenCall, verdict: Verdict): HookEvent {

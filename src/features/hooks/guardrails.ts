@@ -1,7 +1,7 @@
 // What follows from the decisions of `beforeMessage` and `beforeAnswer`.
 
 import { isObject } from '../../core/base/json.js';
-import { localeOf } from '../../core/base/locale.js';
+import { detectLocale } from '../../core/base/locale.js';
 import { isText } from '../../core/base/options.js';
 import type { EventBody, StoredMessage } from '../../core/contracts/events.js';
 import type { Part } from '../../core/contracts/model.js';
@@ -9,7 +9,7 @@ import { filesIn, parts, taskOf, textOf, wordsOf } from '../../core/contracts/pa
 import { applyAhead } from '../../core/log/apply.js';
 import { openGoal } from '../../core/log/goal-records.js';
 import type { State } from '../../core/log/state.js';
-import { haltAgain, haltOf } from '../../core/outcome/halt.js';
+import { buildHalt, haltAgain } from '../../core/outcome/halt.js';
 import { answerWasRefused } from '../../core/wording/hooks.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { SENTENCES } from '../../core/wording/to-user.js';
@@ -45,7 +45,7 @@ export function messageAfter(state: State, content: Part[], { text, ...event }: 
   if (event.decision === 'passed') return { decided, message: { content } };
   const sent = hashOfMessage(content);
   if (text !== undefined) return { decided, message: { content: [...parts(text), ...filesIn(content)], sent } };
-  const locale = state.config.locale ?? localeOf(wordsOf(content), state.turn.locale);
+  const locale = state.config.locale ?? detectLocale(wordsOf(content), state.turn.locale);
   const refused = event.decision === 'refused' ? event.reason : SENTENCES[locale].wentWrong;
   return { decided, message: { content: parts(textOf(content)), sent, refused } };
 }
@@ -76,7 +76,7 @@ export function refusedMessageEvents(
   const detail = (decided[0] as Decided).reason;
   return [
     ...events,
-    { ...haltOf(applyAhead(state, events), { code: 'guardrail', detail }), answer: message.refused as string },
+    { ...buildHalt(applyAhead(state, events), { code: 'guardrail', detail }), answer: message.refused as string },
   ];
 }
 
@@ -88,7 +88,7 @@ export function refusedAnswerEvents(state: State, decided: Decided): EventBody[]
   if (decided.decision === 'failed' || wrapUp || sentBack >= MOST_SEND_BACKS)
     return [
       ...events,
-      haltOf(applyAhead(state, events), wrapUp?.cause ?? { code: 'guardrail', detail: decided.reason }),
+      buildHalt(applyAhead(state, events), wrapUp?.cause ?? { code: 'guardrail', detail: decided.reason }),
     ];
   const text = answerWasRefused(decided.reason ?? '');
   return [

@@ -14,19 +14,19 @@ import { localeOfRun } from '../../core/log/state.js';
 import { haltAgain } from '../../core/outcome/halt.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redactedValue } from '../../runtime/run/setup.js';
-import { resultOf, toolFailed } from '../../runtime/run/tool-result.js';
+import { toolFailed, toResult } from '../../runtime/run/tool-result.js';
 import { argumentsThatRun } from '../calls/repeats.js';
 import type { Result } from '../calls/results.js';
 import { finished } from '../calls/results.js';
 import { wordsToShow } from '../endings/answer.js';
-import { doubtsOf } from '../endings/doubts.js';
-import { changesOf } from '../endings/facts/changes.js';
+import { describeDoubts } from '../endings/doubts.js';
+import { listChanges } from '../endings/facts/changes.js';
 import { factualDoubts } from '../endings/facts/doubts.js';
-import { factsOf } from '../endings/facts/turn-facts.js';
+import { collectFacts } from '../endings/facts/turn-facts.js';
 import { directCallEnding } from '../endings/ruling.js';
 import { type Asker, afterCall } from '../hooks/effects.js';
 import type { Input } from '../mailbox/replies.js';
-import { expiredJob, givenUpCall, isJobId, jobIdOf, jobParking, type Parking } from './parking.js';
+import { expiredJob, givenUpCall, isJobId, jobParking, makeJobId, type Parking } from './parking.js';
 
 /** `validated` are the arguments that the tool got. */
 export function parkJob(run: Run, open: OpenCall, validated: unknown, suspension: Suspension): Parking {
@@ -34,7 +34,7 @@ export function parkJob(run: Run, open: OpenCall, validated: unknown, suspension
   const args = redactedValue(run.setup, argumentsThatRun(realArgs(call), validated)) as JsonObject;
   const real = infoOf(run, suspension);
   const info = redactedValue(run.setup, real);
-  const parking = jobParking({ id: jobIdOf(open), tool: call.tool }, { ...suspension, args, info }, run.clock.now());
+  const parking = jobParking({ id: makeJobId(open), tool: call.tool }, { ...suspension, args, info }, run.clock.now());
   return suspension.again && run.setup.redact ? { ...parking, real } : parking;
 }
 
@@ -73,8 +73,11 @@ export async function correctionEvents(run: Asker, input: Input, seen: Observati
 
   const { halt, turn } = run.state;
   if (halt && run.state.header.directCall) return [...events, ...directCallEnding(applyAhead(run.state, events))];
-  if (!halt || !changesOf(run.state).some(({ call }) => call === id)) return events;
-  const now = doubtsOf(factualDoubts(factsOf(applyAhead(run.state, events)), turn.madeUpFor), localeOfRun(run.state));
+  if (!halt || !listChanges(run.state).some(({ call }) => call === id)) return events;
+  const now = describeDoubts(
+    factualDoubts(collectFacts(applyAhead(run.state, events)), turn.madeUpFor),
+    localeOfRun(run.state),
+  );
   const isAbout = ({ calls }: Doubt): boolean => calls.includes(id);
   if (turn.doubts.some(isAbout))
     events.push({ type: 'doubted', doubts: [...now.filter(isAbout), ...turn.doubts.filter((one) => !isAbout(one))] });
@@ -99,7 +102,7 @@ export async function correctChildJobs(run: Run, { call }: OpenCall): Promise<vo
 
 function resultIn(run: Asker, open: OpenCall, { result, error, content }: Input): Result {
   if (error) return toolFailed(run, error);
-  return resultOf(
+  return toResult(
     run,
     open,
     content?.map((part) => (part.type === 'file' && !('data' in part) ? withData(run.state, part) : part)) ?? result,

@@ -41,7 +41,7 @@ export function parkEvents({ call, parked }: OpenCall, { requests, ...parking }:
  * The job of the call `c3` is `j3`, followed by the round if the call has been run again.
  * So a tool can be told the id before it runs, and it is the same after a crash.
  */
-export function jobIdOf({ call, jobReply }: Pick<OpenCall, 'call' | 'jobReply'>): string {
+export function makeJobId({ call, jobReply }: Pick<OpenCall, 'call' | 'jobReply'>): string {
   return [`j${call.id.slice(1)}`, jobReply && jobReply.round + 1].filter(Boolean).join('-');
 }
 
@@ -56,7 +56,7 @@ export function isJobId(id: string): boolean {
 
 export function jobAddress(state: State, open: OpenCall): JobAddress {
   const { runId, lineage, nonce } = state.header;
-  const id = jobIdOf(open);
+  const id = makeJobId(open);
   const path = [...(lineage?.calls ?? []), id].join('.');
   return { runId: lineage?.root ?? runId, id: [path, lineage?.nonce ?? nonce].filter(Boolean).join('-') };
 }
@@ -120,7 +120,7 @@ export function parkForEarlyResult(state: State, id: string, now: number): Event
   if (findLast(state.calls.asked, (asked) => asked.id === id)) return [];
   const open = state.calls.open.find((one) =>
     one.started?.child === undefined
-      ? !one.parked && id === jobIdOf(one) && (one.started || (one.effect === 'read' && !one.request))
+      ? !one.parked && id === makeJobId(one) && (one.started || (one.effect === 'read' && !one.request))
       : id.startsWith(`${one.call.id}.`),
   );
   if (!open) return [];

@@ -24,7 +24,7 @@ import { effectFor } from '../../core/contracts/tool.js';
 import { applyAhead } from '../../core/log/apply.js';
 import { openGoal } from '../../core/log/goal-records.js';
 import { INITIAL, type State } from '../../core/log/state.js';
-import { awaitedQuestion, awaitedRequests, pendingOf } from '../../core/log/waiting.js';
+import { awaitedQuestion, awaitedRequests, listPending } from '../../core/log/waiting.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { contentOf, resultParts } from '../../runtime/files/intake.js';
 import { stopChildren } from '../../runtime/run/abort.js';
@@ -33,7 +33,7 @@ import { Placeholders } from '../../runtime/run/redaction.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redacted, redactedValue, type Setup, storedArgs } from '../../runtime/run/setup.js';
 import { needsPerson } from '../approval/consent.js';
-import { decisionEvents, holderOf, mayApprove } from '../approval/effects.js';
+import { decisionEvents, findHolder, mayApprove } from '../approval/effects.js';
 import { abandonCalls } from '../calls/results.js';
 import { cannotRead } from '../context/files.js';
 import { MOST_GOALS } from '../endings/goals.js';
@@ -42,7 +42,7 @@ import { checkMessage } from '../hooks/effects.js';
 import { type CheckedMessage, refusedMessageEvents } from '../hooks/guardrails.js';
 import { correctionEvents } from '../jobs/effects.js';
 import { givenUpCall, mayGiveResult, parkForEarlyResult, requestIdIn } from '../jobs/parking.js';
-import { cancelledByJoin, checkSameContent, goOnEvents, isNewMessage, resumptionOf, turnEvents } from './messages.js';
+import { cancelledByJoin, checkSameContent, goOnEvents, isNewMessage, planResumption, turnEvents } from './messages.js';
 import { badReply, checkReply, type GivenReply, type Input, isDueToExpire, isJobReply, isNew } from './replies.js';
 
 /** Who takes the run from here: this process, or whichever picks it from the queue. */
@@ -73,7 +73,7 @@ export async function startEvents(
   checkReadable(setup, [...(history ?? []).flatMap(({ content }) => content), ...task]);
   const config = {
     ...(await setup.configFor({ context: context ?? {}, owner: options.owner })),
-    limits: limitsOf(setup, run.limits, options),
+    limits: resolveRunLimits(setup, run.limits, options),
   };
   const nonce = options.id === undefined ? undefined : crypto.randomUUID().slice(-12);
   const head: EventBody[] = [
@@ -193,7 +193,7 @@ export async function resumeEvents(
   // While a person has taken over, a message is only stored.
   if (checked && state.calls.person) return [...checked.decided, { type: 'message_queued', ...stored }];
   const { inputs, quiet } = await inputEvents({ setup, store }, state, options, now, next === 'resumed');
-  const resumption = resumptionOf(
+  const resumption = planResumption(
     state,
     {
       message: given && (checked ? 'new' : 'known'),
@@ -212,14 +212,14 @@ export async function resumeEvents(
     // A run that is done or waits does not move, but it keeps a new total for its next message or reply.
     const setsTotal = limits?.total !== undefined && !given && replies.length === 0 && !onlyIfDue;
     return setsTotal
-      ? configChanges(state.config, { ...state.config, limits: limitsOf(setup, before, options) })
+      ? configChanges(state.config, { ...state.config, limits: resolveRunLimits(setup, before, options) })
       : quiet;
   }
 
   const { fresh } = resumption;
   const config = {
     ...(await setup.configFor(state.header)),
-    limits: limitsOf(setup, before, options),
+    limits: resolveRunLimits(setup, before, options),
   };
   const events: EventBody[] = [
     ...quiet,
@@ -300,7 +300,7 @@ export function configChanges(before: RunConfig, after: RunConfig): EventBody[] 
   return [{ type: 'configured', config, ...(unset.length > 0 && { unset }) }];
 }
 
-export function limitsOf(setup: Setup, base: Limits, options: Pick<ResumeOptions, 'limits'>): Limits {
+export function resolveRunLimits(setup: Setup, base: Limits, options: Pick<ResumeOptions, 'limits'>): Limits {
   const limits = resolveLimits(base, options.limits);
   const unpriced =
     (limits.costUsd ?? limits.total?.costUsd) === undefined ? undefined : modelsOf(setup).find(({ price }) => !price);
@@ -380,7 +380,7 @@ export async function inputEvents(
       const { request } = read;
       if (request.kind === 'job' && request.again && setup.redact && input.result !== undefined)
         input.real = toJson(reply.result);
-      if (read.request.kind === 'job' && !pendingOf(state).some(({ id }) => id === reply.id)) {
+      if (read.request.kind === 'job' && !listPending(state).some(({ id }) => id === reply.id)) {
         const seen = givenUpCall(state, reply.id);
         const asker = { ...host, id: state.header.runId, state: applyAhead(state, quiet), timeLeft: () => Infinity };
         quiet.push(input, ...(seen ? await correctionEvents(asker, input, seen) : []));
@@ -389,7 +389,7 @@ export async function inputEvents(
     if (!autoApprove || (message !== undefined && !keepPending)) return { inputs: events, quiet };
     for (const { id, kind } of awaitedRequests(state, now)) {
       if (kind !== 'approval' || accepted.some((input) => input.id === id)) continue;
-      const { holder, open } = await holderOf(host, id);
+      const { holder, open } = await findHolder(host, id);
       if (!needsPerson(holder.state, open) && (await mayApprove(holder, open.call, undefined)) === true)
         events.push({ type: 'input_received', id, approved: true, auto: true });
     }

@@ -8,7 +8,7 @@ import { filesIn, taskOf, textOf, wordsOf } from '../../core/contracts/parts.js'
 import { isProven, openGoal } from '../../core/log/goal-records.js';
 import type { KnownMessage, OpenCall } from '../../core/log/state.js';
 import { hasTools, type State } from '../../core/log/state.js';
-import { awaitedQuestion, awaitedRequests, hasReply, waitingOn, wakeAtOf } from '../../core/log/waiting.js';
+import { awaitedQuestion, awaitedRequests, hasReply, nextWakeTime, waitingOn } from '../../core/log/waiting.js';
 import { FAILURES, MESSAGE_CROSSED, QUESTION_IS_OPEN } from '../../core/wording/results.js';
 import { goalsListed, goOn, PLAN_FIRST } from '../../core/wording/to-model.js';
 import { hashText } from '../../guards/hash.js';
@@ -38,9 +38,9 @@ export interface Resumption {
 }
 
 /** Undefined if the request leaves the run as it is. */
-export function resumptionOf(state: State, request: ResumeRequest, now: number): Resumption | undefined {
+export function planResumption(state: State, request: ResumeRequest, now: number): Resumption | undefined {
   const { status } = state;
-  const isDue = status === 'queued' || status === 'running' || now >= (wakeAtOf(state) ?? Number.POSITIVE_INFINITY);
+  const isDue = status === 'queued' || status === 'running' || now >= (nextWakeTime(state) ?? Number.POSITIVE_INFINITY);
   if (request.onlyIfDue && !isDue) return undefined;
 
   const awaitsReply = status === 'waiting' && (state.calls.question ?? state.calls.person) !== undefined;

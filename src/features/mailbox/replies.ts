@@ -9,9 +9,9 @@ import type { Pending } from '../../core/contracts/outcome.js';
 import { parts, textOf } from '../../core/contracts/parts.js';
 import type { Failure } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
-import { hasExpired, isWaiting, pendingOf, waitingOn } from '../../core/log/waiting.js';
+import { hasExpired, isWaiting, listPending, waitingOn } from '../../core/log/waiting.js';
 import { failure } from '../../core/wording/results.js';
-import { editOf } from '../approval/edits.js';
+import { diffArguments } from '../approval/edits.js';
 import { isJobId, lostJob } from '../jobs/parking.js';
 import { hashOfMessage } from './messages.js';
 
@@ -53,7 +53,7 @@ export function checkReply(state: State, reply: GivenReply): CheckedReply {
     throw badReply(`"${id}" is an approval: reply with { id, approved: true or false }.`);
   const isEdit = approved && args !== undefined && args !== null;
   checkFields(reply, request, ['approved', 'reason', ...(isEdit || args === null ? ['args'] : [])]);
-  const edit = isEdit ? editOf(request.args, argumentsIn(id, args)) : undefined;
+  const edit = isEdit ? diffArguments(request.args, argumentsIn(id, args)) : undefined;
   return {
     request,
     input: { ...input, approved, reason, ...(edit && { args: edit }) },
@@ -119,7 +119,7 @@ export function isNew(
       `The request "${id}" has expired, so its call will not run. Resume run ${state.header.runId} without this reply.`,
     );
   }
-  if (!pendingOf(state).some((pending) => pending.id === id)) throw notWaiting(state, id);
+  if (!listPending(state).some((pending) => pending.id === id)) throw notWaiting(state, id);
   return true;
 }
 
@@ -168,7 +168,7 @@ function checkFields(reply: GivenReply, request: Pending, used: readonly string[
 }
 
 function notWaiting(state: State, id: string): HaltwiseError {
-  const ids = pendingOf(state).map((pending) => pending.id);
+  const ids = listPending(state).map((pending) => pending.id);
   const instead = ids.length > 0 ? `It waits for ${ids.join(', ')}.` : 'Nothing is pending.';
   return badReply(`Run ${state.header.runId} is not waiting for "${id}". ${instead}`);
 }

@@ -6,11 +6,11 @@ import type { Limits } from '../../core/contracts/limits.js';
 import type { FilePart, FileRef } from '../../core/contracts/model.js';
 import type { ReasonCode } from '../../core/contracts/outcome.js';
 import { fileId } from '../../core/contracts/parts.js';
-import { budgetLeft, timeLeft, totalBehind, usedOf } from '../../core/log/budget.js';
+import { budgetLeft, countUsed, timeLeft, totalBehind } from '../../core/log/budget.js';
 import { withData } from '../../core/log/files.js';
 import type { OpenCall, State } from '../../core/log/state.js';
 import { isUsersOwn, messageText, promptTokens } from '../../core/log/transcript.js';
-import { pendingOf, wakeAtOf } from '../../core/log/waiting.js';
+import { listPending, nextWakeTime } from '../../core/log/waiting.js';
 import { STAFF_WROTE } from '../handoff/person.js';
 import type { Parking } from '../jobs/parking.js';
 
@@ -26,7 +26,7 @@ export function depthOf({ header }: State): number {
 }
 
 /** It follows from the call, so a recovery finds the same run. With the nonce, a reused id finds no old one. */
-export function childIdOf({ header: { runId, nonce } }: State, { call, started }: OpenCall): string {
+export function makeChildId({ header: { runId, nonce } }: State, { call, started }: OpenCall): string {
   return started?.child ?? [runId, nonce, call.id].filter(Boolean).join('.');
 }
 
@@ -37,7 +37,7 @@ export function childIdOf({ header: { runId, nonce } }: State, { call, started }
 export function childLimits(parent: State, open: OpenCall, child: State, own: Limits, now: number): Limits {
   const left = budgetLeft(parent);
   const { inputTokens = 0, outputTokens = 0, costUsd: paid = 0 } = open.child?.usage ?? {};
-  const callsLeft = parent.config.limits.toolCalls - usedOf(parent, now).toolCalls;
+  const callsLeft = parent.config.limits.toolCalls - countUsed(parent, now).toolCalls;
   const last = parent.step?.reply.usage;
   // The parent keeps enough for two replies, or else half, so that it can still tell the user how the work went.
   const share = (most: number | undefined, reply: number): number =>
@@ -66,8 +66,8 @@ export function parentLimitSpentBy(child: State, own: Limits): ReasonCode | unde
 /** What a parent waits for while its child has not ended. */
 export function childParking({ call }: OpenCall, child: State): Parking {
   const waits = child.status === 'waiting';
-  const requests = waits ? pendingOf(child).map((request) => ({ ...request, id: `${call.id}.${request.id}` })) : [];
-  return { requests, wakeAt: waits ? wakeAtOf(child) : undefined, attempts: 1, ms: child.usage.ms };
+  const requests = waits ? listPending(child).map((request) => ({ ...request, id: `${call.id}.${request.id}` })) : [];
+  return { requests, wakeAt: waits ? nextWakeTime(child) : undefined, attempts: 1, ms: child.usage.ms };
 }
 
 /** The id that a parent's request has in its child's log. */
@@ -80,7 +80,7 @@ export function idInChild(id: string): string {
  * the child's tools when the parent took them.
  */
 export function forwardedInputs(parent: State, { parked }: OpenCall, child: State): EventBody[] {
-  const waiting = pendingOf(child);
+  const waiting = listPending(child);
   return (parked?.inputs ?? []).flatMap(({ seq: _seq, at: _at, placeholders: _known, ...given }): EventBody[] => {
     const id = idInChild(given.id);
     if (!waiting.some((request) => request.id === id)) return [];

@@ -9,30 +9,30 @@ import type { Limits } from '../../core/contracts/limits.js';
 import { parts } from '../../core/contracts/parts.js';
 import type { Lease } from '../../core/contracts/store.js';
 import type { Failure } from '../../core/contracts/tool.js';
-import { usedOf } from '../../core/log/budget.js';
+import { countUsed } from '../../core/log/budget.js';
 import type { State } from '../../core/log/state.js';
 import { type OpenCall, openCall } from '../../core/log/state.js';
-import { wakeAtOf } from '../../core/log/waiting.js';
-import { toldOf } from '../../core/outcome/halt.js';
+import { nextWakeTime } from '../../core/log/waiting.js';
+import { splitAnswer } from '../../core/outcome/halt.js';
 import { HOOK_FAILURES } from '../../core/wording/hooks.js';
 import { CHILD_IS_GONE, FAILURES } from '../../core/wording/results.js';
 import { stopChild } from '../../runtime/run/abort.js';
 import { type Run, StoreFailure } from '../../runtime/run/run.js';
 import type { SubAgent } from '../../runtime/run/setup.js';
 import { redacted, redactedValue, type Setup, type Toolset } from '../../runtime/run/setup.js';
-import { resultOf, toolFailed } from '../../runtime/run/tool-result.js';
+import { toolFailed, toResult } from '../../runtime/run/tool-result.js';
 import { failed, type Result } from '../calls/results.js';
 import { canRead } from '../context/files.js';
 import { askGuardrail } from '../hooks/effects.js';
 import { isRefusal } from '../hooks/guardrails.js';
 import type { Parking } from '../jobs/parking.js';
-import { configChanges, limitsOf, startEvents } from '../mailbox/effects.js';
+import { configChanges, resolveRunLimits, startEvents } from '../mailbox/effects.js';
 import {
-  childIdOf,
   childParking,
   conversationForChild,
   filesForChild,
   forwardedInputs,
+  makeChildId,
   parentLimitSpentBy,
 } from './delegation.js';
 import type { FindCode } from './ledger.js';
@@ -61,7 +61,7 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
   } catch (error) {
     if (codeOf(error) === 'STORE' || codeOf(error) === 'CONFLICT') throw new StoreFailure(messageOf(error));
     // A child that has begun must not be lost. The parent fails, and a resume joins the child again.
-    if (await run.store.summary(childIdOf(run.state, open))) throw error;
+    if (await run.store.summary(makeChildId(run.state, open))) throw error;
     return { ending: ran(toolFailed(run, FAILURES.subAgentStopped(messageOf(error)))) };
   }
   if (!child) return {};
@@ -83,7 +83,7 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
       ending: ran(failed(HOOK_FAILURES.refused(refusal))),
     };
   }
-  const { answer: words, account } = toldOf(child);
+  const { answer: words, account } = splitAnswer(child);
   const told = [words, account].filter(Boolean).join('\n\n');
   if (halt?.status !== 'done') {
     return {
@@ -97,7 +97,7 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
   const { output } = halt;
   const value = output === undefined || told === JSON.stringify(output) ? told : { answer: told, output };
   // It is read as a read's result, since the child's own gate has ruled on words such as "failed" in it.
-  return { report, ending: ran(resultOf(run, open, value, { effect: 'read' }), child.usage.ms) };
+  return { report, ending: ran(toResult(run, open, value, { effect: 'read' }), child.usage.ms) };
 }
 
 /** A child's question is shown to the user, so it passes the parent's `beforeAnswer`, which may change it in place. */
@@ -140,7 +140,7 @@ export function spentCallLimit(run: Run): number | undefined {
 
 /** With the calls that are under way, and those that its sub-agents have not reported yet. */
 function countCalls({ state, counted, children }: Run): number {
-  let count = usedOf(state, state.at).toolCalls;
+  let count = countUsed(state, state.at).toolCalls;
   for (const { call, parked, child: report } of state.calls.open) {
     const child = children?.get(call.id);
     count += (parked || counted.has(call.id) ? 1 : 0) + (child ? countCalls(child) - (report?.toolCalls ?? 0) : 0);
@@ -218,9 +218,9 @@ export async function takeUpEvents(
     throw misuse(`The id "${child.header.runId}" is taken by a run that is not this sub-agent's. Delete that run.`);
   const inputs = forwardedInputs(parent, open, child).map((event) => withRedactedReply(setup, event));
   const hasEnded = child.status === 'done' || (child.status === 'stopped' && child.halt?.reason.code !== 'aborted');
-  const waits = child.status === 'waiting' && inputs.length === 0 && !((wakeAtOf(child) ?? Number.NaN) <= now);
+  const waits = child.status === 'waiting' && inputs.length === 0 && !((nextWakeTime(child) ?? Number.NaN) <= now);
   if (hasEnded || waits) return [];
-  const config = { ...(await setup.configFor(child.header)), limits: limitsOf(setup, limits, {}) };
+  const config = { ...(await setup.configFor(child.header)), limits: resolveRunLimits(setup, limits, {}) };
   return [{ type: 'resumed' }, ...configChanges(child.config, config), ...inputs];
 }
 

@@ -1,13 +1,13 @@
 import { cut } from '../../core/base/text.js';
 import type { ChildChange, ChildReport, EventBody } from '../../core/contracts/events.js';
 import type { ReasonCode } from '../../core/contracts/outcome.js';
-import { usedOf } from '../../core/log/budget.js';
+import { countUsed } from '../../core/log/budget.js';
 import type { OpenCall, State } from '../../core/log/state.js';
 import { openCall } from '../../core/log/state.js';
 import { hasReply } from '../../core/log/waiting.js';
-import { changesOf, finishedChanges } from '../endings/facts/changes.js';
+import { finishedChanges, listChanges } from '../endings/facts/changes.js';
 import { unsettledChanges } from '../endings/facts/settling.js';
-import { factsOf } from '../endings/facts/turn-facts.js';
+import { collectFacts } from '../endings/facts/turn-facts.js';
 
 /** The child's own log has the whole result. */
 const LONGEST_TEXT = 2000;
@@ -21,7 +21,7 @@ export function reportEvents({ call, child: known }: OpenCall, child: State, spe
     seq: child.seq,
     status: child.status,
     usage: { inputTokens, outputTokens, cachedInputTokens, costUsd, estimated },
-    toolCalls: usedOf(child, child.at).toolCalls,
+    toolCalls: countUsed(child, child.at).toolCalls,
     changes: changesIn(child).map((change) => ({ ...change, call: `${call.id}.${change.call}` })),
     ...(child.status === 'stopped' && child.calls.open.some(hasReply) && { holdsResult: true }),
   };
@@ -30,9 +30,9 @@ export function reportEvents({ call, child: known }: OpenCall, child: State, spe
 
 function changesIn(child: State): ChildChange[] {
   const results = new Map(finishedChanges(child).map((seen) => [seen.result.call, seen]));
-  const standing = unsettledChanges(factsOf(child), child.turn.madeUpFor).map(({ call }) => call);
+  const standing = unsettledChanges(collectFacts(child), child.turn.madeUpFor).map(({ call }) => call);
   const isOpen = (id: string): boolean => child.calls.open.some(({ call }) => call.id === id.split('.')[0]);
-  return changesOf(child).map((change): ChildChange => {
+  return listChanges(child).map((change): ChildChange => {
     const seen = results.get(change.call);
     const open = openCall(child, change.call);
     const { content = '', code, key = open?.started?.key } = seen?.result ?? {};

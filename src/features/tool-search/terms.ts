@@ -1,7 +1,7 @@
 // The terms by which tools are indexed and searched for.
 import { isObject } from '../../core/base/json.js';
 import type { ToolSpec } from '../../core/contracts/model.js';
-import { stemOf } from '../../core/search/terms.js';
+import { toStem } from '../../core/search/terms.js';
 import { CHINESE, STOP_WORDS, SYNONYMS } from './vocabulary.js';
 
 /** Scripts that put no spaces between words, or join endings to them. */
@@ -11,7 +11,7 @@ const INSIDE_CAMEL_CASE = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/
 const LONGEST_CHINESE_WORD = 4;
 
 const listEntries = (table: string): string[] => table.trim().split(/[|\n]/);
-const listStems = (words: string): string[] => words.split(' ').map(stemOf);
+const listStems = (words: string): string[] => words.split(' ').map(toStem);
 
 const IGNORED = new Set(STOP_WORDS.split(/\s/));
 const IN_ENGLISH = new Map(
@@ -37,7 +37,7 @@ function splitWord(word: string): string[] {
   return (pieces.length > 1 ? [word, ...pieces] : pieces)
     .map((piece) => piece.toLowerCase())
     .filter((piece) => !IGNORED.has(piece))
-    .map(stemOf);
+    .map(toStem);
 }
 
 /** Each pair of neighbours is a term, so no word needs to be in a dictionary. */

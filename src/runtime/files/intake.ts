@@ -6,7 +6,7 @@ import type { Content, FilePart, TextPart } from '../../core/contracts/model.js'
 import { FILE_LIMITS, isTextType, parts, sizeText } from '../../core/contracts/parts.js';
 import { fileLabel, fileNotKept } from '../../core/wording/files.js';
 import { redacted, type Setup } from '../run/setup.js';
-import { pictureIn, tokensOf } from './measure.js';
+import { estimateFileTokens, pictureIn } from './measure.js';
 
 type Redactor = Pick<Setup, 'redact'>;
 type Fields = Record<string, unknown>;
@@ -121,7 +121,12 @@ function fileOf(setup: Redactor, part: Fields): FilePart {
   if (isTextType(mediaType) && setup.redact) bytes = Buffer.from(setup.redact(bytes.toString()));
   const digest = process.getBuiltinModule('node:crypto').createHash('sha256').update(bytes).digest('hex');
   const file = { type: 'file' as const, mediaType, ...(name && { name }), digest, size: bytes.length };
-  return { ...file, tokens: tokensOf(bytes, mediaType), text: fileLabel(file), data: bytes.toString('base64') };
+  return {
+    ...file,
+    tokens: estimateFileTokens(bytes, mediaType),
+    text: fileLabel(file),
+    data: bytes.toString('base64'),
+  };
 }
 
 function bytesOf(data: unknown, what: string): Buffer {

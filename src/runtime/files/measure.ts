@@ -18,7 +18,7 @@ const READERS = { 'image/png': PNG, 'image/jpeg': JPG, 'image/gif': GIF, 'image/
 /** A damaged JPEG would otherwise be searched to its end. */
 const HEADER_BYTES = 512 * 1024;
 
-export function tokensOf(bytes: Buffer, mediaType: string): number {
+export function estimateFileTokens(bytes: Buffer, mediaType: string): number {
   if (isTextType(mediaType)) return estimateTokens(bytes.toString());
   if (mediaType.startsWith('image/')) {
     const pixels = pictureIn(bytes)?.pixels || Number.POSITIVE_INFINITY;

@@ -1,9 +1,9 @@
 import type { EventBody } from '../../core/contracts/events.js';
 import type { ModelReply, ProviderCall } from '../../core/contracts/model.js';
-import { exhausted, limitBrokenBy, nextPromptUsage, usedOf } from '../../core/log/budget.js';
+import { countUsed, exhausted, limitBrokenBy, nextPromptUsage } from '../../core/log/budget.js';
 import { isPlanning, offeredTools, type State } from '../../core/log/state.js';
 import { promptTokens } from '../../core/log/transcript.js';
-import { haltOf } from '../../core/outcome/halt.js';
+import { buildHalt } from '../../core/outcome/halt.js';
 import { limitDetails } from '../../core/wording/limits.js';
 import { CALL_WAS_LOST, REPLY_REPEATED, REPLY_WAS_EMPTY } from '../../core/wording/to-model.js';
 import { knownWindow, needsCompaction } from '../../features/context/compaction.js';
@@ -14,7 +14,7 @@ import { findTextCalls } from '../../reply/text-calls.js';
 import type { Run } from '../run/run.js';
 import { redactedValue, type Setup } from '../run/setup.js';
 import { messagesWithout, refusalAdvice, removalsToTry } from './files.js';
-import { generate, INTERRUPTED, type ModelFailure, spendOf } from './generate.js';
+import { generate, INTERRUPTED, type ModelFailure, measureSpend } from './generate.js';
 import { recordProviderCalls, tellOfLostCalls } from './provider-calls.js';
 import { hasOwnEffect, readReply, redactedReply, withEffects } from './read-reply.js';
 import { ShownReply } from './shown-reply.js';
@@ -53,7 +53,7 @@ export async function askModel(run: Run): Promise<void> {
   // If the model fails at a wrap-up, the run still stops for the wrap-up's reason, with the runtime's account.
   const detail = [...failures.map(({ message }) => message), ...refusalAdvice(run.state, failures)].join(' ');
   const cause = run.state.allowance.wrapUp?.cause ?? { code: 'model_error', detail };
-  await run.commit([haltOf(run.state, cause)]);
+  await run.commit([buildHalt(run.state, cause)]);
 }
 
 /** Gives each model's last failure once all are given up. A model that cannot read the user's files is not asked. */
@@ -87,7 +87,7 @@ async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<Mod
       const { wrapUp, stop } = run.state.allowance;
       const detail = limitDetails(run.state).promptNotSent(prompt.inputTokens);
       const cause = wrapUp?.cause ?? stop ?? broken;
-      await run.commit([haltOf(run.state, cause.code === broken.code ? { ...cause, detail } : cause)]);
+      await run.commit([buildHalt(run.state, cause.code === broken.code ? { ...cause, detail } : cause)]);
       return undefined;
     }
     const reported = new Map<string, ProviderCall>();
@@ -99,7 +99,7 @@ async function askOne(run: Run, choice: Choice, patienceMs: number): Promise<Mod
     await run.commit(failureEvents(run.state, choice, failure, tried === 0, lost));
     if (failure.kind === 'interrupted') return undefined;
     if (failure.kind === 'overflow') return needsCompaction(run.state) ? undefined : failure;
-    if (exhausted(run.state, usedOf(run.state, run.clock.now()))) return undefined;
+    if (exhausted(run.state, countUsed(run.state, run.clock.now()))) return undefined;
 
     const backOff = BACK_OFF_MS[failure.kind]?.[tried];
     if (backOff === undefined) return failure;
@@ -143,7 +143,7 @@ function attempt(
     const reply = redactedReply(setup, await readReply(state, callable, outcome.reply));
     shown.settle(reply);
     if (reply.calls.some((call) => hasOwnEffect(run, call))) reply.calls = await withEffects(run, reply.calls);
-    const usage = spendOf(outcome.reply, promptTokens(state.transcript), choice.price);
+    const usage = measureSpend(outcome.reply, promptTokens(state.transcript), choice.price);
     const sender = { model: model.name, ...(model.promptForms && { promptForms: model.promptForms }) };
     const replied: EventBody = { type: 'model_replied', ...sender, ...reply, usage, ms: run.clock.now() - began };
     if (reported.size > 0) {
@@ -180,7 +180,7 @@ function failureEvents(
   const size = promptTokens(state.transcript);
   const event: EventBody = { type: 'model_failed', model: model.name, kind, message };
   if (lost.length > 0) event.providerCalls = lost;
-  if (wasted) event.usage = spendOf(wasted, size, price);
+  if (wasted) event.usage = measureSpend(wasted, size, price);
   if (kind === 'overflow') {
     // Use the window that the provider names, if it is smaller than the one we knew. Otherwise go 5% lower, since the
     // reply needs room too.

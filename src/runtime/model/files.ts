@@ -2,7 +2,7 @@
 
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import { apply } from '../../core/log/apply.js';
-import { localeOfRun, promptOf, type State } from '../../core/log/state.js';
+import { buildPrompt, localeOfRun, type State } from '../../core/log/state.js';
 import { BLAMES_FILE, fileRefusedAdvice } from '../../core/wording/files.js';
 import { type FilesRemoved, removalsAfterRefusal, unreadFilesOfTurn } from '../../features/context/files.js';
 import type { ModelFailure } from './generate.js';
@@ -17,7 +17,7 @@ export function removalsToTry(state: State, failures: readonly ModelFailure[]): 
 }
 
 export function messagesWithout(state: State, removal: FilesRemoved): readonly Message<FileRef>[] {
-  return promptOf(apply(state, { ...removal, seq: state.seq + 1, at: state.at })).messages;
+  return buildPrompt(apply(state, { ...removal, seq: state.seq + 1, at: state.at })).messages;
 }
 
 /** What to tell the user if it may be their own file that was refused. */

@@ -13,7 +13,7 @@ import type {
   ModelRequest,
   Price,
 } from '../../core/contracts/model.js';
-import { costOf, spendLimits } from '../../core/log/budget.js';
+import { computeCost, spendLimits } from '../../core/log/budget.js';
 import type { State } from '../../core/log/state.js';
 import { messagesFor } from '../../features/context/files.js';
 import { nameOfRole } from '../../features/tool-search/offer.js';
@@ -155,7 +155,7 @@ function modelFailureOf(run: Run, error: unknown): ModelFailure {
 }
 
 /** What a reply cost. Counts that the provider left out are estimated, and marked so. */
-export function spendOf(reply: ModelReply, promptTokens: number, price: Price | undefined): Spend {
+export function measureSpend(reply: ModelReply, promptTokens: number, price: Price | undefined): Spend {
   const reported =
     reply.usage && reply.usage.inputTokens > 0 && reply.usage.outputTokens >= 0 ? reply.usage : undefined;
   const spend: Spend = reported
@@ -163,7 +163,7 @@ export function spendOf(reply: ModelReply, promptTokens: number, price: Price | 
     : { inputTokens: promptTokens, outputTokens: outputTokens(reply), estimated: true };
   const billed = reply.costUsd;
   if (billed !== undefined && Number.isFinite(billed) && billed >= 0) spend.costUsd = billed;
-  else if (price) spend.costUsd = costOf(spend, price);
+  else if (price) spend.costUsd = computeCost(spend, price);
   return spend;
 }
 

@@ -7,7 +7,7 @@ import type { Store } from '../../core/contracts/store.js';
 import { apply } from '../../core/log/apply.js';
 import type { OpenCall, State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
-import { haltOf } from '../../core/outcome/halt.js';
+import { buildHalt } from '../../core/outcome/halt.js';
 import { abortCalls } from '../../features/calls/results.js';
 import { parkEvents } from '../../features/jobs/parking.js';
 import { childParking, forwardedInputs } from '../../features/sub-agents/delegation.js';
@@ -57,7 +57,7 @@ export async function storeAbort(
   add([{ type: 'resumed' }, ...inputs]);
   add(await stopChildren(store, state, state.calls.open, aborter, now, tell));
   add(abortCalls(state));
-  add([{ ...haltOf(state, { code: 'aborted' }), ...(aborter && { aborter }) }]);
+  add([{ ...buildHalt(state, { code: 'aborted' }), ...(aborter && { aborter }) }]);
   await store.append(before.header.runId, events, summarise(state));
   tell(events, state, []);
   return state;

@@ -18,7 +18,7 @@ export function callInfo<More extends object>(
 }
 
 /** The messages that the model had been sent when it made the call that this info is for. */
-export function promptOf(info: CallInfo<unknown>): Entry['message'][] {
+export function buildPrompt(info: CallInfo<unknown>): Entry['message'][] {
   const messages = toArray((info as { [ENTRIES]?: Chain<Entry> })[ENTRIES]).map(({ message }) => message);
   return messages.slice(
     0,

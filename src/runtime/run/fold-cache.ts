@@ -2,14 +2,14 @@
 // It can be thrown away at any time: an entry is used only after the store has shown that it is still true.
 
 import { canonical, toJson } from '../../core/base/json.js';
-import { sizeOf } from '../../core/base/size.js';
+import { estimateSize } from '../../core/base/size.js';
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { Guard } from '../../core/contracts/guard.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
 import type { Store } from '../../core/contracts/store.js';
 import { apply } from '../../core/log/apply.js';
 import { INITIAL, type State } from '../../core/log/state.js';
-import { type TraceItem, traceOf } from '../../core/log/trace.js';
+import { type TraceItem, toTrace } from '../../core/log/trace.js';
 import type { Watch } from '../../guards/watch.js';
 
 /** A run's log, folded up to its event `last`. */
@@ -128,7 +128,7 @@ function foldForWriter(events: readonly RunEvent[]): Handover {
   const placeholders: string[] = [];
   let state = INITIAL;
   for (const event of events) {
-    trace.push(...traceOf(state, event));
+    trace.push(...toTrace(state, event));
     if (event.placeholders) placeholders.push(...event.placeholders);
     state = apply(state, event);
   }
@@ -152,13 +152,13 @@ export function nothingFolded(): Folded {
 
 /** `state` already includes the events. */
 export function foldedWith(before: Folded, events: readonly RunEvent[], state: State): Folded {
-  return { state, last: events.at(-1) ?? before.last, bytes: before.bytes + sizeOf(events), since: before.since };
+  return { state, last: events.at(-1) ?? before.last, bytes: before.bytes + estimateSize(events), since: before.since };
 }
 
 const CACHES = new WeakMap<Store, FoldCache>();
 
 /** All the agents on one store share a cache, so an agent that is made for each request finds it filled. */
-export function foldCacheOf(store: Store): FoldCache {
+export function getFoldCache(store: Store): FoldCache {
   const cache = CACHES.get(store) ?? new FoldCache(store);
   CACHES.set(store, cache);
   return cache;
@@ -166,5 +166,5 @@ export function foldCacheOf(store: Store): FoldCache {
 
 /** Use this in place of `fold(await store.read(runId))`, which takes longer as the run grows. */
 export function readState(store: Store, runId: string): Promise<State> {
-  return foldCacheOf(store).read(runId);
+  return getFoldCache(store).read(runId);
 }

@@ -8,12 +8,12 @@ import { timeLeft } from '../../core/log/budget.js';
 import { withFilesStored, withoutBytes } from '../../core/log/files.js';
 import { INITIAL, type State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
-import { type TraceItem, traceOf } from '../../core/log/trace.js';
+import { type TraceItem, toTrace } from '../../core/log/trace.js';
 import { eventsAfterHalt } from '../../features/mailbox/messages.js';
 import type { LedgerEntry } from '../../features/sub-agents/ledger.js';
 import { startWatch, type Watch } from '../../guards/watch.js';
 import type { Clock } from './clock.js';
-import { FEWEST_EVENTS, foldCacheOf, foldedWith, type Handover, nothingFolded } from './fold-cache.js';
+import { FEWEST_EVENTS, foldedWith, getFoldCache, type Handover, nothingFolded } from './fold-cache.js';
 import { Placeholders } from './redaction.js';
 import type { Setup } from './setup.js';
 
@@ -65,7 +65,7 @@ export class Run {
 
   /** Catches up with what is stored, from where this process's last writer of the run left off if it can. */
   async load(): Promise<void> {
-    const { handover, events } = await foldCacheOf(this.store).take(this.id, this.setup.guards);
+    const { handover, events } = await getFoldCache(this.store).take(this.id, this.setup.guards);
     this.watch = handover?.watched?.watch ?? startWatch(this.setup.guards);
     if (handover) {
       this.state = handover.state;
@@ -86,7 +86,7 @@ export class Run {
     const { setup, watch, messages } = this;
     const folded = foldedWith(this.loaded, this.committed, this.state);
     const placeholders = this.placeholders.stored();
-    foldCacheOf(this.store).leave(this.id, {
+    getFoldCache(this.store).leave(this.id, {
       watched: { guards: setup.guards, watch },
       placeholders,
       messages,
@@ -115,7 +115,7 @@ export class Run {
       for (const [place, event] of events.entries()) {
         // A result with a gain has been shown to the guards: that is where the gain came from.
         if (event.type !== 'call_finished' || event.gain === undefined)
-          this.tellGuards(traceOf(states[place] as State, event));
+          this.tellGuards(toTrace(states[place] as State, event));
       }
       this.state = state;
       this.publish(events);
@@ -135,7 +135,7 @@ export class Run {
 
   private replay(events: readonly RunEvent[]): void {
     for (const event of events) {
-      this.tellGuards(traceOf(this.state, event));
+      this.tellGuards(toTrace(this.state, event));
       this.placeholders.replay(event);
       this.state = apply(this.state, event);
     }

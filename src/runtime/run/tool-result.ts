@@ -35,7 +35,7 @@ const PASSING_FAULTS = new Set([
 ]);
 
 /** Anything thrown, in the shape that the model sees. */
-export function failureOf(error: unknown): Failure {
+export function toFailure(error: unknown): Failure {
   if (isToolError(error)) return failure(String(error.code), error.message, error.hint, error.retryable);
   const { code, cause } = Object(error) as { code?: string; cause?: { code?: string } };
   return failure('TOOL_ERROR', messageOf(error), undefined, PASSING_FAULTS.has(code ?? cause?.code ?? ''));
@@ -48,7 +48,7 @@ export function toolFailed(run: Host, fault: Failure): Result {
 /** The values behind results, kept only for an agent with an `afterCall`. */
 const RETURNED = new WeakMap<Result, unknown>();
 
-/** What the tool returned, for a result that `resultOf` made. For any other result, its text. */
+/** What the tool returned, for a result that `toResult` made. For any other result, its text. */
 export function returnedValue(result: Result): unknown {
   return RETURNED.has(result) ? RETURNED.get(result) : result.content;
 }
@@ -60,13 +60,13 @@ type Called = Pick<OpenCall, 'call' | 'started'>;
 const STATES: readonly unknown[] = ['made', 'failed', 'pending', 'unknown', undefined];
 
 /** Turns a tool's return value into a result. This is the one place where a returned value gets its state. */
-export function resultOf(run: Host, open: Called, returned: unknown, source: Source): Result {
+export function toResult(run: Host, open: Called, returned: unknown, source: Source): Result {
   if (isHandoff(returned)) return { ...runtimeResult(HANDED_OVER), handoff: redacted(run.setup, returned.reason) };
   const value = isPending(returned) ? returned.value : returned;
   const state = isPending(returned) && !isOwnFailure(value) ? 'pending' : stateOf(open, value, source);
   const result =
     value instanceof Error
-      ? toolFailed(run, failureOf(value))
+      ? toolFailed(run, toFailure(value))
       : state === 'failed' || state === 'unknown'
         ? toolFailed(run, reportedFailure(run, value, state === 'unknown' && source.effect !== 'read'))
         : success(run, value, state === 'pending');

@@ -5,7 +5,7 @@ import type { Pending } from '../../core/contracts/outcome.js';
 import type { Store } from '../../core/contracts/store.js';
 import { Conversation } from '../../core/conversation/conversation.js';
 import type { PageViewer } from '../../core/conversation/live.js';
-import { pendingOf } from '../../core/log/waiting.js';
+import { listPending } from '../../core/log/waiting.js';
 import { takeKept } from '../../runtime/run/kept-conversations.js';
 import type { Caller, View } from '../access.js';
 import { findRun, scopedId } from '../access.js';
@@ -66,7 +66,7 @@ export async function mayDecide({ driver, caller, runId }: Chat, { id, kind }: P
 
 /** Notes which of the waiting approvals are the caller's to decide, since a page is offered those first. */
 export async function learnWhoDecides(chat: Chat): Promise<void> {
-  for (const request of pendingOf(chat.conversation.state))
+  for (const request of listPending(chat.conversation.state))
     if (await mayDecide(chat, request)) chat.viewer.decides.add(request.id);
 }
 

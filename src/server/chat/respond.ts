@@ -4,7 +4,7 @@ import type { Protocol } from '../../adapters/chat/protocol.js';
 import type { LiveReply } from '../../core/contracts/conversation.js';
 import type { Store } from '../../core/contracts/store.js';
 import { type SubAgentProgress, visibleProgress } from '../../core/conversation/visible.js';
-import { pendingOf } from '../../core/log/waiting.js';
+import { listPending } from '../../core/log/waiting.js';
 import { keep } from '../../runtime/run/kept-conversations.js';
 import { liveChannelOf } from '../../stores/live.js';
 import { Refusal, refusalFor } from '../errors.js';
@@ -136,7 +136,7 @@ async function hasAnswered({ chat, messageId, wait }: Following): Promise<boolea
   // What comes next goes under a later message, except for the results of this answer's own calls.
   if (isPast && answer.steps.every(({ calls }) => calls.every(({ result }) => result))) return true;
   if (!wait || state.status !== 'waiting') return true;
-  for (const request of pendingOf(state)) {
+  for (const request of listPending(state)) {
     const isOwn = async (): Promise<boolean> =>
       request.kind === 'job' ? !!request.ownerMayReply : mayDecide(chat, request);
     if (request.kind === 'question' || (wait === 'others' && (await isOwn()))) return true;

@@ -8,7 +8,7 @@ import { filesIn, parts } from '../../core/contracts/parts.js';
 import { visibleError } from '../../core/conversation/visible.js';
 import type { State } from '../../core/log/state.js';
 import { openCall } from '../../core/log/state.js';
-import { pendingOf } from '../../core/log/waiting.js';
+import { listPending } from '../../core/log/waiting.js';
 import { hashOfMessage } from '../../features/mailbox/messages.js';
 import { contentOf as takeContent } from '../../runtime/files/intake.js';
 import { type Driver, enqueueRun, type Resumption, resumeRun } from '../actions.js';
@@ -95,7 +95,7 @@ export function checkRunsInPage({ conversation }: Chat, callId: unknown): void {
 /** Keeps the decisions that the run still waits for, and that this caller may make. */
 export async function stillWanted(chat: Chat, decisions: readonly ChatReply[]): Promise<ChatReply[]> {
   const wanted = [];
-  for (const request of pendingOf(chat.conversation.state)) {
+  for (const request of listPending(chat.conversation.state)) {
     const decision = decisions.find(({ id }) => id === request.id);
     if (decision && (await mayDecide(chat, request))) wanted.push(decision);
   }
@@ -169,7 +169,7 @@ async function requestsFor(chat: Chat, message: ChatMessage, submission: Submiss
   const { state, isBusy, work } = chat.conversation;
   const isOpen = (id: string | undefined): boolean => !replies.some((reply) => reply.id === id);
   const pending =
-    state.status === 'waiting' && !state.calls.question ? pendingOf(state).filter(({ id }) => isOpen(id)) : [];
+    state.status === 'waiting' && !state.calls.question ? listPending(state).filter(({ id }) => isOpen(id)) : [];
   const questions = pending.filter(({ kind }) => kind === 'question');
   if (questions.length > 0 && typeof content === 'string')
     return [{ messageId, replies: [...replies, ...questions.map(({ id }) => ({ id, answer: content }))] }];

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunEvent } from '../../core/contracts/events.js';
 import type { RunSummary } from '../../core/contracts/store.js';
-import { marksOf } from '../../core/stats/marks.js';
+import { listMarks } from '../../core/stats/marks.js';
 import { inboxTime, readRange } from '../contract.js';
 import { deriveEntries, type Entries, entriesAdded, warn } from '../entries.js';
 import { type Dialect, type Sql, selectIds, type Transaction, type Value } from './dialect.js';
@@ -131,7 +131,7 @@ function encodeEntries(
         parent: optionalKey(summary.parent),
         status: turn.status,
         reason: optionalKey(turn.reason),
-        marks: marksOf(turn),
+        marks: listMarks(turn),
         waits: turn.waits?.join(),
         handoff_waits: turn.handoffWaits?.join(),
         waiting_since: waits ? inboxTime(summary) : undefined,

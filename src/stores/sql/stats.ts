@@ -1,8 +1,8 @@
 // Statistics from the index of a SQL store.
 import type { RunStatus } from '../../core/contracts/outcome.js';
 import type { Stats, StatsQuery } from '../../core/contracts/stats.js';
-import { type Group, statsOf } from '../../core/stats/figures.js';
-import { type Periods, periodsOf } from '../../core/stats/periods.js';
+import { computeStats, type Group } from '../../core/stats/figures.js';
+import { type Periods, splitPeriods } from '../../core/stats/periods.js';
 import { checkStatsQuery } from '../contract.js';
 import { allOf, numbersIn, Parameters, type Sql } from './dialect.js';
 import { nameIn } from './encoding.js';
@@ -25,8 +25,8 @@ export async function countIndexed(sql: Sql, query: StatsQuery): Promise<Stats> 
   await catchUp(sql, 'all');
   const first = await timeOfTurn(sql, query, 'ASC');
   const last = first === undefined ? undefined : await timeOfTurn(sql, query, 'DESC');
-  if (first === undefined || last === undefined) return statsOf(query, undefined, []);
-  const periods = periodsOf(query, first, last, Date.now());
+  if (first === undefined || last === undefined) return computeStats(query, undefined, []);
+  const periods = splitPeriods(query, first, last, Date.now());
   const groups: Group[] = [];
   // A piece at a time, so that no statement holds up the process or the database for long.
   for (let since = first; since <= last; ) {
@@ -34,7 +34,7 @@ export async function countIndexed(sql: Sql, query: StatsQuery): Promise<Stats> 
     for (const row of await groupsIn(sql, { ...query, since, until: ahead + 1 }, periods)) groups.push(groupOf(row));
     since = ahead + 1;
   }
-  return statsOf(query, periods, groups);
+  return computeStats(query, periods, groups);
 }
 
 function turnsIn(sql: Sql, { agent, owner, since, until }: StatsQuery, given: Parameters): string {

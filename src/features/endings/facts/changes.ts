@@ -34,7 +34,7 @@ export function isUnaccounted({ started, parked }: OpenCall): boolean {
   return started !== undefined && (!parked || started.child !== undefined);
 }
 
-export function changesOf(state: State): Change[] {
+export function listChanges(state: State): Change[] {
   const finished = finishedChanges(state).map(
     (seen): Change => ({
       call: seen.result.call,

@@ -117,8 +117,8 @@ function idOf(value: Fields): string | undefined {
  */
 function showsChange(record: Fields, args: Json): boolean {
   const id = idOf(record);
-  const sent = new Set(leavesOf(args).map(([, value]) => value));
-  const shown = leavesOf(record).filter(
+  const sent = new Set(listLeaves(args).map(([, value]) => value));
+  const shown = listLeaves(record).filter(
     ([name, value]) => sent.has(value) && value !== id && !OF_THE_OUTCOME.test(name),
   );
   return shown.length > 0 && !shown.some(([name]) => AMOUNT.test(name));
@@ -126,16 +126,16 @@ function showsChange(record: Fields, args: Json): boolean {
 
 /** Whether it is one of the arguments, or a segment of a path in one. */
 function hasValue(args: Json, wanted: string): boolean {
-  return leavesOf(args).some(([, value]) => value.toLowerCase().split(/[/?]/).includes(wanted.toLowerCase()));
+  return listLeaves(args).some(([, value]) => value.toLowerCase().split(/[/?]/).includes(wanted.toLowerCase()));
 }
 
 /** The plain values in a value, also in JSON that is given as text, each with the name of its field. */
-export function leavesOf(given: unknown, name = '', depth = 0): [name: string, value: string][] {
+export function listLeaves(given: unknown, name = '', depth = 0): [name: string, value: string][] {
   const value = parsed(given);
   if (typeof value !== 'object') return value === undefined || value === '' ? [] : [[name, String(value)]];
   if (value === null || depth > MOST_DEPTH || ArrayBuffer.isView(value)) return [];
   if (ArrayBuffer.isView(value)) return [];
-  return Object.entries(value).flatMap(([key, item]) => leavesOf(item, Array.isArray(value) ? name : key, depth + 1));
+  return Object.entries(value).flatMap(([key, item]) => listLeaves(item, Array.isArray(value) ? name : key, depth + 1));
 }
 
 /**
@@ -143,7 +143,7 @@ export function leavesOf(given: unknown, name = '', depth = 0): [name: string, v
  * else, which it is unless it has the id that the change gave back.
  */
 export function showsFinished(read: { args: Json; result: string }, pending: string): boolean | undefined {
-  const begun = leavesOf(pending).filter(([name]) => !OF_THE_OUTCOME.test(name));
+  const begun = listLeaves(pending).filter(([name]) => !OF_THE_OUTCOME.test(name));
   const id = (begun.find(([name]) => name === 'id') ?? begun.find(([name]) => isIdField(name)) ?? begun[0])?.[1];
   const record = recordsIn(parsed(read.result), 0).find((one) => Object.values(one).some((item) => `${item}` === id));
   const about = record ?? (id !== undefined && hasValue(read.args, id) ? parsed(read.result) : undefined);

@@ -1,6 +1,6 @@
 // Which of a turn's changes were not made, and whether a later call put that right.
 import { isSameJson, realArgs } from '../../../core/base/json.js';
-import { isIdField, leavesOf, showsFinished } from './result-state.js';
+import { isIdField, listLeaves, showsFinished } from './result-state.js';
 import type { TurnCall, TurnFacts } from './turn-facts.js';
 
 /** The model wrote the call wrongly, so it never reached its tool. */
@@ -108,7 +108,7 @@ function namesIn(call: TurnCall): Name[] {
   };
   const names =
     NAMES.get(call) ??
-    leavesOf(call.args)
+    listLeaves(call.args)
       .flatMap((leaf) => namesOf(leaf).map((name): Name => [leaf[0], name]))
       .slice(0, MOST_NAMES);
   NAMES.set(call, names);

@@ -41,7 +41,7 @@ const READ_IS_MISSING = new Set([
   'HOOK_FAILED',
 ]);
 
-export function factsOf(state: State): TurnFacts {
+export function collectFacts(state: State): TurnFacts {
   const own = turnObservations(state);
   const cancelled = new Set(
     own.flatMap(({ result }) => (result.code === 'CANCELLED' && result.source === 'runtime' ? result.call : [])),
