@@ -48,6 +48,7 @@ const WARNED_ON_NODE_20 = [
   '@ai-sdk/openai-compatible',
   '@ai-sdk/provider',
   '@ai-sdk/provider-utils',
+  'cli-truncate',
   'commander',
   'hono',
   'string-width',
