@@ -48,9 +48,11 @@ const WARNED_ON_NODE_20 = [
   '@ai-sdk/openai-compatible',
   '@ai-sdk/provider',
   '@ai-sdk/provider-utils',
+  'ansi-styles',
   'cli-truncate',
   'commander',
   'hono',
+  'slice-ansi',
   'string-width',
 ];
 
