@@ -66,6 +66,40 @@ test.each([
   expect(tools.get_order.seen).toMatchObject([{ args: { id: 'A1' } }]);
 });
 
+test.each([
+  ['list_containers', 'a found read', {}, 'list-containers: ok'],
+  ['listContainers', 'a found read', {}, 'list-containers: ok'],
+  ['list_container', 'a found read', {}],
+  ['list_containers', 'a read that was not shown', { query: 'zebra' }],
+  ['list_containers', 'a write', { effect: 'write' }],
+  ['list_containers', 'an idempotent change', { effect: 'idempotent' }],
+  ['list_containers', 'a tool that only sometimes reads', { effect: () => 'read' }],
+  ['list_containers', 'one of two that are as close', { more: { listContainers: spy('write', () => 'x') } }],
+  [
+    'list_containers',
+    'a tool beside the one named',
+    { more: { list_containers: spy('read', () => 'x') } },
+    'list_containers: ok',
+  ],
+])('whether %s is taken for list-containers, %s', async (name, _kind, given, result = `${name}: UNKNOWN_TOOL`) => {
+  const { query = 'list-containers', effect = 'read', more } = given;
+  const tools = { 'list-containers': spy(effect, () => 'web'), ...more };
+  for (const reply of [calling(name), through(name)]) {
+    const { agent, events } = setUp([search(query), reply, 'Done.'], { tools, toolSearch: true });
+    const outcome = await agent.run('Go.', { autoApprove: true });
+    expect(transcript(await events(outcome, 'call_finished'))).toEqual(['search_tools: ok', result]);
+  }
+});
+
+test('a hook can refuse a tool whose name was respelt', async () => {
+  const tools = shop();
+  const hooks = { beforeCall: ({ tool }) => (tool === 'get_order' ? { refuse: 'Closed.' } : undefined) };
+  const { agent, model } = setUp([search('order'), through('get-order', { id: 'A1' }), 'No.'], { tools, hooks });
+  await agent.run('Go.');
+  expect(told(model, 3)).toContain('Closed.');
+  expect(tools.get_order.seen).toEqual([]);
+});
+
 test('approval, hooks and the reader see the found tool, and never the search', async () => {
   const tools = shop();
   const hooked = [];
@@ -153,6 +187,33 @@ test('found tools are offered after a compaction, and after a resume', async () 
   expect(tools.get_order.seen).toHaveLength(1);
 });
 
+test.each(['get_order', 'Get_Order'])(
+  'after a compaction, a call of %s is read by its present schema',
+  async (name) => {
+    const takes = (type) => ({
+      description: 'Look up an order.',
+      input: { type: 'object', properties: { id: { type } } },
+    });
+    const tools = {
+      ...filler(130),
+      get_order: spy('read', () => 'x', takes('integer')),
+      refund_order: spy('write', () => 'x', { description: prose(999, 80) }),
+      read_page: spy('read', ({ n }) => prose(1000 + n, 420), { pinned: true }),
+    };
+    const script = (step) => {
+      if (step === 1) return search('order');
+      if (step === 11) return calling(name, { id: '17' });
+      return step < 10 ? calling('read_page', { n: step }) : 'Done.';
+    };
+    const { agent, model } = setUp(script, { tools: () => ({ ...tools }), contextWindow: 5000 });
+    const { runId } = await agent.run('Read.');
+    expect(offered(model.requests.findLast(({ purpose }) => purpose === 'step'))).toContain('get_order');
+    tools.get_order = spy('read', () => 'x', takes('string'));
+    await agent.resume(runId, { message: 'Where is 17?' });
+    expect(tools.get_order.seen).toMatchObject([{ args: { id: '17' } }]);
+  },
+);
+
 test('a list that is reordered, and then loses a tool, breaks neither the run nor its prefix', async () => {
   let tools = shop();
   const script = [
@@ -175,6 +236,7 @@ test('a list that is reordered, and then loses a tool, breaks neither the run no
     'get_order: ok',
     'get_order: UNKNOWN_TOOL',
   ]);
+  expect(told(model, 6)).toContain('a tool that you found: refund_order.');
   expect(model.requests.at(-1).tools).toEqual(model.requests[0].tools);
   expect(model.requests.at(-1).messages.slice(0, 3)).toEqual(model.requests[1].messages);
 });

@@ -70,7 +70,7 @@ function unknownTool({ config, transcript }: State, { call }: OpenCall): Refusal
     return refusal(FAILURES.invalidArguments(call.defect.message));
   const search = nameOfRole(config, 'search');
   const names = search
-    ? transcript.found.slice(0, 10)
+    ? transcript.found.filter((found) => config.tools.some(({ name }) => name === found)).slice(0, 10)
     : config.tools.flatMap(({ name, effect }) => (effect ? [name] : []));
   return refusal(FAILURES.unknownTool(call.tool, names, search));
 }

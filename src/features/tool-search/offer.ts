@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from '../../core/base/json.js';
 import type { RunConfig } from '../../core/contracts/events.js';
 import type { ToolSpec } from '../../core/contracts/model.js';
 import type { Tool } from '../../core/contracts/tool.js';
-import type { State } from '../../core/log/state.js';
+import { effectOf, type State } from '../../core/log/state.js';
 import { countToolTokens } from '../../core/log/transcript.js';
 import { TOOL_SEARCH } from '../../core/wording/to-model.js';
 import type { Searchable } from './terms.js';
@@ -109,6 +109,23 @@ export function readCatalog({ tools }: RunConfig, definitions: Definitions): Cat
   }
   catalogs.set(definitions, { of: tools, catalog });
   return catalog;
+}
+
+/** Each tool once. One that is offered after a compaction may have changed since, so the catalog's definition wins. */
+export function addCatalog(offered: readonly ToolSpec[], catalog: Catalog): ToolSpec[] {
+  return [...offered.filter(({ name }) => !catalog.has(name)), ...catalog.values()];
+}
+
+/**
+ * The found tool that a name means but for its separators and case, as `list_items` means `list-items`. No other tool
+ * may be as close, and it must only read, so that a wrong guess changes nothing.
+ */
+export function findRespelt(state: State, name: string, tools: readonly ToolSpec[]): ToolSpec | undefined {
+  const toLetters = (text: string): string => text.replace(/[\s._-]/g, '').toLowerCase();
+  const letters = toLetters(name);
+  const [tool, other] = tools.filter((spec) => toLetters(spec.name) === letters);
+  if (!tool || other || !state.transcript.found.includes(tool.name)) return undefined;
+  return effectOf(state, { tool: tool.name }) === 'read' ? tool : undefined;
 }
 
 /** The name of the tool that searches, or of the one that calls what was found. Undefined without tool search. */

@@ -9,7 +9,7 @@ import { CALL_WAS_LOST, REPLY_REPEATED, REPLY_WAS_EMPTY } from '../../core/wordi
 import { knownWindow, needsCompaction } from '../../features/context/compaction.js';
 import { cannotRead, type FilesRemoved, removalForRoom } from '../../features/context/files.js';
 import { hasAnswerAlready } from '../../features/endings/answer.js';
-import { readCatalog } from '../../features/tool-search/offer.js';
+import { addCatalog, readCatalog } from '../../features/tool-search/offer.js';
 import { findTextCalls } from '../../reply/text-calls.js';
 import type { Run } from '../run/run.js';
 import { redactedValue, type Setup } from '../run/setup.js';
@@ -139,7 +139,7 @@ function attempt(
       shown.retract();
       return failure ?? (reported.size > 0 ? INTERRUPTED : undefined);
     }
-    const callable = [...tools, ...readCatalog(state.config, setup.tools).values()];
+    const callable = addCatalog(tools, readCatalog(state.config, setup.tools));
     const reply = redactedReply(setup, await readReply(state, callable, outcome.reply));
     shown.settle(reply);
     if (reply.calls.some((call) => hasOwnEffect(run, call))) reply.calls = await withEffects(run, reply.calls);

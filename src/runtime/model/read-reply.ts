@@ -6,7 +6,7 @@ import { effectFor } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { TOOL_SEARCH } from '../../core/wording/to-model.js';
-import { nameOfRole, unwrapCall } from '../../features/tool-search/offer.js';
+import { findRespelt, nameOfRole, unwrapCall } from '../../features/tool-search/offer.js';
 import { readArguments } from '../../reply/arguments.js';
 import { fitArguments, toolMeant } from '../../reply/fit.js';
 import { callableTools, findTextCalls } from '../../reply/text-calls.js';
@@ -28,7 +28,7 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
     const isWrapped = via !== undefined && !raw.truncated && toolMeant(String(written.tool), callable)?.name === via;
     const inner = isWrapped ? await unwrap(written.args) : undefined;
     const { tool, args } = inner ?? written;
-    const spec = toolMeant(String(tool), callable);
+    const spec = toolMeant(String(tool), callable) ?? findRespelt(state, String(tool), callable);
     const call: ProposedCall = {
       id: `c${state.calls.proposed + calls.length + 1}`,
       tool: spec?.name ?? String(tool),
