@@ -2,7 +2,7 @@
 import { toArray } from '../core/base/chain.js';
 import { HaltwiseError } from '../core/base/errors.js';
 import { type JsonObject, signature, toJson } from '../core/base/json.js';
-import { cut, oneLine } from '../core/base/text.js';
+import { oneLine } from '../core/base/text.js';
 import type { EventOf, RunEvent } from '../core/contracts/events.js';
 import type { Content, FileRef, InputPart, Part } from '../core/contracts/model.js';
 import type { Pending } from '../core/contracts/outcome.js';
@@ -16,6 +16,7 @@ import { listPending } from '../core/log/waiting.js';
 import { turnsOf } from '../core/outcome/turns.js';
 import { listChanges, stateOf } from '../features/endings/facts/changes.js';
 import type { CaseReply, CaseTurn, RecordedCall } from './case.js';
+import { escapePattern } from './match.js';
 
 type Turn = Omit<CaseTurn, 'expect'> & { replies: CaseReply[]; expect?: object };
 /** With the number of the run's turn that it begins or joins. */
@@ -188,14 +189,18 @@ function expectationOf(state: State): object {
   return { status: isOwn ? state.status : undefined, reason, changes };
 }
 
+/** A longer answer is left to the judge, since a regular expression has a limit on its size. */
+const LONGEST_MATCHED = 10_000;
+
 /** The same words fail at no cost, and a judge finds the same fault in other words. */
 function expectOtherwise(text: string, answer: string, note: string | undefined): object {
   const judge = note
     ? `The answer gives no cause for this complaint, which a user made of an earlier answer: ${JSON.stringify(note)}`
     : `The answer differs in substance from this one, which a user disliked: ${JSON.stringify(oneLine(answer, 1000))}`;
-  // A number is matched whole, so the words must not be cut inside one.
-  const words = text.length > 200 ? cut(text, 0, 200).replace(/[\d.,]+$/, '') : text;
-  return { text: words.trim() ? { not: words.trim() } : undefined, judge };
+  // The answer is matched whole, since a better one may repeat it and add what was missing.
+  const words = text.trim();
+  const isMatched = words !== '' && words.length <= LONGEST_MATCHED;
+  return { text: isMatched ? { not: `/^${escapePattern(words)}$/` } : undefined, judge };
 }
 
 // The contents and the results in a log, in the form that a case holds them. Pure.

@@ -10,10 +10,14 @@ export function holdsText(answer: string, text: string): boolean {
   const [, source, flags] = /^\/(.+)\/([imsu]*)$/s.exec(text) ?? [];
   if (source !== undefined) return new RegExp(source, flags).test(answer);
   const plain = plainForm(text).trim();
-  const literal = plain.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/\s+/g, '\\s+');
+  const literal = escapePattern(plain).replace(/\s+/g, '\\s+');
   const before = /^\d/.test(plain) ? '(?<!\\d|\\d\\.)' : '';
   const after = /\.\d+$/.test(plain) ? '(?!0*[1-9])' : /\d$/.test(plain) ? '(?!\\d|\\.0*[1-9])' : '';
   return new RegExp(before + literal + after, 'i').test(plainForm(answer));
+}
+
+export function escapePattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
 /** Takes the commas out of numbers such as "1,290", and turns full-width digits, letters and marks into ASCII. */

@@ -95,7 +95,7 @@ test('disliked runs become cases, each once, and they fail', async () => {
   await store.close();
   const add = ['case', '--disliked', 'cases.yaml', '--store', 'a.db'];
   expect((await run(add)).out).toContain('Added 2 cases to cases.yaml.');
-  expect((await run(add)).out).toContain('No run has a disliked turn that cases.yaml lacks.');
+  expect((await run(add)).out).toMatch(/No run has a disliked turn that cases.yaml lacks\..* from .*a\.db/);
   const { code, out } = await run([...EVAL, '--repeat', '1', '--json']);
   expect([code, JSON.parse(out)]).toMatchObject([3, { falseDone: 2, cases: [{ name: 'r3' }, { name: 'r1' }] }]);
 });

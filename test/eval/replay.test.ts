@@ -323,7 +323,7 @@ test('a message that was sent while the answer was written is one turn of the ca
   await agent.feedback('r', { turn: 2, good: false });
   expect((await caseFromRun(agent.store, 'r', 'r')).turns).toMatchObject([
     { task: 'And A1?' },
-    { task: 'And B2?', expect: { text: { not: 'Answer 2.' } } },
+    { task: 'And B2?', expect: { text: { not: '/^Answer 2\\.$/' } } },
   ]);
 });
 
@@ -339,13 +339,28 @@ test('a case ends at the turn that the user disliked, and fails while the answer
     { task: 'Hi', expect: { status: 'done', changes: [] } },
     {
       task: 'What did A1 cost?',
-      expect: { text: { not: 'It cost 921.' }, judge: expect.stringContaining('"金额不对"') },
+      expect: { text: { not: '/^It cost 921\\.$/' }, judge: expect.stringContaining('"金额不对"') },
     },
   ]);
   expect((await attempt(agent, written)).verdict).toBe('false_done');
   const mended = agent.with({ model: scriptedModel(['Hello.', GET, 'It cost 129.']) });
   const judge = async (criterion) => ({ criterion, met: true, reason: 'Right.' });
   expect((await attempt(mended, written, undefined, judge)).verdict).toBe('solved');
+});
+
+test.each([
+  ['a short one', 'It is late.'],
+  ['one with signs and lines', '/退款 (A1)/ is $1,290.00?\n* [late] a|b \\ c/'],
+  ['a long one', `${Array.from({ length: 300 }, (_, n) => `Box ${n} is sent.`).join(' ')} It is late.`],
+])('a better answer may repeat the disliked one: %s', async (_name, disliked) => {
+  const { agent } = shop([disliked]);
+  const { runId, text } = await agent.run('Where is A1?');
+  await agent.feedback(runId, { good: false, note: 'It gave no cause.' });
+  const written = await caseFromRun(agent.store, runId, 'disliked');
+  const judge = async (criterion) => ({ criterion, met: true, reason: 'It gives one.' });
+  const verdictOf = async (answer) =>
+    (await attempt(agent.with({ model: scriptedModel([answer]) }), written, undefined, judge)).verdict;
+  expect([await verdictOf(text), await verdictOf(`${text} A storm held it up.`)]).toEqual(['false_done', 'solved']);
 });
 
 test("a sub-agent's reads count among the calls", async () => {

@@ -41,7 +41,7 @@ export function caseCommand(first: string | undefined, second: string | undefine
       return 0;
     }
     if (cases.length === 0) {
-      await print(safe(`No run has a disliked turn that ${file} lacks.\n`));
+      await print(safe(`No run has a disliked turn that ${file} lacks. The runs were read from ${place.name}.\n`));
       return 0;
     }
     const text = withCases(before, file, cases);
