@@ -26,7 +26,7 @@ export type Action =
   | { type: 'judge_call' }
   | { type: 'compact' }
   | { type: 'ask_model' }
-  | { type: 'hand_over' }
+  | { type: 'drain' }
   | { type: 'halt'; cause: Cause };
 
 /** What `decide` needs besides the state. The limits and the guards' findings are already in the state. */
@@ -53,7 +53,7 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   const wake = next && wakeEvent(next, now);
   if (wake) return { type: 'deliver', events: [wake] };
   // A sub-agent that was handed over is taken up by the next writer.
-  if (draining && next?.started?.child !== undefined) return { type: 'hand_over' };
+  if (draining && next?.started?.child !== undefined) return { type: 'drain' };
   if (next?.request && isWaiting(next, now)) return { type: 'halt', cause: { code: next.request.kind } };
   if (next && isControlCall(next.call)) return { type: 'run_control_call', call: next };
   if (next) return { type: 'run_calls', calls: nextBatch(state, now) };
@@ -71,7 +71,7 @@ export function decide(state: State, { now, aborted, draining }: Moment): Action
   const used = countUsed(state, now);
   const spent = wrapUp?.replied ? wrapUp.cause : exhausted(state, used);
   if (spent) return { type: 'halt', cause: wrapUp?.cause ?? stop ?? spent };
-  if (draining) return { type: 'hand_over' };
+  if (draining) return { type: 'drain' };
 
   const notice = wrapUp ? undefined : dueNotice(state, used);
   if (notice) return { type: 'notify', notice };

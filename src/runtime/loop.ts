@@ -56,7 +56,7 @@ function perform(run: Run, action: Action): Promise<void> {
       return run.commit([action.notice]);
     case 'deliver':
       return run.commit(action.events);
-    case 'hand_over':
+    case 'drain':
       return run.commit([{ type: 'queued' }]);
     case 'halt':
       return halt(run, action.cause);

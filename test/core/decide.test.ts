@@ -36,7 +36,7 @@ test('an abort comes before everything else', () => {
 
 test('a run is handed over only between steps', () => {
   expect(next([replied('pay')], { draining: true })).toBe('run_calls c1');
-  expect(next(lookedOnce, { draining: true })).toBe('hand_over');
+  expect(next(lookedOnce, { draining: true })).toBe('drain');
 });
 
 test('the last step is kept for a wrap-up, and after it the run stops', () => {

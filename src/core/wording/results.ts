@@ -126,7 +126,7 @@ export const FAILURES = {
 
 export const ANSWER_TAKEN = 'Answer received.';
 export const INTERRUPTED = 'the run was interrupted while it ran.';
-export const JOB_EXPIRED = 'its job gave no result before the deadline.';
+export const JOB_GAVE_NO_RESULT = 'its job gave no result before the deadline.';
 export const CHILD_IS_GONE = "the sub-agent's run was deleted.";
 export const NO_RESULT = '(The call succeeded and returned nothing.)';
 export const UNWRITABLE_RESULT = '(The call succeeded, but its result cannot be written as JSON.)';
