@@ -104,12 +104,7 @@ function agentOf<Output, Context>(
     mayDecide: async (runId, reply) => {
       checkDecider(reply);
       const state = await requests.read(host, runId, reply.owner);
-      return mayDecide(
-        { setup: await (state.header.directCall ? setupForCall() : setup()), store },
-        state,
-        reply,
-        host.now,
-      );
+      return mayDecide({ setup: await requests.setupOf(host, state), store }, state, reply, host.now);
     },
     abort: async (runId, given = {}) => buildOutcome(await requests.abort(host, runId, given)),
     asTool: (given) => asTool(host, agent as unknown as Agent, given) as Tool<{ task: string }, Context>,

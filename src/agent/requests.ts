@@ -68,6 +68,10 @@ const LEAVE_MS = 1000;
 /** How long mail waits for a writer that holds the lock and neither takes the run up nor lets go. */
 const MAIL_WAIT_MS = 30_000;
 
+export function setupOf(host: Host, { header }: State): Promise<Setup> {
+  return header.directCall ? host.setupForCall() : host.setup();
+}
+
 export async function start(host: Host, what: Start, options: RunOptions<Json>, mode: Mode): Promise<State> {
   const setup = await ('call' in what ? host.setupForCall() : host.setup());
   // Limits that cannot hold are refused before the store is touched, so that no file is left behind.
@@ -112,7 +116,7 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
   const { owner } = options;
   // Another owner must neither take the run's lock nor learn that it is busy.
   const before = await read(host, id, owner);
-  const setup = await (before.header.directCall ? host.setupForCall() : host.setup());
+  const setup = await setupOf(host, before);
   const clock = new Clock(host.now);
   const arrival =
     options.message === undefined
@@ -352,7 +356,7 @@ function notFound(id: string): HaltwiseError {
 }
 
 /** Shows the run's deltas to whoever follows it through the store. Call the result when the writer lets go. */
-export function shareDeltas(run: Run, store: Store): () => void {
+function shareDeltas(run: Run, store: Store): () => void {
   const channel = liveChannelOf(store);
   const { onDelta } = run;
   let live: LiveReply | undefined;

@@ -33,7 +33,7 @@ const INPUT = {
   additionalProperties: false,
 };
 /** On the `run` of a tool made by `asTool`: what it was made from, so that an eval can make it anew. */
-export const SOURCE = Symbol.for('haltwise.subAgentSource');
+const SOURCE = Symbol.for('haltwise.subAgentSource');
 export interface Source {
   agent: Agent;
   options: AsToolOptions;
@@ -133,7 +133,7 @@ export function tellAbortTo(options: AgentOptions<unknown, Json>): TellAbort {
       return;
     }
     const passOn = (own: Tools<Json>): void => {
-      const source = (own[name]?.run as { [SOURCE]?: Source } | undefined)?.[SOURCE];
+      const source = sourceOf(own[name]);
       if (source) tellAbortTo(source.agent.options as AgentOptions<unknown, Json>)(events, state, rest);
     };
     if (typeof tools !== 'function') return passOn(tools);
@@ -141,4 +141,9 @@ export function tellAbortTo(options: AgentOptions<unknown, Json>): TellAbort {
       process.emitWarning(`onEvent could not hear the abort of run ${runId}: ${messageOf(error)}`, 'HaltwiseWarning');
     });
   };
+}
+
+/** Undefined unless `asTool` made this tool. */
+export function sourceOf(tool: { run: object } | undefined): Source | undefined {
+  return (tool?.run as { [SOURCE]?: Source } | undefined)?.[SOURCE];
 }

@@ -1,5 +1,6 @@
 // Finds what is wrong with the cases or the agent before anything is spent.
 import { checkSetup } from '../agent/check-setup.js';
+import { sourceOf } from '../agent/sub-agent.js';
 import type { Agent, Tools } from '../agent/types.js';
 import { messageOf } from '../core/base/errors.js';
 import { oneLine } from '../core/base/text.js';
@@ -7,7 +8,7 @@ import { memoryStore } from '../stores/memory.js';
 import { runOptions } from './case.js';
 import type { Path } from './document.js';
 import type { PlacedCase } from './read-cases.js';
-import { allTools, silent, sourceOf } from './sub-agents.js';
+import { allTools, silent } from './sub-agents.js';
 
 /** Throws at the first fault. It calls no model and no tool. */
 export async function preflight(given: Agent, cases: readonly PlacedCase[]): Promise<void> {

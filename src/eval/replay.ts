@@ -1,6 +1,7 @@
 // An agent whose tools are stand-ins that answer from a recording. A real tool and its hooks run only for a read that
 // is not recorded, and only if the user asked for that.
 
+import { sourceOf } from '../agent/sub-agent.js';
 import { toolsFor } from '../agent/tools.js';
 import type { Agent, Tools } from '../agent/types.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
@@ -12,7 +13,7 @@ import { failure } from '../core/wording/results.js';
 import { prepareSchema } from '../runtime/run/schema.js';
 import type { Recorded, RecordedCall } from './case.js';
 import { fits } from './match.js';
-import { sourceOf, withSubAgent } from './sub-agents.js';
+import { withSubAgent } from './sub-agents.js';
 
 const NOT_RECORDED = failure(
   'NOT_RECORDED',

@@ -1,16 +1,11 @@
 // An eval reaches into sub-agents, since what must not run or notify in an agent must not do so in them either.
-import { SOURCE, type Source } from '../agent/sub-agent.js';
+import { sourceOf } from '../agent/sub-agent.js';
 import { changeTools, toolsFor } from '../agent/tools.js';
 import type { Agent, Tools } from '../agent/types.js';
 import type { JsonObject } from '../core/base/json.js';
 import { MOST_DEPTH } from '../features/sub-agents/delegation.js';
 
 type AnyTool = Tools[string];
-
-/** Undefined unless `asTool` made this tool. */
-export function sourceOf(tool: AnyTool): Source | undefined {
-  return (tool.run as { [SOURCE]?: Source })[SOURCE];
-}
 
 /** The same tool with its sub-agent changed. Undefined if it has none. */
 export function withSubAgent(tool: AnyTool, change: (agent: Agent) => Agent): AnyTool | undefined {

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, toJson } from '../core/base/json.js';
+import { isDeeperThan, isObject, type Json, type JsonObject, toJson } from '../core/base/json.js';
 import { parseExactly } from './long-integers.js';
 
 const MAX_ENCODINGS = 3;
@@ -7,10 +7,8 @@ const ADVICE = 'Send one complete JSON object.';
 export const MAX_DEPTH = 256;
 export const TOO_DEEP = `The arguments are nested more than ${MAX_DEPTH} levels deep. Send a flatter value.`;
 
-/** True for a value that holds itself, too. */
-export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return room === 0 || Object.values(value).some((item) => isTooDeep(item, room - 1));
+export function isTooDeep(value: unknown): boolean {
+  return isDeeperThan(value, MAX_DEPTH);
 }
 
 /**

@@ -1,7 +1,7 @@
 // Repairs of a call that its tool's schema makes unambiguous. Whatever else is wrong is left for the validator.
-import { isObject, type Json, type JsonObject } from '../core/base/json.js';
+import { isDeeperThan, isObject, type Json, type JsonObject } from '../core/base/json.js';
 import type { ToolSpec } from '../core/contracts/model.js';
-import { isTooDeep, MAX_DEPTH, TOO_DEEP } from './arguments.js';
+import { MAX_DEPTH, TOO_DEEP } from './arguments.js';
 import { isLongInteger } from './long-integers.js';
 import { allowsTypeOf, type Form, formsOf, propertiesOf, requiredOf, valuesOf } from './schema-forms.js';
 import { parseValue, toolNamed } from './text-values.js';
@@ -52,7 +52,7 @@ function unwrapped(args: JsonObject, forms: Form[]): JsonObject {
 
 function fitValue(given: Json, forms: Form[], path: string[], walk: Walk): Json {
   const value = typeof given === 'string' && !allows(forms, given) ? valueInString(given, forms) : given;
-  if (value !== given && isTooDeep(value, MAX_DEPTH - path.length)) {
+  if (value !== given && isDeeperThan(value, MAX_DEPTH - path.length)) {
     walk.problems.push(TOO_DEEP);
     return given;
   }

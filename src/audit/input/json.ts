@@ -1,4 +1,5 @@
 // Reads JSON Lines and JSON documents of any size.
+import { isDeeperThan } from '../../core/base/json.js';
 import { HEAD_SIZE, peek } from './decode.js';
 import { MAX_NESTING, MAX_RECORD_BYTES, MB, type OnProblem, TOO_DEEP, TOO_LARGE } from './limits.js';
 
@@ -31,12 +32,8 @@ function mend(text: string): string {
   return (/NaN|Infinity/.test(text) ? text.replace(NOT_A_NUMBER, 'null') : text).replaceAll('\ufeff', '');
 }
 
-export function isTooDeep(value: unknown, room = MAX_NESTING): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  if (room === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => isTooDeep(item, room - 1));
-  for (const key in value) if (isTooDeep(value[key as keyof typeof value], room - 1)) return true;
-  return false;
+export function isTooDeep(value: unknown): boolean {
+  return isDeeperThan(value, MAX_NESTING);
 }
 
 /** Gives the values of a text as they arrive, some at a time. */

@@ -7,6 +7,17 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Whether objects and lists are nested more than `levels` deep. True for a value that holds itself, too. */
+export function isDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (levels === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => isDeeperThan(item, levels - 1));
+  for (const key in value) {
+    if (Object.hasOwn(value, key) && isDeeperThan(value[key as keyof typeof value], levels - 1)) return true;
+  }
+  return false;
+}
+
 /** JSON text of any value; big integers become strings. Throws on a cycle. */
 export function stringify(value: unknown): string {
   try {

@@ -98,7 +98,7 @@ export function withdrawnTools({ allowance, config }: State): string[] {
 // The guards' trace holds only calls of the caller's tools. This counts the replies that call only the runtime's.
 
 /** `state` is the one before the event. */
-export function idlingAfter({ allowance: { idling }, calls: { open }, turn }: State, event: RunEvent): Idling {
+function idlingAfter({ allowance: { idling }, calls: { open }, turn }: State, event: RunEvent): Idling {
   if (event.type === 'model_replied') {
     const isIdle = event.calls.length > 0 && event.calls.every((call) => isControlCall(call) && call.tool !== 'finish');
     if (isIdle) return { ...idling, replies: idling.replies + 1 };

@@ -100,7 +100,7 @@ function tooNew(what: string): HaltwiseError {
   return new HaltwiseError('FORMAT', `This run has ${what}. Upgrade Haltwise to open it.`);
 }
 
-export function lifecycleAfter(before: Lifecycle, event: RunEvent): Lifecycle {
+function lifecycleAfter(before: Lifecycle, event: RunEvent): Lifecycle {
   const { status, halt, takeovers } = before;
   switch (event.type) {
     case 'run_started':
@@ -120,7 +120,7 @@ export function lifecycleAfter(before: Lifecycle, event: RunEvent): Lifecycle {
   }
 }
 
-export function headerAfter(header: Header, event: RunEvent): Header {
+function headerAfter(header: Header, event: RunEvent): Header {
   if (event.type === 'run_started') {
     const { runId, nonce, agent, owner, parent, lineage, context, at } = event;
     return { ...header, runId, nonce, agent, owner, parent, lineage, context: context ?? {}, createdAt: at };
@@ -147,7 +147,7 @@ export function configAfter(before: RunConfig, event: RunEvent): RunConfig {
 }
 
 /** The run's usage over all turns. The time before a `resumed` or `queued` event was spent waiting, and is left out. */
-export function usageAfter(state: State, event: RunEvent): Usage {
+function usageAfter(state: State, event: RunEvent): Usage {
   const isActive = state.status === 'running' && !event.mail && event.type !== 'resumed' && event.type !== 'queued';
   const usage = isActive && event.at > state.at ? plus(state.usage, { ms: event.at - state.at }) : state.usage;
   switch (event.type) {
@@ -197,7 +197,7 @@ function plus(usage: Usage, more: Partial<Usage>, steps = 0): Usage {
   };
 }
 
-export function stepAfter({ step, allowance, turn, calls }: State, event: RunEvent): Step | undefined {
+function stepAfter({ step, allowance, turn, calls }: State, event: RunEvent): Step | undefined {
   switch (event.type) {
     case 'model_replied': {
       // With the answer already written, a reply that only closes goals offers that answer again.
@@ -242,11 +242,11 @@ export function stepAfter({ step, allowance, turn, calls }: State, event: RunEve
 }
 
 /** Counts the model's replies for `ModelRequest.step`. Replies that were thrown away count too. */
-export function repliesAfter(replies: number, event: RunEvent): number {
+function repliesAfter(replies: number, event: RunEvent): number {
   return event.type === 'model_replied' || (event.type === 'model_failed' && event.usage) ? replies + 1 : replies;
 }
 
-export function inboxAfter(inbox: Inbox, event: RunEvent): Inbox {
+function inboxAfter(inbox: Inbox, event: RunEvent): Inbox {
   switch (event.type) {
     case 'message_queued':
       return event.refused === undefined ? [...inbox, event] : inbox;

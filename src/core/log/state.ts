@@ -333,7 +333,7 @@ export interface Tally {
   earlier: EarlierTurns | undefined;
 }
 
-export const NO_HEADER: Header = {
+const NO_HEADER: Header = {
   runId: '',
   nonce: undefined,
   agent: '',
@@ -348,7 +348,7 @@ export const NO_HEADER: Header = {
   messages: undefined,
 };
 
-export const NO_CONFIG: RunConfig = {
+const NO_CONFIG: RunConfig = {
   model: '',
   instructions: '',
   tools: [],
@@ -357,11 +357,11 @@ export const NO_CONFIG: RunConfig = {
   compactAt: 0.8,
 };
 
-export const NOTHING_USED: Usage = { steps: 0, toolCalls: 0, inputTokens: 0, outputTokens: 0, ms: 0 };
+const NOTHING_USED: Usage = { steps: 0, toolCalls: 0, inputTokens: 0, outputTokens: 0, ms: 0 };
 
 export const UNCOUNTED = { tokens: 0, estimate: 0 };
 
-export const EMPTY_TRANSCRIPT: Transcript = {
+const EMPTY_TRANSCRIPT: Transcript = {
   entries: undefined,
   tokens: 0,
   preamble: 0,
@@ -373,9 +373,9 @@ export const EMPTY_TRANSCRIPT: Transcript = {
   learnedWindow: undefined,
 };
 
-export const NO_TRIES: Tries = { all: undefined, beforeUser: 0 };
+const NO_TRIES: Tries = { all: undefined, beforeUser: 0 };
 
-export const NO_CALLS: Calls = {
+const NO_CALLS: Calls = {
   open: [],
   question: undefined,
   person: undefined,
@@ -392,7 +392,7 @@ export const NO_CALLS: Calls = {
   requests: 0,
 };
 
-export const NO_FILES: Files = { stored: undefined, ofTurn: [] };
+const NO_FILES: Files = { stored: undefined, ofTurn: [] };
 
 export const NO_ANSWER = {
   draft: '',

@@ -155,9 +155,14 @@ export function isUsersOwn(message: Message<FileRef>): boolean {
   return message.role === 'user' && !message.notice;
 }
 
+/** Where a rewrite of the messages begins. The provider's last count no longer holds. */
+function emptied(transcript: Transcript): Transcript {
+  return { ...transcript, entries: undefined, tokens: 0, counted: UNCOUNTED };
+}
+
 function trim(transcript: Transcript, { trims }: EventOf<'messages_trimmed'>): Transcript {
   const texts = new Map(trims.map(({ place, text }) => [place, text]));
-  let next: Transcript = { ...transcript, entries: undefined, tokens: 0, counted: UNCOUNTED };
+  let next = emptied(transcript);
   for (const [place, entry] of toArray(transcript.entries).entries()) {
     const text = texts.get(place);
     if (text !== undefined) next = add(next, { role: 'user', content: parts(text) });
@@ -167,8 +172,7 @@ function trim(transcript: Transcript, { trims }: EventOf<'messages_trimmed'>): T
 }
 
 function removeFiles(transcript: Transcript, { why, files }: EventOf<'files_removed'>): Transcript {
-  const isCut = transcript.isCut || why === 'room';
-  let next: Transcript = { ...transcript, entries: undefined, tokens: 0, counted: UNCOUNTED, isCut };
+  let next = emptied({ ...transcript, isCut: transcript.isCut || why === 'room' });
   for (const [place, entry] of toArray(transcript.entries).entries()) {
     const here = files.filter((file) => file.place === place);
     const noteOr = (file: FileRef): FileRef | string => here.find(({ digest }) => digest === file.digest)?.text ?? file;
@@ -202,7 +206,7 @@ function correct(transcript: Transcript, { call, ok, shown, content }: EventOf<'
       entry.message.role === 'tool' && entry.message.call === call
         ? add(next, { ...entry.message, ok, content: shown ?? content }, entry.index)
         : keep(next, entry),
-    { ...transcript, entries: undefined, tokens: 0, counted: UNCOUNTED },
+    emptied(transcript),
   );
 }
 
@@ -216,7 +220,7 @@ function compact(
 ): Transcript {
   const entries = toArray(transcript.entries);
   const stubbed = new Map(stubs.map((stub) => [stub.call, stub.text]));
-  let next: Transcript = { ...transcript, entries: undefined, tokens: 0, counted: UNCOUNTED };
+  let next = emptied(transcript);
   if (summary) {
     for (const entry of entries.splice(0, summary.drop)) if (isUsersOwn(entry.message)) next = keep(next, entry);
     next = add(next, { role: 'user', content: parts(summary.text), notice: true });

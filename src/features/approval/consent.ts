@@ -92,7 +92,7 @@ export function requestEvents(state: State, askings: readonly Asking[]): EventBo
 const statesIn = keysOfChain<Try>(({ state }) => [state]);
 
 /** What a person must know before they decide on a call. `before` is what they approved, if that no longer holds. */
-export function warningsFor(state: State, open: OpenCall, args: JsonObject, before?: Json): string[] {
+function warningsFor(state: State, open: OpenCall, args: JsonObject, before?: Json): string[] {
   const say = WARNINGS[state.config.locale ?? state.turn.locale];
   const { tool } = open.call;
   const { all } = state.calls.tries;

@@ -1,4 +1,4 @@
-// The approval workflow: it runs a tool's approval hooks, and core/calls/consent.ts says what follows from them.
+// The approval workflow: it runs a tool's approval hooks, and consent.ts says what follows from them.
 
 import { codeOf, HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { canonical, isObject, type JsonObject, realArgs, signature, toJson } from '../../core/base/json.js';
@@ -192,7 +192,7 @@ export async function mayApprove(
 }
 
 /** A call's arguments after an approver's edit. Throws `BAD_REPLY` unless the tool would get just what they meant. */
-export async function argumentsAfter(
+async function argumentsAfter(
   host: Pick<Run, 'setup' | 'clock'>,
   call: { tool: string; args: JsonObject; real?: JsonObject },
   { id, edit }: { id: string; edit: JsonObject },

@@ -1,4 +1,4 @@
-// The first rules on whether a call may run. Those on repeats are in once.ts, and those on approval in consent.ts.
+// The first rules on whether a call may run. Those on repeats are in repeats.ts, on approval in approval/consent.ts.
 
 import type { JsonObject } from '../../core/base/json.js';
 import { entryFor } from '../../core/base/maps.js';

@@ -21,7 +21,7 @@ import { validate } from '../../runtime/run/validate.js';
 import type { Proposal } from '../approval/consent.js';
 import { approvalRequests, seekApproval } from '../approval/effects.js';
 import { handOverEvents } from '../handoff/person.js';
-import { afterCall, beforeCall, type Call } from '../hooks/effects.js';
+import { afterCall, beforeCall, begunCall } from '../hooks/effects.js';
 import { correctChildJobs, jobResult, parkJob } from '../jobs/effects.js';
 import { hasNewJobResult, isParking, jobAddress, type Parking, parkEvents } from '../jobs/parking.js';
 import { makeChildId } from '../sub-agents/delegation.js';
@@ -200,19 +200,14 @@ function workElsewhere(run: Run, open: OpenCall): Worked | Promise<Worked> {
   return isJob ? { ending: jobResult(run, open) } : delegate(run, open);
 }
 
-/** A job's result is still read if the agent has lost its tool in the meantime. */
-function begunCall({ setup, state }: Run, { call, effect, started }: OpenCall): Call {
-  const timeoutMs = setup.tools.get(call.tool)?.timeoutMs ?? state.config.limits.time;
-  return { tool: { effect: started?.effect ?? effect, timeoutMs }, args: started?.args ?? call.args };
-}
-
 /** Shows a result to the guards, and gives it with its gain and with whatever they found before and after it. */
 function resultEvents(run: Run, open: OpenCall, result: Result, before: Finding | undefined, at: number): EventBody[] {
   const event = finished(run.state, open, result);
-  const { gain, finding: after } = run.watch.after(traceCall(run.state, open) as TraceCall, traceResult(event, at));
+  const { gain, finding } = run.watch.after(traceCall(run.state, open) as TraceCall, traceResult(event, at));
+  const after = redactedFinding(run, finding);
   event.gain = gain;
   const events: EventBody[] = before ? [{ type: 'finding', ...before }, event] : [event];
-  if (after) events.push({ type: 'finding', ...after, message: redacted(run.setup, after.message) });
+  if (after) events.push({ type: 'finding', ...after });
   return result.handoff ? [...events, ...handOverEvents(run.state, result)] : events;
 }
 

@@ -4,7 +4,7 @@ import { parts } from '../../core/contracts/parts.js';
 import type { State } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { abandonCalls, type Result } from '../calls/results.js';
-import { isNewMessage } from '../mailbox/messages.js';
+import { isKnownById } from '../mailbox/messages.js';
 import { badReply, type GivenReply } from '../mailbox/replies.js';
 
 export const HANDED_OVER = 'A person from staff has been asked to take over.';
@@ -28,7 +28,7 @@ export function personEvents(state: State, reply: GivenReply, messageId: string 
   const hasWords = typeof say === 'string' && say.trim() !== '';
   if (typeof handBack !== 'boolean' || (say === undefined ? !handBack : !hasWords))
     throw badReply(`"${id}" asks for a person: reply with { id, say } and some text, or with { id, handBack: true }.`);
-  const isNew = hasWords && (messageId === undefined || isNewMessage(state, { message: parts(say), messageId }));
+  const isNew = hasWords && !isKnownById(state, parts(say), messageId);
   if (state.calls.person?.id !== id) {
     if (isNew) throw badReply(`The hand-over "${id}" has ended, so the user would not get these words.`);
     return [];

@@ -156,3 +156,12 @@ export async function checkMessage(
     await askGuardrail(host, state, 'beforeMessage', { text: wordsOf(content), content }),
   );
 }
+
+/** A job's result is still read if the agent has lost its tool in the meantime. */
+export function begunCall(
+  { setup, state }: Pick<Run, 'setup' | 'state'>,
+  { call, effect, started }: Pick<OpenCall, 'call' | 'effect' | 'started'>,
+): Call {
+  const timeoutMs = setup.tools.get(call.tool)?.timeoutMs ?? state.config.limits.time;
+  return { tool: { effect: started?.effect ?? effect, timeoutMs }, args: started?.args ?? call.args };
+}

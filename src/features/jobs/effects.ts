@@ -24,7 +24,7 @@ import { listChanges } from '../endings/facts/changes.js';
 import { factualDoubts } from '../endings/facts/doubts.js';
 import { collectFacts } from '../endings/facts/turn-facts.js';
 import { directCallEnding } from '../endings/ruling.js';
-import { type Asker, afterCall } from '../hooks/effects.js';
+import { type Asker, afterCall, begunCall } from '../hooks/effects.js';
 import type { Input } from '../mailbox/replies.js';
 import { expiredJob, givenUpCall, isJobId, jobParking, makeJobId, type Parking } from './parking.js';
 
@@ -63,9 +63,8 @@ export async function correctionEvents(run: Asker, input: Input, seen: Observati
   const { call: id, tool, index, attempts, ms, key } = seen.result;
   const open = { call: { id, tool, args: seen.ran ?? seen.args }, effect: seen.effect };
   const given = Object.assign(resultIn(run, open, input), { attempts, ms, key });
-  const timeoutMs = run.setup.tools.get(tool)?.timeoutMs ?? run.state.config.limits.time;
   const { result } = run.setup.hooks.afterCall
-    ? await afterCall(run, open, { tool: { effect: seen.effect, timeoutMs }, args: open.call.args }, given)
+    ? await afterCall(run, open, begunCall(run, open), given)
     : { result: given };
   const events: EventBody[] = [
     { ...finished(run.state, { ...open, index: index ?? 0 }, result), index, type: 'call_corrected' },

@@ -46,7 +46,7 @@ export function makeJobId({ call, jobReply }: Pick<OpenCall, 'call' | 'jobReply'
 }
 
 /** The call that a job's id belongs to, such as `c3` or, in a sub-agent, `c1.c3`. */
-export function callOfJob(id: string): string {
+function callOfJob(id: string): string {
   return id.replace(/j(\d+)[\w-]*$/, 'c$1');
 }
 

@@ -23,7 +23,7 @@ import type { Store } from '../../core/contracts/store.js';
 import { effectFor } from '../../core/contracts/tool.js';
 import { applyAhead } from '../../core/log/apply.js';
 import { openGoal } from '../../core/log/goal-records.js';
-import { INITIAL, type State } from '../../core/log/state.js';
+import { INITIAL, type OpenCall, type State } from '../../core/log/state.js';
 import { awaitedQuestion, awaitedRequests, listPending } from '../../core/log/waiting.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { contentOf, resultParts } from '../../runtime/files/intake.js';
@@ -42,7 +42,15 @@ import { checkMessage } from '../hooks/effects.js';
 import { type CheckedMessage, refusedMessageEvents } from '../hooks/guardrails.js';
 import { correctionEvents } from '../jobs/effects.js';
 import { givenUpCall, mayGiveResult, parkForEarlyResult, requestIdIn } from '../jobs/parking.js';
-import { cancelledByJoin, checkSameContent, goOnEvents, isNewMessage, planResumption, turnEvents } from './messages.js';
+import {
+  cancelledByJoin,
+  checkSameContent,
+  goOnEvents,
+  isKnownById,
+  isNewMessage,
+  planResumption,
+  turnEvents,
+} from './messages.js';
 import { badReply, checkReply, type GivenReply, type Input, isDueToExpire, isJobReply, isNew } from './replies.js';
 
 /** Who takes the run from here: this process, or whichever picks it from the queue. */
@@ -166,10 +174,9 @@ export async function receiveMessage(
   const placeholders = new Placeholders();
   const content = contentOf(placeholders.track(host.setup), message);
   checkReadable(host.setup, content);
-  const isKnown = messageId !== undefined && !isNewMessage(state, { message: content, messageId });
   return {
     content,
-    checked: isKnown ? undefined : await checkMessage(host, state, content),
+    checked: isKnownById(state, content, messageId) ? undefined : await checkMessage(host, state, content),
     requests: state.calls.requests,
     placeholders: placeholders.known,
   };
@@ -233,22 +240,14 @@ export async function resumeEvents(
     const reply = { answer: textOf(content), ...(filesIn(content).length > 0 && { content }), messageId, sent };
     return [...events, { type: 'input_received', id: awaitedQuestion(state)?.id ?? '', ...reply }];
   }
-  if (resumption.message === 'join') {
-    const cancelled = isEarly ? [] : cancelledByJoin(state, keepPending, now);
-    const stopped = await stopChildren(store, state, cancelled, undefined, () => now, setup.tellAbort);
-    const after = applyAhead(state, stopped);
-    const open = after.calls.open.filter(({ call }) => cancelled.some((one) => one.call.id === call.id));
-    return [
-      ...events,
-      ...stopped,
-      ...abandonCalls(after, FAILURES.cancelled(), open),
-      { type: 'message_queued', ...stored },
-    ];
-  }
   if (resumption.message === 'turn') {
     const turn = turnEvents(config, stored);
-    const stopped = await stopChildren(store, state, state.calls.open, undefined, () => now, setup.tellAbort);
-    return [...events, ...stopped, ...abandonCalls(applyAhead(state, stopped), FAILURES.cancelled()), ...turn];
+    return [...events, ...(await cancelEvents({ setup, store }, state, state.calls.open, now)), ...turn];
+  }
+  if (resumption.message === 'join') {
+    const cancelled = isEarly ? [] : cancelledByJoin(state, keepPending, now);
+    const ended = await cancelEvents({ setup, store }, state, cancelled, now);
+    return [...events, ...ended, { type: 'message_queued', ...stored }];
   }
   if (!fresh) return events;
   const { directCall } = state.header;
@@ -257,6 +256,19 @@ export async function resumeEvents(
   return state.status === 'waiting'
     ? events
     : [...events, directReply({ ...directCall, id: `c${state.calls.proposed + 1}` })];
+}
+
+/** Stops the sub-agents of these calls, and closes those of the calls that are still open then. */
+async function cancelEvents(
+  { setup, store }: Pick<Run, 'setup' | 'store'>,
+  state: State,
+  cancelled: readonly OpenCall[],
+  now: number,
+): Promise<EventBody[]> {
+  const stopped = await stopChildren(store, state, cancelled, undefined, () => now, setup.tellAbort);
+  const after = applyAhead(state, stopped);
+  const open = after.calls.open.filter(({ call }) => cancelled.some((one) => one.call.id === call.id));
+  return [...stopped, ...abandonCalls(after, FAILURES.cancelled(), open)];
 }
 
 /** What a request adds to a run that is at work. It cancels nothing, and a message settles no request. */
@@ -269,7 +281,7 @@ export async function mailEvents(run: Run, options: ResumeOptions, arrival?: Arr
   }
   const { content, checked } = arrival;
   // Without an id, the same words may well be meant again.
-  if (!checked || (messageId !== undefined && !isNewMessage(state, { message: content, messageId }))) return [];
+  if (!checked || isKnownById(state, content, messageId)) return [];
   return [...checked.decided, { type: 'message_queued', ...checked.message, goals: goalsOf(setup, goals), messageId }];
 }
 
@@ -333,7 +345,7 @@ function contextOf(context: unknown): Json | undefined {
  * `drives` says that the caller drives the run and gets its outcome. What does not move the run is `quiet`:
  * staff's words, and the results of jobs that it had given up.
  */
-export async function inputEvents(
+async function inputEvents(
   { setup, store }: { setup: Setup; store: Store },
   stored: State,
   { replies: given = [], autoApprove, message, messageId, keepPending, owner }: ResumeOptions,
@@ -351,10 +363,12 @@ export async function inputEvents(
   const replied = replies.map(({ id }) => id);
   try {
     for (const reply of replies) {
-      const read = checkReply(state, withRedactedWords(setup, reply));
-      checkSender(read.request, owner);
-      if (read.request.kind === 'person') {
-        const said = personEvents(applyAhead(state, [...quiet, ...events]), withRedactedWords(setup, reply), messageId);
+      const clean = withRedactedWords(setup, reply);
+      const read = checkReply(state, clean);
+      const { request } = read;
+      checkSender(request, owner);
+      if (request.kind === 'person') {
+        const said = personEvents(applyAhead(state, [...quiet, ...events]), clean, messageId);
         for (const event of said) (event.type === 'person_said' ? quiet : events).push(event);
         continue;
       }
@@ -377,14 +391,13 @@ export async function inputEvents(
       const input =
         messageId !== undefined && read.input.answer !== undefined ? { ...read.input, messageId } : read.input;
       accepted.push(shown);
-      const { request } = read;
       if (request.kind === 'job' && request.again && setup.redact && input.result !== undefined)
         input.real = toJson(reply.result);
-      if (read.request.kind === 'job' && !listPending(state).some(({ id }) => id === reply.id)) {
+      if (request.kind === 'job' && !listPending(state).some(({ id }) => id === reply.id)) {
         const seen = givenUpCall(state, reply.id);
         const asker = { ...host, id: state.header.runId, state: applyAhead(state, quiet), timeLeft: () => Infinity };
         quiet.push(input, ...(seen ? await correctionEvents(asker, input, seen) : []));
-      } else events.push(...(read.request.kind === 'approval' ? await decisionEvents(host, input) : [input]));
+      } else events.push(...(request.kind === 'approval' ? await decisionEvents(host, input) : [input]));
     }
     if (!autoApprove || (message !== undefined && !keepPending)) return { inputs: events, quiet };
     for (const { id, kind } of awaitedRequests(state, now)) {
@@ -413,7 +426,7 @@ function checkSender(request: Pending, owner: string | undefined): void {
 }
 
 /** The reply as the log may hold it. */
-export function withRedactedWords(setup: Setup, reply: GivenReply): GivenReply {
+function withRedactedWords(setup: Setup, reply: GivenReply): GivenReply {
   const { id, reason, answer, say, result, error } = reply;
   const clean = {
     ...reply,
@@ -441,7 +454,7 @@ function storable(setup: Setup, id: string, value: unknown): Json | undefined {
 }
 
 /** Throws unless one of the agent's models takes all of the files. */
-export function checkReadable({ models }: Setup, content: readonly Part[]): void {
+function checkReadable({ models }: Setup, content: readonly Part[]): void {
   const files = filesIn(content);
   const reasons = models.map(({ model }) => cannotRead(model, files));
   if (reasons.includes(undefined)) return;

@@ -73,6 +73,11 @@ function plainOf(content: readonly Part[]): string {
   return `${wordsOf(content)} ${filesIn(content).map(({ digest }) => digest)}`;
 }
 
+/** Whether the run has a message with this id. One without an id is never known. */
+export function isKnownById(state: State, message: readonly Part[], messageId: string | undefined): boolean {
+  return messageId !== undefined && !isNewMessage(state, { message, messageId });
+}
+
 /**
  * False if the message was sent twice. That is so if its id is known. A message without an id counts as sent twice if
  * it equals the user's last words and the run has not replied to them yet.
@@ -152,8 +157,7 @@ function outlastsMessage(open: OpenCall): boolean {
 /** Gives a stored message to the model. Only a `finish` can still be open, and its answer is now out of date. */
 export function deliveryEvents(state: State, { content, goals, seq }: EventOf<'message_queued'>): EventBody[] {
   const reply = state.step?.reply;
-  const hasAsked =
-    state.calls.question || (reply && reply.seq > seq && reply.calls.some(({ tool }) => tool === 'ask_user'));
+  const hasAsked = reply && reply.seq > seq && reply.calls.some(({ tool }) => tool === 'ask_user');
   const before = state.turn.goals;
   const added = goals
     .filter((goal) => !before.some(({ text, check }) => text === goal.text && check === goal.check))

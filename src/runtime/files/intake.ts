@@ -1,6 +1,8 @@
 // Checks the parts that a caller or a tool gives, and brings them into the one form that the log holds.
+
 import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { isObject } from '../../core/base/json.js';
+import { misuse } from '../../core/base/options.js';
 import { oneLine } from '../../core/base/text.js';
 import type { Content, FilePart, TextPart } from '../../core/contracts/model.js';
 import { FILE_LIMITS, isTextType, parts, sizeText } from '../../core/contracts/parts.js';
@@ -86,8 +88,8 @@ function partTaker(setup: Redactor): (part: unknown) => TextPart | FilePart {
   const taken = { bytes: 0, count: 0 };
   return (part) => {
     if (isText(part)) return { type: 'text', text: redacted(setup, part.text) };
-    if (!isObject(part) || part.type !== 'file') throw refusal(`Each part must be ${SHAPES}.`);
-    if (taken.count >= FILE_LIMITS.count) throw refusal(`A message can hold at most ${FILE_LIMITS.count} files.`);
+    if (!isObject(part) || part.type !== 'file') throw misuse(`Each part must be ${SHAPES}.`);
+    if (taken.count >= FILE_LIMITS.count) throw misuse(`A message can hold at most ${FILE_LIMITS.count} files.`);
     const file = fileOf(setup, part);
     if (taken.bytes + file.size > FILE_LIMITS.message) {
       throw tooLarge(`The files of one message are over the limit of ${sizeText(FILE_LIMITS.message)}. Send fewer.`);
@@ -100,23 +102,23 @@ function partTaker(setup: Redactor): (part: unknown) => TextPart | FilePart {
 
 function fileOf(setup: Redactor, part: Fields): FilePart {
   const given = part.name ?? part.filename ?? '';
-  if (typeof given !== 'string') throw refusal("A file's name must be a string.");
+  if (typeof given !== 'string') throw misuse("A file's name must be a string.");
   const name = oneLine(redacted(setup, given).replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}]/gu, ' '), 200).trim();
   const what = name ? `The file ${name}` : 'The file';
   const declared = typeof part.mediaType === 'string' ? (part.mediaType.split(';')[0] ?? '').trim().toLowerCase() : '';
-  if (!MEDIA_TYPE.test(declared)) throw refusal(`${what} needs a mediaType, such as 'image/png' or 'application/pdf'.`);
+  if (!MEDIA_TYPE.test(declared)) throw misuse(`${what} needs a mediaType, such as 'image/png' or 'application/pdf'.`);
 
   if (part.data === undefined && 'digest' in part) {
-    throw refusal(`${what} only refers to a file of another run. Give what agent.file(runId, digest) returns.`);
+    throw misuse(`${what} only refers to a file of another run. Give what agent.file(runId, digest) returns.`);
   }
   let bytes = bytesOf(part.data ?? part.url, what);
-  if (bytes.length === 0) throw refusal(`${what} is empty.`);
+  if (bytes.length === 0) throw misuse(`${what} is empty.`);
   checkSize(bytes.length, what);
   // A picture often has the wrong extension, and providers refuse one whose type does not match its bytes.
   const mayBePicture = declared.startsWith('image/') || declared === 'application/octet-stream';
   const mediaType = (mayBePicture && pictureIn(bytes)?.mediaType) || declared;
   if (isTextType(mediaType) && !process.getBuiltinModule('node:buffer').isUtf8(bytes)) {
-    throw refusal(`${what} is ${mediaType}, but its bytes are not UTF-8. Save it as UTF-8.`);
+    throw misuse(`${what} is ${mediaType}, but its bytes are not UTF-8. Save it as UTF-8.`);
   }
   if (isTextType(mediaType) && setup.redact) bytes = Buffer.from(setup.redact(bytes.toString()));
   const digest = process.getBuiltinModule('node:crypto').createHash('sha256').update(bytes).digest('hex');
@@ -133,13 +135,13 @@ function bytesOf(data: unknown, what: string): Buffer {
   if (ArrayBuffer.isView(data)) return Buffer.from(data.buffer, data.byteOffset, data.byteLength);
   if (data instanceof ArrayBuffer) return Buffer.from(data);
   if (typeof data !== 'string' && !(data instanceof URL)) {
-    throw refusal(`${what} needs data: a Uint8Array, a Buffer, an ArrayBuffer or base64.`);
+    throw misuse(`${what} needs data: a Uint8Array, a Buffer, an ArrayBuffer or base64.`);
   }
   const text = String(data);
   const header = /^data:[^,]{0,200};base64,/i.exec(text)?.[0] ?? '';
-  if (!header && /^data:/i.test(text)) throw refusal(`${what} is a data: URL that is not base64. Give its bytes.`);
+  if (!header && /^data:/i.test(text)) throw misuse(`${what} is a data: URL that is not base64. Give its bytes.`);
   if (!header && /^[a-z][a-z\d+.-]{1,20}:/i.test(text)) {
-    throw refusal(`${what} is given as a URL, which is never fetched. Download it, and give its bytes or base64.`);
+    throw misuse(`${what} is given as a URL, which is never fetched. Download it, and give its bytes or base64.`);
   }
   // Base64 that is far too long is refused before it is read. Line breaks may add a little.
   if (text.length > FILE_LIMITS.file * 1.5) checkSize(Math.floor(text.length * 0.75), what);
@@ -148,7 +150,7 @@ function bytesOf(data: unknown, what: string): Buffer {
     .replace(/[\r\n]/g, '')
     .trim();
   if (/[^\w+/=-]|=[^=]/.test(base64) || base64.length % 4 === 1) {
-    throw refusal(`${what} has data that is not base64. Give its bytes or base64, and not a path or plain text.`);
+    throw misuse(`${what} has data that is not base64. Give its bytes or base64, and not a path or plain text.`);
   }
   return Buffer.from(base64, 'base64');
 }
@@ -159,10 +161,6 @@ export function checkSize(bytes: number, what: string): void {
   throw tooLarge(
     `${what} is too large: ${sizeText(bytes)}, and the limit is ${sizeText(FILE_LIMITS.file)}. Send a smaller one.`,
   );
-}
-
-function refusal(message: string): HaltwiseError {
-  return new HaltwiseError('CONFIG', message);
 }
 
 /** The server tells it by its cause, and answers 413. */
