@@ -130,7 +130,7 @@ export const ROUTES: Route[] = [
       const after = Number(headers['Last-Event-ID'] ?? query.after ?? 0);
       if (after > run.seq) throw new Refusal('BAD_REQUEST', `The run has no event ${after}; its last is ${run.seq}.`);
       if (after === run.seq && hasEnded(run.status)) return new Response(null, { status: 204 });
-      const init = { headers: EVENT_STREAM_HEADERS };
+      const init = { headers: { ...EVENT_STREAM_HEADERS, 'last-stored-seq': String(run.seq) } };
       if (request.method === 'HEAD') return new Response(null, init);
       const { signal } = request;
       const show = await view.events(() => readState(store, run.runId));

@@ -174,6 +174,12 @@ describe.skipIf(!CHROMIUM)('the dashboard in Chromium', { timeout: 120_000 }, ()
   test('a long run draws its last steps, marks its compactions and reaches back on request', async () => {
     const agent = reader(400);
     await agent.run('Read', { id: 'r' });
+    // The log comes with a pause in it, as on a slow line.
+    const read = agent.store.read.bind(agent.store);
+    agent.store.read = async (runId, after, most) => {
+      if (after > 0 && after < 10) await new Promise((resolve) => setTimeout(resolve, 300));
+      return await read(runId, after, most);
+    };
     const { page, button, sees } = await open({ store: agent.store }, '#/runs/r');
     await sees('.account.done', 'whole archive');
     await sees('.charts .legend', 'Compaction');

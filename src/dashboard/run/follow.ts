@@ -7,32 +7,35 @@ import { extend, newStory, type Story } from './story.js';
 
 /** Events that come within this long of each other are drawn together. */
 const DRAW_AFTER_MS = 60;
-/** The first drawing waits until the stored events have all come, but no longer than this. */
-const FIRST_DRAW_WITHIN_MS = 2000;
+
+interface View {
+  story: Story;
+  /** The events that were stored when the page opened have all come. Until then the story is not to be drawn. */
+  isLoaded: boolean;
+  error?: unknown;
+}
 
 /** A run, live. After a break, or once the run has ended, it asks again from the last event that it has. */
-export function useStory(runId: string): { story: Story; error?: unknown } {
-  const [view, setView] = useState<{ story: Story; error?: unknown }>(() => ({ story: newStory() }));
+export function useStory(runId: string): View {
+  const [view, setView] = useState<View>(() => ({ story: newStory(), isLoaded: false }));
   const { story } = view;
   useEffect(() => {
     let timer: ReturnType<typeof setTimeout> | undefined;
-    let holdsUntil = performance.now() + FIRST_DRAW_WITHIN_MS;
+    let stored: number | undefined;
     const draw = (error?: unknown): void => {
-      if (story.state.seq > 0) holdsUntil = 0;
       clearTimeout(timer);
       timer = undefined;
-      setView({ story, error });
+      setView({ story, isLoaded: story.state.seq >= (stored ?? Infinity), error });
     };
     const stop = keepLooking(async (signal) => {
       try {
         const path = `${runPath(runId)}/events?after=${story.state.seq}`;
-        const body = await send(path, { signal }, (response) => response.body);
+        const { body, headers } = await send(path, { signal }, (response) => response);
+        stored ??= Number(headers.get('last-stored-seq'));
         timer ??= setTimeout(draw, DRAW_AFTER_MS);
         await readEvents(body, (event) => {
           if (event.seq === story.state.seq + 1) extend(story, event);
-          if (timer !== undefined && performance.now() >= holdsUntil) return;
-          clearTimeout(timer);
-          timer = setTimeout(draw, DRAW_AFTER_MS);
+          timer ??= setTimeout(draw, DRAW_AFTER_MS);
         });
         if (!signal.aborted) draw();
       } catch (error) {

@@ -25,7 +25,7 @@ import { type Focus, Timeline } from './timeline.js';
 import { EarlierTurns } from './turns.js';
 
 export function RunView({ me, runId, query }: { me: Me; runId: string; query: URLSearchParams }): VNode {
-  const { story, error } = useStory(runId);
+  const { story, isLoaded, error } = useStory(runId);
   const selected = Number(query.get('step')) || undefined;
   const turn = Number(query.get('turn')) || undefined;
   const [focus, setFocus] = useState<Focus>();
@@ -55,7 +55,7 @@ export function RunView({ me, runId, query }: { me: Me; runId: string; query: UR
       </Empty>
     );
   }
-  if (!state.header.task) return error ? <Failure error={error} /> : <Loading />;
+  if (!isLoaded || !state.header.task) return error ? <Failure error={error} /> : <Loading />;
 
   const outcome = buildOutcome(state);
   const canAct = state.header.agent === me.agent?.name && state.header.parent === undefined;
