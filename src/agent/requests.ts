@@ -173,7 +173,7 @@ async function post(
   notePlaceholders(run, arrival);
   const events = await mailEvents(run, options, arrival);
   if (events.length === 0) return run.state;
-  const posted = await appendMail(host.store, run.state, events, host.now(), run.placeholders.takeUnstored());
+  const posted = await appendMail(host.store, run.state, events, host.now(), run.placeholders.unstored());
   for (const listener of [mode.onItem, options.onEvent]) if (listener && posted) announce(listener, posted.events);
   return posted?.state;
 }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { placeholdersIn, placeholderWithin } from '../../src/features/calls/placeholders.js';
+import { Run } from '../../src/runtime/run/run.js';
 import { calling, setUp, spy, told } from '../support/runs.js';
 
 test.each([
@@ -33,4 +34,15 @@ test("a text is not written back with a picture's name in place of its data URL"
   await agent.run('Tidy the page.');
   expect(told(model, 3)).toContain('REDACTED_VALUE');
   expect(tools.write.seen).toEqual([]);
+});
+
+test('a commit that stores nothing leaves its placeholders to the next, which stores them once', async () => {
+  const { agent, events } = setUp(['Hello.']);
+  const outcome = await agent.run('Hi.');
+  const run = new Run(outcome.runId, { guards: [] }, agent.store, { now: Date.now }, false);
+  await run.load();
+  run.placeholders.note('app:***');
+  await run.commit(() => []);
+  for (const _ of [1, 2]) await run.commit([{ type: 'doubted', doubts: [] }]);
+  expect((await events(outcome)).slice(-2).map(({ placeholders }) => placeholders)).toEqual([['app:***'], undefined]);
 });

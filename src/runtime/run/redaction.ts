@@ -9,7 +9,7 @@ const MOST_PLACEHOLDERS = 1000;
 /** The placeholders that `redact` has put into one run. They are stored with its events, so a later writer has them too. */
 export class Placeholders {
   readonly known = new Set<string>();
-  #unstored: string[] = [];
+  readonly #unstored = new Set<string>();
 
   /** The same setup, with a `redact` whose placeholders are noted here. */
   track(setup: Setup): Setup {
@@ -30,24 +30,28 @@ export class Placeholders {
     return found === undefined ? undefined : refusal(FAILURES.redactedValue(found));
   }
 
+  /** Takes in those of an event that is stored. */
   replay({ placeholders = [] }: { placeholders?: readonly string[] }): void {
-    for (const placeholder of placeholders) this.known.add(placeholder);
+    for (const placeholder of placeholders) {
+      this.known.add(placeholder);
+      this.#unstored.delete(placeholder);
+    }
   }
 
   /** Those that the log holds. */
   stored(): string[] {
-    return [...this.known].filter((placeholder) => !this.#unstored.includes(placeholder));
+    return [...this.known].filter((placeholder) => !this.#unstored.has(placeholder));
   }
 
   /** Those that the next commit must store. */
-  takeUnstored(): string[] | undefined {
-    return this.#unstored.length > 0 ? this.#unstored.splice(0) : undefined;
+  unstored(): string[] | undefined {
+    return this.#unstored.size > 0 ? [...this.#unstored] : undefined;
   }
 
   note(placeholder: string): void {
     if (this.known.has(placeholder) || this.known.size >= MOST_PLACEHOLDERS) return;
     this.known.add(placeholder);
-    this.#unstored.push(placeholder);
+    this.#unstored.add(placeholder);
   }
 }
 

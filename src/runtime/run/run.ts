@@ -100,10 +100,10 @@ export class Run {
    */
   async commit(bodies: readonly EventBody[] | (() => readonly EventBody[]), at = this.clock.now()): Promise<void> {
     this.unfinished++;
-    const placeholders = this.placeholders.takeUnstored();
     for (;;) {
       const { events, states } = stage(this.state, typeof bodies === 'function' ? bodies() : bodies, at);
       if (!events[0]) break;
+      const placeholders = this.placeholders.unstored();
       if (placeholders) events[0].placeholders = placeholders;
       const state = states.at(-1) as State;
       try {
@@ -117,6 +117,7 @@ export class Run {
         if (event.type !== 'call_finished' || event.gain === undefined)
           this.tellGuards(toTrace(states[place] as State, event));
       }
+      this.placeholders.replay(events[0]);
       this.state = state;
       this.publish(events);
       break;
