@@ -1,3 +1,5 @@
+import { hideValues } from '../core/base/secrets.js';
+
 /** Hides the values of a server's `env`, `headers` and variables in what the server or the network says. */
 export interface Secrets {
   add(name: string, value: string): void;
@@ -22,7 +24,8 @@ export function createSecrets(all = new Set<string>(), credentials = new Set<str
   const add = (name: string, value: string): void => {
     const [, password] = /:\/\/[^/:@]*:([^/@]+)@/.exec(value) ?? [];
     if (password) add('password', password);
-    for (const form of formsOf(value.trim())) {
+    // A server may echo a token without its scheme.
+    for (const form of [value.trim(), value.trim().replace(/^(?:Bearer|Basic|Token)\s+/i, '')]) {
       if (form.length >= SHORTEST) all.add(form);
       if (form.length >= SHORTEST_CREDENTIAL && CREDENTIAL.test(name)) credentials.add(form);
     }
@@ -38,25 +41,12 @@ export function createSecrets(all = new Set<string>(), credentials = new Set<str
         else if (/:\/\/[^/]*@/.test(arg)) add('url', arg);
       });
     },
-    inError: (text) => hide(text, all),
-    inResult: (text) => hide(text, credentials),
+    inError: (text) => hideValues(text, all),
+    inResult: (text) => hideValues(text, credentials),
     inValue: (value) =>
-      JSON.parse(JSON.stringify(value), (_, one: unknown) => (typeof one === 'string' ? hide(one, credentials) : one)),
+      JSON.parse(JSON.stringify(value), (_, one: unknown) =>
+        typeof one === 'string' ? hideValues(one, credentials) : one,
+      ),
     copy: () => createSecrets(new Set(all), new Set(credentials)),
   };
-}
-
-/** A server may echo a value escaped, or a token without its scheme. */
-function formsOf(value: string): string[] {
-  const part = /^(?:Bearer|Basic|Token)\s+(.+)/i.exec(value)?.[1];
-  return (part ? [value, part] : [value]).flatMap((form) => [
-    form,
-    JSON.stringify(form).slice(1, -1),
-    new URLSearchParams({ '': form }).toString().slice(1),
-  ]);
-}
-
-function hide(text: string, values: Set<string>): string {
-  const longestFirst = [...values].sort((a, b) => b.length - a.length);
-  return longestFirst.reduce((hidden, value) => hidden.replaceAll(value, '[hidden]'), text);
 }

@@ -1,5 +1,6 @@
 import { messageOf } from '../core/base/errors.js';
 import { isObject, stringify } from '../core/base/json.js';
+import { hideCredentials, hideValues } from '../core/base/secrets.js';
 import { ModelError, type ModelErrorKind } from '../core/contracts/model.js';
 import { parseJson } from '../reply/text-values.js';
 
@@ -76,7 +77,6 @@ export const FILTERED_FINISH =
 const BAD_THINKING =
   /signature.{0,20}thinking|thinking.{0,20}signature|bound to a different conversation|thinking.{0,60}cannot be modified/i;
 const BAD_REQUEST = /invalid_request|invalid_prompt|AI_(?:InvalidArgument|InvalidPrompt|Unsupported|NoSuchModel)/;
-const KEY_SHAPES = /\b(?:sk-|gsk_|xai-|hf_|AIza)[\w*.-]{12,}|(?<=Bearer )[\w*.~+/=-]{12,}/g;
 
 /** Turns whatever a provider package threw or streamed into a one-line `ModelError` that holds no secret. */
 export function classify(error: unknown, context: FailureContext): ModelError {
@@ -179,17 +179,8 @@ function retryAfter(headers: unknown, evidence: string): number | undefined {
 }
 
 function scrub(message: string, secrets: readonly string[]): string {
-  const fromEnvironment = Object.entries(process.env).flatMap(([name, value = '']) =>
-    name.endsWith('_API_KEY') && value.length >= 12 ? value.trim() : [],
-  );
-  const forms = [...secrets, ...fromEnvironment]
-    .flatMap((secret) => [secret, secret.replace(/^\w+ /, '')])
-    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])
-    .filter((secret) => secret.length >= 4)
-    .sort((a, b) => b.length - a.length);
-  const line = forms
-    .reduce((text, secret) => text.replaceAll(secret, '[hidden]'), message)
-    .replace(KEY_SHAPES, '[hidden]')
+  const values = secrets.flatMap((secret) => [secret, secret.replace(/^\w+ /, '')]).filter(({ length }) => length >= 4);
+  const line = hideCredentials(hideValues(message, values))
     // Some servers quote the file that they refuse.
     .replace(/(?<=base64,)[\w+/=]{40,}/g, '…')
     .replace(/[\s\p{Cc}]+/gu, ' ')

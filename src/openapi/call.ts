@@ -4,6 +4,7 @@ import iconv from 'iconv-lite';
 import { messageOf } from '../core/base/errors.js';
 import { isObject, type Json, type JsonObject, jsonOrText } from '../core/base/json.js';
 import { isByName } from '../core/base/options.js';
+import { hideValues } from '../core/base/secrets.js';
 import type { InputPart } from '../core/contracts/model.js';
 import { type Effect, type ResultState, type ToolCallInfo, ToolError } from '../core/contracts/tool.js';
 import { within } from '../mcp/sdk.js';
@@ -142,12 +143,8 @@ function secretsHider(
   const inQuery = [...server.searchParams].flatMap(([name, value]) =>
     isSecret('query', name.toLowerCase()) ? value : [],
   );
-  const forms = [...inHeaders, ...inQuery]
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])
-    .flatMap((form) => [form, form.replaceAll('/', '\\/')])
-    .sort((a, b) => b.length - a.length);
-  return (text) => [...new Set(forms)].reduce((rest, form) => rest.replaceAll(form, '[hidden]'), text);
+  const secrets = [...inHeaders, ...inQuery].filter((secret) => secret.length >= SHORTEST_SECRET);
+  return (text) => hideValues(text, secrets);
 }
 
 /** The secret parts of a value: itself without its scheme, its fields as in a cookie, and the password of Basic. */

@@ -8,9 +8,9 @@ import { fold } from '../../src/core/log/apply.js';
 import { ROUTES } from '../../src/server/routes.js';
 import { call, mount, testAgent } from './support.js';
 
-const SECRET = 'hunter2';
+const SECRET = 'internal-7';
 const fail = () => {
-  throw new Error(`postgres://app:${SECRET}@db`);
+  throw new Error(`postgres://${SECRET}`);
 };
 const act = (more) => ({
   tools: {

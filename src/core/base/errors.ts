@@ -1,3 +1,5 @@
+import { hideCredentials } from './secrets.js';
+
 /**
  * - `CONFIG`: a bad option, argument or model name, a missing key or a missing optional package.
  * - `RUN_NOT_FOUND`, `RUN_BUSY`, `WRONG_AGENT`, `BAD_REPLY`: a run cannot be resumed as asked.
@@ -34,7 +36,12 @@ export class HaltwiseError extends Error {
   }
 }
 
+/** What was thrown, as text for a log, a warning, a model or another error. Credentials in it are hidden. */
 export function messageOf(error: unknown): string {
+  return hideCredentials(rawMessage(error));
+}
+
+function rawMessage(error: unknown): string {
   if (error instanceof Error) return error.message || error.name;
   if (typeof error !== 'object' || error === null) return String(error);
   return 'message' in error && typeof error.message === 'string' ? error.message : 'A non-error object was thrown.';
