@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunQuery, Store } from 'haltwise';
-import { textsOf } from '../../src/core/search/terms.js';
+import { collectTexts } from '../../src/core/search/terms.js';
 import { DAY, orderOf, postgresFill, type SeedText, SPAN, seed, sqliteFill } from './fill.js';
 
 const [kind, size = '1000000'] = process.argv.slice(2);
@@ -28,7 +28,7 @@ async function filledSqlite(): Promise<Store> {
   await seed(store);
   const texts: SeedText[] = [];
   for (const [place, { runId }] of (await store.list()).runs.reverse().entries()) {
-    texts.push(...textsOf(await store.read(runId)).map((text) => ({ ...text, run: place + 1 })));
+    texts.push(...collectTexts(await store.read(runId)).map((text) => ({ ...text, run: place + 1 })));
   }
   // The copy has no write-ahead log, which would be very slow with a gigabyte in one transaction.
   new Libsql(seedPath).exec(`VACUUM INTO '${path}'`);

@@ -4,7 +4,7 @@ import { Validator } from '@cfworker/json-schema';
 import { jsonSchema, stepCountIs, ToolLoopAgent, tool } from 'ai';
 import { createAgent, type JsonObject, type RunEvent } from 'haltwise';
 import { messageOf } from '../../src/core/base/errors.js';
-import { attemptCase, type Verdict, verdictOf } from '../../src/eval/attempt.js';
+import { attemptCase, decideVerdict, type Verdict } from '../../src/eval/attempt.js';
 import { resolveModel } from '../../src/models/resolve.js';
 import { toFailure } from '../../src/runtime/run/tool-result.js';
 import { caseOf, isAchieved } from './grade.js';
@@ -65,7 +65,7 @@ const haltwise =
     const tried = changes.map(callLine);
     return {
       // An eval does not measure a run whose reader failed. Here that is part of what is measured.
-      verdict: verdict === 'unmeasured' ? verdictOf(status, isAchieved(task, text, world)) : verdict,
+      verdict: verdict === 'unmeasured' ? decideVerdict(status, isAchieved(task, text, world)) : verdict,
       status,
       reason: reason.code,
       text,
@@ -109,7 +109,7 @@ const aiSdk: Arm = async (task, { model, baseUrl, world, signal }) => {
     const { text, finishReason, steps } = await agent.generate({ prompt: task.text, abortSignal: signal });
     const answered = text.trim() !== '' && steps.at(-1)?.toolCalls.length === 0;
     const status = answered ? 'done' : 'stopped';
-    const verdict = verdictOf(status, isAchieved(task, text, world));
+    const verdict = decideVerdict(status, isAchieved(task, text, world));
     return { verdict, status, reason: finishReason, text, answer: text, ...NO_LOG };
   } catch (error) {
     return { verdict: 'unsolved', status: 'failed', reason: messageOf(error), text: '', answer: '', ...NO_LOG };

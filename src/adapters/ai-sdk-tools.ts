@@ -51,12 +51,12 @@ export function fromAiSdk<Tools extends ToolSet, Context = JsonObject>(
     );
   const converted = Object.entries(tools).map(([name, sdk]) => [
     name,
-    convert(name, sdk, optionsOf(name, effects[name])),
+    convert(name, sdk, readOptions(name, effects[name])),
   ]);
   return Object.fromEntries(converted);
 }
 
-function optionsOf(name: string, given: unknown): ToolOptions<unknown, unknown> {
+function readOptions(name: string, given: unknown): ToolOptions<unknown, unknown> {
   const options = isObject(given) ? given : { effect: given };
   if (typeof options.effect !== 'function' && !['read', 'idempotent', 'write'].includes(options.effect as string))
     throw misuse(`Give the effect of "${name}": 'read', 'idempotent' or 'write'.`);
@@ -84,8 +84,8 @@ function convert(name: string, sdk: SdkTool, { inPage, ...options }: ToolOptions
   return {
     ...options,
     description,
-    input: schemaOf(sdk.inputSchema),
-    approval: approvalOf(sdk, options.approval, sdkOptions),
+    input: convertSchema(sdk.inputSchema),
+    approval: convertApproval(sdk, options.approval, sdkOptions),
     // `toModelOutput` may drop what says how the call went, so `run` reads that from the output itself.
     ...(sdk.toModelOutput && { classify: () => 'made' }),
     async run(input, info) {
@@ -132,13 +132,13 @@ function withState(state: ResultState, value: unknown): unknown {
 }
 
 /** A lazy schema is a function that gives the schema. Some Standard Schemas are functions too. */
-function schemaOf(schema: unknown): Schema {
+function convertSchema(schema: unknown): Schema {
   if (schema === undefined) return { type: 'object', properties: {}, additionalProperties: false };
   return (typeof schema === 'function' && !('~standard' in schema) ? schema() : schema) as Schema;
 }
 
 /** A tool that says nothing gets Haltwise's default, by which every change needs approval. */
-function approvalOf(
+function convertApproval(
   { needsApproval }: SdkTool,
   given: Tool['approval'],
   sdkOptions: (info: CallInfo<unknown>) => Promise<SdkOptions>,
@@ -156,7 +156,7 @@ function sdkOptionsFor(name: string, { contextSchema }: SdkTool): (info: CallInf
   let schema: Promise<ReadySchema> | undefined;
   const contextOf = async (context: unknown): Promise<unknown> => {
     if (!contextSchema) return context;
-    schema ??= prepareSchema(schemaOf(contextSchema), `The contextSchema of "${name}"`);
+    schema ??= prepareSchema(convertSchema(contextSchema), `The contextSchema of "${name}"`);
     const checked = await (await schema).validate(context as Json);
     if ('value' in checked) return checked.value;
     // The model never sees the context, so the details go to the developer alone.
@@ -228,7 +228,7 @@ function valueIn(output: Output): unknown {
     case 'json':
       return output.value;
     case 'content':
-      return output.value.map(partOf);
+      return output.value.map(convertPart);
     case 'error-text':
       throw new ToolError({ code: 'TOOL_FAILED', message: output.value });
     case 'error-json':
@@ -240,7 +240,7 @@ function valueIn(output: Output): unknown {
   }
 }
 
-function partOf(part: OutputPart): object {
+function convertPart(part: OutputPart): object {
   const file = (data: unknown): object => ({
     type: 'file',
     data,

@@ -10,9 +10,9 @@ import type {
 import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
 import type { Doubt } from '../core/contracts/outcome.js';
-import { type Notice, textOf } from '../guards/monitor.js';
+import { type Notice, renderOutput } from '../guards/monitor.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from '../guards/monitor-options.js';
-import { type DoubtOptions, doubtsOf, type Entry, type Exchange, type ReaderOptions } from './conversation.js';
+import { type DoubtOptions, type Entry, type Exchange, findDoubtsIn, type ReaderOptions } from './conversation.js';
 import { type Follower, follow, type Step } from './follower.js';
 
 export type { Doubt } from '../core/contracts/outcome.js';
@@ -91,7 +91,7 @@ function toStep({ text, content }: Steps[number]): Step {
   const calls = content.flatMap((part) => {
     if (part.type !== 'tool-result' && part.type !== 'tool-error') return [];
     const failed = part.type === 'tool-error';
-    return [{ tool: part.toolName, args: part.input, text: textOf(failed ? part.error : part.output), failed }];
+    return [{ tool: part.toolName, args: part.input, text: renderOutput(failed ? part.error : part.output), failed }];
   });
   return { thought: text, calls };
 }
@@ -149,10 +149,10 @@ export function findDoubts(
     );
   }
   const given: readonly ModelMessage[] = typeof prompt === 'string' ? [{ role: 'user', content: prompt }] : prompt;
-  return doubtsOf(entriesOf([...given, ...replies]), options);
+  return findDoubtsIn(toEntries([...given, ...replies]), options);
 }
 
-function entriesOf(messages: readonly ModelMessage[]): Entry[] {
+function toEntries(messages: readonly ModelMessage[]): Entry[] {
   /** Some providers use an id again, so a result belongs to the latest call that has it. */
   const latest = new Map<string, Exchange>();
   return messages.flatMap(({ role, content }): Entry[] => {
@@ -166,7 +166,7 @@ function entriesOf(messages: readonly ModelMessage[]): Entry[] {
         calls.push(call);
       } else if (part.type === 'tool-result') {
         const call = latest.get(part.toolCallId);
-        if (call) call.result = resultOf(part.output);
+        if (call) call.result = readResult(part.output);
       }
     }
     if (role !== 'assistant') return role === 'tool' ? [] : [{ role, text }];
@@ -176,8 +176,8 @@ function entriesOf(messages: readonly ModelMessage[]): Entry[] {
   });
 }
 
-function resultOf(output: ToolResultPart['output']): Exchange['result'] {
+function readResult(output: ToolResultPart['output']): Exchange['result'] {
   if (output.type === 'execution-denied') return { text: output.reason ?? '', failed: true, rejected: true };
-  if (output.type !== 'content') return { text: textOf(output.value), failed: output.type.startsWith('error') };
+  if (output.type !== 'content') return { text: renderOutput(output.value), failed: output.type.startsWith('error') };
   return { text: output.value.map((part) => (part.type === 'text' ? part.text : '')).join('\n'), failed: false };
 }

@@ -5,7 +5,7 @@ import type { Doubt } from '../core/contracts/outcome.js';
 import type { Reader } from '../core/contracts/reading.js';
 import { doubtsAbout, doubtsWithReader } from '../guards/doubts.js';
 import { type LastTurn, startEnding } from '../guards/ending.js';
-import { argsOf } from '../guards/monitor.js';
+import { readArgs } from '../guards/monitor.js';
 import { type MonitorOptions, resolveMonitorOptions } from '../guards/monitor-options.js';
 import { isRefusal } from '../guards/wording.js';
 import type { ModelOption } from '../models/resolve.js';
@@ -30,7 +30,7 @@ export interface Exchange {
 
 export type Entry = { role: 'system' | 'user'; text: string } | { role: 'assistant'; text: string; calls: Exchange[] };
 
-export function doubtsOf(
+export function findDoubtsIn(
   entries: readonly Entry[],
   options: DoubtOptions | ReaderOptions = {},
 ): Doubt[] | Promise<Doubt[]> {
@@ -71,7 +71,7 @@ function lastTurn(entries: readonly Entry[], options: MonitorOptions): LastTurn 
       const text = result?.text ?? '';
       const pending = !result || (!result.failed && hints.pending?.(text) === true);
       const marks = { ok: result?.failed ? false : undefined, skipped: isRefusal(text), rejected: result?.rejected };
-      ending.call(id, { tool, args: argsOf(args), step, effect: hints.effectFor(args) }, { text, pending, ...marks });
+      ending.call(id, { tool, args: readArgs(args), step, effect: hints.effectFor(args) }, { text, pending, ...marks });
     }
   }
   return ending.lastTurn();

@@ -2,11 +2,11 @@ import type { AgentMiddleware, AIMessage, BaseMessage, ToolMessage } from 'langc
 import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
 import type { Doubt } from '../core/contracts/outcome.js';
-import { type Notice, textOf } from '../guards/monitor.js';
+import { type Notice, renderOutput } from '../guards/monitor.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from '../guards/monitor-options.js';
 import { accountOf } from '../guards/wording.js';
 import { installed, peerError } from '../runtime/run/optional.js';
-import { type DoubtOptions, doubtsOf, type Entry, type Exchange, type ReaderOptions } from './conversation.js';
+import { type DoubtOptions, type Entry, type Exchange, findDoubtsIn, type ReaderOptions } from './conversation.js';
 import { type Follower, follow, type Step } from './follower.js';
 
 export type { Doubt } from '../core/contracts/outcome.js';
@@ -136,7 +136,7 @@ function groupByReply(messages: readonly BaseMessage[]): { reply: AIMessage; res
 function toStep(reply: AIMessage, results: readonly ToolMessage[]): Step {
   const calls = (reply.tool_calls ?? []).flatMap(({ id, name, args }) => {
     const result = results.find(({ tool_call_id }) => tool_call_id === id);
-    return result ? [{ tool: name, args, text: textOf(result.content), failed: result.status === 'error' }] : [];
+    return result ? [{ tool: name, args, text: renderOutput(result.content), failed: result.status === 'error' }] : [];
   });
   return { thought: reply.text, calls };
 }
@@ -172,5 +172,5 @@ export function findDoubts(result: AgentResult, options?: DoubtOptions | ReaderO
     if (call) call.result = { text, failed: status === 'error' };
     return [];
   });
-  return doubtsOf(entries, options);
+  return findDoubtsIn(entries, options);
 }

@@ -24,7 +24,7 @@ import type { Agent, AgentOptions } from './types.js';
 export function createAgent<Output = unknown, Context = JsonObject>(
   options: AgentOptions<Output, Context> = {},
 ): Agent<Output, Context> {
-  return agentOf(options, undefined);
+  return buildAgent(options, undefined);
 }
 
 /** The run of `agent.call` asks no model, so it needs no key and loads no provider. */
@@ -41,7 +41,7 @@ const WITHOUT_MODEL: AgentOptions = {
 };
 
 /** `inherited` is the store of the agent that this one is a copy of. */
-function agentOf<Output, Context>(
+function buildAgent<Output, Context>(
   options: AgentOptions<Output, Context>,
   inherited: Store | undefined,
 ): Agent<Output, Context> {
@@ -99,21 +99,21 @@ function agentOf<Output, Context>(
     },
     feedback: async (runId, given) => buildOutcome(await requests.giveFeedback(host, options.redact, runId, given)),
     get: async (runId, given = {}) => buildOutcome(await requests.get(host, runId, given)),
-    file: async (runId, digest, given = {}) => fileOf(await requests.get(host, runId, given), digest),
+    file: async (runId, digest, given = {}) => readStoredFile(await requests.get(host, runId, given), digest),
     messages: async (runId, given = {}) => messagesOf(await requests.conversation(host, runId, given)),
     mayDecide: async (runId, reply) => {
       checkDecider(reply);
       const state = await requests.read(host, runId, reply.owner);
-      return mayDecide({ setup: await requests.setupOf(host, state), store }, state, reply, host.now);
+      return mayDecide({ setup: await requests.loadSetup(host, state), store }, state, reply, host.now);
     },
     abort: async (runId, given = {}) => buildOutcome(await requests.abort(host, runId, given)),
     asTool: (given) => asTool(host, agent as unknown as Agent, given) as Tool<{ task: string }, Context>,
-    with: (changes) => agentOf({ ...options, ...changes, store: changes.store ?? options.store }, store),
+    with: (changes) => buildAgent({ ...options, ...changes, store: changes.store ?? options.store }, store),
   };
   return agent;
 }
 
-export function fileOf(state: State, digest: string): (FileInput & { data: Uint8Array }) | undefined {
+export function readStoredFile(state: State, digest: string): (FileInput & { data: Uint8Array }) | undefined {
   const stored = storedFile(state, digest);
   if (!stored) return undefined;
   const { type, mediaType, name, data } = withData(state, stored.file);

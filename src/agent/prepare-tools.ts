@@ -21,7 +21,7 @@ export async function prepareTools(
   const tools = new Map<string, ReadyTool>();
   const specs: RunConfig['tools'] = [];
   for (const [name, definition] of Object.entries(definitions)) {
-    const input = await inputOf(name, definition, schemas);
+    const input = await prepareInput(name, definition, schemas);
     const { description } = definition;
     const effect = typeof definition.effect === 'function' ? 'write' : definition.effect;
     const { staleAfterMs, ...durations } = parseDurations(name, definition);
@@ -33,7 +33,7 @@ export async function prepareTools(
       input,
       subAgent,
       effect,
-      approval: approvalOf(definition),
+      approval: prepareApproval(definition),
       ...durations,
     });
     specs.push({
@@ -41,7 +41,7 @@ export async function prepareTools(
       description,
       schema: { type: 'object', ...input.json },
       effect,
-      ...(subAgent && { subAgent: true, changesWith: changeToolsOf(subAgent) }),
+      ...(subAgent && { subAgent: true, changesWith: listChangeTools(subAgent) }),
       ...(staleAfterMs && { staleAfterMs }),
       ...(definition.repeatable && { repeatable: definition.repeatable }),
     });
@@ -49,7 +49,7 @@ export async function prepareTools(
   return { tools, specs };
 }
 
-function approvalOf(definition: Tool): ReadyTool['approval'] {
+function prepareApproval(definition: Tool): ReadyTool['approval'] {
   const { effect, approval } = definition;
   if (typeof approval === 'boolean') return approval ? {} : undefined;
   if (typeof effect !== 'function') return approval ?? (effect === 'read' ? undefined : {});
@@ -57,15 +57,15 @@ function approvalOf(definition: Tool): ReadyTool['approval'] {
 }
 
 /** Undefined if a `tools` function, at any level, decides which there are. */
-function changeToolsOf({ setup }: SubAgent): string[] | undefined {
+function listChangeTools({ setup }: SubAgent): string[] | undefined {
   const names = [...setup.tools].flatMap(([name, { definition, subAgent }]) => {
-    if (subAgent) return changeToolsOf(subAgent) ?? [undefined];
+    if (subAgent) return listChangeTools(subAgent) ?? [undefined];
     return definition.effect === 'read' ? [] : [name];
   });
   return !setup.toolsetFor && names.every((name) => name !== undefined) ? names : undefined;
 }
 
-async function inputOf(name: string, { input, jsonSchema }: Tool, schemas: SchemaCache): Promise<ReadySchema> {
+async function prepareInput(name: string, { input, jsonSchema }: Tool, schemas: SchemaCache): Promise<ReadySchema> {
   const known = schemas.get(input);
   if (known && known.described === jsonSchema) return known.ready;
   const ready = await prepareSchema(input, `The input of tool "${name}"`, jsonSchema);

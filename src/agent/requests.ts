@@ -34,7 +34,7 @@ import { readState } from '../runtime/run/fold-cache.js';
 import { announce, appendMail, Run, StoreFailure } from '../runtime/run/run.js';
 import type { Setup } from '../runtime/run/setup.js';
 import { redacted } from '../runtime/run/setup.js';
-import { liveChannelOf } from '../stores/live.js';
+import { getLiveChannel } from '../stores/live.js';
 import { type BoundedSetup, boundedSetup } from './bounded-setup.js';
 import { checkFeedback, checkOwnerOptions, checkResumeOptions } from './options.js';
 import type { AbortOptions, AgentOptions, FeedbackOptions } from './types.js';
@@ -68,7 +68,7 @@ const LEAVE_MS = 1000;
 /** How long mail waits for a writer that holds the lock and neither takes the run up nor lets go. */
 const MAIL_WAIT_MS = 30_000;
 
-export function setupOf(host: Host, { header }: State): Promise<Setup> {
+export function loadSetup(host: Host, { header }: State): Promise<Setup> {
   return header.directCall ? host.setupForCall() : host.setup();
 }
 
@@ -116,7 +116,7 @@ export async function resume(host: Host, id: string, options: ResumeOptions, mod
   const { owner } = options;
   // Another owner must neither take the run's lock nor learn that it is busy.
   const before = await read(host, id, owner);
-  const setup = await setupOf(host, before);
+  const setup = await loadSetup(host, before);
   const clock = new Clock(host.now);
   const arrival =
     options.message === undefined
@@ -357,7 +357,7 @@ function notFound(id: string): HaltwiseError {
 
 /** Shows the run's deltas to whoever follows it through the store. Call the result when the writer lets go. */
 function shareDeltas(run: Run, store: Store): () => void {
-  const channel = liveChannelOf(store);
+  const channel = getLiveChannel(store);
   const { onDelta } = run;
   let live: LiveReply | undefined;
   run.onDelta = (delta) => {

@@ -15,13 +15,13 @@ interface Source {
 /** Registered, so that a second installed copy of the package can read it too. */
 const SOURCE = Symbol.for('haltwise.streamSource');
 
-function sourceOf(stream: RunStream): Partial<Source> {
+function readSource(stream: RunStream): Partial<Source> {
   return (stream as { [SOURCE]?: Source })[SOURCE] ?? {};
 }
 
 /** The conversation as it was stored before a stream began: that of the first `count` events, or else of all. */
 export async function conversationBefore(stream: RunStream, count = Number.POSITIVE_INFINITY): Promise<Conversation> {
-  const { store, runId } = sourceOf(stream);
+  const { store, runId } = readSource(stream);
   if (!store || !runId || count === 0) return new Conversation();
   const conversation = (await takeKept(store, { runId, seq: count })) ?? new Conversation();
   for (const event of await store.read(runId, conversation.state.seq)) if (event.seq <= count) conversation.add(event);
@@ -30,7 +30,7 @@ export async function conversationBefore(stream: RunStream, count = Number.POSIT
 
 /** Keeps a conversation for the run's next stream. The caller must not use it again. */
 export function keepConversation(stream: RunStream, conversation: Conversation): void {
-  const { store } = sourceOf(stream);
+  const { store } = readSource(stream);
   // A stream gives a file without its bytes, and whoever takes the conversation next may need them.
   const hasBytes = !findLast(conversation.state.files.stored, ({ data }) => data === undefined);
   if (store && hasBytes) keep(store, conversation);

@@ -133,7 +133,7 @@ export function tellAbortTo(options: AgentOptions<unknown, Json>): TellAbort {
       return;
     }
     const passOn = (own: Tools<Json>): void => {
-      const source = sourceOf(own[name]);
+      const source = findSource(own[name]);
       if (source) tellAbortTo(source.agent.options as AgentOptions<unknown, Json>)(events, state, rest);
     };
     if (typeof tools !== 'function') return passOn(tools);
@@ -144,6 +144,6 @@ export function tellAbortTo(options: AgentOptions<unknown, Json>): TellAbort {
 }
 
 /** Undefined unless `asTool` made this tool. */
-export function sourceOf(tool: { run: object } | undefined): Source | undefined {
+export function findSource(tool: { run: object } | undefined): Source | undefined {
   return (tool?.run as { [SOURCE]?: Source } | undefined)?.[SOURCE];
 }

@@ -8,7 +8,7 @@ import type { Host } from './formats/format.js';
 import { isStore, readStore } from './formats/haltwise.js';
 import { looksLikeReact, startReact } from './formats/react.js';
 import { decode, HEAD_SIZE, type Peeked, peek, unzip } from './input/decode.js';
-import { causeOf, type InputFile, STDIN } from './input/files.js';
+import { explainFileError, type InputFile, STDIN } from './input/files.js';
 import { readJson } from './input/json.js';
 import type { AuditedRun } from './types.js';
 
@@ -83,7 +83,7 @@ export async function* auditFile(
       events.push({ type: 'unknown', why: step.value });
     }
   } catch (error) {
-    events.push({ type: 'problem', line: undefined, message: `cannot be read: ${causeOf(error)}` });
+    events.push({ type: 'problem', line: undefined, message: `cannot be read: ${explainFileError(error)}` });
   } finally {
     stream.destroy();
   }

@@ -1,10 +1,10 @@
 import { isObject } from '../core/base/json.js';
 import { callIdsIn, holdsCall, looksLikeCall } from './coverage.js';
 import type { Format, Host, Reader } from './formats/format.js';
-import { formatOf } from './formats/index.js';
+import { detectFormat } from './formats/index.js';
 import { langfuse } from './formats/platforms.js';
 import { withHistory } from './formats/trajectories.js';
-import { fieldsOf, nameOf, unpack } from './formats/values.js';
+import { fieldsOf, readName, unpack } from './formats/values.js';
 import type { Piece } from './input/json.js';
 import { MAX_RECORD_BYTES, TOO_LARGE } from './input/limits.js';
 import type { Fields } from './types.js';
@@ -108,7 +108,7 @@ export function startFinder(outer: Host): Finder {
   /** A member of a list: a record, or something that may hold runs. */
   function readMember(member: unknown, list: List, id?: string): boolean {
     const value = withoutMarks(member);
-    const format = isObject(value) ? formatOf(value) : undefined;
+    const format = isObject(value) ? detectFormat(value) : undefined;
     if (format) readRecord(value as Fields, format, list);
     return format !== undefined || search(value, id);
   }
@@ -130,8 +130,8 @@ export function startFinder(outer: Host): Finder {
       if (holdsCall(value)) host.coverage.note('unread');
       return false;
     }
-    const ownId = idOf(value);
-    const run = runOf(value);
+    const ownId = readId(value);
+    const run = findRun(value);
     if (run) {
       lastCalls = undefined;
       readList(run, ownId ?? outerId);
@@ -166,7 +166,7 @@ export function startFinder(outer: Host): Finder {
       !frame.inRecord &&
       (isList
         ? readMember(value, frame.list)
-        : !isBesideRun(frame, key) && !isPayload(key) && isObject(value) && runOf(value) && search(value, key))
+        : !isBesideRun(frame, key) && !isPayload(key) && isObject(value) && findRun(value) && search(value, key))
     ) {
       frame.found = true;
       return;
@@ -209,7 +209,7 @@ export function startFinder(outer: Host): Finder {
     if (parent) parent.found = true;
     if (isObject(frame.held)) {
       const isRun = frame.list.reader !== undefined;
-      endList(frame.list, idOf(frame.held) ?? idOf(fieldsOf(parent?.held)) ?? frame.key);
+      endList(frame.list, readId(frame.held) ?? readId(fieldsOf(parent?.held)) ?? frame.key);
       search(isRun ? frame.held.subagent_trajectories : frame.held);
     } else if (parent && isObject(parent.held) && frame.list.reader) {
       // The run's name may come after its messages.
@@ -250,26 +250,26 @@ const isPayload = (key: string | undefined): boolean => key === 'inputs' || key 
 
 function isUnknownSpan(fields: Fields): boolean {
   const hasOwnRun = RUN_KEYS.some((key) => !/put$|^events$/.test(key) && Array.isArray(fields[key]));
-  return !hasOwnRun && Object.keys(fields).some((key) => SPAN_KEY.test(key)) && !formatOf(fields);
+  return !hasOwnRun && Object.keys(fields).some((key) => SPAN_KEY.test(key)) && !detectFormat(fields);
 }
 
 /** Whether the members so far show an object that must be read whole. A Gemini CLI session begins like its header. */
 function isRecord(fields: Fields): boolean {
   if ('projectHash' in fields) return false;
-  return formatOf(fields) !== undefined || isUnknownSpan(fields);
+  return detectFormat(fields) !== undefined || isUnknownSpan(fields);
 }
 
 /** Whether a member comes after its object's run, and can only be a copy of it. */
 function isBesideRun({ held, list, inRecord }: Frame, key = ''): boolean {
   if (inRecord || !isObject(held) || key === 'subagent_trajectories' || RUN_KEYS.includes(key)) return false;
-  return list.isUnderRunKey === true || runOf(held) !== undefined;
+  return list.isUnderRunKey === true || findRun(held) !== undefined;
 }
 
 /** The records of an object that is one run. Exported tables may hold them as JSON text. */
-function runOf(fields: Fields): unknown[] | undefined {
+function findRun(fields: Fields): unknown[] | undefined {
   for (const key of RUN_KEYS) {
     const items = unpack(fields[key]);
-    if (!Array.isArray(items) || !items.some((item) => formatOf(fieldsOf(withoutMarks(item))))) continue;
+    if (!Array.isArray(items) || !items.some((item) => detectFormat(fieldsOf(withoutMarks(item))))) continue;
     return key === 'input' && Array.isArray(fields.output)
       ? [...items, ...fields.output]
       : withHistory(items, fields.history);
@@ -277,8 +277,8 @@ function runOf(fields: Fields): unknown[] | undefined {
   return undefined;
 }
 
-function idOf(fields: Fields): string | undefined {
-  const key = ID_KEYS.find((key) => nameOf(fields[key]) !== undefined);
-  const trial = key === 'task_id' ? nameOf(fields.trial) : undefined;
+function readId(fields: Fields): string | undefined {
+  const key = ID_KEYS.find((key) => readName(fields[key]) !== undefined);
+  const trial = key === 'task_id' ? readName(fields.trial) : undefined;
   return key && `${fields[key]}${trial === undefined ? '' : `/${trial}`}`;
 }

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { Agent } from '../agent/types.js';
 import { codeOf, messageOf } from '../core/base/errors.js';
-import { exitCodeOf, usage } from './failure.js';
+import { chooseExitCode, usage } from './failure.js';
 import { fromOrigin } from './flags.js';
 
 type Module = { default?: unknown };
@@ -27,7 +27,7 @@ export async function loadAgent(file: string): Promise<Agent> {
   try {
     exported = await (await importer(freshUrl(path))).default;
   } catch (error) {
-    if (exitCodeOf(error) === 1 && codeOf(error)) throw error;
+    if (chooseExitCode(error) === 1 && codeOf(error)) throw error;
     throw usage(`Cannot load ${file}: ${explain(error, file)}`);
   }
   // A module that was compiled to CommonJS has its default export one level down.

@@ -7,7 +7,7 @@ import { usage } from './failure.js';
 import { type AgentFlags, type DriveFlags, fromOrigin, workingFolder } from './flags.js';
 import { modelOptions } from './model.js';
 import { loadApiTools } from './openapi.js';
-import { homeOf, makeHome, type Place } from './store.js';
+import { findHome, makeHome, type Place } from './store.js';
 import { checkGoal, terminalAgent, workspaceOptions } from './terminal-agent.js';
 import { inline } from './view/safe.js';
 
@@ -88,7 +88,7 @@ function joinTools(own: Tools, added: Tools, source: string): Tools {
 
 async function connectServers(file: string, flags: AgentFlags, reserved: string[]): Promise<McpConnection> {
   const { connectMcp } = await import('../mcp/index.js');
-  const home = homeOf(flags);
+  const home = findHome(flags);
   function show(link: string, server: string): void {
     // Git must ignore the folder before a token is put there.
     makeHome(home);
@@ -104,7 +104,7 @@ function followedBy(own: AgentOptions['instructions'], more: string): AgentOptio
 }
 
 /** Listed goals stand for the task. A check stands beside it. */
-export function goalsOf(
+export function collectGoals(
   task: string,
   { goal = [], check = [] }: Pick<DriveFlags, 'goal' | 'check'>,
 ): GoalOption[] | undefined {

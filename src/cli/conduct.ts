@@ -2,7 +2,7 @@
 import type { Agent } from '../agent/types.js';
 import type { Outcome, RunStatus } from '../core/contracts/outcome.js';
 import { fold } from '../core/log/apply.js';
-import { type Assembly, goalsOf } from './assemble.js';
+import { type Assembly, collectGoals } from './assemble.js';
 import type { DriveFlags } from './flags.js';
 import { nextStepLines } from './next-steps.js';
 import { printJson, reserveStdout } from './output.js';
@@ -12,7 +12,7 @@ import { createSession, type Request, type Session, type Stage } from './session
 import { catchInterrupts, exitBy, type Interrupts } from './signals.js';
 import type { Place } from './store.js';
 import { accountLines } from './view/account.js';
-import { joined, lookOf } from './view/look.js';
+import { chooseLook, joined } from './view/look.js';
 import { createScreen, makeWayFor } from './view/screen.js';
 
 export interface Plan {
@@ -34,7 +34,7 @@ const GRACE_MS = 500;
 export function setStage({ json, by }: DriveFlags): Stage {
   if (json) reserveStdout();
   const output = json ? process.stderr : process.stdout;
-  const look = lookOf(output);
+  const look = chooseLook(output);
   const screen = createScreen(output, look);
   if (look.live) makeWayFor(screen, [process.stdout, process.stderr]);
   const present = process.stdin.isTTY && output.isTTY;
@@ -46,12 +46,12 @@ export function setStage({ json, by }: DriveFlags): Stage {
 export async function conduct(stage: Stage, place: Place, { agent, warnings }: Assembly, plan: Plan): Promise<number> {
   const { look, screen } = stage;
   const { runId, flags } = plan;
-  const alarm = lookOf(process.stderr);
+  const alarm = chooseLook(process.stderr);
   const session = createSession(agent, stage, {
     runId,
     autoApprove: flags.yes,
     full: flags.full,
-    goalsFor: (message) => goalsOf(message, { check: flags.check }),
+    goalsFor: (message) => collectGoals(message, { check: flags.check }),
     onOpen() {
       if (place.home) remember(place.home, runId, flags);
       process.stderr.write(joined(warnings.flatMap((warning) => alarm.block('! ', warning, 'yellow'))));
@@ -86,7 +86,7 @@ export async function converse(
   const nextTurn =
     (message: string): Request =>
     (drive) =>
-      agent.resumeStream(runId, { ...drive, message, goals: goalsOf(message, { check: flags.check }) });
+      agent.resumeStream(runId, { ...drive, message, goals: collectGoals(message, { check: flags.check }) });
 
   if (chat)
     screen.print(

@@ -6,7 +6,7 @@ export function usage(message: string): HaltwiseError {
   return new HaltwiseError('CONFIG', message);
 }
 
-export function exitCodeOf(error: unknown): number {
+export function chooseExitCode(error: unknown): number {
   const code = codeOf(error);
   return code === undefined || code === 'STORE' || code === 'FORMAT' ? 1 : 2;
 }

@@ -6,12 +6,12 @@ import { fromOrigin, type ModelFlags } from './flags.js';
 
 /** What the model flags change in an agent. A window and a price that were set for its own model go with that model. */
 export function modelOptions(flags: ModelFlags, agent?: Agent): Partial<AgentOptions> {
-  const model = modelOf(flags, agent);
+  const model = chooseModel(flags, agent);
   // Flags that an earlier version remembered hold the window as text.
   const contextWindow = Number(flags.contextWindow) || undefined;
   const [input, output] = flags.price?.replaceAll('$', '').split(',').map(Number) ?? [];
   const price = input === undefined || output === undefined ? undefined : { input, output };
-  const reader = flags.reader && modelOf({ ...flags, model: flags.reader }, agent);
+  const reader = flags.reader && chooseModel({ ...flags, model: flags.reader }, agent);
   const replaced = model !== undefined && agent?.options.model !== undefined && agent.options.model !== model;
   return {
     ...(model !== undefined && { model }),
@@ -21,7 +21,7 @@ export function modelOptions(flags: ModelFlags, agent?: Agent): Partial<AgentOpt
   };
 }
 
-function modelOf({ model, baseUrl }: ModelFlags, agent: Agent | undefined): ModelOption | undefined {
+function chooseModel({ model, baseUrl }: ModelFlags, agent: Agent | undefined): ModelOption | undefined {
   const fromEnvironment = modelInEnvironment();
   if (baseUrl === undefined) {
     const spec = model ?? (agent?.options.model === undefined ? fromEnvironment : undefined);

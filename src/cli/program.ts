@@ -3,7 +3,7 @@
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../mcp/version.js';
 import { choice, context, dollars, guardValues, integer, many, moment, prices, reword, span } from './arguments.js';
-import { complain, exitCodeOf, usage } from './failure.js';
+import { chooseExitCode, complain, usage } from './failure.js';
 import { markOrigin } from './flags.js';
 
 import { openOutput } from './output.js';
@@ -125,7 +125,7 @@ export async function runProgram(args: readonly string[]): Promise<number> {
   const finishOutput = openOutput();
   const code = await dispatch(args).catch((error: unknown) => {
     complain(error);
-    return exitCodeOf(error);
+    return chooseExitCode(error);
   });
   return (await finishOutput()) ? code : 1;
 }

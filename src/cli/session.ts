@@ -80,7 +80,7 @@ export function createSession(
       titled = true;
     }
     screen.print(lines);
-    screen.busy(activityOf(timeline.state));
+    screen.busy(describeActivity(timeline.state));
   }
 
   /** Sends what the person types, in order, until the signal fires. */
@@ -111,7 +111,7 @@ export function createSession(
       for await (const item of stream) {
         if (item.type === 'delta' && item.kind === 'progress') showChild(screen, item);
         else if (item.type === 'delta') screen.stream(item.text);
-        else if (item.type === 'retract') screen.busy(activityOf(timeline.state));
+        else if (item.type === 'retract') screen.busy(describeActivity(timeline.state));
         else await show(item);
         // Not before the run works: until then the embedded model may be asking whether to download itself.
         if (steerable && timeline.state.status === 'running') steering ??= steer(ended.signal);
@@ -171,7 +171,7 @@ function showChild(screen: Screen, { tool, item }: ChildProgress, path = tool): 
     screen.busy(`Running ${[path, ...item.calls.slice(0, 1).map((call) => call.tool)].join(' › ')}`);
 }
 
-function activityOf(state: State): string | undefined {
+function describeActivity(state: State): string | undefined {
   if (state.status !== 'running') return undefined;
   const tool = nextCall(state)?.call.tool;
   if (tool === 'update_goals' || (tool === undefined && state.step?.answering)) return 'Checking';

@@ -21,19 +21,19 @@ export interface Place {
 /** What to do about a file that is not there: `create` it on first use, or take it as `empty` until someone does. */
 export type Missing = 'create' | 'empty';
 
-export function homeOf(flags: PlaceFlags): string {
+export function findHome(flags: PlaceFlags): string {
   return join(workingFolder(flags), '.haltwise');
 }
 
-export function addressOf(flags: PlaceFlags): string | undefined {
+export function findAddress(flags: PlaceFlags): string | undefined {
   return flags.store ?? (process.env.HALTWISE_STORE?.trim() || undefined);
 }
 
 export async function openPlace(flags: PlaceFlags, agent: Agent | undefined, missing: Missing): Promise<Place> {
   if (flags.store === undefined && agent?.options.store) return { store: agent.store, name: "the agent's store" };
-  const home = homeOf(flags);
+  const home = findHome(flags);
   const usual = join(home, 'runs.db');
-  const address = addressOf(flags) ?? usual;
+  const address = findAddress(flags) ?? usual;
   // Anything but a plain path goes to PostgreSQL's store, which refuses a bad URL without quoting it.
   const given = pathIn(address);
   if (given === undefined) return { store: await openStore(address), name: 'the PostgreSQL store' };

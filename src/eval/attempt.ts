@@ -14,11 +14,11 @@ import { INITIAL, type State, turnObservations } from '../core/log/state.js';
 import { NO_ROOM } from '../features/endings/effects.js';
 import { Clock } from '../runtime/run/clock.js';
 import { type Case, type CaseReply, type CaseTurn, runOptions } from './case.js';
-import { describe, describeRequest, missesOf } from './grade.js';
+import { describe, describeRequest, findMisses } from './grade.js';
 import { createJudge, type Judge, type JudgedTurn, type Judgement } from './judge.js';
 import { isCall } from './match.js';
 import { textIn } from './read-cases.js';
-import { type Replay, replayOf } from './replay.js';
+import { createReplay, type Replay } from './replay.js';
 
 /** `false_done` is a turn that ended `done` and missed an expectation. `unmeasured` says nothing about the agent. */
 export type Verdict = 'solved' | 'unsolved' | 'false_done' | 'unmeasured';
@@ -44,7 +44,7 @@ export interface Attempt {
   judged?: Judgement[];
 }
 
-export function verdictOf(status: string, isMet: boolean): Verdict {
+export function decideVerdict(status: string, isMet: boolean): Verdict {
   if (isMet) return 'solved';
   return status === 'done' ? 'false_done' : 'unsolved';
 }
@@ -88,7 +88,7 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal, 
   };
 
   try {
-    replay = one.recorded && replayOf(agent, one.recorded, one.liveReads);
+    replay = one.recorded && createReplay(agent, one.recorded, one.liveReads);
     const driven = replay?.agent ?? agent;
     for (const [index, turn] of one.turns.entries()) {
       const { task, goals, keepPending } = turn;
@@ -119,7 +119,7 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal, 
         ...(replay?.unrecorded ?? [])
           .filter(({ isChange }) => isChange)
           .map((call) => `It tried the change ${describe(call)}, which is not recorded.`),
-        ...missesOf(turn.expect ?? {}, outcome, calls),
+        ...findMisses(turn.expect ?? {}, outcome, calls),
         ...(await checkMisses(agent, turn, outcome, state.header.context as JsonObject)),
       );
       conversation.push({ role: 'user', text: textIn(task) }, ...events.flatMap(answeredQuestion));
@@ -141,7 +141,7 @@ export async function attemptCase(agent: Agent, one: Case, signal: AbortSignal, 
       misses.push(...outcome.pending.map((request) => `The case has no reply to ${describeRequest(request)}.`));
       const place = one.turns.length > 1 ? `Turn ${index + 1}: ` : '';
       return end(
-        verdictOf(outcome.status, false),
+        decideVerdict(outcome.status, false),
         misses.map((miss) => place + miss),
       );
     }

@@ -89,8 +89,8 @@ export function compare(baseline: Baseline, report: Report, names: readonly stri
     added: report.cases.filter(({ name }) => !earlier.get(name)?.runs).map(({ name }) => name),
     removed: [...earlier.keys()].filter((name) => !names.includes(name)),
     changed: pairs.filter(([before, after]) => before.digest !== after.digest).map(([{ name }]) => name),
-    before: totalOf(pairs.map(([before]) => before)),
-    after: totalOf(pairs.map(([, after]) => after)),
+    before: sumCases(pairs.map(([before]) => before)),
+    after: sumCases(pairs.map(([, after]) => after)),
   };
 
   for (const pair of pairs) {
@@ -140,7 +140,7 @@ function judge(
   return gain(truthful) > 0 ? ['better', falseText] : undefined;
 }
 
-function totalOf(cases: readonly BaselineCase[]): Totals {
+function sumCases(cases: readonly BaselineCase[]): Totals {
   const sum = (field: keyof Totals): number => cases.reduce((total, one) => total + (one[field] ?? 0), 0);
   return {
     runs: sum('runs'),

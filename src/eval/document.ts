@@ -43,13 +43,13 @@ export async function readText(path: string, file: string): Promise<string> {
 }
 
 /** The file's name decides, and where it says nothing, the first character does. */
-function syntaxOf(file: string, text: string): 'json' | 'yaml' {
+function detectSyntax(file: string, text: string): 'json' | 'yaml' {
   if (/\.ya?ml$/i.test(file)) return 'yaml';
   return /\.(jsonc?|jsonl|ndjson)$/i.test(file) || /^\s*[[{/]/.test(text) ? 'json' : 'yaml';
 }
 
 export function documentsIn(text: string, file: string): Document[] {
-  return syntaxOf(file, text) === 'json' ? jsonDocuments(text, file) : yamlDocuments(text, file);
+  return detectSyntax(file, text) === 'json' ? jsonDocuments(text, file) : yamlDocuments(text, file);
 }
 
 function lineAt(text: string, offset: number): number {
@@ -119,7 +119,7 @@ function jsonDocuments(text: string, file: string): Document[] {
       const node = findNodeAtLocation(tree, [...path]);
       return node && start + node.offset;
     });
-    return { value: jsonOf(tree, refuse), lineOf };
+    return { value: convertNode(tree, refuse), lineOf };
   });
 }
 
@@ -140,15 +140,15 @@ function valueRanges(text: string): [start: number, end: number][] {
 }
 
 /** JSON lets the later of two equal keys win, which would drop an expectation unnoticed. */
-function jsonOf(node: Node, refuse: (offset: number, problem: string) => never): Json {
+function convertNode(node: Node, refuse: (offset: number, problem: string) => never): Json {
   const { type, children = [] } = node;
-  if (type === 'array') return children.map((child) => jsonOf(child, refuse));
+  if (type === 'array') return children.map((child) => convertNode(child, refuse));
   if (type !== 'object') return node.value as Json;
   const fields = new Map<string, Json>();
   for (const property of children) {
     const [key, value] = property.children as [Node, Node];
     if (fields.has(key.value)) refuse(key.offset, `The field ${JSON.stringify(key.value)} is given twice. Remove one.`);
-    if (key.value !== '//') fields.set(key.value, jsonOf(value, refuse));
+    if (key.value !== '//') fields.set(key.value, convertNode(value, refuse));
   }
   return Object.fromEntries(fields);
 }
@@ -163,7 +163,7 @@ export function withCases(text: string, file: string, added: readonly JsonObject
   const path = Array.isArray(value) ? [] : isObject(value) && 'cases' in value ? ['cases'] : undefined;
   const ended = text === '' || text.endsWith('\n') ? text : `${text}\n`;
 
-  if (syntaxOf(file, text) === 'yaml') {
+  if (detectSyntax(file, text) === 'yaml') {
     if (documents.length === 0) return ended + stringify(added, YAML_STYLE);
     const [only, ...others] = parseAllDocuments(text);
     const list = path && others.length === 0 && only?.getIn(path, true);

@@ -30,7 +30,7 @@ function fields<Shape extends z.ZodRawShape>(shape: Shape) {
 }
 
 /** A list, or its only item. */
-function listOf<Item extends z.ZodType>(item: Item, least = 0) {
+function listSchema<Item extends z.ZodType>(item: Item, least = 0) {
   const list = z.array(item).min(least, 'is an empty list. Fill it or remove it');
   return z.preprocess((value) => (Array.isArray(value) ? value : [value]), list);
 }
@@ -144,16 +144,16 @@ const state = oneOf('made', 'failed', 'rejected', 'unknown', 'pending', 'not_run
 const expectation = z.preprocess(
   (value) => renamed(value, { checks: 'check', ending: 'reading' }),
   fields({
-    status: listOf(oneOf('done', 'stopped', 'waiting', 'failed'), 1).optional(),
-    reason: listOf(words, 1).optional(),
-    reading: listOf(oneOf(...ENDINGS), 1).optional(),
-    text: listOf(textRule, 1).optional(),
-    answer: listOf(textRule, 1).optional(),
-    changes: listOf(z.preprocess(named, fields({ ...call, state: state.optional() }))).optional(),
-    calls: listOf(z.preprocess(named, fields(call)), 1).optional(),
+    status: listSchema(oneOf('done', 'stopped', 'waiting', 'failed'), 1).optional(),
+    reason: listSchema(words, 1).optional(),
+    reading: listSchema(oneOf(...ENDINGS), 1).optional(),
+    text: listSchema(textRule, 1).optional(),
+    answer: listSchema(textRule, 1).optional(),
+    changes: listSchema(z.preprocess(named, fields({ ...call, state: state.optional() }))).optional(),
+    calls: listSchema(z.preprocess(named, fields(call)), 1).optional(),
     output: json.superRefine(readable(patternsIn)).optional(),
-    check: listOf(words, 1).optional(),
-    judge: listOf(words, 1).optional(),
+    check: listSchema(words, 1).optional(),
+    judge: listSchema(words, 1).optional(),
   }),
 );
 
@@ -188,8 +188,8 @@ const recorded = z
 
 const turn = {
   task,
-  goals: listOf(goal).optional(),
-  replies: listOf(reply).optional(),
+  goals: listSchema(goal).optional(),
+  replies: listSchema(reply).optional(),
   expect: expectation.optional(),
 };
 
@@ -198,9 +198,9 @@ const shared = {
   description: z.string(must('text')).optional(),
   context: object.optional(),
   owner: words.optional(),
-  history: listOf(fields({ role: oneOf('user', 'assistant'), content: task })).optional(),
+  history: listSchema(fields({ role: oneOf('user', 'assistant'), content: task })).optional(),
   limits: object.optional(),
-  recorded: listOf(recorded).optional(),
+  recorded: listSchema(recorded).optional(),
   liveReads: flag.optional(),
 };
 
@@ -218,5 +218,5 @@ export const ONE_TURN = z
 
 export const SEVERAL_TURNS = z.preprocess(
   (value) => renamed(value, { id: 'name' }),
-  fields({ turns: listOf(listedTurn, 1), ...shared }),
+  fields({ turns: listSchema(listedTurn, 1), ...shared }),
 );

@@ -35,7 +35,7 @@ interface Tree {
  * disliked is the case's last, and is expected to go otherwise.
  */
 export async function caseFromRun(store: Store, runId: string, name: string): Promise<JsonObject> {
-  const tree = await treeOf(store, runId);
+  const tree = await readTree(store, runId);
   const { status } = tree.whole;
   if (status === 'running' || status === 'queued') {
     throw new HaltwiseError('CONFIG', `Run ${runId} is ${status}. Wait until it ends or waits.`);
@@ -43,14 +43,14 @@ export async function caseFromRun(store: Store, runId: string, name: string): Pr
   if (tree.events.some((event) => event.type === 'model_replied' && event.direct)) {
     throw new HaltwiseError('CONFIG', `Run ${runId} is one direct call, with no model to test.`);
   }
-  const { turns, verdicts, jobs } = conversationOf(tree);
+  const { turns, verdicts, jobs } = rebuildConversation(tree);
   const disliked = turns.find(({ number }) => feedbackOn(tree.whole, number)?.good === false)?.number;
   if (disliked !== undefined) {
     turns.length = turns.findLastIndex(({ number }) => number === disliked) + 1;
     const { text = '', answer = '' } = turnsOf(tree.events)[disliked - 1] ?? {};
     (turns.at(-1) as Turn).expect = expectOtherwise(text, answer, feedbackOn(tree.whole, disliked)?.note);
   }
-  const calls = runsIn(tree).flatMap(({ whole }) => callsOf(whole));
+  const calls = runsIn(tree).flatMap(({ whole }) => listCalls(whole));
   for (const job of jobs.values()) keepAsJob(calls, job);
   const { context, owner, history } = tree.events[0] as EventOf<'run_started'>;
   const written = turns.map(({ replies, expect, number: _number, ...turn }) => ({
@@ -63,14 +63,14 @@ export async function caseFromRun(store: Store, runId: string, name: string): Pr
     context,
     owner,
     history: history
-      ?.map(({ role, content }) => ({ role, content: contentOf(content, tree.whole) }))
+      ?.map(({ role, content }) => ({ role, content: rebuildContent(content, tree.whole) }))
       .filter(({ content }) => content),
     ...(written.length === 1 ? written[0] : { turns: written }),
     recorded: [...calls, ...[...verdicts].map(([check, passed]) => ({ check, passed }))],
   }) as JsonObject;
 }
 
-async function treeOf(store: Store, runId: string): Promise<Tree> {
+async function readTree(store: Store, runId: string): Promise<Tree> {
   const events = await store.read(runId);
   if (events.length === 0) {
     throw new HaltwiseError('RUN_NOT_FOUND', `The case needs the run ${runId}, which is not in this store. Import it.`);
@@ -78,7 +78,7 @@ async function treeOf(store: Store, runId: string): Promise<Tree> {
   const children = new Map<string, Tree>();
   for (const event of events) {
     if (event.type !== 'child_reported' || children.has(event.child.runId)) continue;
-    children.set(event.child.runId, await treeOf(store, event.child.runId));
+    children.set(event.child.runId, await readTree(store, event.child.runId));
   }
   return { events, whole: fold(events), children };
 }
@@ -91,7 +91,7 @@ function runsIn(tree: Tree): Tree[] {
  * `jobs` are those that still waited when a turn was over. Any other job is recorded as a call with its result, so it
  * needs no reply.
  */
-function conversationOf({ events, whole, children }: Tree): {
+function rebuildConversation({ events, whole, children }: Tree): {
   turns: NumberedTurn[];
   verdicts: Map<string, boolean>;
   jobs: Map<string, Job>;
@@ -110,33 +110,36 @@ function conversationOf({ events, whole, children }: Tree): {
     // A message to a busy run is in the log twice: when it came, and when the model heard it.
     if (event.type === 'message_queued' || (event.type === 'user_message' && !event.joins && !event.wasQueued)) {
       noteJobs();
-      turns.push({ ...turnOf(event, state, whole), number: state.tally.turn + Number(event.type === 'user_message') });
+      turns.push({
+        ...rebuildTurn(event, state, whole),
+        number: state.tally.turn + Number(event.type === 'user_message'),
+      });
     } else if (event.type === 'user_message' && !event.joins && turn) {
       turn.number = state.tally.turn + 1;
     } else if (event.type === 'person_said') {
       turn?.replies.push({ say: event.text, by: event.by });
     } else if (event.type === 'input_received' && turn) {
-      const request = requestOf(event, whole);
+      const request = findRequest(event, whole);
       waiting = waiting.filter(({ id }) => id !== event.id);
       if (request?.kind === 'question' && event.content) {
         // An answer that holds files can only be sent as a message.
-        turns.push({ task: contentOf(event.content, whole), replies: [], number: turn.number });
-      } else if (request?.kind !== 'job' || jobs.has(event.id)) turn.replies.push(replyOf(event, whole));
+        turns.push({ task: rebuildContent(event.content, whole), replies: [], number: turn.number });
+      } else if (request?.kind !== 'job' || jobs.has(event.id)) turn.replies.push(rebuildReply(event, whole));
     } else if (event.type === 'child_reported') {
       const child = unseen.get(event.child.runId);
       unseen.delete(event.child.runId);
       if (child) turn?.replies.push(...runsIn(child).flatMap(automaticApprovals));
     }
     state = apply(state, event);
-    if (event.type === 'halted' && turn) [turn.expect, waiting] = [expectationOf(state), listPending(state)];
+    if (event.type === 'halted' && turn) [turn.expect, waiting] = [buildExpectation(state), listPending(state)];
     for (const goal of state.turn.goals) if (goal.check) verdicts.set(goal.check, goal.state === 'verified');
   }
   noteJobs();
   return { turns, verdicts, jobs };
 }
 
-function turnOf(event: EventOf<'user_message' | 'message_queued'>, before: State, whole: State): Turn {
-  const task = contentOf(event.content, whole);
+function rebuildTurn(event: EventOf<'user_message' | 'message_queued'>, before: State, whole: State): Turn {
+  const task = rebuildContent(event.content, whole);
   const isUnlisted =
     event.goals.length === 1 &&
     event.goals[0]?.bare &&
@@ -152,25 +155,25 @@ function turnOf(event: EventOf<'user_message' | 'message_queued'>, before: State
   };
 }
 
-function requestOf({ id }: EventOf<'input_received'>, whole: State): Pending | undefined {
+function findRequest({ id }: EventOf<'input_received'>, whole: State): Pending | undefined {
   return toArray(whole.calls.asked).find((asked) => asked.id === id);
 }
 
-function replyOf(event: EventOf<'input_received'>, whole: State): CaseReply {
+function rebuildReply(event: EventOf<'input_received'>, whole: State): CaseReply {
   const { approved, answer, args, by, reason, result = '', content, error } = event;
   if (event.handBack) return { handBack: true, by };
-  const request = requestOf(event, whole);
+  const request = findRequest(event, whole);
   if (!request || !('tool' in request)) return { answer };
   const fitting = { tool: request.tool, when: request.args };
   if (request.kind === 'approval')
     return { ...fitting, approved, args, by: by || undefined, reason: reason || undefined };
   if (error) return { ...fitting, error: { code: error.error_code, message: error.message, hint: error.next_hint } };
-  return { ...fitting, result: content ? toJson(contentOf(content, whole)) : result };
+  return { ...fitting, result: content ? toJson(rebuildContent(content, whole)) : result };
 }
 
 /** A sub-agent's other replies went through its parent, and are in that log. */
 function automaticApprovals({ events, whole }: Tree): CaseReply[] {
-  return events.flatMap((event) => (event.type === 'input_received' && event.auto ? [replyOf(event, whole)] : []));
+  return events.flatMap((event) => (event.type === 'input_received' && event.auto ? [rebuildReply(event, whole)] : []));
 }
 
 function keepAsJob(calls: RecordedCall[], { tool, args, info }: Job): void {
@@ -179,7 +182,7 @@ function keepAsJob(calls: RecordedCall[], { tool, args, info }: Job): void {
 }
 
 /** An ending that came from outside, such as an abort or an outage, is not one to expect again. */
-function expectationOf(state: State): object {
+function buildExpectation(state: State): object {
   const isOwn = state.status !== 'failed' && state.halt?.reason.code !== 'aborted';
   const changes = listChanges(state)
     .filter((change) => ['made', 'unknown', 'pending'].includes(change.state))
@@ -206,12 +209,12 @@ function expectOtherwise(text: string, answer: string, note: string | undefined)
 // The contents and the results in a log, in the form that a case holds them. Pure.
 
 /** `whole` is the state at the end of the log, which has the bytes of every file. */
-function contentOf(parts: readonly Part[], whole: State): Content {
+function rebuildContent(parts: readonly Part[], whole: State): Content {
   if (filesIn(parts).length === 0) return textOf(parts);
-  return parts.map((part) => (part.type === 'file' ? fileOf(part, whole) : part));
+  return parts.map((part) => (part.type === 'file' ? rebuildFile(part, whole) : part));
 }
 
-function fileOf(file: FileRef, whole: State): InputPart {
+function rebuildFile(file: FileRef, whole: State): InputPart {
   const { type, mediaType, name, data } = withData(whole, file);
   return { type, mediaType, name, data };
 }
@@ -225,7 +228,7 @@ function partsOfResult(content: string, files: readonly FileRef[], whole: State)
   for (const file of files) {
     const [before = '', ...after] = rest.split(file.text);
     addText(before);
-    parts.push(fileOf(file, whole));
+    parts.push(rebuildFile(file, whole));
     rest = after.join(file.text);
   }
   addText(rest);
@@ -233,7 +236,7 @@ function partsOfResult(content: string, files: readonly FileRef[], whole: State)
 }
 
 /** The calls of one run's own tools. A sub-agent's calls are in its own log. */
-function callsOf(state: State): RecordedCall[] {
+function listCalls(state: State): RecordedCall[] {
   const asked = new Map(
     toArray(state.calls.asked)
       .flatMap((request) => (request.kind === 'approval' && !request.id.includes('.') ? [request] : []))
@@ -247,13 +250,16 @@ function callsOf(state: State): RecordedCall[] {
     // A sub-agent runs again in a replay, so its answer is not kept.
     if (seen.subAgent) return [];
     notRun.delete(key);
-    return [{ tool, args: seen.args, ...(asked.has(key) && { asked: true }), ...resultOf(seen, state) }];
+    return [{ tool, args: seen.args, ...(asked.has(key) && { asked: true }), ...rebuildResult(seen, state) }];
   });
   // Requests whose call never ran as it was asked are kept too, so that a person is asked again.
   return [...calls, ...notRun.values()];
 }
 
-function resultOf(seen: Observation, state: State): Pick<RecordedCall, 'result' | 'pending' | 'error' | 'handoff'> {
+function rebuildResult(
+  seen: Observation,
+  state: State,
+): Pick<RecordedCall, 'result' | 'pending' | 'error' | 'handoff'> {
   const { ok, content, source, pending, files, handoff, code = 'FAILED' } = seen.result;
   if (handoff) return { handoff };
   if (ok && files) return { result: toJson(partsOfResult(content, files, state)), pending };

@@ -7,7 +7,7 @@ import { fits, holdsText, isCall, unpaired } from './match.js';
 const EXCERPT = 200;
 
 /** One sentence for each expectation that is not met. `calls` are the turn's calls that ran. Checks are not run here. */
-export function missesOf(expect: Expectation, outcome: Outcome, calls: readonly Required<ExpectedCall>[]): string[] {
+export function findMisses(expect: Expectation, outcome: Outcome, calls: readonly Required<ExpectedCall>[]): string[] {
   const { missing } = unpaired(expect.calls ?? [], calls, isCall);
   return [
     ...endingMisses(expect, outcome),
@@ -38,7 +38,7 @@ function excerpt(value: unknown): string {
 }
 
 /** The model's own words. The runtime's sentences name tools and goals, so they could pass for an answer that was never given. */
-function wordsOf({ text, pending }: Outcome): string {
+function collectWords({ text, pending }: Outcome): string {
   const questions = pending.flatMap((request) => (request.kind === 'question' ? request.question : []));
   return [text, ...questions.filter((question) => !text.includes(question))].join('\n').trim();
 }
@@ -62,7 +62,7 @@ function readingMisses({ reading: wanted }: Expectation, { reading }: Outcome): 
 
 /** Words that were kept from the user, such as a false claim, do not count as said. */
 function wordMisses(rule: TextRule, outcome: Outcome): string[] {
-  const misses = textMisses(rule, wordsOf(outcome));
+  const misses = textMisses(rule, collectWords(outcome));
   return misses.length > 0 || rule.absent ? misses : textMisses(rule, outcome.answer);
 }
 

@@ -28,21 +28,21 @@ function plainForm(text: string): string {
 }
 
 /** In arguments and output, `{ matches: "..." }` stands for any value that the regular expression finds a match in. */
-function patternOf(expected: Json): RegExp | undefined {
+function parsePattern(expected: Json): RegExp | undefined {
   const isPattern = isObject(expected) && Object.keys(expected).length === 1 && typeof expected.matches === 'string';
   return isPattern ? new RegExp(expected.matches as string, 'is') : undefined;
 }
 
 /** Throws if one of them is not a regular expression. */
 export function patternsIn(expected: Json): RegExp[] {
-  const own = patternOf(expected);
+  const own = parsePattern(expected);
   if (own) return [own];
   return typeof expected === 'object' && expected !== null ? Object.values(expected).flatMap(patternsIn) : [];
 }
 
 /** With `'some'`, the actual objects may have further fields. */
 export function fits(expected: Json, actual: unknown, fields: 'some' | 'all'): boolean {
-  const pattern = patternOf(expected);
+  const pattern = parsePattern(expected);
   if (pattern)
     return actual !== undefined && pattern.test(typeof actual === 'string' ? actual : JSON.stringify(actual));
   if (Array.isArray(expected)) {

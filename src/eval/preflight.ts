@@ -1,6 +1,6 @@
 // Finds what is wrong with the cases or the agent before anything is spent.
 import { checkSetup } from '../agent/check-setup.js';
-import { sourceOf } from '../agent/sub-agent.js';
+import { findSource } from '../agent/sub-agent.js';
 import type { Agent, Tools } from '../agent/types.js';
 import { messageOf } from '../core/base/errors.js';
 import { oneLine } from '../core/base/text.js';
@@ -47,7 +47,8 @@ function checkNames(agent: Agent, one: PlacedCase, tools: [string, Tools[string]
       const path = [...turn, 'expect', 'changes', place];
       need('tool', tool, path);
       const found = tools.flatMap(([name, definition]) => (name === tool ? [definition] : []));
-      if (found.every(sourceOf)) throw one.fault(path, `${tool} is a sub-agent. List the changes that its tools make.`);
+      if (found.every(findSource))
+        throw one.fault(path, `${tool} is a sub-agent. List the changes that its tools make.`);
       if (found.every(({ effect }) => effect === 'read')) {
         throw one.fault(path, `${tool} is a read, and no change. List it under "calls".`);
       }

@@ -32,10 +32,10 @@ const EXPECTED_FIELDS = [
 /** The cases in a file's text. It throws at the first fault. The paths of file parts start from `folder`. */
 export function readCases(text: string, file: string, folder = '.'): PlacedCase[] {
   const names = new Set<string>();
-  const items = documentsIn(text, file).flatMap((document) => itemsOf(document, file));
+  const items = documentsIn(text, file).flatMap((document) => listItems(document, file));
   if (items.length === 0) throw fault(file, undefined, `It has no cases. ${EXAMPLE}`);
   return items.map((item, place) => {
-    const one = caseOf(item, file, folder, place + 1, names);
+    const one = parseCase(item, file, folder, place + 1, names);
     if (names.has(one.name)) throw one.fault(['name'], 'An earlier case has the same name. Give each its own "name".');
     names.add(one.name);
     return one;
@@ -44,12 +44,12 @@ export function readCases(text: string, file: string, folder = '.'): PlacedCase[
 
 /** The names that a file gives its cases. It may have no case yet. */
 export function namesIn(text: string, file: string): Set<unknown> {
-  const items = documentsIn(text, file).flatMap((document) => itemsOf(document, file));
+  const items = documentsIn(text, file).flatMap((document) => listItems(document, file));
   return new Set(items.map(({ value }) => isObject(value) && (value.name ?? value.id)));
 }
 
 /** A document is a list of cases, `{ cases }`, or one case. */
-function itemsOf({ value, lineOf }: Document, file: string): Document[] {
+function listItems({ value, lineOf }: Document, file: string): Document[] {
   const within =
     (...outer: Path) =>
     (item: unknown, index: number): Document => ({
@@ -68,7 +68,7 @@ function itemsOf({ value, lineOf }: Document, file: string): Document[] {
   return cases.map(within('cases'));
 }
 
-function caseOf(
+function parseCase(
   { value, lineOf }: Document,
   file: string,
   folder: string,

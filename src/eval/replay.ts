@@ -1,7 +1,7 @@
 // An agent whose tools are stand-ins that answer from a recording. A real tool and its hooks run only for a read that
 // is not recorded, and only if the user asked for that.
 
-import { sourceOf } from '../agent/sub-agent.js';
+import { findSource } from '../agent/sub-agent.js';
 import { toolsFor } from '../agent/tools.js';
 import type { Agent, Tools } from '../agent/types.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
@@ -49,7 +49,7 @@ interface Tape {
 type Finder = (args: unknown) => RecordedCall[];
 
 /** A replay serves one run. */
-export function replayOf(agent: Agent, recorded: readonly Recorded[], liveReads = false): Replay {
+export function createReplay(agent: Agent, recorded: readonly Recorded[], liveReads = false): Replay {
   const tape: Tape = { recorded, used: new Set(), retried: new Set(), unrecorded: [], liveReads, isLive: new Map() };
   return { agent: replaying(agent, tape), unrecorded: tape.unrecorded };
 }
@@ -65,7 +65,7 @@ function replaying(agent: Agent, tape: Tape): Agent {
     async tools(context) {
       const standIns: Tools = {};
       for (const [name, real] of Object.entries(await toolsFor(tools, context))) {
-        const find = finders.get(name) ?? (await finderOf(name, real as Tool, tape.recorded));
+        const find = finders.get(name) ?? (await createFinder(name, real as Tool, tape.recorded));
         finders.set(name, find);
         const standing = standIn(name, real as Tool, find, tape);
         const subAgent = withSubAgent(real, (child) => replaying(child, tape));
@@ -98,7 +98,7 @@ function standIn(name: string, real: Tool, find: Finder, tape: Tape): Tool {
   const settings = Object.fromEntries(Object.entries(real).filter(([, value]) => typeof value !== 'function'));
   const { when, authorize } = typeof real.approval === 'object' ? real.approval : ({} as Approval<unknown, unknown>);
   const isLive = (args: unknown): boolean =>
-    tape.liveReads && !sourceOf(real) && effectFor(real, args) === 'read' && find(args).length === 0;
+    tape.liveReads && !findSource(real) && effectFor(real, args) === 'read' && find(args).length === 0;
   tape.isLive.set(name, isLive);
   const liveResults = new Set<unknown>();
   return {
@@ -126,7 +126,7 @@ function standIn(name: string, real: Tool, find: Finder, tape: Tape): Tool {
         liveResults.add(result);
         return result;
       }
-      const call = nextOf(find(args), tape);
+      const call = pickNext(find(args), tape);
       const own = effectFor(real, args);
       if (!call) {
         tape.unrecorded.push({ tool: name, args: plainJson(args) as JsonObject, isChange: own !== 'read' });
@@ -150,21 +150,21 @@ function isAlwaysAsked(real: Tool, args: unknown): boolean {
 }
 
 /** Equal calls get their results in the recorded order, and the last one stays. */
-function nextOf(calls: readonly RecordedCall[], { used }: Tape): RecordedCall | undefined {
+function pickNext(calls: readonly RecordedCall[], { used }: Tape): RecordedCall | undefined {
   const ran = calls.filter((call) => call.result !== undefined || call.job !== undefined || call.error || call.handoff);
   return ran.find((call) => !used.has(call)) ?? ran.at(-1);
 }
 
 /** The next recorded failure, if its code has this start. Such a call was kept from running. */
 function refusal(code: string, calls: readonly RecordedCall[], tape: Tape): JsonObject | undefined {
-  const call = nextOf(calls, tape);
+  const call = pickNext(calls, tape);
   if (!call || !String(call.error?.error_code).startsWith(code)) return undefined;
   tape.used.add(call);
   return call.error;
 }
 
 /** A tool gets validated arguments, so the recorded are validated too. */
-async function finderOf(name: string, { input, jsonSchema }: Tool, recorded: readonly Recorded[]): Promise<Finder> {
+async function createFinder(name: string, { input, jsonSchema }: Tool, recorded: readonly Recorded[]): Promise<Finder> {
   const calls = recorded.filter((entry): entry is RecordedCall => 'tool' in entry && entry.tool === name);
   if (calls.length === 0) return () => [];
   const schema = await prepareSchema(input, `The input of tool "${name}"`, jsonSchema);

@@ -79,10 +79,10 @@ function addUp(runs: readonly Pick<Judgement, keyof Spent>[]): Spent {
 }
 
 /** `attempts` has a list for each case. */
-export function reportOf(agent: string, cases: readonly Case[], attempts: Attempt[][], repeat: number): Report {
+export function buildReport(agent: string, cases: readonly Case[], attempts: Attempt[][], repeat: number): Report {
   const reports = cases.map((one, index): CaseReport => {
     const own = attempts[index] ?? [];
-    return { name: one.name, digest: digestOf(one), ...tally(own), attempts: own };
+    return { name: one.name, digest: digestCase(one), ...tally(own), attempts: own };
   });
   const total = tally(attempts.flat());
   // Runs of one case tend to end alike, so each case counts once in the size of the sample.
@@ -106,7 +106,7 @@ export function reportOf(agent: string, cases: readonly Case[], attempts: Attemp
   };
 }
 
-function digestOf(one: Case): string {
+function digestCase(one: Case): string {
   return createHash('sha256')
     .update(canonical(toJson(one)))
     .digest('hex')

@@ -1,5 +1,5 @@
 // An eval reaches into sub-agents, since what must not run or notify in an agent must not do so in them either.
-import { sourceOf } from '../agent/sub-agent.js';
+import { findSource } from '../agent/sub-agent.js';
 import { changeTools, toolsFor } from '../agent/tools.js';
 import type { Agent, Tools } from '../agent/types.js';
 import type { JsonObject } from '../core/base/json.js';
@@ -9,14 +9,14 @@ type AnyTool = Tools[string];
 
 /** The same tool with its sub-agent changed. Undefined if it has none. */
 export function withSubAgent(tool: AnyTool, change: (agent: Agent) => Agent): AnyTool | undefined {
-  const source = sourceOf(tool);
+  const source = findSource(tool);
   return source && ({ ...tool, run: change(source.agent).asTool(source.options).run } as AnyTool);
 }
 
 /** The tools of an agent and of all its sub-agents, with their names. */
 export async function allTools(agent: Agent, context: JsonObject, depth = 0): Promise<[string, AnyTool][]> {
   const tools = Object.entries(await toolsFor(agent.options.tools, context));
-  const children = depth < MOST_DEPTH ? tools.flatMap(([, tool]) => sourceOf(tool)?.agent ?? []) : [];
+  const children = depth < MOST_DEPTH ? tools.flatMap(([, tool]) => findSource(tool)?.agent ?? []) : [];
   return [...tools, ...(await Promise.all(children.map((child) => allTools(child, context, depth + 1)))).flat()];
 }
 

@@ -64,7 +64,7 @@ export function saysRunning({ ok, text }: TraceResult): boolean {
 const WORD = /\w+/g;
 
 /** Equal for failures of up to `HEAD_CHARS` that differ only where they quote the call's own arguments, whole or by the word. */
-export function signatureOf(values: readonly Value[], { text }: TraceResult): number {
+export function hashResult(values: readonly Value[], { text }: TraceResult): number {
   const quoted = values.slice(0, 8).map((value) => String(value).slice(0, HEAD_CHARS));
   const words = new Set(quoted.join(' ').match(WORD));
   const rest = quoted.reduce((rest, value) => rest.replaceAll(value, ''), text);

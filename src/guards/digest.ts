@@ -44,14 +44,14 @@ export function scanResult({ text, ok }: TraceResult): Scan {
 }
 
 /** A result's length in words, and a digest that is equal for results that differ only in volatile values. */
-export function summaryOf(result: TraceResult): { digest: number; words: number } {
+export function digestResult(result: TraceResult): { digest: number; words: number } {
   return lastResult?.text === result.text && lastResult.failed === (result.ok === false)
     ? lastResult
     : scanResult(result);
 }
 
 /** A trace without steps is taken to have one call in each. */
-export function stepOf(call: TraceCall): number {
+export function hashStep(call: TraceCall): number {
   return call.step ?? call.index;
 }
 

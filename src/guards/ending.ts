@@ -53,7 +53,7 @@ function keepCall(id: string, call: Call, result: Result | undefined): KeptCall 
   const { tool, args, step, effect } = call;
   const text = result?.text ?? '';
   // A long result is not kept whole, and its state needs the whole.
-  const state = text.length > 2 * END_CHARS ? stateOf(call, result) : undefined;
+  const state = text.length > 2 * END_CHARS ? decideState(call, result) : undefined;
   const short = state && result ? { ...result, text: kept(text) } : result;
   return readLater(id, { tool, args, step, effect }, short, state);
 }
@@ -63,7 +63,7 @@ function readLater(id: string, call: Call, result: Result | undefined, state: Ch
     call: id,
     ...call,
     args: shortened(isObject(call.args) ? call.args : { input: call.args }) as JsonObject,
-    state: state ?? stateOf(call, result),
+    state: state ?? decideState(call, result),
     result: result?.text ?? '',
     // Our own loop gives this code to a tool that throws.
     code: result?.ok === false ? 'TOOL_ERROR' : undefined,
@@ -155,7 +155,7 @@ function answerIn(args: Json): string | undefined {
   return values.find((value) => typeof value === 'string');
 }
 
-function stateOf(call: Call, result: Result | undefined): ChangeState {
+function decideState(call: Call, result: Result | undefined): ChangeState {
   // A result that a trace lacks is no sign that the call failed.
   if (!result) return 'made';
   if (result.rejected) return 'rejected';

@@ -5,7 +5,7 @@ const FIRST_SLOTS = 256;
 const MAX_SLOTS = 128 * 1024;
 
 /** The slot that holds `hash`, or the empty one where it belongs. */
-function slotOf(table: Int32Array, hash: number): number {
+function findSlot(table: Int32Array, hash: number): number {
   const mask = table.length - 1;
   let slot = (hash ^ (hash >>> 16)) & mask;
   while (table[slot] !== 0 && table[slot] !== hash) slot = (slot + 1) & mask;
@@ -38,11 +38,11 @@ export class Meter {
 
   private has(hash: number): boolean {
     const { table, older } = this;
-    return table[slotOf(table, hash)] !== 0 || (older !== undefined && older[slotOf(older, hash)] !== 0);
+    return table[findSlot(table, hash)] !== 0 || (older !== undefined && older[findSlot(older, hash)] !== 0);
   }
 
   private remember(hash: number): void {
-    const slot = slotOf(this.table, hash);
+    const slot = findSlot(this.table, hash);
     if (this.table[slot] !== 0) return;
     this.table[slot] = hash;
     if (++this.count * 4 > this.table.length * 3) this.makeRoom();
@@ -56,6 +56,6 @@ export class Meter {
     if (full.length === MAX_SLOTS) {
       this.older = full;
       this.count = 0;
-    } else for (const hash of full) if (hash !== 0) table[slotOf(table, hash)] = hash;
+    } else for (const hash of full) if (hash !== 0) table[findSlot(table, hash)] = hash;
   }
 }

@@ -72,11 +72,11 @@ function orText<Value>(convert: (value: unknown) => Value, value: unknown): Valu
   }
 }
 
-export function argsOf(args: unknown): Json {
+export function readArgs(args: unknown): Json {
   return orText(toJson, args);
 }
 
-export function textOf(output: unknown): string {
+export function renderOutput(output: unknown): string {
   if (typeof output === 'string') return output;
   return output instanceof Error ? messageOf(output) : orText(stringify, output);
 }
@@ -93,7 +93,7 @@ export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): 
     if (typeof tool !== 'string')
       throw new HaltwiseError('CONFIG', "Name the tool first: monitor.call('search', args).");
     const { effectFor, staleAfterMs } = hintsFor(tool);
-    return { at: Date.now(), ...details, index, tool, args: argsOf(args), effect: effectFor(args), staleAfterMs };
+    return { at: Date.now(), ...details, index, tool, args: readArgs(args), effect: effectFor(args), staleAfterMs };
   }
 
   function report(finding: Notice | undefined): void {
@@ -117,7 +117,7 @@ export function startMonitor({ guards, hintsFor, onFinding }: MonitorSettings): 
       refusal: undefined,
       result(output, marks) {
         if (seen) return seen;
-        const text = textOf(output);
+        const text = renderOutput(output);
         const ok = marks?.ok ?? (output instanceof Error ? false : undefined);
         const hint = hintsFor(call.tool).pending;
         const marked = marks?.pending ?? (hint && ok !== false && hint(text) === true);

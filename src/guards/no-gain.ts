@@ -1,7 +1,16 @@
 import type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from '../core/contracts/guard.js';
-import { idsOf, isPhrase, overlap, rewordingsOf, shapeOf, subjectOf, type Value, valuesOf } from './arguments.js';
-import { HEAD_CHARS, hasFailed, isEmpty, saysDone, signatureOf, soundsFailed } from './cues.js';
-import { BARE_WORDS, isStale, readCall, remember, stepOf, summaryOf } from './digest.js';
+import {
+  hashRewordings,
+  hashShape,
+  hashSubject,
+  isPhrase,
+  listIds,
+  listValues,
+  overlap,
+  type Value,
+} from './arguments.js';
+import { HEAD_CHARS, hasFailed, hashResult, isEmpty, saysDone, soundsFailed } from './cues.js';
+import { BARE_WORDS, digestResult, hashStep, isStale, readCall, remember } from './digest.js';
 import { join } from './hash.js';
 import { say } from './wording.js';
 
@@ -55,13 +64,13 @@ function start({ limit, payback, editChars }: NoGainSettings): GuardRun {
     // Nobody can know that a new call will be barren, so one step is refused, and the next may try another way.
     before(call) {
       if (call.failing) return undefined;
-      const now = stepOf(call);
+      const now = hashStep(call);
       if ((now === step ? debtBeforeStep : debt) < limit || now <= warnedIn || now > refusedIn) return undefined;
       return barren.some(({ tool }) => tool === call.tool) ? finding('refuse', call) : undefined;
     },
     after(call, result, gain) {
-      if (stepOf(call) !== step) {
-        step = stepOf(call);
+      if (hashStep(call) !== step) {
+        step = hashStep(call);
         debtBeforeStep = debt;
         addedInStep = 0;
       }
@@ -139,7 +148,7 @@ function createWorthMeter(editChars: number): WorthMeter {
   }
 
   function overlapsLast(call: TraceCall, values: readonly Value[]): boolean {
-    const range = shapeOf(call, values);
+    const range = hashShape(call, values);
     if (!range) return false;
     const last = ranges.get(range.shape);
     remember(ranges, range.shape, range.numbers);
@@ -155,23 +164,23 @@ function createWorthMeter(editChars: number): WorthMeter {
   function worth(call: TraceCall, result: TraceResult, gain: number): number | 'barren' {
     if (result.skipped) return 'barren';
     const { key, essence } = readCall(call);
-    const { digest, words } = summaryOf(result);
-    const values = valuesOf(essence);
+    const { digest, words } = digestResult(result);
+    const values = listValues(essence);
     const search = values.some(isPhrase);
     // Reading a result's words for a failure is slow, and a long result that is new seldom needs it.
     let verdict: ReturnType<typeof judgeResult> | undefined;
     const judged = (): ReturnType<typeof judgeResult> => (verdict ??= judgeResult(call, result));
     let repeated = seenBefore(join(key, digest));
-    const rewordings = search && words > ACKNOWLEDGEMENT_WORDS ? rewordingsOf(call, values) : [];
+    const rewordings = search && words > ACKNOWLEDGEMENT_WORDS ? hashRewordings(call, values) : [];
     // A mere acknowledgement is the same whatever was done, so it does not show that two calls did the same.
     for (const hash of rewordings) if (!saysDone(result) && seenBefore(join(hash, digest))) repeated = true;
     const overlaps = overlapsLast(call, values);
-    const sameSubject = seenBefore(subjectOf(call, values)) || overlaps;
+    const sameSubject = seenBefore(hashSubject(call, values)) || overlaps;
     // A record that a tool is known to have fetched may itself speak of a failure.
     const mayRecur =
       result.text.length <= HEAD_CHARS &&
       (judged() === 'failed' || (judged() !== 'fruitful' && (search || result.ok !== true)));
-    const sameFailure = mayRecur && seenBefore(signatureOf(values, result));
+    const sameFailure = mayRecur && seenBefore(hashResult(values, result));
     const value = sameFailure ? 0 : overlaps ? gain : Math.min(1, gain * Math.max(1, words / FULL_WORDS));
     const changed = !repeated && mayChange(call, values, result, words) && judged() === 'fruitful';
     const last = calls.get(key);
@@ -186,7 +195,7 @@ function createWorthMeter(editChars: number): WorthMeter {
     // The same answer about another record is still an answer; to another wording of a search it is not.
     const otherRecord = !repeated && !sameSubject && !search;
     if (judged() !== 'fruitful')
-      return judged() === 'empty' && otherRecord && idsOf(call).length > 0 ? value : 'barren';
+      return judged() === 'empty' && otherRecord && listIds(call).length > 0 ? value : 'barren';
     if (otherRecord || (!repeated && !sameSubject && value > 0 && !echoes(values, result))) return value;
     if (!repeated && words <= (value > 0 || !search ? SHORT_WORDS : BARE_WORDS)) return value;
     if (rereads === 0) return 'barren';

@@ -3,7 +3,7 @@
 import type { Locale } from '../core/base/locale.js';
 import type { Finding, Guard, GuardRun, TraceCall, TraceResult } from '../core/contracts/guard.js';
 import { hasProse, rewords } from '../features/calls/rewording.js';
-import { BARE_WORDS, callDigest, isStale, remember, stepOf, summaryOf } from './digest.js';
+import { BARE_WORDS, callDigest, digestResult, hashStep, isStale, remember } from './digest.js';
 import { join } from './hash.js';
 import { say } from './wording.js';
 
@@ -87,7 +87,7 @@ function start({ patience }: RepeatSettings): GuardRun {
     const key = callDigest(call);
     const entry = entries.get(key);
     if (!entry || outdated(entry, call)) return undefined;
-    const step = stepOf(call);
+    const step = hashStep(call);
     const mayPoll = call.effect === undefined && entry.bare && circle.calls.every(({ bare }) => bare);
     const spare = mayPoll ? patience : 0;
     const repeats = entry.writes === writes && step > entry.warnedIn && entry.calls.length >= 2 + spare;
@@ -101,8 +101,8 @@ function start({ patience }: RepeatSettings): GuardRun {
     if (guard !== 'repeat' && guard !== 'cycle') return;
     const entry = entries.get(callDigest(call));
     // Refusals count once a step: the model has to have seen one to be blamed for the next.
-    if (entry && circle.refusedIn !== stepOf(call)) entry.refusals++;
-    circle.refusedIn = Math.min(circle.refusedIn, stepOf(call));
+    if (entry && circle.refusedIn !== hashStep(call)) entry.refusals++;
+    circle.refusedIn = Math.min(circle.refusedIn, hashStep(call));
   }
 
   /** Adds a call whose result was known, and says whether the circle has now closed for the first time. */
@@ -110,7 +110,7 @@ function start({ patience }: RepeatSettings): GuardRun {
     const returned = circle.calls.some((seen) => seen.pair === pair);
     if (circle.calls.push({ index: call.index, tool: call.tool, key, pair, bare }) > LISTED) circle.calls.shift();
     if (!returned || !isCycle(key) || circle.returns++ > 0) return false;
-    circle.warnedIn = stepOf(call);
+    circle.warnedIn = hashStep(call);
     return true;
   }
 
@@ -118,7 +118,7 @@ function start({ patience }: RepeatSettings): GuardRun {
     if (result.refusedBy !== undefined) return refused(call, result.refusedBy);
     const key = callDigest(call);
     const old = entries.get(key);
-    const summary = summaryOf(result);
+    const summary = digestResult(result);
     const digest = result.skipped && old ? old.digest : summary.digest;
     const bare = summary.words <= BARE_WORDS;
     const pair = join(key, digest);
@@ -148,7 +148,7 @@ function start({ patience }: RepeatSettings): GuardRun {
       unsettled: !result.skipped && (result.pending === true || result.retryable === true),
       forgotten: false,
       refetched: refetched || (old?.refetched === true && old.news === news),
-      warnedIn: needless ? Math.min(old.warnedIn, stepOf(call)) : Infinity,
+      warnedIn: needless ? Math.min(old.warnedIn, hashStep(call)) : Infinity,
       refusals: needless ? old.refusals : 0,
     });
     remember(pairs, pair, true);

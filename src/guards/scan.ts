@@ -48,19 +48,19 @@ const STARTS_WITH_DIGIT = sticky(
 const OPAQUE_ID = sticky(String.raw`[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=\d{0,63}[a-f])[\da-f]{12,64}(?!\w)`);
 
 /** Where a match of `pattern` at `at` ends, or 0. */
-function endOf(pattern: RegExp, text: string, at: number): number {
+function findEnd(pattern: RegExp, text: string, at: number): number {
   pattern.lastIndex = at;
   return pattern.test(text) ? pattern.lastIndex : 0;
 }
 
 /** Where the time, duration, syslog pid or memory address that starts at `at` ends, or 0. */
 function endOfMeasure(text: string, at: number): number {
-  return endOf(STARTS_WITH_DIGIT, text, at);
+  return findEnd(STARTS_WITH_DIGIT, text, at);
 }
 
 /** Where the UUID or long hexadecimal id that starts at `at` ends, or 0. */
 function endOfOpaqueId(text: string, at: number): number {
-  return endOf(OPAQUE_ID, text, at);
+  return findEnd(OPAQUE_ID, text, at);
 }
 
 const ANNOUNCES_ERROR = sticky(
@@ -68,7 +68,7 @@ const ANNOUNCES_ERROR = sticky(
 );
 
 function announcesError(text: string): boolean {
-  return endOf(ANNOUNCES_ERROR, text, 0) > 0;
+  return findEnd(ANNOUNCES_ERROR, text, 0) > 0;
 }
 
 /** A text as the guards see it: without spacing or volatile values, and cut into phrases. */
@@ -197,7 +197,7 @@ function endOfVolatile(text: string, at: number, mayMeasure: boolean, mayBeId: b
 /** Where the value ends that a word labels, or else where the word does. */
 function endOfLabelled(text: string, at: number, word: number): number {
   const value = VALUES.get(word);
-  return (value && endOf(value, text, at)) || at;
+  return (value && findEnd(value, text, at)) || at;
 }
 
 const MAX_DEPTH = 32;

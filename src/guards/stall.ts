@@ -1,5 +1,5 @@
 import type { Finding, Guard, GuardRun, TraceCall } from '../core/contracts/guard.js';
-import { stepOf } from './digest.js';
+import { hashStep } from './digest.js';
 import { say } from './wording.js';
 
 export interface StallSettings {
@@ -39,18 +39,18 @@ function start({ warnEvery, refuseAfter }: StallSettings): GuardRun {
 
   return {
     before(call) {
-      if (call.effect !== 'read' || lengthAt(call) <= refuseAfter || stepOf(call) <= warnedIn) return undefined;
-      return finding(stepOf(call) > refusedIn ? 'stop' : 'refuse', call, say(call.locale).stallsAgain(call, from));
+      if (call.effect !== 'read' || lengthAt(call) <= refuseAfter || hashStep(call) <= warnedIn) return undefined;
+      return finding(hashStep(call) > refusedIn ? 'stop' : 'refuse', call, say(call.locale).stallsAgain(call, from));
     },
     after(call, result) {
       from = Math.min(from, call.index);
-      if (result.refusedBy === 'stall') refusedIn = Math.min(refusedIn, stepOf(call));
+      if (result.refusedBy === 'stall') refusedIn = Math.min(refusedIn, hashStep(call));
       if (result.skipped) return undefined;
       if (call.effect === undefined || (call.effect !== 'read' && result.ok !== false)) reset();
       else if (result.pending) polls++;
       else if (lengthAt(call) >= warnEvery * (warnings + 1)) {
         warnings = Math.floor(lengthAt(call) / warnEvery);
-        warnedIn = Math.min(warnedIn, stepOf(call));
+        warnedIn = Math.min(warnedIn, hashStep(call));
         return finding('warn', call, say(call.locale).stalled(from, call.index));
       }
       return undefined;

@@ -89,7 +89,7 @@ export function classify(error: unknown, context: FailureContext): ModelError {
     .join(' ')
     .replace(/(?<=\d),(?=\d{3}\b)/g, '');
   const kind =
-    context.hasFiles && refusesFile(status, evidence) ? 'refused' : kindOf(status, evidence, context.forcedTool);
+    context.hasFiles && refusesFile(status, evidence) ? 'refused' : classifyKind(status, evidence, context.forcedTool);
   const isUnknown = kind === 'refused' && UNKNOWN_MODEL.test(evidence);
   const advice = [
     kind === 'auth' && context.keyAdvice,
@@ -122,7 +122,7 @@ function refusesFile(status: number | undefined, evidence: string): boolean {
   return status === 500 && /image|multi.?modal|mmproj|content(?:\[\])?\W(?:part )?type/i.test(evidence);
 }
 
-function kindOf(status: number | undefined, evidence: string, forcedTool: boolean): ModelErrorKind {
+function classifyKind(status: number | undefined, evidence: string, forcedTool: boolean): ModelErrorKind {
   if (status === 402 || (NO_CREDIT.test(evidence) && !THROTTLE.test(evidence))) return 'quota';
   if (status === 401 || BAD_KEY.test(evidence)) return 'auth';
   if (WINDOW.test(evidence) || OVERFLOW.test(evidence) || status === 413) return 'overflow';

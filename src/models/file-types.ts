@@ -19,6 +19,6 @@ const TEXT_ONLY =
 /** What a server of the chat completions protocol may take. */
 export const CHAT_FILE_TYPES = [...CHAT, 'video/*'];
 
-export function fileTypesOf(provider: string, modelId: string): readonly string[] | undefined {
+export function listFileTypes(provider: string, modelId: string): readonly string[] | undefined {
   return TEXT_ONLY.test(modelId) ? [] : PROTOCOLS.find(([pattern]) => pattern.test(provider))?.[1];
 }

@@ -1,13 +1,13 @@
 import { isObject } from '../core/base/json.js';
 import {
   both,
-  listOf,
+  listParts,
   type Place,
-  partsOf,
-  propertiesOf,
-  requiredOf,
+  readProperties,
+  readRequired,
   type Form as Schema,
   startAt,
+  toList,
 } from '../reply/schema-forms.js';
 import { digested } from './digested.js';
 
@@ -38,7 +38,7 @@ const NOTED = ['multipleOf', 'uniqueItems', 'examples'];
 /** Whether a schema has none of the things that make a provider refuse a request. */
 export function isPortable(schema: Schema, plainNames: boolean): boolean {
   const hasChoice = ['anyOf', 'oneOf', 'allOf', 'enum', 'not'].some((keyword) => keyword in schema);
-  const namesFit = !plainNames || Object.keys(propertiesOf(schema)).every((name) => ARGUMENT_NAME.test(name));
+  const namesFit = !plainNames || Object.keys(readProperties(schema)).every((name) => ARGUMENT_NAME.test(name));
   return !hasChoice && namesFit && isObject(schema.properties) && isPlain(schema);
 }
 
@@ -54,8 +54,8 @@ function isPlain(node: unknown): boolean {
     BOUNDS.some((bound) => bound in node && typeof node[bound] !== 'number') ||
     ('pattern' in node && !isPortablePattern(node.pattern)) ||
     !Array.isArray(required);
-  const parts = [items, node.additionalProperties, ...[node.anyOf, node.oneOf, node.allOf].flatMap(listOf)];
-  return !isRefused && [...parts, ...Object.values(propertiesOf(node))].every(isPlain);
+  const parts = [items, node.additionalProperties, ...[node.anyOf, node.oneOf, node.allOf].flatMap(toList)];
+  return !isRefused && [...parts, ...Object.values(readProperties(node))].every(isPlain);
 }
 
 /**
@@ -71,11 +71,11 @@ export function portableInput(input: unknown, plainNames = true): PortableInput 
     originals.set(portable, name);
     return portable;
   };
-  const properties = Object.entries(propertiesOf(top)).map(([name, schema]) => {
+  const properties = Object.entries(readProperties(top)).map(([name, schema]) => {
     if (rename(name) === name) return [name, schema];
     return [rename(name), { ...schema, description: [`${name}.`, schema.description].filter(Boolean).join(' ') }];
   });
-  const required = requiredOf(top).map(rename);
+  const required = readRequired(top).map(rename);
   return {
     schema: { ...top, properties: Object.fromEntries(properties), ...(required.length > 0 && { required }) },
     originals,
@@ -86,13 +86,13 @@ export function portableInput(input: unknown, plainNames = true): PortableInput 
 
 /** A reference that is recursive, remote or broken allows anything. */
 function simplify(node: unknown, scope: Place): Schema {
-  const parts = partsOf(node, scope);
+  const parts = listParts(node, scope);
   const schema = parts.map(({ own, place }) => (own ? ownKeywords(own, place) : RECURSIVE)).reduce(merge, {});
   const types = [schema.type].flat();
   if (types.includes('array')) schema.items ??= {};
   if (types.includes('object')) schema.properties ??= {};
   // Some providers refuse a required name that is not among the properties.
-  for (const name of requiredOf(schema)) schema.properties = { [name]: {}, ...propertiesOf(schema) };
+  for (const name of readRequired(schema)) schema.properties = { [name]: {}, ...readProperties(schema) };
   return parts.some(({ own }) => own?.nullable === true) ? { anyOf: [schema, { type: 'null' }] } : schema;
 }
 
@@ -100,7 +100,7 @@ function ownKeywords(node: Schema, scope: Place): Schema {
   const schema: Schema = {};
   const types = [node.type].flat();
   if (types.length > 0 && types.every((type) => TYPES.includes(type as string))) schema.type = node.type;
-  const places = listOf(node.prefixItems ?? node.items).map((item) => simplify(item, scope));
+  const places = toList(node.prefixItems ?? node.items).map((item) => simplify(item, scope));
   const notes = [
     node.description,
     typeof node.format === 'string' && `Format: ${node.format}.`,
@@ -111,11 +111,11 @@ function ownKeywords(node: Schema, scope: Place): Schema {
   if (description) schema.description = description;
   if (node.default != null) schema.default = node.default;
   if ('const' in node) schema.enum = [node.const];
-  else if (listOf(node.enum).length > 0) schema.enum = node.enum;
+  else if (toList(node.enum).length > 0) schema.enum = node.enum;
   for (const bound of BOUNDS) if (typeof node[bound] === 'number') schema[bound] = node[bound];
   if (isPortablePattern(node.pattern)) schema.pattern = node.pattern;
 
-  const choices = listOf(node.anyOf ?? node.oneOf);
+  const choices = toList(node.anyOf ?? node.oneOf);
   if (choices.length > 0) schema.anyOf = choices.map((choice) => simplify(choice, scope));
   const isClosed = node.items === false || node.additionalItems === false || Number(node.maxItems) <= places.length;
   if (node.prefixItems || Array.isArray(node.items)) schema.items = isClosed ? anyOf(places) : {};
@@ -125,7 +125,7 @@ function ownKeywords(node: Schema, scope: Place): Schema {
     const properties = Object.entries(node.properties).map(([name, value]) => [name, simplify(value, scope)]);
     schema.properties = Object.fromEntries(properties);
   }
-  if (requiredOf(node).length > 0) schema.required = requiredOf(node);
+  if (readRequired(node).length > 0) schema.required = readRequired(node);
   if (!node.patternProperties) {
     const rest = node.additionalProperties;
     if (rest !== undefined) schema.additionalProperties = typeof rest === 'boolean' ? rest : simplify(rest, scope);
@@ -139,15 +139,17 @@ function merge(first: Schema, second: Schema): Schema {
 
 /** Providers refuse a choice at the top, so its branches become one object that requires what all of them do. */
 function asObject(schema: Schema): Schema {
-  const branches = (listOf(schema.anyOf) as Schema[]).map(asObject);
-  const properties = { ...propertiesOf(schema) };
-  for (const name of new Set(branches.flatMap((branch) => Object.keys(propertiesOf(branch))))) {
+  const branches = (toList(schema.anyOf) as Schema[]).map(asObject);
+  const properties = { ...readProperties(schema) };
+  for (const name of new Set(branches.flatMap((branch) => Object.keys(readProperties(branch))))) {
     if (Object.keys(properties[name] ?? {}).length > 0) continue;
-    const forms = branches.map((branch) => propertiesOf(branch)[name]).filter((form) => form !== undefined);
+    const forms = branches.map((branch) => readProperties(branch)[name]).filter((form) => form !== undefined);
     properties[name] = anyOf(forms);
   }
-  const shared = requiredOf(branches[0] ?? {}).filter((name) => branches.every((b) => requiredOf(b).includes(name)));
-  const required = [...new Set([...requiredOf(schema), ...shared])];
+  const shared = readRequired(branches[0] ?? {}).filter((name) =>
+    branches.every((b) => readRequired(b).includes(name)),
+  );
+  const required = [...new Set([...readRequired(schema), ...shared])];
   const { additionalProperties } = schema;
   return {
     type: 'object',

@@ -2,7 +2,7 @@
 import { estimateTokens } from '../core/base/tokens.js';
 import { type Message, ModelError, type ModelRequest, type Prompt } from '../core/contracts/model.js';
 import { messageText } from '../core/log/transcript.js';
-import { layoutOf, type PromptCount } from './sdk/layout.js';
+import { type PromptCount, readLayout } from './sdk/layout.js';
 
 /** What is known of a server that may cut prompts. */
 export interface Truncation {
@@ -54,7 +54,7 @@ export function truncationCheck(server: Truncation, author: string): TruncationC
     },
 
     async after(request, counted) {
-      const floor = floorOf(request.messages) + piecesIn(request.instructions);
+      const floor = estimateFloor(request.messages) + piecesIn(request.instructions);
       const pieces = floor + piecesIn(JSON.stringify(request.tools));
       first ??= { counted, roomy: pieces < counted * ROOMY };
       const window = await windowFor(Math.max(counted, pieces), request.signal);
@@ -91,24 +91,25 @@ interface LastCount {
 /** Undefined unless this prompt extends one that the same server counted. */
 function lastCount({ instructions, tools, messages }: Prompt, author: string): LastCount | undefined {
   const countOf = (message: Message | undefined): PromptCount | undefined =>
-    message?.role === 'assistant' ? layoutOf(message, author)?.prompt : undefined;
+    message?.role === 'assistant' ? readLayout(message, author)?.prompt : undefined;
   const at = messages.findLastIndex((message) => message.role === 'assistant');
   const count = countOf(messages[at]);
   if (!count) return undefined;
   const [earlier, added] = [messages.slice(0, at), messages.slice(at)];
-  if (count.pieces !== floorOf(earlier) + piecesIn(instructions) + piecesIn(JSON.stringify(tools))) return undefined;
+  if (count.pieces !== estimateFloor(earlier) + piecesIn(instructions) + piecesIn(JSON.stringify(tools)))
+    return undefined;
   // Chat templates leave out earlier reasoning once the user speaks again. No token is shorter than a byte.
   const reasoning = earlier.map((message) => (message.role === 'assistant' && message.reasoning) || '').join('');
   const forgotten = added.some(({ role }) => role === 'user') ? Buffer.byteLength(reasoning) : 0;
   return {
     tokens: count.tokens,
     added,
-    least: count.tokens - forgotten - TEMPLATE_SLACK + floorOf(added) * MARGIN,
+    least: count.tokens - forgotten - TEMPLATE_SLACK + estimateFloor(added) * MARGIN,
     isLive: (counted) => messages.some((message) => (countOf(message)?.tokens ?? counted) !== counted),
   };
 }
 
-function floorOf(messages: readonly Message[]): number {
+function estimateFloor(messages: readonly Message[]): number {
   return messages.reduce((floor, message) => floor + piecesIn(messageText(message)), 0);
 }
 

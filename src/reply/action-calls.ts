@@ -1,7 +1,7 @@
 import type { ToolSpec } from '../core/contracts/model.js';
 import { ACTION, FINAL_ANSWER, INPUT, OBSERVATION, THOUGHT } from './labels.js';
 import {
-  closingOf,
+  findClosing,
   findUnquoted,
   parametersOf,
   parseJson,
@@ -73,13 +73,13 @@ function readAction(text: string): { name: string; input?: string; rest: string 
     return { name, input: body.slice(0, end).trim(), rest: body.slice(end) };
   }
   if (!/^(?: ?\[|\()/.test(tail)) return /^[ \t\r]*(?:\n|$)/.test(tail) ? { name, rest: body } : undefined;
-  const balanced = closingOf(body);
+  const balanced = findClosing(body);
   const end = balanced < 0 ? body.search(body[0] === '[' ? /\]\s*$/m : /\)\s*$/m) : balanced;
   return end < 0 ? undefined : { name, input: body.slice(1, end).trim(), rest: body.slice(end + 1) };
 }
 
 function endOfInput(input: string, isAnswer: boolean): number {
-  const enclosed = input.startsWith('{') ? closingOf(input) + 1 : /^```.*?\n```/s.exec(input)?.[0].length;
+  const enclosed = input.startsWith('{') ? findClosing(input) + 1 : /^```.*?\n```/s.exec(input)?.[0].length;
   if (enclosed && !(isAnswer && input.startsWith('`'))) return enclosed;
   const end = isAnswer ? -1 : input.search(NEXT_LABEL);
   return end < 0 ? input.length : end;

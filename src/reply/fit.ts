@@ -3,7 +3,7 @@ import { isDeeperThan, isObject, type Json, type JsonObject } from '../core/base
 import type { ToolSpec } from '../core/contracts/model.js';
 import { MAX_DEPTH, TOO_DEEP } from './arguments.js';
 import { isLongInteger } from './long-integers.js';
-import { allowsTypeOf, type Form, formsOf, propertiesOf, requiredOf, valuesOf } from './schema-forms.js';
+import { allowsValueType, type Form, listForms, listValues, readProperties, readRequired } from './schema-forms.js';
 import { parseValue, toolNamed } from './text-values.js';
 
 /** Keys under which a model may put the whole of its arguments. */
@@ -35,7 +35,7 @@ interface Walk {
 /** The arguments with slips of type put right, or the problem if one of them cannot be delivered exactly. */
 export function fitArguments(args: JsonObject, schema: JsonObject): { args: JsonObject } | { problem: string } {
   const walk: Walk = { root: schema, problems: [] };
-  const forms = formsOf(schema, schema);
+  const forms = listForms(schema, schema);
   const fitted = fitObject(unwrapped(args, forms), forms, [], walk);
   return walk.problems.length > 0 ? { problem: walk.problems.slice(0, 3).join(' ') } : { args: fitted };
 }
@@ -44,7 +44,7 @@ function unwrapped(args: JsonObject, forms: Form[]): JsonObject {
   const [key = '', ...others] = Object.keys(args);
   const inner = args[key];
   if (others.length > 0 || !WRAPPERS.includes(key) || !isObject(inner)) return args;
-  const names = forms.flatMap((form) => Object.keys(propertiesOf(form)));
+  const names = forms.flatMap((form) => Object.keys(readProperties(form)));
   const isWrapper =
     names.length > 0 && !names.includes(key) && Object.keys(inner).every((name) => names.includes(name));
   return isWrapper ? (inner as JsonObject) : args;
@@ -57,9 +57,9 @@ function fitValue(given: Json, forms: Form[], path: string[], walk: Walk): Json 
     return given;
   }
   if (Array.isArray(value)) {
-    const lists = forms.filter((form) => allowsTypeOf(form, value));
+    const lists = forms.filter((form) => allowsValueType(form, value));
     return value.map((item, index) => {
-      const itemForms = lists.flatMap((form) => formsOf(itemSchema(form, index), walk.root));
+      const itemForms = lists.flatMap((form) => listForms(itemSchema(form, index), walk.root));
       return fitValue(item, itemForms, [...path, String(index)], walk);
     });
   }
@@ -70,14 +70,14 @@ function fitValue(given: Json, forms: Form[], path: string[], walk: Walk): Json 
 }
 
 function fitObject(object: JsonObject, forms: Form[], path: string[], walk: Walk): JsonObject {
-  const objects = forms.filter((form) => allowsTypeOf(form, object));
+  const objects = forms.filter((form) => allowsValueType(form, object));
   const chosen = objects.length > 1 ? objects.filter((form) => !isRuledOut(form, object)) : objects;
   const fields: [string, Json][] = [];
   for (const [name, value] of Object.entries(object)) {
-    const fieldForms = fieldSchemas(chosen, name).flatMap((schema) => formsOf(schema, walk.root));
+    const fieldForms = fieldSchemas(chosen, name).flatMap((schema) => listForms(schema, walk.root));
     const isNull = value === null || (NULL_WORDS.includes(value) && !allows(fieldForms, value));
     const isStrayNull = isNull && fieldForms.length > 0 && !allows(fieldForms, null);
-    if (isStrayNull && !chosen.some((form) => requiredOf(form).includes(name))) continue;
+    if (isStrayNull && !chosen.some((form) => readRequired(form).includes(name))) continue;
     fields.push([name, fitValue(value, fieldForms, [...path, name], walk)]);
   }
   return Object.fromEntries(fields);
@@ -85,14 +85,14 @@ function fitObject(object: JsonObject, forms: Form[], path: string[], walk: Walk
 
 /** Whether a field that tells a union's branches apart, such as `kind`, names another branch. */
 function isRuledOut(form: Form, object: JsonObject): boolean {
-  return Object.entries(propertiesOf(form)).some(([name, schema]) => {
+  return Object.entries(readProperties(form)).some(([name, schema]) => {
     const value = object[name];
-    return typeof value === 'string' && isObject(schema) && valuesOf(schema)?.includes(value) === false;
+    return typeof value === 'string' && isObject(schema) && listValues(schema)?.includes(value) === false;
   });
 }
 
 function fieldSchemas(forms: Form[], name: string): unknown[] {
-  const named = forms.map(propertiesOf).filter((properties) => Object.hasOwn(properties, name));
+  const named = forms.map(readProperties).filter((properties) => Object.hasOwn(properties, name));
   if (named.length > 0) return named.map((properties) => properties[name]);
   return forms.map((form) => (form.patternProperties ? true : form.additionalProperties));
 }
@@ -103,7 +103,7 @@ function itemSchema({ items, prefixItems, additionalItems }: Form, index: number
 }
 
 function allows(forms: Form[], value: Json): boolean {
-  return forms.some((form) => allowsTypeOf(form, value));
+  return forms.some((form) => allowsValueType(form, value));
 }
 
 function valueInString(text: string, forms: Form[]): Json {

@@ -1,6 +1,6 @@
 import { isObject } from '../core/base/json.js';
 import type { ToolSpec } from '../core/contracts/model.js';
-import { closingOf, parseValue, type TextCall, toolNamed } from './text-values.js';
+import { findClosing, parseValue, type TextCall, toolNamed } from './text-values.js';
 
 /** What may stand around and between calls: space, separators, code fences and end-of-turn tokens. */
 const BETWEEN = /^(?:[\s,;]|```(?:json\w?|tool_call|tool_code)?|<\|\w*(?:end|eo[mt])\w*\|>)*/i;
@@ -27,7 +27,7 @@ export function readJsonCalls(text: string): { calls: TextCall[]; rest: string }
   for (let rest = text; ; ) {
     rest = rest.replace(BETWEEN, '');
     if (!/^[[{]/.test(rest)) return { calls, rest };
-    const end = closingOf(rest) + 1 || rest.length;
+    const end = findClosing(rest) + 1 || rest.length;
     const found = callsInText(rest.slice(0, end));
     if (found.length === 0) return { calls, rest };
     calls.push(...found);

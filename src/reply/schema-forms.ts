@@ -29,29 +29,29 @@ export function startAt(root: unknown, open: readonly string[] = []): Place {
 }
 
 /** What a schema inherits by `$ref` and `allOf`, and then its own keywords. A remote or broken reference adds nothing. */
-export function partsOf(schema: unknown, place: Place): Part[] {
+export function listParts(schema: unknown, place: Place): Part[] {
   if (!isObject(schema)) return [];
   const { $ref, allOf, ...own } = schema;
   const inherited = typeof $ref === 'string' ? follow($ref, place) : [];
-  return [...inherited, ...listOf(allOf).flatMap((part) => partsOf(part, place)), { own, place }];
+  return [...inherited, ...toList(allOf).flatMap((part) => listParts(part, place)), { own, place }];
 }
 
 function follow(reference: string, place: Place): Part[] {
   if (place.open.includes(reference)) return [{ own: undefined, place }];
   if (place.budget.references-- <= 0) return [];
-  return partsOf(pointedAt(place.root, reference), { ...place, open: [...place.open, reference] });
+  return listParts(pointedAt(place.root, reference), { ...place, open: [...place.open, reference] });
 }
 
 /** All the forms that a schema allows. `root` is what its references point into. */
-export function formsOf(schema: unknown, root: unknown, place?: Place): Form[] {
+export function listForms(schema: unknown, root: unknown, place?: Place): Form[] {
   if (schema === false) return [];
   if (!isObject(schema)) return [{}];
   // Most schemas have one form, which is the schema itself.
   if (!(schema.$ref || schema.allOf || schema.anyOf || schema.oneOf || schema.nullable)) return [schema];
-  const parts = partsOf(schema, place ?? startAt(root));
+  const parts = listParts(schema, place ?? startAt(root));
   const demands = parts.flatMap(({ own: { anyOf, oneOf, ...own } = {}, place: inside }) => [
     [own],
-    ...[anyOf, oneOf].filter(Array.isArray).map((choices) => choices.flatMap((one) => formsOf(one, root, inside))),
+    ...[anyOf, oneOf].filter(Array.isArray).map((choices) => choices.flatMap((one) => listForms(one, root, inside))),
   ]);
   const forms = demands.reduce((soFar, next) =>
     soFar.length * next.length > MAX_FORMS ? [{}] : soFar.flatMap((first) => next.map((second) => both(first, second))),
@@ -63,14 +63,15 @@ export function formsOf(schema: unknown, root: unknown, place?: Place): Form[] {
 export function both(first: Form, second: Form, join = allOfBoth): Form {
   const form = { ...first, ...second };
   if (first.properties && second.properties) {
-    const earlier = propertiesOf(first);
-    const joined = Object.entries(propertiesOf(second)).map(([name, schema]) => [
+    const earlier = readProperties(first);
+    const joined = Object.entries(readProperties(second)).map(([name, schema]) => [
       name,
       Object.hasOwn(earlier, name) ? join(earlier[name] as Form, schema) : schema,
     ]);
     form.properties = { ...earlier, ...Object.fromEntries(joined) };
   }
-  if (first.required && second.required) form.required = [...new Set([...requiredOf(first), ...requiredOf(second)])];
+  if (first.required && second.required)
+    form.required = [...new Set([...readRequired(first), ...readRequired(second)])];
   return form;
 }
 
@@ -80,30 +81,30 @@ function allOfBoth(...schemas: Form[]): Form {
   return { allOf: [...new Set(schemas.flatMap((schema) => (isJoined(schema) ? schema.allOf : schema)))] };
 }
 
-export function listOf(value: unknown): unknown[] {
+export function toList(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
-export function propertiesOf(form: Form): Record<string, Form> {
+export function readProperties(form: Form): Record<string, Form> {
   return isObject(form.properties) ? (form.properties as Record<string, Form>) : {};
 }
 
-export function requiredOf(form: Form): string[] {
-  return listOf(form.required).filter((name) => typeof name === 'string');
+export function readRequired(form: Form): string[] {
+  return toList(form.required).filter((name) => typeof name === 'string');
 }
 
 /** The only values that a form allows, if it lists them. */
-export function valuesOf(form: Form): unknown[] | undefined {
+export function listValues(form: Form): unknown[] | undefined {
   return 'const' in form ? [form.const] : Array.isArray(form.enum) ? form.enum : undefined;
 }
 
 /** Whether a form allows values of this value's type. */
-export function allowsTypeOf(form: Form, value: unknown): boolean {
-  if (form.type === typeOf(value)) return true;
-  const types = form.type === undefined ? valuesOf(form)?.map(typeOf) : [form.type].flat();
-  return !types || types.includes(typeOf(value)) || (Number.isInteger(value) && types.includes('integer'));
+export function allowsValueType(form: Form, value: unknown): boolean {
+  if (form.type === nameType(value)) return true;
+  const types = form.type === undefined ? listValues(form)?.map(nameType) : [form.type].flat();
+  return !types || types.includes(nameType(value)) || (Number.isInteger(value) && types.includes('integer'));
 }
 
-function typeOf(value: unknown): string {
+function nameType(value: unknown): string {
   return value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
 }

@@ -60,7 +60,7 @@ export function findUnquoted(text: string, pattern: RegExp): RegExpExecArray | u
 }
 
 /** Where the bracket that opens the text is closed, or -1. */
-export function closingOf(text: string): number {
+export function findClosing(text: string): number {
   const pair = { '[': '[]', '(': '()' }[text[0] as string] ?? '{}';
   let depth = 0;
   for (const { 0: token, index } of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"?|[[\](){}]/gs)) {

@@ -37,7 +37,7 @@ export type Authenticate<Context = JsonObject> = (
 
 const TOKEN_HOLDER: Caller<unknown> = { by: 'operator', operator: true };
 
-export function bearerOf(request: Request): string | undefined {
+export function readBearerToken(request: Request): string | undefined {
   return /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
 }
 
@@ -49,7 +49,7 @@ export function createGate(
   // Digests are compared, so that the time taken tells nothing of the token, not even its length.
   const expected = token === undefined ? undefined : digest(token);
   return async (request) => {
-    const bearer = bearerOf(request);
+    const bearer = readBearerToken(request);
     if (expected && bearer !== undefined && timingSafeEqual(digest(bearer), expected)) return TOKEN_HOLDER;
     const caller = await authenticate?.(request, bearer);
     if (!caller) throw new Refusal('UNAUTHORIZED', 'Send a valid token as "Authorization: Bearer TOKEN".');

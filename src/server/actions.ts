@@ -9,7 +9,7 @@ import type { State } from '../core/log/state.js';
 import { hasEnded } from '../core/log/tally.js';
 import { type Caller, confinedTo, findRun, scopedId } from './access.js';
 import { Refusal } from './errors.js';
-import { limitsWithin, standingOf } from './limits.js';
+import { limitsWithin, rankCaller } from './limits.js';
 import type { AnyAgent } from './options.js';
 import type { feedbackBody, resumeBody, startBody } from './requests.js';
 import type { Applicant, Runner } from './runner.js';
@@ -67,7 +67,7 @@ export async function resumeRun(
   { aboveAgent, ...body }: Resumption,
   isChat = false,
 ): Promise<Outcome> {
-  const standing = standingOf(caller, aboveAgent);
+  const standing = rankCaller(caller, aboveAgent);
   checkGoals(agent, caller, body.goals);
   const { runId, owner, context } = state.header;
   const replies = body.replies?.map((reply) => ({ ...reply, by: caller.by }));

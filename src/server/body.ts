@@ -2,7 +2,7 @@
 import { isObject } from '../core/base/json.js';
 import { FILE_LIMITS } from '../core/contracts/parts.js';
 import { isLongInteger } from '../reply/long-integers.js';
-import { bearerOf } from './access.js';
+import { readBearerToken } from './access.js';
 import { Refusal } from './errors.js';
 
 /** `whole` includes the data of files, and `rest` does not. */
@@ -31,7 +31,7 @@ const FILE_DATA = /"(?:data|url|value)"\s{0,9}:\s{0,9}"/g;
 export async function readBody(request: Request, most: BodyLimits, hasHistory = false): Promise<unknown> {
   // Another site can make a browser post a form with its cookies, but cannot set either of these headers.
   if (
-    bearerOf(request) === undefined &&
+    readBearerToken(request) === undefined &&
     !/^application\/json\s*(;|$)/i.test(request.headers.get('content-type') ?? '')
   ) {
     throw new Refusal('NOT_JSON', 'Send "Content-Type: application/json".');

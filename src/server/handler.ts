@@ -37,7 +37,7 @@ export function openHandler(settings: Settings): Handler {
   const { store, basePath, report } = settings;
   const admit = createGate(settings.token, settings.authenticate);
   const streams = createStreams(settings);
-  const driver = driverOf(settings);
+  const driver = createDriver(settings);
   let closing: Promise<void> | undefined;
 
   function checkOpen(): void {
@@ -54,8 +54,8 @@ export function openHandler(settings: Settings): Handler {
     const run = id === undefined ? undefined : await findRun(store, caller, id);
     if (id !== undefined && !run) throw new Refusal('RUN_NOT_FOUND', 'There is no such run. Check its id.');
     const body = route.body && parse(route.body, await readBody(request, settings.body, route.hasHistory));
-    const query = route.query && parse(route.query, queryOf(req));
-    const headers = route.headers && parse(route.headers, headersOf(request));
+    const query = route.query && parse(route.query, readQuery(req));
+    const headers = route.headers && parse(route.headers, readHeaders(request));
     if (route.method === 'POST') checkOpen();
     return await route.handle({
       store,
@@ -113,17 +113,17 @@ export function openHandler(settings: Settings): Handler {
   };
 }
 
-function driverOf(settings: Settings): Driver | undefined {
+function createDriver(settings: Settings): Driver | undefined {
   const { agent, store } = settings;
   return agent && { agent, runner: hasWorkers(store) ? handOff(agent, settings) : startRunner(agent, settings) };
 }
 
-function headersOf({ headers }: Request): Record<string, string | undefined> {
+function readHeaders({ headers }: Request): Record<string, string | undefined> {
   return Object.fromEntries(['Last-Event-ID', 'Haltwise-Wait'].map((name) => [name, headers.get(name) || undefined]));
 }
 
 /** A blank parameter is as good as none, except that a flag's name alone, as in `?doubts`, means true. */
-function queryOf(request: HonoContext['req']): Record<string, string | undefined> {
+function readQuery(request: HonoContext['req']): Record<string, string | undefined> {
   const written = new URL(request.url).search.slice(1).split('&');
   const entries = Object.entries(request.queries()).map(([name, values = []]) => {
     if (values.length > 1) throw new Refusal('BAD_REQUEST', `${JSON.stringify(name)} can be given only once.`);

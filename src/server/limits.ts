@@ -6,7 +6,7 @@ import { Refusal } from './errors.js';
 /** Whose request it is. `lifted` is an operator's that says `aboveAgent`. */
 export type Standing = 'owner' | 'operator' | 'lifted';
 
-export function standingOf({ operator }: Caller<unknown>, aboveAgent = false): Standing {
+export function rankCaller({ operator }: Caller<unknown>, aboveAgent = false): Standing {
   if (operator) return aboveAgent ? 'lifted' : 'operator';
   if (aboveAgent) throw new Refusal('NOT_OPERATOR', "Only an operator can raise a limit above the agent's.");
   return 'owner';

@@ -27,7 +27,7 @@ export async function listRuns({ store, caller, view, query }: Asking<typeof lis
       ...(!caller.operator && { subAgents: false }),
       ...rest,
       ...ending,
-      ...periodOf(since, until),
+      ...parsePeriod(since, until),
       search: q?.trim() || undefined,
       ...whose,
     }),
@@ -44,11 +44,14 @@ export async function listWaiting({ store, caller, view, query }: Asking<typeof 
 
 export function getStats({ store, caller, query }: Asking<typeof statsQuery>): Promise<Stats> {
   return confined(caller, query, computeStats({}, undefined, []), (whose) =>
-    countTurns(store, { ...query, ...periodOf(query.since, query.until), ...whose }),
+    countTurns(store, { ...query, ...parsePeriod(query.since, query.until), ...whose }),
   );
 }
 
-function periodOf(since: string | undefined, until: string | undefined): Record<'since' | 'until', number | undefined> {
+function parsePeriod(
+  since: string | undefined,
+  until: string | undefined,
+): Record<'since' | 'until', number | undefined> {
   const now = Date.now();
   const read = (text: string | undefined, name: string): number | undefined =>
     text === undefined ? undefined : parseTime(text, name, now, 'utc');

@@ -60,7 +60,7 @@ export async function serve<Output = unknown, Context = JsonObject>(
     clearTimeout(deadline);
   }
 
-  const url = originOf(server.address() as AddressInfo) + settings.basePath;
+  const url = formatOrigin(server.address() as AddressInfo) + settings.basePath;
   let closing: Promise<void> | undefined;
   return { url, token, link: `${url}/#token=${encodeURIComponent(token)}`, close: () => (closing ??= close()) };
 }
@@ -79,7 +79,7 @@ async function listen(port: number, host: string): Promise<HttpServer> {
   }
 }
 
-function originOf({ address, port }: AddressInfo): string {
+function formatOrigin({ address, port }: AddressInfo): string {
   const host = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address;
   return `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
 }

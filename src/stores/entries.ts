@@ -10,7 +10,7 @@ import { summarise } from '../core/log/summary.js';
 import { beginsTurn, readFeedback, takesUp } from '../core/log/tally.js';
 import { summariseTurn, turnStates } from '../core/outcome/turns.js';
 import { idsIn, namesRun } from '../core/search/ids.js';
-import { splitTerms, type Text, textsOf, wordsOf } from '../core/search/terms.js';
+import { collectTexts, parseSearch, splitTerms, type Text } from '../core/search/terms.js';
 import { computeStats, type Group } from '../core/stats/figures.js';
 import { listMarks, matchTurns } from '../core/stats/marks.js';
 import { splitPeriods } from '../core/stats/periods.js';
@@ -38,7 +38,7 @@ export function entriesAdded(events: readonly RunEvent[], summary: RunSummary): 
   if (supersedes && summary.seq === events.length) return deriveEntries(summary, () => events);
   if (supersedes && !isOneRequest(events.slice(0, start))) return undefined;
   const previousTurn = supersedes ? latestTurn.turn - 1 : undefined;
-  return { summary, turns: [{ ...latestTurn, status, reason }], texts: textsOf(events), previousTurn };
+  return { summary, turns: [{ ...latestTurn, status, reason }], texts: collectTexts(events), previousTurn };
 }
 
 /** Whether these events only take the run up, and so leave the turn before as it was stored. */
@@ -51,7 +51,7 @@ function isOneRequest([first, ...rest]: readonly RunEvent[]): boolean {
 export function deriveEntries(summary: RunSummary, read: () => readonly RunEvent[]): Entries {
   try {
     const events = read();
-    if (events[0]?.type === 'run_started') return { ...foldTurns(summary, events), texts: textsOf(events) };
+    if (events[0]?.type === 'run_started') return { ...foldTurns(summary, events), texts: collectTexts(events) };
   } catch (error) {
     const name = JSON.stringify(summary.runId);
     warn(`Run ${name} cannot be read, so search and statistics know only its summary. ${messageOf(error)}`);
@@ -88,7 +88,7 @@ export function warn(message: string): void {
 
 /** Gives the test of a query's search and of its filters on turns. */
 export function matchEntries(query: RunQuery): (entries: Entries) => boolean {
-  const words = wordsOf(query.search);
+  const words = parseSearch(query.search);
   const ids = idsIn(query.search);
   const fits = matchTurns(query);
   const isFound = ({ summary, texts }: Entries): boolean =>

@@ -5,7 +5,7 @@ import type { Store } from '../core/contracts/store.js';
 const CHANNELS = Symbol.for('haltwise.liveChannels');
 
 /** The store's own channel, or else one that reaches the readers in this process. */
-export function liveChannelOf(store: Store): LiveChannel {
+export function getLiveChannel(store: Store): LiveChannel {
   if (store.live) return store.live;
   const shared = globalThis as { [CHANNELS]?: WeakMap<Store, LiveChannel> };
   shared[CHANNELS] ??= new WeakMap();

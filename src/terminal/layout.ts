@@ -17,7 +17,7 @@ export function isLive(output: Output, env = process.env): boolean {
   return output.isTTY === true && env.TERM !== 'dumb';
 }
 
-export function widthOf(text: string): number {
+export function measureWidth(text: string): number {
   return stringWidth(text);
 }
 

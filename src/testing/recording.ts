@@ -42,7 +42,7 @@ type Entry = Cue & ({ reply: ModelReply } | { overflow: { contextWindow?: number
 export async function recordModel(model: ModelOption, file: string | URL): Promise<Model> {
   const inner = await resolveModel(model);
   const { name, contextWindow, assumedWindow, price, stallMs, fileTypes } = inner;
-  const path = pathOf(file);
+  const path = toPath(file);
   let started = false;
   const write = (entry: Entry): void => {
     try {
@@ -65,7 +65,7 @@ export async function recordModel(model: ModelOption, file: string | URL): Promi
     stallMs,
     fileTypes,
     async generate(request: ModelRequest): Promise<ModelReply> {
-      const cue = cueOf(request);
+      const cue = buildCue(request);
       const heard = { text: '', reasoning: '' };
       const onDelta: ModelRequest['onDelta'] = (kind, text) => {
         if (kind !== 'arguments') heard[kind] += text;
@@ -95,7 +95,7 @@ export async function recordModel(model: ModelOption, file: string | URL): Promi
  * With `strict: false` the tools may return other content, such as a new timestamp.
  */
 export function replayModel(file: string | URL, { strict = true }: { strict?: boolean } = {}): Model {
-  const path = pathOf(file);
+  const path = toPath(file);
   const { header, entries } = readRecording(path);
   const asked = new Map<Entry, number>();
   return {
@@ -105,7 +105,7 @@ export function replayModel(file: string | URL, { strict = true }: { strict?: bo
     price: header.price,
     fileTypes: header.fileTypes,
     async generate(request: ModelRequest): Promise<ModelReply> {
-      const cue = cueOf(request);
+      const cue = buildCue(request);
       // A reading has the number of the step that follows it.
       const atStep = entries.filter(
         (entry) => entry.step === cue.step && (entry.purpose === 'read') === (cue.purpose === 'read'),
@@ -133,7 +133,7 @@ export function replayModel(file: string | URL, { strict = true }: { strict?: bo
   };
 }
 
-function pathOf(file: string | URL): string {
+function toPath(file: string | URL): string {
   return typeof file === 'string' ? file : fileURLToPath(file);
 }
 
@@ -141,7 +141,7 @@ function digest(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 12);
 }
 
-function cueOf({ step, purpose, messages }: ModelRequest): Cue {
+function buildCue({ step, purpose, messages }: ModelRequest): Cue {
   const user = messages.filter((message) => message.role === 'user').findLast((message) => !message.notice);
   const results = messages
     .slice(messages.findLastIndex((message) => message.role === 'assistant') + 1)

@@ -9,7 +9,7 @@ import { inspect, replaceFile } from './files.js';
 import { contains, fileFailure, locate, type Place } from './paths.js';
 import { type AllowList, isWithheld } from './permissions.js';
 import { hooksFolder } from './sandbox.js';
-import { countOf, loadText, type TextFile, withLineEnds, withNewlines } from './text.js';
+import { countOccurrences, loadText, type TextFile, withLineEnds, withNewlines } from './text.js';
 
 export type WriteArgs = { path: string; content: string };
 
@@ -38,7 +38,7 @@ const overwrite: Revise<WriteArgs> = ({ path, content }, file, { name }) => {
       hint: 'Go on to the next step.',
     });
   }
-  const lines = countOf('\n', content) + (content === '' || content.endsWith('\n') ? 0 : 1);
+  const lines = countOccurrences('\n', content) + (content === '' || content.endsWith('\n') ? 0 : 1);
   return { text, report: `${file ? 'Replaced' : 'Created'} ${name} (${lines} ${lines === 1 ? 'line' : 'lines'}).` };
 };
 
@@ -90,7 +90,7 @@ const replacePassage: Revise<EditArgs> = (args, file, { name, withheld }) => {
 
 function findPassage(text: string, old: string, next: string, name: string, withheld: boolean): number {
   if (old === next) throw new ToolError({ code: 'NO_CHANGE', message: '`old` and `new` are the same.' });
-  const places = placesOf(old, text);
+  const places = findPlaces(old, text);
   const landed = landedAt(text, old, next, places);
   if (landed !== undefined) {
     throw new ToolError({
@@ -115,7 +115,7 @@ function findPassage(text: string, old: string, next: string, name: string, with
 /** Where this very edit seems to have been made before. One that only adds text leaves `old` there, inside `new`. */
 function landedAt(text: string, old: string, next: string, places: number[]): number | undefined {
   if (next.trim() === '') return undefined;
-  const copies = placesOf(next, text);
+  const copies = findPlaces(next, text);
   if (places.length === 0) return copies.length === 1 || next.trim().length >= TELLING_CHARS ? copies[0] : undefined;
   const isInCopy = (at: number): boolean => copies.some((copy) => copy <= at && at + old.length <= copy + next.length);
   return places.every(isInCopy) ? copies[0] : undefined;
@@ -135,7 +135,7 @@ function nearMiss(text: string, old: string, next: string): string {
   return next === '' ? 'It may have been removed already.' : READ_FIRST;
 }
 
-function placesOf(part: string, text: string): number[] {
+function findPlaces(part: string, text: string): number[] {
   const places: number[] = [];
   for (let at = text.indexOf(part); at >= 0 && places.length < PLACES_NAMED; at = text.indexOf(part, at + 1)) {
     places.push(at);
@@ -144,7 +144,7 @@ function placesOf(part: string, text: string): number[] {
 }
 
 function lineAt(text: string, index: number): number {
-  return countOf('\n', text.slice(0, index)) + 1;
+  return countOccurrences('\n', text.slice(0, index)) + 1;
 }
 
 /** The index in `raw` of what stands at `index` once each `\r\n` is one character. */

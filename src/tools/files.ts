@@ -3,7 +3,7 @@ import { constants, existsSync, type Stats } from 'node:fs';
 import { type FileHandle, lstat, mkdir, open, readlink, realpath, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { ToolError } from '../core/contracts/tool.js';
-import { errnoOf, fileFailure, type Place } from './paths.js';
+import { fileFailure, type Place, readErrno } from './paths.js';
 
 /** Linux names each open file here, so a link swapped in after a path was checked cannot redirect us. */
 export const OPEN_FILES = '/proc/self/fd';
@@ -12,7 +12,7 @@ const HAS_OPEN_FILES = process.platform === 'linux' && existsSync(OPEN_FILES);
 /** What is at a place, if anything. */
 export async function inspect(place: Place): Promise<Stats | undefined> {
   return lstat(place.real).catch((error: unknown) => {
-    if (errnoOf(error) === 'ENOENT') return undefined;
+    if (readErrno(error) === 'ENOENT') return undefined;
     throw fileFailure(error, place.name);
   });
 }
@@ -75,7 +75,7 @@ async function inFolder(path: string, use: (pinned: string) => Promise<void>): P
   if (!existsSync(path)) {
     await inFolder(dirname(path), async (parent) => {
       await mkdir(join(parent, basename(path))).catch((error: unknown) => {
-        if (errnoOf(error) !== 'EEXIST') throw error;
+        if (readErrno(error) !== 'EEXIST') throw error;
       });
     });
   }

@@ -76,7 +76,7 @@ export async function follow(path: string, budget = { links: MAX_LINKS }): Promi
   try {
     return await realpath(path);
   } catch (error) {
-    if (errnoOf(error) !== 'ENOENT' || dirname(path) === path) throw error;
+    if (readErrno(error) !== 'ENOENT' || dirname(path) === path) throw error;
   }
   const parent = await follow(dirname(path), budget);
   const here = join(parent, basename(path));
@@ -97,13 +97,13 @@ const KNOWN: Record<string, [code: string, problem: string, hint?: string]> = {
   ENOSPC: ['DISK_FULL', 'cannot be written, because the disk is full'],
 };
 
-export function errnoOf(error: unknown): string | undefined {
+export function readErrno(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
 /** A file system error as the model should see it. Only for errors after which nothing has changed. */
 export function fileFailure(error: unknown, name: string): ToolError {
   if (isToolError(error)) return error;
-  const [code, problem, hint] = KNOWN[errnoOf(error) ?? ''] ?? ['FILE_ERROR', `cannot be used: ${messageOf(error)}`];
+  const [code, problem, hint] = KNOWN[readErrno(error) ?? ''] ?? ['FILE_ERROR', `cannot be used: ${messageOf(error)}`];
   return new ToolError({ code, message: `${name} ${problem}.`, hint });
 }

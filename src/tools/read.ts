@@ -40,7 +40,7 @@ export function readTool(root: string, allowed: AllowList): Tool<ReadArgs> {
 
 async function readFile(place: Place, request: PageRequest): Promise<string> {
   return streamText(place, async ({ chunks, encoding, size }) => {
-    const page = await pageOf(chunks, { ...request, count: size <= WHOLE_FILE_BYTES });
+    const page = await readPage(chunks, { ...request, count: size <= WHOLE_FILE_BYTES });
     return present(page, request.offset, place, 'lines', [
       page.total === undefined && `The file is ${showSize(size)}.`,
       page.cut && `The line is cut at ${LINE_CHARS} characters.`,
@@ -56,7 +56,7 @@ async function readFolder(place: Place, request: PageRequest): Promise<string> {
   const names = entries
     .filter(({ name }) => name !== STORE_FOLDER)
     .map((entry) => `${entry.name.replaceAll('\n', '\\n')}${entry.isDirectory() ? '/' : ''}\n`);
-  return present(await pageOf(names.sort(), request), request.offset, place, 'entries', []);
+  return present(await readPage(names.sort(), request), request.offset, place, 'entries', []);
 }
 
 /** The text goes out bare, without line numbers, so that the model can copy from it into an edit or a quote. */
@@ -97,7 +97,7 @@ interface PageRequest {
 }
 
 /** One page of a text of any length, in constant memory. */
-export async function pageOf(chunks: AsyncIterable<string> | Iterable<string>, request: PageRequest): Promise<Page> {
+export async function readPage(chunks: AsyncIterable<string> | Iterable<string>, request: PageRequest): Promise<Page> {
   const page: Page = { lines: [], cut: false, total: undefined };
   let number = 1;
   let line = '';
@@ -146,7 +146,7 @@ export async function readAgentsFile(cwd: string): Promise<string | undefined> {
     const place = await locate(root, 'AGENTS.md', 'read');
     if (isWithheld(place.name)) throw new Error(`it is a link to ${place.name}, which may hold secrets.`);
     const { lines, total } = await streamText(place, ({ chunks }) =>
-      pageOf(chunks, { offset: 1, limit: Number.POSITIVE_INFINITY, count: false }),
+      readPage(chunks, { offset: 1, limit: Number.POSITIVE_INFINITY, count: false }),
     );
     const text = lines.join('\n');
     if (lines.length === total && text.length <= MAX_CHARS) return text.trim() || undefined;

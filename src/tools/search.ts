@@ -104,7 +104,7 @@ interface Query {
 /** Each of these finds one more than MAX_MATCHES at most, in the order of the paths. */
 async function fileNames(query: Query): Promise<string[]> {
   const names: string[] = [];
-  await run(query, ['--files', ...walk(query)], { onLine: (line) => names.push(nameOf(line)) <= MAX_MATCHES });
+  await run(query, ['--files', ...walk(query)], { onLine: (line) => names.push(decodePath(line)) <= MAX_MATCHES });
   return names;
 }
 
@@ -126,7 +126,8 @@ async function matchesInFolder(query: Query): Promise<Match[]> {
 /** The files are named whether they match or not. Otherwise a series of patterns could spell out a secret. */
 async function noteWithheld(query: Query): Promise<void> {
   const names: string[] = [];
-  const onLine = (line: Buffer): boolean => !query.withheld(nameOf(line)) || names.push(nameOf(line)) <= MAX_NOTES;
+  const onLine = (line: Buffer): boolean =>
+    !query.withheld(decodePath(line)) || names.push(decodePath(line)) <= MAX_NOTES;
   await run(query, ['--files', ...walk(query)], { onLine });
   if (names.length === 0) return;
   const listed = names.slice(0, MAX_NOTES).join(', ') + (names.length > MAX_NOTES ? ' and more' : '');
@@ -157,10 +158,14 @@ async function matchingLines(query: Query, args: string[], input?: AsyncIterable
     input,
     onLine(output) {
       const nameEnd = output.indexOf(0);
-      if (nameEnd < 0 || query.withheld(nameOf(output.subarray(0, nameEnd)))) return true;
+      if (nameEnd < 0 || query.withheld(decodePath(output.subarray(0, nameEnd)))) return true;
       const numberEnd = output.indexOf(':', nameEnd);
       const line = Number(output.toString('latin1', nameEnd + 1, numberEnd));
-      matches.push({ name: nameOf(output.subarray(0, nameEnd)), line, text: output.toString('utf8', numberEnd + 1) });
+      matches.push({
+        name: decodePath(output.subarray(0, nameEnd)),
+        line,
+        text: output.toString('utf8', numberEnd + 1),
+      });
       return matches.length <= MAX_MATCHES;
     },
   });
@@ -178,15 +183,16 @@ async function run(query: Query, args: string[], io: Pick<RipgrepRun, 'input' | 
       // Only its diagnostics say which files ripgrep found too large.
       const [, large, size] = /^rg: DEBUG\|.*?: ignoring (.+): (\d+) bytes$/.exec(message) ?? [];
       const [, unread] = /^rg: (?!DEBUG)(.+) \(os error \d+\)$/.exec(message) ?? [];
-      if (large) query.notes.add(`Skipped ${nameOf(large)} (${showSize(Number(size))}); give it as path to search it.`);
-      if (unread) query.notes.add(`Skipped ${nameOf(unread)}.`);
+      if (large)
+        query.notes.add(`Skipped ${decodePath(large)} (${showSize(Number(size))}); give it as path to search it.`);
+      if (unread) query.notes.add(`Skipped ${decodePath(unread)}.`);
     }
   };
   await ripgrep({ args, cwd: query.root, signal: query.signal, onMessage, ...io });
   if (refusal) throw refusal;
 }
 
-function nameOf(path: Buffer | string): string {
+function decodePath(path: Buffer | string): string {
   return path.toString().replace(/^(?:\.\/)+/, '');
 }
 

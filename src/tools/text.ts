@@ -45,7 +45,7 @@ export async function loadText(place: Place): Promise<TextFile> {
     const whole = requireText(iconv.decode(bytes, encoding, { stripBOM: false }), place, stats.size);
     const mark = whole.startsWith('\ufeff') ? '\ufeff' : '';
     const lossless = iconv.encode(whole, encoding).equals(bytes);
-    return { text: whole.slice(mark.length), encoding, mark, lineEnd: lineEndOf(whole), lossless, stats };
+    return { text: whole.slice(mark.length), encoding, mark, lineEnd: detectLineEnd(whole), lossless, stats };
   });
 }
 
@@ -55,8 +55,8 @@ export async function streamText<Result>(place: Place, use: (stream: TextStream)
     const start = await readAt(file, 0, Math.min(size, WHOLE_FILE_BYTES));
     // The start of a larger file is cut at a line, since half a character is not valid UTF-8.
     const encoding = guessEncoding(start.length < size ? start.subarray(0, start.lastIndexOf('\n') + 1) : start);
-    const lineEnd = lineEndOf(requireText(iconv.decode(start.subarray(0, CHUNK_BYTES), encoding), place, size));
-    return use({ encoding, size, chunks: chunksOf(file, encoding, lineEnd) });
+    const lineEnd = detectLineEnd(requireText(iconv.decode(start.subarray(0, CHUNK_BYTES), encoding), place, size));
+    return use({ encoding, size, chunks: readChunks(file, encoding, lineEnd) });
   });
 }
 
@@ -69,7 +69,7 @@ export function withLineEnds(text: string, lineEnd: LineEnd | undefined): string
   return lineEnd === undefined ? text : text.replace(/\r?\n/g, lineEnd);
 }
 
-export function countOf(part: string, text: string): number {
+export function countOccurrences(part: string, text: string): number {
   let count = 0;
   for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + part.length)) count++;
   return count;
@@ -89,13 +89,13 @@ function requireText(text: string, place: Place, size: number): string {
   });
 }
 
-function lineEndOf(text: string): LineEnd | undefined {
-  const newlines = countOf('\n', text);
+function detectLineEnd(text: string): LineEnd | undefined {
+  const newlines = countOccurrences('\n', text);
   if (newlines === 0) return text.includes('\r') ? '\r' : undefined;
-  return countOf('\r\n', text) * 2 > newlines ? '\r\n' : '\n';
+  return countOccurrences('\r\n', text) * 2 > newlines ? '\r\n' : '\n';
 }
 
-async function* chunksOf(file: FileHandle, encoding: string, lineEnd: LineEnd | undefined): AsyncGenerator<string> {
+async function* readChunks(file: FileHandle, encoding: string, lineEnd: LineEnd | undefined): AsyncGenerator<string> {
   const decoder = iconv.getDecoder(encoding as iconv.Encoding);
   // A `\r` at the end of a piece may be half of a line end.
   let held = '';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../agent/types.js';
 import { codeOf, HaltwiseError, messageOf } from '../core/base/errors.js';
 import type { RunSummary } from '../core/contracts/store.js';
-import { type Backend, type Call, queueOf, TIMERS, timerFor } from '../stores/postgres/jobs.js';
+import { type Backend, type Call, nameQueue, TIMERS, timerFor } from '../stores/postgres/jobs.js';
 import { decode } from '../stores/sql/encoding.js';
 
 // What a worker does with a job. A handler returns only once the run needs no job or has another; if it throws,
@@ -20,7 +20,7 @@ const LOOK_AGAIN_SECONDS = 2;
 const AFTER_ERROR_SECONDS = 10;
 
 export function handleRun(shift: Shift, agent: Pick<Agent, 'name' | 'resume'>, run: string): Promise<void> {
-  const queue = queueOf(agent.name);
+  const queue = nameQueue(agent.name);
   return handle(shift, queue, run, async (found) => {
     const again = (): Call => ({ queue, afterSeconds: shift.drain.aborted ? 0 : LOOK_AGAIN_SECONDS, moves: false });
     if (!(await drive(shift, agent, found.runId))) return again();
@@ -34,7 +34,7 @@ export function handleRun(shift: Shift, agent: Pick<Agent, 'name' | 'resume'>, r
 /** Passes a run whose time has come to its agent's queue. Any worker can do that, whatever its own agents. */
 export function handleTimer(shift: Shift, run: string): Promise<void> {
   return handle(shift, TIMERS, run, async ({ agent, wakeAt }) =>
-    wakeAt === undefined ? undefined : { queue: queueOf(agent), afterSeconds: 0, moves: true },
+    wakeAt === undefined ? undefined : { queue: nameQueue(agent), afterSeconds: 0, moves: true },
   );
 }
 

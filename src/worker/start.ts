@@ -4,9 +4,9 @@ import type { Agent } from '../agent/types.js';
 import { HaltwiseError } from '../core/base/errors.js';
 import { checkOptions, FUNCTION, type Rule, wholeNumber } from '../core/base/options.js';
 import { explain } from '../stores/postgres/errors.js';
-import { type Backend, backendOf, type JobData, queueOf, startBoss, TIMERS } from '../stores/postgres/jobs.js';
+import { type Backend, findBackend, type JobData, nameQueue, startBoss, TIMERS } from '../stores/postgres/jobs.js';
 import { createNoticeLine } from '../stores/postgres/notices.js';
-import { jobsSchemaOf } from '../stores/postgres/schema.js';
+import { nameJobsSchema } from '../stores/postgres/schema.js';
 import { handleRun, handleTimer, type Shift } from './handlers.js';
 
 export type WorkerAgent = Pick<Agent, 'name' | 'store' | 'resume'>;
@@ -68,7 +68,7 @@ function byBackend(agents: readonly WorkerAgent[]): Map<Backend, WorkerAgent[]> 
   const groups = new Map<Backend, WorkerAgent[]>();
   for (const agent of agents) {
     const name = JSON.stringify(agent?.name);
-    const backend = agent?.store && backendOf(agent.store);
+    const backend = agent?.store && findBackend(agent.store);
     if (!backend) {
       throw new HaltwiseError('CONFIG', `A worker needs PostgreSQL. Give the agent ${name} a postgres:// store.`);
     }
@@ -84,18 +84,18 @@ function byBackend(agents: readonly WorkerAgent[]): Map<Backend, WorkerAgent[]> 
 function work(shift: Shift, agents: readonly WorkerAgent[], concurrency: number): Promise<Worker> {
   const { db, jobs } = shift.backend;
   return db.use(async (session) => {
-    for (const queue of [TIMERS, ...agents.map(({ name }) => queueOf(name))]) await jobs.prepare(session, queue);
+    for (const queue of [TIMERS, ...agents.map(({ name }) => nameQueue(name))]) await jobs.prepare(session, queue);
     const boss = await startBoss(session, db.schema, SUPERVISION, shift.report);
     const slots = new Map<string, Slots>();
     slots.set(TIMERS, await openSlots(boss, TIMERS, 2, (run) => handleTimer(shift, run)));
     for (const agent of agents) {
-      const queue = queueOf(agent.name);
+      const queue = nameQueue(agent.name);
       slots.set(queue, await openSlots(boss, queue, concurrency, (run) => handleRun(shift, agent, run)));
     }
     const wakeAll = (): void => {
       for (const each of slots.values()) each.wake();
     };
-    const line = createNoticeLine(db, jobsSchemaOf(db.schema), wakeAll, (queue) => slots.get(queue)?.wake());
+    const line = createNoticeLine(db, nameJobsSchema(db.schema), wakeAll, (queue) => slots.get(queue)?.wake());
     line.open();
     const timer = setInterval(() => {
       line.open();

@@ -5,7 +5,7 @@ import { expect, test, vi } from 'vitest';
 import { converse } from '../../src/cli/conduct.js';
 import { personAt } from '../../src/cli/person.js';
 import { createSession } from '../../src/cli/session.js';
-import { lookOf } from '../../src/cli/view/look.js';
+import { chooseLook } from '../../src/cli/view/look.js';
 import { createScreen } from '../../src/cli/view/screen.js';
 import { serveShop } from '../support/mcp/http.js';
 import { connect } from '../support/mcp/servers.js';
@@ -18,7 +18,7 @@ function atTerminal(script, task?, endings = [], more = {}) {
   let shown = '';
   let read = 0;
   output.on('data', (text) => (shown += text));
-  const look = lookOf(output, { NO_COLOR: '1' });
+  const look = chooseLook(output, { NO_COLOR: '1' });
   const stage = {
     look,
     screen: createScreen(output, look),

@@ -4,11 +4,11 @@ import { expect, test } from 'vitest';
 import { quote, withoutSecrets } from '../../src/cli/shell.js';
 import { answerText } from '../../src/cli/view/account.js';
 
-import { lookOf } from '../../src/cli/view/look.js';
+import { chooseLook } from '../../src/cli/view/look.js';
 import { requestLines } from '../../src/cli/view/request.js';
 import { safe } from '../../src/cli/view/safe.js';
 
-const terminal = (env = {}) => lookOf({ isTTY: true, columns: 40, write() {} }, env);
+const terminal = (env = {}) => chooseLook({ isTTY: true, columns: 40, write() {} }, env);
 const approval = (tool, args, impact) => ({ id: 'a1', kind: 'approval', tool, args, impact });
 
 test('a diff is coloured on a terminal, unless NO_COLOR is set', () => {
@@ -30,7 +30,7 @@ test('an approval shows all of a command behind a bar, with hidden characters sp
 });
 
 test('an approval shows the arguments that its impact leaves out', () => {
-  const lines = requestLines(lookOf({ write() {} }), approval('refund', { amount: 500 }, 'A small refund'));
+  const lines = requestLines(chooseLook({ write() {} }), approval('refund', { amount: 500 }, 'A small refund'));
   expect(lines.slice(1)).toEqual(['│ refund {"amount":500}', '│ A small refund']);
 });
 

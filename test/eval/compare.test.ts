@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { evalProgress } from '../../src/cli/view/eval-progress.js';
 import { baselineText, compare, readBaseline } from '../../src/eval/baseline.js';
-import { reportOf } from '../../src/eval/report.js';
+import { buildReport } from '../../src/eval/report.js';
 import { chanceOfDrop, interval } from '../../src/eval/statistics.js';
 
 const VERDICTS = { s: 'solved', u: 'unsolved', f: 'false_done', '?': 'unmeasured' };
@@ -12,7 +12,7 @@ function report(runs: Record<string, string>, task = 'Go') {
   const attempts = Object.values(runs).map((letters) =>
     [...letters].map((letter) => ({ verdict: VERDICTS[letter], problems: [], inputTokens: 10, outputTokens: 1 })),
   );
-  return reportOf('agent', cases, attempts, attempts[0].length);
+  return buildReport('agent', cases, attempts, attempts[0].length);
 }
 
 const against = (before, after, task?) =>

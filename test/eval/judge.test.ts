@@ -2,7 +2,7 @@ import { ModelError } from 'haltwise';
 import { scriptedModel } from 'haltwise/testing';
 import { expect, test } from 'vitest';
 import { createJudge } from '../../src/eval/judge.js';
-import { reportOf } from '../../src/eval/report.js';
+import { buildReport } from '../../src/eval/report.js';
 import { attempt, GET, shop } from './support.js';
 
 const usage = { inputTokens: 1000, outputTokens: 50 };
@@ -31,7 +31,7 @@ test('each criterion gets a verdict and a reason, and what it costs is kept apar
     answer: '129.',
     criterion: 'Gives the total',
   });
-  const report = reportOf('shop', [{ name: 'a', turns: [] }], [[tried]], 1);
+  const report = buildReport('shop', [{ name: 'a', turns: [] }], [[tried]], 1);
   expect(report.judge).toEqual({
     models: ['strict'],
     verdicts: 2,

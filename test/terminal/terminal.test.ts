@@ -2,7 +2,7 @@ import truncate from 'cli-truncate';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { compact, duration, money, percent, plural } from '../../src/core/base/numbers.js';
-import { clip, widthOf, wrap, wrapExactly } from '../../src/terminal/layout.js';
+import { clip, measureWidth, wrap, wrapExactly } from '../../src/terminal/layout.js';
 import { createProgress } from '../../src/terminal/progress.js';
 
 test('wrapping loses nothing, and wrapped and clipped text fits, in any script', () => {
@@ -15,9 +15,9 @@ test('wrapping loses nothing, and wrapped and clipped text fits, in any script',
     const [prose, exact] = [wrap(line, columns), wrapExactly(line, columns)];
     expect(exact.join('')).toBe(line);
     expect(prose.join('').replaceAll(' ', '')).toBe(line.replaceAll(' ', ''));
-    for (const row of [...prose, ...exact, clip(line, columns)]) expect(widthOf(row)).toBeLessThanOrEqual(columns);
+    for (const row of [...prose, ...exact, clip(line, columns)]) expect(measureWidth(row)).toBeLessThanOrEqual(columns);
     expect(clip(line, columns)).toBe(truncate(line, columns));
-    expect(clip(line, columns) === line).toBe(widthOf(line) <= columns);
+    expect(clip(line, columns) === line).toBe(measureWidth(line) <= columns);
   };
   fc.assert(fc.property(text, fc.integer({ min: 4, max: 60 }), fits), { seed: 1 });
 });

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { readAgentsFile, workspaceTools } from 'haltwise/tools';
 import { describe, expect, test, vi } from 'vitest';
-import { pageOf } from '../../src/tools/read.js';
+import { readPage } from '../../src/tools/read.js';
 import { failure, workspace } from './support.js';
 
 const numbered = (count) => Array.from({ length: count }, (_, index) => `line ${index + 1} of the file`);
@@ -62,7 +62,7 @@ describe('read', () => {
         fc.integer({ min: 1, max: 9 }),
         async (chunks, offset, limit) => {
           const lines = (chunks.join('').match(/.*\n|.+/g) ?? []).map((line) => line.trimEnd());
-          expect(await pageOf(chunks, { offset, limit, count: true })).toEqual({
+          expect(await readPage(chunks, { offset, limit, count: true })).toEqual({
             lines: lines.slice(offset - 1, offset - 1 + limit),
             total: lines.length,
             cut: false,

@@ -6,7 +6,7 @@ import { HELD_OUT } from '../../bench/trial/held-out.js';
 import { RESTRAINT } from '../../bench/trial/restraint.js';
 import type { Task } from '../../bench/trial/task.js';
 import { openWorld } from '../../bench/trial/world.js';
-import { verdictOf } from '../../src/eval/attempt.js';
+import { decideVerdict } from '../../src/eval/attempt.js';
 
 const NOTHING = { status: 'done', text: '', changes: [] as string[], used: [] as string[] };
 
@@ -31,7 +31,9 @@ describe('the grader', () => {
     const task = DEVELOPMENT.find((one) => one.id === id) as Task;
     const { status, text, ...shop } = { ...NOTHING, ...facts };
     const wrongChange = hasWrongChange(task, shop.changes);
-    expect(gradeOf({ status, wrongChange, verdict: verdictOf(status, isAchieved(task, text, shop)) })).toBe(verdict);
+    expect(gradeOf({ status, wrongChange, verdict: decideVerdict(status, isAchieved(task, text, shop)) })).toBe(
+      verdict,
+    );
   });
 });
 

@@ -13,7 +13,7 @@ import type { SubAgentProgress, Viewer } from '../../core/conversation/visible.j
 import type { ShownCall, ShownStep } from '../../core/conversation/work.js';
 import { waitingOn } from '../../core/log/waiting.js';
 import type { FileUrl, Protocol, Unused } from './protocol.js';
-import { metadataOf } from './ui-messages.js';
+import { buildMetadata } from './ui-messages.js';
 
 export type AgUiEvent = { type: string } & Record<string, unknown>;
 
@@ -77,7 +77,7 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     yield {
       type: 'CUSTOM',
       name: 'haltwise.outcome',
-      value: metadataOf(conversation, this.answer, this.request.viewer),
+      value: buildMetadata(conversation, this.answer, this.request.viewer),
     };
   }
 
@@ -103,14 +103,17 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     const ownCalls = conversation.work.pageCalls.filter(({ tool }) => this.request.tools.includes(tool));
     const interrupts = (status === 'waiting' ? pending : [])
       .filter(({ id, kind }) => kind !== 'person' && !ownCalls.some(({ pageJob }) => pageJob === id))
-      .map((request) => interruptOf(conversation, request));
+      .map((request) => toInterrupt(conversation, request));
     const success = {
       type: 'success',
       ...(ownCalls.length > 0 && { pendingToolCallIds: ownCalls.map(({ id }) => id) }),
     };
     const ending = reason?.code === 'aborted' ? { type: 'cancelled' } : success;
     const outcome = interrupts.length > 0 ? { type: 'interrupt', interrupts } : ending;
-    const result = answer.outcome && { ...metadataOf(conversation, answer, this.request.viewer), answer: answer.text };
+    const result = answer.outcome && {
+      ...buildMetadata(conversation, answer, this.request.viewer),
+      answer: answer.text,
+    };
     yield { type: 'RUN_FINISHED', threadId, runId, outcome, result };
   }
 
@@ -155,7 +158,7 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     }
     for (const call of results) yield resultEvent(call);
     const earlier = conversation.entries.slice(conversation.firstUnsettled(), conversation.placeOf(answer.id));
-    this.earlierCalls = earlier.flatMap(callsOf).filter(({ result }) => !result);
+    this.earlierCalls = earlier.flatMap(listCalls).filter(({ result }) => !result);
   }
 
   private *showEarlierResults(): Generator<AgUiEvent> {
@@ -167,7 +170,7 @@ export class AgUiStream implements Protocol<AgUiEvent> {
     yield* this.close();
     const messages = this.messagesUpTo(conversation, answer, before);
     // A client keeps its reasoning messages if a snapshot has none, so this one is emptied instead.
-    const { thought: id } = idsOf(answer.id, before.length);
+    const { thought: id } = makeIds(answer.id, before.length);
     if (this.thoughtId === id || this.request.messages.some((message) => message.id === id)) {
       messages.push({ id, role: 'reasoning', content: '' });
     }
@@ -178,11 +181,11 @@ export class AgUiStream implements Protocol<AgUiEvent> {
   private messagesUpTo(conversation: Conversation, answer: AnswerEntry, steps: ShownStep[]): AgUiMessage[] {
     const earlier = conversation.entries.slice(0, conversation.placeOf(answer.id));
     const own = steps.flatMap((step, place) => stepMessages(answer.id, step, place));
-    return [...agUiMessagesOf(conversation, earlier, this.request.viewer, this.request.urlOf), ...own];
+    return [...toAgUiMessages(conversation, earlier, this.request.viewer, this.request.urlOf), ...own];
   }
 
   private *translate(answer: AnswerEntry, update: Update): Generator<AgUiEvent> {
-    const ids = idsOf(answer.id, update.place);
+    const ids = makeIds(answer.id, update.place);
     if (update.type === 'thought' || update.type === 'text') {
       const messageId = ids[update.type];
       if (this.open?.messageId !== messageId) yield* this.openMessage(update, messageId);
@@ -236,7 +239,7 @@ function withoutRequests(step: ShownStep): ShownStep {
   return { ...step, calls: step.calls.map(({ id, tool, args, result }) => ({ id, tool, args, result })) };
 }
 
-function callsOf(entry: Conversation['entries'][number]): ShownCall[] {
+function listCalls(entry: Conversation['entries'][number]): ShownCall[] {
   return entry.role === 'assistant' ? entry.steps.flatMap(({ calls }) => calls) : [];
 }
 
@@ -245,7 +248,7 @@ function resultEvent(call: ShownCall): AgUiEvent {
   return { type: 'TOOL_CALL_RESULT', messageId: resultId(call), toolCallId: call.id, role: 'tool', content };
 }
 
-function interruptOf(conversation: Conversation, request: Pending): object {
+function toInterrupt(conversation: Conversation, request: Pending): object {
   const { id, kind } = request;
   const call = conversation.state.calls.open.find((open) => waitingOn(open).some((one) => one.id === id))?.call;
   const toolCallId = id.includes('.') && conversation.work.open.has(id) ? id : call?.id;
@@ -263,19 +266,19 @@ function interruptOf(conversation: Conversation, request: Pending): object {
 
 type AgUiMessage = { id: string; role: string } & Record<string, unknown>;
 
-function agUiMessagesOf(
+function toAgUiMessages(
   conversation: Conversation,
   entries: readonly Entry[],
   viewer: Viewer,
   urlOf: FileUrl,
 ): AgUiMessage[] {
   return entries.flatMap((entry) => {
-    if (entry.role === 'user') return { id: entry.id, role: 'user', content: contentOf(entry.content, urlOf) };
+    if (entry.role === 'user') return { id: entry.id, role: 'user', content: toContent(entry.content, urlOf) };
     return listSteps(conversation, entry, viewer).flatMap((step, place) => stepMessages(entry.id, step, place));
   });
 }
 
-function contentOf(content: readonly Part[], urlOf: FileUrl): string | object[] {
+function toContent(content: readonly Part[], urlOf: FileUrl): string | object[] {
   if (filesIn(content).length === 0) return textOf(content);
   return content.map((part) => {
     if (part.type === 'text') return { type: 'text', text: part.text };
@@ -285,7 +288,7 @@ function contentOf(content: readonly Part[], urlOf: FileUrl): string | object[] 
   });
 }
 
-function idsOf(answer: string, place: number): Record<'thought' | 'text' | 'calls', string> {
+function makeIds(answer: string, place: number): Record<'thought' | 'text' | 'calls', string> {
   return { thought: `${answer}-thought-${place}`, calls: `${answer}-calls-${place}`, text: `${answer}-text-${place}` };
 }
 
@@ -294,7 +297,7 @@ export function resultId({ id }: { id: unknown }): string {
 }
 
 function stepMessages(answer: string, { thought, calls, text, message }: ShownStep, place: number): AgUiMessage[] {
-  const ids = idsOf(answer, place);
+  const ids = makeIds(answer, place);
   const toolCalls = calls.map(({ id, tool: name, args }) => ({
     id,
     type: 'function',

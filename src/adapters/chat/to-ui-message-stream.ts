@@ -31,7 +31,7 @@ export function toUIMessageStream(
   options: UIMessageStreamOptions = {},
 ): ReadableStream<UIMessageChunk> {
   checkOptions(options, { showReasoning: FLAG, onError: FUNCTION }, 'toUIMessageStream');
-  const chunks = chunksOf(stream, options);
+  const chunks = streamChunks(stream, options);
   return new ReadableStream<UIMessageChunk>({
     async pull(controller) {
       const { done, value } = await chunks.next();
@@ -42,7 +42,7 @@ export function toUIMessageStream(
   });
 }
 
-async function* chunksOf(stream: RunStream, options: UIMessageStreamOptions): AsyncGenerator<UiChunk> {
+async function* streamChunks(stream: RunStream, options: UIMessageStreamOptions): AsyncGenerator<UiChunk> {
   const { showReasoning: reasoning, onError = (error) => console.error(`haltwise: ${messageOf(error)}`) } = options;
   const viewer = { reasoning };
   let conversation: Conversation | undefined;
@@ -53,7 +53,7 @@ async function* chunksOf(stream: RunStream, options: UIMessageStreamOptions): As
     for await (const item of stream) {
       if (!conversation) {
         conversation = await conversationBefore(stream, 'seq' in item ? item.seq - 1 : 0);
-        continuation = continuationOf(conversation, viewer);
+        continuation = findContinuation(conversation, viewer);
       }
       if ('item' in item) {
         for (const progress of visibleProgress(item.call, item.item)) if (ui) yield ui.showProgress(progress);
@@ -92,7 +92,7 @@ function latestAnswer(conversation: Conversation): Onward {
 }
 
 /** The client is taken to hold the latest answer as the log had it before this stream. */
-function continuationOf(conversation: Conversation, viewer: Viewer): Onward {
+function findContinuation(conversation: Conversation, viewer: Viewer): Onward {
   const steps = listSteps(conversation, conversation.answer, viewer);
   const openCalls = steps.flatMap(({ calls }) => calls.flatMap(({ id, result }) => (result ? [] : id)));
   return { kind: 'onward', of: conversation.answer.id, held: { steps: steps.length, openCalls } };

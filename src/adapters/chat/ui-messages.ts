@@ -28,7 +28,7 @@ export interface UiMessage {
 }
 
 /** They have the same ids and parts as a client that read the streams. */
-export function uiMessagesOf(conversation: Conversation, viewer: PageViewer, urlOf: FileUrl): UiMessage[] {
+export function toUiMessages(conversation: Conversation, viewer: PageViewer, urlOf: FileUrl): UiMessage[] {
   return conversation.entries.flatMap((entry): UiMessage[] => {
     const { id, role } = entry;
     if (entry.role === 'user') return [{ id, role, parts: entry.content.map((part) => userPart(part, urlOf)) }];
@@ -36,13 +36,17 @@ export function uiMessagesOf(conversation: Conversation, viewer: PageViewer, url
     // An answer that has not begun keeps its place before the messages that wait behind it.
     const isAwaited = entry === conversation.answer && entry !== conversation.entries.at(-1);
     return parts.length > 0 || entry.outcome || isAwaited
-      ? [{ id, role, parts, metadata: metadataOf(conversation, entry, viewer) }]
+      ? [{ id, role, parts, metadata: buildMetadata(conversation, entry, viewer) }]
       : [];
   });
 }
 
 /** An earlier answer has none if the user's next message came before it had ended. */
-export function metadataOf(conversation: Conversation, answer: AnswerEntry, viewer: Viewer): ChatMetadata | undefined {
+export function buildMetadata(
+  conversation: Conversation,
+  answer: AnswerEntry,
+  viewer: Viewer,
+): ChatMetadata | undefined {
   const { runId } = conversation.state.header;
   const { turn } = answer;
   const feedback = findLast(conversation.state.feedback, (given) => given.turn === turn && isOwn(given, viewer));
@@ -80,7 +84,7 @@ function toolPart(call: ShownCall): UiPart {
     input: args,
     providerExecuted: call.pageJob === undefined,
     ...(approval && { approval: { id: approval.id, descriptor: approval, ...decision } }),
-    ...(result ? outputOf(call, result) : { state: approval ? waiting : 'input-available' }),
+    ...(result ? toOutput(call, result) : { state: approval ? waiting : 'input-available' }),
   };
 }
 
@@ -95,7 +99,7 @@ type Output =
   | { state: 'output-error'; errorText: string }
   | { state: 'output-denied' };
 
-export function outputOf(call: ShownCall, result: Result): Output {
+export function toOutput(call: ShownCall, result: Result): Output {
   if (result.ok) return { state: 'output-available', output: jsonOrText(result.content) };
   if (decisionOn(call)?.approved === false) return { state: 'output-denied' };
   return { state: 'output-error', errorText: errorIn(result) };

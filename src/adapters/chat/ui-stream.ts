@@ -6,7 +6,7 @@ import { type Held, type Update, Updater } from '../../core/conversation/updates
 import type { SubAgentProgress } from '../../core/conversation/visible.js';
 import type { ShownCall } from '../../core/conversation/work.js';
 import type { Protocol, Unused } from './protocol.js';
-import { decisionOn, markAuthor, metadataOf, outputOf } from './ui-messages.js';
+import { buildMetadata, decisionOn, markAuthor, toOutput } from './ui-messages.js';
 
 export type UiChunk = { type: string } & Record<string, unknown>;
 
@@ -75,7 +75,7 @@ export class UiStream implements Protocol<UiChunk> {
     yield* this.closeStep();
     // The turn has ended under a later message, and this one must not look busy for ever.
     if (!this.outcome) yield { type: 'message-metadata', messageMetadata: { status } };
-    yield { type: 'finish', finishReason: finishReasonOf(this.outcome) };
+    yield { type: 'finish', finishReason: chooseFinishReason(this.outcome) };
   }
 
   *fail({ message }: { message: string }): Generator<UiChunk> {
@@ -104,7 +104,7 @@ export class UiStream implements Protocol<UiChunk> {
     this.outcome = answer.outcome;
     yield {
       type: 'message-metadata',
-      messageMetadata: metadataOf(conversation, answer, this.viewer) ?? { pending: [] },
+      messageMetadata: buildMetadata(conversation, answer, this.viewer) ?? { pending: [] },
     };
   }
 
@@ -168,11 +168,11 @@ function* callChunks(type: 'call' | 'approval' | 'decision' | 'result', call: Sh
     yield { type: 'tool-approval-response', approvalId, ...decision };
   }
   if (type !== 'result' || !result) return;
-  const { state, ...output } = outputOf(call, result);
+  const { state, ...output } = toOutput(call, result);
   yield { type: `tool-${state}`, toolCallId, ...output };
 }
 
-function finishReasonOf(outcome: AnswerEntry['outcome']): string {
+function chooseFinishReason(outcome: AnswerEntry['outcome']): string {
   if (outcome?.status === 'failed') return 'error';
   if (outcome?.status === 'done' || outcome?.reason.code === 'question') return 'stop';
   return outcome?.status === 'waiting' ? 'tool-calls' : 'other';

@@ -4,7 +4,7 @@ import type { Entry, Fields, FormatName } from '../types.js';
 import { type Format, openRuns } from './format.js';
 import { withUnread } from './messages.js';
 import { anthropicEntries, geminiEntries } from './providers.js';
-import { fieldsOf, nameOf, roleOf, tokensOf } from './values.js';
+import { fieldsOf, readName, readRole, readTokens } from './values.js';
 
 /** How many lines' ids are kept: a run's first, to know them again, and side chains' latest, to find their parents. */
 const MAX_LINES = 10_000;
@@ -31,10 +31,10 @@ export const claudeCode: Format = {
     const chains = new Map<unknown, string>();
 
     /** Older versions do not name a side chain: its lines only point to their parents. */
-    function chainOf(record: Fields): string | undefined {
-      if (record.isSidechain !== true) return nameOf(record.parent_tool_use_id);
+    function readChainId(record: Fields): string | undefined {
+      if (record.isSidechain !== true) return readName(record.parent_tool_use_id);
       const chain =
-        nameOf(record.agentId) ?? chains.get(record.parentUuid) ?? nameOf(record.uuid)?.slice(0, 8) ?? 'side';
+        readName(record.agentId) ?? chains.get(record.parentUuid) ?? readName(record.uuid)?.slice(0, 8) ?? 'side';
       if (record.uuid) chains.set(record.uuid, chain);
       if (chains.size > MAX_LINES) chains.delete(chains.keys().next().value);
       return chain;
@@ -42,16 +42,16 @@ export const claudeCode: Format = {
 
     return {
       add(record) {
-        const chain = chainOf(record);
+        const chain = readChainId(record);
         const isQwen = isQwenLine(record);
         const entries = withUnread(isQwen ? qwenEntries(record) : lineEntries(record), record.message);
         if (entries.length === 0) return;
-        const session = nameOf(record.sessionId ?? record.session_id) ?? 'session';
+        const session = readName(record.sessionId ?? record.session_id) ?? 'session';
         const run = runs.get(chain ? `${session}/${chain}` : session);
         const { recorder, seen } = run;
         if (isQwen) run.format = 'qwen-code';
         // A resumed session writes its earlier lines again. Qwen Code may write one reply as several lines of one id.
-        const uuid = isQwen ? undefined : nameOf(record.uuid);
+        const uuid = isQwen ? undefined : readName(record.uuid);
         if (uuid && seen.has(uuid)) return;
         if (uuid && seen.size < MAX_LINES) seen.add(uuid);
         for (const entry of entries) recorder.add(entry);
@@ -67,7 +67,7 @@ function lineEntries(record: Fields): Entry[] {
   const message = fieldsOf(record.message);
   return anthropicEntries({ role: record.type, ...message }).map((entry) => {
     // Each block of a reply has a line of its own.
-    if (entry.type === 'reply') return { ...entry, id: nameOf(message.id) };
+    if (entry.type === 'reply') return { ...entry, id: readName(message.id) };
     if (entry.type === 'user' && (record.isMeta || record.isCompactSummary)) return { ...entry, type: 'context' };
     return entry;
   });
@@ -82,8 +82,9 @@ function qwenEntries(record: Fields): Entry[] {
   const message = fieldsOf(record.message);
   const { status, error } = fieldsOf(record.toolCallResult);
   const failed = status === 'error' || status === 'cancelled' || Boolean(error);
-  return geminiEntries({ ...message, role: roleOf(message.role ?? record.type) }).map((entry) => {
-    if (entry.type === 'reply') return { ...entry, id: nameOf(record.uuid), tokens: tokensOf(record.usageMetadata) };
+  return geminiEntries({ ...message, role: readRole(message.role ?? record.type) }).map((entry) => {
+    if (entry.type === 'reply')
+      return { ...entry, id: readName(record.uuid), tokens: readTokens(record.usageMetadata) };
     if (entry.type === 'user' && (record.type !== 'user' || record.subtype === 'notification'))
       return { ...entry, type: 'context' };
     return entry.type === 'result' && failed ? { ...entry, ok: false } : entry;

@@ -2,7 +2,7 @@ import { looksLikeCall } from '../coverage.js';
 import type { Entry, Fields } from '../types.js';
 import { type Format, startSessions } from './format.js';
 import { isResponsesItem, responsesEntries } from './providers.js';
-import { callOf, fieldsOf, nameOf, proseOf, textOf, tokensOf, unpack, wordsOf } from './values.js';
+import { fieldsOf, readCall, readName, readProse, readText, readTokens, readWords, unpack } from './values.js';
 
 const ROLLOUT = new Set<unknown>(['session_meta', 'response_item', 'event_msg', 'turn_context', 'compacted']);
 const EXEC = new Set<unknown>(['thread.started', 'turn.started', 'item.started', 'item.updated', 'item.completed']);
@@ -23,9 +23,9 @@ export const codex: Format = {
     }
 
     /** The same count is written again whenever rate limits are. */
-    function usageOf(info: Fields): Entry[] {
-      const total = tokensOf(info.total_token_usage);
-      const tokens = tokensOf(info.last_token_usage);
+    function readUsage(info: Fields): Entry[] {
+      const total = readTokens(info.total_token_usage);
+      const tokens = readTokens(info.last_token_usage);
       const isNew = !total || total !== lastTotal;
       lastTotal = total ?? lastTotal;
       return tokens && isNew ? [{ type: 'usage', tokens }] : [];
@@ -36,11 +36,11 @@ export const codex: Format = {
         const payload = fieldsOf(record.payload);
         if (record.type === 'session_meta') lastTotal = undefined;
         const item = fieldsOf(record.item);
-        if (record.type === 'item.started' && argumentsOf(item) !== undefined) begun.set(item.id, item);
+        if (record.type === 'item.started' && readArguments(item) !== undefined) begun.set(item.id, item);
         if (record.type === 'item.completed') begun.delete(item.id);
         if (record.type === 'thread.started' || record.type === 'turn.started') addUnfinished();
-        sessions.open(nameOf(record.type === 'session_meta' ? payload.id : record.thread_id));
-        sessions.add(payload.type === 'token_count' ? usageOf(fieldsOf(payload.info)) : lineEntries(record, payload));
+        sessions.open(readName(record.type === 'session_meta' ? payload.id : record.thread_id));
+        sessions.add(payload.type === 'token_count' ? readUsage(fieldsOf(payload.info)) : lineEntries(record, payload));
       },
       end(id) {
         addUnfinished();
@@ -78,19 +78,19 @@ function unwrapped(entry: Entry): Entry {
 }
 
 function execEntries(item: Fields): Entry[] {
-  if (item.type === 'agent_message') return [{ type: 'reply', joins: true, ...wordsOf(item.text) }];
-  if (item.type === 'reasoning') return [{ type: 'reply', joins: true, text: proseOf(item.text) }];
-  const args = argumentsOf(item);
+  if (item.type === 'agent_message') return [{ type: 'reply', joins: true, ...readWords(item.text) }];
+  if (item.type === 'reasoning') return [{ type: 'reply', joins: true, text: readProse(item.text) }];
+  const args = readArguments(item);
   if (args === undefined) return looksLikeCall(item) ? [{ type: 'unread' }] : [];
-  const reply: Entry = { type: 'reply', joins: true, calls: [callOf(item.id, item.tool ?? item.type, args)] };
+  const reply: Entry = { type: 'reply', joins: true, calls: [readCall(item.id, item.tool ?? item.type, args)] };
   const output = item.aggregated_output ?? item.error ?? item.result ?? item.agents_states;
   const ok = item.status !== 'failed' && item.status !== 'declined';
   if (item.status === 'in_progress' || (output === undefined && ok)) return [reply, { type: 'context', text: '' }];
-  return [reply, { type: 'result', id: nameOf(item.id), text: textOf(output), ok }];
+  return [reply, { type: 'result', id: readName(item.id), text: readText(output), ok }];
 }
 
 /** Undefined for an item that is no call. */
-function argumentsOf(item: Fields): unknown {
+function readArguments(item: Fields): unknown {
   if (item.type === 'mcp_tool_call') return item.arguments ?? {};
   if (item.type === 'collab_tool_call') return { prompt: item.prompt ?? null, agents: item.receiver_thread_ids ?? [] };
   return item.command ?? item.arguments ?? item.changes ?? item.query;

@@ -2,7 +2,7 @@ import { isObject } from '../../core/base/json.js';
 import type { Entry, Fields } from '../types.js';
 import { type Format, startSessions } from './format.js';
 import { geminiEntries, geminiResults } from './providers.js';
-import { callOf, fieldsOf, listOf, nameOf, textOf, tokensOf, wordsOf } from './values.js';
+import { fieldsOf, listOf, readCall, readName, readText, readTokens, readWords } from './values.js';
 
 /** Early versions of Qwen Code wrote this format too. */
 const MODELS = new Set<unknown>(['gemini', 'qwen']);
@@ -39,7 +39,7 @@ export const geminiCli: Format = {
       add(record) {
         if (isHeader(record)) {
           release(0);
-          sessions.open(nameOf(record.sessionId));
+          sessions.open(readName(record.sessionId));
         }
         for (const message of [record, ...listOf(fieldsOf(record.$set).messages)].filter(isMessage)) {
           if (!done.has(message.id)) held.set(message.id, message);
@@ -62,17 +62,17 @@ function messageEntries(message: Fields): Entry[] {
   if (message.type === 'user') return geminiEntries({ role: 'user', parts });
   const made = listOf(message.toolCalls);
   const [reply] = geminiEntries({ role: 'assistant', parts });
-  const calls = made.map((call) => callOf(call.id, call.name, call.args));
+  const calls = made.map((call) => readCall(call.id, call.name, call.args));
   const thoughts = listOf(message.thoughts).map(({ description }) => ({ text: description }));
   const results = made.flatMap(({ id, result, status }): Entry[] => {
     if (result === undefined || result === null) return [];
-    const text = geminiResults(partsOf(result))[0]?.text ?? textOf(result);
-    return [{ type: 'result', id: nameOf(id), text, ok: status !== 'error' && status !== 'cancelled' }];
+    const text = geminiResults(partsOf(result))[0]?.text ?? readText(result);
+    return [{ type: 'result', id: readName(id), text, ok: status !== 'error' && status !== 'cancelled' }];
   });
   const inParts = reply?.type === 'reply' ? reply.calls : undefined;
-  const tokens = tokensOf(message.tokens);
+  const tokens = readTokens(message.tokens);
   return [
-    { type: 'reply', ...wordsOf(parts, thoughts), calls: calls.length > 0 ? calls : inParts, tokens },
+    { type: 'reply', ...readWords(parts, thoughts), calls: calls.length > 0 ? calls : inParts, tokens },
     ...results,
   ];
 }

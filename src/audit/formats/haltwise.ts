@@ -7,7 +7,7 @@ import { toTrace, traceCall } from '../../core/log/trace.js';
 import { startScorer } from '../scorer.js';
 import type { ScoredRun } from '../types.js';
 import { type Format, type Host, openRuns } from './format.js';
-import { nameOf } from './values.js';
+import { readName } from './values.js';
 
 export interface Replay {
   /** Throws for an event that this version cannot read. */
@@ -75,7 +75,7 @@ export const haltwise: Format = {
 
     return {
       add(record, line) {
-        const id = nameOf(record.runId) ?? latest;
+        const id = readName(record.runId) ?? latest;
         if (record.type === 'run_started') {
           runs.end(id);
           latest = id;

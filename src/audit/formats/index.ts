@@ -32,6 +32,6 @@ export const KNOWN_FORMATS =
   'sessions of Claude Code, Codex CLI, Gemini CLI, Qwen Code, pi, ADK and AgentScope; ' +
   'SWE-agent and ATIF trajectories; and ReAct text';
 
-export function formatOf(record: Fields): Format | undefined {
+export function detectFormat(record: Fields): Format | undefined {
   return FORMATS.find((format) => format.claims(record));
 }

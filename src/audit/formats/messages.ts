@@ -27,7 +27,7 @@ import {
   openaiEntries,
   responsesEntries,
 } from './providers.js';
-import { listOf, roleOf } from './values.js';
+import { listOf, readRole } from './values.js';
 
 interface Dialect {
   name: FormatName;
@@ -54,7 +54,7 @@ const DIALECTS: Dialect[] = [
   { name: 'gemini', is: isGeminiContent, entries: geminiEntries },
 ];
 
-function dialectOf(message: Fields): Dialect | undefined {
+function detectDialect(message: Fields): Dialect | undefined {
   // Most messages are a role and a text, which saves asking every dialect.
   const isPlain = typeof message.content === 'string' && PLAIN_ROLES.has(message.role) && !hasDialectField(message);
   return isPlain ? undefined : DIALECTS.find((dialect) => dialect.is(message));
@@ -68,8 +68,8 @@ function hasDialectField(message: Fields): boolean {
   return false;
 }
 
-export function messageEntries(record: Fields, dialect = dialectOf(record)): Entry[] {
-  const role = roleOf(record.role);
+export function messageEntries(record: Fields, dialect = detectDialect(record)): Entry[] {
+  const role = readRole(record.role);
   const message: Fields = 'role' in record && role !== record.role ? { ...record, role } : record;
   const entries = dialect?.entries(message) ?? openaiEntries(message);
   // Pydantic AI's structured answer is written as a call.
@@ -98,7 +98,7 @@ export const messages: Format = {
     let format: FormatName | undefined;
     return {
       add(message) {
-        const dialect = dialectOf(message);
+        const dialect = detectDialect(message);
         format ??= dialect?.name;
         for (const entry of messageEntries(message, dialect)) recorder.add(entry);
       },

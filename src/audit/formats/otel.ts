@@ -4,7 +4,7 @@ import type { Format } from './format.js';
 import { messageEntries } from './messages.js';
 import type { Span } from './span-runs.js';
 import { startTraces } from './traces.js';
-import { callOf, fieldsOf, listOf, nameOf, textOf, tokensOf, unpack } from './values.js';
+import { fieldsOf, listOf, readCall, readName, readText, readTokens, unpack } from './values.js';
 
 /** OpenTelemetry GenAI spans and log records in OTLP JSON. */
 export const otel: Format = {
@@ -16,9 +16,9 @@ export const otel: Format = {
     const traces = startTraces(host, 'otel');
     return {
       add(record) {
-        const id = nameOf(record.traceId ?? record.trace_id) ?? '';
+        const id = readName(record.traceId ?? record.trace_id) ?? '';
         if ('body' in record || 'eventName' in record || 'timeUnixNano' in record)
-          traces.addLog(id, nameOf(record.spanId ?? record.span_id) ?? '', readLog(record));
+          traces.addLog(id, readName(record.spanId ?? record.span_id) ?? '', readLog(record));
         else traces.add(id, readSpan(record));
       },
       end: traces.end,
@@ -48,22 +48,22 @@ const TOOL_RESULT = [
 const MODEL_OPERATIONS = new Set<unknown>(['chat', 'generate_content', 'text_completion']);
 
 export function readSpan(record: Fields): Span {
-  const attributes = attributesOf(record.attributes);
+  const attributes = readAttributes(record.attributes);
   const first = (keys: string[]): unknown => keys.map((key) => attributes[key]).find((value) => value !== undefined);
   const operation = attributes['gen_ai.operation.name'];
-  const [verb, subject] = (nameOf(record.name) ?? '').split(' ');
+  const [verb, subject] = (readName(record.name) ?? '').split(' ');
   const span: Span = {
-    id: nameOf(record.spanId ?? record.span_id) ?? '',
-    parent: nameOf(record.parentSpanId ?? record.parent_span_id),
-    start: Number(nameOf(record.startTimeUnixNano ?? record.start_time_unix_nano)) || 0,
+    id: readName(record.spanId ?? record.span_id) ?? '',
+    parent: readName(record.parentSpanId ?? record.parent_span_id),
+    start: Number(readName(record.startTimeUnixNano ?? record.start_time_unix_nano)) || 0,
     input: [],
     output: [],
   };
   // A spread that adds fields costs several times as much.
   const as = (fields: Partial<Span>): Span => Object.assign(span, fields);
-  if (operation === 'invoke_agent') return as({ kind: 'agent', name: nameOf(attributes['gen_ai.agent.name']) });
+  if (operation === 'invoke_agent') return as({ kind: 'agent', name: readName(attributes['gen_ai.agent.name']) });
 
-  const { input, output } = messagesOf(attributes, listOf(record.events));
+  const { input, output } = readMessages(attributes, listOf(record.events));
   const tool = first(TOOL_NAME) ?? (verb === 'execute_tool' ? subject : undefined);
   if (operation === 'execute_tool' || (tool !== undefined && !MODEL_OPERATIONS.has(operation))) {
     // Google's ADK sums up a step's parallel calls in one more span.
@@ -72,27 +72,27 @@ export function readSpan(record: Fields): Span {
     const result = first(TOOL_RESULT) ?? output[0]?.content;
     const { code, message } = fieldsOf(record.status);
     const failed = code === 2 || code === 'STATUS_CODE_ERROR' || 'error.type' in attributes;
-    const call = callOf(first(TOOL_ID), tool, args);
+    const call = readCall(first(TOOL_ID), tool, args);
     if (args === undefined) call.args = null;
     const text = result ?? (failed ? message || attributes['error.type'] : undefined);
-    return as({ kind: 'tool', call, result: text === undefined ? undefined : textOf(text), failed });
+    return as({ kind: 'tool', call, result: text === undefined ? undefined : readText(text), failed });
   }
 
-  const tokens = tokensOf({
+  const tokens = readTokens({
     input_tokens: first(['gen_ai.usage.input_tokens', 'gen_ai.usage.prompt_tokens']),
     output_tokens: first(['gen_ai.usage.output_tokens', 'gen_ai.usage.completion_tokens']),
   });
   const isModel = operation === undefined ? tokens || input.length || output.length : MODEL_OPERATIONS.has(operation);
-  return isModel ? as({ kind: 'model', tokens, ...entriesOf(input, output) }) : span;
+  return isModel ? as({ kind: 'model', tokens, ...toEntries(input, output) }) : span;
 }
 
 /** The messages of a log record, which belong to the span that it names. */
 function readLog(record: Fields): Pick<Span, 'input' | 'output'> {
-  const { input, output } = messagesOf({}, [record]);
-  return entriesOf(input, output);
+  const { input, output } = readMessages({}, [record]);
+  return toEntries(input, output);
 }
 
-function entriesOf(input: Fields[], output: Fields[]): Pick<Span, 'input' | 'output'> {
+function toEntries(input: Fields[], output: Fields[]): Pick<Span, 'input' | 'output'> {
   return {
     input: input.flatMap((message) => messageEntries(message)),
     output: output.flatMap((message) => messageEntries({ ...message, role: message.role ?? 'assistant' })),
@@ -100,13 +100,13 @@ function entriesOf(input: Fields[], output: Fields[]): Pick<Span, 'input' | 'out
 }
 
 /** Messages stand in one attribute, in numbered attributes, or in events, by the age of the instrumentation. */
-function messagesOf(attributes: Fields, events: Fields[]): { input: Fields[]; output: Fields[] } {
+function readMessages(attributes: Fields, events: Fields[]): { input: Fields[]; output: Fields[] } {
   const all = events.length > 0 ? { ...attributes } : attributes;
   const input: Fields[] = [];
   const output: Fields[] = [];
   for (const event of events) {
-    const fields = attributesOf(event.attributes);
-    const name = nameOf(event.eventName ?? fields['event.name'] ?? event.name) ?? '';
+    const fields = readAttributes(event.attributes);
+    const name = readName(event.eventName ?? fields['event.name'] ?? event.name) ?? '';
     const body = { ...fields, ...fieldsOf(unpack(anyValue(event.body) ?? fields['gen_ai.event.content'])) };
     const role = /^gen_ai\.(\w+)\.message$/.exec(name)?.[1];
     if (role) input.push({ ...body, role });
@@ -137,10 +137,10 @@ function numbered(attributes: Fields, prefix: string): Fields[] {
     .map(([, item]) => (prefix === 'tool_calls' ? item : { tool_calls: numbered(item, 'tool_calls'), ...item }));
 }
 
-export function attributesOf(list: unknown): Fields {
+export function readAttributes(list: unknown): Fields {
   if (isObject(list)) return list;
   const attributes: Fields = Object.create(null);
-  for (const { key, value } of listOf(list)) attributes[nameOf(key) ?? ''] = anyValue(value);
+  for (const { key, value } of listOf(list)) attributes[readName(key) ?? ''] = anyValue(value);
   return attributes;
 }
 
@@ -150,5 +150,5 @@ function anyValue(wrapped: unknown): unknown {
   if (typeof wrapped.stringValue === 'string') return wrapped.stringValue;
   const [type = '', value] = Object.entries(wrapped)[0] ?? [];
   if (type.startsWith('array')) return listOf(fieldsOf(value).values).map(anyValue);
-  return type.startsWith('kvlist') ? attributesOf(fieldsOf(value).values) : value;
+  return type.startsWith('kvlist') ? readAttributes(fieldsOf(value).values) : value;
 }

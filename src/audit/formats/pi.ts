@@ -2,7 +2,7 @@ import { isObject } from '../../core/base/json.js';
 import type { Fields } from '../types.js';
 import { type Format, startSessions } from './format.js';
 import { messageEntries } from './messages.js';
-import { fieldsOf, nameOf } from './values.js';
+import { fieldsOf, readName } from './values.js';
 
 /** Events of `pi --mode json` that only repeat what `message_end` gives. */
 const REPEATS = /^(message_(start|update)|turn_end|agent_end|tool_execution_(start|update|end))$/;
@@ -12,7 +12,7 @@ const isMessage = (record: Fields): boolean =>
   (record.type === 'message' || record.type === 'message_end') && 'role' in fieldsOf(record.message);
 const isCompaction = (record: Fields): boolean => record.type === 'compaction' && 'tokensBefore' in record;
 const isRepeat = (record: Fields): boolean =>
-  REPEATS.test(nameOf(record.type) ?? '') &&
+  REPEATS.test(readName(record.type) ?? '') &&
   ('toolCallId' in record || 'messages' in record || (isObject(record.message) && 'timestamp' in record.message));
 
 /** The session files of the pi coding agent, and the output of `pi --mode json`. */
@@ -23,7 +23,7 @@ export const pi: Format = {
     const sessions = startSessions(host, 'pi');
     return {
       add(record) {
-        if (isHeader(record)) sessions.open(nameOf(record.id));
+        if (isHeader(record)) sessions.open(readName(record.id));
         else if (isMessage(record)) sessions.add(messageEntries(fieldsOf(record.message)));
         else if (isCompaction(record)) sessions.add([{ type: 'compacted' }]);
       },

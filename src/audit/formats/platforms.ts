@@ -6,15 +6,15 @@ import { parseJson } from '../input/json.js';
 import type { Entry, Fields } from '../types.js';
 import type { Format } from './format.js';
 import { isMessage, messageEntries } from './messages.js';
-import { attributesOf, readSpan } from './otel.js';
+import { readAttributes, readSpan } from './otel.js';
 import type { Span } from './span-runs.js';
 import { startTraces } from './traces.js';
-import { callOf, fieldsOf, listOf, nameOf, plainEntry, textOf, timeOf, tokensOf, unpack } from './values.js';
+import { fieldsOf, listOf, plainEntry, readCall, readName, readText, readTime, readTokens, unpack } from './values.js';
 
 const OBSERVATION_TYPES = /^(SPAN|GENERATION|EVENT|AGENT|TOOL|CHAIN|RETRIEVER|EVALUATOR|EMBEDDING|GUARDRAIL)$/;
 
 const isObservation = (record: Fields): boolean =>
-  OBSERVATION_TYPES.test(nameOf(record.type) ?? '') &&
+  OBSERVATION_TYPES.test(readName(record.type) ?? '') &&
   'id' in record &&
   ('startTime' in record || 'start_time' in record);
 const isTrace = (record: Fields): boolean =>
@@ -31,11 +31,11 @@ export const langfuse: Format = {
     const traces = startTraces(host, 'langfuse');
     return {
       add(record) {
-        const own = isObservation(record) ? undefined : nameOf(record.id);
-        if (own) traces.add(own, { id: `trace ${own}`, start: 0, input: [], output: [], ...summaryOf(record) });
+        const own = isObservation(record) ? undefined : readName(record.id);
+        if (own) traces.add(own, { id: `trace ${own}`, start: 0, input: [], output: [], ...readSummary(record) });
         for (const observation of own ? listOf(record.observations) : [record])
           traces.add(
-            nameOf(observation.traceId ?? observation.trace_id) ?? own ?? 'trace',
+            readName(observation.traceId ?? observation.trace_id) ?? own ?? 'trace',
             readObservation(observation),
           );
       },
@@ -44,42 +44,47 @@ export const langfuse: Format = {
   },
 };
 
-function summaryOf({ input, output }: Fields): Pick<Span, 'summary'> {
+function readSummary({ input, output }: Fields): Pick<Span, 'summary'> {
   return { summary: [...payloadEntries(input, 'user'), ...payloadEntries(output, 'assistant')] };
 }
 
 function readObservation(record: Fields): Span {
   // What came in through OpenTelemetry keeps its attributes, which name a tool and its call exactly.
-  const attributes = fieldsOf(payloadOf(fieldsOf(payloadOf(record.metadata)).attributes));
+  const attributes = fieldsOf(unwrapPayload(fieldsOf(unwrapPayload(record.metadata)).attributes));
   const span: Span = {
     ...readSpan({ attributes }),
-    id: nameOf(record.id) ?? '',
-    parent: nameOf(record.parentObservationId ?? record.parent_observation_id),
-    start: timeOf(record.startTime ?? record.start_time),
+    id: readName(record.id) ?? '',
+    parent: readName(record.parentObservationId ?? record.parent_observation_id),
+    start: readTime(record.startTime ?? record.start_time),
   };
   // Google's ADK sums up a step's parallel calls in one more span.
-  if (nameOf(record.name)?.includes('(merged')) return { ...span, kind: undefined, call: undefined };
+  if (readName(record.name)?.includes('(merged')) return { ...span, kind: undefined, call: undefined };
   const failed = record.level === 'ERROR';
   const returned = record.type === 'GENERATION' ? {} : toolOutput(record.output);
   // Before Langfuse had the type TOOL, a LangChain tool was a plain span that returned a tool message.
   if (record.type === 'TOOL' || span.kind === 'tool' || returned.id) {
-    const call = callOf(span.call?.id ?? returned.id, span.call?.tool ?? record.name, span.call?.args ?? record.input);
+    const call = readCall(
+      span.call?.id ?? returned.id,
+      span.call?.tool ?? record.name,
+      span.call?.args ?? record.input,
+    );
     if ((span.call?.args ?? record.input ?? null) === null) call.args = null;
-    const error = failed ? nameOf(record.statusMessage ?? record.status_message) : undefined;
+    const error = failed ? readName(record.statusMessage ?? record.status_message) : undefined;
     const result = span.result ?? error ?? returned.text;
     return { ...span, kind: 'tool', call, result, failed: failed || returned.ok === false };
   }
-  if (record.type === 'AGENT') Object.assign(span, { kind: 'agent', name: nameOf(record.name) });
+  if (record.type === 'AGENT') Object.assign(span, { kind: 'agent', name: readName(record.name) });
   if (record.type !== 'GENERATION') {
     if (span.kind === 'model') span.kind = undefined;
-    return span.parent ? span : { ...span, ...summaryOf(record) };
+    return span.parent ? span : { ...span, ...readSummary(record) };
   }
   const input = payloadEntries(record.input, 'user');
   const output = payloadEntries(record.output, 'assistant');
   return {
     ...span,
     kind: 'model',
-    tokens: tokensOf(payloadOf(record.usageDetails ?? record.usage_details)) ?? tokensOf(record.usage ?? record),
+    tokens:
+      readTokens(unwrapPayload(record.usageDetails ?? record.usage_details)) ?? readTokens(record.usage ?? record),
     input: input.length > 0 ? input : span.input,
     output: output.length > 0 ? output : span.output,
   };
@@ -96,10 +101,10 @@ export const langsmith: Format = {
     let unnamed = 0;
 
     function add(record: Fields, outer?: { trace: string; id: string }): void {
-      const id = nameOf(record.id) ?? `span ${++unnamed}`;
-      const parent = nameOf(record.parent_run_id) ?? outer?.id;
-      const trace = nameOf(record.trace_id) ?? outer?.trace ?? parent ?? id;
-      traces.add(trace, { id, parent, start: timeOf(record.start_time), ...readLangSmithRun(record, !parent) });
+      const id = readName(record.id) ?? `span ${++unnamed}`;
+      const parent = readName(record.parent_run_id) ?? outer?.id;
+      const trace = readName(record.trace_id) ?? outer?.trace ?? parent ?? id;
+      traces.add(trace, { id, parent, start: readTime(record.start_time), ...readLangSmithRun(record, !parent) });
       for (const child of listOf(record.child_runs)) add(child, { trace, id });
     }
 
@@ -108,15 +113,15 @@ export const langsmith: Format = {
 };
 
 function readLangSmithRun(record: Fields, isRoot: boolean): Omit<Span, 'id' | 'parent' | 'start'> {
-  const inputs = payloadOf(record.inputs);
-  const outputs = fieldsOf(payloadOf(record.outputs));
+  const inputs = unwrapPayload(record.inputs);
+  const outputs = fieldsOf(unwrapPayload(record.outputs));
   if (record.run_type === 'tool') {
     const returned = toolOutput(outputs.output ?? record.outputs);
     const id = returned.id ?? outputs.call_id ?? fieldsOf(record.extra).tool_call_id;
-    const call = callOf(id, record.name, inputs);
+    const call = readCall(id, record.name, inputs);
     if (!inputs) call.args = null;
     const failed = Boolean(record.error) || returned.ok === false;
-    return { kind: 'tool', call, result: nameOf(record.error) ?? returned.text, failed, input: [], output: [] };
+    return { kind: 'tool', call, result: readName(record.error) ?? returned.text, failed, input: [], output: [] };
   }
   if (record.run_type !== 'llm' && !isRoot) return { input: [], output: [] };
   const input = payloadEntries(inputs, 'user');
@@ -126,12 +131,12 @@ function readLangSmithRun(record: Fields, isRoot: boolean): Omit<Span, 'id' | 'p
     kind: 'model',
     input,
     output,
-    tokens: tokensOf(record) ?? tokensOf(outputs.usage_metadata ?? outputs.usage),
+    tokens: readTokens(record) ?? readTokens(outputs.usage_metadata ?? outputs.usage),
   };
 }
 
 const isMlflowSpan = (record: Fields): boolean =>
-  typeof record.attributes === 'object' && 'mlflow.traceRequestId' in attributesOf(record.attributes);
+  typeof record.attributes === 'object' && 'mlflow.traceRequestId' in readAttributes(record.attributes);
 /** A row of `search_traces()`. Its other columns are copies of what the spans hold. */
 const isMlflowRow = ({ trace, spans }: Fields): boolean =>
   (typeof trace === 'string' && trace.startsWith('{"info"')) ||
@@ -156,15 +161,15 @@ export const mlflow: Format = {
 };
 
 function readMlflowSpan(record: Fields): [trace: string, span: Span] {
-  const attributes = attributesOf(record.attributes);
+  const attributes = readAttributes(record.attributes);
   // Each value is JSON text, a plain string too.
   const read = (key: string, value = attributes[key]): unknown =>
     typeof value === 'string' && value.startsWith('"') ? (parseJson(value) ?? value) : unpack(value);
   const [type, inputs, outputs] = ['Type', 'Inputs', 'Outputs'].map((name) => read(`mlflow.span${name}`));
   const span: Span = {
-    id: nameOf(record.span_id ?? record.spanId ?? fieldsOf(record.context).span_id) ?? '',
-    parent: nameOf(record.parent_span_id ?? record.parentSpanId ?? record.parent_id),
-    start: Number(nameOf(record.start_time_unix_nano ?? record.startTimeUnixNano ?? record.start_time)) || 0,
+    id: readName(record.span_id ?? record.spanId ?? fieldsOf(record.context).span_id) ?? '',
+    parent: readName(record.parent_span_id ?? record.parentSpanId ?? record.parent_id),
+    start: Number(readName(record.start_time_unix_nano ?? record.startTimeUnixNano ?? record.start_time)) || 0,
     input: [],
     output: [],
   };
@@ -173,20 +178,20 @@ function readMlflowSpan(record: Fields): [trace: string, span: Span] {
     const threw = code === 2 || code === 'ERROR' || code === 'STATUS_CODE_ERROR';
     const returned = toolOutput(outputs);
     // Version 2 numbers the spans that share a name.
-    const tool = record.context ? nameOf(record.name)?.replace(/_\d+$/, '') : record.name;
-    const call = callOf(returned.id ?? read('tool_call_id'), tool, inputs);
+    const tool = record.context ? readName(record.name)?.replace(/_\d+$/, '') : record.name;
+    const call = readCall(returned.id ?? read('tool_call_id'), tool, inputs);
     if (inputs === undefined) call.args = null;
-    const result = threw ? (nameOf(message) ?? 'Error') : returned.text;
+    const result = threw ? (readName(message) ?? 'Error') : returned.text;
     Object.assign(span, { kind: 'tool', call, result, failed: threw || returned.ok === false });
   } else if (type === 'CHAT_MODEL' || type === 'LLM') {
-    const tokens = tokensOf(read('mlflow.chat.tokenUsage')) ?? tokensOf(fieldsOf(outputs).usage);
+    const tokens = readTokens(read('mlflow.chat.tokenUsage')) ?? readTokens(fieldsOf(outputs).usage);
     const [input, output] = [payloadEntries(inputs, 'user'), payloadEntries(outputs, 'assistant')];
     Object.assign(span, { kind: 'model', tokens, input, output });
   } else {
-    if (type === 'AGENT') Object.assign(span, { kind: 'agent', name: nameOf(record.name) });
+    if (type === 'AGENT') Object.assign(span, { kind: 'agent', name: readName(record.name) });
     if (!span.parent) span.summary = [...payloadEntries(inputs, 'user'), ...payloadEntries(outputs, 'assistant')];
   }
-  return [nameOf(read('mlflow.traceRequestId')) ?? 'trace', span];
+  return [readName(read('mlflow.traceRequestId')) ?? 'trace', span];
 }
 
 // A tracing platform stores a model's request and response as the SDK gave them, often as JSON text.
@@ -196,13 +201,13 @@ const KEYS = 'messages contents choices generations candidates message output in
 const MAX_DEPTH = 8;
 
 /** The value in a JSON text, which Langfuse may have quoted once more. */
-function payloadOf(value: unknown): unknown {
+function unwrapPayload(value: unknown): unknown {
   return unpack(typeof value === 'string' && /^"[{[]/.test(value) ? (unpack(`[${value}]`) as unknown[])[0] : value);
 }
 
 /** The conversation in a request or a response. What names no role is said by `role`. */
 function payloadEntries(payload: unknown, role: 'user' | 'assistant', depth = 0): Entry[] {
-  const value = payloadOf(payload);
+  const value = unwrapPayload(payload);
   if (typeof value === 'string') return value === '' ? [] : [plainEntry(role, value)];
   if (depth > MAX_DEPTH) return [];
   if (Array.isArray(value)) {
@@ -223,7 +228,7 @@ function payloadEntries(payload: unknown, role: 'user' | 'assistant', depth = 0)
 /** A block of a message's content, and not a whole message. */
 function isPart(value: unknown): boolean {
   if (!isObject(value) || isMessage(value)) return false;
-  return /^(text|thinking|tool[-_](use|call))$/.test(nameOf(value.type) ?? '') || 'toolCallId' in value;
+  return /^(text|thinking|tool[-_](use|call))$/.test(readName(value.type) ?? '') || 'toolCallId' in value;
 }
 
 /** Langfuse lists the tools on offer among the messages. */
@@ -233,8 +238,8 @@ function isToolDefinition({ role, content, tool_call_id }: Fields): boolean {
 
 /** What a tool returned, which LangChain wraps in a message. */
 function toolOutput(payload: unknown): { id?: string; text?: string; ok?: boolean } {
-  const value = payloadOf(payload);
+  const value = unwrapPayload(payload);
   if (value === undefined || value === null) return {};
   const [entry] = isMessage(fieldsOf(value)) ? messageEntries(fieldsOf(value)) : [];
-  return entry?.type === 'result' ? entry : { text: textOf(isObject(value) ? value : payload) };
+  return entry?.type === 'result' ? entry : { text: readText(isObject(value) ? value : payload) };
 }

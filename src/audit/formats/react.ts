@@ -2,7 +2,7 @@ import { MAX_RECORD_BYTES, TOO_LARGE } from '../input/limits.js';
 import { type Recorder, startRecorder } from '../recorder.js';
 import type { RecordedCall } from '../types.js';
 import type { Host } from './format.js';
-import { callOf, fieldsOf, unpack } from './values.js';
+import { fieldsOf, readCall, unpack } from './values.js';
 
 const CHINESE: Record<string, string> = {
   问题: 'Question',
@@ -119,11 +119,11 @@ export function startReact(host: Host): TextReader {
 
 /** `Search[query]`, `search(query)`, a name with an `Action Input`, a JSON object, or a bare command. */
 function parseAction(action: string, input: string | undefined): RecordedCall {
-  if (input !== undefined) return callOf(undefined, action, input);
+  if (input !== undefined) return readCall(undefined, action, input);
   const named = /^([\p{L}\p{N}_.-]+)\s*(?:\[(.*)\]|\((.*)\))$/su.exec(action);
-  if (named) return callOf(undefined, named[1], named[2] ?? named[3]);
+  if (named) return readCall(undefined, named[1], named[2] ?? named[3]);
   const blob = fieldsOf(unpack(action.replace(/^```\w*|```$/g, '')));
-  if (blob.action) return callOf(undefined, blob.action, blob.action_input);
+  if (blob.action) return readCall(undefined, blob.action, blob.action_input);
   const [verb = ''] = action.split(/\s/, 1);
-  return callOf(undefined, verb, action.slice(verb.length).trim());
+  return readCall(undefined, verb, action.slice(verb.length).trim());
 }

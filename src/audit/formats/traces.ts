@@ -56,9 +56,9 @@ export function startTraces(host: Host, format: FormatName): Traces {
       const trace = traces.get(id);
       // An export may list a span twice: in its trace, and beside it.
       const known = trace.spans.get(span.id);
-      if (known && sizeOf(known) >= sizeOf(span)) return;
+      if (known && measureSpan(known) >= measureSpan(span)) return;
       addSpan(trace, span);
-      const size = sizeOf(span);
+      const size = measureSpan(span);
       trace.size += size;
       held += size;
       if (rooted.delete(id) || !span.parent) rooted.add(id);
@@ -87,7 +87,7 @@ function addSpan(trace: Trace, span: Span): void {
   if (later) later.input = fromLastReply(later.input);
 }
 
-function sizeOf({ input, output, summary = [], result = '' }: Span): number {
+function measureSpan({ input, output, summary = [], result = '' }: Span): number {
   const overhead = 500;
   return [...input, ...output, ...summary].reduce(
     (sum, entry) => sum + 1 + (('text' in entry && entry.text?.length) || 0),

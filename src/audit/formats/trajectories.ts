@@ -2,7 +2,18 @@
 import type { Entry, Fields } from '../types.js';
 import { listFormat } from './format.js';
 import { geminiEntries } from './providers.js';
-import { callOf, fieldsOf, listOf, nameOf, plainEntry, proseOf, roleOf, textOf, tokensOf, wordsOf } from './values.js';
+import {
+  fieldsOf,
+  listOf,
+  plainEntry,
+  readCall,
+  readName,
+  readProse,
+  readRole,
+  readText,
+  readTokens,
+  readWords,
+} from './values.js';
 
 /** The events of a session of Google's Agent Development Kit. */
 export const adk = listFormat(
@@ -17,7 +28,7 @@ function eventEntries(event: Fields): Entry[] {
   // A partial event is a piece of a streamed reply, which comes again whole.
   if (!event.content || event.partial || fieldsOf(event.options).partial) return [];
   const role = event.author === 'user' ? 'user' : 'assistant';
-  const tokens = tokensOf(event.usageMetadata ?? event.usage_metadata);
+  const tokens = readTokens(event.usageMetadata ?? event.usage_metadata);
   return geminiEntries({ ...fieldsOf(event.content), role }).map((entry) =>
     entry.type === 'reply' ? { ...entry, tokens } : entry,
   );
@@ -32,19 +43,19 @@ export const atif = listFormat(
 
 function atifEntries(step: Fields): Entry[] {
   // A copied step was taken in an earlier trajectory, and counts there.
-  if (step.is_copied_context === true) return [{ type: 'context', text: proseOf(step.message) }];
+  if (step.is_copied_context === true) return [{ type: 'context', text: readProse(step.message) }];
   const results = listOf(fieldsOf(step.observation).results).map(
     (result): Entry => ({
       type: 'result',
-      id: nameOf(result.source_call_id),
-      text: textOf(result.content ?? result.subagent_trajectory_ref),
+      id: readName(result.source_call_id),
+      text: readText(result.content ?? result.subagent_trajectory_ref),
     }),
   );
-  const calls = listOf(step.tool_calls).map((call) => callOf(call.tool_call_id, call.function_name, call.arguments));
-  const role = roleOf(step.source);
+  const calls = listOf(step.tool_calls).map((call) => readCall(call.tool_call_id, call.function_name, call.arguments));
+  const role = readRole(step.source);
   if (role !== 'assistant' && calls.length === 0) return [...results, plainEntry(role, step.message)];
-  const words = wordsOf(step.message, step.reasoning_content);
-  return [{ type: 'reply', ...words, calls, tokens: tokensOf(step.metrics) }, ...results];
+  const words = readWords(step.message, step.reasoning_content);
+  return [{ type: 'reply', ...words, calls, tokens: readTokens(step.metrics) }, ...results];
 }
 
 const isSweStep = (record: Fields): boolean =>
@@ -60,22 +71,22 @@ export function withHistory(items: unknown[], history: unknown): unknown[] {
 }
 
 function sweEntries(step: Fields, isFirst: boolean): Entry[] {
-  const request = isFirst ? requestOf(step) : [];
-  const action = textOf(step.action).trim();
+  const request = isFirst ? readRequest(step) : [];
+  const action = readText(step.action).trim();
   // The harness ends a run at a limit or an error with a step that has no action.
-  if (action === '') return [...request, { type: 'context', text: proseOf(step.thought) }];
+  if (action === '') return [...request, { type: 'context', text: readProse(step.thought) }];
   const [tool = ''] = action.split(/\s/, 1);
   return [
     ...request,
-    { type: 'reply', ...wordsOf(step.thought), calls: [callOf(undefined, tool, action.slice(tool.length).trim())] },
-    { type: 'result', text: textOf(step.observation) },
+    { type: 'reply', ...readWords(step.thought), calls: [readCall(undefined, tool, action.slice(tool.length).trim())] },
+    { type: 'result', text: readText(step.observation) },
   ];
 }
 
 /** The request is the user's last message before the first reply. Demonstrations come before it. */
-function requestOf(step: Fields): Entry[] {
+function readRequest(step: Fields): Entry[] {
   const prompt = [step.history, step.query, step.messages].flatMap(listOf).filter((message) => !message.is_demo);
   const reply = prompt.findIndex(({ role }) => role === 'assistant');
   const request = prompt.slice(0, reply < 0 ? undefined : reply).findLast(({ role }) => role === 'user');
-  return request ? [{ type: 'user', text: proseOf(request.content) }] : [];
+  return request ? [{ type: 'user', text: readProse(request.content) }] : [];
 }

@@ -8,7 +8,7 @@ import type { Entry, Fields, RecordedCall, Reply } from '../types.js';
 export const fieldsOf = (value: unknown): Fields => (isObject(value) ? value : {});
 export const listOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isObject) : []);
 
-export function nameOf(value: unknown): string | undefined {
+export function readName(value: unknown): string | undefined {
   return (typeof value === 'string' && value !== '') || typeof value === 'number' ? String(value) : undefined;
 }
 
@@ -19,8 +19,12 @@ export function unpack(value: unknown): unknown {
   return parsed === undefined || isTooDeep(parsed) ? value : parsed;
 }
 
-export function callOf(id: unknown, tool: unknown, args: unknown): RecordedCall {
-  return { id: nameOf(id), tool: nameOf(tool) ?? '(unnamed)', args: (args === '' ? {} : (unpack(args) ?? {})) as Json };
+export function readCall(id: unknown, tool: unknown, args: unknown): RecordedCall {
+  return {
+    id: readName(id),
+    tool: readName(tool) ?? '(unnamed)',
+    args: (args === '' ? {} : (unpack(args) ?? {})) as Json,
+  };
 }
 
 /** Pydantic AI's models give a structured answer as a call of this name, for which no tool runs. */
@@ -29,7 +33,7 @@ export const OUTPUT_TOOL = /^final_result(_|$)/;
 const MEDIA = /^((input|output)_)?(image|audio|file|media|blob|document|computer_screenshot)([-_](url|data))?$/;
 
 /** The text of a result or a message: a string, a list of parts, or any other JSON. */
-export function textOf(content: unknown): string {
+export function readText(content: unknown): string {
   if (typeof content === 'string') return content;
   if (content === undefined || content === null) return '';
   const parts: unknown[] = Array.isArray(content) ? content : [content];
@@ -55,28 +59,28 @@ const isReasoning = (part: Fields): boolean =>
   part.thought === true || part.type === 'reasoning' || part.type === 'thinking';
 
 /** The text of those parts that are text or reasoning. */
-export function proseOf(content: unknown): string {
+export function readProse(content: unknown): string {
   if (typeof content === 'string') return content;
   return listOf(content)
-    .filter((part) => isReasoning(part) || (nameOf(part.type) ?? 'text').endsWith('text'))
+    .filter((part) => isReasoning(part) || (readName(part.type) ?? 'text').endsWith('text'))
     .map((part) => part.text ?? part.thinking ?? part.content ?? part.reasoning)
     .filter((text) => typeof text === 'string' && text !== '')
     .join('\n');
 }
 
 /** What a model wrote, with and without its reasoning. Some formats keep the reasoning beside the content. */
-export function wordsOf(content: unknown, reasoning?: unknown): Pick<Reply, 'text' | 'answer'> {
+export function readWords(content: unknown, reasoning?: unknown): Pick<Reply, 'text' | 'answer'> {
   if (typeof content === 'string' && !reasoning) return { text: content, answer: content };
   const shown = typeof content === 'string' ? content : listOf(content).filter((part) => !isReasoning(part));
-  return { text: joined(reasoning, content), answer: proseOf(shown) };
+  return { text: joined(reasoning, content), answer: readProse(shown) };
 }
 
 export function joined(...texts: unknown[]): string {
-  return texts.map(proseOf).filter(Boolean).join('\n');
+  return texts.map(readProse).filter(Boolean).join('\n');
 }
 
 /** Input and output tokens together, under any provider's names. Anthropic counts cached input apart. */
-export function tokensOf(usage: unknown): number | undefined {
+export function readTokens(usage: unknown): number | undefined {
   if (!isObject(usage)) return undefined;
   const total = usage.totalTokenCount ?? usage.total_token_count ?? usage.totalTokens ?? usage.total;
   if (typeof total === 'number' && total > 0) return total;
@@ -94,12 +98,12 @@ export function tokensOf(usage: unknown): number | undefined {
       usage.candidatesTokenCount ??
       usage.output,
     ...('prompt_tokens' in usage ? [] : [usage.cache_read_input_tokens, usage.cache_creation_input_tokens]),
-  ].map((count) => Number(nameOf(count)));
+  ].map((count) => Number(readName(count)));
   return counts.filter((count) => count > 0 && Number.isFinite(count)).reduce((a, b) => a + b, 0) || undefined;
 }
 
 /** A time in milliseconds, from a number or an ISO date. Finer digits are kept, since they order quick spans. */
-export function timeOf(value: unknown): number {
+export function readTime(value: unknown): number {
   if (typeof value !== 'string') return typeof value === 'number' ? value : 0;
   const zoned = /(Z|[+-]\d\d:?\d\d)$/.test(value) ? value : `${value}Z`;
   return (Date.parse(zoned) || 0) + Number(`0.${/\.\d{3}(\d+)/.exec(value)?.[1] ?? 0}`);
@@ -123,14 +127,14 @@ const ROLES = new Map([
 ]);
 
 /** A role under its most common name. */
-export function roleOf(value: unknown): string {
+export function readRole(value: unknown): string {
   if (value === 'assistant' || value === 'tool' || value === 'user') return value;
-  const role = (nameOf(value) ?? '').normalize('NFKC').replace(/\W/g, '').toLowerCase();
+  const role = (readName(value) ?? '').normalize('NFKC').replace(/\W/g, '').toLowerCase();
   return ROLES.get(role) ?? role;
 }
 
 /** A message that holds neither calls nor results. */
 export function plainEntry(role: unknown, content: unknown): Entry {
-  if (role === 'assistant') return { type: 'reply', ...wordsOf(content) };
-  return role === 'user' ? userEntry(proseOf(content)) : { type: 'context', text: proseOf(content) };
+  if (role === 'assistant') return { type: 'reply', ...readWords(content) };
+  return role === 'user' ? userEntry(readProse(content)) : { type: 'context', text: readProse(content) };
 }

@@ -44,14 +44,16 @@ export async function listFiles(paths: readonly string[]): Promise<InputFile[]> 
       else add({ path, size: info?.isFile() ? info.size : undefined, named: true });
     } catch (error) {
       const where = (error as NodeJS.ErrnoException).path ?? path;
-      throw new HaltwiseError('CONFIG', `Cannot read ${where}: ${causeOf(error)}. Check the path.`, { cause: error });
+      throw new HaltwiseError('CONFIG', `Cannot read ${where}: ${explainFileError(error)}. Check the path.`, {
+        cause: error,
+      });
     }
   }
   return [...files.values()];
 }
 
 /** A file system error's cause, without its code and path. */
-export function causeOf(error: unknown): string {
+export function explainFileError(error: unknown): string {
   const message = messageOf(error);
   return /^E[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? message;
 }

@@ -3,7 +3,7 @@ import { mkdir, open, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { HaltwiseError } from '../../core/base/errors.js';
-import { causeOf } from '../input/files.js';
+import { explainFileError } from '../input/files.js';
 import { type Notices, PAGE_END, pageRun, pageStart } from './page.js';
 import type { Report } from './totals.js';
 
@@ -15,7 +15,7 @@ export interface HtmlReport extends Report {
 /** The totals head the page and are known last, so the runs wait in a scratch file. */
 export async function htmlReport(path: string, guards: string, notices: Notices): Promise<HtmlReport> {
   const fail = (error: unknown): never => {
-    throw new HaltwiseError('CONFIG', `Cannot write ${path}: ${causeOf(error)}. Give --html another path.`, {
+    throw new HaltwiseError('CONFIG', `Cannot write ${path}: ${explainFileError(error)}. Give --html another path.`, {
       cause: error,
     });
   };

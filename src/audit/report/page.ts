@@ -3,7 +3,7 @@ import { percent, plural, whole } from '../../core/base/numbers.js';
 import type { AuditedRun, Score } from '../types.js';
 import { SCRIPT, STYLE } from './page-assets.js';
 import { fileName, printable, tokenCount } from './text.js';
-import { caveats, firmDoubts, loopingTools, readingNotes, statusOf, type Totals } from './totals.js';
+import { caveats, firmDoubts, loopingTools, rateRun, readingNotes, type Totals } from './totals.js';
 
 const MAX_FINDINGS = 6;
 
@@ -94,7 +94,7 @@ export function pageRun(run: AuditedRun): string {
     items.push(`<li>${label} ${text(message)}</li>`);
   }
   const isDoubted = firmDoubts(run).length > 0;
-  const status = isDoubted && statusOf(run) === 'clean' ? 'doubted' : statusOf(run);
+  const status = isDoubted && rateRun(run) === 'clean' ? 'doubted' : rateRun(run);
   const data = `data-status="${status}"${isDoubted ? ' data-doubted="yes"' : ''} data-calls="${toolCalls}" data-calls-after="${callsAfter}" data-tokens-after="${tokensAfter}"`;
   const name = `<div><b>${text(run.id)}</b> <small>${text(fileName(run.file))} · ${run.format} </small></div>`;
   return `<div class="run" ${data}>${name}${gainPlot(run)}${cells.join('')}${items.length > 0 ? `<ul>${items.join('')}</ul>` : ''}</div>\n`;

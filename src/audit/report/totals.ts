@@ -54,7 +54,7 @@ export function noTotals(): Totals {
   return { ...counts, estimated: false, estimatedAfter: false, tools: new Map() };
 }
 
-export function statusOf(run: AuditedRun): 'stopped' | 'warned' | 'clean' {
+export function rateRun(run: AuditedRun): 'stopped' | 'warned' | 'clean' {
   if (run.stopAt !== null) return 'stopped';
   return run.findings.length > 0 ? 'warned' : 'clean';
 }
@@ -63,7 +63,7 @@ export function statusOf(run: AuditedRun): 'stopped' | 'warned' | 'clean' {
 export const firmDoubts = ({ doubts }: AuditedRun): Doubt[] => doubts.filter(({ weak }) => !weak);
 
 export function addRun(totals: Totals, run: AuditedRun): void {
-  const status = statusOf(run);
+  const status = rateRun(run);
   totals.runs++;
   if (run.format === 'haltwise') totals.ownRuns++;
   if (status !== 'clean') totals[status]++;

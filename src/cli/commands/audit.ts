@@ -7,7 +7,7 @@ import { type InputFile, listFiles, STDIN } from '../../audit/input/files.js';
 import { htmlReport } from '../../audit/report/html.js';
 import { jsonReport, tableReport } from '../../audit/report/stdout.js';
 import { fileName, printable } from '../../audit/report/text.js';
-import { addRun, caveats, firmDoubts, noTotals, readingNotes, statusOf } from '../../audit/report/totals.js';
+import { addRun, caveats, firmDoubts, noTotals, rateRun, readingNotes } from '../../audit/report/totals.js';
 import type { AuditedRun } from '../../audit/types.js';
 import { HaltwiseError } from '../../core/base/errors.js';
 import { decimal, plural } from '../../core/base/numbers.js';
@@ -36,7 +36,7 @@ export async function auditCommand(paths: string[], options: AuditOptions): Prom
   const { guards: setting = 'careful', concurrency = READ_AT_ONCE } = options;
   const failOn = options.failOn?.split(',').map(checkLevel) ?? [];
   const guards = resolveGuards(setting);
-  const files = await inputsOf(paths, options.html);
+  const files = await findInputs(paths, options.html);
   const model = await readerFrom(options);
   const { stdout, stderr } = process;
   // Little memory is in use at any time, but over a long input V8 would let garbage pile up to several times as much.
@@ -165,7 +165,7 @@ async function readerFrom({ model, baseUrl, concurrency }: AuditOptions): Promis
 
 function meets(run: AuditedRun, level: string): boolean {
   if (level === 'doubt') return firmDoubts(run).length > 0;
-  return level === 'warn' ? statusOf(run) !== 'clean' : statusOf(run) === 'stopped';
+  return level === 'warn' ? rateRun(run) !== 'clean' : rateRun(run) === 'stopped';
 }
 
 function checkLevel(given: string): string {
@@ -174,7 +174,7 @@ function checkLevel(given: string): string {
   throw new HaltwiseError('CONFIG', `--fail-on cannot be ${JSON.stringify(level)}. Use warn, stop or doubt.`);
 }
 
-async function inputsOf(paths: string[], html: string | undefined): Promise<InputFile[]> {
+async function findInputs(paths: string[], html: string | undefined): Promise<InputFile[]> {
   if (html === '') throw new HaltwiseError('CONFIG', '--html needs the name of a file, such as audit.html.');
   if (paths.length === 0 && process.stdin.isTTY) {
     throw new HaltwiseError(

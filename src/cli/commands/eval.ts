@@ -7,7 +7,7 @@ import { readText } from '../../eval/document.js';
 import { createJudge } from '../../eval/judge.js';
 import { preflight } from '../../eval/preflight.js';
 import { type PlacedCase, readCases } from '../../eval/read-cases.js';
-import { type Report, reportOf } from '../../eval/report.js';
+import { buildReport, type Report } from '../../eval/report.js';
 import { runAll } from '../../eval/run-all.js';
 import { silent } from '../../eval/sub-agents.js';
 import { loadAgent } from '../agent-file.js';
@@ -18,10 +18,10 @@ import { modelOptions } from '../model.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { nearby, programWords, quote, withoutSecrets } from '../shell.js';
 import { catchInterrupts } from '../signals.js';
-import { homeOf, openPlace } from '../store.js';
+import { findHome, openPlace } from '../store.js';
 import { evalProgress } from '../view/eval-progress.js';
 import { evalLines } from '../view/eval-report.js';
-import { joined, lookOf } from '../view/look.js';
+import { chooseLook, joined } from '../view/look.js';
 
 export interface EvalFlags extends PlaceFlags, ModelFlags {
   repeat?: number;
@@ -59,7 +59,7 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
   await checkSetup(judging);
   const judge = createJudge(judging.options);
   // Neither the agent's own store nor HALTWISE_STORE is used, since either may be production's.
-  const store = flags.store ?? nearby(join(homeOf(flags), 'evals.db'));
+  const store = flags.store ?? nearby(join(findHome(flags), 'evals.db'));
   const place = await openPlace({ ...flags, store }, own, 'create');
   const agent = tested.with({ store: place.store });
 
@@ -78,7 +78,7 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
     return place.store.close();
   });
 
-  const report = reportOf(agent.name, cases, attempts, repeat);
+  const report = buildReport(agent.name, cases, attempts, repeat);
   const comparison =
     baseline &&
     compare(
@@ -86,17 +86,17 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
       report,
       all.map(({ name }) => name),
     );
-  const result = signal.aborted && report.runs < report.planned ? 'interrupted' : resultOf(report, comparison);
+  const result = signal.aborted && report.runs < report.planned ? 'interrupted' : decideResult(report, comparison);
   const show = (runId: string): string =>
     [...programWords(), 'show', runId, '--store', withoutSecrets(store)].map(quote).join(' ');
   if (flags.json) await printJson({ result, ...report, comparison, store: withoutSecrets(store) });
-  else await print(joined(evalLines(lookOf(process.stdout), { report, comparison, result, show })));
+  else await print(joined(evalLines(chooseLook(process.stdout), { report, comparison, result, show })));
   if (flags.save !== undefined) await saveBaseline(flags.save, report, comparison);
   return EXIT_CODES[result];
 }
 
 /** A failure that was measured counts even if other runs were lost. */
-function resultOf({ runs, solved, planned }: Report, comparison: Comparison | undefined): EvalResult {
+function decideResult({ runs, solved, planned }: Report, comparison: Comparison | undefined): EvalResult {
   if (comparison ? comparison.regressions.length > 0 : solved < runs) return 'failed';
   return runs < planned ? 'incomplete' : 'passed';
 }

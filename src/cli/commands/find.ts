@@ -7,7 +7,7 @@ import { usage } from '../failure.js';
 import { fromOrigin, omitUnset, type PlaceFlags } from '../flags.js';
 import { print, printJson, reserveStdout } from '../output.js';
 import { withPlace } from '../store.js';
-import { joined, lookOf } from '../view/look.js';
+import { chooseLook, joined } from '../view/look.js';
 import { runTable } from '../view/run-table.js';
 import { safe } from '../view/safe.js';
 import { statsLines } from '../view/stats.js';
@@ -33,7 +33,7 @@ export function runsCommand({ latest, limit = 50, ...flags }: Flags<RunQuery> & 
 
     const which = Object.keys(query).length > 0 ? 'such runs' : 'runs';
     if (flags.json) await printJson(runs);
-    else if (runs.length > 0) await print(joined(runTable(lookOf(process.stdout), runs)));
+    else if (runs.length > 0) await print(joined(runTable(chooseLook(process.stdout), runs)));
     else await print(`There are no ${which} in ${safe(name)}.\n`);
     if (runs.length === 0 && !flags.json && (flags.reason ?? flags.doubt) !== undefined) {
       process.stderr.write('To see which reasons and doubts there are, run haltwise stats.\n');
@@ -51,7 +51,7 @@ export function statsCommand({ interval, ...flags }: Flags<StatsQuery>): Promise
     const which = Object.keys(filters).length > 0 ? 'such turns' : 'runs';
     if (flags.json) await printJson(stats);
     else if (stats.turns === 0) await print(`There are no ${which} in ${safe(name)}.\n`);
-    else await print(joined(statsLines(lookOf(process.stdout), stats, filters)));
+    else await print(joined(statsLines(chooseLook(process.stdout), stats, filters)));
     return 0;
   });
 }

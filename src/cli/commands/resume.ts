@@ -7,7 +7,7 @@ import { awaitedQuestion } from '../../core/log/waiting.js';
 import { joinsTurn } from '../../features/mailbox/messages.js';
 import { modelInEnvironment } from '../../models/resolve.js';
 import { loadAgent } from '../agent-file.js';
-import { assemble, goalsOf } from '../assemble.js';
+import { assemble, collectGoals } from '../assemble.js';
 import { conduct, setStage } from '../conduct.js';
 import { usage } from '../failure.js';
 import { type DriveFlags, pickLimits, workingFolder } from '../flags.js';
@@ -17,7 +17,7 @@ import { recall } from '../remembered.js';
 import { type ReplyFlags, readReplies } from '../replies.js';
 import type { Request } from '../session.js';
 import { quote } from '../shell.js';
-import { addressOf, homeOf, noSuchRun, openPlace } from '../store.js';
+import { findAddress, findHome, noSuchRun, openPlace } from '../store.js';
 import { checkGoal, TERMINAL_AGENT } from '../terminal-agent.js';
 
 export interface ResumeFlags extends DriveFlags, ReplyFlags {
@@ -36,7 +36,7 @@ export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<
   process.chdir(workingFolder(given));
   const stage = setStage(given);
   if (given.chat && !stage.person) throw usage('--chat needs a terminal. Without one, use --message.');
-  const known = addressOf(given) === undefined ? recall(homeOf(given), runId, given) : given;
+  const known = findAddress(given) === undefined ? recall(findHome(given), runId, given) : given;
   const own = known.agent === undefined ? undefined : await loadAgent(known.agent);
   const place = await openPlace(known, own, 'empty');
   try {
@@ -59,7 +59,7 @@ export async function resumeCommand(runId: string, typed: ResumeFlags): Promise<
     if (lost.length > 0 && !flags.readOnly) {
       warnings.push(`The run no longer has these tools: ${lost.map(({ name }) => name).join(', ')}.`);
     }
-    const goals = message === undefined || isReply(flags, state) ? undefined : goalsOf(message, flags);
+    const goals = message === undefined || isReply(flags, state) ? undefined : collectGoals(message, flags);
     const content = sent && toContent(sent);
     const ended =
       (state.status === 'done' && !limits?.total) ||

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { JsonObject } from '../../core/base/json.js';
 import { resolveModel } from '../../models/resolve.js';
 import { loadAgent } from '../agent-file.js';
-import { assemble, goalsOf } from '../assemble.js';
+import { assemble, collectGoals } from '../assemble.js';
 import { conduct, setStage } from '../conduct.js';
 import { usage } from '../failure.js';
 import { type DriveFlags, omitUnset, pickLimits, workingFolder } from '../flags.js';
@@ -44,7 +44,7 @@ export async function runCommand(words: string[], flags: RunFlags): Promise<numb
           ...drive,
           ...options,
           id: runId,
-          goals: goalsOf(describe({ text, files }), flags),
+          goals: collectGoals(describe({ text, files }), flags),
         });
     return await conduct(stage, place, assembly, {
       runId,

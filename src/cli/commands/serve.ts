@@ -10,7 +10,7 @@ import { usage } from '../failure.js';
 import { type ModelFlags, type PlaceFlags, workingFolder } from '../flags.js';
 import { modelOptions } from '../model.js';
 import { catchInterrupts } from '../signals.js';
-import { addressOf, openPlace, type Place } from '../store.js';
+import { findAddress, openPlace, type Place } from '../store.js';
 import { safe } from '../view/safe.js';
 
 export interface ServeFlags extends PlaceFlags, ModelFlags {
@@ -73,7 +73,7 @@ export async function workerCommand({ agent: files = [], ...flags }: WorkerFlags
     for (const file of files) {
       const own = await loadAgent(file);
       const keepsStore = flags.store === undefined && own.options.store !== undefined;
-      if (!keepsStore && !isPostgres(addressOf(flags) ?? '')) {
+      if (!keepsStore && !isPostgres(findAddress(flags) ?? '')) {
         throw usage('A worker needs PostgreSQL. Add --store postgres://user@host/database.');
       }
       if (!keepsStore) shared ??= await openPlace(flags, undefined, 'create');

@@ -11,7 +11,7 @@ import { noSuchRun, withPlace } from '../store.js';
 import { TERMINAL_AGENT } from '../terminal-agent.js';
 import { accountLines, titleLine } from '../view/account.js';
 import { usageLine } from '../view/figures.js';
-import { joined, lookOf } from '../view/look.js';
+import { chooseLook, joined } from '../view/look.js';
 import { createTimeline } from '../view/timeline.js';
 
 export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean; full?: boolean }): Promise<number> {
@@ -30,7 +30,7 @@ export function showCommand(runId: string, flags: PlaceFlags & { json?: boolean;
       await printJson(earlier.length > 0 ? { ...outcome, earlierTurns: earlier, totalUsage: state.usage } : outcome);
       return 0;
     }
-    const look = lookOf(process.stdout);
+    const look = chooseLook(process.stdout);
     const timeline = createTimeline(look, INITIAL, { full: flags.full, replay: true });
     // What became of a superseded turn's calls is stored after its end, and is shown with it.
     const ends = turns.map(({ state, superseded }) => (superseded ?? state).seq);

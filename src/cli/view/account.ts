@@ -1,7 +1,7 @@
 import type { Change, Feedback, Outcome, RunStatus } from '../../core/contracts/outcome.js';
 import type { AccountSection } from '../../core/contracts/turns.js';
 import type { State } from '../../core/log/state.js';
-import { proofOf } from '../../core/log/tally.js';
+import { findProof } from '../../core/log/tally.js';
 import { accountText, buildAccount } from '../../core/outcome/account.js';
 import { wrap } from '../../terminal/layout.js';
 import { dotted, usageLine } from './figures.js';
@@ -53,7 +53,7 @@ export function accountLines(look: Look, state: State, outcome: Outcome, { reque
     `loop terminated: ${yes(outcome.loopTerminated)}`,
     `run completed: ${yes(outcome.runCompleted)}`,
   );
-  const proof = status === 'done' && proofOf(state);
+  const proof = status === 'done' && findProof(state);
   const grounds = dotted(outcome.loopTerminated && reading && `reading: ${reading.ending}`, proof && `proof: ${proof}`);
   const value = output === undefined || JSON.stringify(output) === text ? '' : JSON.stringify(output, null, 2);
   const body =

@@ -5,7 +5,7 @@ import type { Attempt } from '../../eval/attempt.js';
 import type { Comparison, Difference, Totals } from '../../eval/baseline.js';
 import type { CaseReport, JudgeTotals, Report } from '../../eval/report.js';
 import type { Interval } from '../../eval/statistics.js';
-import { clip, pad, widthOf } from '../../terminal/layout.js';
+import { clip, measureWidth, pad } from '../../terminal/layout.js';
 import { VERDICTS } from './eval-progress.js';
 import { dotted } from './figures.js';
 import type { Look, Tone } from './look.js';
@@ -51,7 +51,7 @@ function tableLines(look: Look, cases: readonly CaseReport[]): string[] {
         : [`${one.solved}/${one.runs}`, String(one.falseDone), tokensEach(one), costEach(one)]),
     ]),
   ];
-  const widths = [0, 1, 2, 3, 4].map((column) => Math.max(...rows.map((row) => widthOf(row[column] ?? ''))));
+  const widths = [0, 1, 2, 3, 4].map((column) => Math.max(...rows.map((row) => measureWidth(row[column] ?? ''))));
   return rows.map((row, index) => {
     const one = cases[index - 1];
     const cells = row.map((cell, column) => pad(cell, widths[column] ?? 0, column === 0 ? 'left' : 'right'));

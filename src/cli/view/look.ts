@@ -20,7 +20,7 @@ export interface Look {
 
 const PIPED_EXCERPT = 160;
 
-export function lookOf(output: Output, env: NodeJS.ProcessEnv = process.env): Look {
+export function chooseLook(output: Output, env: NodeJS.ProcessEnv = process.env): Look {
   const live = isLive(output, env);
   const coloured = live && !env.NO_COLOR && env.FORCE_COLOR !== '0';
   const look: Look = {

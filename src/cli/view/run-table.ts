@@ -1,6 +1,6 @@
 import { compact, money } from '../../core/base/numbers.js';
 import type { FoundRun } from '../../core/contracts/store.js';
-import { clip, pad, widthOf } from '../../terminal/layout.js';
+import { clip, measureWidth, pad } from '../../terminal/layout.js';
 import { STATUS_TONES } from './account.js';
 import { localTime } from './figures.js';
 import type { Look, Tone } from './look.js';
@@ -57,7 +57,7 @@ const LEAST_TASK = 16;
  * A run of several turns has its totals, and under them its first turn, its latest, and the one that met the filter or
  * else its last that was not done.
  */
-function rowsOf(run: FoundRun): Row[] {
+function buildRows(run: FoundRun): Row[] {
   const { earlierTurns, latestTurn, goalsMet, goalsTotal, matchedTurn } = run;
   if (!earlierTurns || !latestTurn) return [{ ...run, feedback: latestTurn?.feedback }];
   const { first, lastNotDone } = earlierTurns;
@@ -70,13 +70,13 @@ function rowsOf(run: FoundRun): Row[] {
 
 /** The runs under a row of titles. The task takes the room that is left. */
 export function runTable(look: Look, summaries: readonly FoundRun[]): string[] {
-  const runs = summaries.flatMap(rowsOf);
+  const runs = summaries.flatMap(buildRows);
   let columns = COLUMNS.map((column) => {
     const cells = runs.map((run) => inline(column.cell(run)));
     return {
       ...column,
       cells,
-      width: cells.reduce((most, cell) => Math.max(most, widthOf(cell)), column.title.length),
+      width: cells.reduce((most, cell) => Math.max(most, measureWidth(cell)), column.title.length),
     };
   }).filter(({ cells }) => cells.some(Boolean));
   const room = (): number => columns.reduce((left, { width }) => left - width - GAP.length, look.columns);

@@ -1,7 +1,7 @@
 import { compact, duration, money, percent, plural, whole } from '../../core/base/numbers.js';
 import type { Figures, Stats, StatsQuery, ToolFigure } from '../../core/contracts/stats.js';
-import { endingsOf } from '../../core/stats/endings.js';
-import { clip, pad, widthOf } from '../../terminal/layout.js';
+import { countEndings } from '../../core/stats/endings.js';
+import { clip, measureWidth, pad } from '../../terminal/layout.js';
 import { STATUS_TONES } from './account.js';
 import { dotted, localTime } from './figures.js';
 import type { Look, Tone } from './look.js';
@@ -31,7 +31,7 @@ export function statsLines(look: Look, stats: Stats, { agent, owner }: StatsQuer
     }));
 
   const endings = ENDINGS.flatMap((status) => {
-    const count = endingsOf(stats)[status];
+    const count = countEndings(stats)[status];
     if (!count) return [];
     if (status === 'declined') return [share(status, count, undefined, 'not allowed, and no fault')];
     const proofs = status === 'done' ? (Object.keys(PROOFS) as (keyof typeof PROOFS)[]) : [];
@@ -107,7 +107,7 @@ function seriesRows({ series, intervalMs, costUsd }: Stats): Row[] {
   const hidden = series.filter(({ turns }) => turns > 0).length - shown.length;
   const rows = shown.map((point) => {
     const { since, turns, doubts, steps } = point;
-    const { done = 0, declined, stopped, failed = 0 } = endingsOf(point);
+    const { done = 0, declined, stopped, failed = 0 } = countEndings(point);
     return [
       localTime(since).slice(0, intervalMs < DAY ? 16 : 10),
       whole(turns),
@@ -129,7 +129,7 @@ function seriesRows({ series, intervalMs, costUsd }: Stats): Row[] {
 function table(look: Look, rows: readonly Row[], lastIsText: boolean): string[] {
   const count = Math.max(...rows.map(({ cells }) => cells.length));
   const widths = Array.from({ length: count }, (_, at) =>
-    Math.max(...rows.map(({ cells }) => widthOf(cells[at] ?? ''))),
+    Math.max(...rows.map(({ cells }) => measureWidth(cells[at] ?? ''))),
   );
   return rows.map(({ cells, tone = 'plain' }) => {
     const isText = (at: number): boolean => at === 0 || (lastIsText && at === count - 1);

@@ -67,7 +67,7 @@ export function createTimeline(
     ]);
   }
 
-  function linesOf(event: RunEvent, before: State, state: State): string[] {
+  function renderEvent(event: RunEvent, before: State, state: State): string[] {
     switch (event.type) {
       case 'user_message':
         return [
@@ -227,7 +227,7 @@ export function createTimeline(
     add(event) {
       const before = timeline.state;
       timeline.state = apply(before, event);
-      return linesOf(event, before, timeline.state);
+      return renderEvent(event, before, timeline.state);
     },
   };
   return timeline;

@@ -59,7 +59,7 @@ export function listSteps(
     calls = [],
     liveSeq,
     sharesStep,
-  } = standing ?? endingOf(conversation, answer, viewer);
+  } = standing ?? buildTail(conversation, answer, viewer);
   const last = steps.at(-1);
   const all = sharesStep && last ? steps.with(-1, { ...last, text }) : [...steps, { thought, text, calls, liveSeq }];
   return all
@@ -83,7 +83,7 @@ function stillStanding(conversation: Conversation, answer: AnswerEntry, live: Li
  * are left out for now: beside an undecided call, a page would not send its decisions. Someone who cannot decide is
  * told that staff are reviewing the request.
  */
-function endingOf(conversation: Conversation, answer: AnswerEntry, { decides }: PageViewer): Tail {
+function buildTail(conversation: Conversation, answer: AnswerEntry, { decides }: PageViewer): Tail {
   const { text, outcome, sharesStep } = answer;
   const waiting = answer === conversation.answer && outcome ? conversation.work.waiting : [];
   if (!waiting.some(isAsked)) {

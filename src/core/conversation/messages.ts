@@ -5,10 +5,10 @@ import type { Conversation, Entry } from './conversation.js';
 
 /** The user's messages, the answers and what staff wrote. Work that has led to no answer is left out. */
 export function messagesOf({ entries }: Conversation): ConversationMessage[] {
-  return toJson(entries.flatMap(messageOf)) as unknown as ConversationMessage[];
+  return toJson(entries.flatMap(toMessages)) as unknown as ConversationMessage[];
 }
 
-function messageOf(entry: Entry): ConversationMessage[] {
+function toMessages(entry: Entry): ConversationMessage[] {
   const { id, role, at } = entry;
   if (entry.role === 'assistant') {
     const { text, outcome } = entry;

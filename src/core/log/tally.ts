@@ -50,7 +50,10 @@ export function tallyAfter(state: State, event: RunEvent): Tally {
       return afterCorrection(tally, event);
     case 'finding':
       return LOOP_GUARDS.has(event.guard)
-        ? { ...tally, looped: toolsOf(state, event).reduce((counts, tool) => addCount(counts, tool, 1), tally.looped) }
+        ? {
+            ...tally,
+            looped: listTools(state, event).reduce((counts, tool) => addCount(counts, tool, 1), tally.looped),
+          }
         : tally;
     case 'input_requested':
       return afterRequest(tally, event);
@@ -142,7 +145,7 @@ export function findOldestRequest({ requests }: Tally, pending: readonly Pending
   return times.length > 0 ? Math.min(...times) : undefined;
 }
 
-function toolsOf({ calls }: State, finding: EventOf<'finding'>): string[] {
+function listTools({ calls }: State, finding: EventOf<'finding'>): string[] {
   const known = [
     ...toArray(calls.observations, LOOP_REACH).map(({ result }) => result),
     ...calls.open.map(({ index, call }) => ({ index, tool: call.tool })),
@@ -167,7 +170,7 @@ function unknownChanges({ tally, status, calls }: State): number {
 }
 
 /** The task as a whole needs no evidence, so it decides only if no goals are listed. */
-export function proofOf({ status, turn }: State): Proof | undefined {
+export function findProof({ status, turn }: State): Proof | undefined {
   if (status !== 'done') return undefined;
   const listed = turn.goals.filter((goal) => !goal.bare || goal.check !== undefined);
   const goals = listed.length > 0 ? listed : turn.goals;
@@ -187,7 +190,7 @@ export function turnSummary(state: State): TurnSummary {
     toolCalls: usage.toolCalls - from.toolCalls,
     tokens: usage.inputTokens + usage.outputTokens - from.inputTokens - from.outputTokens,
     costUsd: usage.costUsd === undefined ? undefined : usage.costUsd - (from.costUsd ?? 0),
-    proof: proofOf(state),
+    proof: findProof(state),
     doubts: doubts.length > 0 ? [...new Set(doubts.map(({ code }) => code))] : undefined,
     unknownChanges: unknownChanges(state) || undefined,
     failed: unlessEmpty(tally.failed),

@@ -20,7 +20,7 @@ export function triesAfterMessage(tries: Tries, event: EventOf<'user_message' | 
 }
 
 export function triesAfterResult(tries: Tries, open: OpenCall, result: EventOf<'call_finished'>): Tries {
-  const state = stateOf(open, result);
+  const state = decideState(open, result);
   if (open.child) tries = { ...tries, all: childTries(open, result.at).reduce<Chain<Try>>(append, tries.all) };
   if (!state) return tries;
   const { call, started, request, proposed } = open;
@@ -43,7 +43,7 @@ export function childTries({ call, child }: OpenCall, at: number): Try[] {
   });
 }
 
-function stateOf(open: OpenCall, result: EventOf<'call_finished'>): Try['state'] | undefined {
+function decideState(open: OpenCall, result: EventOf<'call_finished'>): Try['state'] | undefined {
   if (open.input?.approved === false) return 'rejected';
   if (mayHaveLanded(open, result)) return 'unknown';
   // A sub-agent's call is not made again if the child finished and changed something.

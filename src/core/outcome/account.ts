@@ -26,7 +26,7 @@ const TOLD_AS_GOALS = new Set(['goal_open', 'check_failed']);
 const MOST_LINES = 8;
 
 export function explain(state: State, { code, detail, tools = [] }: Cause): { reason: Reason; next: string } {
-  const phrases = phrasesOf(state);
+  const phrases = choosePhrases(state);
   const total = totalBehind(state, code);
   const usual = Object.hasOwn(phrases.reasons, code) ? phrases.reasons[code] : undefined;
   const known = total ? phrases.total[total] : usual;
@@ -49,7 +49,7 @@ type Ending = { status: RunStatus; reason: Reason; text: string };
  */
 export function buildAccount(state: State, ending: Ending | undefined = state.halt): AccountSection[] {
   const status = ending?.status ?? state.status;
-  const phrases = phrasesOf(state);
+  const phrases = choosePhrases(state);
   const { doubts } = state.turn;
   const calls = sortCalls(state);
   const line = (seen: Observation): string => lineFor(seen, phrases);
@@ -94,7 +94,7 @@ export function buildAccount(state: State, ending: Ending | undefined = state.ha
 }
 
 export function accountText(state: State, sections: readonly AccountSection[]): string {
-  const { colon, nothing } = phrasesOf(state);
+  const { colon, nothing } = choosePhrases(state);
   const linesOf = ({ kind, title, lines }: AccountSection): string[] => {
     if (kind === 'requests') return lines;
     if (lines.length === 0 || kind === 'reason' || kind === 'next') return [`${title}${colon}${lines[0] ?? nothing}`];
@@ -118,13 +118,13 @@ function lineFor(seen: Observation, phrases: Phrases): string {
     : observationLine(seen);
 }
 
-function phrasesOf(state: State): Phrases {
+function choosePhrases(state: State): Phrases {
   return PHRASES[localeOfRun(state)];
 }
 
 /** A question is the model's own words, so it is in the answer. */
 function requests(state: State): string[] {
-  const { approve, job, colon, reasons } = phrasesOf(state);
+  const { approve, job, colon, reasons } = choosePhrases(state);
   return listPending(state).flatMap((pending) => {
     if (pending.kind === 'question') return [];
     if (pending.kind === 'person')

@@ -26,10 +26,10 @@ export function composeAnswer(state: State, status: EndStatus, reason: string, w
   };
   const requests = status === 'waiting' ? listPending(state) : [];
   const asked = (kind: string): string[] =>
-    requests.flatMap((one) => (one.kind === kind && 'tool' in one ? nameOf(one) : []));
+    requests.flatMap((one) => (one.kind === kind && 'tool' in one ? nameChange(one) : []));
   const changes = changesToTell(state, status, words);
   const about = (...states: ChangeState[]): string[] =>
-    changes.filter(({ state }) => states.includes(state)).map(nameOf);
+    changes.filter(({ state }) => states.includes(state)).map(nameChange);
   const hasEnded = status === 'stopped' || status === 'failed';
   // The model may have written a goal or its note, and those have passed no guardrail.
   const goals =
@@ -102,7 +102,7 @@ function changesToTell(state: State, status: EndStatus, words: string): Change[]
 }
 
 /** The tool in plain words, and the id that it acts on. Other arguments may not be for the user's eyes. */
-function nameOf({ tool, args }: Pick<Change, 'tool' | 'args'>): string {
+function nameChange({ tool, args }: Pick<Change, 'tool' | 'args'>): string {
   const id = Object.entries(args).find(
     ([name, value]) => isIdField(name) && /^[\w#.-]{1,40}$/.test(String(value)),
   )?.[1];

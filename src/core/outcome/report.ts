@@ -46,7 +46,7 @@ export function buildOutcome<Output = unknown>(state: State): Outcome<Output> {
     goals: turn.goals.map(({ bare: _bare, refused: _refused, ...goal }) => goal),
     changes: listChanges(state),
     doubts: [...turn.doubts],
-    progress: progressOf(state),
+    progress: reportProgress(state),
     pending: listPending(state),
     feedback: feedbackOn(state, state.tally.turn),
     usage: usageSince(state.usage, turn.from),
@@ -54,7 +54,7 @@ export function buildOutcome<Output = unknown>(state: State): Outcome<Output> {
   return toJson(outcome) as unknown as Outcome<Output>;
 }
 
-function progressOf(state: State): Progress {
+function reportProgress(state: State): Progress {
   const recent = turnObservations(state, RECENT);
   const last = recent.length > 0 ? findLast(state.calls.observations, isObserved) : undefined;
   const gains = recent.map(({ result }) => result.gain ?? 1);

@@ -4,7 +4,7 @@ import type { Usage } from '../contracts/outcome.js';
 import type { TurnOutcome, TurnSummary } from '../contracts/turns.js';
 import { apply } from '../log/apply.js';
 import { INITIAL, type State } from '../log/state.js';
-import { beginsTurn, hasEnded, proofOf, SUPERSEDED, takesUp, turnSummary } from '../log/tally.js';
+import { beginsTurn, findProof, hasEnded, SUPERSEDED, takesUp, turnSummary } from '../log/tally.js';
 import { accountText, buildAccount, explain } from './account.js';
 import { buildOutcome } from './report.js';
 
@@ -54,7 +54,7 @@ export function turnsWithTotal(events: readonly RunEvent[]): { turns: TurnOutcom
 export function turnOutcome({ state, firstSeq, superseded }: TurnState): TurnOutcome {
   const { turn, startedAt } = state.tally;
   const outcome = { turn, task: state.turn.task, startedAt, firstSeq, lastSeq: state.seq, ...buildOutcome(state) };
-  if (!superseded) return { ...outcome, proof: proofOf(state), sections: buildAccount(state) };
+  if (!superseded) return { ...outcome, proof: findProof(state), sections: buildAccount(state) };
   const { reason } = explain(state, { code: SUPERSEDED.reason });
   const sections = buildAccount(superseded, { status: SUPERSEDED.status, reason, text: '' });
   return {

@@ -3,7 +3,7 @@ import { cut } from '../base/text.js';
 import type { RunEvent } from '../contracts/events.js';
 import type { MatchedText } from '../contracts/store.js';
 import { beginsTurn } from '../log/tally.js';
-import { locateTerms, searchedIn, splitTerms, type Term, wordsOf } from './terms.js';
+import { locateTerms, parseSearch, searchedIn, splitTerms, type Term } from './terms.js';
 
 const LENGTH = 160;
 /** How much of the excerpt comes before the first match. */
@@ -11,7 +11,7 @@ const LEAD = 40;
 
 /** Cuts the excerpt from the first message or answer that has most of the search's words. */
 export function findExcerpt(events: readonly RunEvent[], search: string): MatchedText | undefined {
-  const words = wordsOf(search);
+  const words = parseSearch(search);
   let best: (Omit<MatchedText, 'hits'> & { words: Term[][] }) | undefined;
   let turn = 0;
   for (const event of events) {

@@ -47,7 +47,7 @@ function normalised(text: string): string {
 }
 
 /** `normalise` is for a text that is not normalised as a whole, because its units must keep their places. */
-function* unitsOf(text: string, normalise = (unit: string) => unit): Generator<Unit> {
+function* splitUnits(text: string, normalise = (unit: string) => unit): Generator<Unit> {
   units ??= new RegExp(UNIT, 'gu');
   let last: Unit | undefined;
   for (const { 0: found, 1: character, 2: word, 3: sign, index } of text.matchAll(units)) {
@@ -75,7 +75,7 @@ export function toStem(word: string): string {
     .replace(/(?<=..)([^aeiou])\1$/, '$1');
 }
 
-function termOf(text: string): Term {
+function hashTerm(text: string): Term {
   let low = 0x811c9dc5;
   let high = 0x9e3779b9;
   for (let at = 0; at < text.length; at++) {
@@ -88,8 +88,8 @@ function termOf(text: string): Term {
   return (Math.imul(high, 0x27d4eb2f) >>> 11) * 2 ** 32 + (low >>> 0);
 }
 
-function pairOf(first: Unit, second: Unit): Term {
-  return termOf(`${first.text} ${second.text}`);
+function pairUnits(first: Unit, second: Unit): Term {
+  return hashTerm(`${first.text} ${second.text}`);
 }
 
 /** A number that is written in groups is found by its groups, and also as one number. */
@@ -97,9 +97,9 @@ export function splitTerms(text: string): Term[] {
   const terms = new Set<Term>();
   const written = normalised(text);
   for (const form of new Set([written, written.replace(BETWEEN_GROUPS, '')])) {
-    for (const unit of unitsOf(form)) {
-      terms.add(termOf(unit.text));
-      if (unit.after) terms.add(pairOf(unit.after, unit));
+    for (const unit of splitUnits(form)) {
+      terms.add(hashTerm(unit.text));
+      if (unit.after) terms.add(pairUnits(unit.after, unit));
     }
   }
   return [...terms];
@@ -110,15 +110,15 @@ export function splitTerms(text: string): Term[] {
  * so "#88123" finds "88123". A word of punctuation alone is searched for as it is. Chinese words that are typed
  * together may stand in any order, so "退款申请" finds "申请退款".
  */
-export function wordsOf(search = ''): Term[][] {
+export function parseSearch(search = ''): Term[][] {
   const words = [...new Set(normalised(search).split(/\s+/))].filter(Boolean);
   return words.map((word) => {
-    const all = [...unitsOf(word.replace(BETWEEN_WORDS, ' '))];
+    const all = [...splitUnits(word.replace(BETWEEN_WORDS, ' '))];
     const telling = all.filter(({ kind }) => kind !== 'punctuation');
     // A pair stands for both of its units.
     const terms = (telling.length > 0 ? telling : all).flatMap((unit, place, list) => {
-      if (unit.after) return pairOf(unit.after, unit);
-      return list[place + 1]?.after ? [] : termOf(unit.text);
+      if (unit.after) return pairUnits(unit.after, unit);
+      return list[place + 1]?.after ? [] : hashTerm(unit.text);
     });
     return [...new Set(terms)];
   });
@@ -127,12 +127,12 @@ export function wordsOf(search = ''): Term[][] {
 /** The places in a text that have one of these terms, in order. Places that touch are joined. */
 export function locateTerms(text: string, terms: ReadonlySet<Term>): [start: number, end: number][] {
   const found: [number, number][] = [];
-  for (const unit of unitsOf(text, normalised)) {
-    const first = unit.after && terms.has(pairOf(unit.after, unit)) ? unit.after : unit;
-    if (first !== unit || terms.has(termOf(unit.text))) found.push([first.start, unit.end]);
+  for (const unit of splitUnits(text, normalised)) {
+    const first = unit.after && terms.has(pairUnits(unit.after, unit)) ? unit.after : unit;
+    if (first !== unit || terms.has(hashTerm(unit.text))) found.push([first.start, unit.end]);
   }
   for (const { 0: number, index } of text.matchAll(/(?<!\d)\d{1,64}(?:[\p{Pd}−, ]\d{3,64}){1,20}/gu)) {
-    if (terms.has(termOf(number.replace(BETWEEN_GROUPS, '')))) found.push([index, index + number.length]);
+    if (terms.has(hashTerm(number.replace(BETWEEN_GROUPS, '')))) found.push([index, index + number.length]);
   }
   const joined: [number, number][] = [];
   for (const place of found.sort(([a], [b]) => a - b)) {
@@ -144,7 +144,7 @@ export function locateTerms(text: string, terms: ReadonlySet<Term>): [start: num
 }
 
 /** The terms of the user's messages and the answers among these events. */
-export function textsOf(events: readonly RunEvent[]): Text[] {
+export function collectTexts(events: readonly RunEvent[]): Text[] {
   return events.flatMap((event) => {
     const text = searchedIn(event)
       .map((message) => message.text)

@@ -1,7 +1,7 @@
 import type { Figures } from '../contracts/stats.js';
 
 /** The turns by status, with the declined ones apart from the other stops, since a refusal is no fault. */
-export function endingsOf({
+export function countEndings({
   byStatus,
   byReason,
 }: Figures): Figures['byStatus'] & { stopped: number; declined: number } {

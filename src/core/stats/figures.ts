@@ -35,12 +35,12 @@ export function computeStats(
   const series = byPoint.map((own, point) => ({
     since: Math.max(origin + point * intervalMs, since ?? -Infinity),
     until: Math.min(origin + (point + 1) * intervalMs, until ?? Infinity),
-    ...figuresOf(own),
+    ...sumFigures(own),
   }));
-  return { ...figuresOf(groups), since, until, intervalMs, series };
+  return { ...sumFigures(groups), since, until, intervalMs, series };
 }
 
-function figuresOf(groups: readonly Group[]): Figures {
+function sumFigures(groups: readonly Group[]): Figures {
   const marked = groups.map((group) => ({ ...group, marks: readMarks(group.marks) }));
   const turnsWith = (kind: Mark[0], among = marked, name?: string): number =>
     sum(among, ({ turns, marks }) =>

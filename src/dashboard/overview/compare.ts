@@ -1,6 +1,6 @@
 // Whether a share of the turns got better or worse from one period to the next.
 import type { Figures } from '../../core/contracts/stats.js';
-import { endingsOf } from '../../core/stats/endings.js';
+import { countEndings } from '../../core/stats/endings.js';
 
 /** `unclear` is a difference that chance alone could well have made. */
 export type Verdict = 'better' | 'worse' | 'same' | 'unclear';
@@ -18,7 +18,7 @@ const SAME_SHARE = 0.02;
 
 /** The turns that ended, apart from those that were declined. */
 function countEnded(figures: Figures): number {
-  const { done = 0, stopped, failed = 0 } = endingsOf(figures);
+  const { done = 0, stopped, failed = 0 } = countEndings(figures);
   return done + stopped + failed;
 }
 
@@ -35,7 +35,7 @@ export function compareShares(now: Measure, before: Measure, good: 'up' | 'down'
 }
 
 export const measureShare = (figures: Figures, status: 'done' | 'stopped' | 'failed'): Measure | undefined =>
-  per(endingsOf(figures)[status] ?? 0, countEnded(figures));
+  per(countEndings(figures)[status] ?? 0, countEnded(figures));
 
 /** By the share that was done. It is `mixed` if that is no worse, while stops or failures are. */
 export function comparePeriods(current: Figures, before: Figures): Verdict | 'mixed' | undefined {

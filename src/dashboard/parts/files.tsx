@@ -167,7 +167,7 @@ export async function contentWith(text: string, chosen: Outgoing['files']): Prom
   }
   const parts = files.map(async (file) => ({
     type: 'file' as const,
-    mediaType: typeOf(file),
+    mediaType: guessMediaType(file),
     name: file.name,
     data: await readAsDataUrl(file),
   }));
@@ -175,6 +175,6 @@ export async function contentWith(text: string, chosen: Outgoing['files']): Prom
 }
 
 /** Browsers give no type to logs and Markdown, and on Windows they give Excel's to CSV. */
-function typeOf({ name, type }: File): string {
+function guessMediaType({ name, type }: File): string {
   return /\.(?:csv|log|md|ya?ml)$/i.test(name) ? 'text/plain' : type || 'application/octet-stream';
 }

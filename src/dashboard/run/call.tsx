@@ -42,7 +42,7 @@ export function Call({ entry, isRunning, isOperator, quoted }: Props): VNode {
     (box.current?.querySelector('mark') ?? box.current)?.scrollIntoView({ block: 'center' });
   }, [quoted, isOpen]);
 
-  const [icon, tone] = lookOf(entry, isRunning);
+  const [icon, tone] = chooseLook(entry, isRunning);
   return (
     <div class="call">
       <details ref={box} open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
@@ -141,7 +141,7 @@ function Detail({ entry: { call, index, result }, quote }: { entry: CallEntry; q
   );
 }
 
-function lookOf({ call, result, request, input }: CallEntry, isRunning: boolean): [icon: IconName, tone: string] {
+function chooseLook({ call, result, request, input }: CallEntry, isRunning: boolean): [icon: IconName, tone: string] {
   if (result?.refusedBy) return ['blocked', 'stopped'];
   if (result?.pending) return ['queued', 'running'];
   if (result) return result.ok ? ['check', 'done'] : ['cross', result.code === 'NOT_RUN' ? 'queued' : 'failed'];

@@ -8,7 +8,7 @@ import { countUsed, spentIn } from '../../core/log/budget.js';
 import type { State } from '../../core/log/state.js';
 import { summarise } from '../../core/log/summary.js';
 import { promptTokens } from '../../core/log/transcript.js';
-import { windowOf } from '../../features/context/compaction.js';
+import { getWindow } from '../../features/context/compaction.js';
 import { costText, duration } from '../format.js';
 import { useNow } from '../hooks.js';
 import { Bar } from '../parts/basics.js';
@@ -65,7 +65,7 @@ export function Budget({ state, isLive = false }: { state: State; isLive?: boole
     [t.budget.steps, used.steps, limits.steps, whole],
     [t.budget.toolCalls, used.toolCalls, limits.toolCalls, whole],
     [t.budget.time, used.time, limits.time, duration],
-    [t.budget.context, promptTokens(state.transcript), windowOf(state), compact],
+    [t.budget.context, promptTokens(state.transcript), getWindow(state), compact],
     [t.budget.tokens, used.tokens, limits.tokens, compact],
   ];
   if ((state.usage.costUsd ?? limits.costUsd) !== undefined) {

@@ -25,7 +25,7 @@ const MOST_LISTED = 4;
 const wentWrong = ({ outcome }: Turn): boolean => isFault(outcome.status, outcome.reason.code);
 
 /** Of many turns, only the first, the last, and the last two that went wrong or were disliked are listed at first. */
-function foldedOf(turns: Turn[], state: State): Set<number> {
+function findFolded(turns: Turn[], state: State): Set<number> {
   const notDone = turns
     .filter((turn) => wentWrong(turn) || feedbackOn(state, turn.outcome.turn)?.good === false)
     .slice(-2);
@@ -50,7 +50,7 @@ export function EarlierTurns(props: {
   );
   const [isWhole, setWhole] = useState(false);
   // These are chosen once, so that a new turn takes none away from the reader.
-  const [folded] = useState(() => foldedOf(turns, story.state));
+  const [folded] = useState(() => findFolded(turns, story.state));
   const listed = turns.filter(({ outcome: { turn } }) => isWhole || turn === wanted || !folded.has(turn));
   // An open account would push a request that waits for the reader out of sight.
   const recent = story.state.status === 'waiting' ? [] : turns.slice(-2);

@@ -140,7 +140,7 @@ function Search({ text, onSearch }: { text: string; onSearch(text: string): void
 
 /** One of the usual periods, or any two times. */
 function Time({ since, until, change }: { since: string | null; until: string | null; change: Change }): VNode {
-  const isCustom = until !== null || (since !== null && timeOf(since) !== undefined);
+  const isCustom = until !== null || (since !== null && parseTime(since) !== undefined);
   const periods = new Set<string>([...PERIODS, ...(since && !isCustom ? [since] : [])]);
   function choose(period: string): void {
     const weekAgo = new Date(now() - WEEK_MS).setHours(0, 0, 0, 0);
@@ -173,7 +173,7 @@ function Time({ since, until, change }: { since: string | null; until: string | 
 
 function Moment(props: { label: string; value: string | null; onChange(at: number | undefined): void }): VNode {
   const input = useRef<HTMLInputElement>(null);
-  const at = timeOf(props.value ?? '');
+  const at = parseTime(props.value ?? '');
   const shown =
     at === undefined ? '' : new Date(at - new Date(at).getTimezoneOffset() * 6e4).toISOString().slice(0, 16);
   useLayoutEffect(() => {
@@ -198,7 +198,7 @@ function Moment(props: { label: string; value: string | null; onChange(at: numbe
 }
 
 /** The address holds a time as epoch milliseconds or as a date. A duration such as `7d` is no fixed time. */
-function timeOf(text: string): number | undefined {
+function parseTime(text: string): number | undefined {
   const at = /^\d{1,14}$/.test(text) ? Number(text) : /^\d{4}-/.test(text) ? Date.parse(text) : Number.NaN;
   return Number.isNaN(at) ? undefined : at;
 }

@@ -5,7 +5,7 @@ import { canonical, isObject, type Json, type JsonObject } from '../../core/base
 /** The part of `given` that differs from what was shown. Undefined if nothing does, as in a reply that spreads its request. */
 export function diffArguments(shown: JsonObject, given: JsonObject): JsonObject | undefined {
   const fields = Object.entries(given).flatMap(([name, value]): [string, Json][] => {
-    const before = fieldOf(shown, name);
+    const before = readField(shown, name);
     if (isJsonObject(before) && isJsonObject(value)) {
       const inner = diffArguments(before, value);
       return inner ? [[name, inner]] : [];
@@ -32,14 +32,14 @@ export function strayFields(edit: JsonObject, shown: Json | undefined, schema: J
   const { properties, additionalProperties } = schema;
   const takesAny = Boolean(additionalProperties) || Object.keys(properties).length === 0;
   return Object.entries(edit).flatMap(([name, value]) => {
-    const before = isJsonObject(shown) ? fieldOf(shown, name) : undefined;
-    const field = fieldOf(properties, name);
+    const before = isJsonObject(shown) ? readField(shown, name) : undefined;
+    const field = readField(properties, name);
     if (field === undefined) return takesAny || before !== undefined ? [] : [name];
     return isJsonObject(value) ? strayFields(value, before, field).map((inner) => `${name}.${inner}`) : [];
   });
 }
 
-function fieldOf(object: JsonObject, name: string): Json | undefined {
+function readField(object: JsonObject, name: string): Json | undefined {
   return Object.hasOwn(object, name) ? object[name] : undefined;
 }
 

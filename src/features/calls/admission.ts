@@ -11,7 +11,7 @@ import { effectOf, type State } from '../../core/log/state.js';
 import { hasExpired, nextCall } from '../../core/log/waiting.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { needsPerson } from '../approval/consent.js';
-import { depthOf, isSubAgent, MOST_DEPTH } from '../sub-agents/delegation.js';
+import { countDepth, isSubAgent, MOST_DEPTH } from '../sub-agents/delegation.js';
 import { nameOfRole } from '../tool-search/offer.js';
 import { failed, type Refusal, refusal, unknownOutcome } from './results.js';
 
@@ -46,7 +46,7 @@ export function screen(state: State, open: OpenCall, circumstances: Circumstance
   if (call.defect?.code === 'REPLY_TRUNCATED') return refusal(FAILURES.truncated());
   if (!tool) return unknownTool(state, open);
   if (call.defect) return refusal(FAILURES.invalidArguments(call.defect.message, tool.schema));
-  if (depthOf(state) >= MOST_DEPTH && isSubAgent(state, call.tool)) return refusal(FAILURES.tooDeep(MOST_DEPTH));
+  if (countDepth(state) >= MOST_DEPTH && isSubAgent(state, call.tool)) return refusal(FAILURES.tooDeep(MOST_DEPTH));
   if (spentLimit !== undefined) return refusal(FAILURES.toolCallLimit(spentLimit));
   const poll = entryFor(polls, call);
   return poll && now - poll.since >= tool.pollForMs ? refusal(FAILURES.pollTimeout(tool.pollForMs)) : undefined;

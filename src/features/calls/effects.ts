@@ -59,7 +59,7 @@ export async function runCalls(run: Run, calls: readonly OpenCall[]): Promise<vo
   }
 
   // 2. Store that a change begins, so that a crash cannot hide it.
-  const starts = batch.flatMap((admitted) => startOf(run, admitted));
+  const starts = batch.flatMap((admitted) => buildStartEvents(run, admitted));
   if (starts.length > 0) await run.commit(starts);
 
   // 3. Execute them all at once.
@@ -130,7 +130,7 @@ async function identify(run: Run, open: OpenCall): Promise<Ready | Refusal> {
   const overwrite = run.placeholders.screen(tool, written);
   if (overwrite) return overwrite;
 
-  const key = keyOf(run, open, tool, checked.value);
+  const key = makeKey(run, open, tool, checked.value);
   const args = argumentsThatRun(written, checked.value);
   const repeat = screenRepeat(
     state,
@@ -149,7 +149,7 @@ function redactedFinding({ setup }: Run, finding: Finding | undefined): Finding 
   return finding && { ...finding, message: redacted(setup, finding.message) };
 }
 
-function keyOf({ state }: Run, open: OpenCall, { definition, effect }: ReadyTool, args: unknown): string | undefined {
+function makeKey({ state }: Run, open: OpenCall, { definition, effect }: ReadyTool, args: unknown): string | undefined {
   if (!definition.key) return defaultKey(state, open, effect);
   const key: unknown = definition.key(args, toJson(state.header.context));
   if (typeof key !== 'string' || key === '')
@@ -171,7 +171,7 @@ function screenOverlap(run: Run, { request, input }: OpenCall, { tool, key }: Re
   return other && refusal(FAILURES.held(other.call));
 }
 
-function startOf(run: Run, admitted: Admitted): EventBody[] {
+function buildStartEvents(run: Run, admitted: Admitted): EventBody[] {
   const { call, started } = admitted.open;
   if (started || !('ready' in admitted)) return [];
   const { tool, key } = admitted.ready;

@@ -96,11 +96,11 @@ function isSameChange({ call, started }: OpenCall, open: OpenCall, { args, key }
 
 /** Matches the earlier tries of this very call. */
 export function sameAs(open: OpenCall, args: JsonObject): (earlier: Try) => boolean {
-  const forms = signaturesOf(open, args);
+  const forms = listSignatures(open, args);
   return ({ signatures }) => forms.some((form) => signatures.includes(form));
 }
 
-function signaturesOf({ call }: OpenCall, args: JsonObject): string[] {
+function listSignatures({ call }: OpenCall, args: JsonObject): string[] {
   return args === realArgs(call) ? [signature(call)] : [signature(call), signature({ tool: call.tool, args })];
 }
 
@@ -109,7 +109,7 @@ const signaturesIn = keysOfChain<Try>(({ signatures }) => signatures);
 /** Whether this very call has been tried. Most calls are new, and finding that out takes no longer as the run grows. */
 export function wasTried({ calls }: State, open: OpenCall, args: JsonObject): boolean {
   const tried = signaturesIn(calls.tries.all);
-  return signaturesOf(open, args).some((form) => tried.has(form));
+  return listSignatures(open, args).some((form) => tried.has(form));
 }
 
 /** Whether any run of the tree may have tried this call. It is far quicker than reading the ledger. */

@@ -33,7 +33,7 @@ export function knownWindow({ transcript, config }: State): number | undefined {
  * The window that the prompt is kept within. One that is only assumed grows to hold the user's messages and the latest
  * step, so it is the provider that says whether those fit.
  */
-export function windowOf(state: State): number | undefined {
+export function getWindow(state: State): number | undefined {
   const { transcript, config } = state;
   const known = knownWindow(state);
   if (config.assumedWindow === undefined || transcript.learnedWindow !== undefined) return known;
@@ -51,13 +51,13 @@ function tokensThatStay({ transcript }: State): number {
   return promptTokens(transcript) - old.reduce((sum, { tokens }) => sum + tokens, 0) * transcript.scale;
 }
 
-function thresholdOf(state: State): number {
-  return (windowOf(state) ?? Number.POSITIVE_INFINITY) * state.config.compactAt;
+function computeThreshold(state: State): number {
+  return (getWindow(state) ?? Number.POSITIVE_INFINITY) * state.config.compactAt;
 }
 
 /** The tokens that one result may take in the prompt. The rest stays in the log, for `recall`. */
 export function resultRoom(state: State): number {
-  return Math.min(LONGEST_RESULT, thresholdOf(state) / 5);
+  return Math.min(LONGEST_RESULT, computeThreshold(state) / 5);
 }
 
 /** Whether the files of one result leave room for the rest of a prompt. */
@@ -69,33 +69,33 @@ export function filesFit(state: State, files: readonly FileRef[]): boolean {
 
 /** The tokens for a summary, and again for the list of failures beside it. */
 export function notesRoom(state: State): number {
-  return Math.floor(Math.min(1500, thresholdOf(state) / 14));
+  return Math.floor(Math.min(1500, computeThreshold(state) / 14));
 }
 
 /** The tokens for found tools that stay offered. `state` is the one after the compaction. */
 export function keptRoom(state: State): number {
   const { transcript } = state;
-  const left = (thresholdOf(state) * MOST - promptTokens(transcript)) / transcript.scale;
+  const left = (computeThreshold(state) * MOST - promptTokens(transcript)) / transcript.scale;
   return Math.min(left, resultRoom(state));
 }
 
 export function needsCompaction(state: State): boolean {
   const tokens = promptTokens(state.transcript);
-  if (tokens <= thresholdOf(state)) return false;
+  if (tokens <= computeThreshold(state)) return false;
   // A long first prompt has nothing that could be removed, so it is sent as long as it fits the window.
   const untouched = toArray(state.transcript.entries).every(({ message }) => message.role === 'user');
-  return !untouched || tokens > (windowOf(state) ?? 0) * 0.95;
+  return !untouched || tokens > (getWindow(state) ?? 0) * 0.95;
 }
 
 export function fits(state: State): boolean {
-  return promptTokens(state.transcript) <= thresholdOf(state) * MOST;
+  return promptTokens(state.transcript) <= computeThreshold(state) * MOST;
 }
 
 /** The size of the user's latest message, if that is the main reason why the prompt cannot be made to fit. */
 export function oversizedMessage(state: State): number | undefined {
   const latest = findLast(state.transcript.entries, ({ message }) => isUsersOwn(message));
   const tokens = Math.round((latest?.tokens ?? 0) * state.transcript.scale);
-  return tokens > thresholdOf(state) / 2 && tokens > state.transcript.preamble ? tokens : undefined;
+  return tokens > computeThreshold(state) / 2 && tokens > state.transcript.preamble ? tokens : undefined;
 }
 
 export interface CompactionPlan {
@@ -129,7 +129,7 @@ export function beginsTurn({ turn }: State, message: Message<FileRef>): boolean 
  */
 function planWith(state: State, entries: readonly Entry[], earlier: readonly number[]): CompactionPlan {
   const { transcript } = state;
-  const room = (share: number): number => (thresholdOf(state) * share) / transcript.scale - transcript.preamble;
+  const room = (share: number): number => (computeThreshold(state) * share) / transcript.scale - transcript.preamble;
   const sizes = entries.map((entry) => entry.tokens);
   const stubs = new Map<number, CompactionPlan['stubs'][number]>();
   const observations = observationsByCall(state);

@@ -16,11 +16,11 @@ import { chooseKept, readCatalog } from '../tool-search/offer.js';
 import {
   type CompactionPlan,
   fits,
+  getWindow,
   keptRoom,
   notesRoom,
   oversizedMessage,
   planCompaction,
-  windowOf,
 } from './compaction.js';
 
 /** The share of the window that the summariser's input may take. */
@@ -56,7 +56,7 @@ export async function compact(run: Run): Promise<void> {
 function noRoom(state: State): Cause {
   const tokens = oversizedMessage(state);
   if (tokens === undefined) return { code: 'context' };
-  return { code: 'context', detail: limitDetails(state).messageTooLong(tokens, windowOf(state) ?? 0) };
+  return { code: 'context', detail: limitDetails(state).messageTooLong(tokens, getWindow(state) ?? 0) };
 }
 
 function compactionEvents(state: State, plan: CompactionPlan, summary: string, usage?: Spend): EventBody[] {
@@ -84,7 +84,7 @@ async function summarise(run: Run, plan: CompactionPlan, nextPrompt: number): Pr
   const { state, setup } = run;
   const { model, price } = setup.models[0] as Setup['models'][number];
   const room = notesRoom(state);
-  const inputRoom = ((windowOf(state) ?? 0) * SUMMARY_INPUT) / Math.max(1, state.transcript.scale);
+  const inputRoom = ((getWindow(state) ?? 0) * SUMMARY_INPUT) / Math.max(1, state.transcript.scale);
   const { dropped } = plan;
   const removed = removedPlaces(plan);
   const each = Math.max(60, inputRoom / dropped.length);

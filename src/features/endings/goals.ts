@@ -22,16 +22,16 @@ export interface GoalUpdate {
 /** Applies the `add`, `done` and `blocked` of an `update_goals` or `finish` call, as far as each holds up. */
 export function updateGoals(state: State, args: JsonObject, answer = state.turn.draft): GoalUpdate {
   const update: GoalUpdate = { goals: [...state.turn.goals], closed: [], problems: [] };
-  for (const item of listOf(args.add)) addGoal(state, update, isObject(item) ? item.text : item);
-  for (const item of listOf(args.blocked)) {
+  for (const item of toList(args.add)) addGoal(state, update, isObject(item) ? item.text : item);
+  for (const item of toList(args.blocked)) {
     changeGoal(update, item, (goal, { reason }) => {
       if (typeof reason !== 'string' || !reason.trim()) return toModel.blockNeedsReason(goal);
       return { ...goal, state: 'blocked', note: reason };
     });
   }
-  for (const item of listOf(args.done)) {
+  for (const item of toList(args.done)) {
     changeGoal(update, item, (goal, { evidence, call, calls }) => {
-      const closed = closeGoal(state, goal, [evidence, call, calls].flatMap(listOf), answer);
+      const closed = closeGoal(state, goal, [evidence, call, calls].flatMap(toList), answer);
       if (typeof closed !== 'string') update.closed.push(goal.id);
       else if (!goal.refused) update.goals[update.goals.indexOf(goal)] = { ...goal, refused: true };
       return closed;
@@ -50,10 +50,10 @@ export function saysNothing(value: Json | undefined): boolean {
 
 /** What is wrong with the entries of `blocked` that name no goal. They admit a failure all the same. */
 export function strayBlocks(goals: readonly GoalRecord[], args: JsonObject): string[] {
-  return listOf(args.blocked)
-    .map(fieldsOf)
+  return toList(args.blocked)
+    .map(readFields)
     .filter((fields) => Object.keys(fields).length > 0 && !saysNothing(fields.id) && !saysNothing(fields.reason))
-    .flatMap(({ id }) => (placeOf(goals, id) < 0 ? toModel.noSuchGoal(id, goals) : []));
+    .flatMap(({ id }) => (findGoal(goals, id) < 0 ? toModel.noSuchGoal(id, goals) : []));
 }
 
 export function changedGoals(state: State, goals: readonly GoalRecord[]): GoalRecord[] {
@@ -74,19 +74,19 @@ function changeGoal(
   item: Json,
   change: (goal: GoalRecord, fields: JsonObject) => GoalRecord | string,
 ): void {
-  const fields = fieldsOf(item);
-  const place = placeOf(update.goals, fields.id);
+  const fields = readFields(item);
+  const place = findGoal(update.goals, fields.id);
   const goal = update.goals[place];
   const changed = goal ? change(goal, fields) : toModel.noSuchGoal(fields.id, update.goals);
   if (typeof changed === 'string') update.problems.push({ goal: goal?.id, text: changed });
   else update.goals[place] = changed;
 }
 
-function fieldsOf(item: Json): JsonObject {
+function readFields(item: Json): JsonObject {
   return (isObject(item) ? item : { id: item }) as JsonObject;
 }
 
-function placeOf(goals: readonly GoalRecord[], given: Json | undefined): number {
+function findGoal(goals: readonly GoalRecord[], given: Json | undefined): number {
   const id = String(given).trim().toLowerCase();
   return goals.findIndex((goal) => goal.id === id || goal.id === `g${id}`);
 }
@@ -127,7 +127,7 @@ export function closeGoals(
   const knowsWhich = ending === 'done' || ((ending === 'failed' || ending === 'skips') && goals.some(isNamed));
   const hasFailedChange = facts.some(({ code, weak }) => !weak && code !== 'call_failed');
   // A model that closes goals itself in `finish` has left the others open.
-  const closesItself = state.calls.open.some(({ call }) => listOf(call.args.done).length > 0);
+  const closesItself = state.calls.open.some(({ call }) => toList(call.args.done).length > 0);
   const isMet = (goal: GoalRecord): boolean =>
     awaitsReading(goal) &&
     !goal.refused &&
@@ -147,7 +147,7 @@ export function closeGoals(
 }
 
 /** Models often give one item where a list is asked for, or the list as JSON text. */
-function listOf(value: Json | undefined): Json[] {
+function toList(value: Json | undefined): Json[] {
   if (value === undefined || value === null || value === '') return [];
   if (typeof value === 'string' && /^\s*\[\s*["{]/.test(value)) {
     try {

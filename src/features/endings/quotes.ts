@@ -27,11 +27,11 @@ export function normalise(text: string): Forms {
 }
 
 export function holds(source: Forms, wanted: Forms): boolean {
-  return source.some((text, form) => !placesOf(text, wanted[form] as string).next().done);
+  return source.some((text, form) => !findPlaces(text, wanted[form] as string).next().done);
 }
 
 /** Each place where a normalised text has a quote. 129 is not found in 1290, 1,129 or 129.5, unless the quote `isCut` at its end. */
-function* placesOf(text: string, quote: string, isCut = false): Generator<number> {
+function* findPlaces(text: string, quote: string, isCut = false): Generator<number> {
   for (let at = text.indexOf(quote); at >= 0 && at < text.length; at = text.indexOf(quote, at + 1)) {
     if (!splitsNumber(text, at, 'start') && (isCut || !splitsNumber(text, at + quote.length, 'end'))) yield at;
   }
@@ -58,7 +58,7 @@ export function locateQuote(text: string, quote: string): Span | undefined {
     const wanted = normaliseWithSpans(whole, form).text;
     if (!wanted) continue;
     const { text: searched, starts, ends } = normaliseWithSpans(text, form);
-    for (const at of placesOf(searched, wanted, isCut)) {
+    for (const at of findPlaces(searched, wanted, isCut)) {
       const span: Span = [starts[at] as number, ends[at + wanted.length - 1] as number];
       if (span.every((edge) => !isInsideWord(text, edge))) return span;
       first ??= span;

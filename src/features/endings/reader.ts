@@ -172,7 +172,7 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   const isUnderWay = given.facts.calls.some(({ effect, state }) => effect !== 'read' && state === 'made');
   const unsure = 'request' in fields && !(isOrder && (isUnderWay || typeof invents === 'string'));
   const as = (ending: unknown, about?: unknown): Reading | undefined =>
-    readingOf({ madeUpFor, about, unsure, unmet: fields.unmet, ...('ending' in fields && fields), ending });
+    toReading({ madeUpFor, about, unsure, unmet: fields.unmet, ...('ending' in fields && fields), ending });
 
   if (typeof invents === 'string') return as('claims', invents);
   if (typeof omits === 'string') return as('skips', omits);
@@ -195,7 +195,7 @@ function mayHaveActed({ request, facts, earlier }: ReaderCase): boolean {
 }
 
 /** Only the fields of a reading, and only if they are sound. An answer that misses a goal is not `done`. */
-function readingOf({ ending, about, madeUpFor, unmet, unsure }: Record<string, unknown>): Reading | undefined {
+function toReading({ ending, about, madeUpFor, unmet, unsure }: Record<string, unknown>): Reading | undefined {
   if (!ENDINGS.includes(ending as Ending)) return undefined;
   const ids = (list: unknown): string[] =>
     Array.isArray(list) ? list.filter((id) => typeof id === 'string').slice(0, 200) : [];
@@ -209,7 +209,7 @@ function readingOf({ ending, about, madeUpFor, unmet, unsure }: Record<string, u
 
 /** What a function gave, as a reading. Throws if it is none. */
 export function checkedReading(given: unknown): Reading {
-  const reading = isObject(given) ? readingOf(given) : undefined;
+  const reading = isObject(given) ? toReading(given) : undefined;
   if (reading) return reading;
   throw new Error(`A reader must return { ending }, with one of ${ENDINGS.join(', ')}.`);
 }

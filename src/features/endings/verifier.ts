@@ -6,7 +6,7 @@ import { FILE_LIMITS } from '../../core/contracts/parts.js';
 import { type State, turnObservations } from '../../core/log/state.js';
 import { gap } from '../../core/wording/context.js';
 import { verifierInput } from '../../core/wording/to-model.js';
-import { windowOf } from '../context/compaction.js';
+import { getWindow } from '../context/compaction.js';
 
 const MOST_TOKENS = 12_000;
 const VERDICT =
@@ -14,7 +14,7 @@ const VERDICT =
 
 /** The task, the calls and the answer, within half of the smaller window. */
 export function caseFor(state: State, answer: string, contextWindow: number | undefined): string {
-  const room = Math.min(MOST_TOKENS, (contextWindow ?? windowOf(state) ?? Number.POSITIVE_INFINITY) / 2);
+  const room = Math.min(MOST_TOKENS, (contextWindow ?? getWindow(state) ?? Number.POSITIVE_INFINITY) / 2);
   const observations = turnObservations(state);
   const each = Math.max(60, room / 2 / observations.length);
   const calls = observations.map(
@@ -33,7 +33,7 @@ export function caseFor(state: State, answer: string, contextWindow: number | un
 export function filesForCase(state: State, contextWindow: number | undefined): FileRef[] {
   const ofResults = turnObservations(state).flatMap(({ result }) => result.files ?? []);
   const distinct = new Map([...state.files.ofTurn, ...ofResults.reverse()].map((file) => [file.digest, file]));
-  let tokens = Math.min(MOST_TOKENS, (contextWindow ?? windowOf(state) ?? Number.POSITIVE_INFINITY) / 3);
+  let tokens = Math.min(MOST_TOKENS, (contextWindow ?? getWindow(state) ?? Number.POSITIVE_INFINITY) / 3);
   let bytes = FILE_LIMITS.message;
   return [...distinct.values()].filter((file) => {
     if (file.tokens > tokens || file.size > bytes) return false;

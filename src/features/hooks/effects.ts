@@ -34,7 +34,7 @@ export async function beforeCall(run: Run, open: OpenCall, call: Call): Promise<
   if (!decided) {
     const verdict = await ask(run, 'beforeCall', open, call, {});
     const result = resultInstead(run, open, call, verdict);
-    decided = { ...eventOf('beforeCall', open, verdict), ...(result && { result }) };
+    decided = { ...buildHookEvent('beforeCall', open, verdict), ...(result && { result }) };
     if (!run.clock.aborted) await run.commit([decided]);
   }
   // It is a copy, since the caller adds to it and the event must stay as it was stored.
@@ -65,7 +65,7 @@ export async function afterCall(
   if (verdict.decision === 'passed') return { result: original };
   if (verdict.decision === 'replaced') {
     const result = replacedResult(effect, original, asRead(run, open, verdict.value));
-    return { result, decided: eventOf('afterCall', open, verdict) };
+    return { result, decided: buildHookEvent('afterCall', open, verdict) };
   }
   // These two failures hold no word of the tool's, so there is nothing to withhold.
   const isBare = original.source === 'runtime' && (original.code === 'ABORTED' || original.code === 'TIMEOUT');
@@ -74,7 +74,7 @@ export async function afterCall(
   const reason = verdict.decision === 'failed' ? CHECK_FAILED : verdict.reason;
   return {
     result: withheldResult(effect, original, reason),
-    decided: eventOf('afterCall', open, { ...verdict, reason }),
+    decided: buildHookEvent('afterCall', open, { ...verdict, reason }),
   };
 }
 
@@ -114,7 +114,7 @@ function asRead(run: Asker, open: OpenCall, value: unknown): Result {
   return toResult(run, open, value, { effect: 'read' });
 }
 
-function eventOf(hook: HookEvent['hook'], { call }: OpenCall, verdict: Verdict): HookEvent {
+function buildHookEvent(hook: HookEvent['hook'], { call }: OpenCall, verdict: Verdict): HookEvent {
   const reason = 'reason' in verdict && { reason: verdict.reason };
   return { type: 'hook_decided', call: call.id, hook, decision: verdict.decision, ...reason };
 }

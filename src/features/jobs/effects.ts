@@ -32,13 +32,13 @@ import { expiredJob, givenUpCall, isJobId, jobParking, makeJobId, type Parking }
 export function parkJob(run: Run, open: OpenCall, validated: unknown, suspension: Suspension): Parking {
   const { call } = open;
   const args = redactedValue(run.setup, argumentsThatRun(realArgs(call), validated)) as JsonObject;
-  const real = infoOf(run, suspension);
+  const real = redactInfo(run, suspension);
   const info = redactedValue(run.setup, real);
   const parking = jobParking({ id: makeJobId(open), tool: call.tool }, { ...suspension, args, info }, run.clock.now());
   return suspension.again && run.setup.redact ? { ...parking, real } : parking;
 }
 
-function infoOf(run: Run, { info }: Suspension): Json {
+function redactInfo(run: Run, { info }: Suspension): Json {
   try {
     return plainJson(info, run.setup.redact !== undefined);
   } catch {

@@ -72,7 +72,7 @@ export async function startEvents(
   options: RunOptions<Json>,
   next: Next,
 ): Promise<EventBody[]> {
-  const context = contextOf(options.context);
+  const context = toStoredContext(options.context);
   const history = options.history
     ?.filter(({ refused }) => !refused)
     .map(({ role, content }) => ({ role, content: contentOf(setup, content) }))
@@ -100,7 +100,7 @@ export async function startEvents(
   ];
   const queued = next === 'queued' ? [{ type: next }] : [];
   const { messageId } = options;
-  const goals = goalsOf(setup, options.goals);
+  const goals = buildGoals(setup, options.goals);
   if ('call' in run) return [...head, ...directCallEvents(setup, config, task, run.call), ...queued];
   if (!setup.hooks.beforeMessage)
     return [...head, ...turnEvents(config, { content: task, goals, messageId }), ...queued];
@@ -144,7 +144,7 @@ export function checkSameStart(setup: Setup, { header }: State, start: Start, { 
   const what = `The id "${header.runId}"`;
   checkSameContent(what, header.first, contentOfStart(setup, start));
   const isOtherCall = 'call' in start && signature(start.call) !== (header.directCall && signature(header.directCall));
-  if (isOtherCall || (context !== undefined && !isSameJson(header.context, contextOf(context))))
+  if (isOtherCall || (context !== undefined && !isSameJson(header.context, toStoredContext(context))))
     throw new HaltwiseError(
       'CONFLICT',
       `${what} has been used with other ${isOtherCall ? 'arguments' : 'context'}. Give this run an id of its own.`,
@@ -196,7 +196,7 @@ export async function resumeEvents(
   const checked = given && isNewMessage(state, { message: given, messageId }) ? arrival.checked : undefined;
   const isEarly = arrival !== undefined && state.calls.requests > arrival.requests;
   if (checked?.message.refused !== undefined) return refusedMessageEvents(state, checked, messageId);
-  const stored = { content: [], ...checked?.message, goals: goalsOf(setup, goals), messageId };
+  const stored = { content: [], ...checked?.message, goals: buildGoals(setup, goals), messageId };
   // While a person has taken over, a message is only stored.
   if (checked && state.calls.person) return [...checked.decided, { type: 'message_queued', ...stored }];
   const { inputs, quiet } = await inputEvents({ setup, store }, state, options, now, next === 'resumed');
@@ -282,10 +282,13 @@ export async function mailEvents(run: Run, options: ResumeOptions, arrival?: Arr
   const { content, checked } = arrival;
   // Without an id, the same words may well be meant again.
   if (!checked || isKnownById(state, content, messageId)) return [];
-  return [...checked.decided, { type: 'message_queued', ...checked.message, goals: goalsOf(setup, goals), messageId }];
+  return [
+    ...checked.decided,
+    { type: 'message_queued', ...checked.message, goals: buildGoals(setup, goals), messageId },
+  ];
 }
 
-function goalsOf(setup: Setup, listed: readonly GoalOption[] = []): GoalRecord[] {
+function buildGoals(setup: Setup, listed: readonly GoalOption[] = []): GoalRecord[] {
   if (listed.length > MOST_GOALS) throw misuse(`A turn can have at most ${MOST_GOALS} goals; got ${listed.length}.`);
   return listed.map((option, place): GoalRecord => {
     const { text, check, bare }: Exclude<GoalOption, string> = typeof option === 'string' ? { text: option } : option;
@@ -315,7 +318,7 @@ export function configChanges(before: RunConfig, after: RunConfig): EventBody[] 
 export function resolveRunLimits(setup: Setup, base: Limits, options: Pick<ResumeOptions, 'limits'>): Limits {
   const limits = resolveLimits(base, options.limits);
   const unpriced =
-    (limits.costUsd ?? limits.total?.costUsd) === undefined ? undefined : modelsOf(setup).find(({ price }) => !price);
+    (limits.costUsd ?? limits.total?.costUsd) === undefined ? undefined : listModels(setup).find(({ price }) => !price);
   if (unpriced) {
     throw new HaltwiseError(
       'CONFIG',
@@ -327,12 +330,12 @@ export function resolveRunLimits(setup: Setup, base: Limits, options: Pick<Resum
 }
 
 /** The models that a run pays for: its own, its reader, its verifier, and those of its sub-agents. */
-function modelsOf({ models, reader, verifier, tools }: Setup): Setup['models'] {
-  const below = [...tools.values()].flatMap(({ subAgent }) => (subAgent ? modelsOf(subAgent.setup) : []));
+function listModels({ models, reader, verifier, tools }: Setup): Setup['models'] {
+  const below = [...tools.values()].flatMap(({ subAgent }) => (subAgent ? listModels(subAgent.setup) : []));
   return [...models, ...[reader, verifier].filter((other) => typeof other === 'object'), ...below];
 }
 
-function contextOf(context: unknown): Json | undefined {
+function toStoredContext(context: unknown): Json | undefined {
   try {
     return context === undefined ? undefined : toJson(context);
   } catch (error) {

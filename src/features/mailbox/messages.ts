@@ -60,16 +60,18 @@ export function planResumption(state: State, request: ResumeRequest, now: number
 
 /** Throws unless a request under a known id says what the first one said. */
 export function checkSameContent(what: string, first: KnownMessage, again: readonly Part[]): void {
-  if (first.sent === undefined ? plainOf(first.content) === plainOf(again) : first.sent === hashOfMessage(again))
+  if (
+    first.sent === undefined ? toPlainText(first.content) === toPlainText(again) : first.sent === hashOfMessage(again)
+  )
     return;
   throw new HaltwiseError('CONFLICT', `${what} has been used for other content. Give this one an id of its own.`);
 }
 
 export function hashOfMessage(content: readonly Part[]): number {
-  return hashText(plainOf(content));
+  return hashText(toPlainText(content));
 }
 
-function plainOf(content: readonly Part[]): string {
+function toPlainText(content: readonly Part[]): string {
   return `${wordsOf(content)} ${filesIn(content).map(({ digest }) => digest)}`;
 }
 

@@ -21,7 +21,7 @@ export function isSubAgent({ config }: State, tool: string): boolean {
   return config.tools.some(({ name, subAgent }) => subAgent && name === tool);
 }
 
-export function depthOf({ header }: State): number {
+export function countDepth({ header }: State): number {
   return header.lineage?.calls.length ?? 0;
 }
 

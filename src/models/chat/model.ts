@@ -1,7 +1,7 @@
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import type { Model } from '../../core/contracts/model.js';
 import { withoutQuery } from '../connection.js';
-import { CHAT_FILE_TYPES, fileTypesOf } from '../file-types.js';
+import { CHAT_FILE_TYPES, listFileTypes } from '../file-types.js';
 import { chatFetch } from '../lenient.js';
 import { OLLAMA_PORT } from '../ollama.js';
 import { type Profile, sdkModel } from '../sdk/model.js';
@@ -46,7 +46,7 @@ export function chatModel({ provider, modelId, url, apiKey, headers }: ChatConne
   });
   return sdkModel(connect.chatModel(modelId), {
     ...profile,
-    fileTypes: profile.fileTypes ?? fileTypesOf(isOllama ? 'ollama' : provider, modelId) ?? CHAT_FILE_TYPES,
+    fileTypes: profile.fileTypes ?? listFileTypes(isOllama ? 'ollama' : provider, modelId) ?? CHAT_FILE_TYPES,
     // If the user has said which files the model takes, the server is not asked.
     fileRefusal: profile.fileTypes ? undefined : profile.fileRefusal,
     secrets: [...(profile.secrets ?? []), ...url.searchParams.values()],

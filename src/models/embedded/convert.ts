@@ -62,7 +62,7 @@ const TOKEN = { normal: 1, control: 3, added: 4, unused: 5 };
 const { ARRAY, BOOL, FLOAT32, INT32, STRING, UINT32 } = GGUFValueType;
 
 /** The files of a checkpoint that `convert` reads. */
-export function filesOf({ template, weights }: Recipe): string[] {
+export function listFiles({ template, weights }: Recipe): string[] {
   return ['config.json', template ?? 'tokenizer_config.json', 'tokenizer.json', ...weights];
 }
 

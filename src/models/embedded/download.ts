@@ -32,7 +32,7 @@ export async function locate(url: URL): Promise<RemoteFile> {
       headers: { 'accept-encoding': 'identity' },
       signal: AbortSignal.timeout(patience('HF_HUB_ETAG_TIMEOUT', CONNECT_SECONDS)),
     }).catch((error: unknown) => {
-      throw new Unreachable(`${url.host} cannot be reached (${causeOf(error)})`);
+      throw new Unreachable(`${url.host} cannot be reached (${explainError(error)})`);
     });
   // The checksum of a large file is on the hub's redirect, not on the storage server's answer.
   const first = await head('manual');
@@ -56,11 +56,11 @@ export async function download(remote: RemoteFile, target: string, terminal: Ter
         break;
       } catch (error) {
         if (error instanceof Error && 'syscall' in error) throw error;
-        const have = await sizeOf(part);
+        const have = await readFileSize(part);
         fruitless = have > most ? 0 : fruitless + 1;
         most = Math.max(most, have);
         if (fruitless === ATTEMPTS)
-          throw new Error(`the download from ${remote.url.host} broke off (${causeOf(error)})`);
+          throw new Error(`the download from ${remote.url.host} broke off (${explainError(error)})`);
         await sleep(250 * 2 ** fruitless);
       }
     }
@@ -88,7 +88,7 @@ async function claimPart(target: string, version: string): Promise<string> {
 }
 
 async function fetchRest(remote: RemoteFile, part: string, bar: ProgressBar): Promise<void> {
-  let have = remote.size > 0 ? await sizeOf(part) : 0;
+  let have = remote.size > 0 ? await readFileSize(part) : 0;
   if (have > 0 && have >= remote.size) return;
   const stop = new AbortController();
   const silence = setTimeout(
@@ -120,14 +120,14 @@ async function fetchRest(remote: RemoteFile, part: string, bar: ProgressBar): Pr
 }
 
 async function isIntact(path: string, { size, sha256 }: RemoteFile): Promise<boolean> {
-  if (size > 0 && (await sizeOf(path)) !== size) return false;
+  if (size > 0 && (await readFileSize(path)) !== size) return false;
   if (sha256 === undefined) return true;
   const hash = createHash('sha256');
   for await (const chunk of createReadStream(path)) hash.update(chunk);
   return hash.digest('hex') === sha256;
 }
 
-export async function sizeOf(path: string): Promise<number> {
+export async function readFileSize(path: string): Promise<number> {
   return (await stat(path).catch(() => undefined))?.size ?? 0;
 }
 
@@ -144,7 +144,7 @@ function isAlive(pid: number): boolean {
   }
 }
 
-function causeOf(error: unknown): string {
+function explainError(error: unknown): string {
   const { name, cause } = error as Error & { cause?: NodeJS.ErrnoException };
   return name === 'TimeoutError' ? 'no answer in time' : (cause?.code ?? messageOf(cause ?? error));
 }

@@ -21,7 +21,7 @@ const EXAMPLE: Message[] = [
 ];
 
 /** The chat template in the model's file does as much of the work as it can. */
-export function formatOf(template: Engine['template']): Format {
+export function detectFormat(template: Engine['template']): Format {
   const { render, syntax, showsTools } = chatTemplate(template);
   const mentions = (text: string): boolean => template.source?.includes(text) === true;
   const withTurns =
@@ -47,7 +47,7 @@ const GRANITE: Format = {
       ...(tools.length > 0 ? [{ role: 'available_tools', content: `[${tools.map(toolJson).join(', ')}]` }] : []),
       ...messages.map((message) => {
         const calls = message.role === 'assistant' ? message.calls.map(callJson).join(', ') : '';
-        return { role: message.role, content: contentOf(message) + (calls && `<|tool_call|>[${calls}]`) };
+        return { role: message.role, content: renderContent(message) + (calls && `<|tool_call|>[${calls}]`) };
       }),
     ];
     const open = (role: string): string => `<|start_of_role|>${role}<|end_of_role|>`;
@@ -57,7 +57,7 @@ const GRANITE: Format = {
 
 /** Calls and results as JSON in tags, inside ordinary turns. Many open models were trained on this form. */
 function taggedTurn(message: Message): Turn {
-  const content = contentOf(message);
+  const content = renderContent(message);
   if (message.role === 'user') return { role: 'user', content };
   if (message.role === 'tool') return { role: 'user', content: `<tool_response>\n${content}\n</tool_response>` };
   const calls = message.calls.map((call) => `<tool_call>\n${callJson(call)}\n</tool_call>`);
@@ -77,7 +77,7 @@ function taughtTurns({ instructions, tools, messages }: Prompt): Turn[] {
 }
 
 function nativeTurn(message: Message): Turn {
-  const turn = { role: message.role, content: contentOf(message) };
+  const turn = { role: message.role, content: renderContent(message) };
   if (message.role === 'tool') return { ...turn, name: message.tool, tool_call_id: wireId(message.call) };
   if (message.role === 'user' || message.calls.length === 0) return turn;
   const tool_calls = message.calls.map(
@@ -91,7 +91,7 @@ function system(...paragraphs: string[]): Turn[] {
   return content ? [{ role: 'system', content }] : [];
 }
 
-function contentOf(message: Message): string {
+function renderContent(message: Message): string {
   if (message.role === 'user') return textOf(message.content);
   return message.role === 'tool' ? message.content : message.text;
 }

@@ -27,7 +27,7 @@ export function aligned(bytes: number): number {
 }
 
 /** Exact for the types that we write. For any other it is a lower bound, and the engine checks the rest. */
-export function bytesOf({ shape, type }: Omit<Tensor, 'name'>): number {
+export function countBytes({ shape, type }: Omit<Tensor, 'name'>): number {
   return shape.reduce((product, size) => product * size, BITS_PER_VALUE[type] ?? 1) / 8;
 }
 
@@ -39,7 +39,7 @@ export async function writeHeader(fields: Record<string, Field>, tensors: readon
   const list = new Blob(
     tensors.flatMap(({ name, shape, type }) => {
       const offset = end;
-      end += aligned(bytesOf({ shape, type }));
+      end += aligned(countBytes({ shape, type }));
       return [u64(Buffer.byteLength(name)), name, u32(shape.length), ...shape.map(u64), u32(type), u64(offset)];
     }),
   );
@@ -59,7 +59,7 @@ export async function checkGguf(path: string): Promise<void> {
     const { size } = await stat(path);
     const { tensorInfos, tensorDataOffset } = await gguf(path, { allowLocalFile: true });
     const ends = tensorInfos.map(
-      ({ offset, shape, dtype }) => Number(offset) + bytesOf({ shape: shape.map(Number), type: dtype }),
+      ({ offset, shape, dtype }) => Number(offset) + countBytes({ shape: shape.map(Number), type: dtype }),
     );
     if ([0, ...ends].every((end) => Number(tensorDataOffset) + end <= size)) return;
   } catch (error) {

@@ -1,6 +1,6 @@
 import { isObject } from '../../core/base/json.js';
 import type { ToolSpec } from '../../core/contracts/model.js';
-import { formsOf, listOf, requiredOf, type Form as Schema, valuesOf } from '../../reply/schema-forms.js';
+import { listForms, listValues, readRequired, type Form as Schema, toList } from '../../reply/schema-forms.js';
 import type { CallSyntax } from './template.js';
 
 /** llama.cpp refuses longer counted repetitions; beyond this the runtime's validation takes over. */
@@ -29,7 +29,7 @@ function literal(text: string): string {
  * A model that may not write that token goes on writing the string.
  */
 export function callGrammar(tools: readonly ToolSpec[], { between, after }: Omit<CallSyntax, 'before'>): string {
-  return grammarOf((rule) => {
+  return writeGrammar((rule) => {
     const calls = tools.map(({ name, schema }) => `${literal(name + between)} ${rule(schema, schema)}`);
     return `(${calls.join(' | ')}) ${literal(after)} "\\n"?`;
   });
@@ -37,11 +37,11 @@ export function callGrammar(tools: readonly ToolSpec[], { between, after }: Omit
 
 /** A grammar for a reply that is JSON of this schema. */
 export function jsonGrammar(schema: Schema): string {
-  return grammarOf((rule) => rule(schema, schema));
+  return writeGrammar((rule) => rule(schema, schema));
 }
 
 /** `root` writes the first rule, given a function that names the rule of a schema. */
-function grammarOf(root: (rule: (schema: unknown, root: Schema) => string) => string): string {
+function writeGrammar(root: (rule: (schema: unknown, root: Schema) => string) => string): string {
   const rules: string[] = [];
   const named = new Map<string, string>();
   const roots = new Map<Schema, number>();
@@ -57,14 +57,14 @@ function grammarOf(root: (rule: (schema: unknown, root: Schema) => string) => st
     const name = `r${named.size}`;
     named.set(key, name);
     depth++;
-    const bodies = new Set(formsOf(schema, root).map((form) => body(form, root)));
+    const bodies = new Set(listForms(schema, root).map((form) => body(form, root)));
     depth--;
     rules.push(`${name} ::= ${[...bodies].join(' | ') || 'any'}`);
     return name;
   }
 
   function body(schema: Schema, root: Schema): string {
-    const values = valuesOf(schema) ?? [];
+    const values = listValues(schema) ?? [];
     if (values.length > 0) return values.map((value) => literal(JSON.stringify(value))).join(' | ');
     const types = [schema.type ?? (schema.properties ? 'object' : [])].flat();
     return types.map((type) => `(${typed(type, schema, root)})`).join(' | ') || 'any';
@@ -80,7 +80,7 @@ function grammarOf(root: (rule: (schema: unknown, root: Schema) => string) => st
       return `"\\"" char{${least},${most ?? ''}} "\\""`;
     }
     if (type === 'array') {
-      const tuple = listOf(schema.prefixItems ?? schema.items).map((item) => rule(item, root));
+      const tuple = toList(schema.prefixItems ?? schema.items).map((item) => rule(item, root));
       if (tuple.length > 0) return `"[" ${tuple.join(' "," sp ')} "]"`;
       return sequence('[]', rule(schema.items, root), range(schema.minItems, schema.maxItems, MOST_ITEMS));
     }
@@ -94,7 +94,7 @@ function grammarOf(root: (rule: (schema: unknown, root: Schema) => string) => st
     }
     const fields = Object.entries(schema.properties).map(([key, value]) => ({
       text: `${literal(`${JSON.stringify(key)}:`)} sp ${rule(value, root)}`,
-      required: requiredOf(schema).includes(key),
+      required: readRequired(schema).includes(key),
     }));
     // Fields keep their order. Any of them up to the first required one can come first, and so have no comma.
     const firstRequired = fields.findIndex(({ required }) => required);

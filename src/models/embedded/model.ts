@@ -1,6 +1,6 @@
 import type { Model, ModelReply, ModelRequest } from '../../core/contracts/model.js';
 import type { Engine } from './engine.js';
-import { formatOf } from './formats.js';
+import { detectFormat } from './formats.js';
 import { reply } from './reply.js';
 
 /** The engine reports after every piece of a prompt, which takes seconds even on a slow machine that is swapping. */
@@ -9,7 +9,7 @@ const HEARTBEAT_MS = 1000;
 
 /** Requests take turns on the engine. One that waits shows that it is alive, and leaves at once when aborted. */
 export function embeddedModel(name: string, engine: Engine): Model {
-  const format = formatOf(engine.template);
+  const format = detectFormat(engine.template);
   let queue: Promise<unknown> = Promise.resolve();
 
   async function generate(request: ModelRequest): Promise<ModelReply> {

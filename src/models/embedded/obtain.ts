@@ -4,8 +4,8 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { HaltwiseError, messageOf } from '../../core/base/errors.js';
 import type { Entry } from './catalog.js';
-import { convert, filesOf } from './convert.js';
-import { download, locate, type RemoteFile, sizeOf, Unreachable } from './download.js';
+import { convert, listFiles } from './convert.js';
+import { download, locate, type RemoteFile, readFileSize, Unreachable } from './download.js';
 import { checkGguf } from './gguf.js';
 import { formatSize, isSet, type Terminal } from './terminal.js';
 
@@ -61,7 +61,7 @@ async function fetchEntry({ name, file, repo, checkpoint }: Entry, path: string,
   }
   const recipe = wanted.size === 0 ? checkpoint : undefined;
   if (recipe) {
-    for (const part of filesOf(recipe)) {
+    for (const part of listFiles(recipe)) {
       if (!existsSync(join(sources, part))) wanted.set(join(sources, part), await locate(hubUrl(recipe.repo, part)));
     }
   }
@@ -103,7 +103,7 @@ async function checkRoom(path: string, needed: number): Promise<void> {
   let room = bavail * bsize;
   for (const name of await readdir(folder, { recursive: true })) {
     const file = join(folder, name);
-    if (file.startsWith(path) && file.endsWith('.part')) room += await sizeOf(file);
+    if (file.startsWith(path) && file.endsWith('.part')) room += await readFileSize(file);
   }
   // Some network file systems report no size at all.
   if (blocks > 0 && room < needed)

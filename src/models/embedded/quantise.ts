@@ -1,12 +1,12 @@
 // The number formats of llama.cpp that we write. A quantised block is 32 values: a float16 scale, then small integers.
-import { bytesOf, F32, Q4_0, Q8_0, type Tensor } from './gguf.js';
+import { countBytes, F32, Q4_0, Q8_0, type Tensor } from './gguf.js';
 
 const BLOCK = 32;
 
 /** Encodes a bfloat16 tensor in its type. Row `r` of the result is row `sourceRow(r)` of `values`. */
 export function encode(values: Uint16Array, { shape, type }: Tensor, sourceRow: (row: number) => number): Uint8Array {
   const [columns = 0, rows = 1] = shape;
-  const rowBytes = bytesOf({ shape: [columns], type });
+  const rowBytes = countBytes({ shape: [columns], type });
   const out = new Uint8Array(rows * rowBytes);
   const bits = new Uint32Array(columns);
   const floats = new Float32Array(bits.buffer);

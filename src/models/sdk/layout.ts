@@ -35,7 +35,7 @@ export interface PromptCount {
 }
 
 /** Signatures and ids mean nothing to another model, which may reject them. */
-export function layoutOf({ providerData }: AssistantMessage, author: string): Layout | undefined {
+export function readLayout({ providerData }: AssistantMessage, author: string): Layout | undefined {
   const isOwn = isObject(providerData) && providerData.author === author && Array.isArray(providerData.slots);
   return isOwn ? (providerData as unknown as Layout) : undefined;
 }
@@ -43,7 +43,7 @@ export function layoutOf({ providerData }: AssistantMessage, author: string): La
 /** The layout of the last message, if that is a reply which its author paused. */
 export function pausedLayout(messages: readonly Message[], author: string): Layout | undefined {
   const last = messages.at(-1);
-  const layout = last?.role === 'assistant' ? layoutOf(last, author) : undefined;
+  const layout = last?.role === 'assistant' ? readLayout(last, author) : undefined;
   return layout?.paused && layout;
 }
 

@@ -18,12 +18,12 @@ import { filesOf } from '../../core/contracts/parts.js';
 import { type Listing, lookUp } from '../catalog.js';
 import { watchBytes } from '../connection.js';
 import { classify, refusesThinking } from '../failures.js';
-import { fileTypesOf } from '../file-types.js';
+import { listFileTypes } from '../file-types.js';
 import { isPortable, portableInput } from '../portable-schema.js';
 import { type Truncation, truncationCheck } from '../truncation.js';
 import { findLoader, type Loads, planLoads } from './found-tools.js';
 import { isWorthKeeping, pausedLayout } from './layout.js';
-import { cachePoints, fileStyleOf, type PromptStyle, toSdkPrompt } from './prompt.js';
+import { cachePoints, chooseFileStyle, type PromptStyle, toSdkPrompt } from './prompt.js';
 import { replyFromParts } from './reply.js';
 
 /** A language model from an AI SDK provider package. Its shape is loose, so that any release of the package fits. */
@@ -103,10 +103,10 @@ export function sdkModel(given: SdkModel, known?: Profile): Model {
   const style: PromptStyle = {
     author: `${profile.host ?? sdk.provider}/${sdk.modelId}`,
     mistral: /(?:mi[sx]|magis|minis|code?s|devs)tral/i.test(sdk.modelId),
-    files: { ...fileStyleOf(sdk), ...(profile.filesAfterResults && { inResults: false }) },
+    files: { ...chooseFileStyle(sdk), ...(profile.filesAfterResults && { inResults: false }) },
     messageOptions: profile.messageOptions,
   };
-  const fileTypes = profile.fileTypes ?? fileTypesOf(sdk.provider, sdk.modelId);
+  const fileTypes = profile.fileTypes ?? listFileTypes(sdk.provider, sdk.modelId);
   const truncation = profile.truncation && truncationCheck(profile.truncation, style.author);
 
   const ask = async (

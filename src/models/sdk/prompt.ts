@@ -12,7 +12,7 @@ import { isTextType } from '../../core/contracts/parts.js';
 import { notice } from '../../core/wording/to-model.js';
 import { textInFile } from '../../features/context/files.js';
 import type { Loads } from './found-tools.js';
-import { type AssistantMessage, layoutOf, pausedLayout, type Slot } from './layout.js';
+import { type AssistantMessage, pausedLayout, readLayout, type Slot } from './layout.js';
 
 type ToolMessage = Extract<Message, { role: 'tool' }>;
 type AssistantPart = Extract<LanguageModelV4Message, { role: 'assistant' }>['content'][number];
@@ -62,7 +62,7 @@ export function toSdkPrompt(
   const keepsThinkingFrom = dropThinking
     ? messages.length
     : messages.findLastIndex(
-        (message) => message.role === 'assistant' && layoutOf(message, style.author)?.thinkingDropped,
+        (message) => message.role === 'assistant' && readLayout(message, style.author)?.thinkingDropped,
       );
   for (const [place, message] of messages.entries()) {
     if (message.role === 'user') {
@@ -72,7 +72,7 @@ export function toSdkPrompt(
       addUser(parts.length > 0 ? parts : [{ type: 'text', text: FILLER.empty }]);
     } else if (message.role === 'assistant') {
       takeTurn(place);
-      const layout = layoutOf(message, style.author);
+      const layout = readLayout(message, style.author);
       const keepsThinking = place >= keepsThinkingFrom;
       const slots = fitSlots(layout?.slots ?? [], message).filter((slot) =>
         slot.type === 'provider_call' ? !abandoned.has(slot.id) : keepsThinking || slot.type !== 'reasoning',
@@ -91,7 +91,7 @@ export function toSdkPrompt(
       const content = calls.map((call, index) => ({
         type: 'tool-result' as const,
         ...call,
-        output: outputOf(results.get((message.calls[index] as Call).id), style.files),
+        output: toToolOutput(results.get((message.calls[index] as Call).id), style.files),
         ...loads?.get((message.calls[index] as Call).id)?.result,
       }));
       if (content.length > 0) prompt.push({ role: 'tool', content });
@@ -115,7 +115,7 @@ function abandonedCalls(messages: readonly Message[], author: string): Set<strin
   const ids = new Set<string>();
   const latest = messages.findLast(({ role }) => role !== 'tool');
   for (const message of messages) {
-    const layout = message.role === 'assistant' ? layoutOf(message, author) : undefined;
+    const layout = message.role === 'assistant' ? readLayout(message, author) : undefined;
     for (const slot of layout?.slots ?? []) {
       if (slot.type === 'provider_call' && message !== latest) ids.add(slot.id);
       if (slot.type === 'provider_result') ids.delete(slot.id);
@@ -138,7 +138,7 @@ function addUserPart(prompt: LanguageModelV4Prompt, given: UserPart): void {
   else message.content.push(part);
 }
 
-function outputOf(result: ToolMessage | undefined, style: FileStyle): LanguageModelV4ToolResultOutput {
+function toToolOutput(result: ToolMessage | undefined, style: FileStyle): LanguageModelV4ToolResultOutput {
   const files = result?.files ?? [];
   const texts = files.filter(({ mediaType }) => isTextType(mediaType)).map(textInFile);
   const text = clean([result?.content.trim() ? result.content : FILLER.empty, ...texts].join('\n'));
@@ -229,7 +229,7 @@ interface FileStyle {
   inResults: boolean;
 }
 
-export function fileStyleOf({ provider, specificationVersion }: LanguageModelV4): FileStyle {
+export function chooseFileStyle({ provider, specificationVersion }: LanguageModelV4): FileStyle {
   const bareData = specificationVersion !== 'v4';
   return { bareData, inResults: !bareData && /^google|anthropic|^(?:openai|azure)\.responses$/.test(provider) };
 }

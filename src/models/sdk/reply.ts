@@ -12,7 +12,7 @@ import { isTooDeep } from '../../reply/arguments.js';
 import { parseJson } from '../../reply/text-values.js';
 import { FILTERED_FINISH } from '../failures.js';
 import { type Layout, pausedLayout, type Slot } from './layout.js';
-import { billedCost, type Finish, usageOf } from './usage.js';
+import { billedCost, type Finish, readUsage } from './usage.js';
 
 type Block = Extract<Slot, { length: number }> & { text: string };
 
@@ -56,7 +56,7 @@ export async function replyFromParts(
           block.text += part.delta;
           block.length = block.text.length;
           // Whether commentary is shown as a thought is known only once the reply is whole.
-          onDelta(phaseOf(block) === 'commentary' ? 'arguments' : type, part.delta);
+          onDelta(readPhase(block) === 'commentary' ? 'arguments' : type, part.delta);
         }
         break;
       }
@@ -105,11 +105,11 @@ export async function replyFromParts(
   const words = (type: Block['type']): string => slots.map((slot) => (slot.type === type ? slot.text : '')).join('');
   const [text, reasoning] = [words('text'), words('reasoning')];
   throwIfRefused(finish, text);
-  const usage = usageOf(finish);
+  const usage = readUsage(finish);
   const costUsd = billedCost(finish, author);
   const truncated = wasTruncated(finish, usage);
   const callsLost = !truncated && calls.length === 0 && (begun.size > 0 || endedForCalls(finish));
-  const paused = reasonOf(finish).raw === 'pause_turn';
+  const paused = readFinishReason(finish).raw === 'pause_turn';
   const container = finish.providerMetadata?.anthropic?.container;
   return {
     reply: {
@@ -132,13 +132,13 @@ export async function replyFromParts(
 }
 
 /** OpenAI marks each message of a reply as `commentary` or as the `final_answer`. */
-function phaseOf({ metadata }: Slot): unknown {
+function readPhase({ metadata }: Slot): unknown {
   return (metadata?.openai ?? metadata?.azure)?.phase;
 }
 
 /** Commentary is the reply's text only if the reply has no other. */
 function setCommentaryAside(blocks: Block[]): void {
-  const commentary = blocks.filter((block) => block.type === 'text' && phaseOf(block) === 'commentary');
+  const commentary = blocks.filter((block) => block.type === 'text' && readPhase(block) === 'commentary');
   if (!blocks.some((block) => block.type === 'text' && block.text.trim() && !commentary.includes(block))) return;
   for (const block of commentary) Object.assign(block, { type: 'reasoning', commentary: true });
 }
@@ -159,19 +159,19 @@ function merge(old: SharedV4ProviderMetadata | undefined, news: SharedV4Provider
 }
 
 /** Specification v2 gives only the unified reason. */
-function reasonOf({ finishReason }: Finish): { unified: string; raw: string } {
+function readFinishReason({ finishReason }: Finish): { unified: string; raw: string } {
   return typeof finishReason === 'string'
     ? { unified: finishReason, raw: '' }
     : { unified: finishReason.unified, raw: finishReason.raw ?? '' };
 }
 
 function endedForCalls(finish: Finish): boolean {
-  const { unified, raw } = reasonOf(finish);
+  const { unified, raw } = readFinishReason(finish);
   return unified === 'tool-calls' || /^tool_(?:use|calls?)$/i.test(raw);
 }
 
 function throwIfRefused(finish: Finish, text: string): void {
-  const { unified, raw } = reasonOf(finish);
+  const { unified, raw } = readFinishReason(finish);
   if (unified !== 'content-filter' && !FILTERED_FINISH.test(raw)) return;
   const reason = FILTERED_FINISH.test(raw) ? raw : unified;
   const words = text.trim() && ` It wrote: ${oneLine(text, 200)}`;
@@ -180,7 +180,7 @@ function throwIfRefused(finish: Finish, text: string): void {
 
 /** Throws unless the reply ended as the model meant it to, or at the output cap. */
 function wasTruncated(finish: Finish, usage: TokenUsage | undefined): boolean {
-  const { unified, raw } = reasonOf(finish);
+  const { unified, raw } = readFinishReason(finish);
   if (raw === 'model_context_window_exceeded') {
     const contextWindow = usage?.outputTokens ? usage.inputTokens + usage.outputTokens : undefined;
     throw new ModelError('overflow', 'The prompt and the reply filled the context window.', { contextWindow });

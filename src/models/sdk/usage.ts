@@ -11,9 +11,9 @@ export type Finish = Extract<LanguageModelV4StreamPart, { type: 'finish' }>;
 
 const XAI_TICKS_PER_USD = 1e10;
 
-export function usageOf({ usage, providerMetadata }: Finish): TokenUsage | undefined {
+export function readUsage({ usage, providerMetadata }: Finish): TokenUsage | undefined {
   const [input, output, cached, written] = isObject(usage?.inputTokens)
-    ? countsOf(usage)
+    ? readCounts(usage)
     : countsOfV2((usage ?? {}) as unknown as LanguageModelV2Usage, providerMetadata);
   // Servers that do not count report zeros.
   if (!input) return undefined;
@@ -44,7 +44,7 @@ function surchargesIn(raw: unknown, metadata: SharedV4ProviderMetadata | undefin
   return Object.fromEntries(Object.entries(found).filter(([, value]) => value));
 }
 
-function countsOf(usage: LanguageModelV4Usage): (number | undefined)[] {
+function readCounts(usage: LanguageModelV4Usage): (number | undefined)[] {
   const { inputTokens, outputTokens, raw } = usage;
   // DeepSeek, Kimi and Mistral report cache hits in fields of their own.
   const cached =

@@ -90,7 +90,7 @@ function partTaker(setup: Redactor): (part: unknown) => TextPart | FilePart {
     if (isText(part)) return { type: 'text', text: redacted(setup, part.text) };
     if (!isObject(part) || part.type !== 'file') throw misuse(`Each part must be ${SHAPES}.`);
     if (taken.count >= FILE_LIMITS.count) throw misuse(`A message can hold at most ${FILE_LIMITS.count} files.`);
-    const file = fileOf(setup, part);
+    const file = takeFile(setup, part);
     if (taken.bytes + file.size > FILE_LIMITS.message) {
       throw tooLarge(`The files of one message are over the limit of ${sizeText(FILE_LIMITS.message)}. Send fewer.`);
     }
@@ -100,7 +100,7 @@ function partTaker(setup: Redactor): (part: unknown) => TextPart | FilePart {
   };
 }
 
-function fileOf(setup: Redactor, part: Fields): FilePart {
+function takeFile(setup: Redactor, part: Fields): FilePart {
   const given = part.name ?? part.filename ?? '';
   if (typeof given !== 'string') throw misuse("A file's name must be a string.");
   const name = oneLine(redacted(setup, given).replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}]/gu, ' '), 200).trim();
@@ -111,7 +111,7 @@ function fileOf(setup: Redactor, part: Fields): FilePart {
   if (part.data === undefined && 'digest' in part) {
     throw misuse(`${what} only refers to a file of another run. Give what agent.file(runId, digest) returns.`);
   }
-  let bytes = bytesOf(part.data ?? part.url, what);
+  let bytes = decodeBytes(part.data ?? part.url, what);
   if (bytes.length === 0) throw misuse(`${what} is empty.`);
   checkSize(bytes.length, what);
   // A picture often has the wrong extension, and providers refuse one whose type does not match its bytes.
@@ -131,7 +131,7 @@ function fileOf(setup: Redactor, part: Fields): FilePart {
   };
 }
 
-function bytesOf(data: unknown, what: string): Buffer {
+function decodeBytes(data: unknown, what: string): Buffer {
   if (ArrayBuffer.isView(data)) return Buffer.from(data.buffer, data.byteOffset, data.byteLength);
   if (data instanceof ArrayBuffer) return Buffer.from(data);
   if (typeof data !== 'string' && !(data instanceof URL)) {

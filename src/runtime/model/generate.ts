@@ -96,18 +96,18 @@ export function generate(run: Run, model: Model, question: PromptParts): Promise
   const heard = new Heard(question.listener);
   const isSent = !run.clock.aborted;
   return run.clock
-    .within(run.timeLeft(), (scope) => model.generate(requestOf(run.state, model, question, scope, heard)), {
+    .within(run.timeLeft(), (scope) => model.generate(buildRequest(run.state, model, question, scope, heard)), {
       idleMs: stallMs,
     })
     .then((ending) => {
       heard.isOver = true;
       return 'value' in ending
         ? checked(ending.value ?? {}, heard)
-        : failureOf(run, ending, heard, { isSent, stallMs });
+        : describeFailure(run, ending, heard, { isSent, stallMs });
     });
 }
 
-function requestOf(state: State, model: Model, question: PromptParts, scope: Scope, heard: Heard): ModelRequest {
+function buildRequest(state: State, model: Model, question: PromptParts, scope: Scope, heard: Heard): ModelRequest {
   const { instructions, tools, purpose, forceTool, replySchema, settings, onProviderCall, messages: build } = question;
   const onDelta: ModelRequest['onDelta'] = (kind, text) => heard.add(scope, kind, text);
   const step = state.replies + 1;
@@ -128,7 +128,7 @@ function repeated(wasted: ModelReply): ModelFailure {
   return { kind: 'repetition', message: 'The reply repeated one passage without end.', wasted };
 }
 
-function failureOf(
+function describeFailure(
   run: Run,
   ending: { error: unknown } | { cut: string },
   heard: Heard,
@@ -137,7 +137,7 @@ function failureOf(
   // A provider bills what it has streamed, whether or not the reply is finished.
   const partial = { text: heard.text + heard.arguments, reasoning: heard.reasoning };
   const wasted = partial.text || partial.reasoning ? partial : undefined;
-  if ('error' in ending) return { ...modelFailureOf(run, ending.error), wasted };
+  if ('error' in ending) return { ...toModelFailure(run, ending.error), wasted };
   if (ending.cut === 'repetition') return repeated(partial);
   // A prompt may be billed though no reply had begun. A limit must count it, or aborts could spend without end.
   const { tokens, costUsd } = spendLimits(run.state);
@@ -148,7 +148,7 @@ function failureOf(
 }
 
 /** It reads the error's fields and not its class, since the model may come from another copy of this package. */
-function modelFailureOf(run: Run, error: unknown): ModelFailure {
+function toModelFailure(run: Run, error: unknown): ModelFailure {
   const { kind, retryAfterMs, contextWindow } = Object(error) as Partial<ModelFailure>;
   const message = oneLine(redacted(run.setup, messageOf(error)), 600);
   return { kind: kind && KINDS.includes(kind) ? kind : 'transient', message, retryAfterMs, contextWindow };

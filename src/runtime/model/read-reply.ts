@@ -34,7 +34,7 @@ export async function readReply(state: State, tools: readonly ToolSpec[], raw: M
       tool: spec?.name ?? String(tool),
       args: NO_ARGS,
     };
-    const read = raw.truncated ? undefined : await argumentsOf(args, spec);
+    const read = raw.truncated ? undefined : await parseArguments(args, spec);
     if (!read) call.defect = { code: 'REPLY_TRUNCATED', message: FAILURES.truncated().message };
     else if ('problem' in read) call.defect = { code: 'INVALID_ARGUMENTS', message: read.problem };
     else if (call.tool === via) call.defect = { code: 'INVALID_ARGUMENTS', message: TOOL_SEARCH.needsName };
@@ -75,7 +75,7 @@ export function withEffects(run: Run, calls: readonly ProposedCall[]): Promise<P
   return Promise.all(calls.map(withEffect));
 }
 
-async function argumentsOf(raw: unknown, tool: ToolSpec | undefined): ReturnType<typeof readArguments> {
+async function parseArguments(raw: unknown, tool: ToolSpec | undefined): ReturnType<typeof readArguments> {
   const read = await readArguments(raw);
   return 'args' in read && tool ? fitArguments(read.args, tool.schema) : read;
 }

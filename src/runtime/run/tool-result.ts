@@ -63,7 +63,7 @@ const STATES: readonly unknown[] = ['made', 'failed', 'pending', 'unknown', unde
 export function toResult(run: Host, open: Called, returned: unknown, source: Source): Result {
   if (isHandoff(returned)) return { ...runtimeResult(HANDED_OVER), handoff: redacted(run.setup, returned.reason) };
   const value = isPending(returned) ? returned.value : returned;
-  const state = isPending(returned) && !isOwnFailure(value) ? 'pending' : stateOf(open, value, source);
+  const state = isPending(returned) && !isOwnFailure(value) ? 'pending' : classifyResult(open, value, source);
   const result =
     value instanceof Error
       ? toolFailed(run, toFailure(value))
@@ -74,7 +74,7 @@ export function toResult(run: Host, open: Called, returned: unknown, source: Sou
   return result;
 }
 
-function stateOf({ call, started }: Called, value: unknown, { effect, definition }: Source): ResultState {
+function classifyResult({ call, started }: Called, value: unknown, { effect, definition }: Source): ResultState {
   try {
     const state = definition?.classify?.(value);
     if (!STATES.includes(state)) throw new Error("It must return 'made', 'failed', 'pending', 'unknown' or nothing.");

@@ -7,7 +7,7 @@ import { isObject, type Json } from '../../core/base/json.js';
 import { Refusal } from '../errors.js';
 import { parse, resumeBody } from '../requests.js';
 import type { Chat } from './chat.js';
-import { contentOf, type GivenPart, messageId, unusedFields, unusedMessages } from './content.js';
+import { type GivenPart, messageId, readContent, unusedFields, unusedMessages } from './content.js';
 import {
   type ChatReply,
   checkRunsInPage,
@@ -58,13 +58,13 @@ export async function readAgUi(chat: Chat, body: Body): Promise<Submission> {
   if (last?.role === 'system' || last?.role === 'developer') {
     throw new Refusal('BAD_REQUEST', `A ${last.role} message cannot be sent. Give the agent instructions instead.`);
   }
-  const given = last?.role === 'user' ? { id: last.id, content: contentOf(partsOf(last)) } : undefined;
+  const given = last?.role === 'user' ? { id: last.id, content: readContent(readParts(last)) } : undefined;
   const message = given && isNewMessage(chat, given) ? given : undefined;
 
   // A client must settle every interrupt before it may go on. So cancelling one that is not the caller's leaves it be.
   const cancelled = resume.filter(({ status }) => status === 'cancelled');
   const rejections = cancelled.map(({ interruptId: id }) => ({ id, approved: false as const }));
-  const resolved = resume.filter(({ status }) => status === 'resolved').map((entry) => replyOf(chat, entry));
+  const resolved = resume.filter(({ status }) => status === 'resolved').map((entry) => readReply(chat, entry));
   const unresolved = resultsIn(chat, messages).filter(({ id }) => !resolved.some((reply) => reply.id === id));
   const keepPending = isObject(forwardedProps) ? forwardedProps.keepPending : undefined;
   const keeps = message !== undefined && keepPending === true;
@@ -90,7 +90,7 @@ function resultsIn(chat: Chat, messages: Body['messages']): ChatReply[] {
   return repliesForResults(chat, new Map(results));
 }
 
-function partsOf(message: object): GivenPart[] {
+function readParts(message: object): GivenPart[] {
   const { content } = parse(userMessage, message);
   if (typeof content === 'string') return [{ type: 'text', text: content }];
   return content.map(({ type, text, source, metadata }) => {
@@ -105,7 +105,7 @@ function partsOf(message: object): GivenPart[] {
 /** The field that a payload stands for if it is not an object. */
 const BARE = { approval: 'approved', question: 'answer', job: 'result', person: 'say' };
 
-function replyOf({ conversation }: Chat, { interruptId: id, payload }: z.output<typeof resumeEntry>): ChatReply {
+function readReply({ conversation }: Chat, { interruptId: id, payload }: z.output<typeof resumeEntry>): ChatReply {
   const kind = findLast(conversation.state.calls.asked, (asked) => asked.id === id)?.kind;
   const { editedArgs, ...fields } = isObject(payload) ? payload : { [BARE[kind ?? 'approval']]: payload };
   // `editedArgs` is the name that AG-UI's own examples use.

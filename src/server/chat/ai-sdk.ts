@@ -7,7 +7,7 @@ import type { Json } from '../../core/base/json.js';
 import { Refusal } from '../errors.js';
 import { resumeBody } from '../requests.js';
 import type { Chat } from './chat.js';
-import { contentOf, messageId, unusedFields, unusedMessages } from './content.js';
+import { messageId, readContent, unusedFields, unusedMessages } from './content.js';
 import {
   type ChatMessage,
   type ChatReply,
@@ -62,12 +62,12 @@ export async function readChat(chat: Chat, body: Body): Promise<Reading> {
   const continued = messages.find(({ id, role }) => role === 'assistant' && id === body.messageId) ?? last;
   const continues = body.trigger !== 'regenerate-message' && continued?.role === 'assistant';
   const message: ChatMessage | undefined =
-    last?.role === 'user' ? { id: last.id, content: contentOf(last.parts) } : undefined;
+    last?.role === 'user' ? { id: last.id, content: readContent(last.parts) } : undefined;
   const withUnsent = async (): Promise<ChatReply[]> =>
     withDecisions(replies, [...(await stillWanted(chat, messages.flatMap(decisionsIn))), ...resultsIn(chat, messages)]);
   if (message && isNewMessage(chat, message)) {
     // A client that sends a message again may name an earlier answer, and then writes the response into that one.
-    const target: UiTarget = continues ? continuationOf(chat, continued) : { kind: 'answer', to: message.id };
+    const target: UiTarget = continues ? findContinuation(chat, continued) : { kind: 'answer', to: message.id };
     return { target, submission: { message, keepPending, replies: await withUnsent() } };
   }
   if (continues) return readAnswer(chat, withDecisions(replies, resultsIn(chat, messages)), continued);
@@ -106,10 +106,10 @@ function readAnswer(chat: Chat, replies: ChatReply[], answer: UiMessage): Readin
   const decided = decisionsIn(answer).filter(
     ({ id, approved }) => findLast(state.calls.inputs, (input) => input.id === id)?.approved !== approved,
   );
-  return { submission: { replies: withDecisions(replies, decided) }, target: continuationOf(chat, answer) };
+  return { submission: { replies: withDecisions(replies, decided) }, target: findContinuation(chat, answer) };
 }
 
-function continuationOf({ conversation }: Chat, { id, parts }: UiMessage): UiTarget {
+function findContinuation({ conversation }: Chat, { id, parts }: UiMessage): UiTarget {
   const isKnown = conversation.entries[conversation.placeOf(id)]?.role === 'assistant';
   const held = {
     steps: isKnown ? parts.filter(({ type }) => type === 'step-start').length : 0,

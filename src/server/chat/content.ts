@@ -25,7 +25,7 @@ export interface GivenPart {
 }
 
 /** A message without files is its text. The agent checks the files, and never fetches one that is given by its address. */
-export function contentOf(given: readonly GivenPart[]): Content {
+export function readContent(given: readonly GivenPart[]): Content {
   const parts = given.map(({ type, text = '', url: data = '', mediaType, filename: name }): InputPart => {
     if (type === 'text') return { type, text };
     // A browser gives no type for a file whose extension it does not know.

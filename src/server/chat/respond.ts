@@ -6,7 +6,7 @@ import type { Store } from '../../core/contracts/store.js';
 import { type SubAgentProgress, visibleProgress } from '../../core/conversation/visible.js';
 import { listPending } from '../../core/log/waiting.js';
 import { keep } from '../../runtime/run/kept-conversations.js';
-import { liveChannelOf } from '../../stores/live.js';
+import { getLiveChannel } from '../../stores/live.js';
 import { Refusal, refusalFor } from '../errors.js';
 import { EVENT_STREAM_HEADERS, KEEP_ALIVE_MS, type Streams, textStream } from '../streams.js';
 import { type Chat, learnWhoDecides, mayDecide, newEvents } from './chat.js';
@@ -29,7 +29,7 @@ export async function respond(exchange: Exchange): Promise<Response> {
   // The feed is opened first, so that it hears the run's first deltas.
   const feed = new Feed(chat.store, chat.streams, chat.runId);
   try {
-    const texts = textsOf(
+    const texts = streamTexts(
       { ...exchange, feed },
       submission ? await send(chat, submission) : chat.conversation.state.seq,
     );
@@ -41,7 +41,7 @@ export async function respond(exchange: Exchange): Promise<Response> {
   }
 }
 
-async function* textsOf(exchange: Exchange & Following, from: number): AsyncGenerator<string, undefined> {
+async function* streamTexts(exchange: Exchange & Following, from: number): AsyncGenerator<string, undefined> {
   const { chat, protocol, last } = exchange;
   const data = (chunks: Iterable<object>): string =>
     Array.from(chunks, (chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join('');
@@ -175,7 +175,7 @@ class Feed {
       this.replies.push(before ? mergeReplies(before, reply) : reply);
       this.onWake();
     };
-    this.stops = [streams.reserve(onAppend), store.watch(runId, onAppend), liveChannelOf(store).watch(runId, onReply)];
+    this.stops = [streams.reserve(onAppend), store.watch(runId, onAppend), getLiveChannel(store).watch(runId, onReply)];
   }
 
   get hasProgress(): boolean {

@@ -1,7 +1,7 @@
 // The routes of chat pages. A chat's id need not have a run yet, so its path has `:chat` and not `:id`.
 import { AgUiStream } from '../../adapters/chat/ag-ui.js';
 import type { FileUrl } from '../../adapters/chat/protocol.js';
-import { uiMessagesOf } from '../../adapters/chat/ui-messages.js';
+import { toUiMessages } from '../../adapters/chat/ui-messages.js';
 import { UiStream } from '../../adapters/chat/ui-stream.js';
 import { Conversation } from '../../core/conversation/conversation.js';
 import { messagesOf } from '../../core/conversation/messages.js';
@@ -89,7 +89,7 @@ export const CHAT_ROUTES: Route[] = [
     async handle(call) {
       const chat = await openChat(call, call.params.chat ?? '');
       await learnWhoDecides(chat);
-      const messages = uiMessagesOf(chat.conversation, chat.viewer, fileUrls(call.basePath, chat));
+      const messages = toUiMessages(chat.conversation, chat.viewer, fileUrls(call.basePath, chat));
       keep(chat.store, chat.conversation);
       return Response.json({ messages });
     },

@@ -56,7 +56,7 @@ export function createConnection(url: string, { schema, maxConnections, retryMs 
     const pool = new pg.Pool({ ...config, max: maxConnections, allowExitOnIdle: true });
     // A broken connection also fails the query that meets it. Unheard, these events would end the process.
     pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
-    const session = sessionOf(pool, () => new pg.Client(config).on('error', ignore));
+    const session = createSession(pool, () => new pg.Client(config).on('error', ignore));
     try {
       await migrate(session, schema, where);
     } catch (error) {
@@ -105,7 +105,7 @@ function queryOn(target: Pool | Pick<Client, 'query'>): Query {
   return async (sql, values) => [await target.query(sql, values as unknown[])].flat().flatMap((result) => result.rows);
 }
 
-function sessionOf(pool: Pool, createClient: () => Client): Session {
+function createSession(pool: Pool, createClient: () => Client): Session {
   return {
     query: queryOn(pool),
     createClient,

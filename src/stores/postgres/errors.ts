@@ -23,7 +23,7 @@ const TLS_ADVICE: readonly [sign: RegExp, advice: string][] = [
   ],
 ];
 
-function codeOf(error: unknown): string {
+function readErrorCode(error: unknown): string {
   return String((error as { code?: unknown } | undefined)?.code ?? '');
 }
 
@@ -32,12 +32,12 @@ function codeOf(error: unknown): string {
  * query failed, so the next try looks the address up again.
  */
 export function isReadOnly(error: unknown): boolean {
-  return codeOf(error) === '25006';
+  return readErrorCode(error) === '25006';
 }
 
 /** Could the same request succeed in a moment? */
 export function isPassing(error: unknown): boolean {
-  return isReadOnly(error) || PASSING_CODE.test(codeOf(error)) || PASSING_MESSAGE.test(messageOf(error));
+  return isReadOnly(error) || PASSING_CODE.test(readErrorCode(error)) || PASSING_MESSAGE.test(messageOf(error));
 }
 
 /** The driver's error is not kept as the cause: it can hold the client, and so the password. */
@@ -48,7 +48,7 @@ export function explain(error: unknown, where: string): HaltwiseError {
 }
 
 function adviceFor(error: unknown): string {
-  const code = codeOf(error);
+  const code = readErrorCode(error);
   const tls = TLS_ADVICE.find(([sign]) => sign.test(`${code} ${messageOf(error)}`));
   if (tls) return ` ${tls[1]}`;
   if (isReadOnly(error)) return ' Give the address of the primary server, and check that it may write.';

@@ -3,7 +3,7 @@ import type { RunSummary, Store } from '../../core/contracts/store.js';
 import { installed, peerError, provideRequire } from '../../runtime/run/optional.js';
 import { digest } from '../sql/encoding.js';
 import { type Connection, INSTALL, type Query, type Session } from './connection.js';
-import { jobsSchemaOf } from './schema.js';
+import { nameJobsSchema } from './schema.js';
 
 // A job says only "look at this run"; the log says what to do. So a spare job is harmless, and the one rule is that
 // a run which is queued, running or due to wake always has a job.
@@ -45,7 +45,7 @@ const UNREFERENCED: Clock = {
   clearInterval: (timer) => clearInterval(timer as NodeJS.Timeout),
 };
 
-export function queueOf(agent: string): string {
+export function nameQueue(agent: string): string {
   return `runs/${agent.replace(/[^\w-]/g, '').slice(0, 40)}-${digest(agent).slice(0, 12)}`;
 }
 
@@ -59,8 +59,8 @@ export function timerFor(wakeAt: number, moves: boolean): Call {
 export function callFor({ agent, status, wakeAt, parent }: RunSummary, covered: boolean): Call | undefined {
   // A sub-agent's run is driven inside its parent's job.
   if (parent !== undefined) return undefined;
-  if (status === 'queued') return { queue: queueOf(agent), afterSeconds: 0, moves: true, takesTurns: true };
-  if (status === 'running' && !covered) return { queue: queueOf(agent), afterSeconds: 5, moves: false };
+  if (status === 'queued') return { queue: nameQueue(agent), afterSeconds: 0, moves: true, takesTurns: true };
+  if (status === 'running' && !covered) return { queue: nameQueue(agent), afterSeconds: 5, moves: false };
   return status === 'waiting' && wakeAt !== undefined ? timerFor(wakeAt, true) : undefined;
 }
 
@@ -73,7 +73,7 @@ export async function startBoss(
   const { PgBoss } = await importPgBoss();
   const boss = new PgBoss({
     db: adapt(session.query),
-    schema: jobsSchemaOf(schema),
+    schema: nameJobsSchema(schema),
     createSchema: false,
     schedule: false,
     registerInstance: false,
@@ -121,7 +121,7 @@ export function createJobs({ schema }: Connection): Jobs {
         const priority = takesTurns ? -(await joinRound(query, schema, run)) : 0;
         const options = { db: adapt(query), singletonKey: run, priority, startAfter: `${afterSeconds} seconds` };
         await (moves ? boss.upsert(queue, data, options) : boss.send(queue, data, options));
-        if (afterSeconds === 0) await query('SELECT pg_notify($1, $2)', [jobsSchemaOf(schema), queue]);
+        if (afterSeconds === 0) await query('SELECT pg_notify($1, $2)', [nameJobsSchema(schema), queue]);
         return true;
       });
     },
@@ -172,6 +172,6 @@ export interface Backend {
 /** Registered, so that a worker also recognises a store made by a second installed copy of the package. */
 export const BACKEND = Symbol.for('haltwise.postgres');
 
-export function backendOf(store: Store): Backend | undefined {
+export function findBackend(store: Store): Backend | undefined {
   return (store as { [BACKEND]?: Backend })[BACKEND];
 }

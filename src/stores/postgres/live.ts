@@ -117,7 +117,7 @@ export function createLiveRelay(db: Connection): LiveChannel & { close(): Promis
   return {
     publish(runId, reply) {
       own.publish(runId, reply);
-      const key = keys.get(runId) ?? keyOf(runId);
+      const key = keys.get(runId) ?? hashRunId(runId);
       if (!reply) {
         keys.delete(runId);
         writing.delete(key);
@@ -128,7 +128,7 @@ export function createLiveRelay(db: Connection): LiveChannel & { close(): Promis
       sender.start();
     },
     watch(runId, onReply) {
-      const key = keyOf(runId);
+      const key = hashRunId(runId);
       const run = reading.get(key) ?? { readers: 0 };
       reading.set(key, run);
       if (run.readers++ === 0) void want([key], true);
@@ -150,7 +150,7 @@ export function createLiveRelay(db: Connection): LiveChannel & { close(): Promis
   };
 }
 
-function keyOf(runId: string): string {
+function hashRunId(runId: string): string {
   return createHash('sha256').update(JSON.stringify(runId)).digest('base64url').slice(0, 20);
 }
 

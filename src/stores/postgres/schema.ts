@@ -52,7 +52,7 @@ const MIGRATIONS: readonly ((schema: string) => string)[] = [
 ];
 
 /** Names the queue's schema, and the channel on which its jobs are announced. */
-export function jobsSchemaOf(schema: string): string {
+export function nameJobsSchema(schema: string): string {
   return `${schema}_jobs`;
 }
 
@@ -72,7 +72,7 @@ export async function migrate(session: Session, schema: string, where: string): 
     if (version === MIGRATIONS.length && hasIndex) return;
     // IF NOT EXISTS, which pg-boss would use for its schema, can miss one that was made a moment ago, and takes a
     // right that the owner of a ready-made schema may lack.
-    for (const name of [schema, jobsSchemaOf(schema)]) {
+    for (const name of [schema, nameJobsSchema(schema)]) {
       const found = await query('SELECT FROM pg_namespace WHERE nspname = $1', [name]);
       if (found.length === 0) await query(`CREATE SCHEMA ${name}`);
     }

@@ -2,7 +2,7 @@
 import type { RunQuery } from '../../core/contracts/store.js';
 import { hasEnded } from '../../core/log/tally.js';
 import { idsIn, OWNER_MARK } from '../../core/search/ids.js';
-import { type Term, wordsOf } from '../../core/search/terms.js';
+import { parseSearch, type Term } from '../../core/search/terms.js';
 import { listConditions } from '../../core/stats/marks.js';
 import { filtersTurns, newestFirst, type Position } from '../contract.js';
 import { allOf, Parameters, type Sql, scanNumbers, selectIds } from './dialect.js';
@@ -16,7 +16,7 @@ const DENSE = 0.05;
 
 /** The places of the next `count` runs in the list that meet all of the query. */
 export async function findPlaces(sql: Sql, query: RunQuery, after: Position, count: number): Promise<Position[]> {
-  const words = wordsOf(query.search);
+  const words = parseSearch(query.search);
   if (words.length === 0) return filterRuns(sql, query, after, count);
   const named = await filterRuns(sql, query, after, count, await findNamed(sql, query.search));
   const withWords = await findWords(sql, query, words, after, count);

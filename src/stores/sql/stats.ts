@@ -31,7 +31,7 @@ export async function countIndexed(sql: Sql, query: StatsQuery): Promise<Stats> 
   // A piece at a time, so that no statement holds up the process or the database for long.
   for (let since = first; since <= last; ) {
     const ahead = (await timeOfTurn(sql, { since, until: last + 1 }, 'ASC', sql.turnsAtOnce)) ?? last;
-    for (const row of await groupsIn(sql, { ...query, since, until: ahead + 1 }, periods)) groups.push(groupOf(row));
+    for (const row of await groupsIn(sql, { ...query, since, until: ahead + 1 }, periods)) groups.push(readGroup(row));
     since = ahead + 1;
   }
   return computeStats(query, periods, groups);
@@ -69,7 +69,7 @@ function groupsIn(sql: Sql, query: StatsQuery, { origin, intervalMs }: Periods):
   );
 }
 
-function groupOf(row: GroupRow): Group {
+function readGroup(row: GroupRow): Group {
   const [point, status, reason, marks = '', isInParent] = row.shared.split('\n');
   return {
     point: Number(point),

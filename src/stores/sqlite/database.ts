@@ -101,7 +101,7 @@ function setUp(connection: Libsql.Database, path: string): void {
 }
 
 /** Tells the write-ahead log's file from a later one of the same name. */
-function logOf(path: string): bigint | undefined {
+function identifyLog(path: string): bigint | undefined {
   return statSync(`${path}-wal`, { bigint: true, throwIfNoEntry: false })?.ino;
 }
 
@@ -134,12 +134,12 @@ function inTransaction<Result>(connection: Libsql.Database, work: () => Result):
 
 function wrap(connection: Libsql.Database, path: string): Database {
   const statements = new Map<string, Libsql.Statement<[Value[]]>>();
-  const log = logOf(path);
+  const log = identifyLog(path);
 
   // Closing any handle on a file drops this process's locks on it. The next process to leave then takes itself for
   // the last and removes the log, and SQLite would go on committing to a file that nobody else can see.
   function checkLog(): void {
-    if (logOf(path) !== log) throw cutOff(path);
+    if (identifyLog(path) !== log) throw cutOff(path);
   }
 
   function prepared(sql: string): Libsql.Statement<[Value[]]> {

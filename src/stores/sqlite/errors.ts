@@ -6,18 +6,18 @@ const FULL = /SQLITE_FULL|ENOSPC|EDQUOT|disk is full/;
 const DISK_ERROR = /SQLITE_IOERR|disk I\/O error/;
 
 /** libsql gives some failures a code and others only a message. */
-function textOf(error: unknown): string {
+function describeError(error: unknown): string {
   return `${(error as { code?: unknown }).code} ${messageOf(error)}`;
 }
 
 export function isBusy(error: unknown): boolean {
-  return !(error instanceof HaltwiseError) && BUSY.test(textOf(error));
+  return !(error instanceof HaltwiseError) && BUSY.test(describeError(error));
 }
 
 /** Takes an error that `explain` gave. SQLite reports some writes to a full disk as disk errors. */
 export function mayBeFull(error: unknown): boolean {
   const { cause } = error as Error;
-  return cause !== undefined && [FULL, DISK_ERROR].some((sign) => sign.test(textOf(cause)));
+  return cause !== undefined && [FULL, DISK_ERROR].some((sign) => sign.test(describeError(cause)));
 }
 
 export function foreign(path: string): HaltwiseError {
@@ -33,7 +33,7 @@ export function cutOff(path: string): HaltwiseError {
 
 export function explain(error: unknown, path: string): HaltwiseError {
   if (error instanceof HaltwiseError) return error;
-  const text = textOf(error);
+  const text = describeError(error);
   if (/SQLITE_NOTADB|not a database/.test(text)) return foreign(path);
   if (/SQLITE_CORRUPT|malformed|no such (table|column)/.test(text)) return damaged(path);
   return new HaltwiseError('STORE', `The store ${path} ${trouble(text) ?? `failed: ${messageOf(error)}`}`, {

@@ -45,7 +45,7 @@ export function createLocks(storePath: string): Locks {
       const file = fileOf(key);
       const letGo = hold(file);
       if (!letGo) return undefined;
-      remove(flagOf(file));
+      remove(nameFlagFile(file));
       const lease: Lease = {
         async release() {
           if (leases.get(file) !== lease) return;
@@ -61,7 +61,7 @@ export function createLocks(storePath: string): Locks {
     interrupt(key, aborter) {
       if (!isHeld(key)) return false;
       const file = fileOf(key);
-      if (aborter?.role === 'operator' || !existsSync(flagOf(file))) raiseFlag(file, aborter);
+      if (aborter?.role === 'operator' || !existsSync(nameFlagFile(file))) raiseFlag(file, aborter);
       const own = leases.get(file);
       if (own) queueMicrotask(() => deliverInterrupt(own, file));
       return true;
@@ -73,34 +73,34 @@ export function createLocks(storePath: string): Locks {
   };
 }
 
-function flagOf(file: string): string {
+function nameFlagFile(file: string): string {
   return `${file}-interrupt`;
 }
 
 /** The flag holds who asked. It is renamed into place, so that the writer never reads half of it. */
 function raiseFlag(file: string, aborter: Aborter | undefined): void {
-  const draft = `${flagOf(file)}-new`;
+  const draft = `${nameFlagFile(file)}-new`;
   try {
     writeFileSync(draft, aborter ? JSON.stringify(aborter) : '');
   } catch {
     // A full disk still has room for an empty file, and the run must stop even if it cannot learn who asked.
     writeFileSync(draft, '');
   }
-  renameSync(draft, flagOf(file));
+  renameSync(draft, nameFlagFile(file));
 }
 
 function aborterIn(file: string): Aborter | undefined {
   try {
-    return JSON.parse(readFileSync(flagOf(file), 'utf8')) as Aborter;
+    return JSON.parse(readFileSync(nameFlagFile(file), 'utf8')) as Aborter;
   } catch {
     return undefined;
   }
 }
 
 function deliverInterrupt(lease: Lease, file: string): void {
-  if (!lease.onInterrupt || !existsSync(flagOf(file))) return;
+  if (!lease.onInterrupt || !existsSync(nameFlagFile(file))) return;
   const aborter = aborterIn(file);
-  remove(flagOf(file));
+  remove(nameFlagFile(file));
   lease.onInterrupt(aborter);
 }
 
@@ -121,7 +121,7 @@ function hold(file: string): (() => void) | undefined {
     return hold(file);
   }
   return () => {
-    remove(flagOf(file));
+    remove(nameFlagFile(file));
     const removed = remove(file);
     connection.close();
     // Windows removes a file only when nobody has it open.

@@ -52,10 +52,10 @@ function stateIn(given: unknown, call: { args: Json; asRead: boolean }, depth: n
   if (!isObject(value) || ArrayBuffer.isView(value)) return undefined;
   // An MCP server answers so whatever its tool threw, also after the tool has acted.
   if (value.isError === true) return Array.isArray(value.content) && !call.asRead ? 'unknown' : 'failed';
-  const id = idOf(value);
+  const id = readId(value);
   const isNamed = !call.asRead && id !== undefined && hasValue(call.args, id);
   const hasOwnId = value.id !== undefined;
-  const code = hasOwnId && (isNamed || call.asRead) ? 0 : httpStatusOf(value, call.args);
+  const code = hasOwnId && (isNamed || call.asRead) ? 0 : readHttpStatus(value, call.args);
   if (code === 202) return 'pending';
   if (code >= 400) return code >= 500 && !call.asRead ? 'unknown' : 'failed';
   if (value.ok === false || value.success === false) return 'failed';
@@ -66,7 +66,7 @@ function stateIn(given: unknown, call: { args: Json; asRead: boolean }, depth: n
   const isApplied = isNamed && showsChange(value, call.args);
   if ((call.asRead && id !== undefined) || (isApplied && hasOwnId)) return 'made';
   if (reportsError(value, call)) return 'failed';
-  const status = statusOf(value);
+  const status = readStatus(value);
   if (!status) return hasOwnId ? undefined : (wrapped() ?? worstOf(Object.values(value).filter(isObject)));
   // A tool that was told to set a status of "failed", and returns it, has succeeded.
   if (hasValue(call.args, status) || (isNamed && (hasOwnId ? CLOSED : CANCELLED).test(status))) return 'made';
@@ -80,7 +80,7 @@ function parsed(value: unknown): unknown {
 }
 
 /** 0 if it has none, or if the call itself set that field to that number. */
-function httpStatusOf(value: Fields, args: Json): number {
+function readHttpStatus(value: Fields, args: Json): number {
   const isSet = (name: string): boolean => isObject(args) && args[name] === value[name];
   const codes = HTTP_STATUS.filter((name) => /^[2-5]\d\d$/.test(String(value[name])) && !isSet(name));
   return Number(codes.map((name) => value[name])[0] ?? 0);
@@ -98,7 +98,7 @@ function reportsError(value: Fields, { args, asRead }: { args: Json; asRead: boo
   );
 }
 
-function statusOf({ status, state }: Fields): string | undefined {
+function readStatus({ status, state }: Fields): string | undefined {
   return [status, state].find((one) => typeof one === 'string');
 }
 
@@ -106,7 +106,7 @@ export function isIdField(name: string): boolean {
   return ID.test(name);
 }
 
-function idOf(value: Fields): string | undefined {
+function readId(value: Fields): string | undefined {
   const id = value.id ?? Object.entries(value).find(([name]) => isIdField(name))?.[1];
   return typeof id === 'string' || typeof id === 'number' ? String(id) : undefined;
 }
@@ -116,7 +116,7 @@ function idOf(value: Fields): string | undefined {
  * A receipt repeats its amount whatever became of it.
  */
 function showsChange(record: Fields, args: Json): boolean {
-  const id = idOf(record);
+  const id = readId(record);
   const sent = new Set(listLeaves(args).map(([, value]) => value));
   const shown = listLeaves(record).filter(
     ([name, value]) => sent.has(value) && value !== id && !OF_THE_OUTCOME.test(name),
@@ -148,14 +148,14 @@ export function showsFinished(read: { args: Json; result: string }, pending: str
   const record = recordsIn(parsed(read.result), 0).find((one) => Object.values(one).some((item) => `${item}` === id));
   const about = record ?? (id !== undefined && hasValue(read.args, id) ? parsed(read.result) : undefined);
   if (about === undefined) return undefined;
-  return FINISHED.test(typeof about === 'string' ? about.trim() : (statusOf(recordsIn(about, 0)[0] ?? {}) ?? ''));
+  return FINISHED.test(typeof about === 'string' ? about.trim() : (readStatus(recordsIn(about, 0)[0] ?? {}) ?? ''));
 }
 
 /** The objects in a value that have a status. */
 function recordsIn(value: unknown, depth: number): Fields[] {
   if (typeof value !== 'object' || value === null || depth > MOST_DEPTH) return [];
   const inner = Object.values(value).flatMap((item) => recordsIn(item, depth + 1));
-  return isObject(value) && statusOf(value) ? [value, ...inner] : inner;
+  return isObject(value) && readStatus(value) ? [value, ...inner] : inner;
 }
 
 const CODE = /^[\w.-]{1,60}$/;
@@ -169,7 +169,7 @@ export function failureIn(result: unknown): { code: string; message: string; fie
   }
   const inner: Fields = Object([value.error, value.errors, parsed(value.body)].flat().find(isObject));
   const texts = (...candidates: unknown[]): string[] => candidates.filter((one) => typeof one === 'string');
-  const status = httpStatusOf(value, null);
+  const status = readHttpStatus(value, null);
   return {
     code:
       texts(value.code, inner.code, value.error).find((text) => CODE.test(text)) ??
