@@ -13,20 +13,9 @@ export type {
 } from './agent/types.js';
 export { type ErrorCode, HaltwiseError } from './core/base/errors.js';
 export type { Json, JsonObject } from './core/base/json.js';
-export type { Check, CheckInfo, CheckResult } from './core/contracts/check.js';
 export type { AnswerOutcome, ConversationMessage, LiveChannel, LiveReply } from './core/contracts/conversation.js';
 export type { ChildProgress, Delta, EventOf, RunEvent, StreamItem } from './core/contracts/events.js';
 export type { Finding, Guard, GuardRun, TraceCall, TraceNote, TraceResult } from './core/contracts/guard.js';
-export type {
-  FinishedCall,
-  GuardrailDecision,
-  HookAnswer,
-  HookCall,
-  HookDecision,
-  HookMessage,
-  Hooks,
-} from './core/contracts/hooks.js';
-export { type JobAddress, type SuspendOptions, type Suspension, suspend } from './core/contracts/job.js';
 export type { Budget, Duration, LimitOptions, Limits } from './core/contracts/limits.js';
 export {
   type Content,
@@ -93,6 +82,7 @@ export {
   type Failure,
   type Handoff,
   handoff,
+  type JobAddress,
   pending,
   type ResultState,
   type Schema,
@@ -103,6 +93,17 @@ export {
 } from './core/contracts/tool.js';
 export type { AccountSection, Proof, TurnOutcome, TurnSummary } from './core/contracts/turns.js';
 export { turnsOf } from './core/outcome/turns.js';
+export type { Check, CheckInfo, CheckResult } from './features/endings/check.js';
+export type {
+  FinishedCall,
+  GuardrailDecision,
+  HookAnswer,
+  HookCall,
+  HookDecision,
+  HookMessage,
+  Hooks,
+} from './features/hooks/types.js';
+export { type SuspendOptions, type Suspension, suspend } from './features/jobs/suspend.js';
 export type { GuardOption } from './guards/watch.js';
 export type { Endpoint, ModelOption } from './models/resolve.js';
 export { textProtocol } from './models/text-protocol.js';

@@ -1,7 +1,7 @@
 // The parts of the chat completions protocol that the proxy reads and writes.
 import { createHash } from 'node:crypto';
 import { isObject } from '../../src/core/base/json.js';
-import { READER_INSTRUCTIONS } from '../../src/core/wording/reader.js';
+import { READER_INSTRUCTIONS } from '../../src/features/endings/reader-prompt.js';
 
 export interface ChatMessage {
   role: string;

@@ -3,7 +3,6 @@
 import type { InferToolInput, ModelMessage, ToolExecutionOptions, ToolResultPart, ToolSet } from 'ai';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { isObject, type Json, type JsonObject, stringify } from '../core/base/json.js';
-import { suspend } from '../core/contracts/job.js';
 import type { FileRef, Message } from '../core/contracts/model.js';
 import { textOf } from '../core/contracts/parts.js';
 import {
@@ -17,6 +16,7 @@ import {
 } from '../core/contracts/tool.js';
 import { UNWRITABLE_RESULT } from '../core/wording/results.js';
 import { stateOfReturned } from '../features/endings/facts/result-state.js';
+import { suspend } from '../features/jobs/suspend.js';
 import { buildPrompt } from '../runtime/run/call-info.js';
 import { prepareSchema, type ReadySchema } from '../runtime/run/schema.js';
 

@@ -1,9 +1,7 @@
 import type { JsonObject } from '../core/base/json.js';
 import type { Locale } from '../core/base/locale.js';
-import type { Check } from '../core/contracts/check.js';
 import type { ConversationMessage } from '../core/contracts/conversation.js';
 import type { Planning, RunEvent, StreamItem } from '../core/contracts/events.js';
-import type { Hooks } from '../core/contracts/hooks.js';
 import type { LimitOptions, Limits } from '../core/contracts/limits.js';
 import type { Content, FileInput, ModelSettings, Price } from '../core/contracts/model.js';
 import type { Feedback, Outcome } from '../core/contracts/outcome.js';
@@ -11,6 +9,8 @@ import type { Reader } from '../core/contracts/reading.js';
 import type { OwnerOptions, ResumeOptions, RunOptions } from '../core/contracts/requests.js';
 import type { Store } from '../core/contracts/store.js';
 import type { Schema, Tool } from '../core/contracts/tool.js';
+import type { Check } from '../features/endings/check.js';
+import type { Hooks } from '../features/hooks/types.js';
 import type { GuardOption } from '../guards/watch.js';
 import type { ModelOption } from '../models/resolve.js';
 

@@ -12,9 +12,9 @@ import type {
   RequestOptions,
 } from '@modelcontextprotocol/client';
 import { isObject, type JsonObject } from '../core/base/json.js';
-import { DEFAULT_DEADLINE_MS, type Suspension, suspend } from '../core/contracts/job.js';
 import type { Content } from '../core/contracts/model.js';
 import { type Effect, type ToolCallInfo, ToolError } from '../core/contracts/tool.js';
+import { DEFAULT_DEADLINE_MS, type Suspension, suspend } from '../features/jobs/suspend.js';
 import { parseJson } from '../reply/text-values.js';
 import { Exchange, HOLD_MS, type Step } from './exchange.js';
 import { isWebLink, SignInNeeded } from './oauth.js';

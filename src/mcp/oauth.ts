@@ -16,7 +16,7 @@ import type {
   StoredOAuthClientInformation,
 } from '@modelcontextprotocol/client';
 import { HaltwiseError, messageOf } from '../core/base/errors.js';
-import type { JobAddress } from '../core/contracts/job.js';
+import type { JobAddress } from '../core/contracts/tool.js';
 import { ToolError } from '../core/contracts/tool.js';
 import type { OAuthSettings } from './config.js';
 import { type Sdk, within } from './sdk.js';

@@ -1,7 +1,6 @@
 import type { JsonObject } from '../core/base/json.js';
-import type { JobAddress } from '../core/contracts/job.js';
 import type { Duration } from '../core/contracts/limits.js';
-import type { Approval, Effect, Tool } from '../core/contracts/tool.js';
+import type { Approval, Effect, JobAddress, Tool } from '../core/contracts/tool.js';
 
 export interface McpOverride {
   /** Default: `read` if the server calls the tool read-only, else `write`. */

@@ -5,15 +5,16 @@ import { idleReplies } from '../core/log/allowance.js';
 import { withData } from '../core/log/files.js';
 import type { OpenCall } from '../core/log/state.js';
 import { localeOfRun, type State } from '../core/log/state.js';
-import { HOOK_FAILURES } from '../core/wording/hooks.js';
 import { FAILURES } from '../core/wording/results.js';
-import * as toModel from '../core/wording/to-model.js';
+import { goalLines, QUESTION_NEEDS_TEXT } from '../core/wording/to-model.js';
 import { failed, finished, type Result, runtimeResult } from '../features/calls/results.js';
 import { recall } from '../features/context/recall.js';
 import { runChecks } from '../features/endings/effects.js';
 import { changedGoals, updateGoals } from '../features/endings/goals.js';
+import { checkFailed, needsQuote } from '../features/endings/wording.js';
 import { askGuardrail } from '../features/hooks/effects.js';
 import { isRefusal } from '../features/hooks/guardrails.js';
+import { HOOK_FAILURES } from '../features/hooks/wording.js';
 import type { Run } from './run/run.js';
 
 /** Answers a call of `update_goals`, `ask_user`, `recall` or `search_tools`. `finish` goes to the gate instead. */
@@ -54,7 +55,7 @@ function refuse(run: Run, open: OpenCall): Failure | undefined {
   if (call.tool !== 'ask_user') return undefined;
   if (!setup.askUser) return FAILURES.nobodyToAsk();
   if (stop || run.timeLeft() <= 0) return FAILURES.ending();
-  return questionIn(open) ? undefined : FAILURES.invalidArguments(toModel.QUESTION_NEEDS_TEXT);
+  return questionIn(open) ? undefined : FAILURES.invalidArguments(QUESTION_NEEDS_TEXT);
 }
 
 function questionIn({ call }: OpenCall): string | undefined {
@@ -88,12 +89,11 @@ async function changeGoals(run: Run, open: OpenCall): Promise<EventBody[]> {
   const goals = await runChecks(run, update.goals, ({ id }) => update.closed.includes(id));
   const problems = update.problems.map((problem) => problem.text);
   for (const goal of goals.filter(({ id }) => update.closed.includes(id))) {
-    if (goal.state === 'open') problems.push(toModel.checkFailed(goal));
-    if (goal.state === 'claimed' && !goal.bare) problems.push(toModel.needsQuote(goal));
+    if (goal.state === 'open') problems.push(checkFailed(goal));
+    if (goal.state === 'claimed' && !goal.bare) problems.push(needsQuote(goal));
   }
   const changed = changedGoals(state, goals);
-  const result =
-    problems.length > 0 ? failed(FAILURES.goalsRefused(problems, goals)) : runtimeResult(toModel.goalLines(goals));
+  const result = problems.length > 0 ? failed(FAILURES.goalsRefused(problems, goals)) : runtimeResult(goalLines(goals));
   return [
     ...(changed.length > 0 ? [{ type: 'goals_changed' as const, goals: changed }] : []),
     finished(state, open, result),

@@ -332,8 +332,10 @@ export type EventBody =
       status: EndStatus;
       reason: Reason;
       answer: string;
-      /** Formats 1 and 2 have none: their `answer` holds it, after `text`. */
+      /** Formats 1 and 2 stored none. Their `answer` held it, after `text`. */
       account?: string;
+      /** Set when such an event is read, and never stored: `answer` is now `text`, without the runtime's sentences. */
+      isBare?: true;
       text: string;
       output?: Json;
     };

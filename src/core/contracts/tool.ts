@@ -2,7 +2,6 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { HaltwiseError } from '../base/errors.js';
 import type { Json, JsonObject } from '../base/json.js';
 import { isObject } from '../base/json.js';
-import type { JobAddress } from './job.js';
 import type { Duration } from './limits.js';
 
 /** `read` changes nothing; `idempotent` may run again with the same key; `write` must never run twice. */
@@ -185,4 +184,11 @@ export function handoff(reason: string): Handoff {
 
 export function isHandoff(result: unknown): result is Handoff {
   return typeof result === 'object' && result !== null && HANDOFF in result;
+}
+
+/** Where a job's result must be sent: `agent.resume(runId, { replies: [{ id, result }] })`. */
+export interface JobAddress {
+  /** The run that takes the reply. In a sub-agent, that is the run at the top. */
+  runId: string;
+  id: string;
 }

@@ -1,5 +1,6 @@
 // What the owner of a run may see: their own words, the answers, the calls, the results of calls that succeeded, and
 // plain facts. Every route and stream goes by these lists. A field or an event that is not listed is not sent.
+
 import { isSubAgent } from '../../features/sub-agents/delegation.js';
 import { findLast } from '../base/chain.js';
 import type { ErrorCode } from '../base/errors.js';
@@ -22,6 +23,7 @@ import type { Reading } from '../contracts/reading.js';
 import type { FoundRun } from '../contracts/store.js';
 import type { TurnOutcome } from '../contracts/turns.js';
 import { localeOfRun, type State } from '../log/state.js';
+import { upgrade } from '../log/upgrade.js';
 import { DOUBTS } from '../wording/doubts.js';
 import { failure } from '../wording/results.js';
 import { CALL_FAILED, reasonForOwner } from './to-owner.js';
@@ -276,12 +278,10 @@ const EVENTS: { [Type in RunEvent['type']]?: Show<EventOf<Type>, Following> } = 
     summary: ({ drop, usage }) => ({ drop, usage, text: '' }),
   }),
   messages_trimmed: only([], { trims: (trims) => trims.map(({ place, text }) => ({ place, text: text && '' })) }),
-  halted: only(['status', 'output'], {
+  halted: only(['status', 'output', 'answer'], {
     aborter,
     reason: visibleReason,
     account: blank,
-    // In formats 1 and 2 the answer holds the account too.
-    answer: (answer, _viewer, { account, text }) => (account === undefined ? text : answer),
     text: (text, _viewer, { answer }) => (answer.includes(text) ? text : ''),
   }),
 };
@@ -289,7 +289,7 @@ const EVENTS: { [Type in RunEvent['type']]?: Show<EventOf<Type>, Following> } = 
 export function visibleEvent(event: RunEvent, viewer: Following): RunEvent {
   const { seq, at, type, mail } = event;
   const show = EVENTS[type] as Show<RunEvent, Following> | undefined;
-  return { seq, at, type, ...(mail && { mail }), ...show?.(event, viewer) } as RunEvent;
+  return { seq, at, type, ...(mail && { mail }), ...show?.(upgrade(event), viewer) } as RunEvent;
 }
 
 /** The library's own messages may quote an exception or name a member of staff, so an owner gets these. */

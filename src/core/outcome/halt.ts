@@ -69,15 +69,13 @@ export function haltAgain(
   };
 }
 
-/** The answer and the account of a run that has halted. Formats 1 and 2 stored both as one text, which is parted here. */
+/** The answer and the account of a run that has halted. */
 export function splitAnswer(state: State): { answer: string; account: string } {
   if (!state.halt) return { answer: '', account: '' };
-  const { status, reason, text, answer, account } = state.halt;
-  if (account !== undefined) return { answer, account };
-  const rest = answer.startsWith(text) ? answer.slice(text.length).trim() : answer;
-  if (!rest) return { answer, account: '' };
+  const { status, reason, text, answer, account = '', isBare } = state.halt;
+  if (!isBare) return { answer, account };
   const isFalse = state.turn.doubts.some(
     ({ code, weak }) => !weak && ['claims_action', 'imitates_call'].includes(code),
   );
-  return { answer: composeAnswer(state, status, reason.code, isFalse ? '' : text), account: rest };
+  return { answer: composeAnswer(state, status, reason.code, isFalse ? '' : text), account };
 }

@@ -1,7 +1,9 @@
 // One tokenizer stands in front of every store, so a search finds the same runs in all of them, whatever the
 // database's locale. To change the terms of a text, raise the index's version, so that stored runs are indexed again.
+
 import type { RunEvent } from '../contracts/events.js';
 import { textOf } from '../contracts/parts.js';
+import { upgrade } from '../log/upgrade.js';
 
 /** A 53-bit digest of a unit of text, or of two units that follow each other. An index holds these, and no text. */
 export type Term = number;
@@ -154,7 +156,8 @@ export function collectTexts(events: readonly RunEvent[]): Text[] {
 }
 
 /** Owners search too, so this is only what the run's owner may read. The account is left out. */
-export function searchedIn(event: RunEvent): { role: 'user' | 'assistant'; text: string }[] {
+export function searchedIn(stored: RunEvent): { role: 'user' | 'assistant'; text: string }[] {
+  const event = upgrade(stored);
   switch (event.type) {
     case 'run_started':
       return event.history?.map(({ role, content }) => ({ role, text: textOf(content) })) ?? [];
@@ -166,8 +169,7 @@ export function searchedIn(event: RunEvent): { role: 'user' | 'assistant'; text:
     case 'person_said':
       return [{ role: 'assistant', text: event.text }];
     case 'halted':
-      // In formats 1 and 2 the answer holds the account too.
-      return [{ role: 'assistant', text: event.account === undefined ? event.text : event.answer }];
+      return [{ role: 'assistant', text: event.answer }];
     default:
       return [];
   }

@@ -124,17 +124,11 @@ export const FAILURES = {
     ),
 } satisfies Record<string, (...args: never[]) => Failure>;
 
-export const ANSWER_TAKEN = 'Answer received.';
 export const INTERRUPTED = 'the run was interrupted while it ran.';
 export const JOB_GAVE_NO_RESULT = 'its job gave no result before the deadline.';
 export const CHILD_IS_GONE = "the sub-agent's run was deleted.";
 export const NO_RESULT = '(The call succeeded and returned nothing.)';
 export const UNWRITABLE_RESULT = '(The call succeeded, but its result cannot be written as JSON.)';
-
-export function alreadyDone(result: CallResult, changedSince: boolean): string {
-  const remarks = `${result.pending ? ' Follow it with a read.' : ''}${changedSince ? ' Other changes came after it.' : ''}`;
-  return `(Already done by call ${result.call}, and not run again.${remarks} Its result:)\n${result.content}`;
-}
 
 export function lateResults(results: readonly CallResult[]): string {
   return results
@@ -143,14 +137,4 @@ export function lateResults(results: readonly CallResult[]): string {
         `The outcome of your earlier call of ${tool} (${call}) is now known. It ${ok ? 'succeeded' : 'failed'}: ${oneLine(content, 2000)}`,
     )
     .join('\n');
-}
-
-export const QUESTION_IS_OPEN =
-  'The user wrote that before they saw your question, so the question has no answer yet. Ask it again.';
-
-export const MESSAGE_CROSSED =
-  'The user wrote the next message before they saw your last reply, so it does not answer that.';
-
-export function wasEdited(args: JsonObject): string {
-  return `(The approver changed the arguments to ${oneLine(JSON.stringify(args), 2000)}. That is their decision: report it, and do not make up the difference.)`;
 }

@@ -110,9 +110,9 @@ export function Ending({ state, outcome, onCall }: Pick<Props, 'state' | 'outcom
   );
 }
 
-/** What the user was told, where that is not just the model's words. In formats 1 and 2 it was the account. */
+/** What the user was told, where that is not just the model's words. */
 function Told({ state: { halt }, text }: { state: State; text: string }): VNode | null {
-  if (halt?.account === undefined || halt.status === 'waiting' || halt.answer === text) return null;
+  if (!halt || halt.status === 'waiting' || halt.answer === text) return null;
   const isAdded = text !== '' && halt.answer.startsWith(text);
   return (
     <div class="told">

@@ -6,9 +6,9 @@ import { inlineArgs, oneLine } from '../../core/base/text.js';
 import type { EventBody, MayRepeat } from '../../core/contracts/events.js';
 import type { Pending } from '../../core/contracts/outcome.js';
 import type { OpenCall, State, Try } from '../../core/log/state.js';
-import { WARNINGS } from '../../core/wording/warnings.js';
 import { sameAs, wasTried } from '../calls/repeats.js';
 import { hasProse, rewords } from '../calls/rewording.js';
+import { WARNINGS } from './warnings.js';
 
 /** What a person is shown, and what their approval is bound to. */
 export interface Proposal {

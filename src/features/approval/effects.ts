@@ -7,7 +7,7 @@ import type { EventBody } from '../../core/contracts/events.js';
 import type { Store } from '../../core/contracts/store.js';
 import type { OpenCall, State } from '../../core/log/state.js';
 import { awaitedRequests } from '../../core/log/waiting.js';
-import { FAILURES, wasEdited } from '../../core/wording/results.js';
+import { FAILURES } from '../../core/wording/results.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import type { Scope } from '../../runtime/run/clock.js';
 import { Clock } from '../../runtime/run/clock.js';
@@ -35,7 +35,7 @@ import { mayGiveResult, requestIdIn } from '../jobs/parking.js';
 import { badReply, type Input } from '../mailbox/replies.js';
 import { idInChild } from '../sub-agents/delegation.js';
 import { type Asking, approvalHolds, needsPerson, type Proposal, requestEvents } from './consent.js';
-import { edited, strayFields } from './edits.js';
+import { edited, strayFields, wasEdited } from './edits.js';
 
 /** The part of admission that validates a call and compares it with earlier ones. */
 type Identify = (open: OpenCall) => Promise<Ready | Refusal>;

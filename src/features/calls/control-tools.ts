@@ -1,7 +1,16 @@
 import type { JsonObject } from '../../core/base/json.js';
 import type { Planning, RunConfig } from '../../core/contracts/events.js';
 import type { ToolSpec } from '../../core/contracts/model.js';
-import { TOOLS } from '../../core/wording/to-model.js';
+
+const DESCRIPTIONS = {
+  update_goals: 'Add goals, mark goals done with quotes from tool results, or mark them blocked.',
+  finish:
+    'Give the final answer, closing any goals still open. Leave out handoff unless a person must take over; then it says why.',
+  ask_user:
+    'Ask the user and wait. Use it when the request is incomplete, no tool has a fact you need, several causes fit, or going on is costly or risky.',
+  recall:
+    'Read a result that was cut or removed from this conversation, by its call id; or find calls by text. It fetches nothing new.',
+};
 
 const TEXT = { type: 'string' };
 const list = (items: JsonObject): JsonObject => ({ type: 'array', items });
@@ -14,7 +23,11 @@ const object = (properties: JsonObject, required: string[] = []): JsonObject => 
 const DONE = list(object({ id: TEXT, evidence: list(TEXT) }, ['id', 'evidence']));
 const BLOCKED = list(object({ id: TEXT, reason: TEXT }, ['id', 'reason']));
 
-const spec = (name: keyof typeof TOOLS, schema: JsonObject): ToolSpec => ({ name, description: TOOLS[name], schema });
+const spec = (name: keyof typeof DESCRIPTIONS, schema: JsonObject): ToolSpec => ({
+  name,
+  description: DESCRIPTIONS[name],
+  schema,
+});
 
 const UPDATE_GOALS = spec('update_goals', object({ add: list(TEXT), done: DONE, blocked: BLOCKED }));
 const ASK_USER = spec('ask_user', object({ question: TEXT }, ['question']));

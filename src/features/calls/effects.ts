@@ -5,7 +5,6 @@ import { isSameJson, type JsonObject, realArgs, toJson } from '../../core/base/j
 import { entryFor } from '../../core/base/maps.js';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { Finding, TraceCall } from '../../core/contracts/guard.js';
-import { isSuspension } from '../../core/contracts/job.js';
 import { isToolError } from '../../core/contracts/tool.js';
 import type { OpenCall } from '../../core/log/state.js';
 import { openCall } from '../../core/log/state.js';
@@ -24,6 +23,7 @@ import { handOverEvents } from '../handoff/person.js';
 import { afterCall, beforeCall, begunCall } from '../hooks/effects.js';
 import { correctChildJobs, jobResult, parkJob } from '../jobs/effects.js';
 import { hasNewJobResult, isParking, jobAddress, type Parking, parkEvents } from '../jobs/parking.js';
+import { isSuspension } from '../jobs/suspend.js';
 import { makeChildId } from '../sub-agents/delegation.js';
 import { delegate, findCodeIn, spentCallLimit, type Worked } from '../sub-agents/effects.js';
 import { ledgerFor } from '../sub-agents/ledger.js';

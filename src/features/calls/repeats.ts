@@ -7,7 +7,7 @@ import type { CallResult, MayRepeat } from '../../core/contracts/events.js';
 import type { Effect } from '../../core/contracts/tool.js';
 import type { OpenCall, Try } from '../../core/log/state.js';
 import { type State, succeeded } from '../../core/log/state.js';
-import { alreadyDone, FAILURES } from '../../core/wording/results.js';
+import { FAILURES } from '../../core/wording/results.js';
 import { isSubAgent } from '../sub-agents/delegation.js';
 import { type LedgerEntry, triesOfOtherChildren } from '../sub-agents/ledger.js';
 import { type Refusal, refusal, runtimeResult } from './results.js';
@@ -166,4 +166,9 @@ export function defaultKey(state: State, open: OpenCall, effect: Effect): string
   if (isSubAgent(state, open.call.tool)) return ownKey(state, open);
   if (effect === 'read' && !open.request) return undefined;
   return entryFor(state.calls.retryKeys, open.call) ?? ownKey(state, open);
+}
+
+export function alreadyDone(result: CallResult, changedSince: boolean): string {
+  const remarks = `${result.pending ? ' Follow it with a read.' : ''}${changedSince ? ' Other changes came after it.' : ''}`;
+  return `(Already done by call ${result.call}, and not run again.${remarks} Its result:)\n${result.content}`;
 }

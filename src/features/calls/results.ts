@@ -3,10 +3,10 @@ import type { CallResult, EventBody } from '../../core/contracts/events.js';
 import type { Finding } from '../../core/contracts/guard.js';
 import type { Failure } from '../../core/contracts/tool.js';
 import type { OpenCall, State } from '../../core/log/state.js';
-import { gap, gapInResult } from '../../core/wording/context.js';
 import { fileNotShown } from '../../core/wording/files.js';
 import { FAILURES, INTERRUPTED } from '../../core/wording/results.js';
 import { filesFit, resultRoom } from '../context/compaction.js';
+import { gap, gapInResult } from '../context/wording.js';
 
 /** A call's result, without the fields that say which call it belongs to. */
 export type Result = Omit<CallResult, 'call' | 'tool' | 'index' | 'shown' | 'gain'>;

@@ -6,8 +6,8 @@ import type { FileRef, Message } from '../../core/contracts/model.js';
 import { filesOf, taskOf, wordsOf } from '../../core/contracts/parts.js';
 import { type Entry, observationsByCall, type State } from '../../core/log/state.js';
 import { isUsersOwn, promptTokens } from '../../core/log/transcript.js';
-import { gap, isNotes, stubText } from '../../core/wording/context.js';
 import { fileRemoved } from '../../core/wording/files.js';
+import { gap, isNotes, stubText } from './wording.js';
 
 // These are shares of the threshold. Each compaction loses the provider's cache, so it frees much room at once.
 const AIM = 0.6;

@@ -7,7 +7,6 @@ import { limitBrokenBy } from '../../core/log/budget.js';
 import { observationsByCall, type State } from '../../core/log/state.js';
 import { messageText, promptTokens } from '../../core/log/transcript.js';
 import { buildHalt } from '../../core/outcome/halt.js';
-import { callLine, gap, newestLines, notesText, summaryInstructions } from '../../core/wording/context.js';
 import { limitDetails } from '../../core/wording/limits.js';
 import { generate, measureSpend } from '../../runtime/model/generate.js';
 import { type Run, stamp } from '../../runtime/run/run.js';
@@ -22,6 +21,7 @@ import {
   oversizedMessage,
   planCompaction,
 } from './compaction.js';
+import { callLine, gap, newestLines, notesText, summaryInstructions } from './wording.js';
 
 /** The share of the window that the summariser's input may take. */
 const SUMMARY_INPUT = 0.5;

@@ -4,11 +4,11 @@ import { charsWithin, cut } from '../../core/base/text.js';
 import type { FileRef } from '../../core/contracts/model.js';
 import { fileId } from '../../core/contracts/parts.js';
 import type { State } from '../../core/log/state.js';
-import { callLine, morePages, newestLines, pastTheEnd } from '../../core/wording/context.js';
 import { fileNotShown } from '../../core/wording/files.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { failed, type Result, runtimeResult } from '../calls/results.js';
 import { filesFit, resultRoom } from './compaction.js';
+import { callLine, morePages, newestLines, pastTheEnd } from './wording.js';
 
 const MOST_MATCHES = 20;
 

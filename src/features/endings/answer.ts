@@ -4,11 +4,11 @@ import type { Json, JsonObject } from '../../core/base/json.js';
 import type { Reading } from '../../core/contracts/reading.js';
 import type { Step } from '../../core/log/state.js';
 import { type State, turnObservations } from '../../core/log/state.js';
-import { NO_REASON_GIVEN } from '../../core/wording/to-model.js';
 import { listChanges } from './facts/changes.js';
 import { saysNothing } from './goals.js';
 import { locateQuote } from './quotes.js';
 import { drawsOn } from './sources.js';
+import { NO_REASON_GIVEN } from './wording.js';
 
 export interface Answer {
   /** The whole answer. */

@@ -2,30 +2,30 @@ import { messageOf } from '../../core/base/errors.js';
 import { type Json, type JsonObject, toJson } from '../../core/base/json.js';
 import { headAndTail, oneLine } from '../../core/base/text.js';
 import { estimateTokens } from '../../core/base/tokens.js';
-import type { CheckInfo } from '../../core/contracts/check.js';
 import type { EventBody, GoalRecord } from '../../core/contracts/events.js';
 import type { ModelSettings } from '../../core/contracts/model.js';
 import { parts } from '../../core/contracts/parts.js';
 import type { Reader } from '../../core/contracts/reading.js';
 import { limitBrokenBy } from '../../core/log/budget.js';
 import type { Step } from '../../core/log/state.js';
-import { gap } from '../../core/wording/context.js';
 import { fileNotShown } from '../../core/wording/files.js';
-import { badOutput, CHECK, VERIFIER_INSTRUCTIONS } from '../../core/wording/to-model.js';
 import { generate, measureSpend } from '../../runtime/model/generate.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redacted, type Setup } from '../../runtime/run/setup.js';
 import { validate } from '../../runtime/run/validate.js';
+import { gap } from '../context/wording.js';
 import { askGuardrail } from '../hooks/effects.js';
 import { isRefusal, refusedAnswerEvents } from '../hooks/guardrails.js';
 import { type Answer, answerIn, wordsToShow } from './answer.js';
 import { parseReading, type Read, retryWait } from './asking.js';
+import type { CheckInfo } from './check.js';
 import { judge } from './gate.js';
 import { updateGoals } from './goals.js';
 import { checkedReading, READER_SETTINGS, type ReaderCase, readerCase, readerInput, readerRequest } from './reader.js';
 import { buildCandidate, findDefects, type Output, verdictEvents } from './ruling.js';
 import { caseFor, filesForCase, verdictIn } from './verifier.js';
+import { badOutput, CHECK, VERIFIER_INSTRUCTIONS } from './wording.js';
 
 /** Takes a plain reply or a `finish` through the completion gate, and commits what the gate decided. */
 export async function judgeAnswer(run: Run, step: Step): Promise<void> {

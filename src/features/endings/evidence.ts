@@ -1,10 +1,10 @@
 import type { Evidence } from '../../core/contracts/outcome.js';
 import { parseFailure } from '../../core/contracts/tool.js';
 import type { Observation, State } from '../../core/log/state.js';
-import type { QuoteFault } from '../../core/wording/to-model.js';
 import { isChange } from './facts/changes.js';
 import { type Forms, holds, normalise, withoutEllipses } from './quotes.js';
 import { evidenceIn } from './sources.js';
+import type { QuoteFault } from './wording.js';
 
 /** The names that the runtime gives the fields of every failure, as `normalise` leaves them. */
 const FAILURE_FIELDS = ',error_code:,message:,next_hint:';

@@ -4,13 +4,13 @@ import { oneLine } from '../../core/base/text.js';
 import type { Cause, GoalRecord, Question } from '../../core/contracts/events.js';
 import { isProven } from '../../core/log/goal-records.js';
 import { hasTools, isPlanning, type State } from '../../core/log/state.js';
-import * as toModel from '../../core/wording/to-model.js';
 import { type Answer, hasActed } from './answer.js';
 import type { Read } from './asking.js';
 import { isFirm, readDoubts } from './doubts.js';
 import { factualDoubts, type Suspicion } from './facts/doubts.js';
 import { collectFacts } from './facts/turn-facts.js';
 import { closeGoals } from './goals.js';
+import * as toModel from './wording.js';
 
 const MOST_SEND_BACKS = 2;
 

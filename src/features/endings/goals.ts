@@ -3,10 +3,10 @@ import type { GoalRecord } from '../../core/contracts/events.js';
 import type { Reading } from '../../core/contracts/reading.js';
 import { openGoal } from '../../core/log/goal-records.js';
 import { hasTools, type State } from '../../core/log/state.js';
-import * as toModel from '../../core/wording/to-model.js';
 import { findEvidence } from './evidence.js';
 import type { Suspicion } from './facts/doubts.js';
 import { findSources } from './sources.js';
+import * as toModel from './wording.js';
 
 export const MOST_GOALS = 100;
 

@@ -6,12 +6,12 @@ import { estimateTokens } from '../../core/base/tokens.js';
 import type { ModelSettings } from '../../core/contracts/model.js';
 import { ENDINGS, type Ending, type ReaderInput, type Reading } from '../../core/contracts/reading.js';
 import { type State, turnObservations } from '../../core/log/state.js';
-import { CUT, KINDS, READER_INSTRUCTIONS, REQUESTS, readerText } from '../../core/wording/reader.js';
 import { stoppedSubAgents } from './facts/doubts.js';
 import { listLeaves } from './facts/result-state.js';
 import { idsIn, mayBeMadeUpFor, shareName, unsettledChanges } from './facts/settling.js';
 import { collectFacts, earlierChanges, type TurnCall, type TurnFacts } from './facts/turn-facts.js';
 import { awaitsReading } from './goals.js';
+import { CUT, KINDS, READER_INSTRUCTIONS, REQUESTS, readerText } from './reader-prompt.js';
 
 /** A turn to be read, from our loop or anyone's. */
 export interface ReaderCase extends Omit<ReaderInput, 'calls'> {

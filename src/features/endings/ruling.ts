@@ -7,8 +7,7 @@ import { isProven } from '../../core/log/goal-records.js';
 import type { Observation, Step } from '../../core/log/state.js';
 import { localeOfRun, type State, turnObservations } from '../../core/log/state.js';
 import { buildHalt } from '../../core/outcome/halt.js';
-import { ANSWER_TAKEN, FAILURES } from '../../core/wording/results.js';
-import * as toModel from '../../core/wording/to-model.js';
+import { FAILURES } from '../../core/wording/results.js';
 import { failed, finished, runtimeResult } from '../calls/results.js';
 import { type Answer, hasActed, wordsToShow } from './answer.js';
 import { describeDoubts, isFirm } from './doubts.js';
@@ -16,6 +15,8 @@ import { factualDoubts } from './facts/doubts.js';
 import { collectFacts } from './facts/turn-facts.js';
 import type { Candidate, Verdict } from './gate.js';
 import { changedGoals, type GoalUpdate, strayBlocks } from './goals.js';
+import * as toModel from './wording.js';
+import { ANSWER_TAKEN } from './wording.js';
 
 /** The validated output, or why there is none. Both are absent if the agent has no schema. */
 export interface Output {

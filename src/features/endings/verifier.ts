@@ -4,9 +4,9 @@ import { headAndTail, oneLine } from '../../core/base/text.js';
 import type { FileRef } from '../../core/contracts/model.js';
 import { FILE_LIMITS } from '../../core/contracts/parts.js';
 import { type State, turnObservations } from '../../core/log/state.js';
-import { gap } from '../../core/wording/context.js';
-import { verifierInput } from '../../core/wording/to-model.js';
 import { getWindow } from '../context/compaction.js';
+import { gap } from '../context/wording.js';
+import { verifierInput } from './wording.js';
 
 const MOST_TOKENS = 12_000;
 const VERDICT =

@@ -3,13 +3,11 @@
 import { messageOf } from '../../core/base/errors.js';
 import { type JsonObject, realArgs, toJson } from '../../core/base/json.js';
 import type { EventBody } from '../../core/contracts/events.js';
-import type { FinishedCall, HookAnswer, HookMessage } from '../../core/contracts/hooks.js';
 import type { FilePart, TextPart } from '../../core/contracts/model.js';
 import { wordsOf } from '../../core/contracts/parts.js';
 import { type Effect, parseFailure } from '../../core/contracts/tool.js';
 import type { State } from '../../core/log/state.js';
 import { type OpenCall, openCall } from '../../core/log/state.js';
-import { CHECK_FAILED, HOOK_FAILURES } from '../../core/wording/hooks.js';
 import { callInfo } from '../../runtime/run/call-info.js';
 import type { Run } from '../../runtime/run/run.js';
 import { redacted } from '../../runtime/run/setup.js';
@@ -19,6 +17,8 @@ import type { Refusal } from '../calls/results.js';
 import { failed, type Result } from '../calls/results.js';
 import { type CheckedMessage, type Decided, type Decision, messageAfter, readDecision } from './guardrails.js';
 import { answeredResult, replacedResult, type Verdict, verdictIn, withheldResult } from './results.js';
+import type { FinishedCall, HookAnswer, HookMessage } from './types.js';
+import { CHECK_FAILED, HOOK_FAILURES } from './wording.js';
 
 export type HookEvent = Extract<EventBody, { type: 'hook_decided' }>;
 export type Call = { tool: { effect: Effect; timeoutMs: number }; args: unknown };

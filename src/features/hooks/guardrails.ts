@@ -10,11 +10,11 @@ import { applyAhead } from '../../core/log/apply.js';
 import { openGoal } from '../../core/log/goal-records.js';
 import type { State } from '../../core/log/state.js';
 import { buildHalt, haltAgain } from '../../core/outcome/halt.js';
-import { answerWasRefused } from '../../core/wording/hooks.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { SENTENCES } from '../../core/wording/to-user.js';
 import { abandonCalls } from '../calls/results.js';
 import { hashOfMessage } from '../mailbox/messages.js';
+import { answerWasRefused } from './wording.js';
 
 export type Decided = Extract<EventBody, { type: 'guardrail_decided' }>;
 export type Decision = Pick<Decided, 'decision' | 'reason' | 'text'>;

@@ -2,11 +2,11 @@
 
 import type { Json } from '../../core/base/json.js';
 import { isObject } from '../../core/base/json.js';
-import type { HookCall, HookDecision, Hooks } from '../../core/contracts/hooks.js';
-import { isSuspension } from '../../core/contracts/job.js';
 import { type Effect, type Failure, parseFailure } from '../../core/contracts/tool.js';
-import { HOOK_FAILURES, withheld } from '../../core/wording/hooks.js';
 import { failed, type Result } from '../calls/results.js';
+import { isSuspension } from '../jobs/suspend.js';
+import type { HookCall, HookDecision, Hooks } from './types.js';
+import { HOOK_FAILURES, withheld } from './wording.js';
 
 /** The result of a call that `beforeCall` answered in the tool's place. `answer` is read like a value of a read. */
 export function answeredResult(effect: Effect, answer: Result): Result {

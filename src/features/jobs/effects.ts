@@ -5,7 +5,6 @@ import type { Json, JsonObject } from '../../core/base/json.js';
 import { realArgs } from '../../core/base/json.js';
 import { plainJson } from '../../core/base/plain.js';
 import type { EventBody } from '../../core/contracts/events.js';
-import type { Suspension } from '../../core/contracts/job.js';
 import type { Doubt } from '../../core/contracts/outcome.js';
 import { applyAhead } from '../../core/log/apply.js';
 import { withData } from '../../core/log/files.js';
@@ -27,6 +26,7 @@ import { directCallEnding } from '../endings/ruling.js';
 import { type Asker, afterCall, begunCall } from '../hooks/effects.js';
 import type { Input } from '../mailbox/replies.js';
 import { expiredJob, givenUpCall, isJobId, jobParking, makeJobId, type Parking } from './parking.js';
+import type { Suspension } from './suspend.js';
 
 /** `validated` are the arguments that the tool got. */
 export function parkJob(run: Run, open: OpenCall, validated: unknown, suspension: Suspension): Parking {

@@ -4,14 +4,15 @@ import { findLast } from '../../core/base/chain.js';
 import { HaltwiseError } from '../../core/base/errors.js';
 import type { Json, JsonObject } from '../../core/base/json.js';
 import type { EventBody } from '../../core/contracts/events.js';
-import type { JobAddress, Suspension } from '../../core/contracts/job.js';
-import { DEFAULT_DEADLINE_MS } from '../../core/contracts/job.js';
 import type { Pending } from '../../core/contracts/outcome.js';
+import type { JobAddress } from '../../core/contracts/tool.js';
 import type { Observation, OpenCall, State } from '../../core/log/state.js';
 import { openCall } from '../../core/log/state.js';
 import { runsAgain } from '../../core/log/waiting.js';
 import { FAILURES, JOB_GAVE_NO_RESULT } from '../../core/wording/results.js';
 import { failed, type Result } from '../calls/results.js';
+import type { Suspension } from './suspend.js';
+import { DEFAULT_DEADLINE_MS } from './suspend.js';
 
 /** What a call gives in place of a result when it must wait. */
 export interface Parking {

@@ -9,10 +9,11 @@ import { isProven, openGoal } from '../../core/log/goal-records.js';
 import type { KnownMessage, OpenCall } from '../../core/log/state.js';
 import { hasTools, type State } from '../../core/log/state.js';
 import { awaitedQuestion, awaitedRequests, hasReply, nextWakeTime, waitingOn } from '../../core/log/waiting.js';
-import { FAILURES, MESSAGE_CROSSED, QUESTION_IS_OPEN } from '../../core/wording/results.js';
-import { goalsListed, goOn, PLAN_FIRST } from '../../core/wording/to-model.js';
+import { FAILURES } from '../../core/wording/results.js';
 import { hashText } from '../../guards/hash.js';
 import { abandonCalls } from '../calls/results.js';
+import { PLAN_FIRST } from '../endings/wording.js';
+import { goalsListed, goOn, MESSAGE_CROSSED, QUESTION_IS_OPEN } from './wording.js';
 
 const idsIn = keysOfChain<{ id: string }>(({ id }) => [id]);
 

@@ -14,7 +14,6 @@ import type { State } from '../../core/log/state.js';
 import { type OpenCall, openCall } from '../../core/log/state.js';
 import { nextWakeTime } from '../../core/log/waiting.js';
 import { splitAnswer } from '../../core/outcome/halt.js';
-import { HOOK_FAILURES } from '../../core/wording/hooks.js';
 import { CHILD_IS_GONE, FAILURES } from '../../core/wording/results.js';
 import { stopChild } from '../../runtime/run/abort.js';
 import { type Run, StoreFailure } from '../../runtime/run/run.js';
@@ -25,6 +24,7 @@ import { failed, type Result } from '../calls/results.js';
 import { canRead } from '../context/files.js';
 import { askGuardrail } from '../hooks/effects.js';
 import { isRefusal } from '../hooks/guardrails.js';
+import { HOOK_FAILURES } from '../hooks/wording.js';
 import type { Parking } from '../jobs/parking.js';
 import { configChanges, resolveRunLimits, startEvents } from '../mailbox/effects.js';
 import {

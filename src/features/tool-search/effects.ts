@@ -3,13 +3,13 @@ import MiniSearch from 'minisearch';
 import type { EventBody } from '../../core/contracts/events.js';
 import type { OpenCall } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
-import { TOOL_SEARCH } from '../../core/wording/to-model.js';
 import type { Run } from '../../runtime/run/run.js';
 import { failed, finished, runtimeResult } from '../calls/results.js';
 import { type Catalog, dropKeywords, readCatalog } from './offer.js';
 import { FIELD_WEIGHTS, type LookUp, rankTools } from './ranking.js';
 import { type Matches, MOST_SHOWN, showMatches } from './results.js';
 import { listFields, type Searchable, splitTerms } from './terms.js';
+import { TOOL_SEARCH } from './wording.js';
 
 const LONGEST_QUERY = 1000;
 /** A word of at least this length also finds the words that begin with it. */

@@ -6,8 +6,8 @@ import type { ToolSpec } from '../../core/contracts/model.js';
 import type { Tool } from '../../core/contracts/tool.js';
 import { effectOf, type State } from '../../core/log/state.js';
 import { countToolTokens } from '../../core/log/transcript.js';
-import { TOOL_SEARCH } from '../../core/wording/to-model.js';
 import type { Searchable } from './terms.js';
+import { TOOL_SEARCH } from './wording.js';
 
 type Tools = RunConfig['tools'];
 

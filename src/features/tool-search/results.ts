@@ -5,10 +5,10 @@ import { estimateTokens } from '../../core/base/tokens.js';
 import type { CallResult } from '../../core/contracts/events.js';
 import type { ToolSpec } from '../../core/contracts/model.js';
 import { effectOf, type State } from '../../core/log/state.js';
-import { gap } from '../../core/wording/context.js';
-import { TOOL_SEARCH } from '../../core/wording/to-model.js';
 import { resultRoom } from '../context/compaction.js';
+import { gap } from '../context/wording.js';
 import { listShown, nameOfRole } from './offer.js';
+import { TOOL_SEARCH } from './wording.js';
 
 export const MOST_SHOWN = 10;
 /** The tokens for whole definitions in one result. The best match is whole in any case, as is a tool asked for by name. */

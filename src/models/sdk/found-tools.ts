@@ -6,7 +6,7 @@ import type {
   SharedV4ProviderOptions,
 } from '@ai-sdk/provider';
 import type { FoundTools, Prompt, ToolSpec } from '../../core/contracts/model.js';
-import { TOOL_SEARCH } from '../../core/wording/to-model.js';
+import { TOOL_SEARCH } from '../../features/tool-search/wording.js';
 
 export interface Loader {
   /** Keeps a tool of the request out of the start of the prompt. */

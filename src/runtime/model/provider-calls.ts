@@ -2,7 +2,7 @@
 import type { JsonObject } from '../../core/base/json.js';
 import { headAndTail } from '../../core/base/text.js';
 import type { ProviderCall } from '../../core/contracts/model.js';
-import { gap } from '../../core/wording/context.js';
+import { gap } from '../../features/context/wording.js';
 import { redacted, redactedValue, type Setup } from '../run/setup.js';
 
 const RESULT_TOKENS = 2000;

@@ -1,16 +1,16 @@
 import type { Json } from '../../core/base/json.js';
 import { isSameJson, type JsonObject } from '../../core/base/json.js';
 import { misuse } from '../../core/base/options.js';
-import type { Check } from '../../core/contracts/check.js';
 import type { MayRepeat, RunConfig, RunEvent } from '../../core/contracts/events.js';
 import type { Guard } from '../../core/contracts/guard.js';
-import type { Hooks } from '../../core/contracts/hooks.js';
 import type { Limits } from '../../core/contracts/limits.js';
 import type { Model, ModelSettings, Price } from '../../core/contracts/model.js';
 import type { Reader } from '../../core/contracts/reading.js';
 import { type Approval, type Effect, effectFor, type Tool } from '../../core/contracts/tool.js';
 import type { Header, OpenCall, State } from '../../core/log/state.js';
+import type { Check } from '../../features/endings/check.js';
 import { chainHooks } from '../../features/hooks/results.js';
+import type { Hooks } from '../../features/hooks/types.js';
 import type { TellAbort } from './abort.js';
 import type { Clock } from './clock.js';
 import type { Run } from './run.js';

@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import { onTestFinished } from 'vitest';
-import { READER_INSTRUCTIONS } from '../../../src/core/wording/reader.js';
+import { READER_INSTRUCTIONS } from '../../../src/features/endings/reader-prompt.js';
 
 class Rejection extends Error {
   constructor(message, status) {

@@ -1,6 +1,6 @@
-import type { JsonObject } from '../base/json.js';
-import type { FilePart, TextPart } from './model.js';
-import type { CallInfo, Effect } from './tool.js';
+import type { JsonObject } from '../../core/base/json.js';
+import type { FilePart, TextPart } from '../../core/contracts/model.js';
+import type { CallInfo, Effect } from '../../core/contracts/tool.js';
 
 /** A call of one of your tools, as a hook sees it. */
 export interface HookCall<Context = JsonObject> extends CallInfo<Context> {

@@ -1,7 +1,7 @@
 // What a model is told of a hook's decision.
-import type { Json } from '../base/json.js';
-import type { Failure } from '../contracts/tool.js';
-import { failure } from './results.js';
+import type { Json } from '../../core/base/json.js';
+import type { Failure } from '../../core/contracts/tool.js';
+import { failure } from '../../core/wording/results.js';
 
 export const HOOK_FAILURES = {
   refused: (reason: string) => failure('HOOK_REFUSED', `Not run: ${reason}`),

@@ -1,11 +1,11 @@
 // What a model reads where a result was cut or the prompt was compacted.
-import { toArray } from '../base/chain.js';
-import { signature } from '../base/json.js';
-import { headAndTail, oneLine } from '../base/text.js';
-import { estimateTokens } from '../base/tokens.js';
-import type { FileRef, Message } from '../contracts/model.js';
-import type { Observation, State } from '../log/state.js';
-import { goalLines, MARK } from './to-model.js';
+import { toArray } from '../../core/base/chain.js';
+import { signature } from '../../core/base/json.js';
+import { headAndTail, oneLine } from '../../core/base/text.js';
+import { estimateTokens } from '../../core/base/tokens.js';
+import type { FileRef, Message } from '../../core/contracts/model.js';
+import type { Observation, State } from '../../core/log/state.js';
+import { goalLines, MARK } from '../../core/wording/to-model.js';
 
 const REMOVED = `${MARK} Earlier steps were removed to save room; recall has their results.`;
 

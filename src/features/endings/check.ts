@@ -1,6 +1,6 @@
-import type { JsonObject } from '../base/json.js';
-import type { Evidence } from './outcome.js';
-import type { CallInfo } from './tool.js';
+import type { JsonObject } from '../../core/base/json.js';
+import type { Evidence } from '../../core/contracts/outcome.js';
+import type { CallInfo } from '../../core/contracts/tool.js';
 
 export interface CheckInfo<Context = JsonObject> extends CallInfo<Context> {
   goal: { id: string; text: string };

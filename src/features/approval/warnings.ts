@@ -1,5 +1,5 @@
 // What an approver is warned of. `call` is an earlier call in words, such as `refund(id: "A1")`.
-import type { Locale } from '../base/locale.js';
+import type { Locale } from '../../core/base/locale.js';
 
 export type Warnings = Record<
   'mayHaveLanded' | 'otherUnknown' | 'made' | 'reworded' | 'rejected',

@@ -1,12 +1,5 @@
-import { checkOptions, FLAG, LATER, misuse } from '../base/options.js';
-import { type Duration, parseDuration } from './limits.js';
-
-/** Where a job's result must be sent: `agent.resume(runId, { replies: [{ id, result }] })`. */
-export interface JobAddress {
-  /** The run that takes the reply. In a sub-agent, that is the run at the top. */
-  runId: string;
-  id: string;
-}
+import { checkOptions, FLAG, LATER, misuse } from '../../core/base/options.js';
+import { type Duration, parseDuration } from '../../core/contracts/limits.js';
 
 export interface SuspendOptions {
   /** How long the run waits for the result. Default `'24h'`. */
