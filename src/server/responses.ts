@@ -1,4 +1,5 @@
-// What the API answers with, for /openapi.json. The compiler holds each schema to the type that it describes.
+// What the API answers with, for /openapi.json. The schemas are not generated from the types, since clients need what
+// those cannot say: which numbers are whole, and what only an operator gets. The compiler holds the two together.
 import { z } from 'zod';
 import type { Json } from '../core/base/json.js';
 import type { Limits } from '../core/contracts/limits.js';
@@ -6,13 +7,28 @@ import type { Outcome } from '../core/contracts/outcome.js';
 import { ENDINGS } from '../core/contracts/reading.js';
 import type { Stats } from '../core/contracts/stats.js';
 import type { FoundPage } from '../core/contracts/store.js';
-import type { AccountSection, EarlierTurns, TurnOutcome, TurnSummary } from '../core/contracts/turns.js';
+import type { TurnOutcome } from '../core/contracts/turns.js';
 import { STATUS } from './errors.js';
 import { proof, status } from './requests.js';
 
 const { string, boolean, int, number, array, object, record, looseObject } = z;
 const json = z.unknown() as z.ZodType<Json>;
 const time = int().describe('Epoch milliseconds.');
+
+/** With every optional field required, at any depth. */
+type Whole<Value> = Json extends Value
+  ? unknown
+  : Value extends object
+    ? { [Name in keyof Value]-?: Whole<Exclude<Value[Name], undefined>> }
+    : Value;
+
+/** Compiles only if the schema fits the type, and leaves out none of its fields. */
+const describing =
+  <Type>() =>
+  <Schema extends z.ZodType<Type>>(
+    schema: Schema & (Whole<z.output<Schema>> extends Whole<Type> ? unknown : { lacksFieldsOf: Type }),
+  ): Schema =>
+    schema;
 
 const use = { steps: int(), tokens: number(), costUsd: number().optional() };
 const ending = {
@@ -39,13 +55,13 @@ const latestTurn = object({
   waits: array(number()).optional().describe('Milliseconds that each decided approval had waited.'),
   handoffs: int().optional(),
   handoffWaits: array(number()).optional(),
-}) satisfies z.ZodType<TurnSummary>;
+});
 
 const earlierTurns = object({
   byStatus,
   first: line,
   lastNotDone: line.optional(),
-}) satisfies z.ZodType<EarlierTurns>;
+});
 
 const section = object({
   kind: z.enum([
@@ -64,7 +80,7 @@ const section = object({
   ]),
   title: string(),
   lines: array(string()),
-}) satisfies z.ZodType<AccountSection>;
+});
 
 /** What a turn has besides the fields of an outcome. */
 const turnFields = {
@@ -101,7 +117,7 @@ const stats = figures.extend({
   until: time.optional(),
   intervalMs: int(),
   series: array(figures.extend({ since: time, until: time })),
-}) satisfies z.ZodType<Stats>;
+});
 
 const role = z.enum(['user', 'assistant']);
 const parts = array(looseObject({ type: string() }));
@@ -212,6 +228,7 @@ const outcome = object({
     about: string().optional().describe('What is claimed or skipped. Only an operator gets it.'),
     madeUpFor: array(string()).optional(),
     unmet: array(string()).optional(),
+    unsure: z.literal(true).optional(),
   })
     .optional()
     .describe('How the reader found that the answer ends the turn.'),
@@ -239,7 +256,7 @@ const outcome = object({
     ms: number(),
     estimated: z.literal(true).optional(),
   }),
-}) satisfies z.ZodType<Outcome>;
+});
 
 const summary = object({
   runId: string(),
@@ -274,33 +291,37 @@ const limits = object({
   tokens: int().optional(),
   costUsd: number().optional(),
   total: object({ tokens: int().optional(), costUsd: number().optional() }).optional(),
-}) satisfies z.ZodType<Limits>;
+});
 
 export const RESPONSES = {
-  Outcome: outcome,
-  RunPage: object({
-    runs: array(
-      summary.extend({
-        matchedTurn: latestTurn.extend({ task: string() }).optional(),
-        matchedText: object({ turn: int(), role, text: string(), hits: array(z.tuple([int(), int()])) }).optional(),
-      }),
-    ),
-    next: string().optional(),
-    total: int().optional().describe('With `count`. Counting stops at 10,000.'),
-    totalIsCapped: z.literal(true).optional(),
-  }) satisfies z.ZodType<FoundPage>,
+  Outcome: describing<Outcome>()(outcome),
+  RunPage: describing<FoundPage>()(
+    object({
+      runs: array(
+        summary.extend({
+          matchedTurn: latestTurn.extend({ task: string() }).optional(),
+          matchedText: object({ turn: int(), role, text: string(), hits: array(z.tuple([int(), int()])) }).optional(),
+        }),
+      ),
+      next: string().optional(),
+      total: int().optional().describe('With `count`. Counting stops at 10,000.'),
+      totalIsCapped: z.literal(true).optional(),
+    }),
+  ),
   Inbox: object({ runs: array(summary), total: int().describe('How many runs are waiting.') }),
   Turns: object({
-    turns: array(outcome.extend(turnFields) satisfies z.ZodType<TurnOutcome>),
+    turns: array(describing<TurnOutcome>()(outcome.extend(turnFields))),
     totalUsage: outcome.shape.usage,
   }),
-  Stats: stats,
+  Stats: describing<Stats>()(stats),
   Requests: object({ requests: array(pending.and(settlement)) }),
   Me: object({
     by: string().optional(),
     owner: string().optional(),
     operator: boolean(),
-    agent: object({ name: string(), limits }).optional().describe('Absent on a viewer.'),
+    agent: object({ name: string(), limits: describing<Limits>()(limits) })
+      .optional()
+      .describe('Absent on a viewer.'),
   }),
   ...CHAT_RESPONSES,
   Health: object({ ok: z.literal(true) }),
