@@ -1,6 +1,7 @@
 import type { AgentMiddleware, AIMessage, BaseMessage, ToolMessage } from 'langchain';
 import { HaltwiseError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
+import { hideCredentials } from '../core/base/secrets.js';
 import type { Doubt } from '../core/contracts/outcome.js';
 import { type Notice, renderOutput } from '../guards/monitor.js';
 import { type MonitorOptions, type MonitorSettings, resolveMonitorOptions } from '../guards/monitor-options.js';
@@ -57,7 +58,7 @@ export function guardMiddleware(options?: MonitorOptions): AgentMiddleware<undef
       } catch (error) {
         // LangChain shows a tool's error to the model, but throws it once any middleware wraps tools.
         if (request.runtime.signal?.aborted || !isToolsOwn(langchain, error)) throw error;
-        return failure(String(error));
+        return failure(hideCredentials(String(error)));
       }
     },
   };

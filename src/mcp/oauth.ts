@@ -15,7 +15,7 @@ import type {
   OAuthTokens,
   StoredOAuthClientInformation,
 } from '@modelcontextprotocol/client';
-import { HaltwiseError, messageOf } from '../core/base/errors.js';
+import { HaltwiseError, rawMessage } from '../core/base/errors.js';
 import type { JobAddress } from '../core/contracts/tool.js';
 import { ToolError } from '../core/contracts/tool.js';
 import type { OAuthSettings } from './config.js';
@@ -322,7 +322,7 @@ export class Account {
 
   #explain(error: unknown): string {
     return this.#setup.secrets
-      .inError(messageOf(error))
+      .inError(rawMessage(error))
       .replace(/\s+/g, ' ')
       .slice(0, 300)
       .replace(/[. ]+$/, '');

@@ -1,4 +1,4 @@
-import { hideValues } from '../core/base/secrets.js';
+import { hideCredentials, hideValues } from '../core/base/secrets.js';
 
 /** Hides the values of a server's `env`, `headers` and variables in what the server or the network says. */
 export interface Secrets {
@@ -41,7 +41,7 @@ export function createSecrets(all = new Set<string>(), credentials = new Set<str
         else if (/:\/\/[^/]*@/.test(arg)) add('url', arg);
       });
     },
-    inError: (text) => hideValues(text, all),
+    inError: (text) => hideCredentials(hideValues(text, all)),
     inResult: (text) => hideValues(text, credentials),
     inValue: (value) =>
       JSON.parse(JSON.stringify(value), (_, one: unknown) =>

@@ -13,7 +13,7 @@ import type {
   Transport,
 } from '@modelcontextprotocol/client';
 import type { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
-import { messageOf } from '../core/base/errors.js';
+import { rawMessage } from '../core/base/errors.js';
 import { ToolError } from '../core/contracts/tool.js';
 import type { Server } from './config.js';
 import { type Account, SignInNeeded } from './oauth.js';
@@ -152,7 +152,7 @@ export class Session {
     if (code === 'ENOENT') return 'its command was not found. Put only the program in command, and the rest in args';
     const status = error instanceof sdk.SdkHttpError && `HTTP ${error.status}`;
     const lastWords = code === sdk.SdkErrorCode.ConnectionClosed && findTellingLine(secrets.inError(this.#stderr));
-    const parts = [status, messageOf(error), cause && messageOf(cause), lastWords].filter(Boolean);
+    const parts = [status, rawMessage(error), cause && rawMessage(cause), lastWords].filter(Boolean);
     return secrets
       .inError(parts.join(': '))
       .replace(/\s+/g, ' ')

@@ -1,4 +1,4 @@
-import { messageOf } from '../core/base/errors.js';
+import { rawMessage } from '../core/base/errors.js';
 import { isObject, stringify } from '../core/base/json.js';
 import { hideCredentials, hideValues } from '../core/base/secrets.js';
 import { ModelError, type ModelErrorKind } from '../core/contracts/model.js';
@@ -139,7 +139,7 @@ function classifyKind(status: number | undefined, evidence: string, forcedTool: 
 }
 
 function describe(error: unknown, body: string, status: number | undefined): string {
-  if (!isObject(error)) return messageOf(error);
+  if (!isObject(error)) return rawMessage(error);
   if (isObject(error.error)) return describe(error.error, body, status);
   const sent = parseJson(body);
   if (isObject(sent) && isObject(sent.error) && sent.error.metadata) return messageWithCause(sent.error);
@@ -148,7 +148,7 @@ function describe(error: unknown, body: string, status: number | undefined): str
   if (status && body && !error.data && !body.trimStart().startsWith('<')) return body;
   let root: unknown = error;
   for (let depth = 0; depth < 5 && isObject(root) && root.cause; depth++) root = root.cause;
-  const cause = root === error ? '' : messageOf(root);
+  const cause = root === error ? '' : rawMessage(root);
   if (cause && !message.includes(cause)) return `${message} (${cause})`;
   return message || 'The provider gave no reason';
 }

@@ -151,5 +151,5 @@ export function resolveToken(given: string | undefined): string | undefined {
 }
 
 function print(error: Error): void {
-  console.error(`haltwise server: ${error.message}`);
+  console.error(`haltwise server: ${messageOf(error)}`);
 }

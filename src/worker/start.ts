@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { PgBoss } from 'pg-boss';
 import type { Agent } from '../agent/types.js';
-import { HaltwiseError } from '../core/base/errors.js';
+import { HaltwiseError, messageOf } from '../core/base/errors.js';
 import { checkOptions, FUNCTION, type Rule, wholeNumber } from '../core/base/options.js';
 import { explain } from '../stores/postgres/errors.js';
 import { type Backend, findBackend, type JobData, nameQueue, startBoss, TIMERS } from '../stores/postgres/jobs.js';
@@ -175,5 +175,5 @@ function reporter(onError: (error: Error) => void, where: string): Shift['report
 }
 
 function print(error: Error): void {
-  console.error(`haltwise worker: ${error.message}`);
+  console.error(`haltwise worker: ${messageOf(error)}`);
 }

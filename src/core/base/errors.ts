@@ -38,11 +38,13 @@ export class HaltwiseError extends Error {
 
 /** What was thrown, as text for a log, a warning, a model or another error. Credentials in it are hidden. */
 export function messageOf(error: unknown): string {
-  return hideCredentials(rawMessage(error));
+  // Our own errors hold none, and their advice may show the form of a URL.
+  return codeOf(error) ? rawMessage(error) : hideCredentials(rawMessage(error));
 }
 
-function rawMessage(error: unknown): string {
-  if (error instanceof Error) return error.message || error.name;
+/** For a caller that knows some secrets, and must hide them while they are whole. */
+export function rawMessage(error: unknown): string {
+  if (error instanceof Error) return String(error.message || error.name);
   if (typeof error !== 'object' || error === null) return String(error);
   return 'message' in error && typeof error.message === 'string' ? error.message : 'A non-error object was thrown.';
 }
