@@ -11,7 +11,7 @@ import { failed, finished, type Result, runtimeResult } from '../features/calls/
 import { recall } from '../features/context/recall.js';
 import { runChecks } from '../features/endings/effects.js';
 import { changedGoals, updateGoals } from '../features/endings/goals.js';
-import { checkFailed, needsQuote } from '../features/endings/wording.js';
+import { checkFailed, GATE_FAILURES, needsQuote } from '../features/endings/wording.js';
 import { askGuardrail } from '../features/hooks/effects.js';
 import { isRefusal } from '../features/hooks/guardrails.js';
 import { HOOK_FAILURES } from '../features/hooks/wording.js';
@@ -93,7 +93,8 @@ async function changeGoals(run: Run, open: OpenCall): Promise<EventBody[]> {
     if (goal.state === 'claimed' && !goal.bare) problems.push(needsQuote(goal));
   }
   const changed = changedGoals(state, goals);
-  const result = problems.length > 0 ? failed(FAILURES.goalsRefused(problems, goals)) : runtimeResult(goalLines(goals));
+  const result =
+    problems.length > 0 ? failed(GATE_FAILURES.goalsRefused(problems, goals)) : runtimeResult(goalLines(goals));
   return [
     ...(changed.length > 0 ? [{ type: 'goals_changed' as const, goals: changed }] : []),
     finished(state, open, result),

@@ -1,16 +1,13 @@
 // The results that the runtime gives a model in a tool's place.
 import type { JsonObject } from '../base/json.js';
 import { duration, oneLine } from '../base/text.js';
-import type { CallResult, GoalRecord } from '../contracts/events.js';
+import type { CallResult } from '../contracts/events.js';
 import type { Finding } from '../contracts/guard.js';
 import type { Failure } from '../contracts/tool.js';
-import { goalLines } from './to-model.js';
 
 export function failure(code: string, message: string, hint?: string, retryable = false): Failure {
   return { ok: false, error_code: code, message, retryable, next_hint: hint ?? null };
 }
-
-const NO_RETRY = 'Do not try this again. Tell the user.';
 
 export const FAILURES = {
   unknownTool: (name: string, tools: readonly string[], search?: string) =>
@@ -80,53 +77,17 @@ export const FAILURES = {
       `This may or may not have taken effect: ${why}`,
       "Check with a read before anything else. Calling this tool again needs a person's approval.",
     ),
-  rejected: (reason: string | undefined) =>
-    failure(
-      'REJECTED',
-      `A person rejected this call${reason ? `: ${reason}` : '.'}`,
-      'Do not propose the same call again. Follow their reason, or tell the user.',
-    ),
-  rejectedBefore: (call: string) =>
-    failure('REJECTED', `Not run: a person rejected the same call, ${call}, and is not asked again.`, NO_RETRY),
   held: (call: string) =>
     failure(
       'CHANGE_HELD',
       `Not run: the outcome of the earlier change ${call} is unknown, and it may still be running.`,
       'Check on that change with a read, or tell the user. Call this again only if it is still right.',
     ),
-  expired: () =>
-    failure(
-      'APPROVAL_EXPIRED',
-      'Not run: the approval expired.',
-      'Tell the user. Propose it again only if they still want it.',
-    ),
-  jobExpired: () =>
-    failure('TIMEOUT', 'The job gave no result before its deadline.', 'Tell the user, or try another way.'),
-  subAgentStopped: (account: string) => failure('SUB_AGENT_STOPPED', account),
-  tooDeep: (levels: number) =>
-    failure(
-      'DEPTH_LIMIT',
-      `Not run: sub-agents may be at most ${levels} levels deep.`,
-      'Do the work yourself, or say that you cannot.',
-    ),
-  notAuthorized: () => failure('NOT_AUTHORIZED', 'Not run: the permission check refused this call.', NO_RETRY),
   nobodyToAsk: () =>
     failure('UNKNOWN_TOOL', 'Nobody can be asked in this run.', 'Say what you would need. Do not invent an answer.'),
-  goalsRefused: (problems: readonly string[], goals: readonly GoalRecord[]) =>
-    failure('GOALS_NOT_UPDATED', problems.join('\n'), `The goals now:\n${goalLines(goals)}`),
-  answerRefused: () => failure('ANSWER_NOT_ACCEPTED', 'The answer was not accepted.'),
-  notInResult: (call: string) => failure('NOT_FOUND', `That text is not in the result of ${call}.`),
-  noSuchCall: () =>
-    failure(
-      'NOT_FOUND',
-      'No earlier call matches.',
-      'recall only reads results that you already got, by a call id such as "c3". For anything new, use another tool.',
-    ),
 } satisfies Record<string, (...args: never[]) => Failure>;
 
 export const INTERRUPTED = 'the run was interrupted while it ran.';
-export const JOB_GAVE_NO_RESULT = 'its job gave no result before the deadline.';
-export const CHILD_IS_GONE = "the sub-agent's run was deleted.";
 export const NO_RESULT = '(The call succeeded and returned nothing.)';
 export const UNWRITABLE_RESULT = '(The call succeeded, but its result cannot be written as JSON.)';
 

@@ -8,7 +8,7 @@ import type { Pending } from '../../core/contracts/outcome.js';
 import type { OpenCall, State, Try } from '../../core/log/state.js';
 import { sameAs, wasTried } from '../calls/repeats.js';
 import { hasProse, rewords } from '../calls/rewording.js';
-import { WARNINGS } from './warnings.js';
+import { WARNINGS } from './wording.js';
 
 /** What a person is shown, and what their approval is bound to. */
 export interface Proposal {

@@ -1,7 +1,6 @@
 // An approver's edit names only what changes. Objects are merged field by field, and any other value is replaced whole.
 
 import { canonical, isObject, type Json, type JsonObject } from '../../core/base/json.js';
-import { oneLine } from '../../core/base/text.js';
 
 /** The part of `given` that differs from what was shown. Undefined if nothing does, as in a reply that spreads its request. */
 export function diffArguments(shown: JsonObject, given: JsonObject): JsonObject | undefined {
@@ -46,8 +45,4 @@ function readField(object: JsonObject, name: string): Json | undefined {
 
 function isJsonObject(value: Json | undefined): value is JsonObject {
   return isObject(value);
-}
-
-export function wasEdited(args: JsonObject): string {
-  return `(The approver changed the arguments to ${oneLine(JSON.stringify(args), 2000)}. That is their decision: report it, and do not make up the difference.)`;
 }

@@ -35,7 +35,8 @@ import { mayGiveResult, requestIdIn } from '../jobs/parking.js';
 import { badReply, type Input } from '../mailbox/replies.js';
 import { idInChild } from '../sub-agents/delegation.js';
 import { type Asking, approvalHolds, needsPerson, type Proposal, requestEvents } from './consent.js';
-import { edited, strayFields, wasEdited } from './edits.js';
+import { edited, strayFields } from './edits.js';
+import { APPROVAL_FAILURES, wasEdited } from './wording.js';
 
 /** The part of admission that validates a call and compares it with earlier ones. */
 type Identify = (open: OpenCall) => Promise<Ready | Refusal>;
@@ -54,7 +55,7 @@ export async function seekApproval(run: Run, open: OpenCall, ready: Ready): Prom
       args,
       callInfo(run.state, scope, { by: open.input?.by, auto: open.input?.auto === true }),
     );
-    return allowed === true ? undefined : refusal(FAILURES.notAuthorized());
+    return allowed === true ? undefined : refusal(APPROVAL_FAILURES.notAuthorized());
   });
   if ('value' in ending) return ending.value;
   return 'error' in ending ? { result: toolFailed(run, toFailure(ending.error)) } : refusal(FAILURES.timeout(ms));

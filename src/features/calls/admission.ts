@@ -11,7 +11,9 @@ import { effectOf, type State } from '../../core/log/state.js';
 import { hasExpired, nextCall } from '../../core/log/waiting.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { needsPerson } from '../approval/consent.js';
+import { APPROVAL_FAILURES } from '../approval/wording.js';
 import { countDepth, isSubAgent, MOST_DEPTH } from '../sub-agents/delegation.js';
+import { SUB_AGENT_FAILURES } from '../sub-agents/wording.js';
 import { nameOfRole } from '../tool-search/offer.js';
 import { failed, type Refusal, refusal, unknownOutcome } from './results.js';
 
@@ -34,8 +36,8 @@ export function screen(state: State, open: OpenCall, circumstances: Circumstance
   const { limits } = state.config;
   const { wrapUp, stop, streaks, polls } = state.allowance;
 
-  if (input?.approved === false) return refusal(FAILURES.rejected(input.reason));
-  if (hasExpired(open, now)) return refusal(FAILURES.expired());
+  if (input?.approved === false) return refusal(APPROVAL_FAILURES.rejected(input.reason));
+  if (hasExpired(open, now)) return refusal(APPROVAL_FAILURES.expired());
   if (wrapUp || (stop && stop.code !== 'tool_calls') || timeLeft(state, now) <= 0) return refusal(FAILURES.ending());
   if (isHeld(state, open)) return refusal(FAILURES.held(open.heldBy));
 
@@ -46,7 +48,8 @@ export function screen(state: State, open: OpenCall, circumstances: Circumstance
   if (call.defect?.code === 'REPLY_TRUNCATED') return refusal(FAILURES.truncated());
   if (!tool) return unknownTool(state, open);
   if (call.defect) return refusal(FAILURES.invalidArguments(call.defect.message, tool.schema));
-  if (countDepth(state) >= MOST_DEPTH && isSubAgent(state, call.tool)) return refusal(FAILURES.tooDeep(MOST_DEPTH));
+  if (countDepth(state) >= MOST_DEPTH && isSubAgent(state, call.tool))
+    return refusal(SUB_AGENT_FAILURES.tooDeep(MOST_DEPTH));
   if (spentLimit !== undefined) return refusal(FAILURES.toolCallLimit(spentLimit));
   const poll = entryFor(polls, call);
   return poll && now - poll.since >= tool.pollForMs ? refusal(FAILURES.pollTimeout(tool.pollForMs)) : undefined;

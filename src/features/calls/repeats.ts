@@ -8,6 +8,7 @@ import type { Effect } from '../../core/contracts/tool.js';
 import type { OpenCall, Try } from '../../core/log/state.js';
 import { type State, succeeded } from '../../core/log/state.js';
 import { FAILURES } from '../../core/wording/results.js';
+import { APPROVAL_FAILURES } from '../approval/wording.js';
 import { isSubAgent } from '../sub-agents/delegation.js';
 import { type LedgerEntry, triesOfOtherChildren } from '../sub-agents/ledger.js';
 import { type Refusal, refusal, runtimeResult } from './results.js';
@@ -61,7 +62,7 @@ export function screenRepeat(
   if (!last) return undefined;
   const isInDoubt = last.elsewhere && (!isSame(last) || isOtherTool(last));
   if (last.state === 'rejected' && !isInDoubt && !last.isBeforeMessage && open.input?.approved !== true)
-    return refusal(FAILURES.rejectedBefore(last.result.call));
+    return refusal(APPROVAL_FAILURES.rejectedBefore(last.result.call));
   if (spec?.repeatable === true) return undefined;
   if (last.state === 'pending') return isInDoubt ? 'unknown' : refusal(FAILURES.held(last.result.call));
   if (last.elsewhere && last.state === 'unknown') return 'unknown';

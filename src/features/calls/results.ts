@@ -5,6 +5,7 @@ import type { Failure } from '../../core/contracts/tool.js';
 import type { OpenCall, State } from '../../core/log/state.js';
 import { fileNotShown } from '../../core/wording/files.js';
 import { FAILURES, INTERRUPTED } from '../../core/wording/results.js';
+import { APPROVAL_FAILURES } from '../approval/wording.js';
 import { filesFit, resultRoom } from '../context/compaction.js';
 import { gap, gapInResult } from '../context/wording.js';
 
@@ -50,7 +51,7 @@ export function abandonCalls(state: State, failure: Failure, calls = state.calls
   return calls.map((open) => {
     const { input } = open;
     if (input?.answer !== undefined) return finished(state, open, { ...runtimeResult(input.answer), source: 'user' });
-    if (input?.approved === false) return finished(state, open, failed(FAILURES.rejected(input.reason)));
+    if (input?.approved === false) return finished(state, open, failed(APPROVAL_FAILURES.rejected(input.reason)));
     if (open.started?.child !== undefined) return finished(state, open, abandonedChild(open, failure));
     const begun = open.started && open.started.effect !== 'read';
     if (begun) return finished(state, open, unknownOutcome(open));

@@ -8,7 +8,7 @@ import { fileNotShown } from '../../core/wording/files.js';
 import { FAILURES } from '../../core/wording/results.js';
 import { failed, type Result, runtimeResult } from '../calls/results.js';
 import { filesFit, resultRoom } from './compaction.js';
-import { callLine, morePages, newestLines, pastTheEnd } from './wording.js';
+import { callLine, morePages, newestLines, pastTheEnd, RECALL_FAILURES } from './wording.js';
 
 const MOST_MATCHES = 20;
 
@@ -24,18 +24,20 @@ export function recall(state: State, { call, offset, find }: JsonObject): Result
       ...files.slice(-MOST_MATCHES).map(({ file }) => file.text),
       ...found.slice(-MOST_MATCHES).map((seen) => callLine(seen)),
     ];
-    return lines.length > 0 ? runtimeResult(newestLines(lines, resultRoom(state))) : failed(FAILURES.noSuchCall());
+    return lines.length > 0
+      ? runtimeResult(newestLines(lines, resultRoom(state)))
+      : failed(RECALL_FAILURES.noSuchCall());
   }
   const file = findLast(state.files.stored, ({ file }) => fileId(file) === call)?.file;
   if (file) return withFiles(state, file.text, [file]);
 
   const id = /^\d+$/.test(String(call)) ? `c${call}` : String(call);
   const { content, files } = findLast(state.calls.observations, ({ result }) => result.call === id)?.result ?? {};
-  if (content === undefined) return failed(FAILURES.noSuchCall());
+  if (content === undefined) return failed(RECALL_FAILURES.noSuchCall());
   let start = Math.max(0, Math.trunc(Number(offset)) || 0);
   if (wanted) {
     const match = content.toLowerCase().indexOf(wanted, start);
-    if (match < 0) return failed(FAILURES.notInResult(id));
+    if (match < 0) return failed(RECALL_FAILURES.notInResult(id));
     start = Math.max(start, match - 200);
   }
   if (start >= content.length) return failed(FAILURES.invalidArguments(pastTheEnd(content.length)));

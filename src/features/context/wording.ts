@@ -1,10 +1,13 @@
 // What a model reads where a result was cut or the prompt was compacted.
+
 import { toArray } from '../../core/base/chain.js';
 import { signature } from '../../core/base/json.js';
 import { headAndTail, oneLine } from '../../core/base/text.js';
 import { estimateTokens } from '../../core/base/tokens.js';
 import type { FileRef, Message } from '../../core/contracts/model.js';
+import type { Failure } from '../../core/contracts/tool.js';
 import type { Observation, State } from '../../core/log/state.js';
+import { failure } from '../../core/wording/results.js';
 import { goalLines, MARK } from '../../core/wording/to-model.js';
 
 const REMOVED = `${MARK} Earlier steps were removed to save room; recall has their results.`;
@@ -96,3 +99,13 @@ export function newestLines(lines: readonly string[], tokens: number): string {
   });
   return [...(first >= 0 ? [`(${first + 1} earlier ones left out)`] : []), ...lines.slice(first + 1)].join('\n');
 }
+
+export const RECALL_FAILURES = {
+  notInResult: (call: string) => failure('NOT_FOUND', `That text is not in the result of ${call}.`),
+  noSuchCall: () =>
+    failure(
+      'NOT_FOUND',
+      'No earlier call matches.',
+      'recall only reads results that you already got, by a call id such as "c3". For anything new, use another tool.',
+    ),
+} satisfies Record<string, (...args: never[]) => Failure>;

@@ -7,7 +7,6 @@ import { isProven } from '../../core/log/goal-records.js';
 import type { Observation, Step } from '../../core/log/state.js';
 import { localeOfRun, type State, turnObservations } from '../../core/log/state.js';
 import { buildHalt } from '../../core/outcome/halt.js';
-import { FAILURES } from '../../core/wording/results.js';
 import { failed, finished, runtimeResult } from '../calls/results.js';
 import { type Answer, hasActed, wordsToShow } from './answer.js';
 import { describeDoubts, isFirm } from './doubts.js';
@@ -16,7 +15,7 @@ import { collectFacts } from './facts/turn-facts.js';
 import type { Candidate, Verdict } from './gate.js';
 import { changedGoals, type GoalUpdate, strayBlocks } from './goals.js';
 import * as toModel from './wording.js';
-import { ANSWER_TAKEN } from './wording.js';
+import { ANSWER_TAKEN, GATE_FAILURES } from './wording.js';
 
 /** The validated output, or why there is none. Both are absent if the agent has no schema. */
 export interface Output {
@@ -65,7 +64,7 @@ export function verdictEvents(
 
   for (const [place, open] of state.calls.open.entries()) {
     const isTaken = place === 0 && ruling.type !== 'send_back';
-    events.push(finished(state, open, isTaken ? runtimeResult(ANSWER_TAKEN) : failed(FAILURES.answerRefused())));
+    events.push(finished(state, open, isTaken ? runtimeResult(ANSWER_TAKEN) : failed(GATE_FAILURES.answerRefused())));
   }
   const doubts = describeDoubts(suspicions, localeOfRun(state));
   if (doubts.length > 0 || state.turn.doubts.length > 0) events.push({ type: 'doubted', doubts });

@@ -3,6 +3,8 @@
 import type { Json } from '../../core/base/json.js';
 import { oneLine } from '../../core/base/text.js';
 import type { GoalRecord } from '../../core/contracts/events.js';
+import type { Failure } from '../../core/contracts/tool.js';
+import { failure } from '../../core/wording/results.js';
 import { goalLines, MARK } from '../../core/wording/to-model.js';
 
 export function sentBack(open: readonly GoalRecord[], faults: readonly string[]): string {
@@ -106,3 +108,9 @@ export type QuoteFault = 'too_short' | 'not_found' | 'own_arguments' | 'failed' 
 export const PLAN_FIRST = `${MARK} Before any other call, add the parts of this request as goals with update_goals.`;
 
 export const ANSWER_TAKEN = 'Answer received.';
+
+export const GATE_FAILURES = {
+  goalsRefused: (problems: readonly string[], goals: readonly GoalRecord[]) =>
+    failure('GOALS_NOT_UPDATED', problems.join('\n'), `The goals now:\n${goalLines(goals)}`),
+  answerRefused: () => failure('ANSWER_NOT_ACCEPTED', 'The answer was not accepted.'),
+} satisfies Record<string, (...args: never[]) => Failure>;

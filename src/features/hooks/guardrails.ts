@@ -10,9 +10,9 @@ import { applyAhead } from '../../core/log/apply.js';
 import { openGoal } from '../../core/log/goal-records.js';
 import type { State } from '../../core/log/state.js';
 import { buildHalt, haltAgain } from '../../core/outcome/halt.js';
-import { FAILURES } from '../../core/wording/results.js';
 import { SENTENCES } from '../../core/wording/to-user.js';
 import { abandonCalls } from '../calls/results.js';
+import { GATE_FAILURES } from '../endings/wording.js';
 import { hashOfMessage } from '../mailbox/messages.js';
 import { answerWasRefused } from './wording.js';
 
@@ -83,7 +83,7 @@ export function refusedMessageEvents(
 /** Sends a refused answer back or, if that can no longer help, ends the turn without it. */
 export function refusedAnswerEvents(state: State, decided: Decided): EventBody[] {
   const { told, wrapUp } = state.allowance;
-  const events = [decided, ...abandonCalls(state, FAILURES.answerRefused())];
+  const events = [decided, ...abandonCalls(state, GATE_FAILURES.answerRefused())];
   const sentBack = told.filter((about) => about === 'guardrail').length;
   if (decided.decision === 'failed' || wrapUp || sentBack >= MOST_SEND_BACKS)
     return [

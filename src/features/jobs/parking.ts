@@ -9,10 +9,11 @@ import type { JobAddress } from '../../core/contracts/tool.js';
 import type { Observation, OpenCall, State } from '../../core/log/state.js';
 import { openCall } from '../../core/log/state.js';
 import { runsAgain } from '../../core/log/waiting.js';
-import { FAILURES, JOB_GAVE_NO_RESULT } from '../../core/wording/results.js';
+import { FAILURES } from '../../core/wording/results.js';
 import { failed, type Result } from '../calls/results.js';
 import type { Suspension } from './suspend.js';
 import { DEFAULT_DEADLINE_MS } from './suspend.js';
+import { JOB_FAILURES, JOB_GAVE_NO_RESULT } from './wording.js';
 
 /** What a call gives in place of a result when it must wait. */
 export interface Parking {
@@ -156,7 +157,7 @@ export function lostJob(state: State, id: string): Pending | undefined {
 /** The result of a job whose deadline has passed. Nothing says that it did not make its change. */
 export function expiredJob({ started }: OpenCall): Result {
   const isChange = started !== undefined && started.effect !== 'read';
-  return failed(isChange ? FAILURES.outcomeUnknown(JOB_GAVE_NO_RESULT) : FAILURES.jobExpired());
+  return failed(isChange ? FAILURES.outcomeUnknown(JOB_GAVE_NO_RESULT) : JOB_FAILURES.jobExpired());
 }
 
 /** The model trusts a job's result as it trusts a tool's, so a run's owner must not be able to make one up. */

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, HaltwiseError, messageOf } from '../../core/base/errors.js';
 import { realArgs } from '../../core/base/json.js';
 import { misuse } from '../../core/base/options.js';
-import type { EventBody } from '../../core/contracts/events.js';
+import type { EventBody, StreamItem } from '../../core/contracts/events.js';
 import type { Limits } from '../../core/contracts/limits.js';
 import { parts } from '../../core/contracts/parts.js';
 import type { Lease } from '../../core/contracts/store.js';
@@ -14,11 +14,12 @@ import type { State } from '../../core/log/state.js';
 import { type OpenCall, openCall } from '../../core/log/state.js';
 import { nextWakeTime } from '../../core/log/waiting.js';
 import { splitAnswer } from '../../core/outcome/halt.js';
-import { CHILD_IS_GONE, FAILURES } from '../../core/wording/results.js';
+import { FAILURES } from '../../core/wording/results.js';
 import { stopChild } from '../../runtime/run/abort.js';
+import type { Clock } from '../../runtime/run/clock.js';
 import { type Run, StoreFailure } from '../../runtime/run/run.js';
 import type { SubAgent } from '../../runtime/run/setup.js';
-import { redacted, redactedValue, type Setup, type Toolset } from '../../runtime/run/setup.js';
+import { redacted, redactedValue, type Setup, setupBelow, type Toolset } from '../../runtime/run/setup.js';
 import { toolFailed, toResult } from '../../runtime/run/tool-result.js';
 import { failed, type Result } from '../calls/results.js';
 import { canRead } from '../context/files.js';
@@ -28,6 +29,7 @@ import { HOOK_FAILURES } from '../hooks/wording.js';
 import type { Parking } from '../jobs/parking.js';
 import { configChanges, resolveRunLimits, startEvents } from '../mailbox/effects.js';
 import {
+  childLimits,
   childParking,
   conversationForChild,
   filesForChild,
@@ -36,7 +38,9 @@ import {
   parentLimitSpentBy,
 } from './delegation.js';
 import type { FindCode } from './ledger.js';
+import { ledgerBelow } from './ledger.js';
 import { reportEvents } from './report.js';
+import { CHILD_IS_GONE, SUB_AGENT_FAILURES } from './wording.js';
 
 /** How a call's work ended for now. `report` is stored with it. With no `ending`, the call stays as it is. */
 export interface Worked {
@@ -56,13 +60,13 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
   try {
     // If the agent no longer has this sub-agent, nothing can drive the child.
     child = subAgent
-      ? await driveChild(run, open, subAgent)
+      ? await awaitChild(run, open, subAgent)
       : await stopChild(run.store, run.state, open, undefined, run.clock.now);
   } catch (error) {
     if (codeOf(error) === 'STORE' || codeOf(error) === 'CONFLICT') throw new StoreFailure(messageOf(error));
     // A child that has begun must not be lost. The parent fails, and a resume joins the child again.
     if (await run.store.summary(makeChildId(run.state, open))) throw error;
-    return { ending: ran(toolFailed(run, FAILURES.subAgentStopped(messageOf(error)))) };
+    return { ending: ran(toolFailed(run, SUB_AGENT_FAILURES.subAgentStopped(messageOf(error)))) };
   }
   if (!child) return {};
   if (child.seq === 0) return { ending: ran(failed(FAILURES.outcomeUnknown(CHILD_IS_GONE))) };
@@ -89,7 +93,7 @@ export async function delegate(run: Run, open: OpenCall): Promise<Worked> {
     return {
       report,
       ending: ran(
-        { ...toolFailed(run, FAILURES.subAgentStopped(told)), handoff: child.calls.person?.reason },
+        { ...toolFailed(run, SUB_AGENT_FAILURES.subAgentStopped(told)), handoff: child.calls.person?.reason },
         child.usage.ms,
       ),
     };
@@ -118,7 +122,7 @@ async function checkQuestions(
 }
 
 /** An abort is passed on to the child, which is then awaited. Its own limits bound its time. */
-async function driveChild(run: Run, open: OpenCall, subAgent: SubAgent): Promise<State | undefined> {
+async function awaitChild(run: Run, open: OpenCall, subAgent: SubAgent): Promise<State | undefined> {
   let driving: Promise<State | undefined> | undefined;
   await run.clock.within(Number.POSITIVE_INFINITY, ({ signal }) => {
     driving = subAgent.drive(run, open, signal);
@@ -151,7 +155,7 @@ function countCalls({ state, counted, children }: Run): number {
 const LOOK_AGAIN_MS = 50;
 
 /** Where nobody can answer the parent's questions, nobody can answer the child's. */
-export function unattended(setup: Setup): Setup {
+function unattended(setup: Setup): Setup {
   const marked = (toolset: Toolset): Toolset => ({
     tools: toolset.tools,
     configWithoutContext: { ...toolset.configWithoutContext, unattended: true },
@@ -166,8 +170,66 @@ export function unattended(setup: Setup): Setup {
   };
 }
 
+/** Stores the events that `open` gives, and drives that run with the one loop. */
+type Write = (
+  setup: Setup,
+  id: string,
+  lease: Lease,
+  options: { signal: AbortSignal; drain?: AbortSignal; autoApprove: boolean },
+  mode: { next: 'resumed'; onLoad(child: Run): void; onItem?(item: StreamItem): void },
+  open: (child: State, bounded: Setup, clock: Clock) => EventBody[] | Promise<EventBody[]>,
+) => Promise<State>;
+
+/** Starts the call's child, or takes it up where it is. Undefined if the parent was aborted before it could. */
+export async function driveChild(
+  own: { name: string; limits: Limits; setup: Setup; conversation: boolean | undefined },
+  parent: Run,
+  open: OpenCall,
+  signal: AbortSignal,
+  write: Write,
+): Promise<State | undefined> {
+  const id = makeChildId(parent.state, open);
+  const lease = await lockChild(parent, id, signal);
+  if (!lease) return undefined;
+  const { setup } = own;
+  const inherit = (child: Run): void => {
+    for (const placeholder of parent.placeholders.known) child.placeholders.known.add(placeholder);
+    child.above = {
+      run: parent,
+      ledger: ledgerBelow(parent.state, open, parent.above?.ledger ?? [], findCodeIn(parent)),
+    };
+    parent.children = (parent.children ?? new Map()).set(open.call.id, child);
+  };
+  const options = { signal, drain: parent.drain, autoApprove: parent.autoApprove };
+  const { onProgress } = parent;
+  const about = {
+    type: 'delta',
+    kind: 'progress',
+    text: '',
+    call: open.call.id,
+    tool: open.call.tool,
+    runId: id,
+  } as const;
+  // No text is streamed before the parent's `beforeAnswer` has passed it.
+  const isShown = (item: StreamItem): boolean => !parent.state.config.checksAnswers || 'seq' in item;
+  const mode = {
+    next: 'resumed' as const,
+    onLoad: inherit,
+    onItem: onProgress && ((item: StreamItem) => isShown(item) && onProgress({ ...about, item })),
+  };
+  const below = setupBelow(parent.setup, parent.setup.askUser ? setup : unattended(setup));
+  return await write(below, id, lease, options, mode, (child, bounded, clock) => {
+    const limits = childLimits(parent.state, open, child, own.limits, parent.clock.now());
+    if (child.seq > 0) return takeUpEvents(bounded, parent.state, open, child, limits, parent.clock.now());
+    // A child that was seen before has been deleted. To start it again could make its changes twice.
+    return open.child
+      ? []
+      : firstEvents({ setup: bounded, clock }, parent.state, open, { id, agent: own.name, limits }, own.conversation);
+  });
+}
+
 /** After a crash, the lock of the child's dead writer may outlast the parent's by a moment. */
-export async function lockChild(parent: Run, id: string, signal: AbortSignal): Promise<Lease | undefined> {
+async function lockChild(parent: Run, id: string, signal: AbortSignal): Promise<Lease | undefined> {
   for (; !signal.aborted; await sleep(LOOK_AGAIN_MS)) {
     const lease = await parent.store.lock(id).catch((error: unknown) => {
       throw new StoreFailure(messageOf(error), { cause: error });
@@ -178,7 +240,7 @@ export async function lockChild(parent: Run, id: string, signal: AbortSignal): P
   return undefined;
 }
 
-export function firstEvents(
+function firstEvents(
   host: Pick<Run, 'setup' | 'clock'>,
   parent: State,
   { call }: OpenCall,
@@ -206,7 +268,7 @@ export function firstEvents(
 }
 
 /** None if the child has ended, or waits with nothing to go on. */
-export async function takeUpEvents(
+async function takeUpEvents(
   setup: Setup,
   parent: State,
   open: OpenCall,

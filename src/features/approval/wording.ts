@@ -1,5 +1,11 @@
-// What an approver is warned of. `call` is an earlier call in words, such as `refund(id: "A1")`.
+// What a model is told of a call that was not approved, and what an approver is warned of.
+// `call` is an earlier call in words, such as `refund(id: "A1")`.
+
+import type { JsonObject } from '../../core/base/json.js';
 import type { Locale } from '../../core/base/locale.js';
+import { oneLine } from '../../core/base/text.js';
+import type { Failure } from '../../core/contracts/tool.js';
+import { failure } from '../../core/wording/results.js';
 
 export type Warnings = Record<
   'mayHaveLanded' | 'otherUnknown' | 'made' | 'reworded' | 'rejected',
@@ -34,3 +40,27 @@ export const WARNINGS: Record<Locale, Warnings> = {
     prompted: '模型是在收到运行时的提示之后才提出此操作的，并非应用户要求。请确认确实需要，且尚未办理。',
   },
 };
+
+const NO_RETRY = 'Do not try this again. Tell the user.';
+
+export const APPROVAL_FAILURES = {
+  rejected: (reason: string | undefined) =>
+    failure(
+      'REJECTED',
+      `A person rejected this call${reason ? `: ${reason}` : '.'}`,
+      'Do not propose the same call again. Follow their reason, or tell the user.',
+    ),
+  rejectedBefore: (call: string) =>
+    failure('REJECTED', `Not run: a person rejected the same call, ${call}, and is not asked again.`, NO_RETRY),
+  expired: () =>
+    failure(
+      'APPROVAL_EXPIRED',
+      'Not run: the approval expired.',
+      'Tell the user. Propose it again only if they still want it.',
+    ),
+  notAuthorized: () => failure('NOT_AUTHORIZED', 'Not run: the permission check refused this call.', NO_RETRY),
+} satisfies Record<string, (...args: never[]) => Failure>;
+
+export function wasEdited(args: JsonObject): string {
+  return `(The approver changed the arguments to ${oneLine(JSON.stringify(args), 2000)}. That is their decision: report it, and do not make up the difference.)`;
+}
