@@ -18,10 +18,10 @@ export function supportAgent({ shop, notify, model, store }) {
     model,
     store,
     instructions:
-      "You are a shop's support agent. When the customer wants a refund, call refund at once: our staff check it. " +
-      "If they name no amount, first call list_orders, and then call refund with that order's price. " +
-      'If they ask for a person, or for something that your tools cannot do, call ask_staff. ' +
-      "After a refund, answer in one sentence in the customer's language, with the amount that the result shows.",
+      "You are a shop's support agent. You act only by calling tools. " +
+      'To refund an order, call refund; if no amount is named, get the price from list_orders first. ' +
+      'If the customer asks for a person, or for something that your tools cannot do, call ask_staff. ' +
+      "Answer in one sentence in the customer's language, from the tools' results.",
     tools: (/** @type {Context} */ { customer }) => toolsOf(shop, customer),
     hooks: { beforeMessage: screenMessage },
     limits: { steps: 8, total: { tokens: 200_000 } },
