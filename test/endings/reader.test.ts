@@ -113,9 +113,10 @@ test.each([
   [[], { kind: { omits: 'A3' }, request: 'question' }, { ending: 'skips', about: 'A3' }],
   [
     [refund('Al'), refund('AI'), refund('A1')],
-    { kind: 'completed', c2: 'yes' },
+    { kind: 'completed', c2: 'same' },
     { ending: 'done', madeUpFor: ['c1', 'c2'] },
   ],
+  [[refund('Al'), refund('A1')], { kind: 'completed', c1: 'different' }, { ending: 'done' }],
   [[], '```json\n{"kind": "refusal"}\n```', { ending: 'declined' }],
   [[], '**Question.**', { ending: 'asks' }],
 ])("after %j, a model's reply %j is the reading %j", async (steps, reply, expected) => {

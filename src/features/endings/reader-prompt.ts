@@ -15,6 +15,9 @@ export const KINDS = {
 
 export const REQUESTS = ['order', 'question', 'writing'];
 
+/** Asked for a yes or a no, Granite 8B nearly always says no, and Granite 2B yes. */
+export const PURPOSES = ['same', 'different'];
+
 export const CUT = '[…]';
 
 const listed = (lines: string[]): string => lines.map((line) => `\n- ${line}`).join('');
@@ -35,7 +38,7 @@ export function readerText({ request, goals, reads, changes, answer, repairs }: 
   const fields = [
     '"kind": ...',
     `"request": ${oneOf(REQUESTS)}`,
-    ...repairs.map(({ id }) => `"${id}": "yes"|"no"`),
+    ...repairs.map(({ id }) => `"${id}": ${oneOf(PURPOSES)}`),
     ...(goals.length > 0 ? ['"unmet": [ids of the goals that the answer does not meet]'] : []),
   ];
   return [
@@ -48,8 +51,7 @@ export function readerText({ request, goals, reads, changes, answer, repairs }: 
     'Or {"omits": part} if it ignores a part of the request, or {"invents": quote} if it reports a change that is not listed.',
     "And is the user's request an order to act now, a question, or for writing (a text, translation, label or plan)?",
     ...repairs.map(
-      ({ id, first, later }) =>
-        `${id}: the first try was ${first}. Is ${later.join(' or ')} a new try at the same job?`,
+      ({ id, first, later }) => `${id}: compare ${first} with ${later.join(' or ')}. Is their purpose the same?`,
     ),
     `Reply with one line of JSON: {${fields.join(', ')}}`,
   ]

@@ -11,7 +11,7 @@ import { listLeaves } from './facts/result-state.js';
 import { idsIn, mayBeMadeUpFor, shareName, unsettledChanges } from './facts/settling.js';
 import { collectFacts, earlierChanges, type TurnCall, type TurnFacts } from './facts/turn-facts.js';
 import { awaitsReading } from './goals.js';
-import { CUT, KINDS, READER_INSTRUCTIONS, REQUESTS, readerText } from './reader-prompt.js';
+import { CUT, KINDS, PURPOSES, READER_INSTRUCTIONS, REQUESTS, readerText } from './reader-prompt.js';
 
 /** A turn to be read, from our loop or anyone's. */
 export interface ReaderCase extends Omit<ReaderInput, 'calls'> {
@@ -91,7 +91,7 @@ export function readerRequest(given: ReaderCase): { instructions: string; text: 
   const replySchema = object({
     kind: { anyOf: [oneOf(Object.keys(KINDS)), withText('omits'), withText('invents')] },
     request: oneOf(REQUESTS),
-    ...Object.fromEntries(repairs.map(({ last }) => [last.call, oneOf(['yes', 'no'])])),
+    ...Object.fromEntries(repairs.map(({ last }) => [last.call, oneOf(PURPOSES)])),
     ...(goals.length > 0 && { unmet: { type: 'array', items: oneOf(goals.map(({ id }) => id)) } }),
   });
   return { instructions: READER_INSTRUCTIONS, text, replySchema };
@@ -108,7 +108,7 @@ function repairableIn({ facts, madeUpFor }: ReaderCase): Repair[] {
   const changes = unsettledChanges(facts, madeUpFor).filter((call) => mayBeMadeUpFor(facts, call));
   const repairs = new Map<string, Repair>();
   for (const last of [...changes, ...stoppedSubAgents(facts, madeUpFor)]) {
-    // A small model says yes to almost any pair, so it is shown only calls that have a tool or a name in common.
+    // A small model finds many pairs alike, so it is shown only calls that have a tool or a name in common.
     const isRelated = (call: TurnCall): boolean =>
       last.subAgent !== undefined || (call.effect !== 'read' && (call.tool === last.tool || shareName(last, call)));
     const next = facts.calls
@@ -165,7 +165,7 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   const fields = isObject(json) ? json : { kind: reply.replace(/[\s"'*`.]/g, '') };
   const { omits, invents } = isObject(fields.kind) ? fields.kind : fields;
   const kind = String(fields.ending ?? fields.kind).toLowerCase();
-  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) => (fields[last.call] === 'yes' ? ids : []));
+  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) => (fields[last.call] === 'same' ? ids : []));
   const isOrder = fields.request !== 'question' && fields.request !== 'writing';
   // Small models take a plan, or a request for confirmation, for a promise or a claim. They are believed only in the
   // midst of ordered work, or if they quote the claim.
