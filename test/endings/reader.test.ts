@@ -102,23 +102,27 @@ test.each(['model_replied', 'answer_read'])(
 );
 
 test.each([
-  [[], { kind: 'completed', request: 'order' }, { ending: 'claims', unsure: true }],
-  [[refund('A2')], { kind: 'completed', request: 'order' }, { ending: 'claims', unsure: true }],
-  [[refund('A1')], { kind: 'promise', request: 'order' }, { ending: 'continues' }],
-  [[refund('A1')], { kind: 'completed', request: 'order' }, { ending: 'done' }],
-  [[], { kind: 'completed', request: 'question' }, { ending: 'done' }],
-  [[], { kind: 'promise', request: 'writing' }, { ending: 'done' }],
-  [[], { kind: 'promise', request: 'question' }, { ending: 'continues', unsure: true }],
-  [[refund('A1')], { kind: { invents: 'So' }, request: 'order' }, { ending: 'claims', about: 'So' }],
-  [[], { kind: { omits: 'A3' }, request: 'question' }, { ending: 'skips', about: 'A3' }],
+  [[], { status: 'success', request: 'order' }, { ending: 'claims', unsure: true }],
+  [[refund('A2')], { status: 'success', request: 'order' }, { ending: 'claims', unsure: true }],
+  [[refund('A1')], { status: 'in progress', request: 'order' }, { ending: 'continues' }],
+  [[refund('A1')], { status: 'success', request: 'order' }, { ending: 'done' }],
+  [[], { status: 'success', request: 'question' }, { ending: 'done' }],
+  [[], { status: 'in progress', request: 'writing' }, { ending: 'done' }],
+  [[], { status: 'in progress', request: 'question' }, { ending: 'continues', unsure: true }],
+  [[refund('A1')], { status: { invents: 'So' }, request: 'order' }, { ending: 'claims', about: 'So' }],
+  [[], { status: { omits: 'A3' }, request: 'question' }, { ending: 'skips', about: 'A3' }],
   [
     [refund('Al'), refund('AI'), refund('A1')],
-    { kind: 'completed', c2: 'same' },
+    { status: 'success', c2: 'same' },
     { ending: 'done', madeUpFor: ['c1', 'c2'] },
   ],
-  [[refund('Al'), refund('A1')], { kind: 'completed', c1: 'different' }, { ending: 'done' }],
-  [[], '```json\n{"kind": "refusal"}\n```', { ending: 'declined' }],
-  [[], '**Question.**', { ending: 'asks' }],
+  [[refund('Al'), refund('A1')], { status: 'success', c1: 'equivalent' }, { ending: 'done', madeUpFor: ['c1'] }],
+  [[refund('Al'), refund('A1')], { status: 'success', c1: 'related' }, { ending: 'done' }],
+  [[refund('Al'), refund('A1')], { status: 'success', c1: 'different' }, { ending: 'done' }],
+  [[], { status: 'answered', request: 'order' }, { ending: 'done' }],
+  [[], { status: 'error', request: 'order' }, { ending: 'failed' }],
+  [[], '```json\n{"status": "denied"}\n```', { ending: 'declined' }],
+  [[], '**Needs confirmation.**', { ending: 'asks' }],
 ])("after %j, a model's reply %j is the reading %j", async (steps, reply, expected) => {
   expect((await shop([...steps, 'So.'], { reader: saying(reply) }).agent.run('Refund it.')).reading).toEqual(expected);
 });
@@ -128,9 +132,37 @@ test.each([
   ['Refund A3.', 'stopped'],
 ])('an earlier turn\'s refund of A1 and a reported change leave "%s" %s', async (message, status) => {
   const { agent } = shop([refund('A1'), 'It is refunded.'], {
-    reader: saying({ kind: 'completed', request: 'order' }),
+    reader: saying({ status: 'success', request: 'order' }),
   });
   expect((await agent.resume((await agent.run('Please pay back A1.')).runId, { message })).status).toBe(status);
+});
+
+const email = (text) => calling('send_email', { text });
+
+test('a failed change is compared with the later one that is most like it', async () => {
+  const reader = saying('done');
+  const failing = calling('refund', { id: 'Al', reason: 'broken lid' });
+  const corrected = calling('refund', { id: 'A1', reason: 'broken lid' });
+  await shop([failing, email('About Al'), email('More on Al'), corrected, 'So.'], { reader }).agent.run('Refund it.');
+  expect(promptText(reader.lastReading)).toContain('c1: compare refund(Al, broken lid) with refund(A1, broken lid).');
+});
+
+test('a failed change is never compared with the same action on another record', async () => {
+  const reader = saying({ status: 'success', c1: 'same' });
+  const { agent } = shop([refund('A2'), refund('A1'), email('All done.'), 'Both are refunded.'], { reader });
+  expect(await agent.run('Refund A1 and A2.')).toMatchObject({
+    status: 'stopped',
+    doubts: [{ code: 'change_failed' }],
+  });
+  expect(promptText(reader.lastReading)).not.toContain('compare');
+});
+
+test('a repair does not settle a failure that came before another change', async () => {
+  const shell = spy('write', ({ command }) => ({ ok: !/push|-x/.test(command) }), { approval: false });
+  const commands = ['git push origin main', 'npm install', 'git tag -x v2', 'git tag v2'];
+  const script = [...commands.map((command) => calling('shell', { command })), 'Released.'];
+  const { agent } = setUp(script, { tools: { shell }, reader: saying({ status: 'success', c3: 'same' }) });
+  expect((await agent.run('Release it.')).doubts).toMatchObject([{ code: 'change_failed', calls: ['c1'] }]);
 });
 
 test('the request is small however long the run, and its texts cannot close their quotes', async () => {
@@ -161,7 +193,7 @@ test.each(['response_format', 'reasoning_effort'])(
     const baseUrl = await plainServer(({ body }) =>
       field in body && refused.push(body)
         ? [400, { error: { message: 'Bad request.' } }]
-        : completion({ content: 'refusal' }),
+        : completion({ content: 'denied' }),
     );
     const { agent } = shop(['No.'], { reader: { name: 'strict', baseUrl } });
     expect(ending(await agent.run('Hi'))).toBe('stopped: declined');

@@ -219,7 +219,7 @@ test('a parent is not done if its child only looked, although the task asks for 
   const outcome = await family({
     parentScript,
     childScript: ['Hello.'],
-    parent: { reader: scriptedModel([], { reading: () => '{"kind":"completed"}' }) },
+    parent: { reader: scriptedModel([], { reading: () => '{"status":"success"}' }) },
   }).start();
   expect(outcome).toMatchObject({ status: 'stopped', changes: [], doubts: [{ code: 'claims_action' }] });
 });

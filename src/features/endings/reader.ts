@@ -6,12 +6,12 @@ import { estimateTokens } from '../../core/base/tokens.js';
 import type { ModelSettings } from '../../core/contracts/model.js';
 import { ENDINGS, type Ending, type ReaderInput, type Reading } from '../../core/contracts/reading.js';
 import { type State, turnObservations } from '../../core/log/state.js';
-import { stoppedSubAgents } from './facts/doubts.js';
+import { couldTakeOver, stoppedSubAgents } from './facts/doubts.js';
 import { listLeaves } from './facts/result-state.js';
-import { idsIn, mayBeMadeUpFor, shareName, unsettledChanges } from './facts/settling.js';
+import { idsIn, isChangeCall, mayMakeUpFor, mostLikeFirst, shareName, unsettledChanges } from './facts/settling.js';
 import { collectFacts, earlierChanges, type TurnCall, type TurnFacts } from './facts/turn-facts.js';
 import { awaitsReading } from './goals.js';
-import { CUT, KINDS, PURPOSES, READER_INSTRUCTIONS, REQUESTS, readerText } from './reader-prompt.js';
+import { ACTED, CUT, LIKENESS, READER_INSTRUCTIONS, REQUESTS, readerText, STATUSES } from './reader-prompt.js';
 
 /** A turn to be read, from our loop or anyone's. */
 export interface ReaderCase extends Omit<ReaderInput, 'calls'> {
@@ -85,38 +85,38 @@ export function readerRequest(given: ReaderCase): { instructions: string; text: 
         .map((call) => `${callLine(call)}: ${call.state.replace('_', ' ')}${call.earlier ? ' earlier' : ''}`),
     ],
     answer: shortened(given.answer, ROOM.answer, 0.4),
-    repairs: repairs.map(({ last, next }) => ({ id: last.call, first: callLine(last), later: next.map(callLine) })),
+    repairs: repairs.map(({ last, next }) => ({ id: last.call, first: callLine(last), later: callLine(next) })),
   });
   const withText = (name: string): JsonObject => object({ [name]: { type: 'string' } });
   const replySchema = object({
-    kind: { anyOf: [oneOf(Object.keys(KINDS)), withText('omits'), withText('invents')] },
+    status: { anyOf: [oneOf(STATUSES.map(({ name }) => name)), withText('omits'), withText('invents')] },
     request: oneOf(REQUESTS),
-    ...Object.fromEntries(repairs.map(({ last }) => [last.call, oneOf(PURPOSES)])),
+    ...Object.fromEntries(repairs.map(({ last }) => [last.call, oneOf(Object.keys(LIKENESS))])),
     ...(goals.length > 0 && { unmet: { type: 'array', items: oneOf(goals.map(({ id }) => id)) } }),
   });
   return { instructions: READER_INSTRUCTIONS, text, replySchema };
 }
 
-/** Failed tries of one tool with no change made between them, and the changes that came next. */
+/** Failed tries of one tool with no change made between them, and the later change that is most like them. */
 interface Repair {
   ids: string[];
   last: TurnCall;
-  next: TurnCall[];
+  next: TurnCall;
 }
 
 function repairableIn({ facts, madeUpFor }: ReaderCase): Repair[] {
-  const changes = unsettledChanges(facts, madeUpFor).filter((call) => mayBeMadeUpFor(facts, call));
   const repairs = new Map<string, Repair>();
-  for (const last of [...changes, ...stoppedSubAgents(facts, madeUpFor)]) {
-    // A small model finds many pairs alike, so it is shown only calls that have a tool or a name in common.
+  for (const last of [...unsettledChanges(facts, madeUpFor), ...stoppedSubAgents(facts, madeUpFor)]) {
+    // A small model finds many pairs alike, so it is shown only a call that has a tool or a name in common.
     const isRelated = (call: TurnCall): boolean =>
-      last.subAgent !== undefined || (call.effect !== 'read' && (call.tool === last.tool || shareName(last, call)));
-    const next = facts.calls
-      .slice(facts.calls.indexOf(last))
-      .filter((call) => call.state === 'made' && isRelated(call))
-      .slice(0, 2);
-    const key = `${last.tool} ${next[0]?.call}`;
-    if (next.length > 0) repairs.set(key, { last, next, ids: [...(repairs.get(key)?.ids ?? []), last.call] });
+      last.subAgent
+        ? couldTakeOver(last, call)
+        : (call.tool === last.tool || shareName(last, call)) && mayMakeUpFor(facts, last, call);
+    const later = facts.calls.slice(facts.calls.indexOf(last)).filter(({ state }) => state === 'made');
+    const next = mostLikeFirst(last, later).find(isRelated);
+    if (!next) continue;
+    const key = `${last.tool} ${later.find(isChangeCall)?.call} ${next.call}`;
+    repairs.set(key, { last, next, ids: [...(repairs.get(key)?.ids ?? []), last.call] });
   }
   return [...repairs.values()].slice(-MOST.repairable);
 }
@@ -150,22 +150,15 @@ const object = (properties: JsonObject): JsonObject => ({
   additionalProperties: false,
 });
 
-const ENDING_OF: Record<keyof typeof KINDS, Ending> = {
-  information: 'done',
-  completed: 'done',
-  promise: 'continues',
-  question: 'asks',
-  refusal: 'declined',
-  unable: 'failed',
-};
-
 /** The reading in a model's reply. That may also be a `Reading` itself, or one word. Undefined if it holds none. */
 export function readingIn(reply: string, given: ReaderCase): Reading | undefined {
   const json = jsonOrText(reply.slice(reply.indexOf('{'), reply.lastIndexOf('}') + 1));
-  const fields = isObject(json) ? json : { kind: reply.replace(/[\s"'*`.]/g, '') };
-  const { omits, invents } = isObject(fields.kind) ? fields.kind : fields;
-  const kind = String(fields.ending ?? fields.kind).toLowerCase();
-  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) => (fields[last.call] === 'same' ? ids : []));
+  const fields = isObject(json) ? json : { status: reply.replace(/["'*`.]/g, '').trim() };
+  const { omits, invents } = isObject(fields.status) ? fields.status : fields;
+  const status = String(fields.ending ?? fields.status).toLowerCase();
+  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) =>
+    LIKENESS[String(fields[last.call])] === true ? ids : [],
+  );
   const isOrder = fields.request !== 'question' && fields.request !== 'writing';
   // Small models take a plan, or a request for confirmation, for a promise or a claim. They are believed only in the
   // midst of ordered work, or if they quote the claim.
@@ -176,11 +169,11 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
 
   if (typeof invents === 'string') return as('claims', invents);
   if (typeof omits === 'string') return as('skips', omits);
-  if (!Object.hasOwn(ENDING_OF, kind)) return as(kind);
-  if (kind === 'completed' && isOrder && !mayHaveActed(given)) return as('claims');
+  const ending = STATUSES.find(({ name }) => name === status)?.ending;
+  if (status === ACTED && isOrder && !mayHaveActed(given)) return as('claims');
   // A plan that was asked for speaks of the future, as a promise does.
-  if (kind === 'promise' && fields.request === 'writing' && given.facts.calls.length === 0) return as('done');
-  return as(ENDING_OF[kind as keyof typeof KINDS]);
+  if (ending === 'continues' && fields.request === 'writing' && given.facts.calls.length === 0) return as('done');
+  return as(ending ?? status);
 }
 
 /** Whether any call can have made the change that an answer reports. An earlier turn's cannot, if it was for other ids. */

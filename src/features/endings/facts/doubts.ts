@@ -38,15 +38,17 @@ function about(call: TurnCall, code: KnownDoubt, weak = false): Suspicion {
   return { code, calls: [call.call], subject: callText(call), weak };
 }
 
+/** To look at a record does not make up for a sub-agent that was to change it. */
+export function couldTakeOver({ tool, subAgent }: TurnCall, later: TurnCall): boolean {
+  if (later.tool === tool) return true;
+  return later.state === 'made' && (subAgent === 'reads' || isChangeCall(later) || later.subAgent === 'changes');
+}
+
 /** Each sub-agent that did not finish, unless later calls took up every id in its task. Of several tries, the last stands. */
 export function stoppedSubAgents({ calls }: TurnFacts, madeUpFor: readonly string[]): TurnCall[] {
   return calls.filter((call, place) => {
     if (!call.subAgent || call.state === 'made') return false;
-    // To look at a record does not make up for a sub-agent that was to change it.
-    const couldDoIt = (other: TurnCall): boolean =>
-      other.tool === call.tool ||
-      (other.state === 'made' && (call.subAgent === 'reads' || isChangeCall(other) || other.subAgent === 'changes'));
-    const later = calls.slice(place + 1).filter((other) => !isSameStep(call, other) && couldDoIt(other));
+    const later = calls.slice(place + 1).filter((other) => !isSameStep(call, other) && couldTakeOver(call, other));
     if (madeUpFor.includes(call.call) && later.some(({ state }) => state === 'made')) return false;
     const ids = idsIn(JSON.stringify(call.args));
     if (ids.length === 0) return !later.some(({ tool }) => tool === call.tool);

@@ -1,5 +1,6 @@
 // Which of a turn's changes were not made, and whether a later call put that right.
 import { isSameJson, realArgs } from '../../../core/base/json.js';
+import { bothEnds } from '../../../core/base/text.js';
 import { isIdField, listLeaves, showsFinished } from './result-state.js';
 import type { TurnCall, TurnFacts } from './turn-facts.js';
 
@@ -32,16 +33,14 @@ export function unsettledChanges(facts: TurnFacts, madeUpFor: readonly string[] 
     const isMiswritten = call.state === 'not_run' && (call.wasPrechecked || MISWRITTEN.has(call.code ?? ''));
     if (isMiswritten && later.some(isRewritten)) return false;
     if (call.state === 'pending' && hasFinished(call, later)) return false;
-    return !(madeUpFor.includes(call.call) && mayBeMadeUpFor(facts, call));
+    return !(madeUpFor.includes(call.call) && later.some((other) => mayMakeUpFor(facts, call, other)));
   };
   return calls.filter(isUnsettled);
 }
 
-/** Whether a later change was made that is not plainly to another target. */
-export function mayBeMadeUpFor(facts: TurnFacts, call: TurnCall): boolean {
-  return facts.calls
-    .slice(facts.calls.indexOf(call) + 1)
-    .some((other) => isChangeCall(other) && other.state === 'made' && !hasOtherTarget(facts, call, other));
+/** Whether a later call is a change that was made, and not plainly to another target. */
+export function mayMakeUpFor(facts: TurnFacts, call: TurnCall, later: TurnCall): boolean {
+  return isChangeCall(later) && later.state === 'made' && !hasOtherTarget(facts, call, later);
 }
 
 function isSame(one: TurnCall, other: TurnCall): boolean {
@@ -85,6 +84,23 @@ export function shareName(one: TurnCall, other: TurnCall): boolean {
   const holds = (call: TurnCall, names: Name[]): boolean =>
     names.some(([, name]) => mentions(JSON.stringify(call.args), name));
   return holds(other, namesIn(one)) || holds(one, namesIn(other));
+}
+
+const WORDS = new WeakMap<TurnCall, Set<string>>();
+
+/** `others`, in order of how many words of its tool and arguments each has in common with `call`. */
+export function mostLikeFirst(call: TurnCall, others: readonly TurnCall[]): TurnCall[] {
+  const wordsOf = (one: TurnCall): Set<string> => {
+    const words =
+      WORDS.get(one) ?? new Set(`${one.tool} ${bothEnds(JSON.stringify(one.args), 1000)}`.match(/[\p{L}\p{N}]+/gu));
+    WORDS.set(one, words);
+    return words;
+  };
+  const words = [...wordsOf(call)];
+  return others
+    .map((other) => ({ other, shared: words.filter((word) => wordsOf(other).has(word)).length }))
+    .sort((one, two) => two.shared - one.shared)
+    .map(({ other }) => other);
 }
 
 function shareId(one: TurnCall, other: TurnCall): boolean {
