@@ -156,9 +156,11 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   const fields = isObject(json) ? json : { status: reply.replace(/["'*`.]/g, '').trim() };
   const { omits, invents } = isObject(fields.status) ? fields.status : fields;
   const status = String(fields.ending ?? fields.status).toLowerCase();
-  const madeUpFor = repairableIn(given).flatMap(({ last, ids }) =>
-    LIKENESS[String(fields[last.call])] === true ? ids : [],
+  const accepted = Object.entries(fields).flatMap(([id, said]) =>
+    typeof said === 'string' && LIKENESS[said] === true ? id : [],
   );
+  const repairs = accepted.length > 0 ? repairableIn(given) : [];
+  const madeUpFor = repairs.flatMap(({ last, ids }) => (accepted.includes(last.call) ? ids : []));
   const isOrder = fields.request !== 'question' && fields.request !== 'writing';
   // Small models take a plan, or a request for confirmation, for a promise or a claim. They are believed only in the
   // midst of ordered work, or if they quote the claim.

@@ -88,17 +88,19 @@ export function shareName(one: TurnCall, other: TurnCall): boolean {
 
 const WORDS = new WeakMap<TurnCall, Set<string>>();
 
+function wordsIn(call: TurnCall): Set<string> {
+  const words =
+    WORDS.get(call) ?? new Set(`${call.tool} ${bothEnds(JSON.stringify(call.args), 1000)}`.match(/[\p{L}\p{N}]+/gu));
+  WORDS.set(call, words);
+  return words;
+}
+
 /** `others`, in order of how many words of its tool and arguments each has in common with `call`. */
 export function mostLikeFirst(call: TurnCall, others: readonly TurnCall[]): TurnCall[] {
-  const wordsOf = (one: TurnCall): Set<string> => {
-    const words =
-      WORDS.get(one) ?? new Set(`${one.tool} ${bothEnds(JSON.stringify(one.args), 1000)}`.match(/[\p{L}\p{N}]+/gu));
-    WORDS.set(one, words);
-    return words;
-  };
-  const words = [...wordsOf(call)];
+  const words = [...wordsIn(call)];
+  const sharedWith = (theirs: Set<string>): number => words.filter((word) => theirs.has(word)).length;
   return others
-    .map((other) => ({ other, shared: words.filter((word) => wordsOf(other).has(word)).length }))
+    .map((other) => ({ other, shared: sharedWith(wordsIn(other)) }))
     .sort((one, two) => two.shared - one.shared)
     .map(({ other }) => other);
 }
