@@ -63,3 +63,17 @@ export function callText({ tool, args }: { tool: string; args: unknown }): strin
   const inline = typeof args === 'object' && args !== null ? inlineArgs(args) : String(args ?? '');
   return `${tool}(${oneLine(inline, 80)})`;
 }
+
+const COMMON = new Set(
+  'a an and are as at be been for has have i in is it of on our that the this to was we will with you your'.split(' '),
+);
+
+/** The words by which texts are compared, in lower case and without the commonest. Each Chinese character counts as one. */
+export function wordsIn(text: string): Set<string> {
+  const words =
+    text
+      .toLowerCase()
+      .replace(/\p{sc=Han}/gu, ' $& ')
+      .match(/[\p{L}\p{N}]+/gu) ?? [];
+  return new Set(words.filter((word) => !COMMON.has(word)));
+}

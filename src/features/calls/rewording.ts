@@ -1,4 +1,5 @@
 import { isObject, isSameJson, type Json } from '../../core/base/json.js';
+import { wordsIn } from '../../core/base/text.js';
 
 /** Longer texts are documents, and a second draft of a document is no repeat. */
 const MOST_CHARS = 2000;
@@ -11,9 +12,6 @@ const HAN = /\p{sc=Han}/u;
 const CODE = /[{}=<>|\\`]|\s--?[a-z]/;
 /** A number, or a name with a digit, a path or an address in it. */
 const FACT = /\d|\w[@./_]\w/;
-const COMMON = new Set(
-  'a an and are as at be been for has have i in is it of on our that the this to was we will with you your'.split(' '),
-);
 
 /** Whether two calls' arguments differ only in sentences that say much the same. It compares words, not meaning. */
 export function rewords(earlier: Json, later: Json): boolean {
@@ -51,14 +49,4 @@ function isProse(text: string): boolean {
 function factsIn(text: string): string {
   const facts = text.split(/[^\w@./-]+/).filter((word) => FACT.test(word));
   return [...new Set(facts.map((fact) => fact.replace(/\.+$/, '')))].sort().join();
-}
-
-/** Each Chinese character counts as a word. */
-function wordsIn(text: string): Set<string> {
-  const words =
-    text
-      .toLowerCase()
-      .replace(/\p{sc=Han}/gu, ' $& ')
-      .match(/[\p{L}\p{N}]+/gu) ?? [];
-  return new Set(words.filter((word) => !COMMON.has(word)));
 }

@@ -1,6 +1,6 @@
 // Which of a turn's changes were not made, and whether a later call put that right.
 import { isSameJson, realArgs } from '../../../core/base/json.js';
-import { bothEnds } from '../../../core/base/text.js';
+import { bothEnds, wordsIn } from '../../../core/base/text.js';
 import { isIdField, listLeaves, showsFinished } from './result-state.js';
 import type { TurnCall, TurnFacts } from './turn-facts.js';
 
@@ -88,19 +88,18 @@ export function shareName(one: TurnCall, other: TurnCall): boolean {
 
 const WORDS = new WeakMap<TurnCall, Set<string>>();
 
-function wordsIn(call: TurnCall): Set<string> {
-  const words =
-    WORDS.get(call) ?? new Set(`${call.tool} ${bothEnds(JSON.stringify(call.args), 1000)}`.match(/[\p{L}\p{N}]+/gu));
+function wordsOf(call: TurnCall): Set<string> {
+  const words = WORDS.get(call) ?? wordsIn(`${call.tool} ${bothEnds(JSON.stringify(call.args), 1000)}`);
   WORDS.set(call, words);
   return words;
 }
 
 /** `others`, in order of how many words of its tool and arguments each has in common with `call`. */
 export function mostLikeFirst(call: TurnCall, others: readonly TurnCall[]): TurnCall[] {
-  const words = [...wordsIn(call)];
+  const words = [...wordsOf(call)];
   const sharedWith = (theirs: Set<string>): number => words.filter((word) => theirs.has(word)).length;
   return others
-    .map((other) => ({ other, shared: sharedWith(wordsIn(other)) }))
+    .map((other) => ({ other, shared: sharedWith(wordsOf(other)) }))
     .sort((one, two) => two.shared - one.shared)
     .map(({ other }) => other);
 }
