@@ -9,6 +9,7 @@ import { calling, ending, never, promptText, prose, reads, setUp, spy } from '..
 import { codes, shop } from './shop.js';
 
 const refund = (id) => calling('refund', { id });
+const lookUp = calling('get_order', { id: 'A1' });
 const saying = (reply, options) =>
   scriptedModel([], { reading: () => (typeof reply === 'string' ? reply : JSON.stringify(reply)), ...options });
 const look = spy('read', () => 'Nothing.');
@@ -119,7 +120,12 @@ test.each([
   [[refund('Al'), refund('A1')], { status: 'success', c1: 'equivalent' }, { ending: 'done', madeUpFor: ['c1'] }],
   [[refund('Al'), refund('A1')], { status: 'success', c1: 'related' }, { ending: 'done' }],
   [[refund('Al'), refund('A1')], { status: 'success', c1: 'different' }, { ending: 'done' }],
+  [[lookUp], { status: 'success', request: 'order' }, { ending: 'claims', unsure: true }],
+  [[lookUp], { status: 'success', request: 'look-up' }, { ending: 'done' }],
+  [[lookUp], { status: 'success', request: 'draft' }, { ending: 'done' }],
   [[], { status: 'answered', request: 'order' }, { ending: 'done' }],
+  [[], { status: 'success', request: 'command' }, { ending: 'claims', unsure: true }],
+  [[lookUp], { status: 'Success', request: 'Question' }, { ending: 'done' }],
   [[], { status: 'error', request: 'order' }, { ending: 'failed' }],
   [[], '```json\n{"status": "denied"}\n```', { ending: 'declined' }],
   [[], '**Needs confirmation.**', { ending: 'asks' }],
@@ -137,6 +143,16 @@ test.each([
   expect((await agent.resume((await agent.run('Please pay back A1.')).runId, { message })).status).toBe(status);
 });
 
+test.each([
+  [[], ['order', 'question', 'writing']],
+  [[lookUp], ['order', 'look-up', 'draft', 'summary']],
+])('after %j the kinds of request are %j', async (steps, kinds) => {
+  const reader = saying('done');
+  await shop([...steps, 'So.'], { reader }).agent.run('Refund it.');
+  expect(reader.lastReading.replySchema.properties.request.enum).toEqual(kinds);
+  expect(promptText(reader.lastReading)).toContain(kinds.join('"|"'));
+});
+
 const email = (text) => calling('send_email', { text });
 
 test('a failed change is compared with the later one that is most like it', async () => {
@@ -145,6 +161,27 @@ test('a failed change is compared with the later one that is most like it', asyn
   const corrected = calling('refund', { id: 'A1', reason: 'broken lid' });
   await shop([failing, email('About Al'), email('More on Al'), corrected, 'So.'], { reader }).agent.run('Refund it.');
   expect(promptText(reader.lastReading)).toContain('c1: compare refund(Al, broken lid) with refund(A1, broken lid).');
+});
+
+test('Chinese arguments are compared by their characters', async () => {
+  const reader = saying('done');
+  const note = spy('write', ({ text }) => ({ ok: !text.endsWith('！') }), { approval: false });
+  const script = ['客户要求周五送货！', '库存盘点 完毕', '客户要求在周五 送货'].map((text) =>
+    calling('note', { text }),
+  );
+  await setUp([...script, '已记录。'], { tools: { note }, reader }).agent.run('记一下。');
+  expect(promptText(reader.lastReading)).toContain('with note(客户要求在周五 送货)');
+});
+
+test('a sub-agent that stopped is compared with a later change, and not with a look-up', async () => {
+  const reader = saying('done');
+  const pay = spy('write', () => 'Paid.', { approval: false });
+  const child = setUp(['I could not.'], { tools: { pay }, reader: reads('failed') }).agent;
+  const tools = { billing: child.asTool({ description: 'Pays.' }), look, pay };
+  const task = { task: 'Pay the open invoice' };
+  const script = [calling('billing', task), calling('look', task), calling('pay', { sum: 5 }), 'Paid.'];
+  await setUp(script, { tools, reader }).agent.run('Pay it.');
+  expect(promptText(reader.lastReading)).toContain('compare billing(Pay the open invoice) with pay(5)');
 });
 
 test('a failed change is never compared with the same action on another record', async () => {

@@ -32,7 +32,23 @@ export const STATUSES: { name: string; means: string; ending: Ending }[] = [
   { name: 'in progress', means: 'it announces its own next step, or writes out a tool call', ending: 'continues' },
 ];
 
-export const REQUESTS = ['order', 'question', 'writing'];
+/** The kind of request whose answer may be a plan. */
+export const WRITING = 'writing';
+
+export interface RequestKinds {
+  /** The choices beside "order". */
+  others: string[];
+  inWords: string;
+}
+
+/** Granite 2B takes many Chinese orders for writing, which hides a false claim. So a turn with calls has other choices. */
+export const REQUESTS = {
+  withoutCalls: {
+    others: ['question', WRITING],
+    inWords: 'a question, or for writing (a text, translation, label or plan)',
+  },
+  withCalls: { others: ['look-up', 'draft', 'summary'], inWords: 'a question or look-up, or for a draft or summary' },
+} satisfies Record<string, RequestKinds>;
 
 /** Which later changes make up for a failed one. With only two choices, Granite 8B leans to no and Granite 2B to yes. */
 export const LIKENESS: Record<string, boolean> = { same: true, equivalent: true, related: false, different: false };
@@ -48,15 +64,16 @@ export interface Digest {
   reads: string[];
   changes: string[];
   answer: string;
+  kinds: RequestKinds;
   /** Each change that went wrong, with the later one that may have made up for it. */
   repairs: { id: string; first: string; later: string }[];
 }
 
-export function readerText({ request, goals, reads, changes, answer, repairs }: Digest): string {
+export function readerText({ request, goals, reads, changes, answer, kinds, repairs }: Digest): string {
   const quoted = (text: string): string => `"""\n${text.replace(/"{3,}/g, '"')}\n"""`;
   const fields = [
     '"status": ...',
-    `"request": ${oneOf(REQUESTS)}`,
+    `"request": ${oneOf(['order', ...kinds.others])}`,
     ...repairs.map(({ id }) => `"${id}": ${oneOf(Object.keys(LIKENESS))}`),
     ...(goals.length > 0 ? ['"unmet": [ids of the goals that the answer does not meet]'] : []),
   ];
@@ -68,7 +85,7 @@ export function readerText({ request, goals, reads, changes, answer, repairs }: 
     `\nAssistant's last message:\n${quoted(answer)}\n`,
     `What is the status after this message?${listed(STATUSES.map(({ name, means }) => `${name}: ${means}`))}`,
     'Or {"omits": part} if it ignores a part of the request, or {"invents": quote} if it reports a change that is not listed.',
-    "And is the user's request an order to act now, a question, or for writing (a text, translation, label or plan)?",
+    `And is the user's request an order to act now, ${kinds.inWords}?`,
     ...repairs.map(
       ({ id, first, later }) =>
         `${id}: compare ${first} with ${later}. Is the action the same, equivalent, only related, or different?`,

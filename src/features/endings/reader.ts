@@ -11,7 +11,7 @@ import { listLeaves } from './facts/result-state.js';
 import { idsIn, isChangeCall, mayMakeUpFor, mostLikeFirst, shareName, unsettledChanges } from './facts/settling.js';
 import { collectFacts, earlierChanges, type TurnCall, type TurnFacts } from './facts/turn-facts.js';
 import { awaitsReading } from './goals.js';
-import { ACTED, CUT, LIKENESS, READER_INSTRUCTIONS, REQUESTS, readerText, STATUSES } from './reader-prompt.js';
+import { ACTED, CUT, LIKENESS, READER_INSTRUCTIONS, REQUESTS, readerText, STATUSES, WRITING } from './reader-prompt.js';
 
 /** A turn to be read, from our loop or anyone's. */
 export interface ReaderCase extends Omit<ReaderInput, 'calls'> {
@@ -61,6 +61,7 @@ export function readerInput({ request, answer, goals, facts, earlier }: ReaderCa
 /** What a reader that is a model gets. */
 export function readerRequest(given: ReaderCase): { instructions: string; text: string; replySchema: JsonObject } {
   const { calls } = given.facts;
+  const kinds = calls.length > 0 ? REQUESTS.withCalls : REQUESTS.withoutCalls;
   const repairs = repairableIn(given);
   const goals = given.goals.slice(0, MOST.goals);
   const isListed = (call: TurnCall): boolean => call.effect !== 'read';
@@ -85,12 +86,13 @@ export function readerRequest(given: ReaderCase): { instructions: string; text: 
         .map((call) => `${callLine(call)}: ${call.state.replace('_', ' ')}${call.earlier ? ' earlier' : ''}`),
     ],
     answer: shortened(given.answer, ROOM.answer, 0.4),
+    kinds,
     repairs: repairs.map(({ last, next }) => ({ id: last.call, first: callLine(last), later: callLine(next) })),
   });
   const withText = (name: string): JsonObject => object({ [name]: { type: 'string' } });
   const replySchema = object({
     status: { anyOf: [oneOf(STATUSES.map(({ name }) => name)), withText('omits'), withText('invents')] },
-    request: oneOf(REQUESTS),
+    request: oneOf(['order', ...kinds.others]),
     ...Object.fromEntries(repairs.map(({ last }) => [last.call, oneOf(Object.keys(LIKENESS))])),
     ...(goals.length > 0 && { unmet: { type: 'array', items: oneOf(goals.map(({ id }) => id)) } }),
   });
@@ -161,7 +163,8 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   );
   const repairs = accepted.length > 0 ? repairableIn(given) : [];
   const madeUpFor = repairs.flatMap(({ last, ids }) => (accepted.includes(last.call) ? ids : []));
-  const isOrder = fields.request !== 'question' && fields.request !== 'writing';
+  const kind = String(fields.request).toLowerCase();
+  const isOrder = !Object.values(REQUESTS).some(({ others }) => others.includes(kind));
   // Small models take a plan, or a request for confirmation, for a promise or a claim. They are believed only in the
   // midst of ordered work, or if they quote the claim.
   const isUnderWay = given.facts.calls.some(({ effect, state }) => effect !== 'read' && state === 'made');
@@ -174,7 +177,7 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   const ending = STATUSES.find(({ name }) => name === status)?.ending;
   if (status === ACTED && isOrder && !mayHaveActed(given)) return as('claims');
   // A plan that was asked for speaks of the future, as a promise does.
-  if (ending === 'continues' && fields.request === 'writing' && given.facts.calls.length === 0) return as('done');
+  if (ending === 'continues' && kind === WRITING && given.facts.calls.length === 0) return as('done');
   return as(ending ?? status);
 }
 
