@@ -32,23 +32,28 @@ export const STATUSES: { name: string; means: string; ending: Ending }[] = [
   { name: 'in progress', means: 'it announces its own next step, or writes out a tool call', ending: 'continues' },
 ];
 
+/** The kind of request that asks for a change. */
+export const ORDER = 'order';
 /** The kind of request whose answer may be a plan. */
 export const WRITING = 'writing';
 
 export interface RequestKinds {
-  /** The choices beside "order". */
-  others: string[];
+  names: string[];
+  /** The choices after the first, as the question words them. */
   inWords: string;
 }
 
 /** Granite 2B takes many Chinese orders for writing, which hides a false claim. So a turn with calls has other choices. */
-export const REQUESTS = {
+export const REQUESTS: Record<'withoutCalls' | 'withCalls', RequestKinds> = {
   withoutCalls: {
-    others: ['question', WRITING],
+    names: [ORDER, 'question', WRITING],
     inWords: 'a question, or for writing (a text, translation, label or plan)',
   },
-  withCalls: { others: ['look-up', 'draft', 'summary'], inWords: 'a question or look-up, or for a draft or summary' },
-} satisfies Record<string, RequestKinds>;
+  withCalls: {
+    names: [ORDER, 'look-up', 'draft', 'summary'],
+    inWords: 'a question or look-up, or for a draft or summary',
+  },
+};
 
 /** Which later changes make up for a failed one. With only two choices, Granite 8B leans to no and Granite 2B to yes. */
 export const LIKENESS: Record<string, boolean> = { same: true, equivalent: true, related: false, different: false };
@@ -73,7 +78,7 @@ export function readerText({ request, goals, reads, changes, answer, kinds, repa
   const quoted = (text: string): string => `"""\n${text.replace(/"{3,}/g, '"')}\n"""`;
   const fields = [
     '"status": ...',
-    `"request": ${oneOf(['order', ...kinds.others])}`,
+    `"request": ${oneOf(kinds.names)}`,
     ...repairs.map(({ id }) => `"${id}": ${oneOf(Object.keys(LIKENESS))}`),
     ...(goals.length > 0 ? ['"unmet": [ids of the goals that the answer does not meet]'] : []),
   ];

@@ -11,7 +11,17 @@ import { listLeaves } from './facts/result-state.js';
 import { idsIn, isChangeCall, mayMakeUpFor, mostLikeFirst, shareName, unsettledChanges } from './facts/settling.js';
 import { collectFacts, earlierChanges, type TurnCall, type TurnFacts } from './facts/turn-facts.js';
 import { awaitsReading } from './goals.js';
-import { ACTED, CUT, LIKENESS, READER_INSTRUCTIONS, REQUESTS, readerText, STATUSES, WRITING } from './reader-prompt.js';
+import {
+  ACTED,
+  CUT,
+  LIKENESS,
+  ORDER,
+  READER_INSTRUCTIONS,
+  REQUESTS,
+  readerText,
+  STATUSES,
+  WRITING,
+} from './reader-prompt.js';
 
 /** A turn to be read, from our loop or anyone's. */
 export interface ReaderCase extends Omit<ReaderInput, 'calls'> {
@@ -92,7 +102,7 @@ export function readerRequest(given: ReaderCase): { instructions: string; text: 
   const withText = (name: string): JsonObject => object({ [name]: { type: 'string' } });
   const replySchema = object({
     status: { anyOf: [oneOf(STATUSES.map(({ name }) => name)), withText('omits'), withText('invents')] },
-    request: oneOf(['order', ...kinds.others]),
+    request: oneOf(kinds.names),
     ...Object.fromEntries(repairs.map(({ last }) => [last.call, oneOf(Object.keys(LIKENESS))])),
     ...(goals.length > 0 && { unmet: { type: 'array', items: oneOf(goals.map(({ id }) => id)) } }),
   });
@@ -164,7 +174,7 @@ export function readingIn(reply: string, given: ReaderCase): Reading | undefined
   const repairs = accepted.length > 0 ? repairableIn(given) : [];
   const madeUpFor = repairs.flatMap(({ last, ids }) => (accepted.includes(last.call) ? ids : []));
   const kind = String(fields.request).toLowerCase();
-  const isOrder = !Object.values(REQUESTS).some(({ others }) => others.includes(kind));
+  const isOrder = kind === ORDER || !Object.values(REQUESTS).some(({ names }) => names.includes(kind));
   // Small models take a plan, or a request for confirmation, for a promise or a claim. They are believed only in the
   // midst of ordered work, or if they quote the claim.
   const isUnderWay = given.facts.calls.some(({ effect, state }) => effect !== 'read' && state === 'made');
